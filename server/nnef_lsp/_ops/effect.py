@@ -1,0 +1,88 @@
+"""What applying an operation gives back, and what a rule may ask of the analysis that applies it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, Protocol
+
+from nnef_lsp._codes import Code, Severity
+from nnef_lsp._dims import Condition, Dim, Facts
+from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.values import Tensor, Value
+
+
+class Place(NamedTuple):
+    """An argument, or an item of it: `Place("padding", (1, 0))`."""
+
+    parameter: str
+    path: tuple[int, ...] = ()
+
+
+class Side(NamedTuple):
+    """An extent that takes part in a fault. The analysis traces it back to where it was last changed."""
+
+    tensor: Place
+    axis: int
+    extent: Dim
+
+
+class Fault(NamedTuple):
+    code: Code
+    message: str
+    """`{0}`, `{1}`... stand for the user's names of `subjects`. No other braces are special."""
+    at: Place | None = None
+    """The smallest thing that is wrong; None for the whole call."""
+    subjects: tuple[Place, ...] = ()
+    sides: tuple[Side, ...] = ()
+    severity: Severity | None = None
+    help: str = ""
+    replacement: str | None = None
+    """Text that mends the fault when it replaces the text at `at`."""
+
+
+class Demand(NamedTuple):
+    """A condition on symbols that the operation needs and that was not obviously true."""
+
+    condition: Condition
+    fault: Fault
+    """What to report if it never holds. For other verdicts the analysis adds the condition and a size that fails."""
+    kind: Literal["size", "fit", "proof"]
+    """`size` only asks for a large enough input, and joins `requires` silently. `fit` is a warning when it holds for
+    some sizes only. `proof` is then an error: tract refuses to load what it cannot prove."""
+    compared: tuple[Dim, ...] = ()
+    """The extents whose values at a failing size are worth showing."""
+
+
+class Effect(NamedTuple):
+    result: Value
+    """A `Tensor`, a `tuple` of them or a `Group` of results. `UNKNOWN` where even the count of tensors is unknown."""
+    faults: tuple[Fault, ...] = ()
+    demands: tuple[Demand, ...] = ()
+    macs: Dim = 0
+    notes: tuple[tuple[Place | None, str], ...] = ()
+    """Markdown for hover on an argument or the call: what the conventions come to here. Only if `Host.explain`."""
+
+
+class Host(Protocol):
+    @property
+    def facts(self) -> Facts:
+        """The file's assumptions."""
+
+    @property
+    def dialect(self) -> str:
+        """`khronos` or `tract`."""
+
+    @property
+    def explain(self) -> bool: ...
+
+    def fragment(self, name: str) -> Signature | None:
+        """A fragment of the file, for `scan`."""
+
+    def call_fragment(self, name: str, arguments: Mapping[str, Value]) -> dict[str, Value]:
+        """Its results by name. The host itself reports the faults and demands of the body."""
+
+    def submodel(self, label: str, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
+        """The outputs of a nested model, if it is there."""
+
+    def resource(self, label: str, key: str) -> Value:
+        """A value from a JSON file of the model, or `UNKNOWN`."""

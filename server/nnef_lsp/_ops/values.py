@@ -1,0 +1,50 @@
+"""What the analysis knows of a value before anything runs."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+from nnef_lsp._dims import Dim
+
+Shape: TypeAlias = tuple[Dim, ...]
+Item: TypeAlias = Dim | float | bool | str
+Value: TypeAlias = Any
+"""A `Tensor`, an `Item`, a `tuple` for an array or a `Group` for a tuple. `UNKNOWN` stands for a value of any type."""
+
+MOST_ITEMS = 256
+"""The items of a larger tensor are not followed."""
+
+
+class Tensor:
+    """Immutable, and equal to any tensor of which the same is known."""
+
+    __slots__ = ("_hash", "dtype", "items", "shape", "type")
+
+    def __init__(
+        self, type: str | None, shape: Shape | None, dtype: str | None = None, items: tuple[Item, ...] | None = None
+    ) -> None:
+        self.type = type
+        """`scalar`, `integer`, `logical` or `string`; None when unknown."""
+        self.shape = shape
+        """None when even the rank is unknown."""
+        self.dtype = dtype
+        """tract's exact element type in lower case (`f16`, `i64`, `tdim`, `bool`), where it is known."""
+        self.items = items
+        """The content in row-major order, where it is known. Single items may be `UNKNOWN`."""
+        self._hash = hash((type, shape, dtype, items))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Tensor)
+            and self._hash == other._hash
+            and (self.shape, self.type, self.dtype, self.items) == (other.shape, other.type, other.dtype, other.items)
+        )
+
+    def __repr__(self) -> str:
+        return f"Tensor({self.type!r}, {self.shape!r}, {self.dtype!r}, {self.items!r})"
+
+
+UNKNOWN_TENSOR = Tensor(None, None)

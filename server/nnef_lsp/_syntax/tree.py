@@ -1,0 +1,231 @@
+"""The nodes of a statement's tree.
+
+Statements that differ only in names and literals share one tree, so a node holds neither text nor offsets. A leaf has
+the index of its text in `Statement.slots`, and `Statement.span(node)` finds a node's place on demand. The names of
+called operations and of named arguments are part of the shared tree.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+node = dataclass(slots=True, eq=False, repr=False)
+
+KEYWORDS = frozenset(
+    {"version", "extension", "graph", "fragment", "tensor", "integer", "scalar", "logical", "string", "true", "false"}
+    | {"shape_of", "length_of", "range_of", "for", "in", "yield", "if", "else"}
+)
+BUILTINS = frozenset({"shape_of", "length_of", "range_of", "integer", "scalar", "logical", "string"})
+
+
+class Type(NamedTuple):
+    """`kind` is `tensor`, `array`, `tuple`, `?` or a type's name as written, which may be no type at all.
+
+    `tensor<>` and a bare `tensor` have no items.
+    """
+
+    kind: str
+    items: tuple[Type, ...] = ()
+
+    def __str__(self) -> str:
+        inner = ", ".join(map(str, self.items))
+        return {"tensor": f"tensor<{inner}>", "array": f"{inner}[]", "tuple": f"({inner})"}.get(self.kind, self.kind)
+
+
+class Group(tuple[object, ...]):
+    """The value of an NNEF tuple. The value of an array is a plain `tuple`."""
+
+    __slots__ = ()
+
+
+@node
+class Node:
+    first: int
+    last: int
+    """Indices of the first and last token, both included."""
+
+
+@node
+class Word(Node):
+    """A name or an operator that is part of the shared tree."""
+
+    text: str
+
+
+@node
+class Name(Node):
+    slot: int
+
+
+@node
+class Literal(Node):
+    """An unsigned number, a string, `true`, `false`, or a whole array of signed numbers, nested or in tuples."""
+
+    slot: int
+
+
+@node
+class Array(Node):
+    items: tuple[Expression, ...]
+
+
+@node
+class Tuple(Node):
+    items: tuple[Expression, ...]
+    parenthesized: bool
+
+
+@node
+class Parentheses(Node):
+    inner: Expression
+
+
+@node
+class Unary(Node):
+    operator: Word
+    operand: Expression
+
+
+@node
+class Binary(Node):
+    operator: Word
+    left: Expression
+    right: Expression
+
+
+@node
+class Conditional(Node):
+    then: Expression
+    condition: Expression
+    otherwise: Expression
+
+
+@node
+class Comprehension(Node):
+    iterators: tuple[tuple[Name, Expression], ...]
+    condition: Expression | None
+    item: Expression
+
+
+@node
+class Subscript(Node):
+    base: Expression
+    index: Expression
+
+
+@node
+class Range(Node):
+    base: Expression
+    begin: Expression | None
+    end: Expression | None
+
+
+@node
+class Argument(Node):
+    name: Word | None
+    value: Expression
+
+
+@node
+class Call(Node):
+    """A call of an operation, or of one of the `BUILTINS`."""
+
+    name: Word
+    generic: Word | None
+    arguments: tuple[Argument, ...]
+
+
+Expression: TypeAlias = (
+    Name | Literal | Array | Tuple | Parentheses | Unary | Binary | Conditional | Comprehension | Subscript | Range | Call
+)
+
+
+@node
+class Assignment(Node):
+    target: Expression
+    """Names, in arrays, tuples and parentheses only."""
+    value: Expression
+
+
+@node
+class TypeSpec(Node):
+    type: Type
+    bare: bool
+    """Whether a `tensor` in it lacks its angle brackets."""
+
+
+@node
+class Parameter(Node):
+    """A parameter or a result. Only those of a graph may lack a type."""
+
+    name: Name
+    type: TypeSpec | None
+    default: Expression | None
+
+
+@node
+class Header(Node):
+    """`fragment` or `graph`, up to and including its `{`, or the `;` of a fragment without a body."""
+
+    is_graph: bool
+    name: Name
+    generic: Node | None
+    default_type: Word | None
+    parameters: tuple[Parameter, ...]
+    results: tuple[Parameter, ...]
+    has_body: bool
+
+
+@node
+class Close(Node):
+    """The `}` of a body."""
+
+
+@node
+class Version(Node):
+    number: Literal
+
+
+@node
+class Extension(Node):
+    """`extension`, a name and free text up to `;`, as tract allows."""
+
+    name: Name
+    rest: Name | None
+    """Its slot holds all the text after the first name, stripped."""
+
+
+@node
+class QuantEntry(Node):
+    """A statement of `graph.quant`."""
+
+    tensor: Literal | Name
+    """A `Name` only in tract's `i"..."` spelling."""
+    call: Call
+
+
+Root: TypeAlias = Assignment | Header | Close | Version | Extension | QuantEntry
+
+
+def children(parent: Node) -> Iterator[Node]:
+    """The nodes directly below one, in the order of the text."""
+    pending: list[object] = [getattr(parent, field) for field in parent.__match_args__[2:]]
+    found: list[Node] = []
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Node):
+            found.append(value)
+        elif type(value) is tuple:
+            pending.extend(value)
+    return iter(sorted(found, key=lambda child: child.first))
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """A node and all below it, parents first."""
+    pending = [root]
+    while pending:
+        current = pending.pop()
+        yield current
+        pending.extend(reversed(list(children(current))))
