@@ -1,0 +1,62 @@
+"""The files of a model against what its graph declares."""
+
+from __future__ import annotations
+
+from math import prod
+
+from nnef_lsp._codes import Code
+from nnef_lsp._codes import files as codes
+from nnef_lsp._container import Inventory, TensorHeader
+from nnef_lsp._ops.values import Tensor
+
+Finding = tuple[Code, str]
+
+
+def check_container(inventory: Inventory) -> list[Finding]:
+    """The faults that belong to no one statement."""
+    return [
+        (codes.LABEL_OUTSIDE_MODEL if problem.outside else codes.BROKEN_ARCHIVE, problem.message)
+        for problem in inventory.problems
+    ]
+
+
+def check_variable(inventory: Inventory, label: str, tensor: Tensor, dialect: str, quantised: bool) -> Finding | None:
+    """None also when the file is missing. `quantised` says whether `graph.quant` has an entry for the variable."""
+    file = inventory.tensor(label)
+    if file is None:
+        return None
+    header = file.header
+    if header is None:
+        return codes.LABEL_OUTSIDE_MODEL if file.outside else codes.BROKEN_TENSOR_FILE, str(file.problem)
+    if tensor.shape is not None and not _has_shape(header, tensor.shape):
+        declared = ", ".join(map(str, tensor.shape))
+        return codes.TENSOR_FILE_MISMATCH, (
+            f"`{file.name}` holds a tensor of shape {list(header.shape)}, but the variable's shape is [{declared}]"
+        )
+    # tract takes the item type from the file, whatever the graph says.
+    if dialect == "tract" or tensor.type is None:
+        return None
+    return _check_item_type(file.name, header, tensor.type, quantised)
+
+
+def _has_shape(header: TensorHeader, shape: tuple[object, ...]) -> bool:
+    numbers = [extent for extent in shape if isinstance(extent, int)]
+    if header.block:
+        return len(numbers) < len(shape) or prod(numbers) == header.volume
+    return len(shape) == len(header.shape) and all(
+        extent == stored for extent, stored in zip(shape, header.shape, strict=True) if isinstance(extent, int)
+    )
+
+
+def _check_item_type(name: str, header: TensorHeader, declared: str, quantised: bool) -> Finding | None:
+    holds = f"`{name}` holds {header.describe_items()}"
+    if not header.is_standard:
+        return codes.TENSOR_FILE_MISMATCH, f"{holds}, which only tract reads; use `--dialect tract`"
+    # Older converters store quantised weights under the plain integer codes.
+    if header.type != declared and not (quantised and (declared, header.type) == ("scalar", "integer")):
+        return codes.TENSOR_FILE_MISMATCH, (
+            f"{holds}, but the variable is `{declared}`; such a file belongs to a `variable<{header.type}>`"
+        )
+    if header.quantised and not quantised and header.value_range is None:
+        return codes.MISSING_QUANTIZATION, f"{holds}, but `graph.quant` has no entry that says what they stand for"
+    return None

@@ -1,0 +1,25 @@
+"""The files around a graph: folders, archives and tensor files. The only reader of models on disk.
+
+It knows no NNEF syntax and reads nothing outside a model. Only `arrays` imports NumPy.
+"""
+
+from nnef_lsp._container.discovery import find_models, open_model
+from nnef_lsp._container.errors import ModelError, ScanCancelled, TextError
+from nnef_lsp._container.labels import escapes, file_name_of
+from nnef_lsp._container.model import Inventory, Model, Problem
+from nnef_lsp._container.tensor_file import TensorFile, TensorHeader
+
+__all__ = [
+    "Inventory",
+    "Model",
+    "ModelError",
+    "Problem",
+    "ScanCancelled",
+    "TensorFile",
+    "TensorHeader",
+    "TextError",
+    "escapes",
+    "file_name_of",
+    "find_models",
+    "open_model",
+]

@@ -1,0 +1,95 @@
+"""What one pass over an archive remembers of its members."""
+
+from __future__ import annotations
+
+import posixpath
+from tarfile import TarInfo
+
+from nnef_lsp._container.labels import inner_path
+from nnef_lsp._container.model import GRAPH, MOST_SIDE_FILE_BYTES, MOST_TEXT_BYTES, QUANT, Problem
+from nnef_lsp._container.tar_stream import BrokenArchive, TarStream
+from nnef_lsp._container.tensor_file import TensorFile, inspect_tensor
+
+_MOST_SIDE_BYTES = 64 << 20
+_MOST_LINK_STEPS = 16
+
+
+class ArchiveIndex:
+    """Names are plain paths from the root of the archive."""
+
+    def __init__(self) -> None:
+        self.offsets: dict[str, int] = {}
+        """Where the data of each file starts. Of two members with one name the later counts, as when unpacking."""
+        self.tensors: dict[str, TensorFile] = {}
+        self.texts: dict[str, bytes] = {}
+        self.links: dict[str, str | None] = {}
+        """The target of each link; None where it is outside."""
+        self.graphs: list[str] = []
+        """Those at the root or one folder down, in the order of the archive."""
+        self.escaping: list[str] = []
+        self.problems: list[Problem] = []
+        self.top_names: set[str] = set()
+        self.failure: str | None = None
+        """What ended the pass early, to follow the archive's name."""
+        self.finished = False
+        self._text_bytes = 0
+        self._side_bytes = 0
+
+    def add(self, member: TarInfo, stream: TarStream) -> None:
+        name = inner_path(member.name)
+        if name is None:
+            self.escaping.append(member.name)
+            return
+        # macOS adds a hidden twin of each file.
+        if name != "." and (name.startswith(".") or "/." in name):
+            return
+        self.top_names.add(name.partition("/")[0])
+        if member.issym() or member.islnk():
+            base = posixpath.dirname(name) if member.issym() else ""
+            self.links[name] = inner_path(posixpath.join(base, member.linkname))
+        elif member.isreg():
+            self.links.pop(name, None)
+            self._add_file(name, member, stream)
+
+    def _add_file(self, name: str, member: TarInfo, stream: TarStream) -> None:
+        self.offsets[name] = member.offset_data
+        base = posixpath.basename(name)
+        if member.issparse():
+            if name.endswith(".dat"):
+                problem = f"`{name}` is stored as a sparse member; write the archive without `--sparse`"
+                self.tensors[name] = TensorFile(name, None, None, problem)
+        elif name.endswith(".dat"):
+            self.tensors[name] = inspect_tensor(name, None, member.size, stream.take)
+            if self.tensors[name].header is not None:
+                stream.tensor_bytes += member.size
+        elif base in (GRAPH, QUANT):
+            self._add_text(name, member.size, stream)
+        elif name.endswith((".nnef", ".json")):
+            if member.size <= min(MOST_SIDE_FILE_BYTES, _MOST_SIDE_BYTES - self._side_bytes):
+                self._side_bytes += member.size
+                self.texts[name] = stream.take(member.size)
+
+    def _add_text(self, name: str, size: int, stream: TarStream) -> None:
+        self._text_bytes += size
+        if self._text_bytes > MOST_TEXT_BYTES:
+            raise BrokenArchive(f"holds more than {MOST_TEXT_BYTES >> 20} MiB of text, the limit")
+        text = stream.take(size)
+        # The first one may be on screen already, so a second cannot replace it.
+        if name in self.texts:
+            if text != self.texts[name]:
+                self.problems.append(Problem(f"the archive holds two versions of `{name}`; the first is the one read"))
+            return
+        self.texts[name] = text
+        if name.endswith(GRAPH) and name.count("/") <= 1:
+            self.graphs.append(name)
+
+    def follow(self, name: str, root: str) -> str | None:
+        """The member that a name stands for; None if a link on the way leaves the folder `root`."""
+        for _ in range(_MOST_LINK_STEPS):
+            if name not in self.links:
+                break
+            target = self.links[name]
+            if target is None or not f"{target}/".startswith(root):
+                return None
+            name = target
+        return name

@@ -1,0 +1,97 @@
+"""From the paths that users give to models."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from nnef_lsp._container.errors import ModelError, unreadable
+from nnef_lsp._container.folder import Folder, FolderModel
+from nnef_lsp._container.model import GRAPH, SUBMODEL_SUFFIXES, Cancelled, Model, Progress
+from nnef_lsp._container.tensor_file import LFS_POINTER, MAGIC
+
+_ARCHIVE_SUFFIXES = (".tar", ".tgz", ".tar.gz")
+_TAR_MAGIC_OFFSET = 257
+_OTHER_FILES = {
+    LFS_POINTER: "is a Git LFS pointer, not the model itself; run `git lfs pull`",
+    MAGIC: "is a tensor file; give the model's folder or its graph",
+    b"PK\x03\x04": "is a zip archive; only tar and gzipped tar are read, so unpack it first",
+}
+
+
+def open_model(path: Path | str, progress: Progress | None = None, cancelled: Cancelled | None = None) -> Model:
+    """A text file of any name, a model's folder or an archive. `progress` covers the search for an archive's graph."""
+    path = Path(path)
+    if os.path.isdir(path):
+        return _open_folder(path)
+    start = _first_bytes(path)
+    if start.startswith(b"\x1f\x8b") or start.startswith((b"ustar\0", b"ustar  \0"), _TAR_MAGIC_OFFSET):
+        from nnef_lsp._container.archive import open_archive
+
+        return open_archive(path, progress, cancelled)
+    for magic, reason in _OTHER_FILES.items():
+        if start.startswith(magic):
+            raise ModelError(f"`{path}` {reason}")
+    if path.name.endswith(_ARCHIVE_SUFFIXES):
+        raise ModelError(f"`{path}` is not a tar or gzipped tar archive" if start else f"`{path}` is empty")
+    return FolderModel(path)
+
+
+def _open_folder(folder: Path) -> Model:
+    graph = folder / GRAPH
+    if not os.path.isfile(graph):
+        raise ModelError(f"the folder `{folder}` has no `{GRAPH}`")
+    if not Folder(folder).holds(graph):
+        raise ModelError(f"`{graph}` is a link that leads out of the model; copy it in, or give the file itself")
+    return FolderModel(graph)
+
+
+def _first_bytes(path: Path) -> bytes:
+    try:
+        path.stat()
+        if not path.is_file():
+            raise ModelError(f"`{path}` is not a regular file")
+        with path.open("rb") as file:
+            return file.read(512)
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def find_models(paths: Iterable[Path | str]) -> list[Path]:
+    """What to give `open_model`, each once. A path that is no folder is passed on as it is, even if it is missing."""
+    found: dict[str, Path] = {}
+    for path in map(Path, paths):
+        for model in _search(path) if os.path.isdir(path) else [path]:
+            found.setdefault(os.path.abspath(model / GRAPH if os.path.isdir(model) else model), model)
+    return list(found.values())
+
+
+def _search(top: Path) -> Iterator[Path]:
+    submodels: set[Path] = set()
+    for name, folders, files in os.walk(top):
+        folder = Path(name)
+        folders[:] = sorted(child for child in folders if not child.startswith("."))
+        if GRAPH in files:
+            if folder not in submodels:
+                yield folder
+            nested = [child for child in folders if os.path.exists(folder / child / GRAPH)]
+            nested += [file for file in files if file.endswith(SUBMODEL_SUFFIXES)]
+            submodels.update(_called_submodels(folder, nested))
+        # Any project may hold other tarballs, so a search takes only those named as models.
+        for file in sorted(files):
+            wanted = file.endswith((".nnef", *SUBMODEL_SUFFIXES)) and file != GRAPH and not file.startswith(".")
+            if wanted and folder / file not in submodels:
+                yield folder / file
+
+
+def _called_submodels(folder: Path, nested: list[str]) -> list[Path]:
+    """The nested models whose labels the graph quotes. Any other is a model in its own right."""
+    try:
+        text = _open_folder(folder).graph_text() if nested else ""
+    except ModelError:
+        return []
+    if "submodel" not in text:
+        return []
+    labels = {name: name.rpartition(".nnef.")[0] or name for name in nested}
+    return [folder / name for name, label in labels.items() if f"'{label}'" in text or f'"{label}"' in text]

@@ -1,0 +1,121 @@
+"""What folders and archives have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nnef_lsp._container.errors import ModelError
+from nnef_lsp._container.labels import file_name_of
+from nnef_lsp._container.tensor_file import TensorFile, TensorHeader
+
+GRAPH = "graph.nnef"
+QUANT = "graph.quant"
+SUBMODEL_SUFFIXES = (".nnef.tar", ".nnef.tgz", ".nnef.tar.gz")
+MOST_TEXT_BYTES = 256 << 20
+MOST_SIDE_FILE_BYTES = 8 << 20
+"""For a JSON resource or a fragment library; a larger one is passed over."""
+MOST_NESTING = 8
+"""Of submodels. A link or a crafted archive can make a model contain itself."""
+
+Progress = Callable[[int, int], None]
+"""Takes the bytes of the file that are done, and all of them."""
+Cancelled = Callable[[], bool]
+Data = bytes | memoryview
+
+
+class Problem(NamedTuple):
+    """A fault of the container that belongs to no one variable."""
+
+    message: str
+    outside: bool = False
+    """Whether it is a member that leads out of the model, as opposed to damage."""
+
+
+class Inventory(ABC):
+    """What lies beside a graph. An answer never changes: open the model again when its `stamp` does."""
+
+    has_tensors: bool
+    problems: tuple[Problem, ...] = ()
+    complete: bool = True
+    """False when damage ended the scan, so that a file which seems missing may not be."""
+
+    @abstractmethod
+    def tensor(self, label: str) -> TensorFile | None:
+        """None if there is no such file, or the label escapes. Case counts only where two files differ by it."""
+
+    @abstractmethod
+    def submodel(self, label: str) -> Model | None:
+        """The model in the folder `label`, or in `label.nnef.tar` or `label.nnef.tgz`, if it can be opened."""
+
+    @abstractmethod
+    def resource(self, label: str) -> Any:
+        """The parsed content of `label.json`; None if there is none that can be read."""
+
+
+class Model(ABC):
+    path: Path
+    """The archive, or the graph's text file."""
+    is_archive: bool
+    graph_name: str
+    quant_name: str
+
+    @abstractmethod
+    def graph_text(self) -> str: ...
+
+    @abstractmethod
+    def quant_text(self) -> str | None:
+        """It can be the last member of an archive, so there this waits for `scan`."""
+
+    @abstractmethod
+    def libraries(self) -> dict[str, str]:
+        """The other `*.nnef` files beside the graph, by name. In an archive this waits for `scan`."""
+
+    @abstractmethod
+    def scan(self, progress: Progress | None = None, cancelled: Cancelled | None = None) -> Inventory:
+        """Done once. Damage and refusals become `problems`; only `ScanCancelled` is raised."""
+
+    @property
+    @abstractmethod
+    def is_scanned(self) -> bool:
+        """Whether `scan` would return at once."""
+
+    @abstractmethod
+    def read_tensors(self, labels: Iterable[str]) -> Iterator[tuple[str, TensorHeader, Data]]:
+        """Each distinct label with its data, in the order that is quickest to read.
+
+        Raises `ModelError` if a file is missing or broken.
+        """
+
+    @abstractmethod
+    def stamp(self) -> Hashable:
+        """Changes when the model's files do."""
+
+    def _sound_tensor(self, label: str) -> tuple[TensorFile, TensorHeader]:
+        found = self.scan().tensor(label)
+        if found is None:
+            name = file_name_of(label)
+            reason = f"`{name}` is missing" if name else f"the label `{label}` leads out of the model"
+            raise ModelError(f"{self.graph_name}: {reason}")
+        if found.header is None:
+            raise ModelError(f"{self.graph_name}: {found.problem}")
+        return found, found.header
+
+
+def parse_resource(data: bytes | None) -> Any:
+    import json
+
+    try:
+        return None if data is None else json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+
+
+def file_stamp(path: Path | str) -> Hashable:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
