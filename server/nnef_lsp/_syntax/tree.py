@@ -104,7 +104,7 @@ class Conditional(Node):
 
 @node
 class Comprehension(Node):
-    iterators: tuple[tuple[Name, Expression], ...]
+    iterators: tuple[tuple[Name | Tuple, Expression], ...]
     condition: Expression | None
     item: Expression
 

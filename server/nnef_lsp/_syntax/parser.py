@@ -1,0 +1,137 @@
+"""Tokens to a form, by the grammar."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+from importlib.resources import files
+from importlib.util import cache_from_source
+from typing import Any, NamedTuple
+
+import lark
+
+from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
+from nnef_lsp._syntax import tree
+from nnef_lsp._syntax.builder import Builder, Leaf, RejectedError
+from nnef_lsp._syntax.form import Form
+from nnef_lsp._syntax.lexer import LITERAL_KINDS, Token, opens_type_argument
+from nnef_lsp._syntax.limits import MAX_DEPTH
+
+
+class Stuck(NamedTuple):
+    """No statement goes on with the token at `at`, which is one past the last where the text stops short."""
+
+    at: int
+    expected: frozenset[str]
+    """The grammar's terminals, with the fixed ones as their text. It may hold some that do not fit after all."""
+
+
+class Parsed(NamedTuple):
+    form: Form
+    missing: str
+    """The `;`, or the `{` of a graph, if that is all that the statement lacks."""
+
+
+_TERMINAL_OF_KIND = dict.fromkeys(LITERAL_KINDS, "LITERAL") | {"name": "NAME", "text": "TEXT"}
+
+
+@cache
+def _lark() -> lark.Lark:
+    # The cache is a pickle, and lark's own place for it is the shared temporary folder. Whoever can write beside this
+    # module's bytecode can run code here already.
+    cache_path = cache_from_source(__file__).removesuffix(".pyc") + ".lark"
+    return lark.Lark(
+        (files("nnef_lsp") / "_grammar" / "nnef.lark").read_text(encoding="utf-8"),
+        parser="lalr",
+        lexer="basic",
+        start=["statement", "quant_entry"],
+        keep_all_tokens=True,
+        transformer=Builder(),
+        cache=cache_path if os.path.isdir(os.path.dirname(cache_path)) else False,
+    )
+
+
+@cache
+def _fixed_terminals() -> dict[str, str]:
+    return {terminal.pattern.value: terminal.name for terminal in _lark().terminals}
+
+
+def _terminal(tokens: list[Token], index: int) -> str:
+    kind, text, _, _ = tokens[index]
+    if text == "<" and kind == "operator" and opens_type_argument(tokens, index):
+        return "TYPE_OPEN"
+    return _TERMINAL_OF_KIND.get(kind) or _fixed_terminals().get(text, "INVALID")
+
+
+def parse(tokens: list[Token], guess: str, *, quant: bool) -> Parsed | Stuck:
+    """Parses one statement's tokens, comments left out. Raises `RejectedError`."""
+    parser: Any = _lark().parse_interactive(start="quant_entry" if quant else "statement").parser_state
+    last = len(tokens) - 1
+    index = 0
+    missing = ""
+    try:
+        for index, token in enumerate(tokens):
+            parser.feed_token(Leaf(_terminal(tokens, index), token.text, index, index))
+        index = len(tokens)
+        if tokens[last].text not in (";", "{", "}"):
+            missing = "{" if guess == "graph" else ";"
+            parser.feed_token(Leaf(_fixed_terminals()[missing], missing, last, last))
+        root = parser.feed_token(Leaf("$END", "", last, last), is_end=True)
+    except lark.UnexpectedToken as error:
+        texts = {name: text for text, name in _fixed_terminals().items()}
+        return Stuck(index, frozenset(texts.get(name, name) for name in error.expected))
+    return Parsed(_form(root, tokens, guess), missing)
+
+
+def _leaves_and_calls(root: tree.Root) -> tuple[list[tree.Name | tree.Literal], frozenset[str]]:
+    leaves: list[tree.Name | tree.Literal] = []
+    calls = set()
+    level: list[tree.Node] = [root]
+    for _ in range(MAX_DEPTH + 1):
+        below: list[tree.Node] = []
+        for node in level:
+            if isinstance(node, tree.Name | tree.Literal):
+                leaves.append(node)
+            elif not isinstance(node, tree.Word):
+                below += tree.children(node)
+                if isinstance(node, tree.Call):
+                    calls.add(node.name.text)
+        if not below:
+            return sorted(leaves, key=lambda leaf: leaf.first), frozenset(calls)
+        level = below
+    message = f"this expression is more than {MAX_DEPTH:,} operations deep; split it into several statements"
+    raise RejectedError(LIMIT_EXCEEDED, message, root.first, root.first)
+
+
+def _form(root: tree.Root, tokens: list[Token], guess: str) -> Form:
+    leaves, calls = _leaves_and_calls(root)
+    for slot, leaf in enumerate(leaves):
+        leaf.slot = slot
+    names = [leaf for leaf in leaves if isinstance(leaf, tree.Name)]
+    targets: list[tree.Name] = []
+    reads: list[tree.Name] = []
+    match root:
+        case tree.Assignment():
+            targets = [name for name in names if name.first <= root.target.last]
+            reads = names[len(targets) :]
+        case tree.Header():
+            targets = [root.name]
+            declared = {root.name, *(parameter.name for parameter in root.parameters + root.results)}
+            reads = [name for name in names if name not in declared]
+        case tree.QuantEntry():
+            reads = [name for name in names if name is not root.tensor]
+    return Form(
+        root,
+        guess,
+        opens=isinstance(root, tree.Header) and root.has_body,
+        targets=tuple(name.slot for name in targets),
+        reads=tuple(name.slot for name in reads),
+        literals=tuple(leaf.slot for leaf in leaves if isinstance(leaf, tree.Literal)),
+        calls=calls,
+        extended=tuple(name.slot for name in names if is_extended(tokens[name.first])),
+        slot_tokens=tuple(leaf.first for leaf in leaves),
+    )
+
+
+def is_extended(token: Token) -> bool:
+    return token.kind == "name" and token.text[-1] in "'\""

@@ -1,0 +1,50 @@
+"""Recognises files that are not NNEF 1.0 text at all, and get one message in place of thousands."""
+
+from __future__ import annotations
+
+import re
+
+from nnef_lsp._codes.syntax import LIMIT_EXCEEDED, UNEXPANDED_TEMPLATE, UNSUPPORTED_FORMAT
+from nnef_lsp._syntax.lexer import COMMENT, STRING, UNCLOSED
+from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS, MAX_CHARACTERS
+from nnef_lsp._syntax.problem import Problem
+
+_SNIFFED_CHARACTERS = 8_000
+_BLOCKS = "input|output|attrib|dtype|using|constant|variable|assert|lower|compose|update|quantize"
+_MARKUP = rf"""{COMMENT}|{STRING}|{UNCLOSED}
+    | (?P<template>\{{\{{[^{{}};\n\r\w]*+\w[^{{}};\n\r]*+\}}\}} | \{{%[-+]?+\s*+[a-z]++[^{{}}]*?%\}})
+    | (?P<block>@(?:{_BLOCKS}))\s*+\{{"""
+
+
+def may_have_markup(text: str) -> bool:
+    """False only if no part of the text starts a template's markup or a SkriptND block."""
+    return "@" in text or ("{" in text and ("{{" in text or "{%" in text))
+
+
+def refuse_content(text: str) -> Problem | None:
+    """Takes no longer for a large text than for a small one."""
+    if len(text) > MAX_CHARACTERS:
+        return Problem(LIMIT_EXCEEDED, f"this file has more than {MAX_CHARACTERS:,} characters", 0, 1)
+    if text.find("\0", 0, _SNIFFED_CHARACTERS) >= 0:
+        message = "this file is binary data or UTF-16 text; a graph is text in ASCII or UTF-8"
+        return Problem(UNSUPPORTED_FORMAT, message, 0, 1)
+    return None
+
+
+def refuse_markup(text: str) -> Problem | None:
+    for found in re.finditer(_MARKUP, text, re.ASCII | re.VERBOSE):
+        if found["template"]:
+            message = "this file is a Jinja template, so it is not checked; check the expanded file"
+            return Problem(UNEXPANDED_TEMPLATE, message, *found.span())
+        if found["block"] and not re.search(r"(?m)^\ufeff?[ \t]*+version[ \t]++1\.", text[: found.start()]):
+            message = "this file is written in SkriptND, the language of the NNEF 2.0 draft; only NNEF 1.0 is supported"
+            return Problem(UNSUPPORTED_FORMAT, message, *found.span("block"))
+        if found["block"]:
+            return None
+    return None
+
+
+def too_broken(first: Problem, offset: int) -> Problem:
+    """For a file whose first problem is in the statement at `offset`."""
+    message = f"more than {MAX_BROKEN_STATEMENTS:,} statements are broken, so none is checked; here: {first.message}"
+    return Problem(LIMIT_EXCEEDED, message, offset + first.start, offset + first.end)

@@ -1,0 +1,119 @@
+"""Cuts a file into statements.
+
+A *run* is the text up to and including the next `;`, `{` or `}`, with what trails on that line. In sound text it is
+one statement. How a run is read depends on nothing before its start, and on nothing after the line where it ends.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from nnef_lsp._syntax.form import Form
+from nnef_lsp._syntax.lexer import (
+    COMMENT,
+    EXTENSION_TEXT,
+    NAME,
+    NUMBER,
+    SLASH_COMMENT,
+    SPACE,
+    STRING,
+    UNCLOSED,
+    array_pattern,
+)
+from nnef_lsp._syntax.literals import plain_name
+from nnef_lsp._syntax.reader import read_statement
+from nnef_lsp._syntax.recovery import find_cuts
+from nnef_lsp._syntax.statement import Statement
+
+_LEAD = rf"{SPACE}*+(?:{COMMENT}{SPACE}*+)*+"
+_TRAIL = rf"(?:[ \t\v\f]*+{COMMENT})*+(?:[ \t\v\f]*+(?:\r\n?+|\n|\Z))?+"
+_TRAILING = re.compile(_TRAIL)
+_RUN = re.compile(
+    rf"""{_LEAD}(?:{EXTENSION_TEXT})?+
+    (?:[^;{{}}'"\#/]++|{STRING}|{COMMENT}|{SLASH_COMMENT}|/|{UNCLOSED})*+[;{{}}]?+{_TRAIL}""",
+    re.ASCII | re.VERBOSE,
+)
+
+# Most statements never reach the lexer. `_PLAIN` finds a run that has no comment inside, and `_SLOT` splits it into
+# its slots and the text between them. That text, with the kinds of the slots, decides how the lexer would read it.
+_RESERVED = r"(?:for|in|if|else|yield)\b"
+_PLAIN = re.compile(
+    rf"""{_LEAD}(?:(?!{_RESERVED}|true\b|false\b)({NAME})\ *+=|({STRING}):|([][(),\w\ ]++|i{STRING}\ *+)=)
+    ([^;{{}}'"\#]*+(?:{STRING}[^;{{}}'"\#]*+)*+;){_TRAIL}""",
+    re.ASCII | re.VERBOSE,
+)
+_SLOT = re.compile(
+    rf"""([^\w'"\[]*+(?:(?:{NAME}(?:\ *+(?:\(|=(?!=))|<\w++>\()|{_RESERVED}|\[(?![-\d(\[]))[^\w'"\[]*+)*+)
+    (?:(?=i['"])()|(?=[A-Za-z_])(?!true\b|false\b)()|(?=\[)())?+
+    (i?{STRING}|{NAME}|{NUMBER}(?![\w.])|{array_pattern(1)}|\Z)""",
+    re.ASCII | re.VERBOSE,
+)
+_STRIDE = _SLOT.groups + 1
+_LONGEST_PLAIN = 2_000
+_MAX_LAYOUTS = 4_096
+_forms_by_layout: dict[tuple[object, ...], Form] = {}
+
+
+def read_runs(text: str, position: int, *, quant: bool) -> Iterator[tuple[list[Statement], int]]:
+    """The statements of each run from `position` on, with the offset where the run ends."""
+    match_plain, split, forms = _PLAIN.match, _SLOT.split, _forms_by_layout
+    # A name is read several times, and literals recur, so equal slots share one string.
+    share = dict[str, str]().setdefault
+    while position < len(text):
+        plain = match_plain(text, position)
+        if plain is None or len(plain[4]) > _LONGEST_PLAIN:
+            run = _RUN.match(text, position)
+            assert run is not None
+            position = run.end()
+            yield _read_run(run[0], quant=quant), position
+            continue
+        position = plain.end()
+        name, key, targets, value = plain.groups()
+        if targets is None:
+            parts = split(value)
+            slots = [name or key, *filter(None, parts[_STRIDE - 1 :: _STRIDE])]
+        else:
+            parts = split(targets) + split(value)[1:]
+            slots = list(filter(None, parts[_STRIDE - 1 :: _STRIDE]))
+        del parts[_STRIDE - 1 :: _STRIDE]
+        layout = (quant, not name, not key, *parts)
+        form = forms.get(layout)
+        if form is None:
+            statements = _read_run(plain[0], quant=quant)
+            _remember(layout, slots, statements)
+            yield statements, position
+            continue
+        for slot in form.extended:
+            slots[slot] = plain_name(slots[slot])
+        yield [Statement(plain[0], form, tuple(map(share, slots, slots)))], position
+
+
+def _remember(layout: tuple[object, ...], slots: list[str], statements: list[Statement]) -> None:
+    """Keeps a layout only where the lexer and the grammar found the very same slots."""
+    form = statements[0].form
+    if len(statements) > 1 or statements[0].problem:
+        return
+    plain = tuple(plain_name(text) if slot in form.extended else text for slot, text in enumerate(slots))
+    if plain == statements[0].slots:
+        if len(_forms_by_layout) >= _MAX_LAYOUTS:
+            _forms_by_layout.clear()
+        _forms_by_layout[layout] = form
+
+
+def _read_run(run: str, *, quant: bool) -> list[Statement]:
+    whole = read_statement(run, quant=quant)
+    # Any text suits an extension, so one that lacks its `;` would take the next statement for its own.
+    if whole.problem is None and whole.form.guess != "extension":
+        return [whole]
+    cuts = [_past_trail(run, cut) for cut in find_cuts(run, quant=quant)]
+    if not cuts:
+        return [whole]
+    return [read_statement(run[start:end], quant=quant) for start, end in pairwise([0, *cuts, len(run)])]
+
+
+def _past_trail(text: str, position: int) -> int:
+    trail = _TRAILING.match(text, position)
+    assert trail is not None
+    return trail.end()
