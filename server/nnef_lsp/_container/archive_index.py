@@ -64,10 +64,12 @@ class ArchiveIndex:
                 stream.tensor_bytes += member.size
         elif base in (GRAPH, QUANT):
             self._add_text(name, member.size, stream)
-        elif name.endswith((".nnef", ".json")):
-            if member.size <= min(MOST_SIDE_FILE_BYTES, _MOST_SIDE_BYTES - self._side_bytes):
-                self._side_bytes += member.size
-                self.texts[name] = stream.take(member.size)
+        elif name.endswith((".nnef", ".json")) and self._has_room_for_side_file(member.size):
+            self._side_bytes += member.size
+            self.texts[name] = stream.take(member.size)
+
+    def _has_room_for_side_file(self, size: int) -> bool:
+        return size <= min(MOST_SIDE_FILE_BYTES, _MOST_SIDE_BYTES - self._side_bytes)
 
     def _add_text(self, name: str, size: int, stream: TarStream) -> None:
         self._text_bytes += size
