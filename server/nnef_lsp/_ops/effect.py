@@ -61,6 +61,8 @@ class Effect(NamedTuple):
     macs: Dim = 0
     notes: tuple[tuple[Place | None, str], ...] = ()
     """Markdown for hover on an argument or the call: what the conventions come to here. Only if `Host.explain`."""
+    repeated: tuple[Tensor, Dim] | None = None
+    """For an array of like tensors whose count is symbolic, unknown or huge: one of them, and the count."""
 
 
 class Host(Protocol):

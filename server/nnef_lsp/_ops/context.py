@@ -1,0 +1,123 @@
+"""What a rule works with: the table that registers it, and the `Call` that collects what it finds.
+
+A rule is a function `(call, *arguments)`, with the arguments in declared order and made to fit their declared types:
+
+| Declared | The rule gets | When unknown |
+|---|---|---|
+| `tensor<...>` | `Tensor` | a `Tensor` whose shape is None |
+| `integer` | `Dim` | `UNKNOWN` |
+| `logical`, `string` | `bool`, `str` | None |
+| an array | `tuple` of its items | None |
+| a tuple | `tuple` of the declared length | the same, with unknown items |
+| `scalar`, `?` | the value as it is | `UNKNOWN` |
+
+An optional parameter that was left out is None; `Call.given` tells that from an unknown value.
+
+It returns a shape, None for an unknown one, or a `Tensor` to set the type, dtype or items itself. An array of tensors is
+a `list` of those, and several results are a `Group`. After an error the shapes that it returns are dropped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from nnef_lsp._dims import UNKNOWN, Dim
+from nnef_lsp._ops.effect import Demand, Fault, Host, Place
+from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.values import Shape, Value
+
+Dims: TypeAlias = tuple[Dim, ...] | None
+Pairs: TypeAlias = tuple[tuple[Dim, Dim], ...] | None
+Kind: TypeAlias = Literal["size", "fit", "proof"]
+Rule: TypeAlias = Callable[..., Any]
+Function = TypeVar("Function", bound=Rule)
+
+
+class Rules:
+    """The rules of one dialect. An instance is the decorator that adds to it: `@rule("add", "sub")`."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, Rule] = {}
+        self.positional: set[str] = set()
+
+    def __call__(self, *names: str, positional: bool = False) -> Callable[[Function], Function]:
+        def register(function: Function) -> Function:
+            self.by_name.update(dict.fromkeys(names, function))
+            if positional:
+                self.positional.update(names)
+            return function
+
+        return register
+
+
+rule = Rules()
+tract_rule = Rules()
+
+
+class Call:
+    """One application of an operation."""
+
+    __slots__ = (
+        "arguments",
+        "demands",
+        "failed",
+        "faults",
+        "generic",
+        "host",
+        "macs",
+        "notes",
+        "repeated",
+        "signature",
+    )
+
+    def __init__(self, signature: Signature, arguments: tuple[Value, ...], generic: str | None, host: Host) -> None:
+        self.signature = signature
+        self.arguments = arguments
+        """As the analysis gave them, before they were made to fit their types."""
+        self.generic = generic
+        self.host = host
+        self.faults: tuple[Fault, ...] = ()
+        self.demands: tuple[Demand, ...] = ()
+        self.notes: tuple[tuple[Place | None, str], ...] = ()
+        self.macs: Dim = 0
+        self.failed = False
+        """Whether one of the faults is an error."""
+        self.repeated: tuple[Shape | None, Dim] | None = None
+        """The shape and the count of an array's tensors, where they cannot be listed."""
+
+    @property
+    def proof(self) -> Kind:
+        """The kind of a demand that tract must be able to prove before it loads a model."""
+        return "proof" if self.host.dialect == "tract" else "fit"
+
+    def given(self, parameter: str) -> Value:
+        names = [declared.name for declared in self.signature.parameters]
+        return self.arguments[names.index(parameter)]
+
+    def report(self, fault: Fault) -> None:
+        self.faults += (fault,)
+        if (fault.severity or fault.code.severity) == "error":
+            self.failed = True
+
+    def note(self, parameter: str | None, markdown: str) -> None:
+        """Ask `host.explain` first, so that no text is built for nothing."""
+        self.notes += ((Place(parameter) if parameter else None, markdown),)
+
+    def decide(self, condition: Any) -> bool | None:
+        """What is obvious of a condition. None for one on unknown values too."""
+        if condition is True or condition is False:
+            return condition
+        return None if condition is UNKNOWN else self.host.facts.quick(condition)
+
+    def doubts(self, condition: Any) -> bool:
+        """Whether a condition is worth a `demand`: it is about known values, and not obviously true."""
+        return condition is not True and condition is not UNKNOWN and not self.decide(condition)
+
+    def demand(self, condition: Any, fault: Fault, kind: Kind = "fit", compared: tuple[Dim, ...] = ()) -> None:
+        """Reports the fault if the condition is obviously false, and leaves an open one to the analysis."""
+        verdict = self.decide(condition)
+        if verdict is False:
+            self.report(fault)
+        elif verdict is None and condition is not UNKNOWN:
+            self.demands += (Demand(condition, fault, kind, compared),)

@@ -1,0 +1,151 @@
+"""Finds a shipped operation by name, and applies it.
+
+A family of operations is a file of declarations, `standard/<family>.nnef`, beside the module of its rules. In such a
+file each declaration starts a line, and the comments above it and after its parameters are its documentation:
+
+- a paragraph that starts with `Deprecated:` says what to use instead;
+- the quoted strings after `one of` in the comment of a string parameter are all that it allows;
+- a parameter whose comment starts with `Optional` may be left out, though it has no default;
+- `extension tract_registry R;` names the registry of the declarations below it, and `tract_nnef` is always on.
+
+In tract's dialect the declarations of `tract/*.nnef` come first, and so do the rules that any module there registers
+with `tract_rule`. Either may replace its standard counterpart alone.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache, cached_property
+from importlib import import_module
+from operator import call as invoke
+
+from nnef_lsp._dims import UNKNOWN, TooComplex
+from nnef_lsp._ops.conforming import Conformer, conformer
+from nnef_lsp._ops.context import Call, Rule, rule, tract_rule
+from nnef_lsp._ops.declarations import shipped_signature
+from nnef_lsp._ops.effect import Effect, Host
+from nnef_lsp._ops.results import Result, simplified
+from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.values import Value
+from nnef_lsp._syntax.tree import Group
+
+_FOLDER = os.path.dirname(os.path.abspath(__file__))
+_ENTRY = re.compile(r"\n(?:fragment (\w+)|extension tract_registry (\w+);)")
+_DECLARATION = re.compile(r"(?:[^#;]++|#.*+)*+;.*")
+_DEPRECATION = re.compile(r"^Deprecated: (.*?)\.?$", re.MULTILINE)
+
+
+class Operation:
+    """A shipped operation in one dialect. Its declaration is parsed, and its rule loaded, on first use."""
+
+    def __init__(self, name: str, dialect: str, source: tuple[str, int], registry: str | None) -> None:
+        self.name = name
+        self.dialect = dialect
+        self.source = source
+        """The file that declares it, and the offset of its name there."""
+        self.registry = registry
+        """The registry that tract needs for it."""
+
+    def __repr__(self) -> str:
+        return f"Operation({self.name!r}, {self.dialect!r})"
+
+    @cached_property
+    def signature(self) -> Signature:
+        path, offset = self.source
+        text = _read(path)
+        start = text.rfind("\n", 0, offset) + 1
+        while start and text[above := text.rfind("\n", 0, start - 1) + 1] == "#":
+            start = above
+        declaration = _DECLARATION.match(text, offset)
+        assert declaration is not None
+        return shipped_signature(text[start : declaration.end()] + "\n")
+
+    @cached_property
+    def deprecated(self) -> str | None:
+        """What to use instead."""
+        found = _DEPRECATION.search(self.signature.doc)
+        return found[1] if found else None
+
+    @cached_property
+    def positional(self) -> bool:
+        """Whether tract ignores the names of its arguments."""
+        return self.dialect == "tract" and self.name in _tract_rules() and self.name in tract_rule.positional
+
+    @cached_property
+    def rule(self) -> Rule:
+        if self.dialect == "tract" and self.name in _tract_rules():
+            return tract_rule.by_name[self.name]
+        family = os.path.basename(_operations("khronos")[self.name].source[0]).removesuffix(".nnef")
+        import_module(f"nnef_lsp._ops.standard.{family}")
+        return rule.by_name[self.name]
+
+    @cached_property
+    def conformers(self) -> list[Conformer]:
+        return [conformer(parameter) for parameter in self.signature.parameters]
+
+    @cached_property
+    def results(self) -> list[Result]:
+        return [Result(self.signature, result.type) for result in self.signature.results]
+
+
+def lookup(name: str, dialect: str) -> Operation | None:
+    return _operations(dialect).get(name)
+
+
+@cache
+def operation_names(dialect: str) -> tuple[str, ...]:
+    return tuple(sorted(_operations(dialect)))
+
+
+def apply(operation: Operation, arguments: tuple[Value, ...], generic: str | None, host: Host) -> Effect:
+    """The results of a call with an argument for each parameter, in declared order. Pure, and takes any values."""
+    call = Call(operation.signature, arguments, generic, host)
+    try:
+        returned = operation.rule(call, *map(invoke, operation.conformers, arguments))
+    except TooComplex:
+        returned = None
+        call.macs = UNKNOWN
+    results = operation.results
+    if len(results) == 1:
+        value = results[0].finish(call, returned)
+    else:
+        parts = returned if isinstance(returned, Group) else [None] * len(results)
+        value = Group(result.finish(call, part) for result, part in zip(results, parts, strict=True))
+    if call.failed:
+        return Effect(value, call.faults, (), UNKNOWN if call.macs != 0 else 0)
+    macs = call.macs if type(call.macs) is int else simplified(call, call.macs)
+    repeated = call.repeated and (results[0].tensor(call, call.repeated[0]), call.repeated[1])
+    return Effect(value, call.faults, call.demands, macs, call.notes, repeated)
+
+
+@cache
+def _operations(dialect: str) -> dict[str, Operation]:
+    found = {}
+    for package in ("standard", "tract") if dialect == "tract" else ("standard",):
+        for file in _files(package, ".nnef"):
+            path, registry = os.path.join(_FOLDER, package, file), None
+            for entry in _ENTRY.finditer(_read(path)):
+                if entry[1]:
+                    found[entry[1]] = Operation(entry[1], dialect, (path, entry.start(1)), registry)
+                else:
+                    registry = None if entry[2] == "tract_nnef" else entry[2]
+    return found
+
+
+@cache
+def _tract_rules() -> dict[str, Rule]:
+    for file in _files("tract", ".py"):
+        if file != "__init__.py":
+            import_module(f"nnef_lsp._ops.tract.{file.removesuffix('.py')}")
+    return tract_rule.by_name
+
+
+def _files(package: str, suffix: str) -> list[str]:
+    return sorted(file for file in os.listdir(os.path.join(_FOLDER, package)) if file.endswith(suffix))
+
+
+@cache
+def _read(path: str) -> str:
+    with open(path, encoding="utf-8") as file:
+        return file.read()

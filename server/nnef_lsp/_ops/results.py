@@ -1,0 +1,97 @@
+"""Turns what a rule returns into tensors of the declared types."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from nnef_lsp._dims import UNKNOWN, Dim, TooComplex
+from nnef_lsp._ops.conforming import LARGEST
+from nnef_lsp._ops.context import Call
+from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._syntax.tree import Type
+
+
+def _item_kind(declared: Type) -> str | None:
+    """The item type of a tensor or of an array's tensors: `` where it is open, and None for other types."""
+    if declared.kind == "array":
+        return _item_kind(declared.items[0])
+    if declared.kind != "tensor":
+        return None
+    return declared.items[0].kind if declared.items else ""
+
+
+class Result:
+    """How one declared result gets its type."""
+
+    __slots__ = ("is_array", "kind", "operands")
+
+    def __init__(self, signature: Signature, declared: Type) -> None:
+        self.is_array = declared.kind == "array"
+        self.kind = _item_kind(declared)
+        """None for a result that is no tensor."""
+        parameters = enumerate(signature.parameters)
+        self.operands = [index for index, parameter in parameters if _item_kind(parameter.type) == self.kind]
+        """The parameters that are declared with the same item type."""
+
+    def finish(self, call: Call, returned: Any) -> Value:
+        if self.kind is None:
+            return UNKNOWN if returned is None or call.failed else returned
+        if not self.is_array:
+            return self.tensor(call, returned)
+        if not isinstance(returned, list):
+            return UNKNOWN
+        return tuple([self.tensor(call, item) for item in returned])
+
+    def tensor(self, call: Call, returned: Any) -> Tensor:
+        item_type, dtype = self._inherit(call)
+        items = None
+        if type(returned) is Tensor:
+            if returned.type is not None and returned.type != item_type:
+                item_type, dtype = returned.type, None
+            dtype, items, returned = returned.dtype or dtype, returned.items, returned.shape
+        if call.failed or type(returned) is not tuple:
+            return Tensor(item_type, None, dtype)
+        for extent in returned:
+            if type(extent) is not int or extent > LARGEST:
+                return Tensor(item_type, _simplified(call, returned), dtype, items)
+        return Tensor(item_type, returned, dtype, items)
+
+    def _inherit(self, call: Call) -> tuple[str | None, str | None]:
+        item_type = call.generic if self.kind == "?" else self.kind or None
+        # tract ignores declared types: its results are of whatever type the operands are.
+        follows = item_type is None or call.host.dialect == "tract"
+        if not follows:
+            for index in self.operands:
+                argument = call.arguments[index]
+                if type(argument) is not Tensor or argument.dtype:
+                    break
+            else:
+                return item_type, None
+        operands = [
+            tensor
+            for argument in map(call.arguments.__getitem__, self.operands)
+            for tensor in (argument if isinstance(argument, tuple) else (argument,))
+            if type(tensor) is Tensor and tensor.type
+        ]
+        if len(operands) > 1:
+            # A lone number takes the type of the other operands.
+            operands.sort(key=lambda tensor: tensor.shape == () and tensor.items is not None)
+        if follows and operands:
+            item_type = operands[0].type
+        if item_type is None and self.kind == "?" and not self.operands:
+            item_type = call.signature.default_type
+        return item_type, next((tensor.dtype for tensor in operands if tensor.type == item_type and tensor.dtype), None)
+
+
+def _simplified(call: Call, shape: Shape) -> Shape:
+    return tuple([simplified(call, extent) for extent in shape])
+
+
+def simplified(call: Call, extent: Dim) -> Dim:
+    if isinstance(extent, int):
+        return extent if extent <= LARGEST else UNKNOWN
+    try:
+        return extent if extent is UNKNOWN else call.host.facts.simplify(extent)
+    except TooComplex:
+        return UNKNOWN
