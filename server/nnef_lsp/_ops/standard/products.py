@@ -1,0 +1,83 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+from nnef_lsp._codes.shapes import SHAPE_MISMATCH
+from nnef_lsp._dims import UNKNOWN, Dim, equal, product
+from nnef_lsp._ops.broadcasting import Operand, broadcast
+from nnef_lsp._ops.checks import check_rank_at_least, listed, report_ranks, simpler, text
+from nnef_lsp._ops.context import Call, rule
+from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.values import Shape, Tensor
+
+LEFT, RIGHT, INPUT, FILTER, BIAS = map(Place, ("A", "B", "input", "filter", "bias"))
+
+
+@rule("matmul")
+def matmul(call: Call, left: Tensor, right: Tensor, flip_left: bool | None, flip_right: bool | None) -> Shape | None:
+    return _multiply(call, Operand(LEFT, left.shape), Operand(RIGHT, right.shape), flip_left, flip_right)
+
+
+@rule("linear")
+def linear(call: Call, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | None:
+    shape = _multiply(call, Operand(INPUT, input.shape), Operand(FILTER, filter.shape), False, True)
+    if shape is None or call.failed or bias.shape == ():
+        return shape
+    return broadcast(call, [Operand(INPUT, shape, "the product"), Operand(BIAS, bias.shape)])
+
+
+def _multiply(
+    call: Call, left: Operand, right: Operand, flip_left: bool | None, flip_right: bool | None
+) -> Shape | None:
+    call.macs = UNKNOWN
+    rank = _common_rank(call, left, right)
+    if rank is None:
+        return None
+    first, second = left.shape or (UNKNOWN,) * rank, right.shape or (UNKNOWN,) * rank
+    rows, left_inner = _matrix(first, flip_left)
+    right_inner, columns = _matrix(second, flip_right)
+    if left_inner != right_inner and call.doubts(condition := equal(left_inner, right_inner)):
+        sides = (
+            Side(left.place, rank - 1 - bool(flip_left), left_inner),
+            Side(right.place, rank - 2 + bool(flip_right), right_inner),
+        )
+        message = (
+            f"the product sums over axis {sides[0].axis} of `{{0}}` and axis {sides[1].axis} of `{{1}}`, which must "
+            f"match, but are {text(left_inner)} and {text(right_inner)}: the shapes are {listed(first)} and {listed(second)}"
+        )
+        help = _transposition_help(right.place, flip_right) if columns == left_inner else ""
+        fault = Fault(SHAPE_MISMATCH, message, right.place, (left.place, right.place), sides, help=help)
+        call.demand(condition, fault, "fit", (left_inner, right_inner))
+    batch: Shape | None = first[:-2]
+    if batch != second[:-2] and not call.failed:
+        batch = broadcast(call, [Operand(left.place, first), Operand(right.place, second)], rank - 2)
+    if batch is None:
+        return None
+    shape = (*batch, rows, columns)
+    call.macs = product((*shape, simpler(left_inner, right_inner)))
+    return shape
+
+
+def _common_rank(call: Call, left: Operand, right: Operand) -> int | None:
+    if left.shape is not None and right.shape is not None and len(left.shape) != len(right.shape):
+        help = "add axes of extent 1 with `unsqueeze`: batch axes of 1 broadcast, but missing ones do not"
+        report_ranks(call, left.place, left.shape, right.place, right.shape, help)
+        return None
+    known = right if left.shape is None else left
+    if known.shape is not None and len(known.shape) >= 2:
+        return len(known.shape)
+    check_rank_at_least(call, known.place.parameter, known.shape, 2, "for the rows and the columns")
+    return None
+
+
+def _matrix(shape: Shape, flipped: bool | None) -> tuple[Dim, Dim]:
+    rows, columns = shape[-2:]
+    if flipped is None and rows != columns:
+        return UNKNOWN, UNKNOWN
+    return (columns, rows) if flipped else (rows, columns)
+
+
+def _transposition_help(right: Place, flipped: bool | None) -> str:
+    if right == FILTER:
+        return "the filter of `linear` is [outputs, inputs]; `matmul` takes one that is [inputs, outputs]"
+    return f"they would match with `transposeB = {'false' if flipped else 'true'}`"

@@ -1,0 +1,47 @@
+"""Operations that combine the items along some axes, and the normalizations built on them."""
+
+from __future__ import annotations
+
+from nnef_lsp._dims import UNKNOWN
+from nnef_lsp._ops.broadcasting import broadcast_arguments
+from nnef_lsp._ops.checks import check_axes
+from nnef_lsp._ops.context import Call, Dims, rule
+from nnef_lsp._ops.effect import Place
+from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._syntax.tree import Group
+
+INPUT = Place("input")
+
+
+@rule("sum_reduce", "mean_reduce", "max_reduce", "min_reduce")
+@rule("argmax_reduce", "argmin_reduce", "all_reduce", "any_reduce")
+def reduce(call: Call, input: Tensor, axes: Dims, *attributes: Value) -> Shape | None:
+    shape = input.shape
+    valid = check_axes(call, axes, None if shape is None else len(shape), INPUT)
+    if shape is None:
+        return None
+    if valid is None:
+        return tuple(1 if extent == 1 or axis in (axes or ()) else UNKNOWN for axis, extent in enumerate(shape))
+    reduced = list(shape)
+    for axis in valid:
+        reduced[axis] = 1
+    return tuple(reduced)
+
+
+@rule("moments")
+def moments(call: Call, input: Tensor, axes: Dims) -> Group:
+    shape = reduce(call, input, axes)
+    return Group((shape, shape))
+
+
+@rule("softmax", "l1_normalization", "l2_normalization")
+def normalize_along(call: Call, input: Tensor, axes: Dims, *constants: Value) -> Shape | None:
+    check_axes(call, axes, None if input.shape is None else len(input.shape), Place(call.signature.parameters[0].name))
+    return input.shape
+
+
+@rule("batch_normalization")
+def batch_normalization(
+    call: Call, input: Tensor, mean: Tensor, variance: Tensor, offset: Tensor, scale: Tensor, epsilon: Value
+) -> Shape | None:
+    return broadcast_arguments(call, input, mean, variance, offset, scale)

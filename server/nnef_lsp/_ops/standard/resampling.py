@@ -1,0 +1,56 @@
+"""Scaling of the spatial axes by whole factors."""
+
+from __future__ import annotations
+
+from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT
+from nnef_lsp._dims import UNKNOWN, divides
+from nnef_lsp._ops.checks import check_choice, check_length, check_positive, check_rank_at_least, quotient, text
+from nnef_lsp._ops.context import Call, Dims, rule
+from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.values import Shape, Tensor
+
+INPUT = Place("input")
+
+
+@rule("nearest_downsample", "area_downsample")
+def downsample(call: Call, input: Tensor, factor: Dims) -> Shape | None:
+    shape, factors = _check(call, input.shape, factor)
+    if shape is None:
+        return None
+    for axis, (extent, divisor) in enumerate(zip(shape[2:], factors, strict=True), 2):
+        if call.doubts(condition := divides(divisor, extent)):
+            message = f"the factor {text(divisor)} must divide axis {axis} of `{{0}}`, which is {text(extent)}"
+            at, sides = Place("factor", (axis - 2,)), (Side(INPUT, axis, extent),)
+            call.demand(condition, Fault(INDIVISIBLE_EXTENT, message, at, (INPUT,), sides), "fit", (extent, divisor))
+    return (*shape[:2], *map(quotient, shape[2:], factors))
+
+
+@rule("nearest_upsample")
+def nearest_upsample(call: Call, input: Tensor, factor: Dims) -> Shape | None:
+    shape, factors = _check(call, input.shape, factor)
+    if shape is None:
+        return None
+    return (*shape[:2], *(extent * times for extent, times in zip(shape[2:], factors, strict=True)))
+
+
+@rule("multilinear_upsample")
+def multilinear_upsample(
+    call: Call, input: Tensor, factor: Dims, method: str | None, border: str | None
+) -> Shape | None:
+    check_choice(call, "method", method)
+    check_choice(call, "border", border)
+    return nearest_upsample(call, input, factor)
+
+
+def _check(call: Call, shape: Shape | None, factor: Dims) -> tuple[Shape | None, Shape]:
+    """The shape and the factors, each of which tells the length of the other."""
+    check_positive(call, "factor", factor)
+    check_rank_at_least(call, "input", shape, 2, "for the batch and the channels")
+    if shape is not None and len(shape) >= 2:
+        check_length(call, "factor", factor, len(shape) - 2, "spatial axis")
+    if call.failed or (shape is None and factor is None):
+        return None, ()
+    if factor is None:
+        assert shape is not None
+        return shape, (UNKNOWN,) * (len(shape) - 2)
+    return shape or (UNKNOWN,) * (len(factor) + 2), factor

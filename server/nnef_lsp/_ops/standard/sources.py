@@ -1,0 +1,50 @@
+"""Operations that bring tensors into a graph, and the one that writes a variable back."""
+
+from __future__ import annotations
+
+import re
+
+from nnef_lsp._codes.shapes import INVALID_ARGUMENT, INVALID_LABEL
+from nnef_lsp._dims import equal, product
+from nnef_lsp._ops.checks import check_positive, counted, listed, match_shapes, quoted, text
+from nnef_lsp._ops.context import Call, Dims, rule
+from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.values import Shape, Tensor, Value
+
+_NOT_IN_A_LABEL = re.compile(r"[^A-Za-z0-9_\-./\\]")
+
+
+@rule("external")
+def external(call: Call, shape: Dims) -> Shape | None:
+    help = "for a size that varies, write a sample size and name it in a comment after the `;`, like `#: [N, 3, H, W]`"
+    check_positive(call, "shape", shape, help)
+    return shape
+
+
+@rule("variable")
+def variable(call: Call, shape: Dims, label: str | None) -> Shape | None:
+    check_positive(call, "shape", shape)
+    if label == "":
+        call.report(Fault(INVALID_LABEL, "a label cannot be empty", Place("label")))
+    elif label is not None and (character := _NOT_IN_A_LABEL.search(label)):
+        shown = "a brace" if character[0] in "{}" else quoted(character[0])
+        help = "use ASCII letters, digits and `_ - . / \\` only"
+        call.report(Fault(INVALID_LABEL, f"a label cannot hold {shown}", Place("label"), help=help))
+    return shape
+
+
+@rule("constant")
+def constant(call: Call, shape: Dims, value: tuple[Value, ...] | None) -> Shape | None:
+    check_positive(call, "shape", shape)
+    if shape is not None and value is not None and len(value) != 1 and not call.failed:
+        volume = product(shape)
+        if call.doubts(condition := equal(volume, len(value))):
+            wanted = "1" if volume == 1 else f"{text(volume)}, or 1 to repeat"
+            message = f"`value` has {counted(len(value), 'item')}, but the shape {listed(shape)} takes {wanted}"
+            call.demand(condition, Fault(INVALID_ARGUMENT, message, Place("value")), "fit", (volume, len(value)))
+    return shape
+
+
+@rule("update")
+def update(call: Call, variable: Tensor, value: Tensor) -> Shape | None:
+    return match_shapes(call, [(Place("variable"), variable.shape), (Place("value"), value.shape)])
