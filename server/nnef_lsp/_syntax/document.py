@@ -165,7 +165,9 @@ def _count_broken(statements: list[Statement]) -> int:
 
 def _first_of_too_many(statements: list[Statement]) -> Problem:
     starts = accumulate((len(statement.text) for statement in statements), initial=0)
-    return next(too_broken(each.problem, start) for each, start in zip(statements, starts, strict=False) if each.problem)
+    return next(
+        too_broken(each.problem, start) for each, start in zip(statements, starts, strict=False) if each.problem
+    )
 
 
 def _reuse(stale: list[Statement], fresh: list[Statement]) -> list[Statement]:

@@ -29,7 +29,7 @@ def _lexed(text: str) -> tuple[list[Token], list[Token]]:
 
 
 def code_tokens(text: str) -> list[Token]:
-    """The tokens that `Node.first` and `Node.last` count: all but comments. The list is shared, so leave it as it is."""
+    """The tokens that `Node.first` and `Node.last` count: all but comments. Never change the list: it is shared."""
     return _lexed(text)[1]
 
 
