@@ -7,8 +7,9 @@ import re
 from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax import tree
-from nnef_lsp._syntax.document import Document, Statement
+from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.literals import literal_value
+from nnef_lsp._syntax.statement import Statement
 
 _TRAILING_COMMENT = re.compile(r"[ \t,)]*+;?[ \t]*+#(?!:)([^\r\n]*)")
 _CHOICE = re.compile(r"'([^']*)'")

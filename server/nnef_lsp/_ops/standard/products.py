@@ -43,7 +43,8 @@ def _multiply(
         )
         message = (
             f"the product sums over axis {sides[0].axis} of `{{0}}` and axis {sides[1].axis} of `{{1}}`, which must "
-            f"match, but are {text(left_inner)} and {text(right_inner)}: the shapes are {listed(first)} and {listed(second)}"
+            f"match, but are {text(left_inner)} and {text(right_inner)}: "
+            f"the shapes are {listed(first)} and {listed(second)}"
         )
         help = _transposition_help(right.place, flip_right) if columns == left_inner else ""
         fault = Fault(SHAPE_MISMATCH, message, right.place, (left.place, right.place), sides, help=help)

@@ -199,7 +199,7 @@ def transpose(call: Call, input: Tensor, axes: Dims) -> Shape | None:
     check_axes(call, axes, None if shape is None else len(shape), INPUT)
     for index, axis in enumerate(axes):
         if isinstance(axis, int) and axis >= len(axes) and not call.failed:
-            message = f"with {counted(len(axes), 'item')}, `axes` must be an order of the axes below {len(axes)}, but has {axis}"
+            message = f"`axes` has {counted(len(axes), 'item')}, so each must be below {len(axes)}, but this one is {axis}"
             help = "list every axis up to the last one that moves"
             call.report(Fault(INVALID_AXIS, message, Place("axes", (index,)), help=help))
     if shape is None or call.failed:
