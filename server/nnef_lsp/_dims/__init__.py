@@ -1,0 +1,55 @@
+"""Symbolic integers, conditions on them, and the prover. It must never know NNEF.
+
+A question goes down a ladder: the normal form, intervals, the exact sizes of one symbol, a short search for a point,
+and z3. sympy and z3 are imported only when a question gets as far as needing them.
+"""
+
+from nnef_lsp._dims.conditions import Condition, all_of, any_of, at_least, at_most, divides, equal, negate, unequal
+from nnef_lsp._dims.division import ceil_div, exact_quotient
+from nnef_lsp._dims.extrema import maximum, minimum
+from nnef_lsp._dims.facts import Always, Facts, Never, Sometimes, Undecided, Verdict, bind
+from nnef_lsp._dims.polynomial import UNKNOWN, Dim, Poly, TooComplex, Unknown, complexity, product, symbol, total
+from nnef_lsp._dims.printer import show, show_shape
+from nnef_lsp._dims.prover import z3_questions
+from nnef_lsp._dims.requirements import Requirement, solve
+from nnef_lsp._dims.substitution import evaluate, substitute, symbols_of
+
+__all__ = [
+    "UNKNOWN",
+    "Always",
+    "Condition",
+    "Dim",
+    "Facts",
+    "Never",
+    "Poly",
+    "Requirement",
+    "Sometimes",
+    "TooComplex",
+    "Undecided",
+    "Unknown",
+    "Verdict",
+    "all_of",
+    "any_of",
+    "at_least",
+    "at_most",
+    "bind",
+    "ceil_div",
+    "complexity",
+    "divides",
+    "equal",
+    "evaluate",
+    "exact_quotient",
+    "maximum",
+    "minimum",
+    "negate",
+    "product",
+    "show",
+    "show_shape",
+    "solve",
+    "substitute",
+    "symbol",
+    "symbols_of",
+    "total",
+    "unequal",
+    "z3_questions",
+]

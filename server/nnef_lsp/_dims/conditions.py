@@ -1,0 +1,276 @@
+"""Conditions on extents, in a normal form without `not`. As with extents, equal forms are one object."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple, TypeAlias, final
+
+from nnef_lsp._dims.division import as_one_division, remainder, varying_part
+from nnef_lsp._dims.extrema import as_extremum
+from nnef_lsp._dims.factoring import long_divide
+from nnef_lsp._dims.polynomial import (
+    CACHE_SIZE,
+    UNKNOWN,
+    Dim,
+    Extremum,
+    Known,
+    Poly,
+    Quotient,
+    TooComplex,
+    Unknown,
+    add,
+    constant_of,
+    content_of,
+    from_atom,
+    from_terms,
+    intern,
+    key_of,
+    multiply,
+    terms_of,
+)
+
+MAX_CONDITION_DEPTH = 64
+
+Relation: TypeAlias = Literal["==", "!=", ">="]
+
+
+class Congruence(NamedTuple):
+    """`dividend % modulus == residue`."""
+
+    dividend: Known
+    modulus: Known
+    residue: int
+
+
+class _Printable:
+    __slots__ = ("__weakref__",)
+
+    def __repr__(self) -> str:
+        from nnef_lsp._dims.printer import show
+
+        assert isinstance(self, Comparison | Junction)
+        return show(self)
+
+
+@final
+class Comparison(_Printable):
+    """Compares `poly` with 0. `congruence` is set where `poly == 0` says what a remainder is."""
+
+    __slots__ = ("congruence", "poly", "relation", "symbols")
+    depth = 0
+
+    def __init__(self, relation: Relation, poly: Poly) -> None:
+        self.relation = relation
+        self.poly = poly
+        self.symbols = poly.symbols
+        self.congruence = None if relation == ">=" else _as_congruence(poly)
+
+
+@final
+class Junction(_Printable):
+    """Holds if all operands do or, where `needs_all` is false, if one does."""
+
+    __slots__ = ("depth", "needs_all", "operands", "symbols")
+
+    def __init__(self, needs_all: bool, operands: tuple[Open, ...]) -> None:
+        self.needs_all = needs_all
+        self.operands = operands
+        self.symbols: frozenset[str] = frozenset().union(*(operand.symbols for operand in operands))
+        self.depth: int = 1 + max(operand.depth for operand in operands)
+        if self.depth > MAX_CONDITION_DEPTH:
+            raise TooComplex("the condition is nested too deeply")
+
+
+Open: TypeAlias = Comparison | Junction
+Claim: TypeAlias = bool | Comparison | Junction
+Condition: TypeAlias = bool | Unknown | Comparison | Junction
+
+
+def equal(left: Dim, right: Dim) -> Condition:
+    if isinstance(left, int) and isinstance(right, int):
+        return left == right
+    if isinstance(left, Unknown) or isinstance(right, Unknown):
+        return UNKNOWN
+    return left is right or is_zero(add(left, right, -1))
+
+
+def unequal(left: Dim, right: Dim) -> Condition:
+    return negate(equal(left, right))
+
+
+def at_least(left: Dim, right: Dim) -> Condition:
+    if isinstance(left, int) and isinstance(right, int):
+        return left >= right
+    if isinstance(left, Unknown) or isinstance(right, Unknown):
+        return UNKNOWN
+    return is_nonnegative(add(left, right, -1))
+
+
+def at_most(left: Dim, right: Dim) -> Condition:
+    return at_least(right, left)
+
+
+def divides(divisor: Dim, dividend: Dim) -> Condition:
+    return equal(dividend, 0) if divisor == 0 else equal(dividend % divisor, 0)
+
+
+def all_of(conditions: Iterable[Condition]) -> Condition:
+    return _join_three_valued(True, conditions)
+
+
+def any_of(conditions: Iterable[Condition]) -> Condition:
+    return _join_three_valued(False, conditions)
+
+
+def negate(condition: Condition) -> Condition:
+    if isinstance(condition, bool):
+        return not condition
+    return condition if isinstance(condition, Unknown) else opposite(condition)
+
+
+def _join_three_valued(needs_all: bool, conditions: Iterable[Condition]) -> Condition:
+    operands = list(conditions)
+    joined = join(needs_all, (operand for operand in operands if not isinstance(operand, Unknown)))
+    return UNKNOWN if joined is not (not needs_all) and UNKNOWN in operands else joined
+
+
+def join(needs_all: bool, claims: Iterable[Claim]) -> Claim:
+    operands: dict[Open, None] = {}
+    for claim in claims:
+        if isinstance(claim, bool):
+            if claim != needs_all:
+                return claim
+        elif isinstance(claim, Junction) and claim.needs_all == needs_all:
+            operands.update(dict.fromkeys(claim.operands))
+        else:
+            operands[claim] = None
+    if len(operands) <= 1:
+        return next(iter(operands), needs_all)
+    return intern((needs_all, frozenset(operands)), Junction(needs_all, tuple(sorted(operands, key=reading_order))))
+
+
+def reading_order(claim: Open) -> tuple[list[str], int, int, str]:
+    """By symbol; then equations, lower bounds, upper bounds and the rest."""
+    if isinstance(claim, Junction):
+        return sorted(claim.symbols), 1, claim.needs_all, repr([reading_order(operand) for operand in claim.operands])
+    rising = next(iter(claim.poly.terms.values())) > 0
+    rank = {"==": 0, ">=": 2 if rising else 3, "!=": 4}[claim.relation]
+    return sorted(claim.symbols), rank, abs(claim.poly.constant), key_of(claim.poly)
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def opposite(claim: Claim) -> Claim:
+    if isinstance(claim, bool):
+        return not claim
+    if isinstance(claim, Junction):
+        return join(not claim.needs_all, map(opposite, claim.operands))
+    if claim.relation == ">=":
+        return is_nonnegative(add(-1, claim.poly, -1))
+    return _comparison("!=" if claim.relation == "==" else "==", claim.poly)
+
+
+def compare(relation: Relation, dim: Known) -> Claim:
+    if relation == ">=":
+        return is_nonnegative(dim)
+    return is_zero(dim) if relation == "==" else opposite(is_zero(dim))
+
+
+def conjuncts(claim: Claim) -> tuple[Claim, ...]:
+    if isinstance(claim, Junction) and claim.needs_all:
+        return claim.operands
+    return () if claim is True else (claim,)
+
+
+def comparisons(claim: Claim) -> Iterator[Comparison]:
+    if isinstance(claim, Comparison):
+        yield claim
+    elif isinstance(claim, Junction):
+        for operand in claim.operands:
+            yield from comparisons(operand)
+
+
+def _comparison(relation: Relation, poly: Poly) -> Comparison:
+    return intern((relation, poly), Comparison(relation, poly))
+
+
+def _scaled_down(poly: Poly, divisor: int) -> Poly:
+    scaled = from_terms({monomial: factor // divisor for monomial, factor in poly.terms.items()})
+    assert isinstance(scaled, Poly)
+    return scaled
+
+
+def _sole_extremum(poly: Poly) -> tuple[int, list[Known]] | None:
+    return as_extremum(poly) if sum(isinstance(atom, Extremum) for atom in poly.atoms) == 1 else None
+
+
+@lru_cache(CACHE_SIZE)
+def is_nonnegative(dim: Known) -> Claim:
+    if isinstance(dim, int):
+        return dim >= 0
+    dim = _scaled_down(dim, content_of(dim))
+    # x // d >= 0 exactly when x >= 0, for a positive d. Beside other quotients that would only trade one for another.
+    if sum(isinstance(atom, Quotient) for atom in dim.atoms) == 1:
+        division = as_one_division(dim)
+        if division is not None and isinstance(division[1], int):
+            return is_nonnegative(division[0])
+    if (cases := _sole_extremum(dim)) is not None and dim.weight <= 8:
+        return join(cases[0] < 0, map(is_nonnegative, cases[1]))
+    return _comparison(">=", dim)
+
+
+@lru_cache(CACHE_SIZE)
+def is_zero(dim: Known) -> Claim:
+    if isinstance(dim, int):
+        return dim == 0
+    content = content_of(dim)
+    if dim.constant % content:
+        return False
+    dim = _scaled_down(dim, content if next(iter(dim.terms.values())) > 0 else -content)
+    congruence = _as_congruence(dim)
+    if congruence is not None and isinstance(congruence.modulus, int):
+        if not 0 <= congruence.residue < congruence.modulus:
+            return False
+        return is_multiple(add(congruence.dividend, -congruence.residue), congruence.modulus)
+    # min(a, 0) == 0 exactly when a >= 0.
+    if (cases := _sole_extremum(dim)) is not None and 0 in cases[1]:
+        return join(True, (is_nonnegative(multiply(operand, -cases[0])) for operand in cases[1]))
+    return _comparison("==", dim)
+
+
+def is_multiple(dim: Known, modulus: int) -> Claim:
+    """`dim % modulus == 0` with the least numbers that say so: `(6*T + 2) % 4 == 0` is `T % 2 == 1`."""
+    dim = from_terms({monomial: factor for monomial, factor in terms_of(dim).items() if factor % modulus})
+    common = math.gcd(content_of(dim), modulus)
+    if constant_of(dim) % common or isinstance(dim, int):
+        return dim == 0
+    modulus //= common
+    dim = _scaled_down(dim, common)
+    lead = next(iter(dim.terms.values()))
+    unit = pow(lead, -1, modulus) if math.gcd(lead, modulus) == 1 else 1
+    half = (modulus - 1) // 2
+    reduced = {monomial: (factor * unit + half) % modulus - half for monomial, factor in dim.terms.items() if monomial}
+    difference = add(remainder(from_terms(reduced), modulus), -dim.constant * unit % modulus, -1)
+    if isinstance(difference, int):
+        return difference == 0
+    content = content_of(difference)
+    if difference.constant % content:
+        return False
+    return _comparison(
+        "==", _scaled_down(difference, content if next(iter(difference.terms.values())) > 0 else -content)
+    )
+
+
+def _as_congruence(poly: Poly) -> Congruence | None:
+    for atom in poly.atoms:
+        if not isinstance(atom, Quotient) or poly.weight > 64:
+            continue
+        pattern = add(atom.dividend, multiply(atom.divisor, from_atom(atom)), -1)
+        if isinstance(pattern, int):
+            continue
+        sign, rest = long_divide(varying_part(poly), varying_part(pattern))
+        if rest == 0 and isinstance(sign, int) and abs(sign) == 1:
+            residue = pattern.constant - sign * poly.constant
+            return Congruence(atom.dividend, atom.divisor, residue)
+    return None

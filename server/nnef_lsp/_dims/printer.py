@@ -1,0 +1,264 @@
+"""Formulas and conditions as Python expressions. Of several ways to write a formula, the plainest wins."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from nnef_lsp._dims.conditions import Comparison, Condition, Junction
+from nnef_lsp._dims.division import mirrored, varying_part
+from nnef_lsp._dims.extrema import as_extremum
+from nnef_lsp._dims.factoring import common_term, divide_monomial, full_factors, long_divide
+from nnef_lsp._dims.polynomial import (
+    CACHE_SIZE,
+    Atom,
+    Dim,
+    Extremum,
+    Known,
+    Monomial,
+    Poly,
+    Quotient,
+    Symbol,
+    TooComplex,
+    Unknown,
+    add,
+    constant_of,
+    from_atom,
+    from_terms,
+    linear_atoms,
+    multiply,
+    multiply_all,
+    terms_of,
+    without,
+)
+
+# A formula with more terms or divisions than this is written term by term, with no search for a plainer form.
+_MAX_SEARCHED = 200
+
+
+class _Level(IntEnum):
+    """How tightly a text binds. A leading minus sign counts as a sum."""
+
+    SUM = 0
+    DIVISION = 1
+    PRODUCT = 2
+    ATOM = 3
+
+
+class _Text(NamedTuple):
+    text: str
+    level: _Level
+
+    def within(self, level: _Level) -> str:
+        return self.text if self.level >= level else f"({self.text})"
+
+
+class _Summand(NamedTuple):
+    factor: int
+    parts: Sequence[_Text]
+
+
+def show(subject: Dim | Condition) -> str:
+    if isinstance(subject, Unknown):
+        return "?"
+    if isinstance(subject, int):
+        return str(subject)
+    if isinstance(subject, Poly):
+        return _plainest(subject).text
+    if isinstance(subject, Comparison):
+        return _show_comparison(subject)
+    operands = (f"({show(part)})" if isinstance(part, Junction) else show(part) for part in subject.operands)
+    return (" and " if subject.needs_all else " or ").join(operands)
+
+
+def show_shape(shape: Iterable[Dim] | None) -> str:
+    return "unknown" if shape is None else f"[{', '.join(map(show, shape))}]"
+
+
+def _effort(text: str) -> tuple[int, int]:
+    return sum(map(text.count, ("//", "%", "min(", "max("))), len(text)
+
+
+@lru_cache(CACHE_SIZE)
+def _plainest(dim: Known) -> _Text:
+    if isinstance(dim, int):
+        return _Text(str(dim), _Level.ATOM if dim >= 0 else _Level.SUM)
+    forms = [_sum(_summands(dim))]
+    try:
+        if len(dim.terms) > 1:
+            forms += map(_sum, _other_forms(dim))
+    except TooComplex:
+        pass
+    return min(forms, key=lambda form: _effort(form.text))
+
+
+def _summands(dim: Known) -> list[_Summand]:
+    return [_Summand(factor, [_atom(atom) for atom in monomial]) for monomial, factor in terms_of(dim).items()]
+
+
+def _other_forms(dim: Poly) -> Iterator[list[_Summand]]:
+    if len(dim.terms) <= _MAX_SEARCHED and len(dim.atoms) <= _MAX_SEARCHED:
+        yield from _with_remainder(dim)
+        yield from _folded(dim)
+    if len(next(iter(dim.terms))) > 1:
+        yield from _factored(dim)
+        if len(dim.terms) <= _MAX_SEARCHED:
+            yield _with_products(dim)
+
+
+def _with_remainder(dim: Poly) -> Iterator[list[_Summand]]:
+    for atom in dim.atoms:
+        if isinstance(atom, Quotient) and (found := _split_remainder(dim, atom)) is not None:
+            times, rest = found
+            yield [_Summand(times, [_division(atom.dividend, "%", atom.divisor)]), *_summands(rest)]
+
+
+def _split_remainder(dim: Poly, atom: Quotient) -> tuple[int, Known] | None:
+    """`k` and `y` with `dim == k*(x % d) + y`, where `y` is shorter than `dim` by at least the terms of `x`."""
+    multiple = multiply(atom.divisor, from_atom(atom))
+    lead, lead_factor = next(iter(terms_of(multiple).items()))
+    times, left_over = divmod(-dim.terms.get(lead, 0), lead_factor)
+    if left_over or not times:
+        return None
+    rest = add(dim, add(atom.dividend, multiple, -1), -times)
+    saved = len(terms_of(varying_part(dim))) - len(terms_of(varying_part(rest)))
+    return (times, rest) if saved >= len(terms_of(multiple)) + len(terms_of(varying_part(atom.dividend))) else None
+
+
+def _folded(dim: Poly) -> Iterator[list[_Summand]]:
+    """Forms with the constant, or all other terms, moved into a quotient or an extremum."""
+    for atom, factor in linear_atoms(dim, Quotient)[:4]:
+        rest = without(dim, (atom,))
+        for moved in dict.fromkeys([constant_of(rest), rest]):
+            inside, outside = long_divide(moved, factor)
+            # Only a formula with no quotient moves inside, or each level of nesting would multiply the search.
+            if outside != 0 or (isinstance(inside, Poly) and inside.weight):
+                continue
+            dividend = add(atom.dividend, multiply(inside, atom.divisor))
+            others = _summands(add(rest, moved, -1))
+            yield [_Summand(factor, [_division(dividend, "//", atom.divisor)]), *others]
+            if factor < 0 and isinstance(atom.divisor, int):
+                yield [_Summand(-factor, [_division(mirrored(dividend, atom.divisor), "//", atom.divisor)]), *others]
+    if dim.weight <= 4 and (cases := as_extremum(dim)) is not None:
+        yield [_Summand(1, [_extremum(*cases)])]
+
+
+def _factored(dim: Poly) -> Iterator[list[_Summand]]:
+    factors = full_factors(dim)
+    formulas = [factor for factor in factors if isinstance(factor, Poly)]
+    if len(formulas) > 1:
+        number = constant_of(multiply_all(factor for factor in factors if isinstance(factor, int)))
+        yield [_product(number, formulas)]
+        # The number may read better inside the one sum: `N*(6*H + 4)`.
+        common = common_term([dim])
+        if isinstance(common, Poly) and number < 0:
+            yield [_product(1, [common, long_divide(dim, common)[0]])]
+
+
+def _product(number: int, formulas: Iterable[Known]) -> _Summand:
+    order = sorted(formulas, key=lambda formula: (len(terms_of(formula)) > 1 or _weight(formula) > 0, show(formula)))
+    return _Summand(number, [_plainest(formula) for formula in order])
+
+
+def _weight(dim: Known) -> int:
+    return dim.weight if isinstance(dim, Poly) else 0
+
+
+def _with_products(dim: Poly) -> list[_Summand]:
+    """Gathers a sum of products such as `(H // 2 - 1)*(W // 2 - 1)`, which the normal form multiplies out."""
+    summands: list[_Summand] = []
+    rest: Known = dim
+    while isinstance(rest, Poly) and len(summands) < _MAX_SEARCHED:
+        lead, factor = next(iter(rest.terms.items()))
+        formulas = [add(from_atom(atom), _offset(rest, lead, atom)) for atom in lead]
+        summands.append(_product(factor, formulas))
+        rest = add(rest, multiply_all(formulas), -factor)
+    return summands + _summands(rest)
+
+
+def _offset(dim: Poly, lead: Monomial, atom: Atom) -> int:
+    """The `a` for which `atom + a` in the leading term accounts for the term that lacks the atom."""
+    if len(lead) < 2 or not isinstance(atom, Quotient):
+        return 0
+    lower = divide_monomial(lead, (atom,)) or ()
+    offset, left_over = divmod(dim.terms.get(lower, 0), dim.terms[lead] * lead.count(atom))
+    return 0 if left_over else offset
+
+
+def _atom(atom: Atom) -> _Text:
+    if isinstance(atom, Quotient):
+        return _division(atom.dividend, "//", atom.divisor)
+    if isinstance(atom, Extremum):
+        return _extremum(atom.sign, atom.operands)
+    assert isinstance(atom, Symbol)
+    return _Text(atom.name, _Level.ATOM)
+
+
+def _division(dividend: Known, operator: str, divisor: Known) -> _Text:
+    left, right = _plainest(dividend).within(_Level.PRODUCT), _plainest(divisor).within(_Level.ATOM)
+    return _Text(f"{left} {operator} {right}", _Level.DIVISION)
+
+
+def _extremum(sign: int, operands: Iterable[Known]) -> _Text:
+    order = sorted(operands, key=lambda operand: isinstance(operand, int))
+    return _Text(f"{'max' if sign > 0 else 'min'}({', '.join(map(show, order))})", _Level.ATOM)
+
+
+def _magnitude(summand: _Summand) -> _Text:
+    number = abs(summand.factor)
+    if number == 1 and len(summand.parts) == 1:
+        return summand.parts[0]
+    texts = [str(number)] if number != 1 or not summand.parts else []
+    for part, power in Counter(summand.parts).items():
+        texts.append(part.within(_Level.PRODUCT) if power == 1 else f"{part.within(_Level.ATOM)}**{power}")
+    return _Text("*".join(texts), _Level.PRODUCT if summand.parts else _Level.ATOM)
+
+
+def _sum(summands: Sequence[_Summand]) -> _Text:
+    first = next((summand for summand in summands if summand.factor > 0), summands[0])
+    head = _magnitude(first)
+    if first.factor > 0 and len(summands) == 1:
+        return head
+    texts = [head.text if first.factor > 0 else f"-{head.within(_Level.PRODUCT)}"]
+    for summand in summands:
+        if summand is not first:
+            texts.append(f"{'+' if summand.factor > 0 else '-'} {_magnitude(summand).within(_Level.DIVISION)}")
+    return _Text(" ".join(texts), _Level.SUM)
+
+
+@lru_cache(CACHE_SIZE)
+def _show_comparison(comparison: Comparison) -> str:
+    poly, relation = comparison.poly, comparison.relation
+    if comparison.congruence is not None:
+        dividend, modulus, residue = comparison.congruence
+        return f"{_division(dividend, '%', modulus).text} {relation} {residue}"
+    flipped = "<=" if relation == ">=" else relation
+    forms = [
+        f"{show(left)} {relation} {show(right)}" if isinstance(left, Poly) else f"{show(right)} {flipped} {show(left)}"
+        for left, right in _sides(poly)
+    ]
+    for atom in poly.atoms[:8]:
+        if isinstance(atom, Quotient) and (found := _split_remainder(poly, atom)) is not None:
+            times, rest = found
+            left = _magnitude(_Summand(times, [_division(atom.dividend, "%", atom.divisor)])).text
+            right = show(multiply(rest, -1 if times > 0 else 1))
+            forms.append(f"{left} {relation if times > 0 else flipped} {right}")
+    return min(forms, key=_effort)
+
+
+def _sides(poly: Poly) -> Iterator[tuple[Known, Known]]:
+    """Pairs whose difference is `poly`."""
+    left = from_terms({monomial: factor for monomial, factor in poly.terms.items() if monomial and factor > 0})
+    right = add(left, varying_part(poly), -1)
+    if left == 0 or (right != 0 and poly.constant > 0):
+        yield add(left, poly.constant), right
+    else:
+        yield left, add(right, -poly.constant)
+    if len(poly.terms) <= _MAX_SEARCHED and len(next(iter(poly.terms))) > 1:
+        # A product of sums compared with a number: the constant that completes the product moves to the other side.
+        lead, factor = next(iter(poly.terms.items()))
+        whole = multiply_all([abs(factor), *(add(from_atom(atom), _offset(poly, lead, atom)) for atom in lead)])
+        yield (whole, add(whole, poly, -1)) if factor > 0 else (add(poly, whole), whole)

@@ -1,0 +1,293 @@
+"""Merges the conditions that a graph puts on its sizes into the few that say the same."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeAlias
+
+from nnef_lsp._dims.conditions import (
+    Claim,
+    Comparison,
+    Condition,
+    Open,
+    comparisons,
+    conjuncts,
+    is_multiple,
+    is_nonnegative,
+    is_zero,
+    join,
+    opposite,
+    reading_order,
+)
+from nnef_lsp._dims.describe import describe
+from nnef_lsp._dims.division import floor_divide, varying_divisors
+from nnef_lsp._dims.facts import Always, Facts
+from nnef_lsp._dims.polynomial import Known, TooComplex, Unknown, add, multiply, symbol
+from nnef_lsp._dims.sizes import Sizes, count, hull, restrict
+from nnef_lsp._dims.substitution import replace_in_claim
+from nnef_lsp._dims.system import solved_for
+
+# A description with more comparisons than this reads worse than the conditions that it came from.
+_MAX_ALTERNATIVES = 8
+_MAX_ROUNDS = 8
+# With more relations than this, only those that plainly follow from the rest are dropped.
+_MAX_JUDGED_RELATIONS = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement:
+    """`sources` are the positions of the conditions that caused this one."""
+
+    condition: Condition
+    sources: tuple[int, ...]
+
+
+_Sourced: TypeAlias = dict[Claim, frozenset[int]]
+
+
+def solve(conditions: Sequence[Condition], base: Facts, keep: Collection[str]) -> list[Requirement]:
+    """Requirements that, given `base`, admit exactly the sizes that meet all conditions.
+
+    Symbols outside `keep` need only have some value, and are eliminated where that is exact. Unknown conditions are
+    left out. If the conditions plainly exclude each other, the one requirement is False.
+    """
+    return list(_solve(tuple(conditions), base, frozenset(keep)))
+
+
+@lru_cache(256)
+def _solve(conditions: tuple[Condition, ...], base: Facts, keep: frozenset[str]) -> tuple[Requirement, ...]:
+    claims: _Sourced = {}
+    for index, condition in enumerate(conditions):
+        if not isinstance(condition, Unknown):
+            _record(claims, condition, frozenset([index]))
+    try:
+        claims = _without_helpers(claims, base, keep)
+        claims = _settled(claims, base)
+        claims = {False: claims[False]} if False in claims else _without_implied(_merged(claims, base), base)
+    except TooComplex:
+        pass
+    order = sorted(
+        claims, key=lambda claim: () if isinstance(claim, bool) else (len(claim.symbols) > 1, *reading_order(claim))
+    )
+    return tuple(Requirement(claim, tuple(sorted(claims[claim]))) for claim in order)
+
+
+def _record(claims: _Sourced, claim: Claim, sources: frozenset[int]) -> None:
+    for part in conjuncts(claim):
+        claims.setdefault(part, sources)
+
+
+def _open(claims: Iterable[Condition]) -> list[Open]:
+    return [claim for claim in claims if not isinstance(claim, bool | Unknown)]
+
+
+def _assuming(base: Facts, claims: Iterable[Claim]) -> Facts:
+    return base.assume(join(True, claims))
+
+
+def _without_helpers(claims: _Sourced, base: Facts, keep: frozenset[str]) -> _Sourced:
+    given = _open(part for claim in _open(base.conditions) for part in conjuncts(claim))
+    for _ in range(2):
+        for name in sorted({name for claim in _open(claims) for name in claim.symbols} - keep):
+            claims = _without_helper(claims, name, base, [claim for claim in given if name in claim.symbols])
+    return claims
+
+
+def _without_helper(claims: _Sourced, name: str, base: Facts, given: list[Open]) -> _Sourced:
+    users = [claim for claim in _open(claims) if name in claim.symbols]
+    if all(len(claim.symbols) == 1 for claim in (*users, *given)):
+        if _assuming(base, users).consistent() is not True:
+            return claims
+        return {claim: sources for claim, sources in claims.items() if claim not in users}
+    for equation in (*users, *given):
+        if not isinstance(equation, Comparison) or equation.relation != "==" or len(equation.symbols) == 1:
+            continue
+        if (found := solved_for(equation.poly, name)) is None or varying_divisors(equation.poly):
+            continue
+        factor, rest = found
+        value = floor_divide(multiply(rest, -1), factor)
+        cause = claims.get(equation, frozenset())
+        implied = [is_multiple(rest, abs(factor)), *(replace_in_claim(claim, {name: value}) for claim in given)]
+        if name not in base.free:
+            implied.append(is_nonnegative(add(value, -base.least)))
+        result = _replaced({claim: claims[claim] for claim in claims if claim is not equation}, name, value, cause)
+        for claim in implied if equation in claims else ():
+            _record(result, claim, cause)
+        return result
+    # A helper that only has to be small enough may as well take its least value.
+    slopes = [
+        solved_for(claim.poly, name) if isinstance(claim, Comparison) and claim.relation == ">=" else None
+        for claim in users
+    ]
+    if name not in base.free and not given and all(slope is not None and slope[0] < 0 for slope in slopes):
+        return _replaced(claims, name, base.least, frozenset())
+    return claims
+
+
+def _replaced(claims: _Sourced, name: str, value: Known, cause: frozenset[int]) -> _Sourced:
+    result: _Sourced = {}
+    for claim, sources in claims.items():
+        rewritten = replace_in_claim(claim, {name: value})
+        _record(result, rewritten, sources if rewritten is claim else sources | cause)
+    return result
+
+
+def _settled(claims: _Sourced, base: Facts) -> _Sourced:
+    """Simplifies each relation under the rest until none changes. Many turn into conditions on one symbol."""
+    for _ in range(_MAX_ROUNDS):
+        before = list(claims)
+        claims = _moved_to_one_name(claims)
+        for relation in [claim for claim in _open(claims) if len(claim.symbols) > 1]:
+            sources = claims.pop(relation)
+            others = _assuming(base, claims)
+            plainer = _plainer(relation, others)
+            if plainer is False or (plainer is not relation and plainer is not True):
+                sources = sources.union(*_causes(relation, claims, plainer))
+            _record(claims, plainer, sources)
+            for forced in _forced_values(plainer, others):
+                _record(claims, forced, sources)
+        if set(claims) == set(before) or False in claims:
+            break
+    return claims
+
+
+def _causes(relation: Open, claims: _Sourced, plainer: Claim) -> Iterator[frozenset[int]]:
+    """The sources of the equations that took a symbol out of a relation."""
+    gone = relation.symbols if isinstance(plainer, bool) else relation.symbols - plainer.symbols
+    for claim in _open(claims):
+        if claim.symbols & gone and (plainer is False or (isinstance(claim, Comparison) and claim.relation == "==")):
+            yield claims[claim]
+
+
+def _plainer(relation: Open, others: Facts) -> Claim:
+    # A plainer form may have lost a divisor, and would then admit the sizes at which that is 0.
+    divisors = (divisor for part in comparisons(relation) for divisor in varying_divisors(part.poly))
+    if not all(others.quick(opposite(is_zero(divisor))) for divisor in divisors):
+        return relation
+    plainer = others.simplify_condition(relation)
+    return relation if isinstance(plainer, Unknown) else plainer
+
+
+def _forced_values(relation: Claim, others: Facts) -> Iterator[Claim]:
+    """Finds the symbols that a relation holds at their least value, as `N*T == 1` does."""
+    for name in sorted(relation.symbols) if isinstance(relation, Comparison) and relation.relation != "!=" else ():
+        least = others.bounds(symbol(name))[0]
+        if least is not None and others.assume(is_nonnegative(add(symbol(name), -least - 1))).quick(relation) is False:
+            yield is_zero(add(symbol(name), -least))
+
+
+def _moved_to_one_name(claims: _Sourced) -> _Sourced:
+    """Given `A == B`, says of `A` all that is said of `B` alone, so that it can be merged."""
+    for claim in _open(claims):
+        if isinstance(claim, Comparison) and len(claim.symbols) == 2:
+            first, second = sorted(claim.symbols)
+            if claim is is_zero(add(symbol(first), symbol(second), -1)):
+                alone = {other: claims[other] for other in _open(claims) if other.symbols == {second}}
+                claims = {other: sources for other, sources in claims.items() if other not in alone}
+                claims = _replaced(alone, second, symbol(first), frozenset()) | claims
+    return claims
+
+
+def _merged(claims: _Sourced, base: Facts) -> _Sourced:
+    """Replaces the conditions on each single symbol by a description of the sizes that they leave."""
+    result: _Sourced = {}
+    by_symbol: dict[str, _Sourced] = {}
+    for claim in _open(claims):
+        (by_symbol.setdefault(min(claim.symbols), {}) if len(claim.symbols) == 1 else result)[claim] = claims[claim]
+    for name, own in by_symbol.items():
+        for claim, sources in _merged_for(name, own, base):
+            _record(result, claim, sources)
+    return {False: result[False]} if False in result else result
+
+
+def _merged_for(name: str, claims: _Sourced, base: Facts) -> Iterator[tuple[Claim, frozenset[int]]]:
+    steps = [(base.sizes_of(name), frozenset[int]())]
+    narrowing: _Sourced = {}
+    # A condition whose period is too long may become tractable once the others have thinned the sizes.
+    pending = _open(claims)
+    for _ in range(2):
+        unsolved = []
+        for claim in pending:
+            if (narrowed := restrict(steps[-1][0], claim)) is None:
+                unsolved.append(claim)
+            elif count(narrowed) < count(steps[-1][0]):
+                steps.append((narrowed, claims[claim]))
+                narrowing[claim] = claims[claim]
+        pending = unsolved
+    yield from ((claim, claims[claim]) for claim in pending)
+    sizes, everything = steps[-1][0], frozenset[int]().union(*narrowing.values())
+    if not narrowing:
+        return
+    if not sizes:
+        yield False, everything
+        return
+    description = describe(name, sizes, base.range_of(name))
+    if sum(1 for part in description for _ in comparisons(part)) > _MAX_ALTERNATIVES + 2:
+        whole = hull(sizes)
+        description = describe(name, (whole,), base.range_of(name))
+        outline = _assuming(base, description)
+        yield from ((_plainer(claim, outline), claims[claim]) for claim in _open(narrowing))
+    causes = _Causes(name, sizes, narrowing, base)
+    yield description.remainders, causes.of_remainders() or everything
+    yield description.lower, causes.of_bound(0) or everything
+    yield description.upper, causes.of_bound(-1) or everything
+    yield description.rest, causes.of_all() or everything
+
+
+class _Causes:
+    """Tells which of the conditions that narrowed a symbol's sizes each part of their description is due to."""
+
+    def __init__(self, name: str, sizes: Sizes, claims: _Sourced, base: Facts) -> None:
+        self._whole = hull(sizes)
+        self._claims = claims
+        self._alone = {claim: restrict(base.sizes_of(name), claim) for claim in _open(claims)}
+
+    def _is_periodic(self, claim: Open) -> bool:
+        alone = self._alone[claim]
+        return not alone or count(alone) < hull(alone)[-1] - hull(alone)[0] + 1
+
+    def of_remainders(self) -> frozenset[int]:
+        return frozenset[int]().union(*(self._claims[claim] for claim in self._alone if self._is_periodic(claim)))
+
+    def of_bound(self, end: int) -> frozenset[int]:
+        """The sources of the condition that alone comes nearest to the lower (0) or upper (-1) bound."""
+        gaps = {
+            claim: abs(hull(alone)[end] - self._whole[end])
+            for claim, alone in self._alone.items()
+            if alone and not self._is_periodic(claim)
+        }
+        return self._claims[min(gaps, key=gaps.__getitem__)] if gaps else frozenset()
+
+    def of_all(self) -> frozenset[int]:
+        """Leaves out the bounds that later conditions overtook."""
+        decisive = (
+            claim
+            for claim, alone in self._alone.items()
+            if not alone
+            or self._is_periodic(claim)
+            or self._whole[0] == hull(alone)[0]
+            or self._whole[-1] == hull(alone)[-1]
+        )
+        return frozenset[int]().union(*(self._claims[claim] for claim in decisive))
+
+
+def _without_implied(claims: _Sourced, base: Facts) -> _Sourced:
+    """Drops what the rest implies, the least readable first."""
+    if False in claims:
+        return claims
+    relations = sum(len(claim.symbols) > 1 for claim in _open(claims))
+    order = sorted(
+        _open(claims), key=lambda claim: (sum(part.poly.weight for part in comparisons(claim)), len(claim.symbols))
+    )
+    for claim in reversed(order):
+        rest = _assuming(base, (other for other in claims if other is not claim))
+        if _plainer(claim, rest) is True or (relations <= _MAX_JUDGED_RELATIONS and _follows(claim, rest)):
+            del claims[claim]
+    return claims
+
+
+def _follows(claim: Open, facts: Facts) -> bool:
+    divisors = (divisor for part in comparisons(claim) for divisor in varying_divisors(part.poly))
+    return all(isinstance(facts.judge(part), Always) for part in (claim, *map(opposite, map(is_zero, divisors))))

@@ -1,0 +1,233 @@
+"""A set of sizes for several symbols, and what follows from it without a search."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property, lru_cache
+
+from nnef_lsp._dims.conditions import Claim, Comparison, Junction, Open, conjuncts, opposite
+from nnef_lsp._dims.describe import membership
+from nnef_lsp._dims.division import varying_divisors
+from nnef_lsp._dims.intervals import Estimator, Interval, intersect, scaled_down
+from nnef_lsp._dims.polynomial import (
+    CACHE_SIZE,
+    Known,
+    Poly,
+    Symbol,
+    TooComplex,
+    add,
+    intern,
+    linear_atoms,
+    multiply,
+    symbol,
+    terms_of,
+    without,
+)
+from nnef_lsp._dims.sizes import FREE_LIMIT, Sizes, count, hull, restrict
+from nnef_lsp._dims.substitution import replace, replace_in_claim
+
+
+class System:
+    """The points at which each symbol is one of its `sizes` and all `relations` hold. Equal systems are one object.
+
+    `definitions` gives the symbols that were eliminated, as formulas of those in `sizes`.
+    """
+
+    def __init__(
+        self, sizes: Mapping[str, Sizes], relations: tuple[Open, ...], definitions: Mapping[str, Known], empty: bool
+    ) -> None:
+        self.sizes = sizes
+        self.relations = relations
+        self.definitions = definitions
+        self.is_empty = empty
+
+    @cached_property
+    def hulls(self) -> dict[str, range]:
+        return {name: hull(sizes) for name, sizes in self.sizes.items()}
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval]:
+        return {name: interval_of(whole) for name, whole in self.hulls.items()}
+
+    @cached_property
+    def reduced(self) -> System:
+        """The same points, with each symbol that an equation gives eliminated."""
+        system = self
+        while not system.is_empty and (found := _find_definition(system)) is not None:
+            try:
+                system = _eliminate(system, *found)
+            except TooComplex:
+                break
+        return system
+
+
+def interval_of(values: range) -> Interval:
+    far = FREE_LIMIT // 2
+    return None if values[0] < -far else values[0], None if values[-1] > far else values[-1]
+
+
+def system_of(
+    sizes: Mapping[str, Sizes], claims: Iterable[Claim], definitions: Mapping[str, Known] | None = None
+) -> System:
+    """Narrows the sizes by each claim about one symbol, and keeps the others as relations."""
+    sizes = dict(sorted(sizes.items()))
+    definitions = definitions or {}
+    relations: dict[Open, None] = {}
+    for part in (part for claim in claims for part in conjuncts(claim)):
+        if isinstance(part, bool):
+            return EMPTY
+        name = min(part.symbols)
+        if len(part.symbols) == 1 and (narrowed := restrict(sizes[name], part)) is not None:
+            sizes[name] = narrowed
+        else:
+            relations[part] = None
+    if not all(sizes.values()):
+        return EMPTY
+    identity = (System, tuple(sizes.items()), tuple(relations), tuple(definitions.items()))
+    return intern(identity, System(sizes, tuple(relations), definitions, empty=False))
+
+
+EMPTY = System({}, (), {}, empty=True)
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def narrow(system: System, claim: Claim) -> System:
+    """The points of the system at which the claim holds."""
+    if system.is_empty:
+        return system
+    return system_of(system.sizes, [*system.relations, replace_in_claim(claim, system.definitions)], system.definitions)
+
+
+def solved_for(poly: Poly, name: str) -> tuple[int, Known] | None:
+    """`c` and `y` with `poly == c*name + y`, where `y` is free of the symbol."""
+    for atom, factor in linear_atoms(poly, Symbol):
+        if atom.name == name:
+            rest = without(poly, (atom,))
+            return None if isinstance(rest, Poly) and name in rest.symbols else (factor, rest)
+    return None
+
+
+def _find_definition(system: System) -> tuple[str, Known] | None:
+    for name, sizes in system.sizes.items():
+        if count(sizes) == 1:
+            return name, sizes[0][0]
+    for relation in system.relations:
+        if isinstance(relation, Comparison) and relation.relation == "==":
+            for name in sorted(relation.symbols, reverse=True):
+                found = solved_for(relation.poly, name)
+                if found is not None and abs(found[0]) == 1 and not varying_divisors(found[1]):
+                    return name, multiply(found[1], -found[0])
+    return None
+
+
+def _eliminate(system: System, name: str, value: Known) -> System:
+    binding = {name: value}
+    sizes = dict(system.sizes)
+    own = membership(name, sizes.pop(name))
+    claims = [replace_in_claim(claim, binding) for claim in (own, *system.relations)]
+    definitions = {other: replace(formula, binding) for other, formula in system.definitions.items()}
+    return system_of(sizes, claims, definitions | binding)
+
+
+def counted_from_least(system: System, dim: Poly) -> tuple[Known, dict[str, Interval]]:
+    """`dim` with each symbol standing for its position among its sizes, and the bounds of those positions.
+
+    Remainders that the sizes fix then cancel in the normal form, and `N*S - S` has no negative term left.
+    """
+    values: dict[str, Known] = {}
+    intervals: dict[str, Interval] = {}
+    for name in dim.symbols:
+        whole, (low, high) = system.hulls[name], system.intervals[name]
+        origin = whole[0] % whole.step if low is None else low
+        values[name] = add(origin, symbol(name), whole.step)
+        intervals[name] = (None if low is None else 0, None if high is None else (high - origin) // whole.step)
+    return replace(dim, values), intervals
+
+
+def _bounds_from_sizes(system: System, dim: Known) -> Interval:
+    interval = Estimator(system.intervals).bounds(dim)
+    if isinstance(dim, Poly) and 1 < len(dim.terms) <= 64 and (dim.weight or dim.degree > 1) and dim.degree <= 6:
+        with suppress(TooComplex, ZeroDivisionError):
+            counted, intervals = counted_from_least(system, dim)
+            interval = intersect(interval, Estimator(intervals).bounds(counted))
+    return interval
+
+
+@lru_cache(CACHE_SIZE)
+def bounds(system: System, dim: Known) -> Interval:
+    if isinstance(dim, int):
+        return dim, dim
+    if system.is_empty:
+        return None, None
+    interval = _bounds_with_relations(system, dim) if dim.symbols <= system.sizes.keys() else (None, None)
+    reduced = system.reduced
+    if reduced.definitions and not reduced.is_empty:
+        with suppress(TooComplex, ZeroDivisionError):
+            interval = intersect(interval, _bounds_with_relations(reduced, replace(dim, reduced.definitions)))
+    return interval
+
+
+def _bounds_with_relations(system: System, dim: Known) -> Interval:
+    interval = _bounds_from_sizes(system, dim)
+    terms = terms_of(dim)
+    for relation in system.relations[:64]:
+        if isinstance(relation, Junction) or relation.relation == "!=":
+            continue
+        # Subtracting a multiple of a relation cancels a term, and changes the value in a known direction.
+        shared = next((monomial for monomial in relation.poly.terms if monomial and monomial in terms), None)
+        if shared is None:
+            continue
+        own, other = terms[shared], relation.poly.terms[shared]
+        times = own if other > 0 else -own
+        with suppress(TooComplex):
+            rest = add(multiply(dim, abs(other)), relation.poly, -times)
+            low, high = scaled_down(_bounds_from_sizes(system, rest), abs(other))
+            if relation.relation == ">=":
+                low, high = (low, None) if times > 0 else (None, high)
+            interval = intersect(interval, (low, high))
+    return interval
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def decide(system: System, claim: Claim) -> bool | None:
+    """True if the claim fails at no point of the system, False if it holds at none, and None if that is not plain."""
+    if isinstance(claim, bool):
+        return claim
+    if system.is_empty or claim in system.relations:
+        return True
+    if opposite(claim) in system.relations:
+        return False
+    if isinstance(claim, Junction):
+        truths = {decide(system, operand) for operand in claim.operands}
+        if (not claim.needs_all) in truths:
+            return not claim.needs_all
+        if None not in truths:
+            return claim.needs_all
+    elif (truth := _decide_by_bounds(claim, bounds(system, claim.poly))) is not None:
+        return truth
+    reduced = system.reduced
+    if reduced.is_empty:
+        return True
+    rewritten = replace_in_claim(claim, reduced.definitions)
+    if rewritten is not claim:
+        return rewritten if isinstance(rewritten, bool) else decide(reduced, rewritten)
+    return _decide_by_sizes(reduced, claim) if len(claim.symbols) == 1 else None
+
+
+def _decide_by_bounds(claim: Comparison, interval: Interval) -> bool | None:
+    low, high = interval
+    negative = high is not None and high < 0
+    if claim.relation == ">=":
+        return True if low is not None and low >= 0 else False if negative else None
+    if negative or (low is not None and low > 0):
+        return claim.relation == "!="
+    return claim.relation == "==" if low == high == 0 else None
+
+
+def _decide_by_sizes(system: System, claim: Open) -> bool | None:
+    sizes = system.sizes[min(claim.symbols)]
+    holding = restrict(sizes, claim)
+    if holding is None:
+        return None
+    return True if count(holding) == count(sizes) else None if holding else False
