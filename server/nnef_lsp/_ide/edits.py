@@ -1,0 +1,96 @@
+"""Changes to a text, and how to make them look like the text around them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from nnef_lsp._syntax.document import Document
+
+
+class Edit(NamedTuple):
+    """The edits of one change never overlap, and their offsets are those of the text before any is made."""
+
+    start: int
+    end: int
+    text: str
+    in_quant: bool = False
+
+
+def applied(text: str, edits: Iterable[Edit], in_quant: bool = False) -> str:
+    """One file's text after those of the edits that are for it. Insertions at one offset keep their order."""
+    pieces = []
+    position = 0
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        if edit.in_quant == in_quant:
+            pieces += text[position : edit.start], edit.text
+            position = edit.end
+    return "".join(pieces) + text[position:]
+
+
+def moved(offset: int, edits: Iterable[Edit]) -> int:
+    """Where an offset is after some edits. One inside replaced text goes to the start of its replacement."""
+    growth = 0
+    for edit in edits:
+        if edit.end <= offset:
+            growth += len(edit.text) - (edit.end - edit.start)
+        elif edit.start < offset:
+            growth -= offset - edit.start
+    return offset + growth
+
+
+def line_end(document: Document) -> str:
+    found = re.search(r"\r\n?|\n", document.text)
+    return found[0] if found else "\n"
+
+
+def code_span(document: Document, index: int) -> tuple[int, int]:
+    """The absolute span of a statement without its comments."""
+    start, end = document.statements[index].code_span()
+    return document.start(index) + start, document.start(index) + end
+
+
+def indentation(document: Document, offset: int) -> str:
+    line = document.line(document.position(offset)[0])
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def lines_above(document: Document, index: int, lines: Iterable[str]) -> Edit:
+    """Puts lines directly above a statement, which moves to a line of its own if it shares one."""
+    start = code_span(document, index)[0]
+    indent = indentation(document, start)
+    gap = line_end(document) + indent
+    text = "".join(line + gap for line in lines)
+    before = document.text[start - document.position(start)[1] : start]
+    if before.strip(" \t\ufeff"):
+        return Edit(start - (len(before) - len(before.rstrip())), start, gap + text)
+    return Edit(start, start, text)
+
+
+def lines_below(document: Document, index: int, lines: Iterable[str]) -> Edit:
+    """Puts lines below a statement and the comment that trails it."""
+    gap = line_end(document) + indentation(document, code_span(document, index)[0])
+    end = document.start(index) + len(document.statements[index].text.rstrip("\r\n"))
+    return Edit(end, end, "".join(gap + line for line in lines) + (gap if _shares_line(document, index) else ""))
+
+
+def trailing_comment(document: Document, index: int, comment: str) -> Edit:
+    """Adds a `#:` comment to a statement of a body.
+
+    A line holds one of them, and it must come before any remark. A further one goes inside, before the `;`.
+    """
+    statement = document.statements[index]
+    start, end = code_span(document, index)
+    gap = line_end(document) + indentation(document, start)
+    rest = statement.text[end - document.start(index) :]
+    if rest.lstrip().startswith("#:"):
+        return Edit(end - 1, end - 1, f"  {comment}{gap}")
+    if _shares_line(document, index):
+        following = code_span(document, index + 1)[0]
+        return Edit(end, following, f"  {comment}{gap}")
+    return Edit(end, end, f"  {comment}")
+
+
+def _shares_line(document: Document, index: int) -> bool:
+    return index + 1 < len(document.statements) and not document.statements[index].text.endswith(("\n", "\r"))
