@@ -52,9 +52,9 @@ def array_pattern(rank: int) -> str:
     """Matches an array of signed numbers, and of tuples of them, nested up to `rank` deep."""
     pair = rf"\((?=[^,()]*+,)(?:\s*+-?+{NUMBER}\s*+(?:,(?!\s*+\))|(?=\))))++\)"
     item = rf"-?+{NUMBER}|{pair}"
-    for level in range(rank):
+    for _ in range(rank):
         array = rf"\[(?:\s*+(?:{item})\s*+(?:,(?!\s*+\])|(?=\])))++\]"
-        item = rf"-?+{NUMBER}|{array}" if level == 0 else array
+        item = rf"-?+{NUMBER}|{pair}|{array}"
     return array
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from importlib.util import cache_from_source
@@ -35,11 +37,31 @@ class Parsed(NamedTuple):
 _TERMINAL_OF_KIND = dict.fromkeys(LITERAL_KINDS, "LITERAL") | {"name": "NAME", "text": "TEXT"}
 
 
+def _table_cache() -> str | bool:
+    """Where lark keeps its tables, if anywhere.
+
+    They are a pickle, which runs code as it loads, so lark's own choice of the shared temporary folder will not do.
+    Whoever can write beside this module's bytecode can run code here already. A read-only installation uses a folder
+    that only this user can write.
+    """
+    bytecode = cache_from_source(__file__)
+    folder, name = os.path.split(bytecode.removesuffix(".pyc") + ".lark")
+    with suppress(OSError):
+        os.makedirs(folder, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return os.path.join(folder, name)
+    folder = os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "nnef-lsp")
+    if os.path.isabs(folder):
+        with suppress(OSError):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+            status = os.lstat(folder)
+            if sys.platform == "win32" or (status.st_uid == os.getuid() and not status.st_mode & 0o022):
+                return os.path.join(folder, name)
+    return False
+
+
 @cache
 def _lark() -> lark.Lark:
-    # The cache is a pickle, and lark's own place for it is the shared temporary folder. Whoever can write beside this
-    # module's bytecode can run code here already.
-    cache_path = cache_from_source(__file__).removesuffix(".pyc") + ".lark"
     return lark.Lark(
         (files("nnef_lsp") / "_grammar" / "nnef.lark").read_text(encoding="utf-8"),
         parser="lalr",
@@ -47,7 +69,7 @@ def _lark() -> lark.Lark:
         start=["statement", "quant_entry"],
         keep_all_tokens=True,
         transformer=Builder(),
-        cache=cache_path if os.path.isdir(os.path.dirname(cache_path)) else False,
+        cache=_table_cache(),
     )
 
 
