@@ -37,7 +37,7 @@ def conv(
     groups: Dim,
 ) -> Shape | None:
     shapes = common_rank(call, input, (FILTER, filter))
-    window = Window(shapes and shapes[1][2:], padding, stride, dilation, 2)
+    window = Window(shapes[1][2:] if shapes else None, padding, stride, dilation, 2)
     if not _check_attributes(call, shapes, window, border, groups):
         return None
     assert shapes is not None
@@ -60,7 +60,7 @@ def deconv(
     groups: Dim,
 ) -> Shape | None:
     shapes = common_rank(call, input, (FILTER, filter))
-    window = Window(shapes and shapes[1][2:], padding, stride, dilation, 2)
+    window = Window(shapes[1][2:] if shapes else None, padding, stride, dilation, 2)
     if not _check_attributes(call, shapes, window, border, groups, output_shape):
         return None
     assert shapes is not None
@@ -83,7 +83,7 @@ def separable_conv(
     groups: Dim,
 ) -> Shape | None:
     shapes = common_rank(call, input, (PLANE, plane_filter), (POINT, point_filter))
-    window = Window(shapes and shapes[1][2:], padding, stride, dilation, 2)
+    window = Window(shapes[1][2:] if shapes else None, padding, stride, dilation, 2)
     if not _check_attributes(call, shapes, window, border, groups):
         return None
     assert shapes is not None
@@ -110,7 +110,7 @@ def separable_deconv(
     groups: Dim,
 ) -> Shape | None:
     shapes = common_rank(call, input, (PLANE, plane_filter), (POINT, point_filter))
-    window = Window(shapes and shapes[1][2:], padding, stride, dilation, 2)
+    window = Window(shapes[1][2:] if shapes else None, padding, stride, dilation, 2)
     if not _check_attributes(call, shapes, window, border, groups, output_shape):
         return None
     assert shapes is not None

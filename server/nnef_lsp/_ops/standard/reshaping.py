@@ -138,7 +138,8 @@ def _demand_count(call: Call, have: Dim, want: Dim, source: Shape, start: int, s
     if have is UNKNOWN or want is UNKNOWN:
         return
     if not isinstance(have, int) and not isinstance(want, int):
-        if (ratio := exact_quotient(have, want)) is not None or (ratio := exact_quotient(want, have)) is not None:
+        ratio = exact_quotient(have, want) or exact_quotient(want, have)
+        if ratio is not None:
             have, want = ratio, 1
     if call.doubts(condition := equal(have, want)):
         described, sides = _describe(source, start, stop)
