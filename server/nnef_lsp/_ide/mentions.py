@@ -240,6 +240,8 @@ class _ExpressionReader:
             bracket.callee == "variable" and not bracket.argument and bracket.item == 1
         ):
             self.found.append(_quoted(token, "label", bracket.callee))
+        elif bracket.argument == "count_symbol":
+            self.found.append(_quoted(token, "symbol"))
         elif len(self.brackets) > 3 and self.brackets[-3].callee == SCAN:
             role = _SCAN_ROLES.get((_scan_parameter(self.brackets[-3]), bracket.item))
             if role:
