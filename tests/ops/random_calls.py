@@ -70,7 +70,9 @@ class Calls:
     def call_separable(self):
         spatial, (channels, outputs) = self.shape(1, 2), self.shape(2, 2)
         name = self.random.choice(["separable_conv", "separable_deconv"])
-        planes, point = (2 * channels, (outputs, 2 * channels)) if name == "separable_conv" else (outputs, (channels, outputs))
+        planes, point = (
+            (2 * channels, (outputs, 2 * channels)) if name == "separable_conv" else (outputs, (channels, outputs))
+        )
         return name, {
             "input": scalars((2, channels, *spatial)),
             "plane_filter": scalars((planes, 1, *self.numbers(len(spatial), 1, 3))),
@@ -86,7 +88,10 @@ class Calls:
     def call_resample(self):
         shape = self.shape(2, 4)
         name = self.random.choice(["area_downsample", "nearest_downsample", "nearest_upsample", "multilinear_upsample"])
-        return name, {"input": scalars(shape), "factor": tuple(self.random.choice([1, 2, self.extent()]) for _ in shape[2:])}
+        return name, {
+            "input": scalars(shape),
+            "factor": tuple(self.random.choice([1, 2, self.extent()]) for _ in shape[2:]),
+        }
 
     def call_reduce(self):
         shape = self.shape()

@@ -85,6 +85,14 @@ RESHAPE_AMBIGUOUS = Code(
     "copy the input's extent at the same position.",
     "x = external(shape = [2, 3, 4]);\ny = reshape(x, shape = [-1, 2, -1]);",
 )
+VECTOR_ON_BATCH_AXIS = Code(
+    "vector-on-batch-axis",
+    "warning",
+    "Broadcasting lines shapes up at their first axis, so a bias or a statistic of shape `[C]` meets the batch and not "
+    "the channels. With a batch of 1 that is valid, but the result has a batch of `C`. Give it the shape `[1, C]`.",
+    "x = external(shape = [1, 6]);\nw = variable(shape = [4, 6], label = 'w');\n"
+    "b = variable(shape = [4], label = 'b');\ny = linear(x, w, b);",
+)
 DEPRECATED = Code(
     "deprecated",
     "hint",

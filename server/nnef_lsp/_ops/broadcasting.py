@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nnef_lsp._codes.shapes import SHAPE_MISMATCH
+from nnef_lsp._codes.shapes import SHAPE_MISMATCH, VECTOR_ON_BATCH_AXIS
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, equal
 from nnef_lsp._ops.checks import listed, simpler, text
 from nnef_lsp._ops.context import Call
@@ -83,13 +83,11 @@ def _merge(call: Call, axis: int, first: Operand, left: Dim, second: Operand, ri
         # The unknown extent decides the result wherever the other one may be 1.
         known = simpler(left, right)
         return known if call.decide(at_least(known, 2)) else UNKNOWN
-    condition = equal(left, right)
-    if call.doubts(condition):
-        failures = len(call.faults)
-        call.demand(condition, _mismatch(call, axis, first, left, second, right), "fit", (left, right))
-        if len(call.faults) > failures:
-            return None
-    return simpler(left, right)
+    kept = simpler(left, right)
+    if call.doubts(condition := equal(left, right)):
+        repeats = equal(right if kept == left else left, 1)
+        call.demand(condition, _mismatch(call, axis, first, left, second, right), "fit", (left, right), repeats)
+    return None if call.decide(condition) is False else kept
 
 
 def _mismatch(call: Call, axis: int, first: Operand, left: Dim, second: Operand, right: Dim) -> Fault:
@@ -119,6 +117,16 @@ def _realignment(small: Shape, large: Shape) -> str:
         wanted = listed((1,) * missing + small)
         return f"shapes line up at their first axis, not their last as in NumPy: make {listed(small)} into {wanted}"
     return ""
+
+
+def warn_of_vectors(call: Call, data: Shape | None, operands: Sequence[Operand]) -> None:
+    """A per-channel vector beside a batch of 1 is valid, but makes the batch as large as the channels."""
+    if data is None or len(data) < 2 or data[0] != 1 or data[1] in (1, UNKNOWN):
+        return
+    for place, shape, _ in operands:
+        if shape == (data[1],):
+            message = f"`{{0}}` lines up with the batch axis, and makes it {text(data[1])} instead of 1"
+            call.report(Fault(VECTOR_ON_BATCH_AXIS, message, place, (place,), help=per_channel_help(shape, data[1])))
 
 
 def per_channel_help(shape: Shape, channels: Dim) -> str:

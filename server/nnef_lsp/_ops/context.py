@@ -22,7 +22,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from nnef_lsp._dims import UNKNOWN, Dim
+from nnef_lsp._dims import UNKNOWN, Condition, Dim
 from nnef_lsp._ops.effect import Demand, Fault, Host, Place
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Shape, Value
@@ -114,10 +114,17 @@ class Call:
         """Whether a condition is worth a `demand`: it is about known values, and not obviously true."""
         return condition is not True and condition is not UNKNOWN and not self.decide(condition)
 
-    def demand(self, condition: Any, fault: Fault, kind: Kind = "fit", compared: tuple[Dim, ...] = ()) -> None:
+    def demand(
+        self,
+        condition: Any,
+        fault: Fault,
+        kind: Kind = "fit",
+        compared: tuple[Dim, ...] = (),
+        unless: Condition = False,
+    ) -> None:
         """Reports the fault if the condition is obviously false, and leaves an open one to the analysis."""
         verdict = self.decide(condition)
         if verdict is False:
             self.report(fault)
         elif verdict is None and condition is not UNKNOWN:
-            self.demands += (Demand(condition, fault, kind, compared),)
+            self.demands += (Demand(condition, fault, kind, compared, unless),)

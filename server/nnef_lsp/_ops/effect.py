@@ -51,6 +51,8 @@ class Demand(NamedTuple):
     some sizes only. `proof` is then an error: tract refuses to load what it cannot prove."""
     compared: tuple[Dim, ...] = ()
     """The extents whose values at a failing size are worth showing."""
+    unless: Condition = False
+    """Waives the demand if it is proved, from the earlier demands too: that an extent is 1, and so broadcasts."""
 
 
 class Effect(NamedTuple):

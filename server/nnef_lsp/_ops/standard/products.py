@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, equal, product
-from nnef_lsp._ops.broadcasting import Operand, broadcast
+from nnef_lsp._ops.broadcasting import Operand, broadcast, warn_of_vectors
 from nnef_lsp._ops.checks import check_rank_at_least, listed, report_ranks, simpler, text
 from nnef_lsp._ops.context import Call, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
@@ -23,7 +23,11 @@ def linear(call: Call, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | N
     shape = _multiply(call, Operand(INPUT, input.shape), Operand(FILTER, filter.shape), False, True)
     if shape is None or call.failed or bias.shape == ():
         return shape
-    return broadcast(call, [Operand(INPUT, shape, "the product"), Operand(BIAS, bias.shape)])
+    if bias.shape == (1, shape[1]) and not call.host.explain:
+        return shape
+    added = Operand(BIAS, bias.shape)
+    warn_of_vectors(call, shape, [added])
+    return broadcast(call, [Operand(INPUT, shape, "the product"), added])
 
 
 def _multiply(

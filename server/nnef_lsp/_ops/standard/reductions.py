@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nnef_lsp._dims import UNKNOWN
-from nnef_lsp._ops.broadcasting import broadcast_arguments
+from nnef_lsp._ops.broadcasting import Operand, broadcast_arguments, warn_of_vectors
 from nnef_lsp._ops.checks import check_axes
 from nnef_lsp._ops.context import Call, Dims, rule
 from nnef_lsp._ops.effect import Place
@@ -44,4 +44,7 @@ def normalize_along(call: Call, input: Tensor, axes: Dims, *constants: Value) ->
 def batch_normalization(
     call: Call, input: Tensor, mean: Tensor, variance: Tensor, offset: Tensor, scale: Tensor, epsilon: Value
 ) -> Shape | None:
+    statistics = {"mean": mean, "variance": variance, "offset": offset, "scale": scale}
+    vectors = [Operand(Place(name), item.shape) for name, item in statistics.items() if len(item.shape or ()) == 1]
+    warn_of_vectors(call, input.shape, vectors)
     return broadcast_arguments(call, input, mean, variance, offset, scale)

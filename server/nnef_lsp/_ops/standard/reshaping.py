@@ -12,7 +12,7 @@ from nnef_lsp._codes.shapes import (
     SHAPE_MISMATCH,
     UNCLEAR_STANDARD,
 )
-from nnef_lsp._dims import UNKNOWN, Dim, divides, equal, exact_quotient, product
+from nnef_lsp._dims import UNKNOWN, Dim, Poly, divides, equal, exact_quotient, product, symbol, symbols_of
 from nnef_lsp._ops.checks import check_at_least, check_axes, check_axis, counted, listed, text
 from nnef_lsp._ops.context import Call, Dims, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
@@ -98,12 +98,18 @@ def _copied(call: Call, source: Shape, start: int, index: int) -> Dim:
 
 
 def _cancelled(old: list[Dim], new: list[Dim]) -> tuple[Dim, Dim]:
-    """The two products, without the symbolic extents that are in both."""
-    for extent in [extent for extent in new if not isinstance(extent, int) and extent is not UNKNOWN]:
+    """The two products, without the symbolic factors that are in both, none of which can be 0."""
+    for extent in [extent for extent in new if isinstance(extent, Poly)]:
         if extent in old:
             old.remove(extent)
             new.remove(extent)
-    return product(old), product(new)
+    have, want = product(old), product(new)
+    if isinstance(have, Poly) and isinstance(want, Poly):
+        shared = sorted(symbols_of(have) & symbols_of(want))
+        for factor in [extent for extent in old + new if isinstance(extent, Poly)] + [*map(symbol, shared)]:
+            while (left := exact_quotient(have, factor)) and (right := exact_quotient(want, factor)):
+                have, want = left, right
+    return have, want
 
 
 def _describe(source: Shape, start: int, stop: int) -> tuple[str, tuple[Side, ...]]:
@@ -137,10 +143,6 @@ def _inferred(call: Call, have: Dim, want: Dim, source: Shape, start: int, stop:
 def _demand_count(call: Call, have: Dim, want: Dim, source: Shape, start: int, stop: int, target: list[Dim]) -> None:
     if have is UNKNOWN or want is UNKNOWN:
         return
-    if not isinstance(have, int) and not isinstance(want, int):
-        ratio = exact_quotient(have, want) or exact_quotient(want, have)
-        if ratio is not None:
-            have, want = ratio, 1
     if call.doubts(condition := equal(have, want)):
         described, sides = _describe(source, start, stop)
         volume = product(target)
@@ -200,7 +202,9 @@ def transpose(call: Call, input: Tensor, axes: Dims) -> Shape | None:
     check_axes(call, axes, None if shape is None else len(shape), INPUT)
     for index, axis in enumerate(axes):
         if isinstance(axis, int) and axis >= len(axes) and not call.failed:
-            message = f"`axes` has {counted(len(axes), 'item')}, so each must be below {len(axes)}, but this one is {axis}"
+            message = (
+                f"`axes` has {counted(len(axes), 'item')}, so each must be below {len(axes)}, but this one is {axis}"
+            )
             help = "list every axis up to the last one that moves"
             call.report(Fault(INVALID_AXIS, message, Place("axes", (index,)), help=help))
     if shape is None or call.failed:
