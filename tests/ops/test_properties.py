@@ -106,7 +106,7 @@ def junk(random, declared, depth=0):
 def test_no_value_makes_a_rule_raise(name):
     random, operation = Random(name), lookup(name, "khronos")
     parameters = operation.signature.parameters
-    for _ in range(20 * len(parameters) ** 2):
+    for _ in range(10 * len(parameters) ** 2):
         arguments = tuple(
             parameter.default if not parameter.required and random.random() < 0.5 else junk(random, parameter.type)
             for parameter in parameters

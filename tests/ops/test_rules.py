@@ -257,3 +257,10 @@ def test_notes_explain_the_conventions_on_request(name, positional, named, expec
     ((_, note),) = run(name, *positional, **named, explain=True).notes
     assert expected in note
     assert not run(name, *positional, **named).notes
+
+
+def test_long_arrays_bring_few_faults_and_no_huge_shapes():
+    assert len(run("external", (-1,) * 1000).faults) == 8
+    assert run("reshape", IMAGE, (2**31,) * 100_000).result.shape is None
+    assert run("gather", tensor(*[2] * 1000), tensor(*[2] * 1000)).result.shape is None
+    assert shapes(run("split", tensor(10_000), 0, (1,) * 5000)) == [(2,)] * 5000

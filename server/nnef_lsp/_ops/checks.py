@@ -12,6 +12,7 @@ from nnef_lsp._ops.values import Shape
 
 LONGEST_QUOTE = 40
 MOST_BITS_SHOWN = 256
+MOST_EXTENTS_SHOWN = 16
 
 
 def text(extent: Dim) -> str:
@@ -21,7 +22,8 @@ def text(extent: Dim) -> str:
 
 
 def listed(extents: Sequence[Dim]) -> str:
-    return f"[{', '.join(map(text, extents))}]"
+    rest = ", ..." if len(extents) > MOST_EXTENTS_SHOWN else ""
+    return f"[{', '.join(map(text, extents[:MOST_EXTENTS_SHOWN]))}{rest}]"
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:

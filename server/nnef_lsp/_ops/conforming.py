@@ -15,9 +15,15 @@ Conformer: TypeAlias = Callable[[Value], Value]
 LARGEST = 2**128
 """Larger integers are not followed, which bounds the work of arithmetic and of printing."""
 _SMALLEST = -LARGEST
+MOST_AXES = 1024
+"""Nor are shapes of a higher rank, and longer arrays of integers."""
+MOST_TENSORS = 65536
+"""The bound instead for an array that has an item for each tensor of a result."""
 
 
 def conformer(parameter: Parameter) -> Conformer:
+    if parameter.name == "ratios":
+        return lambda value: _integers(value, MOST_TENSORS)
     conform = _for_type(parameter.type)
     if parameter.required or parameter.default is not None:
         return conform
@@ -54,8 +60,8 @@ def _any(value: Value) -> Value:
     return value
 
 
-def _integers(value: Value) -> Value:
-    if not isinstance(value, tuple):
+def _integers(value: Value, longest: int = MOST_AXES) -> Value:
+    if not isinstance(value, tuple) or len(value) > longest:
         return None
     for item in value:
         if type(item) is not int or not _SMALLEST < item < LARGEST:

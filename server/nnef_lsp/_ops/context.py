@@ -33,6 +33,9 @@ Kind: TypeAlias = Literal["size", "fit", "proof"]
 Rule: TypeAlias = Callable[..., Any]
 Function = TypeVar("Function", bound=Rule)
 
+MOST_FAULTS = 8
+"""Of one call. More would only repeat a mistake for each item of an array."""
+
 
 class Rules:
     """The rules of one dialect. An instance is the decorator that adds to it: `@rule("add", "sub")`."""
@@ -96,9 +99,10 @@ class Call:
         return self.arguments[names.index(parameter)]
 
     def report(self, fault: Fault) -> None:
-        self.faults += (fault,)
-        if (fault.severity or fault.code.severity) == "error":
-            self.failed = True
+        is_error = (fault.severity or fault.code.severity) == "error"
+        if len(self.faults) < MOST_FAULTS or (is_error and not self.failed):
+            self.faults += (fault,)
+        self.failed |= is_error
 
     def note(self, parameter: str | None, markdown: str) -> None:
         """Ask `host.explain` first, so that no text is built for nothing."""

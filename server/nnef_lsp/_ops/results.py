@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from nnef_lsp._dims import UNKNOWN, Dim, TooComplex
-from nnef_lsp._ops.conforming import LARGEST
+from nnef_lsp._ops.conforming import LARGEST, MOST_AXES
 from nnef_lsp._ops.context import Call
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Shape, Tensor, Value
@@ -50,7 +50,7 @@ class Result:
             if returned.type is not None and returned.type != item_type:
                 item_type, dtype = returned.type, None
             dtype, items, returned = returned.dtype or dtype, returned.items, returned.shape
-        if call.failed or type(returned) is not tuple:
+        if call.failed or type(returned) is not tuple or len(returned) > MOST_AXES:
             return Tensor(item_type, None, dtype)
         for extent in returned:
             if type(extent) is not int or extent > LARGEST:

@@ -5,15 +5,13 @@ from __future__ import annotations
 from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT, INVALID_ARGUMENT
 from nnef_lsp._dims import UNKNOWN, Dim, divides, total
 from nnef_lsp._ops.checks import check_at_least, check_axis, check_positive, listed, match_shapes, quotient, text
+from nnef_lsp._ops.conforming import MOST_TENSORS
 from nnef_lsp._ops.context import Call, Dims, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.results import simplified
 from nnef_lsp._ops.values import Shape, Tensor
 
 VALUE, AXIS, RATIOS = Place("value"), Place("axis"), Place("ratios")
-
-MOST_TENSORS = 65536
-"""A longer array is described by one tensor and a count."""
 
 
 @rule("concat")
