@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias, final
 
-from nnef_lsp._dims.division import as_one_division, remainder, varying_part
+from nnef_lsp._dims.division import as_one_division, remainder, varying_divisors, varying_part
 from nnef_lsp._dims.extrema import as_extremum
 from nnef_lsp._dims.factoring import long_divide
 from nnef_lsp._dims.polynomial import (
@@ -151,13 +151,20 @@ def join(needs_all: bool, claims: Iterable[Claim]) -> Claim:
     return intern((needs_all, frozenset(operands)), Junction(needs_all, tuple(sorted(operands, key=reading_order))))
 
 
-def reading_order(claim: Open) -> tuple[list[str], int, int, str]:
-    """By symbol; then equations, lower bounds, upper bounds and the rest."""
+def reading_order(claim: Open) -> tuple[bool, list[str], int, int, str]:
+    """By symbol; then equations, lower bounds, upper bounds and the rest.
+
+    What divides by a formula comes last, after the conditions that keep that formula from being 0.
+    """
+    return bool(divisors_in(claim)), sorted(claim.symbols), *_rank(claim)
+
+
+def _rank(claim: Open) -> tuple[int, int, str]:
     if isinstance(claim, Junction):
-        return sorted(claim.symbols), 1, claim.needs_all, repr([reading_order(operand) for operand in claim.operands])
+        return 1, claim.needs_all, repr([reading_order(operand) for operand in claim.operands])
     rising = next(iter(claim.poly.terms.values())) > 0
     rank = {"==": 0, ">=": 2 if rising else 3, "!=": 4}[claim.relation]
-    return sorted(claim.symbols), rank, abs(claim.poly.constant), key_of(claim.poly)
+    return rank, abs(claim.poly.constant), key_of(claim.poly)
 
 
 @lru_cache(CACHE_SIZE, typed=True)
@@ -191,6 +198,11 @@ def comparisons(claim: Claim) -> Iterator[Comparison]:
             yield from comparisons(operand)
 
 
+def divisors_in(claim: Claim) -> list[Poly]:
+    """The divisors that are not numbers. A comparison neither holds nor fails where one of its own is 0."""
+    return [divisor for comparison in comparisons(claim) for divisor in varying_divisors(comparison.poly)]
+
+
 def _comparison(relation: Relation, poly: Poly) -> Comparison:
     return intern((relation, poly), Comparison(relation, poly))
 
@@ -222,23 +234,33 @@ def is_nonnegative(dim: Known) -> Claim:
 
 @lru_cache(CACHE_SIZE)
 def is_zero(dim: Known) -> Claim:
+    equation = _equation(dim)
+    if not isinstance(equation, Comparison):
+        return equation
+    match equation.congruence:
+        case (dividend, int(modulus), residue):
+            return is_multiple(add(dividend, -residue), modulus)
+    # min(a, 0) == 0 exactly when a >= 0.
+    if (cases := _sole_extremum(equation.poly)) is not None and 0 in cases[1]:
+        return join(True, (is_nonnegative(multiply(operand, -cases[0])) for operand in cases[1]))
+    return equation
+
+
+def _equation(dim: Known) -> Comparison | bool:
+    """`dim == 0` in lowest terms. If it gives a remainder by a number, that remainder is in range."""
     if isinstance(dim, int):
         return dim == 0
     content = content_of(dim)
     if dim.constant % content:
         return False
-    dim = _scaled_down(dim, content if next(iter(dim.terms.values())) > 0 else -content)
-    congruence = _as_congruence(dim)
-    if congruence is not None and isinstance(congruence.modulus, int):
-        if not 0 <= congruence.residue < congruence.modulus:
+    equation = _comparison("==", _scaled_down(dim, content if next(iter(dim.terms.values())) > 0 else -content))
+    match equation.congruence:
+        case (_, int(modulus), residue) if not 0 <= residue < modulus:
             return False
-        return is_multiple(add(congruence.dividend, -congruence.residue), congruence.modulus)
-    # min(a, 0) == 0 exactly when a >= 0.
-    if (cases := _sole_extremum(dim)) is not None and 0 in cases[1]:
-        return join(True, (is_nonnegative(multiply(operand, -cases[0])) for operand in cases[1]))
-    return _comparison("==", dim)
+    return equation
 
 
+@lru_cache(CACHE_SIZE)
 def is_multiple(dim: Known, modulus: int) -> Claim:
     """`dim % modulus == 0` with the least numbers that say so: `(6*T + 2) % 4 == 0` is `T % 2 == 1`."""
     dim = from_terms({monomial: factor for monomial, factor in terms_of(dim).items() if factor % modulus})
@@ -251,15 +273,7 @@ def is_multiple(dim: Known, modulus: int) -> Claim:
     unit = pow(lead, -1, modulus) if math.gcd(lead, modulus) == 1 else 1
     half = (modulus - 1) // 2
     reduced = {monomial: (factor * unit + half) % modulus - half for monomial, factor in dim.terms.items() if monomial}
-    difference = add(remainder(from_terms(reduced), modulus), -dim.constant * unit % modulus, -1)
-    if isinstance(difference, int):
-        return difference == 0
-    content = content_of(difference)
-    if difference.constant % content:
-        return False
-    return _comparison(
-        "==", _scaled_down(difference, content if next(iter(difference.terms.values())) > 0 else -content)
-    )
+    return _equation(add(remainder(from_terms(reduced), modulus), -dim.constant * unit % modulus, -1))
 
 
 def _as_congruence(poly: Poly) -> Congruence | None:

@@ -40,7 +40,7 @@ def extremum(sign: int, operands: tuple[Known, ...]) -> Known:
     """The greatest of the operands if `sign` is 1, and the least if it is -1."""
     pick = max if sign > 0 else min
     constants: dict[Known, int] = {}
-    for operand in (part for operand in operands for part in _flattened(sign, operand)):
+    for operand in (part for nested in operands for part in _flattened(sign, nested)):
         varying, constant = varying_part(operand), constant_of(operand)
         constants[varying] = pick(constant, constants.get(varying, constant))
     # The first operand's constant moves outside, so that `min(T - 3, 7)` and `min(T, 10) - 3` are one form.

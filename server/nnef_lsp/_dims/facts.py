@@ -76,7 +76,7 @@ class Facts:
         facts = object.__new__(cls)
         facts.least, facts.free, facts.conditions = least, frozenset(free), ()
         facts._sizes, facts._relations, facts._contradicted = {}, (), False
-        return intern((cls, least, facts.free, ()), facts)
+        return intern(("facts", least, facts.free, ()), facts)
 
     def __repr__(self) -> str:
         return f"Facts(least={self.least}, free={sorted(self.free)}, conditions={list(self.conditions)})"
@@ -100,7 +100,7 @@ class Facts:
                 facts._contradicted |= not narrowed
             elif part not in facts._relations:
                 facts._relations += (part,)
-        return intern((Facts, self.least, self.free, facts.conditions), facts)
+        return intern(("facts", self.least, self.free, facts.conditions), facts)
 
     def range_of(self, name: str) -> range:
         """What the symbol may be before any condition."""
@@ -186,7 +186,7 @@ class Facts:
     ) -> dict[str, int] | None:
         """Small sizes that meet the facts and differ from each of `avoid`, or None if none are found.
 
-        Symbol by symbol, as far as that stays possible, it keeps the preferred value, and then stays at `floor` or above.
+        As far as possible, symbol by symbol, it keeps the preferred values, and then stays at `floor` or above.
         """
         names = sorted(symbols) if isinstance(symbols, set | frozenset) else list(symbols)
         system = self._whole_system(names)

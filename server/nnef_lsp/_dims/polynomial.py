@@ -242,8 +242,11 @@ def from_terms(terms: Terms) -> Known:
 def _join_phases(terms: Terms) -> Terms | None:
     """Applies Hermite's identity once, if it can: `x // d + (x + 1) // d + ... + (x + d - 1) // d` is `x`."""
     families: dict[tuple[frozenset[tuple[Monomial, int]], int, bool], list[Monomial]] = {}
+    # A quotient that is also a factor stays, or a product that was multiplied out could not be divided again.
+    factors = {atom for monomial in terms if len(monomial) > 1 for atom in monomial}
     for monomial in terms:
-        if len(monomial) == 1 and isinstance(atom := monomial[0], Quotient) and isinstance(atom.divisor, int):
+        atom = monomial[0] if len(monomial) == 1 else None
+        if isinstance(atom, Quotient) and isinstance(atom.divisor, int) and atom not in factors:
             varying = frozenset(term for term in terms_of(atom.dividend).items() if term[0])
             families.setdefault((varying, atom.divisor, terms[monomial] > 0), []).append(monomial)
     complete = [(varying, phases) for (varying, divisor, _), phases in families.items() if len(phases) == divisor]
@@ -258,7 +261,7 @@ def _join_phases(terms: Terms) -> Terms | None:
 
 
 def from_atom(atom: Atom) -> Poly:
-    return cast(Poly, from_terms({(intern((type(atom), atom.key), atom),): 1}))
+    return cast(Poly, from_terms({(intern((atom.key, atom.operands), atom),): 1}))
 
 
 @lru_cache(CACHE_SIZE)

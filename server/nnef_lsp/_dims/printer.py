@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -87,11 +88,11 @@ def _plainest(dim: Known) -> _Text:
     if isinstance(dim, int):
         return _Text(str(dim), _Level.ATOM if dim >= 0 else _Level.SUM)
     forms = [_sum(_summands(dim))]
-    try:
-        if len(dim.terms) > 1:
+    if len(dim.terms) > 1:
+        with suppress(TooComplex):
+            if dim.weight <= 4 and (cases := as_extremum(dim)) is not None:
+                forms.insert(0, _extremum(*cases))
             forms += map(_sum, _other_forms(dim))
-    except TooComplex:
-        pass
     return min(forms, key=lambda form: _effort(form.text))
 
 
@@ -129,7 +130,7 @@ def _split_remainder(dim: Poly, atom: Quotient) -> tuple[int, Known] | None:
 
 
 def _folded(dim: Poly) -> Iterator[list[_Summand]]:
-    """Forms with the constant, or all other terms, moved into a quotient or an extremum."""
+    """Forms with the constant, or all other terms, moved into a quotient."""
     for atom, factor in linear_atoms(dim, Quotient)[:4]:
         rest = without(dim, (atom,))
         for moved in dict.fromkeys([constant_of(rest), rest]):
@@ -142,8 +143,6 @@ def _folded(dim: Poly) -> Iterator[list[_Summand]]:
             yield [_Summand(factor, [_division(dividend, "//", atom.divisor)]), *others]
             if factor < 0 and isinstance(atom.divisor, int):
                 yield [_Summand(-factor, [_division(mirrored(dividend, atom.divisor), "//", atom.divisor)]), *others]
-    if dim.weight <= 4 and (cases := as_extremum(dim)) is not None:
-        yield [_Summand(1, [_extremum(*cases)])]
 
 
 def _factored(dim: Poly) -> Iterator[list[_Summand]]:

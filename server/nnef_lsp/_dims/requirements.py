@@ -14,6 +14,7 @@ from nnef_lsp._dims.conditions import (
     Open,
     comparisons,
     conjuncts,
+    divisors_in,
     is_multiple,
     is_nonnegative,
     is_zero,
@@ -163,8 +164,7 @@ def _causes(relation: Open, claims: _Sourced, plainer: Claim) -> Iterator[frozen
 
 def _plainer(relation: Open, others: Facts) -> Claim:
     # A plainer form may have lost a divisor, and would then admit the sizes at which that is 0.
-    divisors = (divisor for part in comparisons(relation) for divisor in varying_divisors(part.poly))
-    if not all(others.quick(opposite(is_zero(divisor))) for divisor in divisors):
+    if not all(others.quick(opposite(is_zero(divisor))) for divisor in divisors_in(relation)):
         return relation
     plainer = others.simplify_condition(relation)
     return relation if isinstance(plainer, Unknown) else plainer
@@ -184,7 +184,7 @@ def _moved_to_one_name(claims: _Sourced) -> _Sourced:
         if isinstance(claim, Comparison) and len(claim.symbols) == 2:
             first, second = sorted(claim.symbols)
             if claim is is_zero(add(symbol(first), symbol(second), -1)):
-                alone = {other: claims[other] for other in _open(claims) if other.symbols == {second}}
+                alone: _Sourced = {other: claims[other] for other in _open(claims) if other.symbols == {second}}
                 claims = {other: sources for other, sources in claims.items() if other not in alone}
                 claims = _replaced(alone, second, symbol(first), frozenset()) | claims
     return claims
@@ -197,8 +197,8 @@ def _merged(claims: _Sourced, base: Facts) -> _Sourced:
     for claim in _open(claims):
         (by_symbol.setdefault(min(claim.symbols), {}) if len(claim.symbols) == 1 else result)[claim] = claims[claim]
     for name, own in by_symbol.items():
-        for claim, sources in _merged_for(name, own, base):
-            _record(result, claim, sources)
+        for merged, sources in _merged_for(name, own, base):
+            _record(result, merged, sources)
     return {False: result[False]} if False in result else result
 
 
@@ -289,5 +289,6 @@ def _without_implied(claims: _Sourced, base: Facts) -> _Sourced:
 
 
 def _follows(claim: Open, facts: Facts) -> bool:
-    divisors = (divisor for part in comparisons(claim) for divisor in varying_divisors(part.poly))
-    return all(isinstance(facts.judge(part), Always) for part in (claim, *map(opposite, map(is_zero, divisors))))
+    return all(
+        isinstance(facts.judge(part), Always) for part in (claim, *map(opposite, map(is_zero, divisors_in(claim))))
+    )

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import islice
 
-from nnef_lsp._dims.conditions import Claim, Open, comparisons, is_zero
-from nnef_lsp._dims.division import varying_divisors
+from nnef_lsp._dims.conditions import Claim, Open, divisors_in, is_zero
 from nnef_lsp._dims.polynomial import CACHE_SIZE, TooComplex, add, symbol
 from nnef_lsp._dims.prover import ask_z3, is_point_of
 from nnef_lsp._dims.simplify import simplify_claim
@@ -72,6 +71,8 @@ def _search(system: System) -> Point | bool | None:
         found = _Trials(width).search(system)
         if found is False or (isinstance(found, dict) and is_point_of(system, found)):
             return found
+    if system.by_quotient is not None and find_point(system.by_quotient[0]) is False:
+        return False
     return ask_z3(system)
 
 
@@ -115,5 +116,5 @@ def _tightened(system: System) -> System:
         if plainer is False:
             return narrow(system, False)
         # A plainer form may have lost a divisor, and would then admit the points at which that is 0.
-        claims.append(relation if any(varying_divisors(part.poly) for part in comparisons(relation)) else plainer)
+        claims.append(relation if divisors_in(relation) else plainer)
     return system_of(system.sizes, reversed(claims), system.definitions).reduced

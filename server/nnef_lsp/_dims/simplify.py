@@ -6,7 +6,7 @@ import math
 from contextlib import suppress
 from functools import lru_cache
 
-from nnef_lsp._dims.conditions import Claim, Comparison, Junction, compare, is_multiple, is_nonnegative, join
+from nnef_lsp._dims.conditions import Claim, Comparison, Junction, compare, is_multiple, is_nonnegative, join, opposite
 from nnef_lsp._dims.division import floor_divide, varying_part
 from nnef_lsp._dims.extrema import extremum
 from nnef_lsp._dims.factoring import long_divide, plain_factors
@@ -211,13 +211,27 @@ def simplify_claim(system: System, claim: Claim) -> Claim:
         return bool(truth)
     if isinstance(claim, Junction):
         return join(claim.needs_all, (simplify_claim(system, operand) for operand in claim.operands))
-    if claim.congruence is not None and isinstance(claim.congruence.modulus, int) and claim.relation == "==":
-        dividend, modulus, residue = claim.congruence
-        plainer = is_multiple(add(simplify(system, dividend), -residue), modulus)
+    if claim.congruence is not None and isinstance(modulus := claim.congruence.modulus, int):
+        plainer = is_multiple(add(simplify(system, claim.congruence.dividend), -claim.congruence.residue), modulus)
+        plainer = plainer if claim.relation == "==" else opposite(plainer)
     else:
-        plainer = compare(claim.relation, _without_positive_factors(system, simplify(system, claim.poly)))
+        dim = _without_exact_divisions(system, simplify(system, claim.poly))
+        plainer = compare(claim.relation, _without_positive_factors(system, dim))
     truth = decide(system, plainer)
     return plainer if truth is None else truth
+
+
+def _without_exact_divisions(system: System, dim: Known) -> Known:
+    """A positive multiple of `dim`: for even sizes, `H // 2 - W // 2` has the sign of `H - W`."""
+    if isinstance(dim, int):
+        return dim
+    divisors = {
+        atom: atom.divisor
+        for atom in dim.atoms
+        if isinstance(atom, Quotient) and isinstance(atom.divisor, int) and _exact_multiple(system, atom) is not None
+    }
+    scale = math.lcm(*(math.prod(divisors.get(atom, 1) for atom in monomial) for monomial in dim.terms))
+    return _cancel_exact_divisions(system, multiply(dim, scale))
 
 
 def _without_positive_factors(system: System, dim: Known) -> Known:

@@ -61,6 +61,19 @@ class System:
                 break
         return system
 
+    @cached_property
+    def by_quotient(self) -> tuple[System, dict[str, Known]] | None:
+        """Given `H % f == r`, a system in which `H` stands for `H // f`, and the formula for the former `H`.
+
+        It may have more points than this one, so only what holds or fails at all of its points carries over.
+        """
+        for relation in self.relations:
+            if isinstance(relation, Comparison) and relation.relation == "==" and relation.congruence is not None:
+                with suppress(TooComplex):
+                    if (found := _by_quotient(self, relation, *relation.congruence)) is not None:
+                        return found
+        return None
+
 
 def interval_of(values: range) -> Interval:
     far = FREE_LIMIT // 2
@@ -84,7 +97,7 @@ def system_of(
             relations[part] = None
     if not all(sizes.values()):
         return EMPTY
-    identity = (System, tuple(sizes.items()), tuple(relations), tuple(definitions.items()))
+    identity = ("system", tuple(sizes.items()), tuple(relations), tuple(definitions.items()))
     return intern(identity, System(sizes, tuple(relations), definitions, empty=False))
 
 
@@ -128,6 +141,22 @@ def _eliminate(system: System, name: str, value: Known) -> System:
     claims = [replace_in_claim(claim, binding) for claim in (own, *system.relations)]
     definitions = {other: replace(formula, binding) for other, formula in system.definitions.items()}
     return system_of(sizes, claims, definitions | binding)
+
+
+def _by_quotient(
+    system: System, relation: Open, dividend: Known, modulus: Known, residue: int
+) -> tuple[System, dict[str, Known]] | None:
+    if isinstance(dividend, int) or isinstance(modulus, int):
+        return None
+    name = min(dividend.symbols)
+    least_modulus = _bounds_from_sizes(system, modulus)[0]
+    if dividend is not symbol(name) or name in modulus.symbols or least_modulus is None or least_modulus < 1:
+        return None
+    whole = system.hulls[name]
+    least = 1 if whole[0] > residue else min(whole[0], 0)
+    binding = {name: add(residue, multiply(modulus, dividend))}
+    others = (replace_in_claim(other, binding) for other in system.relations if other is not relation)
+    return system_of({**system.sizes, name: (range(least, max(whole[-1], 1) + 1),)}, others), binding
 
 
 def counted_from_least(system: System, dim: Poly) -> tuple[Known, dict[str, Interval]]:
@@ -212,7 +241,12 @@ def decide(system: System, claim: Claim) -> bool | None:
     rewritten = replace_in_claim(claim, reduced.definitions)
     if rewritten is not claim:
         return rewritten if isinstance(rewritten, bool) else decide(reduced, rewritten)
-    return _decide_by_sizes(reduced, claim) if len(claim.symbols) == 1 else None
+    if len(claim.symbols) == 1 and (truth := _decide_by_sizes(reduced, claim)) is not None:
+        return truth
+    if reduced.by_quotient is None:
+        return None
+    wider, binding = reduced.by_quotient
+    return decide(wider, replace_in_claim(claim, binding))
 
 
 def _decide_by_bounds(claim: Comparison, interval: Interval) -> bool | None:
