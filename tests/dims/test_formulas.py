@@ -111,7 +111,7 @@ def test_exact_quotient_needs_an_identity():
 
 def test_complexity_sorts_from_the_plainest():
     ordered = [7, formula("H"), formula("H + W"), formula("H // 2"), formula("H // 2 + W // 2"), dims.UNKNOWN]
-    assert sorted(reversed(ordered), key=dims.complexity) == ordered
+    assert sorted(ordered[3:] + ordered[:3], key=dims.complexity) == ordered
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ from nnef_lsp._dims.describe import describe
 from nnef_lsp._dims.division import floor_divide, varying_divisors
 from nnef_lsp._dims.facts import Always, Facts
 from nnef_lsp._dims.polynomial import Known, TooComplex, Unknown, add, multiply, symbol
-from nnef_lsp._dims.sizes import Sizes, count, hull, restrict
+from nnef_lsp._dims.sizes import count, hull, is_plain_bound, restrict
 from nnef_lsp._dims.substitution import replace_in_claim
 from nnef_lsp._dims.system import solved_for
 
@@ -203,21 +203,23 @@ def _merged(claims: _Sourced, base: Facts) -> _Sourced:
 
 
 def _merged_for(name: str, claims: _Sourced, base: Facts) -> Iterator[tuple[Claim, frozenset[int]]]:
-    steps = [(base.sizes_of(name), frozenset[int]())]
+    sizes = base.sizes_of(name)
     narrowing: _Sourced = {}
     # A condition whose period is too long may become tractable once the others have thinned the sizes.
     pending = _open(claims)
-    for _ in range(2):
+    while pending:
         unsolved = []
         for claim in pending:
-            if (narrowed := restrict(steps[-1][0], claim)) is None:
+            if (narrowed := restrict(sizes, claim)) is None:
                 unsolved.append(claim)
-            elif count(narrowed) < count(steps[-1][0]):
-                steps.append((narrowed, claims[claim]))
+            elif count(narrowed) < count(sizes):
+                sizes = narrowed
                 narrowing[claim] = claims[claim]
+        if len(unsolved) == len(pending):
+            break
         pending = unsolved
     yield from ((claim, claims[claim]) for claim in pending)
-    sizes, everything = steps[-1][0], frozenset[int]().union(*narrowing.values())
+    everything = frozenset[int]().union(*narrowing.values())
     if not narrowing:
         return
     if not sizes:
@@ -229,48 +231,23 @@ def _merged_for(name: str, claims: _Sourced, base: Facts) -> Iterator[tuple[Clai
         description = describe(name, (whole,), base.range_of(name))
         outline = _assuming(base, description)
         yield from ((_plainer(claim, outline), claims[claim]) for claim in _open(narrowing))
-    causes = _Causes(name, sizes, narrowing, base)
-    yield description.remainders, causes.of_remainders() or everything
-    yield description.lower, causes.of_bound(0) or everything
-    yield description.upper, causes.of_bound(-1) or everything
-    yield description.rest, causes.of_all() or everything
+    # Of all plain bounds, only the tightest on each side is to blame. Other conditions may shape any part.
+    shaping = frozenset[int]().union(*(claims[claim] for claim in _open(narrowing) if _bound_side(claim) == 0))
+    lower, upper = (
+        next((claims[claim] for claim in reversed(_open(narrowing)) if _bound_side(claim) == side), frozenset[int]())
+        for side in (1, -1)
+    )
+    yield description.remainders, shaping or everything
+    yield description.lower, lower or shaping or everything
+    yield description.upper, upper or shaping or everything
+    yield description.rest, shaping | lower | upper
 
 
-class _Causes:
-    """Tells which of the conditions that narrowed a symbol's sizes each part of their description is due to."""
-
-    def __init__(self, name: str, sizes: Sizes, claims: _Sourced, base: Facts) -> None:
-        self._whole = hull(sizes)
-        self._claims = claims
-        self._alone = {claim: restrict(base.sizes_of(name), claim) for claim in _open(claims)}
-
-    def _is_periodic(self, claim: Open) -> bool:
-        alone = self._alone[claim]
-        return not alone or count(alone) < hull(alone)[-1] - hull(alone)[0] + 1
-
-    def of_remainders(self) -> frozenset[int]:
-        return frozenset[int]().union(*(self._claims[claim] for claim in self._alone if self._is_periodic(claim)))
-
-    def of_bound(self, end: int) -> frozenset[int]:
-        """The sources of the condition that alone comes nearest to the lower (0) or upper (-1) bound."""
-        gaps = {
-            claim: abs(hull(alone)[end] - self._whole[end])
-            for claim, alone in self._alone.items()
-            if alone and not self._is_periodic(claim)
-        }
-        return self._claims[min(gaps, key=gaps.__getitem__)] if gaps else frozenset()
-
-    def of_all(self) -> frozenset[int]:
-        """Leaves out the bounds that later conditions overtook."""
-        decisive = (
-            claim
-            for claim, alone in self._alone.items()
-            if not alone
-            or self._is_periodic(claim)
-            or self._whole[0] == hull(alone)[0]
-            or self._whole[-1] == hull(alone)[-1]
-        )
-        return frozenset[int]().union(*(self._claims[claim] for claim in decisive))
+def _bound_side(claim: Open) -> int:
+    """1 for `H >= 5`, -1 for `H <= 5`, and 0 for a condition on one symbol that is neither."""
+    if isinstance(claim, Comparison) and claim.relation == ">=" and is_plain_bound(claim.poly):
+        return next(iter(claim.poly.terms.values()))
+    return 0
 
 
 def _without_implied(claims: _Sourced, base: Facts) -> _Sourced:

@@ -225,7 +225,7 @@ def _without_exact_divisions(system: System, dim: Known) -> Known:
     """A positive multiple of `dim`: for even sizes, `H // 2 - W // 2` has the sign of `H - W`."""
     if isinstance(dim, int):
         return dim
-    divisors = {
+    divisors: dict[Atom, int] = {
         atom: atom.divisor
         for atom in dim.atoms
         if isinstance(atom, Quotient) and isinstance(atom.divisor, int) and _exact_multiple(system, atom) is not None

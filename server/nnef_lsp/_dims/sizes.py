@@ -158,6 +158,11 @@ class _Splitter:
             for operand in claim.operands:
                 pieces = self.select(operand, pieces)
             return pieces
+        if isinstance(claim, Comparison) and claim.relation == ">=" and is_plain_bound(claim.poly):
+            edge = claim.poly.constant
+            if next(iter(claim.poly.terms.values())) > 0:
+                return [part for piece in pieces if (part := piece[bisect_left(piece, -edge) :])]
+            return [part for piece in pieces if (part := piece[: bisect_left(piece, edge + 1)])]
         if isinstance(claim, Comparison) and claim.relation == "==":
             # Two shortcuts that spare a split into as many classes as the divisor.
             match claim.congruence:
@@ -167,9 +172,7 @@ class _Splitter:
                 pieces = self.select(is_nonnegative(claim.poly), pieces)
                 return self.select(is_nonnegative(multiply(claim.poly, -1)), pieces)
         for comparison in comparisons(claim):
-            pieces = self._by_sign(comparison.poly, pieces)
-            if comparison.relation != ">=":
-                pieces = self._by_sign(multiply(comparison.poly, -1), pieces, refined=True)
+            pieces = self._by_sign(comparison.poly, self._refine(comparison.poly, pieces))
         selected = [piece for piece in pieces if evaluate(claim, {self._name: piece[0]})]
         if len(selected) > MAX_PIECES:
             raise TooComplex
@@ -180,15 +183,17 @@ class _Splitter:
         if self._budget < 0:
             raise TooComplex
 
-    def _by_sign(self, dim: Known, pieces: Sequence[range], refined: bool = False) -> list[range]:
-        """Splits the pieces so that on each `dim` is a polynomial that is negative throughout or nowhere."""
+    def _by_sign(self, dim: Known, pieces: Sequence[range]) -> list[range]:
+        """Splits pieces on which `dim` is a polynomial, so that on each it is negative, zero or positive throughout."""
         parts: list[range] = []
-        for piece in pieces if refined else self._refine(dim, pieces):
+        for piece in pieces:
             if len(piece) == 1:
                 parts.append(piece)
-            else:
-                cuts = _sign_changes(self._differences(dim, piece), len(piece))
-                parts += (piece[start:stop] for start, stop in pairwise([0, *cuts, len(piece)]))
+                continue
+            differences = self._differences(dim, piece)
+            negated = [-difference for difference in differences]
+            cuts = {0, *_sign_changes(differences, len(piece)), *_sign_changes(negated, len(piece)), len(piece)}
+            parts += (piece[start:stop] for start, stop in pairwise(sorted(cuts)))
         return parts
 
     def _refine(self, dim: Known, pieces: Sequence[range]) -> Sequence[range]:
@@ -202,12 +207,12 @@ class _Splitter:
             pieces = self._refine(operand, pieces)
         if isinstance(atom, Extremum):
             for left, right in combinations(atom.operands, 2):
-                pieces = self._by_sign(add(left, right, -1), pieces, refined=True)
+                pieces = self._by_sign(add(left, right, -1), pieces)
                 self._spend(len(pieces))
         elif isinstance(atom, Quotient):
             if isinstance(atom.divisor, Poly):
                 for edge in (atom.dividend, add(atom.dividend, atom.divisor, -1), add(atom.dividend, atom.divisor)):
-                    pieces = self._by_sign(edge, pieces, refined=True)
+                    pieces = self._by_sign(edge, pieces)
             pieces = [part for piece in pieces for part in self._classes(atom, piece)]
         return pieces
 
@@ -243,6 +248,11 @@ class _Splitter:
         while len(differences) > 1 and not differences[-1]:
             differences.pop()
         return differences
+
+
+def is_plain_bound(poly: Poly) -> bool:
+    """Whether a comparison's polynomial, which is in lowest terms, is a constant plus or minus its one symbol."""
+    return poly.weight == 0 and poly.degree == 1
 
 
 def _sign_changes(differences: Sequence[int], length: int) -> list[int]:

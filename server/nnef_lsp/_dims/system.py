@@ -25,7 +25,7 @@ from nnef_lsp._dims.polynomial import (
     without,
 )
 from nnef_lsp._dims.sizes import FREE_LIMIT, Sizes, count, hull, restrict
-from nnef_lsp._dims.substitution import replace, replace_in_claim
+from nnef_lsp._dims.substitution import evaluate, replace, replace_in_claim
 
 
 class System:
@@ -260,7 +260,10 @@ def _decide_by_bounds(claim: Comparison, interval: Interval) -> bool | None:
 
 
 def _decide_by_sizes(system: System, claim: Open) -> bool | None:
-    sizes = system.sizes[min(claim.symbols)]
+    (name,) = claim.symbols
+    sizes = system.sizes[name]
+    if len({evaluate(claim, {name: size}) for size in (*sizes[0][:4], sizes[-1][-1])}) > 1:
+        return None
     holding = restrict(sizes, claim)
     if holding is None:
         return None
