@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ class Token(NamedTuple):
 
     - `name`: plain or `i"..."`, also of an operation, an argument or a type
     - `keyword`: one of `RESERVED`, or the word that opens a version, an extension or a header
-    - `number`, `string`, `logical`, and `array` for a whole array of numbers
+    - `number`, `string`, `logical`, and `array` for a whole array of numbers, or a very long one of logicals
     - `operator` (`<` and `>` always), `punctuation`, `comment`
     - `text`: all that follows the first name of an extension
     - `unclosed`: a string that lacks its closing quote
@@ -42,19 +43,21 @@ STRING = r"""(?:'(?:[^'\\\n\r]++|\\[^\n\r])*+'|"(?:[^"\\\n\r]++|\\[^\n\r])*+")""
 # It stops at a `;`, to spare what follows on its line, unless more quotes there would each be scanned to the end again.
 UNCLOSED = r"""(?:'[^';\n\r]*+(?=;[^'\n\r]*+(?!'))|"[^";\n\r]*+(?=;[^"\n\r]*+(?!"))|['"][^\n\r]*+)"""
 SLASH_COMMENT = r"//[^;\n\r]*+"
+# A list as C writes it. Its braces must not be taken for those of a body.
+BRACED_LIST = r"\{[ \t]*+-?+\d[-\d., \t]*+\}"
 _DIGITS = rf"\d{{1,{MAX_DIGITS}}}+"
 NUMBER = rf"{_DIGITS}(?:\.\d{{0,{MAX_DIGITS}}}+)?+(?:[eE][-+]?+{_DIGITS})?+"
 # In tract's assertions `#` is an operator, and no extension's text has strings.
 EXTENSION_TEXT = rf"extension[ \t]++(?:tract_assert\b[^;\n\r]*+|{NAME}[^;\#{{}}\n\r]*+)(?=;)"
 
 
-def array_pattern(rank: int) -> str:
-    """Matches an array of signed numbers, and of tuples of them, nested up to `rank` deep."""
+def array_pattern(rank: int, atom: str = "") -> str:
+    """Matches an array nested up to `rank` deep: of `atom`, or else of signed numbers and tuples of them."""
     pair = rf"\((?=[^,()]*+,)(?:\s*+-?+{NUMBER}\s*+(?:,(?!\s*+\))|(?=\))))++\)"
-    item = rf"-?+{NUMBER}|{pair}"
+    item = atom = atom or rf"-?+{NUMBER}|{pair}"
     for _ in range(rank):
         array = rf"\[(?:\s*+(?:{item})\s*+(?:,(?!\s*+\])|(?=\])))++\]"
-        item = rf"-?+{NUMBER}|{pair}|{array}"
+        item = f"{atom}|{array}"
     return array
 
 
@@ -62,18 +65,20 @@ _WORD_CHARACTER = r"(?u:\w)"
 _TOKEN = re.compile(
     rf"""{SPACE}*+(?:
       (?P<name>i{STRING}|{NAME}(?!{_WORD_CHARACTER}))
-    | (?P<punctuation>[][(){{}},;:?]|=(?!=)|->)
+    | (?P<punctuation>[][()}},;:?]|=(?!=)|->|(?!{BRACED_LIST})\{{)
     | (?P<number>{NUMBER}(?!{_WORD_CHARACTER}|\.))
     | (?P<string>{STRING})
     | (?P<comment>{COMMENT})
     | (?P<operator>[<>=!]=|&&|\|\||[-+*^<>!]|/(?!/))
     | (?P<unclosed>{UNCLOSED})
-    | (?P<invalid>{SLASH_COMMENT}|\.?\d(?:[eE][-+](?![A-Za-z_(])|{_WORD_CHARACTER}|\.)*+|{_WORD_CHARACTER}++|\S)
+    | (?P<invalid>{SLASH_COMMENT}|{BRACED_LIST}
+        |\.?\d(?:[eE][-+](?![A-Za-z_(])|{_WORD_CHARACTER}|\.)*+|{_WORD_CHARACTER}++|\S)
     )""",
     re.ASCII | re.VERBOSE,
 )
-_MATRIX = re.compile(array_pattern(2), re.ASCII)
-_MAX_LITERAL_RANK = 10
+_ARRAY_OPENING = re.compile(r"(?:\[\s*+){1,10}+(?:[-\d(]|(?P<logical>true|false))", re.ASCII)
+_SHORTEST_WHOLE_MASK = 10_000
+"""In characters. An array of `true` and `false` is one token only where a node for each item would be slow."""
 _EXTENSION_TEXT = re.compile(EXTENSION_TEXT, re.ASCII)
 _WORD_KINDS = dict.fromkeys(RESERVED, "keyword") | {"true": "logical", "false": "logical"}
 
@@ -83,16 +88,24 @@ def ends_operand(token: Token) -> bool:
 
 
 def _array_end(text: str, start: int) -> int | None:
-    if text[start + 1 : start + 2].isalpha():
+    """Where the array at `start` ends, if it is one token."""
+    opening = _ARRAY_OPENING.match(text, start)
+    if opening is None:
         return None
-    found = _MATRIX.match(text, start)
-    if found is None and re.compile(r"(?:\[\s*+){3}").match(text, start):
-        # Few files need the large pattern, and compiling it would cost every start-up.
-        found = re.compile(array_pattern(_MAX_LITERAL_RANK), re.ASCII).match(text, start)
-    return found.end() if found else None
+    is_logical = opening["logical"] is not None
+    found = _whole_array(max(opening[0].count("["), 2), is_logical).match(text, start)
+    if found is None or (is_logical and found.end() - start < _SHORTEST_WHOLE_MASK):
+        return None
+    return found.end()
 
 
-def scan(text: str, position: int = 0, *, whole_arrays: bool = True) -> Iterator[Token]:
+@cache
+def _whole_array(rank: int, is_logical: bool) -> re.Pattern[str]:
+    """A pattern takes about a millisecond a rank to compile, so each waits for a file that needs it."""
+    return re.compile(array_pattern(rank, "true|false") if is_logical else array_pattern(rank), re.ASCII)
+
+
+def scan(text: str, position: int = 0) -> Iterator[Token]:
     """The tokens of any number of statements, with the words that open a statement still as names."""
     previous = Token("punctuation", ";", 0, 0)
     match = _TOKEN.match
@@ -102,7 +115,7 @@ def scan(text: str, position: int = 0, *, whole_arrays: bool = True) -> Iterator
         word = found[kind]
         if kind == "name":
             kind = _WORD_KINDS.get(word, kind)
-        elif word == "[" and whole_arrays and not ends_operand(previous) and (end := _array_end(text, start)):
+        elif word == "[" and not ends_operand(previous) and (end := _array_end(text, start)):
             kind, word, position = "array", text[start:end], end
         token = tuple.__new__(Token, (kind, word, start, position))
         yield token

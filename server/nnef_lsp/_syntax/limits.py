@@ -2,9 +2,9 @@
 
 MAX_CHARACTERS = 256 * 2**20
 """In one file."""
-MAX_BROKEN_STATEMENTS = 50_000
+MAX_BROKEN_STATEMENTS = 25_000
 """In one file."""
-MAX_TOKENS = 250_000
+MAX_TOKENS = 225_000
 """In one statement. An array of numbers is one token, however long."""
 MAX_NESTING = 200
 """Brackets inside brackets."""

@@ -33,8 +33,10 @@ def _number(text: str) -> int | float:
     return float(text) if "." in text or "e" in text or "E" in text else int(text)
 
 
-def _numbers(text: str) -> list[int | float]:
+def _items(text: str) -> list[int | float]:
     items = text.split(",")
+    if items[0].strip() in ("true", "false"):
+        return ["true" in item for item in items]
     points = text.count(".")
     if points == len(items):
         return list(map(float, items))
@@ -43,7 +45,7 @@ def _numbers(text: str) -> list[int | float]:
 
 def _array(text: str) -> tuple[Any, ...]:
     if text.count("[") == 1 and "(" not in text:
-        return tuple(_numbers(text[1:-1]))
+        return tuple(_items(text[1:-1]))
     levels: list[list[Any]] = [[]]
     for piece in re.split(r"([][()])", text):
         if piece in ("[", "("):
@@ -51,8 +53,8 @@ def _array(text: str) -> tuple[Any, ...]:
         elif piece in ("]", ")"):
             items = levels.pop()
             levels[-1].append(tuple(items) if piece == "]" else Group(items))
-        elif numbers := piece.strip(", \t\n\r\v\f"):
-            levels[-1] += _numbers(numbers)
+        elif listed := piece.strip(", \t\n\r\v\f"):
+            levels[-1] += _items(listed)
     return tuple(levels[0][0])
 
 

@@ -87,7 +87,9 @@ def _invalid(token: Token) -> Problem:
         return Problem(SYNTAX_ERROR, message, token.start, token.start + 2)
     if re.match(r"\.?[0-9]", text):
         return _invalid_number(token)
-    if len(text) > 1 or text.isalnum():
+    if text.startswith("{"):
+        message = f"an array stands in square brackets: write {_shown(f'[{text[1:-1]}]')}"
+    elif len(text) > 1 or text.isalnum():
         foreign = next(character for character in text if not character.isascii())
         message = f"{_shown(text)} is not a valid name: {_shown(foreign)} is not an ASCII letter, a digit or `_`"
     elif text in _CHARACTER_ADVICE:
@@ -176,8 +178,15 @@ def _foreign_habit(tokens: list[Token], stuck: Stuck) -> Problem | None:
     if found.text == "*" and previous.end == found.start and previous.text in ("*", "/"):
         advice = "a power is written with `^`" if previous.text == "*" else "a comment starts with `#`"
         return _error(f"`{previous.text}*` is not NNEF: {advice}", previous, found)
-    if found.text in _WORD_OPERATORS and "&&" in stuck.expected:
+    if (
+        found.text in _WORD_OPERATORS
+        and ends_operand(previous)
+        and any(token.text == "=" for token in tokens[: stuck.at])
+    ):
         return _error(f"`{found.text}` is not NNEF: write `{_WORD_OPERATORS[found.text]}`", found)
+    is_argument = stuck.at > 2 and tokens[stuck.at - 2].text in ("(", ",") and tokens[0].kind != "keyword"
+    if found.text == ":" and is_argument and previous.kind == "name" and not _glued_name(tokens, stuck.at):
+        return _error(f"an argument is named with `=`: write {_shown(previous.text + ' =')}", found)
     if previous.text == "not" and found.kind in ("name", "logical"):
         return _error("`not` needs parentheses; or write `!`", previous)
     following = tokens[stuck.at + 1].text if stuck.at + 1 < len(tokens) else ""
@@ -269,6 +278,10 @@ def _wanted(tokens: list[Token], stuck: Stuck, guess: str) -> str:
     if guess in ("fragment", "graph"):
         if not opened and len(before) == 2:
             return "`(`"
+        if not opened and previous == ")":
+            return "`{`" if any(token.text == "->" for token in before) else "`->`"
+        if previous == "[":
+            return "`]`"
         if guess == "fragment" and len(opened) == 1 and before[-2].text in ("(", ",") and ":" in expected:
             return "`:` and a type"
         if ">" in expected and "<" in (token.text for token in before[-3:-1]) and previous != ">":

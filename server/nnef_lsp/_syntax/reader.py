@@ -9,8 +9,8 @@ from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._syntax import messages
 from nnef_lsp._syntax.builder import RejectedError
 from nnef_lsp._syntax.form import Form
-from nnef_lsp._syntax.lexer import COMMENT, LITERAL_KINDS, NAME, Token, opens_type_argument
-from nnef_lsp._syntax.limits import MAX_NESTING
+from nnef_lsp._syntax.lexer import COMMENT, LITERAL_KINDS, NAME, NUMBER, Token, opens_type_argument
+from nnef_lsp._syntax.limits import MAX_NESTING, MAX_TOKENS
 from nnef_lsp._syntax.literals import plain_name
 from nnef_lsp._syntax.parser import Parsed, Stuck, is_extended, parse
 from nnef_lsp._syntax.problem import Problem
@@ -49,7 +49,8 @@ def read_statement(text: str, *, quant: bool = False) -> Statement:
     if not tokens:
         return Statement(text, _TRIVIA, ())
     guess = "" if quant else _guess(tokens)
-    problem = messages.past_limit(tokens) if len(tokens) > MAX_NESTING else None
+    problem = _fault_among_numbers(text, quant=quant) if len(tokens) > MAX_TOKENS else None
+    problem = problem or (messages.past_limit(tokens) if len(tokens) > MAX_NESTING else None)
     problem = problem or messages.wrong_literal(tokens, quant=quant)
     if problem:
         return _broken(text, tokens, guess, problem)
@@ -63,6 +64,15 @@ def read_statement(text: str, *, quant: bool = False) -> Statement:
     if outcome.missing:
         problem = _missing_end(tokens[-1], guess)
     return Statement(text, outcome.form, tuple([_slot(tokens[index]) for index in outcome.form.slot_tokens]), problem)
+
+
+def _fault_among_numbers(text: str, *, quant: bool) -> Problem | None:
+    """One slip turns a huge array into countless tokens. With its sound stretches blanked, the slip can be found."""
+    stretch = rf"(?<=[\[,])(?:\s*+-?+{NUMBER}\s*+,(?=\s*+-?\d)){{16,}}+"
+    blanked = re.sub(stretch, lambda numbers: " " * len(numbers[0]), text, flags=re.ASCII)
+    if blanked == text or len(code_tokens(blanked)) > MAX_TOKENS:
+        return None
+    return read_statement(blanked, quant=quant).problem
 
 
 def _missing_end(last: Token, guess: str) -> Problem:

@@ -14,7 +14,7 @@ _LINE_END = re.compile(r"[\n\r]")
 
 def find_cuts(run: str, *, quant: bool) -> list[int]:
     """The end of the last token of each statement in the run, but for the last statement."""
-    tokens = list(islice((token for token in scan(run) if token.kind != "comment"), 4 * MAX_TOKENS))
+    tokens = list(islice((token for token in scan(run) if token.kind != "comment"), 2 * MAX_TOKENS))
     starts = _entry_starts(tokens) if quant else _Run(run, tokens).statement_starts()
     return [tokens[index - 1].end for index in starts]
 
@@ -107,23 +107,27 @@ class _Run:
 
     def _is_argument(self, target: int, equals: int) -> bool:
         """Whether a line that starts with `name =`, inside a bracket that nothing closes, still belongs to the call."""
-        if self._value_ends_in_comma(equals):
-            return True
+        ending = self._value_ending(equals)
         indent = self.indents[target]
-        if indent <= self.indents.get(self.start, indent) or equals + 1 == len(self.tokens):
+        if ending == ",":
+            return True
+        if indent <= self.indents.get(self.start, indent):
             return False
+        if ending != ";" or indent == self.argument_indent:
+            return True
         value = self.tokens[equals + 1]
-        return indent == self.argument_indent or value.kind in LITERAL_KINDS or value.text == "["
+        return value.kind in LITERAL_KINDS or value.text == "["
 
-    def _value_ends_in_comma(self, equals: int) -> bool:
+    def _value_ending(self, equals: int) -> str:
+        """The `,` or `;` that follows the value on its last line, if any."""
         index = equals + 1
         while index < len(self.tokens) and index not in self.indents and self._text(index) != "=":
-            if self._text(index) == ",":
-                return True
+            if self._text(index) in (",", ";"):
+                return self._text(index)
             if self._text(index) in CLOSER_OF:
                 index = self.partners.get(index, len(self.tokens))
             index += 1
-        return False
+        return ";" if self.tokens[-1].text == ";" and index >= len(self.tokens) else ""
 
 
 def _indents(text: str, tokens: list[Token]) -> dict[int, int]:

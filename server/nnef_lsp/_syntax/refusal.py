@@ -10,9 +10,11 @@ from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS, MAX_CHARACTERS
 from nnef_lsp._syntax.problem import Problem
 
 _SNIFFED_CHARACTERS = 8_000
+# A tenth of random bytes are among these. A few are slips, and each gets its own message.
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1f]")
 _BLOCKS = "input|output|attrib|dtype|using|constant|variable|assert|lower|compose|update|quantize"
 _MARKUP = rf"""{COMMENT}|{STRING}|{UNCLOSED}
-    | (?P<template>\{{\{{[^{{}};\n\r\w]*+\w[^{{}};\n\r]*+\}}\}} | \{{%[-+]?+\s*+[a-z]++[^{{}}]*?%\}})
+    | (?P<template>\{{\{{[^{{}};\n\r\w]*+\w[^{{}};\n\r]*+\}}\}} | \{{%[-+]?+\s*+[a-z]++[^{{}}]{{0,500}}?%\}})
     | (?P<block>@(?:{_BLOCKS}))\s*+\{{"""
 
 
@@ -25,7 +27,8 @@ def refuse_content(text: str) -> Problem | None:
     """Takes no longer for a large text than for a small one."""
     if len(text) > MAX_CHARACTERS:
         return Problem(LIMIT_EXCEEDED, f"this file has more than {MAX_CHARACTERS:,} characters", 0, 1)
-    if text.find("\0", 0, _SNIFFED_CHARACTERS) >= 0:
+    sample = text[:_SNIFFED_CHARACTERS]
+    if "\0" in sample or len(_CONTROL.findall(sample)) > 8 + len(sample) // 25:
         message = "this file is binary data or UTF-16 text; a graph is text in ASCII or UTF-8"
         return Problem(UNSUPPORTED_FORMAT, message, 0, 1)
     return None

@@ -12,6 +12,7 @@ from itertools import pairwise
 
 from nnef_lsp._syntax.form import Form
 from nnef_lsp._syntax.lexer import (
+    BRACED_LIST,
     COMMENT,
     EXTENSION_TEXT,
     NAME,
@@ -22,6 +23,7 @@ from nnef_lsp._syntax.lexer import (
     UNCLOSED,
     array_pattern,
 )
+from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS
 from nnef_lsp._syntax.literals import plain_name
 from nnef_lsp._syntax.reader import read_statement
 from nnef_lsp._syntax.recovery import find_cuts
@@ -32,7 +34,7 @@ _TRAIL = rf"(?:[ \t\v\f]*+{COMMENT})*+(?:[ \t\v\f]*+(?:\r\n?+|\n|\Z))?+"
 _TRAILING = re.compile(_TRAIL)
 _RUN = re.compile(
     rf"""{_LEAD}(?:{EXTENSION_TEXT})?+
-    (?:[^;{{}}'"\#/]++|{STRING}|{COMMENT}|{SLASH_COMMENT}|/|{UNCLOSED})*+[;{{}}]?+{_TRAIL}""",
+    (?:[^;{{}}'"\#/]++|{STRING}|{COMMENT}|{SLASH_COMMENT}|/|{UNCLOSED}|{BRACED_LIST})*+[;{{}}]?+{_TRAIL}""",
     re.ASCII | re.VERBOSE,
 )
 
@@ -45,12 +47,15 @@ _PLAIN = re.compile(
     re.ASCII | re.VERBOSE,
 )
 _SLOT = re.compile(
-    rf"""([^\w'"\[]*+(?:(?:{NAME}(?:\ *+(?:\(|=(?!=))|<\w++>\()|{_RESERVED}|\[(?![-\d(\[]))[^\w'"\[]*+)*+)
-    (?:(?=i['"])()|(?=[A-Za-z_])(?!true\b|false\b)()|(?=\[)())?+
-    (i?{STRING}|{NAME}|{NUMBER}(?![\w.])|{array_pattern(1)}|\Z)""",
+    rf"""# The text before a slot, with the names of operations and of arguments.
+    ([^\w'"\[]*+(?:(?:{NAME}(?:\ *+(?:\(|=(?!=))|<\w++>\()|{_RESERVED}|\[(?![-\d(\[]))[^\w'"\[]*+)*+)
+    # The slot's kind: `[` for an array, `i` or nothing for a name, and no match for another literal.
+    (?=(\[|i(?=['"])|(?=[A-Za-z_])(?!true\b|false\b))|)
+    # The slot; or a bracket that opens no literal; or nothing, so that no text is ever scanned twice.
+    (?:(i?{STRING}|{NAME}|{NUMBER}(?![\w.])|{array_pattern(1)})|(\[)|)""",
     re.ASCII | re.VERBOSE,
 )
-_STRIDE = _SLOT.groups + 1
+_SLOTS = slice(3, None, _SLOT.groups + 1)
 _LONGEST_PLAIN = 2_000
 _MAX_LAYOUTS = 4_096
 _forms_by_layout: dict[tuple[object, ...], Form] = {}
@@ -73,11 +78,11 @@ def read_runs(text: str, position: int, *, quant: bool) -> Iterator[tuple[list[S
         name, key, targets, value = plain.groups()
         if targets is None:
             parts = split(value)
-            slots = [name or key, *filter(None, parts[_STRIDE - 1 :: _STRIDE])]
+            slots = [name or key, *filter(None, parts[_SLOTS])]
         else:
             parts = split(targets) + split(value)[1:]
-            slots = list(filter(None, parts[_STRIDE - 1 :: _STRIDE]))
-        del parts[_STRIDE - 1 :: _STRIDE]
+            slots = list(filter(None, parts[_SLOTS]))
+        del parts[_SLOTS]
         layout = (quant, not name, not key, *parts)
         form = forms.get(layout)
         if form is None:
@@ -107,7 +112,8 @@ def _read_run(run: str, *, quant: bool) -> list[Statement]:
     # Any text suits an extension, so one that lacks its `;` would take the next statement for its own.
     if whole.problem is None and whole.form.guess != "extension":
         return [whole]
-    cuts = [_past_trail(run, cut) for cut in find_cuts(run, quant=quant)]
+    # Each cut ends a broken statement, and a file with too many of those is refused whatever else it has.
+    cuts = [_past_trail(run, cut) for cut in find_cuts(run, quant=quant)[: MAX_BROKEN_STATEMENTS + 2]]
     if not cuts:
         return [whole]
     return [read_statement(run[start:end], quant=quant) for start, end in pairwise([0, *cuts, len(run)])]
