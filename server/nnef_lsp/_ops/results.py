@@ -44,18 +44,18 @@ class Result:
         return tuple([self.tensor(call, item) for item in returned])
 
     def tensor(self, call: Call, returned: Any) -> Tensor:
-        item_type, dtype = self._inherit(call)
-        items = None
+        items = progression = None
         if type(returned) is Tensor:
-            if returned.type is not None and returned.type != item_type:
-                item_type, dtype = returned.type, None
-            dtype, items, returned = returned.dtype or dtype, returned.items, returned.shape
+            item_type, dtype, items, progression = returned.type, returned.dtype, returned.items, returned.progression
+            returned = returned.shape
+        else:
+            item_type, dtype = self._inherit(call)
         if call.failed or type(returned) is not tuple or len(returned) > MOST_AXES:
             return Tensor(item_type, None, dtype)
         for extent in returned:
             if type(extent) is not int or extent > LARGEST:
-                return Tensor(item_type, _simplified(call, returned), dtype, items)
-        return Tensor(item_type, returned, dtype, items)
+                return Tensor(item_type, _simplified(call, returned), dtype, items, progression)
+        return Tensor(item_type, returned, dtype, items, progression)
 
     def _inherit(self, call: Call) -> tuple[str | None, str | None]:
         item_type = call.generic if self.kind == "?" else self.kind or None

@@ -18,10 +18,15 @@ MOST_ITEMS = 256
 class Tensor:
     """Immutable, and equal to any tensor of which the same is known."""
 
-    __slots__ = ("_hash", "dtype", "items", "shape", "type")
+    __slots__ = ("_hash", "dtype", "items", "progression", "shape", "type")
 
     def __init__(
-        self, type: str | None, shape: Shape | None, dtype: str | None = None, items: tuple[Item, ...] | None = None
+        self,
+        type: str | None,
+        shape: Shape | None,
+        dtype: str | None = None,
+        items: tuple[Item, ...] | None = None,
+        progression: tuple[Dim, Dim] | None = None,
     ) -> None:
         self.type = type
         """`scalar`, `integer`, `logical` or `string`; None when unknown."""
@@ -31,7 +36,9 @@ class Tensor:
         """tract's exact element type in lower case (`f16`, `i64`, `tdim`, `bool`), where it is known."""
         self.items = items
         """The content in row-major order, where it is known. Single items may be `UNKNOWN`."""
-        self._hash = hash((type, shape, dtype, items))
+        self.progression = progression
+        """The first item and the step of a range that is too long, or too symbolic, to have `items`."""
+        self._hash = hash((type, shape, dtype, items, progression))
 
     def __hash__(self) -> int:
         return self._hash
@@ -41,6 +48,7 @@ class Tensor:
             isinstance(other, Tensor)
             and self._hash == other._hash
             and (self.shape, self.type, self.dtype, self.items) == (other.shape, other.type, other.dtype, other.items)
+            and self.progression == other.progression
         )
 
     def __repr__(self) -> str:

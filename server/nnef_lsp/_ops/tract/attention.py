@@ -1,0 +1,157 @@
+"""Attention, its caches, and the other building blocks of transformers."""
+
+from __future__ import annotations
+
+from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT, INVALID_ARGUMENT
+from nnef_lsp._dims import UNKNOWN, Dim, divides, product
+from nnef_lsp._ops.checks import check_at_least, check_length, match_extents, report_ranks, text
+from nnef_lsp._ops.context import Call, Dims, tract_rule
+from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.tract.element_types import like, named_type
+from nnef_lsp._ops.tract.operands import (
+    INPUT,
+    axis_of,
+    check_rank,
+    demand_extent,
+    demand_shape,
+    demand_stretch,
+    extent_of,
+    with_extent,
+)
+from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._syntax.tree import Group
+
+QUERIES, KEYS, VALUES = Place("q"), Place("k"), Place("v")
+
+
+def _attend(call: Call, q: Tensor, k: Tensor, v: Tensor) -> tuple[Shape, Dim] | None:
+    """The shape of the result, and the number of keys."""
+    call.macs = UNKNOWN
+    check_rank(call, "q", q.shape, (3, 4), "[batch, heads, queries, depth], with or without the heads")
+    for place, other in ((KEYS, k), (VALUES, v)):
+        if q.shape is not None and other.shape is not None and len(other.shape) != len(q.shape) and not call.failed:
+            report_ranks(call, QUERIES, q.shape, place, other.shape)
+    if q.shape is None or call.failed:
+        return None
+    last = len(q.shape) - 1
+    shapes = {QUERIES: q.shape, KEYS: k.shape, VALUES: v.shape}
+
+    def match(first: Place, second: Place, axis: int, help: str) -> Dim:
+        left, right = (Side(place, axis, extent_of(shapes[place], axis)) for place in (first, second))
+        return UNKNOWN if call.failed else match_extents(call, left, right, help=help)
+
+    batch = match(QUERIES, KEYS, 0, "this is the batch")
+    match(KEYS, VALUES, 0, "this is the batch")
+    match(QUERIES, KEYS, last, "each query is multiplied with each key along this axis")
+    keys = match(KEYS, VALUES, last - 1, "each key needs a value")
+    if last == 3:
+        shared = match(KEYS, VALUES, 1, "these are the heads")
+        if call.doubts(condition := divides(shared, q.shape[1])):
+            message = f"the {text(q.shape[1])} heads of `{{0}}` must be a multiple of the {text(shared)} of `{{1}}`"
+            sides = (Side(QUERIES, 1, q.shape[1]), Side(KEYS, 1, shared))
+            fault = Fault(INDIVISIBLE_EXTENT, message, KEYS, (QUERIES, KEYS), sides)
+            call.demand(condition, fault, "fit", (q.shape[1], shared))
+    return (batch, *q.shape[1:-1], extent_of(v.shape, -1)), keys
+
+
+@tract_rule("tract_transformers_sdpa")
+def sdpa(
+    call: Call,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None,
+    scale: Value,
+    datum_type: str | None,
+    acc_datum_type: str | None,
+    is_causal: bool | None,
+) -> Tensor:
+    named_type(call, "datum_type", datum_type, None)
+    named_type(call, "acc_datum_type", acc_datum_type, None)
+    if mask is not None and is_causal:
+        call.report(Fault(INVALID_ARGUMENT, "a `mask` cannot be given when `is_causal` is true", Place("mask")))
+    if (attended := _attend(call, q, k, v)) is None:
+        return like(q, None)
+    shape, keys = attended
+    demand_stretch(call, "mask", mask and mask.shape, (*shape[:-1], keys), "the scores")
+    call.macs = product((*shape[:-1], keys, extent_of(q.shape, -1) + shape[-1]))
+    return like(q, shape)
+
+
+@tract_rule("tract_transformers_window_kv_sdpa", "tract_transformers_quantized_kv_sdpa")
+def cached_sdpa(call: Call, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *attributes: Value) -> Tensor:
+    """The cost stays unknown: it depends on how full the cache is."""
+    axis_of(call, k, axis, KEYS)
+    _attend(call, q, k, v)
+    return like(q, q.shape)
+
+
+@tract_rule("tract_transformers_scaled_masked_softmax")
+def scaled_masked_softmax(call: Call, input: Tensor, mask: Tensor, *attributes: Value) -> Tensor:
+    demand_stretch(call, "mask", mask.shape, input.shape, "the scores")
+    return like(input, input.shape)
+
+
+@tract_rule("tract_transformers_apply_rope")
+def apply_rope(call: Call, input: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    depth = extent_of(input.shape, -1)
+    if input.shape and call.doubts(condition := divides(2, depth)):
+        message = f"the last axis of `{{0}}` is cut into halves, so it must be even, but is {text(depth)}"
+        sides = (Side(INPUT, len(input.shape) - 1, depth),)
+        call.demand(condition, Fault(INDIVISIBLE_EXTENT, message, INPUT, (INPUT,), sides), "fit", (depth,))
+    demand_stretch(call, "cos", cos.shape, input.shape, "the input")
+    demand_stretch(call, "sin", sin.shape, input.shape, "the input")
+    return like(input, input.shape)
+
+
+@tract_rule("tract_transformers_dyn_kv_cache", "tract_transformers_quantized_dyn_kv_cache")
+def kv_cache(call: Call, input: Tensor, name: Value, axis: Dim, *rest: Value) -> Tensor:
+    datum_type: str | None = rest[-3]
+    past: Dims = rest[-2]
+    new: Dims = rest[-1]
+    named_type(call, "datum_type", datum_type, None)
+    along = axis_of(call, input, axis)
+    if input.shape is not None:
+        check_length(call, "past_sequence_shape", past, len(input.shape), "axis")
+        check_length(call, "input_sequence_shape", new, len(input.shape), "axis")
+    if new is not None and not call.failed:
+        demand_shape(call, "input", input.shape, new, "as `input_sequence_shape` says")
+    for other, extent in enumerate(past or ()):
+        if along is not None and other != along:
+            demand_extent(call, "input", input.shape, other, extent, "as `past_sequence_shape` says")
+    shape = new if input.shape is None else input.shape
+    if shape is not None and along is not None and along >= len(shape):
+        return like(input, None)
+    return like(input, with_extent(shape, along, extent_of(past, along) + extent_of(new, along)))
+
+
+@tract_rule("tract_transformers_causal_conv1d_update", "tract_qwen35_causal_conv1d_update")
+def causal_conv1d_update(call: Call, input: Tensor, weight: Tensor, state: Tensor) -> Group:
+    call.macs = UNKNOWN if input.shape is None else product((*input.shape, extent_of(weight.shape, -1)))
+    return Group((like(input, input.shape), like(state, state.shape)))
+
+
+@tract_rule("tract_transformers_gdn_recurrent", "tract_qwen35_gdn_recurrent")
+def gdn_recurrent(
+    call: Call, query: Tensor, key: Tensor, value: Tensor, decay: Value, beta: Value, state: Tensor
+) -> Group:
+    if query.shape is not None:
+        demand_shape(call, "key", key.shape, query.shape, "like the query")
+    return Group((like(query, query.shape), like(state, state.shape)))
+
+
+@tract_rule("tract_moe_ffn")
+def moe_ffn(call: Call, x: Tensor, wg: Tensor, w1: Tensor, w2: Tensor, w3: Tensor | None, *rest: Value) -> Tensor:
+    chosen: Dim = rest[4]
+    check_at_least(call, Place("k"), chosen, 1)
+    depth, experts = extent_of(x.shape, -1), extent_of(wg.shape, -2)
+    demand_extent(call, "wg", wg.shape, -1, depth, "like the last axis of the tokens")
+    for name, weights in (("w1", w1), ("w2", w2), ("w3", w3 or w1)):
+        check_rank(call, name, weights.shape, (3,), "one matrix for each expert")
+        demand_extent(call, name, weights.shape, 0, experts, "for the experts that the router scores")
+        if call.failed:
+            break
+    matrix = extent_of(w1.shape, 1) * extent_of(w1.shape, 2)
+    tokens = UNKNOWN if x.shape is None else product(x.shape[:-1])
+    call.macs = tokens * (experts * depth + chosen * matrix * (2 if w3 is None else 3))
+    return like(x, x.shape)

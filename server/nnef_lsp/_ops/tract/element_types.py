@@ -1,0 +1,93 @@
+"""tract's element types: how they are written, and which one an operation works in."""
+
+from __future__ import annotations
+
+import re
+
+from nnef_lsp._codes.shapes import INVALID_ARGUMENT
+from nnef_lsp._codes.tract import MIXED_ELEMENT_TYPES
+from nnef_lsp._ops.checks import quoted
+from nnef_lsp._ops.context import Call
+from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.values import Item, Shape, Tensor
+
+FLOATS = ("f16", "f32", "f64")
+INTEGERS = ("u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "tdim")
+"""Like `FLOATS`, in the order in which one gives way to the next."""
+
+_KINDS = {**dict.fromkeys(FLOATS, "scalar"), **dict.fromkeys(INTEGERS, "integer")}
+_KINDS |= {"bool": "logical", "string": "string", "blob": "string"}
+_SPELLINGS = {spelling: dtype for dtype in _KINDS for spelling in (dtype, dtype.capitalize())} | {"TDim": "tdim"}
+_QUANTISED = re.compile(r"Q(U8|I8|I32)\(.*\)")
+_COMPLEX = re.compile(r"[Cc]omplex[IFif](16|32|64)")
+_OTHER_NAMES = {
+    "float": "f32",
+    "float16": "f16",
+    "float32": "f32",
+    "float64": "f64",
+    "double": "f64",
+    "half": "f16",
+    "int": "i64",
+    "int8": "i8",
+    "int16": "i16",
+    "int32": "i32",
+    "int64": "i64",
+    "uint8": "u8",
+    "scalar": "f32",
+    "integer": "i64",
+    "logical": "bool",
+}
+
+
+def of_type(dtype: str, shape: Shape | None, items: tuple[Item, ...] | None = None) -> Tensor:
+    return Tensor(_KINDS[dtype], shape, dtype, items)
+
+
+def like(tensor: Tensor, shape: Shape | None, items: tuple[Item, ...] | None = None) -> Tensor:
+    return Tensor(tensor.type, shape, tensor.dtype, items)
+
+
+def named_type(call: Call, parameter: str, written: str | None, shape: Shape | None) -> Tensor:
+    """A tensor of the type that an attribute names. A quantised one stands for real numbers, stored as integers."""
+    if written in _SPELLINGS:
+        return of_type(_SPELLINGS[written], shape)
+    if written and (quantised := _QUANTISED.fullmatch(written)):
+        return Tensor("scalar", shape, quantised[1].lower())
+    if written is not None and not _COMPLEX.fullmatch(written):
+        near = _SPELLINGS.get(written.lower()) or _OTHER_NAMES.get(written.lower())
+        help = f"did you mean '{near}'?" if near else f"the types are {', '.join(_KINDS)}"
+        message = f"tract has no element type {quoted(written)}"
+        call.report(Fault(INVALID_ARGUMENT, message, Place(parameter), help=help, replacement=near and f"'{near}'"))
+    return Tensor("scalar", shape)
+
+
+def operating_type(left: Tensor, right: Tensor) -> Tensor:
+    """The operand to whose type the other one is converted."""
+    if left.dtype == right.dtype and left.type == right.type:
+        return left
+    for operand in (left, right):
+        if operand.dtype == "tdim":
+            return operand
+    for operand, other in ((left, right), (right, left)):
+        if operand.items is not None and len(operand.items) == 1:
+            return other
+    # Only what is stored in a file lacks a known type, and a constant gives way.
+    if left.dtype is None or right.dtype is None:
+        return right if left.dtype is None and (right.dtype or not left.type) else left
+    for family in (FLOATS, INTEGERS):
+        if left.dtype in family and right.dtype in family and left.items is None and right.items is None:
+            return left if family.index(left.dtype) >= family.index(right.dtype) else right
+    return right if left.items is not None else left
+
+
+def check_mixing(call: Call, first: tuple[str, Tensor], second: tuple[str, Tensor]) -> None:
+    """Takes two parameters, each with its argument."""
+    for (whole_name, whole), (real_name, real) in ((first, second), (second, first)):
+        if whole.dtype == "tdim" and real.dtype in FLOATS:
+            number = whole.items[0] if whole.shape == () and whole.items else None
+            help = f"convert it with `tract_core_cast(..., to = '{real.dtype}')`"
+            if isinstance(number, int):
+                help = f"write {number}.0 where it is a literal, or {help}"
+            message = f"`{{0}}` is a whole number of type `tdim`, which tract cannot combine with the `{real.dtype}` "
+            subjects = (Place(whole_name), Place(real_name))
+            call.report(Fault(MIXED_ELEMENT_TYPES, message + "of `{1}`", subjects[0], subjects, help=help))

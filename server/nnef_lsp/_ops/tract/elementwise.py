@@ -1,0 +1,135 @@
+"""Operations on each item alone: their element types, and the items that are known."""
+
+from __future__ import annotations
+
+from nnef_lsp._codes.shapes import INVALID_ARGUMENT
+from nnef_lsp._dims import UNKNOWN, Condition, negate
+from nnef_lsp._dims.conditions import Comparison
+from nnef_lsp._ops.broadcasting import broadcast_arguments
+from nnef_lsp._ops.checks import match_shapes
+from nnef_lsp._ops.context import Call, tract_rule
+from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.tract.arithmetic import COMPARISONS, UNARY, Number, chosen, combined, converted
+from nnef_lsp._ops.tract.element_types import check_mixing, like, of_type, operating_type
+from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item, small, spread
+from nnef_lsp._ops.values import Shape, Tensor, Value
+
+_TRIGONOMETRY = ("tan", "acos", "asin", "atan", "cosh", "sinh", "acosh", "asinh", "atanh")
+_GIVING_FLAGS = {*COMPARISONS, "and", "or", "tract_core_xor"}
+_SHORTEST_TABLE = 16
+
+
+@tract_rule("neg", "abs", "sign", "floor", "ceil", "round", "not", "sqrt", "square", "recip", positional=True)
+@tract_rule("tract_core_round_even", positional=True)
+@tract_rule("copy", "sqr", "rcp")
+def unary(call: Call, x: Tensor) -> Tensor:
+    if x.items is None or x.type == "string":
+        return x if call.signature.name == "copy" else like(x, x.shape)
+    facts, function = call.host.facts, UNARY[call.signature.name]
+    return filled(x, x.shape, [converted(facts, function(facts, item), x) for item in x.items])
+
+
+@tract_rule("exp", "log", "sin", "cos", "rsqrt", "tanh", "sigmoid", *_TRIGONOMETRY, positional=True)
+@tract_rule("tract_core_erf", "tract_core_hard_swish", "tract_core_bitnot", "tract_core_silu", positional=True)
+@tract_rule("tract_transformers_silu", "tract_onnx_erf", positional=True)
+@tract_rule(*(f"tract_core_{name}" for name in _TRIGONOMETRY), positional=True)
+@tract_rule("tract_core_gelu_approx", "tract_transformers_gelu_approx", "tract_core_pow_const")
+def same_shape(call: Call, x: Tensor, *attributes: Value) -> Tensor:
+    return like(x, x.shape)
+
+
+@tract_rule("tract_core_is_nan", "tract_onnx_is_nan", positional=True)
+@tract_rule("tract_core_is_inf", "tract_onnx_isinf")
+def classify(call: Call, x: Tensor, *attributes: Value) -> Tensor:
+    return of_type("bool", x.shape)
+
+
+@tract_rule("add", "sub", "mul", "div", "pow", "min", "max", *_GIVING_FLAGS, positional=True)
+@tract_rule("tract_core_bitand", "tract_core_bitor", "tract_core_bitxor", "tract_shl", "tract_shr", positional=True)
+def binary(call: Call, x: Tensor, y: Tensor) -> Tensor:
+    name = call.signature.name
+    if x.dtype != y.dtype and name != "pow":
+        check_mixing(call, ("x", x), ("y", y))
+    return _combine(call, name, x, y, broadcast_arguments(call, x, y))
+
+
+def _combine(call: Call, name: str, x: Tensor, y: Tensor, shape: Shape | None) -> Tensor:
+    working = x if name == "pow" and y.dtype == "tdim" else operating_type(x, y)
+    result = of_type("bool", shape) if name in _GIVING_FLAGS else like(working, shape)
+    if x.progression or y.progression:
+        return _move_range(name, x, y, result)
+    if x.items is None or y.items is None or (followed := small(shape)) is None:
+        return result
+    facts, whole = call.host.facts, working.type == "integer"
+    lefts, rights = ([converted(facts, item, working) for item in spread(side, followed)] for side in (x, y))
+    items = [combined(facts, name, left, right, whole) for left, right in zip(lefts, rights, strict=True)]
+    return filled(result, shape, [converted(facts, item, result) for item in items])
+
+
+def _move_range(name: str, x: Tensor, y: Tensor, result: Tensor) -> Tensor:
+    """A range stays one when a number is added to it, or multiplies it."""
+    if name not in ("add", "sub", "mul") or result.type != "integer" or result.shape is None or len(result.shape) != 1:
+        return result
+    (first, step), (other_first, other_step) = (side.progression or (as_extent(only_item(side)), 0) for side in (x, y))
+    if name != "mul":
+        sign = 1 if name == "add" else -1
+        return counting(result, first + sign * other_first, step + sign * other_step, result.shape[0])
+    if step != 0 and other_step != 0:
+        return result
+    return counting(result, first * other_first, step * other_first + first * other_step, result.shape[0])
+
+
+@tract_rule("clamp")
+def clamp(call: Call, x: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    check_mixing(call, ("x", x), ("a", a))
+    if not call.failed:
+        check_mixing(call, ("x", x), ("b", b))
+    shape = broadcast_arguments(call, x, a, b)
+    return _combine(call, "max", _combine(call, "min", x, b, shape), a, shape)
+
+
+@tract_rule("select")
+def select(call: Call, condition: Tensor, if_true: Tensor, if_false: Tensor) -> Tensor:
+    check_mixing(call, ("true_value", if_true), ("false_value", if_false))
+    shape = broadcast_arguments(call, condition, if_true, if_false)
+    model = if_false if if_true.dtype is None and if_false.dtype else if_true
+    if condition.items is None or (followed := small(shape)) is None:
+        return like(model, shape)
+    columns = zip(*(spread(operand, followed) for operand in (condition, if_true, if_false)), strict=True)
+    pick = _choose_offset if shape == () and model.dtype == "tdim" else _choose
+    return filled(model, shape, [converted(call.host.facts, pick(call, *column), model) for column in columns])
+
+
+def _choose(call: Call, condition: Number, if_true: Number, if_false: Number) -> Number:
+    return chosen(call.host.facts, condition, if_true, if_false)
+
+
+def _choose_offset(call: Call, condition: Number, if_true: Number, if_false: Number) -> Number:
+    """Exporters add `select(index >= 0, 0, extent)` to a bound. A symbolic one is demanded to keep its sign."""
+    exact = _choose(call, condition, if_true, if_false)
+    if exact is not UNKNOWN or if_true != 0 or not isinstance(condition, Comparison) or condition.relation != ">=":
+        return exact
+    highest = call.host.facts.bounds(condition.poly)[1]
+    # `S - 1` and `5000 - S` are positions, while `-S` and `1 - S` count from the end. Between those, nothing tells.
+    if highest is not None and 1 < highest < _SHORTEST_TABLE:
+        return UNKNOWN
+    from_the_start = highest is None or highest >= _SHORTEST_TABLE
+    kept: Condition = condition if from_the_start else negate(condition)
+    message = f"this index must keep counting from the {'start' if from_the_start else 'end'} of its axis"
+    call.demand(kept, Fault(INVALID_ARGUMENT, message, Place("condition")), "size")
+    return if_true if from_the_start else if_false
+
+
+@tract_rule("tract_core_clamped_swiglu")
+def clamped_swiglu(call: Call, gate: Tensor, up: Tensor, *constants: Value) -> Shape | None:
+    return match_shapes(call, [(Place("gate"), gate.shape), (Place("up"), up.shape)])
+
+
+@tract_rule("tract_onnx_ml_direct_lookup")
+def direct_lookup(call: Call, input: Tensor, values: Tensor, fallback: Tensor) -> Tensor:
+    return like(values, input.shape)
+
+
+@tract_rule("tract_onnx_ml_reverse_lookup")
+def reverse_lookup(call: Call, input: Tensor, keys: Tensor, fallback: Value) -> Tensor:
+    return of_type("i32", input.shape)

@@ -1,0 +1,132 @@
+"""The standard operations that rearrange or repeat items, which here take their known items with them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+
+from nnef_lsp._dims import UNKNOWN, Dim
+from nnef_lsp._ops.checks import check_axis, check_length
+from nnef_lsp._ops.context import Call, Dims, Pairs, tract_rule
+from nnef_lsp._ops.effect import Place
+from nnef_lsp._ops.standard import joining, reshaping, slicing
+from nnef_lsp._ops.tract.arithmetic import Number, converted
+from nnef_lsp._ops.tract.element_types import like
+from nnef_lsp._ops.tract.items import filled, items_of, listed_shape, picked, repeated, reshaped, small, strides
+from nnef_lsp._ops.tract.operands import demand_stretch
+from nnef_lsp._ops.tract.sources import check_extents
+from nnef_lsp._ops.values import UNKNOWN_TENSOR, Shape, Tensor, Value
+
+
+@tract_rule("reshape")
+def reshape(call: Call, input: Tensor, shape: Dims, axis_start: Dim, axis_count: Dim) -> Tensor:
+    return reshaped(input, reshaping.reshape(call, input, shape, axis_start, axis_count))
+
+
+@tract_rule("squeeze")
+def squeeze(call: Call, input: Tensor, axes: Dims) -> Tensor:
+    return reshaped(input, reshaping.squeeze(call, input, axes))
+
+
+@tract_rule("unsqueeze")
+def unsqueeze(call: Call, input: Tensor, axes: Dims) -> Tensor:
+    """tract inserts the axes one by one, in ascending order, so one may be listed twice."""
+    numbers = sorted((axis, index) for index, axis in enumerate(axes or ()) if isinstance(axis, int))
+    if input.shape is None or axes is None or len(numbers) < len(axes):
+        return like(input, None if input.shape is None or axes is None else (UNKNOWN,) * (len(input.shape) + len(axes)))
+    shape = list(input.shape)
+    for axis, index in numbers:
+        rank = len(shape) + 1 if axis >= 0 else len(input.shape) + len(axes)
+        if check_axis(call, Place("axes", (index,)), axis, rank, None) is None:
+            return like(input, None)
+        shape.insert(axis, 1)
+    return reshaped(input, tuple(shape))
+
+
+@tract_rule("transpose")
+def transpose(call: Call, input: Tensor, axes: Dims) -> Tensor:
+    # tract makes only the moves that are needed, so it never notices last axes that stay in place and do not exist.
+    while axes and input.shape is not None and len(axes) > len(input.shape) and axes[-1] == len(axes) - 1:
+        axes = axes[:-1]
+    shape = reshaping.transpose(call, input, axes)
+    source, order = listed_shape(input), _all_numbers(axes)
+    if source is None or order is None or input.items is None or call.failed:
+        return like(input, shape)
+    steps = strides(source)
+    offsets = [
+        range(0, source[axis] * steps[axis], steps[axis] or 1) for axis in (*order, *range(len(order), len(source)))
+    ]
+    return filled(input, shape, [input.items[sum(parts)] for parts in itertools.product(*offsets)])
+
+
+def _all_numbers(values: Dims) -> tuple[int, ...] | None:
+    numbers = tuple([value for value in values or () if isinstance(value, int)])
+    return numbers if numbers == values else None
+
+
+@tract_rule("concat")
+def concat(call: Call, values: tuple[Tensor, ...] | None, axis: Dim) -> Tensor:
+    return _joined(call, values or (), axis, joining.concat(call, values, axis))
+
+
+@tract_rule("stack")
+def stack(call: Call, values: tuple[Tensor, ...] | None, axis: Dim) -> Tensor:
+    return _joined(call, values or (), axis, joining.stack(call, values, axis))
+
+
+def _joined(call: Call, values: Sequence[Tensor], axis: Dim, shape: Shape | None) -> Tensor:
+    """The result has the type of the first tensor."""
+    model = values[0] if values else UNKNOWN_TENSOR
+    if call.failed or all(value.items is None for value in values) or not isinstance(axis, int):
+        return like(model, shape)
+    followed, shapes = small(shape), [small(value.shape) for value in values]
+    if followed is None or None in shapes:
+        return like(model, shape)
+    parts = [items_of(value, own or ()) for value, own in zip(values, shapes, strict=True)]
+    rows = math.prod(followed[:axis])
+    items: list[Number] = []
+    for row, part in itertools.product(range(rows), parts):
+        width = len(part) // rows
+        items += part[row * width : (row + 1) * width]
+    if any(value.dtype != model.dtype for value in values):
+        items = [converted(call.host.facts, item, model) for item in items]
+    return filled(model, shape, items)
+
+
+@tract_rule("unstack")
+def unstack(call: Call, value: Tensor, axis: Dim) -> Sequence[Tensor | Shape | None] | None:
+    shapes, source = joining.unstack(call, value, axis), listed_shape(value)
+    if shapes is None or source is None or value.items is None or not isinstance(axis, int):
+        return shapes
+    whole = [range(extent) for extent in source]
+    return [
+        filled(value, shape, picked(value.items, source, [*whole[:axis], [index], *whole[axis + 1 :]]))
+        for index, shape in enumerate(shapes)
+    ]
+
+
+@tract_rule("tile")
+def tile(call: Call, input: Tensor, repeats: Dims) -> Tensor:
+    check_extents(call, "repeats", repeats)
+    if input.shape is None or repeats is None:
+        known = input.shape if repeats is None else repeats
+        return like(input, None if known is None else (UNKNOWN,) * len(known))
+    check_length(call, "repeats", repeats, len(input.shape), "axis")
+    if call.failed:
+        return like(input, None)
+    return repeated(input, tuple([extent * times for extent, times in zip(input.shape, repeats, strict=True)]))
+
+
+@tract_rule("tract_core_broadcast")
+def broadcast(call: Call, input: Tensor, shape: Dims) -> Tensor:
+    check_extents(call, "shape", shape)
+    demand_stretch(call, "input", input.shape, shape, "`shape`")
+    if input.shape is None or shape is None or call.failed:
+        return like(input, shape)
+    return repeated(reshaped(input, (1,) * (len(shape) - len(input.shape)) + input.shape), shape)
+
+
+@tract_rule("pad")
+def pad(call: Call, input: Tensor, padding: Pairs, border: str | None, value: Value) -> Tensor:
+    return like(input, slicing.pad(call, input, padding, border, value))

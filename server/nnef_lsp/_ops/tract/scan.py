@@ -1,0 +1,183 @@
+"""`tract_core_scan`: a loop whose body is a fragment, wired up by strings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH
+from nnef_lsp._codes.tract import IGNORED_BY_TRACT, INVALID_SCAN
+from nnef_lsp._dims import UNKNOWN, Dim, ceil_div, equal
+from nnef_lsp._ops.checks import check_axis, listed, quoted, simpler, text
+from nnef_lsp._ops.context import Call, tract_rule
+from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.tract.element_types import like
+from nnef_lsp._ops.tract.operands import extent_of, with_extent
+from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
+
+
+def mangled(written: str) -> str:
+    """The identifier that tract's writer makes of a name."""
+    start = "" if written[:1].isalpha() or written[:1] == "_" else "_"
+    return start + "".join(character if character.isalnum() else "_" for character in written)
+
+
+def scan_name(written: str, names: Iterable[str]) -> str | None:
+    """The parameter or result of a body that a string of a `scan` stands for."""
+    candidates = set(names)
+    return next((name for name in (written, mangled(written)) if name in candidates), None)
+
+
+class _Entry(NamedTuple):
+    place: Place
+    fields: tuple[Value, ...]
+
+    def at(self, field: int) -> Place:
+        return Place(self.place.parameter, (*self.place.path, field))
+
+
+def _entries(parameter: str, array: Sequence[tuple[Value, ...]]) -> list[_Entry]:
+    return [_Entry(Place(parameter, (index,)), fields) for index, fields in enumerate(array)]
+
+
+@tract_rule("tract_core_scan")
+def scan(call: Call, body: str | None, scanned: Value, full: Value, state: Value, *rest: Value) -> list[Tensor] | None:
+    outputs = _outputs(call.given("output"))
+    unknown = None if outputs is None else [UNKNOWN_TENSOR] * len(outputs)
+    signature = None if body is None else call.host.fragment(body)
+    if body is not None and signature is None:
+        call.report(Fault(INVALID_SCAN, f"the file has no fragment {quoted(body)}", Place("body")))
+    if signature is None or outputs is None or None in (scanned, full, state):
+        return unknown
+    entries = _entries("scan", scanned) + _entries("full", full) + _entries("state", state)
+    if any(entry.fields[0] is None for entry in entries):
+        return unknown
+    bound = _bind(call, signature, entries)
+    arguments = {name: _argument(call, entry) for name, entry in bound.items()}
+    turns = _turns(call, [entry for entry in bound.values() if entry.place.parameter == "scan"])
+    if call.failed:
+        return unknown
+    returned = call.host.call_fragment(signature.name, arguments)
+    results = {result.name: returned.get(result.name) for result in signature.results}
+    _check_states(call, [entry for entry in bound.values() if entry.place.parameter == "state"], results)
+    return [_output(call, entry, results, turns) for entry in outputs]
+
+
+def _outputs(given: Value) -> list[_Entry] | None:
+    """Older files leave the chunk out."""
+    if not isinstance(given, tuple):
+        return None
+    fits = [entry if isinstance(entry, tuple) and len(entry) in (3, 4) else (None, None, UNKNOWN) for entry in given]
+    return _entries("output", fits)
+
+
+def _bind(call: Call, signature: Signature, entries: list[_Entry]) -> dict[str, _Entry]:
+    """The entry of each parameter, in the order of the parameters."""
+    names = [parameter.name for parameter in signature.parameters]
+    named: dict[str, _Entry] = {}
+    strays = []
+    for entry in entries:
+        if (name := scan_name(entry.fields[0], names)) is None:
+            strays.append(entry)
+        else:
+            named.setdefault(name, entry)
+    missing = [name for name in names if name not in named]
+    for entry in strays:
+        message = f"`{signature.name}` has no parameter {quoted(entry.fields[0])}"
+        near = _nearest(entry.fields[0], missing)
+        help = f"did you mean {near}?" if near else ""
+        call.report(
+            Fault(INVALID_SCAN if missing else IGNORED_BY_TRACT, message, entry.at(0), help=help, replacement=near)
+        )
+    if missing and not strays:
+        message = f"the parameter `{missing[0]}` of `{signature.name}` needs an entry in `scan`, `full` or `state`"
+        call.report(Fault(INVALID_SCAN, message, Place("body")))
+    return {name: named[name] for name in names if name in named}
+
+
+def _nearest(written: str, names: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    near = get_close_matches(written[:200], [name for name in names if name.isidentifier()], n=1)
+    return f'"{near[0]}"' if near else None
+
+
+def _argument(call: Call, entry: _Entry) -> Tensor:
+    tensor: Tensor = entry.fields[1]
+    if entry.place.parameter != "scan":
+        return tensor if entry.place.parameter == "full" else like(tensor, tensor.shape)
+    axis, chunk = entry.fields[2:]
+    along = check_axis(call, entry.at(2), axis, None if tensor.shape is None else len(tensor.shape), entry.at(1))
+    if chunk == 0:
+        call.report(Fault(INVALID_SCAN, "a chunk cannot be 0", entry.at(3)))
+    return like(tensor, with_extent(tensor.shape, along, abs(chunk) if isinstance(chunk, int) else UNKNOWN))
+
+
+def _turns(call: Call, scanned: list[_Entry]) -> Dim:
+    if not scanned and not call.failed:
+        call.report(Fault(INVALID_SCAN, "`scan` needs an entry, whose length sets the number of turns", Place("scan")))
+    turns: Dim = UNKNOWN
+    first = None
+    for entry in scanned:
+        _, tensor, axis, chunk = entry.fields
+        if call.failed or not isinstance(axis, int) or not isinstance(chunk, int):
+            continue
+        side = Side(entry.at(1), axis, extent_of(tensor.shape, axis))
+        count = ceil_div(side.extent, abs(chunk))
+        if first is not None and call.doubts(condition := equal(turns, count)):
+            message = f"`{{0}}` lasts for {text(turns)} turns, but `{{1}}` for {text(count)}"
+            fault = Fault(SHAPE_MISMATCH, message, side.tensor, (first.tensor, side.tensor), (first, side))
+            call.demand(condition, fault, "fit", (turns, count))
+        first = side if turns is UNKNOWN else first
+        turns = simpler(turns, count)
+    return turns
+
+
+def _result(call: Call, place: Place, written: Value, results: dict[str, Value]) -> Tensor:
+    if not isinstance(written, str):
+        return UNKNOWN_TENSOR
+    if (name := scan_name(written, results)) is None:
+        near = _nearest(written, results)
+        help = f"did you mean {near}?" if near else ""
+        call.report(
+            Fault(INVALID_SCAN, f"the body has no result {quoted(written)}", place, help=help, replacement=near)
+        )
+        return UNKNOWN_TENSOR
+    value = results[name]
+    return value if isinstance(value, Tensor) else UNKNOWN_TENSOR
+
+
+def _check_states(call: Call, states: list[_Entry], results: dict[str, Value]) -> None:
+    for entry in states:
+        _, initial, written = entry.fields
+        before, after = initial.shape, _result(call, entry.at(2), written, results).shape
+        if before is None or after is None:
+            continue
+        place = entry.at(1)
+        message = f"a state keeps its shape, but `{{0}}` is {listed(before)} and {quoted(written)} is {listed(after)}"
+        if len(before) != len(after):
+            call.report(Fault(RANK_MISMATCH, message, place, (place,)))
+        for axis, (old, new) in enumerate(zip(before, after, strict=False)):
+            if not call.failed and call.doubts(condition := equal(old, new)):
+                fault = Fault(SHAPE_MISMATCH, message, place, (place,), (Side(place, axis, old),))
+                call.demand(condition, fault, "proof", (old, new))
+    fed = [scan_name(entry.fields[2] or "", results) for entry in states]
+    in_order = [name for name in results if name in fed]
+    if not call.failed and len(in_order) == len(fed) and in_order != fed:
+        message = "tract pairs states with results by their order in the body's header, which differs from these names"
+        help = "declare the results in the order of the parameters that they feed"
+        call.report(Fault(IGNORED_BY_TRACT, message, Place("state"), help=help))
+
+
+def _output(call: Call, entry: _Entry, results: dict[str, Value], turns: Dim) -> Tensor:
+    written, kind, axis = entry.fields[:3]
+    result = _result(call, entry.at(0), written, results)
+    if kind == "last":
+        return like(result, result.shape)
+    if kind != "full":
+        if isinstance(kind, str):
+            call.report(Fault(INVALID_SCAN, f"an output is 'full' or 'last', not {quoted(kind)}", entry.at(1)))
+        return like(result, None)
+    along = check_axis(call, entry.at(2), axis, None if result.shape is None else len(result.shape), None)
+    return like(result, with_extent(result.shape, along, extent_of(result.shape, along) * turns))

@@ -1,0 +1,158 @@
+"""Operations on images, spectra and streams."""
+
+from __future__ import annotations
+
+import math
+
+from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INVALID_ARGUMENT, RANK_MISMATCH
+from nnef_lsp._codes.tract import REFUSED_BY_TRACT
+from nnef_lsp._dims import UNKNOWN, Dim, Poly, at_least, product
+from nnef_lsp._ops.checks import (
+    check_at_least,
+    check_choice,
+    check_rank_at_least,
+    listed,
+    match_extents,
+    report_ranks,
+    text,
+)
+from nnef_lsp._ops.context import Call, tract_rule
+from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.tract.arithmetic import Number, converted, floored
+from nnef_lsp._ops.tract.element_types import like, of_type
+from nnef_lsp._ops.tract.items import as_extent, items_of
+from nnef_lsp._ops.tract.operands import INPUT, axis_of, demand_extent, demand_shape, extent_of, with_extent
+from nnef_lsp._ops.values import Shape, Tensor, Value
+
+GRID = Place("grid")
+_SINGLE_PRECISION = of_type("f32", ())
+
+
+@tract_rule("tract_core_resize")
+def resize(call: Call, input: Tensor, scales: Tensor | None, sizes: Tensor | None, *modes: Value) -> Tensor:
+    check_choice(call, "interpolator", modes[1])
+    check_choice(call, "nearest_mode", modes[2])
+    given = sizes if scales is None else scales
+    if given is None or (scales is not None and sizes is not None):
+        call.report(Fault(INVALID_ARGUMENT, f"`{call.signature.name}` needs either `scales` or `sizes`"))
+    if given is None or input.shape is None:
+        return like(input, None)
+    name, rank = "sizes" if scales is None else "scales", len(input.shape)
+    if given.shape is not None and isinstance(count := product(given.shape), int) and count != rank:
+        message = f"`{name}` has {count} items, but needs one for each axis of `{{0}}`, which is {listed(input.shape)}"
+        call.report(Fault(RANK_MISMATCH, message, Place(name), (INPUT,)))
+    items = items_of(given, (rank,))
+    if scales is None:
+        extents = tuple(map(as_extent, items))
+        for extent in extents:
+            check_at_least(call, Place("sizes"), extent, 0)
+        return like(input, extents)
+    return like(input, tuple([_scaled(call, axis, input.shape[axis], items[axis]) for axis in range(rank)]))
+
+
+def _scaled(call: Call, axis: int, extent: Dim, scale: Number) -> Dim:
+    if isinstance(scale, int | float) and not 0 < scale < math.inf:
+        call.report(Fault(INVALID_ARGUMENT, f"the scale of axis {axis} must be positive", Place("scales")))
+        return UNKNOWN
+    if not isinstance(scale, float) or scale.is_integer():
+        return extent * as_extent(scale)
+    if isinstance(extent, Poly):
+        message = f"axis {axis} of `{{0}}` is {text(extent)}, which tract scales only by a whole number, not {scale:g}"
+        call.report(Fault(REFUSED_BY_TRACT, message, Place("scales"), (INPUT,)))
+    facts = call.host.facts
+    return floored(facts, converted(facts, extent * scale, _SINGLE_PRECISION)) if isinstance(extent, int) else UNKNOWN
+
+
+@tract_rule("tract_onnx_resize")
+def onnx_resize(call: Call, input: Tensor, scales: Tensor, roi: Value, *modes: Value) -> Tensor:
+    return resize(call, input, scales, None, *modes)
+
+
+@tract_rule("tract_core_grid_sample", "tract_onnx_grid_sample")
+def grid_sample(call: Call, input: Tensor, grid: Tensor, mode: str | None, padding: str | None, align: Value) -> Tensor:
+    check_choice(call, "mode", mode)
+    check_choice(call, "padding_mode", padding)
+    check_rank_at_least(call, "grid", grid.shape, 3, "for the batch, a position and its coordinates")
+    if input.shape is not None and grid.shape is not None and len(input.shape) != len(grid.shape):
+        report_ranks(call, INPUT, input.shape, GRID, grid.shape)
+    if grid.shape is None or call.failed:
+        return like(input, None)
+    demand_extent(call, "grid", grid.shape, -1, len(grid.shape) - 2, "for one coordinate to each spatial axis")
+    batch = match_extents(call, Side(INPUT, 0, extent_of(input.shape, 0)), Side(GRID, 0, grid.shape[0]))
+    return like(input, (batch, extent_of(input.shape, 1), *grid.shape[1:-1]))
+
+
+def _check_complex(call: Call, shape: Shape | None, least_rank: int = 2) -> None:
+    check_rank_at_least(call, "input", shape, least_rank, "the last one for real and imaginary parts")
+    demand_extent(call, "input", shape, -1, 2, "for a real and an imaginary part")
+
+
+@tract_rule("tract_core_fft")
+def fft(call: Call, input: Tensor, axis: Dim, inverse: Value) -> Shape | None:
+    axis_of(call, input, axis)
+    _check_complex(call, input.shape)
+    return input.shape
+
+
+@tract_rule("tract_core_stft")
+def stft(call: Call, input: Tensor, axis: Dim, frame: Dim, stride: Dim, window: Tensor | None) -> Tensor:
+    shape, along = input.shape, axis_of(call, input, axis)
+    _check_complex(call, shape)
+    check_at_least(call, Place("frame"), frame, 1)
+    check_at_least(call, Place("stride"), stride, 1)
+    if shape is None or along is None or call.failed:
+        return like(input, shape and (UNKNOWN,) * (len(shape) + 1))
+    if call.doubts(fits := at_least(shape[along], frame)):
+        message = f"a frame of {text(frame)} must fit in axis {along} of `{{0}}`, which is {text(shape[along])}"
+        fault = Fault(EXTENT_TOO_SMALL, message, INPUT, (INPUT,), (Side(INPUT, along, shape[along]),))
+        call.demand(fits, fault, "size", (shape[along], frame))
+    if window is not None and window.shape and call.decide(at_least(frame, product(window.shape))) is False:
+        message = f"the window `{{0}}` is {listed(window.shape)}, which is longer than the frame of {text(frame)}"
+        call.report(Fault(EXTENT_TOO_SMALL, message, Place("window"), (Place("window"),)))
+    return like(input, (*shape[:along], (shape[along] - frame) // stride + 1, frame, *shape[along + 1 :]))
+
+
+@tract_rule("tract_core_complex_to_inner_dim")
+def complex_to_inner_dim(call: Call, input: Tensor) -> Tensor:
+    return Tensor("scalar", None if input.shape is None else (*input.shape, 2))
+
+
+@tract_rule("tract_core_inner_dim_to_complex")
+def inner_dim_to_complex(call: Call, input: Tensor) -> Tensor:
+    _check_complex(call, input.shape, 1)
+    return Tensor("scalar", input.shape and input.shape[:-1])
+
+
+@tract_rule("tract_pulse_delay")
+def delay(call: Call, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) -> Shape | None:
+    along = axis_of(call, input, axis)
+    check_at_least(call, Place("delay"), steps, 0)
+    check_at_least(call, Place("overlap"), overlap, 0)
+    return with_extent(input.shape, along, extent_of(input.shape, along) + overlap)
+
+
+@tract_rule("tract_pulse_pulse_pad")
+def pulse_pad(call: Call, input: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
+    axis_of(call, input, axis)
+    check_choice(call, "border", attributes[4])
+    return input.shape
+
+
+@tract_rule("tract_extra_exp_unit_norm")
+def exp_unit_norm(call: Call, input: Tensor, state: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
+    return _check_average(call, input, state, axis, attributes[3])
+
+
+@tract_rule("tract_extra_exp_mean_norm")
+def exp_mean_norm(call: Call, input: Tensor, state: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
+    return _check_average(call, input, state, axis, False)
+
+
+def _check_average(call: Call, input: Tensor, state: Tensor, axis: Dim, is_complex: bool | None) -> Shape | None:
+    shape, along = input.shape, axis_of(call, input, axis)
+    if is_complex:
+        _check_complex(call, shape)
+    if shape is not None and along is not None and is_complex is not None and not call.failed:
+        rest = shape[:along] + shape[along + 1 :]
+        demand_shape(call, "state", state.shape, rest[:-1] if is_complex else rest, "like one step of the input")
+    return shape

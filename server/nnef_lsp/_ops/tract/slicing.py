@@ -1,0 +1,175 @@
+"""`slice` as tract reads it: it cuts between the bounds, and then thins the cut out."""
+
+from __future__ import annotations
+
+from nnef_lsp._codes.shapes import INVALID_ARGUMENT, INVALID_SLICE
+from nnef_lsp._codes.tract import FRAGILE_SLICE, TRACED_SIZE
+from nnef_lsp._dims import UNKNOWN, Dim, all_of, at_least, ceil_div, complexity, equal, symbols_of
+from nnef_lsp._ops.checks import check_at_least, check_axes, text
+from nnef_lsp._ops.context import Call, Dims, tract_rule
+from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.standard.slicing import TO_THE_END, check_bounds
+from nnef_lsp._ops.tract.element_types import like
+from nnef_lsp._ops.tract.items import as_extent, counting, filled, listed_shape, only_item, picked
+from nnef_lsp._ops.tract.operands import INPUT, axis_of, extent_of, with_extent
+from nnef_lsp._ops.values import Tensor, Value
+
+
+@tract_rule("slice")
+def slice_(call: Call, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Tensor:
+    valid = check_axes(call, axes, None if input.shape is None else len(input.shape), INPUT, unique=False)
+    # tract reads one bound for each axis, and leaves any others alone.
+    begin, end, stride = (items and items[: len(axes or items)] for items in (begin, end, stride))
+    check_bounds(call, axes or None, begin, end, stride)
+    if input.shape is None or valid is None or call.failed:
+        return like(input, with_extent(input.shape, None, UNKNOWN))
+    result = input
+    for index, axis in enumerate(valid):
+        first, stop = (UNKNOWN if items is None else items[index] for items in (begin, end))
+        cut = _Cut(call, index, Side(INPUT, axis, extent_of(result.shape, axis)))
+        first, length = cut.measure(first, stop)
+        if call.failed:
+            return like(input, None)
+        result = thinned(
+            call, result, axis, first, length, UNKNOWN if stride is None else stride[index] if stride else 1
+        )
+    return result
+
+
+def thinned(call: Call, tensor: Tensor, axis: int, first: Dim, length: Dim, step: Dim) -> Tensor:
+    """Every n-th of the items from `first` on, taken from the far end for a negative step."""
+    if not isinstance(step, int):
+        return like(tensor, with_extent(tensor.shape, axis, UNKNOWN))
+    count = length if step in (1, -1) else ceil_div(length, abs(step))
+    start = first if step > 0 else first + length - 1
+    if tensor.progression:
+        origin, distance = tensor.progression
+        return counting(tensor, origin + distance * start, distance * step, count)
+    shape, source = with_extent(tensor.shape, axis, count), listed_shape(tensor)
+    if source is None or tensor.items is None or not isinstance(start, int) or not isinstance(count, int):
+        return like(tensor, shape)
+    places = range(start, start + count * step, step)
+    if places and not (0 <= places[0] < source[axis] and 0 <= places[-1] < source[axis]):
+        return like(tensor, shape)
+    positions = [places if other == axis else range(extent) for other, extent in enumerate(source)]
+    return filled(tensor, shape, picked(tensor.items, source, positions))
+
+
+class _Cut:
+    """The bounds on one axis."""
+
+    def __init__(self, call: Call, index: int, side: Side) -> None:
+        self.call, self.side, self.extent = call, side, side.extent
+        self.begin_place, self.end_place = Place("begin", (index,)), Place("end", (index,))
+
+    def measure(self, begin: Dim, end: Dim) -> tuple[Dim, Dim]:
+        """The first position and the length."""
+        if begin is UNKNOWN or end is UNKNOWN:
+            return begin, UNKNOWN
+        if begin == end:
+            if end == 0 and self.extent != 0:
+                message = "from 0 to 0 is empty since tract 0.23, but the whole axis before that and in the standard"
+                self.call.report(Fault(FRAGILE_SLICE, message, self.end_place))
+            return 0, 0
+        first, stop = self._position(begin, begin, end, False), self._position(end, begin, end, True)
+        length = self._plain(self.call.host.facts.simplify(stop - first))
+        self._demand_range(first, stop, length)
+        if not self.call.faults and isinstance(begin, int) and isinstance(end, int) and (first, stop) == (begin, end):
+            self._suspect_tracing(begin, end)
+        if self.call.host.explain and not self.call.failed:
+            cut = f"is cut from `{text(first)}` to `{text(stop)}`, not included"
+            self.call.note(None, f"Axis {self.side.axis}, of `{text(self.extent)}`, {cut}.")
+        return first, length
+
+    def _position(self, bound: Dim, begin: Dim, end: Dim, is_end: bool) -> Dim:
+        """Where a bound lies by the standard's rule. A symbolic one is taken as it is."""
+        extent = self.extent
+        if not isinstance(bound, int):
+            return bound
+        if bound < 0 or (is_end and bound == 0):
+            position = max(extent + bound, 0) if isinstance(extent, int) else extent + bound
+        elif bound > (extent if isinstance(extent, int) else TO_THE_END - 1):
+            position = extent
+        else:
+            return bound
+        if not self.call.faults and not self._is_clamped(begin, end):
+            meant = "the position" if position is UNKNOWN else text(position)
+            message = (
+                f"since release 0.23, tract {'does not cut' if bound > 0 else 'does not count'} this bound "
+                f"{'down to' if bound > 0 else 'from'} the end of axis {self.side.axis} of `{{0}}`, and fails on it"
+            )
+            place = self.end_place if is_end else self.begin_place
+            replacement = meant if isinstance(position, int) else None
+            self.call.report(
+                Fault(FRAGILE_SLICE, message, place, (INPUT,), help=f"write {meant}", replacement=replacement)
+            )
+        return position
+
+    def _is_clamped(self, begin: Dim, end: Dim) -> bool:
+        """Whether tract follows the standard. It knows a symbol to be positive only from an assertion."""
+        if not isinstance(begin, int) or not isinstance(end, int) or end >= begin:
+            return False
+        asserted = frozenset[str]().union(*map(symbols_of, self.call.host.facts.conditions))
+        return symbols_of(self.extent) <= asserted
+
+    def _plain(self, length: Dim) -> Dim:
+        """Exporters clamp each bound. A clamp that matters only to an empty slice becomes a demand."""
+        if isinstance(length, int) or length is UNKNOWN:
+            return length
+        facts = self.call.host.facts
+        if self.call.decide(has_items := at_least(length, 1)) is not None:
+            return length
+        plain = facts.assume(has_items).simplify(length)
+        if complexity(plain) >= complexity(length):
+            return length
+        message = f"axis {self.side.axis} of `{{0}}` is {text(self.extent)}, which is too short for this slice"
+        fault = Fault(INVALID_SLICE, message, self.end_place, (INPUT,), (self.side,))
+        self.call.demand(equal(plain, length), fault, "size", (self.extent,))
+        return plain
+
+    def _demand_range(self, first: Dim, stop: Dim, length: Dim) -> None:
+        inside = all_of([at_least(first, 0), at_least(self.extent, stop)])
+        for condition, rule in ((at_least(length, 0), "must not end before it begins"), (inside, "must lie inside it")):
+            if not self.call.failed and self.call.doubts(condition):
+                message = (
+                    f"axis {self.side.axis} of `{{0}}` is {text(self.extent)}, and the slice from {text(first)} "
+                    f"to {text(stop)} {rule}"
+                )
+                fault = Fault(INVALID_SLICE, message, self.end_place, (INPUT,), (self.side,))
+                self.call.demand(condition, fault, "size", (self.extent, stop))
+
+    def _suspect_tracing(self, begin: int, end: int) -> None:
+        # One item at a fixed position is an index, such as a class token's.
+        if end - begin > 1 and self.call.doubts(reaches := at_least(self.extent, end)):
+            message = (
+                f"axis {self.side.axis} of `{{0}}` is {text(self.extent)}, but is cut at the fixed position {end}, "
+                "which may be a size left from tracing"
+            )
+            help = f"to reach the end, write {text(self.extent)}; if {end} is meant, assert that {reaches}"
+            self.call.report(Fault(TRACED_SIZE, message, self.end_place, (INPUT,), (self.side,), help=help))
+
+
+@tract_rule("tract_core_dyn_slice")
+def dyn_slice(call: Call, input: Tensor, start: Tensor, end: Tensor, length: Dim, axis: Dim, unread: Value) -> Tensor:
+    along = axis_of(call, input, axis)
+    check_at_least(call, Place("len"), length, 0)
+    if along is None or call.failed:
+        return like(input, with_extent(input.shape, None, UNKNOWN))
+    return thinned(call, input, along, as_extent(only_item(start)), length, 1)
+
+
+@tract_rule("tract_core_downsample")
+def downsample(call: Call, input: Tensor, axis: Dim, stride: Dim, modulo: Dim) -> Tensor:
+    along = axis_of(call, input, axis)
+    check_at_least(call, Place("modulo"), modulo, 0)
+    if stride == 0:
+        call.report(Fault(INVALID_ARGUMENT, "a stride cannot be 0", Place("stride")))
+    if along is None or call.failed:
+        return like(input, with_extent(input.shape, None, UNKNOWN))
+    length = extent_of(input.shape, along) - modulo
+    if isinstance(length, int):
+        length = max(length, 0)
+    elif isinstance(stride, int) and call.doubts(reaches := at_least(length, 1 - abs(stride))):
+        message = f"axis {along} of `{{0}}` must reach the first position kept, {text(modulo)}"
+        call.demand(reaches, Fault(INVALID_SLICE, message, Place("modulo"), (INPUT,)), "size")
+    return thinned(call, input, along, modulo, length, stride)

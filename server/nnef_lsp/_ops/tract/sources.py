@@ -1,0 +1,118 @@
+"""Operations that make tensors, change their element type or read their shape."""
+
+from __future__ import annotations
+
+import math
+
+from nnef_lsp._codes.shapes import INVALID_ARGUMENT, INVALID_LABEL
+from nnef_lsp._dims import UNKNOWN, Dim, at_least, ceil_div, product
+from nnef_lsp._ops.checks import check_at_least, check_choice, listed, text
+from nnef_lsp._ops.context import Call, Dims, tract_rule
+from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.tract.arithmetic import converted
+from nnef_lsp._ops.tract.element_types import like, named_type, of_type
+from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item
+from nnef_lsp._ops.tract.operands import check_rank, extent_of
+from nnef_lsp._ops.values import MOST_ITEMS, Shape, Tensor, Value
+
+_DECLARED_TYPES = {"scalar": "f32", "integer": "i64", "logical": "bool"}
+
+
+def check_extents(call: Call, parameter: str, extents: Dims) -> None:
+    """tract allows an extent of 0."""
+    for index, extent in enumerate(extents or ()):
+        check_at_least(call, Place(parameter, (index,)), extent, 0)
+
+
+@tract_rule("external")
+def external(call: Call, shape: Dims) -> Tensor | Shape | None:
+    check_extents(call, "shape", shape)
+    dtype = _DECLARED_TYPES.get(call.generic or "scalar")
+    return of_type(dtype, shape) if dtype else shape
+
+
+@tract_rule("tract_core_external")
+def typed_external(call: Call, datum_type: str | None, shape: Dims) -> Tensor:
+    check_extents(call, "shape", shape)
+    return named_type(call, "datum_type", datum_type, shape)
+
+
+@tract_rule("variable")
+def variable(call: Call, shape: Dims, label: str | None) -> Shape | None:
+    check_extents(call, "shape", shape)
+    if label == "":
+        call.report(Fault(INVALID_LABEL, "a label cannot be empty", Place("label")))
+    return shape
+
+
+@tract_rule("tract_core_shape_of")
+def shape_of(call: Call, input: Tensor) -> Tensor:
+    if input.shape is None:
+        return of_type("tdim", (UNKNOWN,))
+    return filled(of_type("tdim", None), (len(input.shape),), input.shape if len(input.shape) <= MOST_ITEMS else None)
+
+
+@tract_rule("tract_core_cast")
+def cast(call: Call, input: Tensor, to: str | None) -> Tensor:
+    result = named_type(call, "to", to, input.shape)
+    if input.progression and result.dtype in ("i32", "i64", "tdim"):
+        return Tensor(result.type, result.shape, result.dtype, None, input.progression)
+    if input.items is None or result.dtype is None:
+        return result
+    return filled(result, input.shape, [converted(call.host.facts, item, result) for item in input.items])
+
+
+@tract_rule("tract_core_range")
+def range_(call: Call, start: Tensor, end: Tensor, step: Tensor) -> Tensor:
+    for name, bound in (("start", start), ("end", end), ("step", step)):
+        if bound.shape and isinstance(volume := product(bound.shape), int) and volume != 1:
+            message = f"`{name}` must be a single number, but its shape is {listed(bound.shape)}"
+            call.report(Fault(INVALID_ARGUMENT, message, Place(name)))
+    model = of_type("i64", None) if start.dtype == "tdim" else start
+    numbers = [only_item(bound) for bound in (start, end, step)]
+    first, last, distance = map(as_extent, numbers)
+    if distance == 0:
+        call.report(Fault(INVALID_ARGUMENT, "a step cannot be 0", Place("step")))
+    if call.failed:
+        return like(model, None)
+    if all(isinstance(number, float) and math.isfinite(number) for number in numbers):
+        return _real_range(call, model, *numbers)
+    count = _count(call, first, last, distance)
+    return counting(model, first, distance, count) if model.type == "integer" else like(model, (count,))
+
+
+def _real_range(call: Call, model: Tensor, first: float, last: float, distance: float) -> Tensor:
+    steps = (last - first) / distance
+    count = max(math.ceil(steps), 0) if math.isfinite(steps) else UNKNOWN
+    if not isinstance(count, int) or count > MOST_ITEMS:
+        return like(model, (count,))
+    return filled(model, (count,), [converted(call.host.facts, first + i * distance, model) for i in range(count)])
+
+
+def _count(call: Call, first: Dim, last: Dim, distance: Dim) -> Dim:
+    if call.decide(at_least(-1, distance)):
+        length, distance = first - last, -distance
+    else:
+        check_at_least(call, Place("step"), distance, 1)
+        length = last - first
+    count = call.host.facts.simplify(ceil_div(length, distance))
+    if call.doubts(condition := at_least(count, 0)):
+        message = f"a range from {text(first)} to {text(last)} runs against its step"
+        call.demand(condition, Fault(INVALID_ARGUMENT, message, Place("end")), "size", (first, last))
+    return count
+
+
+@tract_rule("tract_onnx_random")
+def random(call: Call, datum_type: str | None, shape: Dims, dist: str | None, numbers: Value, seed: Value) -> Tensor:
+    check_extents(call, "shape", shape)
+    check_choice(call, "dist", dist)
+    if numbers is not None and len(numbers) != 2:
+        call.report(Fault(INVALID_ARGUMENT, f"`parameters` needs 2 items, but has {len(numbers)}", Place("parameters")))
+    return named_type(call, "datum_type", datum_type, shape)
+
+
+@tract_rule("tract_onnx_multinomial")
+def multinomial(call: Call, input: Tensor, dtype: Dim, sample_size: Dim, seed: Value) -> Tensor:
+    check_rank(call, "input", input.shape, (2,), "[batch, classes]")
+    check_at_least(call, Place("sample_size"), sample_size, 0)
+    return of_type("i64" if dtype == 7 else "i32", (extent_of(input.shape, 0), sample_size))

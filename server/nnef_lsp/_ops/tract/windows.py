@@ -1,0 +1,203 @@
+"""Convolution, pooling and up-sampling as tract reads them."""
+
+from __future__ import annotations
+
+from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INDIVISIBLE_EXTENT, RANK_MISMATCH, SHAPE_MISMATCH
+from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
+from nnef_lsp._dims import UNKNOWN, Dim, divides, equal, product
+from nnef_lsp._ops.checks import check_at_least, check_choice, check_positive, listed, quoted, text
+from nnef_lsp._ops.context import Call, Dims, Pairs, tract_rule
+from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.standard import convolution, pooling
+from nnef_lsp._ops.tract.element_types import like, named_type, of_type
+from nnef_lsp._ops.tract.operands import INPUT, extent_of
+from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._ops.windows import Window, check_window, scale_up
+from nnef_lsp._syntax.tree import Group
+
+FILTER, BIAS, OUTPUT_SHAPE = Place("filter"), Place("bias"), Place("output_shape")
+_NO_BIAS = Tensor("scalar", ())
+
+
+def _check_border(call: Call, border: str | None, *allowed: str) -> None:
+    if border is not None and border not in allowed:
+        message = f"tract takes only {' or '.join(map(repr, allowed))} as the border here, not {quoted(border)}"
+        call.report(Fault(REFUSED_BY_TRACT, message, Place("border"), help="extend the input with `pad` first"))
+
+
+def _emptied(call: Call, shape: Shape | None) -> Shape | None:
+    """To tract, a window that is longer than its axis leaves nothing, and is no fault."""
+    errors = [fault for fault in call.faults if (fault.severity or fault.code.severity) == "error"]
+    if shape is None or not errors or any(fault.code != EXTENT_TOO_SMALL for fault in errors):
+        return shape
+    help = "tract gives the result an extent of 0"
+    call.faults = tuple(f._replace(severity="warning", help=help) if f in errors else f for f in call.faults)
+    call.failed, call.macs = False, 0
+    return tuple([call.host.facts.maximum(extent, 0) for extent in shape])
+
+
+def _check_bias(call: Call, bias: Shape | None, channels: Dim) -> None:
+    proper = [(axis, extent) for axis, extent in enumerate(bias or ()) if extent != 1]
+    if bias is None or not proper or call.failed or UNKNOWN in bias:
+        return
+    axis, extent = proper[0]
+    if call.doubts(condition := len(proper) == 1 and equal(extent, channels)):
+        message = (
+            f"the bias `{{0}}` is {listed(bias)}, but must hold one number or the {text(channels)} that `{{1}}` makes"
+        )
+        fault = Fault(
+            SHAPE_MISMATCH, message, BIAS, (BIAS, FILTER), (Side(BIAS, axis, extent), Side(FILTER, 0, channels))
+        )
+        call.demand(condition, fault, "fit", (extent, channels))
+
+
+@tract_rule("conv")
+def conv(
+    call: Call,
+    input: Tensor,
+    filter: Tensor,
+    bias: Tensor,
+    border: str | None,
+    padding: Pairs,
+    stride: Dims,
+    dilation: Dims,
+    groups: Dim,
+) -> Tensor:
+    _check_border(call, border, "constant")
+    if groups == 0:
+        groups = extent_of(filter.shape, 0)
+    shape = _emptied(call, convolution.conv(call, input, filter, _NO_BIAS, None, padding, stride, dilation, groups))
+    _check_bias(call, bias.shape, extent_of(filter.shape, 0))
+    return like(input, shape)
+
+
+@tract_rule("tract_core_qconv")
+def quantised_conv(
+    call: Call,
+    input: Tensor,
+    filter: Tensor,
+    bias: Tensor,
+    group: Value,
+    dilation: Dims,
+    stride: Dims,
+    padding: Pairs,
+    border: str | None,
+    *rest: Value,
+) -> Tensor:
+    output_dt, groups = rest[-2:]
+    shape = conv(call, input, filter, bias, border, padding, stride, dilation, groups or group or 0).shape
+    return named_type(call, "output_dt", output_dt or None, shape)
+
+
+@tract_rule("deconv")
+def deconv(
+    call: Call,
+    input: Tensor,
+    filter: Tensor,
+    bias: Tensor,
+    border: str | None,
+    padding: Pairs,
+    stride: Dims,
+    dilation: Dims,
+    output_shape: Dims,
+    groups: Dim,
+) -> Tensor:
+    call.macs = UNKNOWN
+    _check_border(call, border, "constant")
+    check_at_least(call, Place("groups"), groups, 0)
+    shapes = convolution.common_rank(call, input, (FILTER, filter))
+    window = Window(shapes and shapes[1][2:], padding, stride, dilation, 2)
+    check_window(call, window, None, len(shapes[0]) if shapes else None)
+    if shapes is None or call.failed:
+        return like(input, None)
+    data, weights = shapes
+    _check_deconv_channels(call, data[1], weights, weights[0] if groups == 0 else groups)
+    _check_bias(call, bias.shape, weights[0])
+    if output_shape is None:
+        spatial: Shape = (UNKNOWN,) * (len(data) - 2)
+    elif output_shape and len(output_shape) == len(data) - 2:
+        check_positive(call, "output_shape", output_shape)
+        spatial = output_shape
+    else:
+        spatial = scale_up(call, window, data[2:])
+        _report_ignored_shape(call, output_shape, spatial)
+    call.macs = product((data[0], *data[2:], *weights))
+    return like(input, (data[0], weights[0], *spatial))
+
+
+def _check_deconv_channels(call: Call, channels: Dim, weights: Shape, groups: Dim) -> None:
+    taken = weights[1] * groups
+    if call.doubts(condition := equal(channels, taken)):
+        message = f"`{{0}}` has {text(channels)} channels, but `{{1}}` takes {text(taken)}"
+        help = "tract lays this filter out as [outputs, inputs / groups, ...]; the standard has the inputs first"
+        sides = (Side(INPUT, 1, channels), Side(FILTER, 1, weights[1]))
+        fault = Fault(SHAPE_MISMATCH, message, FILTER, (INPUT, FILTER), sides, help=help)
+        call.demand(condition, fault, "fit", (channels, taken))
+    if not call.failed and call.doubts(condition := divides(groups, weights[0])):
+        message = f"{text(groups)} groups must divide axis 0 of `{{0}}`, which is {text(weights[0])}"
+        call.demand(condition, Fault(INDIVISIBLE_EXTENT, message, FILTER, (FILTER,)), "fit", (weights[0], groups))
+
+
+def _report_ignored_shape(call: Call, written: Shape, spatial: Shape) -> None:
+    meant = written[2:]
+    if (
+        written
+        and not call.failed
+        and any(call.decide(equal(*pair)) is False for pair in zip(meant, spatial, strict=False))
+    ):
+        message = f"tract ignores an `output_shape` that is not the spatial extents alone, and gives {listed(spatial)}"
+        call.report(Fault(IGNORED_BY_TRACT, message, OUTPUT_SHAPE, help=f"write {listed(meant)}"))
+
+
+@tract_rule("box", "max_pool", "avg_pool", "rms_pool")
+def pool(
+    call: Call,
+    input: Tensor,
+    size: Dims,
+    border: str | None,
+    padding: Pairs,
+    stride: Dims,
+    dilation: Dims,
+    *rest: Value,
+) -> Tensor:
+    _check_border(call, border, "constant", "ignore")
+    if input.shape is not None and size is not None and len(size) == len(input.shape) >= 2:
+        _check_leading_axes(call, size, padding, stride, dilation)
+        size, padding = (1, 1, *size[2:]), padding and ((0, 0), (0, 0), *padding[2:])[: min(len(padding), len(size))]
+    return like(input, _emptied(call, pooling.pool(call, input, size, None, padding, stride, dilation)))
+
+
+def _check_leading_axes(call: Call, size: Shape, padding: Pairs, stride: Dims, dilation: Dims) -> None:
+    for name, items in (("stride", stride), ("dilation", dilation)):
+        for axis, item in enumerate((items or ())[:2]):
+            if isinstance(item, int) and item > 1 and len(items or ()) == len(size):
+                message = f"tract never pools the batch or the channels, so the {name} on axis {axis} must be 1"
+                call.report(Fault(REFUSED_BY_TRACT, message, Place(name, (axis,))))
+    for axis in (0, 1):
+        is_padded = padding and len(padding) >= len(size) and any(item not in (0, UNKNOWN) for item in padding[axis])
+        if not call.failed and (size[axis] not in (1, UNKNOWN) or is_padded):
+            name = "padding" if size[axis] in (1, UNKNOWN) else "size"
+            message = f"tract never pools the batch or the channels, and ignores the {name} on axis {axis}"
+            call.report(Fault(IGNORED_BY_TRACT, message, Place(name, (axis,))))
+
+
+@tract_rule("max_pool_with_index")
+def max_pool_with_index(call: Call, *arguments: Value) -> Group:
+    output = pool(call, *arguments)
+    return Group((output, of_type("i64", output.shape)))
+
+
+@tract_rule("nearest_upsample", "multilinear_upsample")
+def upsample(call: Call, input: Tensor, factor: Dims, method: str | None = None, border: Value = None) -> Shape | None:
+    """The factors are those of the last axes."""
+    shape = input.shape
+    check_positive(call, "factor", factor)
+    check_choice(call, "method", method)
+    if shape is None or factor is None:
+        return shape and (UNKNOWN,) * len(shape)
+    if len(factor) > len(shape):
+        message = f"`factor` has {len(factor)} items, but the shape of `{{0}}` is {listed(shape)}"
+        call.report(Fault(RANK_MISMATCH, message, Place("factor"), (INPUT,)))
+        return None
+    factors = (1,) * (len(shape) - len(factor)) + factor
+    return tuple([extent * times for extent, times in zip(shape, factors, strict=True)])
