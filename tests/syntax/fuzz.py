@@ -1,4 +1,4 @@
-"""Fuzzes a reader with atheris: `python -m tests.syntax.fuzz text|comments -max_total_time=600`."""
+"""Fuzzes a reader with atheris: `python -m tests.syntax.fuzz text|comments -max_total_time=600 -len_control=0`."""
 
 import sys
 

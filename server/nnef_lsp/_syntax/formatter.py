@@ -35,21 +35,30 @@ def format_document(document: Document, first: int = 0, last: int | None = None)
     Statements that share a line are formatted together or not at all. Broken ones are left as they are.
     """
     statements = document.statements
-    found = _LINE_END.search(document.text)
-    line_end = found[0] if found else "\n"
+    line_end = _line_end(document.text)
     spacings: dict[Form, list[bool]] = {}
-    edits = []
+    written: dict[int, str] = {}
     for line in _whole_lines(statements, *slice(first, last).indices(len(statements))[:2]):
         if any(statements[index].problem for index in line) or (line[0] and _is_open(statements[line[0] - 1])):
             continue
         for index in line:
-            statement = statements[index]
-            text = _format(statement, statements[index - 1].form if index else None, spacings).replace("\n", line_end)
-            if index == 0 and statement.text.startswith(_BYTE_ORDER_MARK):
+            previous = statements[index - 1] if index else None
+            text = _format(statements[index], previous.form if previous else None, spacings).replace("\n", line_end)
+            if previous is None and document.text.startswith(_BYTE_ORDER_MARK):
                 text = _BYTE_ORDER_MARK + text
-            if text != statement.text:
-                edits.append(_smallest_edit(document.start(index), statement.text, text))
-    return edits
+            elif previous and text.startswith("\n") and written.get(index - 1, previous.text).endswith("\r"):
+                # The two would read as one line end.
+                text = "\r" + text[1:]
+            written[index] = text
+    changed = [(index, text) for index, text in written.items() if text != statements[index].text]
+    return [_smallest_edit(document.start(index), statements[index].text, text) for index, text in changed]
+
+
+def _line_end(text: str) -> str:
+    newline = text.find("\n")
+    if newline < 0:
+        return "\r" if "\r" in text else "\n"
+    return "\r\n" if text.endswith("\r", 0, newline) else "\n"
 
 
 def _whole_lines(statements: list[Statement], first: int, last: int) -> Iterator[range]:
