@@ -172,7 +172,8 @@ def _with_products(dim: Poly) -> list[_Summand]:
     rest: Known = dim
     while isinstance(rest, Poly) and len(summands) < _MAX_SEARCHED:
         lead, factor = next(iter(rest.terms.items()))
-        formulas = [add(from_atom(atom), _offset(rest, lead, atom)) for atom in lead]
+        offsets = (_offset(rest, lead, atom) if isinstance(atom, Quotient) else 0 for atom in lead)
+        formulas = list(map(add, map(from_atom, lead), offsets))
         summands.append(_product(factor, formulas))
         rest = add(rest, multiply_all(formulas), -factor)
     return summands + _summands(rest)
@@ -180,7 +181,7 @@ def _with_products(dim: Poly) -> list[_Summand]:
 
 def _offset(dim: Poly, lead: Monomial, atom: Atom) -> int:
     """The `a` for which `atom + a` in the leading term accounts for the term that lacks the atom."""
-    if len(lead) < 2 or not isinstance(atom, Quotient):
+    if len(lead) < 2:
         return 0
     lower = divide_monomial(lead, (atom,)) or ()
     offset, left_over = divmod(dim.terms.get(lower, 0), dim.terms[lead] * lead.count(atom))
@@ -256,7 +257,7 @@ def _sides(poly: Poly) -> Iterator[tuple[Known, Known]]:
         yield add(left, poly.constant), right
     else:
         yield left, add(right, -poly.constant)
-    if len(poly.terms) <= _MAX_SEARCHED and len(next(iter(poly.terms))) > 1:
+    if len(poly.terms) <= _MAX_SEARCHED and 1 < len(next(iter(poly.terms))) <= 6:
         # A product of sums compared with a number: the constant that completes the product moves to the other side.
         lead, factor = next(iter(poly.terms.items()))
         whole = multiply_all([abs(factor), *(add(from_atom(atom), _offset(poly, lead, atom)) for atom in lead)])

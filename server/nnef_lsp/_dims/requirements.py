@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
@@ -25,7 +26,7 @@ from nnef_lsp._dims.conditions import (
 from nnef_lsp._dims.describe import describe
 from nnef_lsp._dims.division import floor_divide, varying_divisors
 from nnef_lsp._dims.facts import Always, Facts
-from nnef_lsp._dims.polynomial import Known, TooComplex, Unknown, add, multiply, symbol
+from nnef_lsp._dims.polynomial import Known, TooComplex, Unknown, add, from_atom, multiply, symbol
 from nnef_lsp._dims.sizes import count, hull, is_plain_bound, restrict
 from nnef_lsp._dims.substitution import replace_in_claim
 from nnef_lsp._dims.system import solved_for
@@ -33,7 +34,7 @@ from nnef_lsp._dims.system import solved_for
 # A description with more comparisons than this reads worse than the conditions that it came from.
 _MAX_ALTERNATIVES = 8
 _MAX_ROUNDS = 8
-# With more relations than this, only those that plainly follow from the rest are dropped.
+# With more relations than this, each is compared with its neighbours only, and without a search.
 _MAX_JUDGED_RELATIONS = 24
 
 
@@ -63,16 +64,25 @@ def _solve(conditions: tuple[Condition, ...], base: Facts, keep: frozenset[str])
     for index, condition in enumerate(conditions):
         if not isinstance(condition, Unknown):
             _record(claims, condition, frozenset([index]))
-    try:
-        claims = _without_helpers(claims, base, keep)
-        claims = _settled(claims, base)
-        claims = {False: claims[False]} if False in claims else _without_implied(_merged(claims, base), base)
-    except TooComplex:
-        pass
+    with suppress(TooComplex):
+        claims = _solved(_without_helpers(claims, base, keep), base)
     order = sorted(
         claims, key=lambda claim: () if isinstance(claim, bool) else (len(claim.symbols) > 1, *reading_order(claim))
     )
     return tuple(Requirement(claim, tuple(sorted(claims[claim]))) for claim in order)
+
+
+def _solved(claims: _Sourced, base: Facts) -> _Sourced:
+    claims, equations = _with_one_name(claims)
+    claims = _settled(claims, base)
+    if any(map(_equated, claims)):
+        claims = _solved(claims, base)
+    elif False not in claims:
+        claims = _without_implied(_merged(claims, base), base)
+    known = _assuming(base, claims)
+    for equation in _open(equations):
+        _record(claims, _plainer(equation, known), equations[equation])
+    return {False: claims[False]} if False in claims else claims
 
 
 def _record(claims: _Sourced, claim: Claim, sources: frozenset[int]) -> None:
@@ -86,6 +96,14 @@ def _open(claims: Iterable[Condition]) -> list[Open]:
 
 def _assuming(base: Facts, claims: Iterable[Claim]) -> Facts:
     return base.assume(join(True, claims))
+
+
+def _bearing_on(claim: Open, claims: _Sourced) -> list[Open]:
+    """The other conditions or, where they are many, only those that bring in no further symbol."""
+    others = [other for other in _open(claims) if other is not claim]
+    if sum(len(other.symbols) > 1 for other in others) <= _MAX_JUDGED_RELATIONS:
+        return others
+    return [other for other in others if other.symbols <= claim.symbols]
 
 
 def _without_helpers(claims: _Sourced, base: Facts, keep: frozenset[str]) -> _Sourced:
@@ -113,7 +131,7 @@ def _without_helper(claims: _Sourced, name: str, base: Facts, given: list[Open])
         implied = [is_multiple(rest, abs(factor)), *(replace_in_claim(claim, {name: value}) for claim in given)]
         if name not in base.free:
             implied.append(is_nonnegative(add(value, -base.least)))
-        result = _replaced({claim: claims[claim] for claim in claims if claim is not equation}, name, value, cause)
+        result = _replaced({claim: claims[claim] for claim in claims if claim is not equation}, {name: value}, cause)
         for claim in implied if equation in claims else ():
             _record(result, claim, cause)
         return result
@@ -123,14 +141,14 @@ def _without_helper(claims: _Sourced, name: str, base: Facts, given: list[Open])
         for claim in users
     ]
     if name not in base.free and not given and all(slope is not None and slope[0] < 0 for slope in slopes):
-        return _replaced(claims, name, base.least, frozenset())
+        return _replaced(claims, {name: base.least}, frozenset())
     return claims
 
 
-def _replaced(claims: _Sourced, name: str, value: Known, cause: frozenset[int]) -> _Sourced:
+def _replaced(claims: _Sourced, values: dict[str, Known], cause: frozenset[int]) -> _Sourced:
     result: _Sourced = {}
     for claim, sources in claims.items():
-        rewritten = replace_in_claim(claim, {name: value})
+        rewritten = replace_in_claim(claim, values)
         _record(result, rewritten, sources if rewritten is claim else sources | cause)
     return result
 
@@ -139,10 +157,9 @@ def _settled(claims: _Sourced, base: Facts) -> _Sourced:
     """Simplifies each relation under the rest until none changes. Many turn into conditions on one symbol."""
     for _ in range(_MAX_ROUNDS):
         before = list(claims)
-        claims = _moved_to_one_name(claims)
         for relation in [claim for claim in _open(claims) if len(claim.symbols) > 1]:
             sources = claims.pop(relation)
-            others = _assuming(base, claims)
+            others = _assuming(base, _bearing_on(relation, claims))
             plainer = _plainer(relation, others)
             if plainer is False or (plainer is not relation and plainer is not True):
                 sources = sources.union(*_causes(relation, claims, plainer))
@@ -171,23 +188,38 @@ def _plainer(relation: Open, others: Facts) -> Claim:
 
 
 def _forced_values(relation: Claim, others: Facts) -> Iterator[Claim]:
-    """Finds the symbols that a relation holds at their least value, as `N*T == 1` does."""
-    for name in sorted(relation.symbols) if isinstance(relation, Comparison) and relation.relation != "!=" else ():
-        least = others.bounds(symbol(name))[0]
-        if least is not None and others.assume(is_nonnegative(add(symbol(name), -least - 1))).quick(relation) is False:
-            yield is_zero(add(symbol(name), -least))
+    """Finds the factors that a relation holds at their least value, as `(H // 32)*(W // 32) == 1` does."""
+    if not isinstance(relation, Comparison) or relation.relation == "!=" or len(relation.symbols) == 1:
+        return
+    for factor in (from_atom(atom) for atom in relation.poly.atoms if len(atom.symbols) == 1):
+        least = others.bounds(factor)[0]
+        if least is None or varying_divisors(factor):
+            continue
+        larger = others.assume(is_nonnegative(add(factor, -least - 1)))
+        if larger.quick(relation) is False:
+            yield is_zero(add(factor, -least))
 
 
-def _moved_to_one_name(claims: _Sourced) -> _Sourced:
-    """Given `A == B`, says of `A` all that is said of `B` alone, so that it can be merged."""
-    for claim in _open(claims):
-        if isinstance(claim, Comparison) and len(claim.symbols) == 2:
-            first, second = sorted(claim.symbols)
-            if claim is is_zero(add(symbol(first), symbol(second), -1)):
-                alone: _Sourced = {other: claims[other] for other in _open(claims) if other.symbols == {second}}
-                claims = {other: sources for other, sources in claims.items() if other not in alone}
-                claims = _replaced(alone, second, symbol(first), frozenset()) | claims
-    return claims
+def _with_one_name(claims: _Sourced) -> tuple[_Sourced, _Sourced]:
+    """Given `A == B`, says of `A` all that is said of `B`. Returns those conditions, and the equations apart."""
+    names: dict[str, Known] = {}
+    causes: dict[str, frozenset[int]] = {}
+    others: _Sourced = {}
+    for claim, sources in claims.items():
+        if _equated(claim) and (pair := _equated(replace_in_claim(claim, names))):
+            first, second = symbol(pair[0]), symbol(pair[1])
+            names = {name: first if value is second else value for name, value in names.items()} | {pair[1]: first}
+            causes[pair[1]] = sources
+        else:
+            others[claim] = sources
+    equations: _Sourced = {is_zero(add(value, symbol(name), -1)): causes[name] for name, value in names.items()}
+    return _replaced(others, names, frozenset()), equations
+
+
+def _equated(claim: Claim) -> list[str]:
+    """The two symbols of `A == B`, and none for any other condition."""
+    names = sorted(claim.symbols) if isinstance(claim, Comparison) else []
+    return names if len(names) == 2 and claim is is_zero(add(symbol(names[0]), symbol(names[1]), -1)) else []
 
 
 def _merged(claims: _Sourced, base: Facts) -> _Sourced:
@@ -259,7 +291,7 @@ def _without_implied(claims: _Sourced, base: Facts) -> _Sourced:
         _open(claims), key=lambda claim: (sum(part.poly.weight for part in comparisons(claim)), len(claim.symbols))
     )
     for claim in reversed(order):
-        rest = _assuming(base, (other for other in claims if other is not claim))
+        rest = _assuming(base, _bearing_on(claim, claims))
         if _plainer(claim, rest) is True or (relations <= _MAX_JUDGED_RELATIONS and _follows(claim, rest)):
             del claims[claim]
     return claims

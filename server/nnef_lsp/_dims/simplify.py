@@ -46,6 +46,7 @@ def simplify(system: System, dim: Known) -> Known:
             result = with_atoms(result, {atom: _simplify_atom(system, atom) for atom in result.atoms})
             result = _cancel_exact_divisions(system, result)
             result = min(result, _on_common_divisors(system, result), key=lambda form: complexity(form)[:2])
+        result = _with_known_products(system, result)
         if isinstance(result, Poly) and (result.weight or system.relations) and len(result.terms) <= 16:
             low, high = bounds(system, result)
             if low is not None and low == high:
@@ -67,6 +68,16 @@ def _stand_ins(system: System) -> dict[str, Known]:
         if stand_in is not symbol(name):
             stand_ins[name] = stand_in
     return stand_ins
+
+
+def _with_known_products(system: System, dim: Known) -> Known:
+    """Uses the equations that fix a product: given `H*W == 49`, `N*H*W` is `49*N`."""
+    for relation in system.relations:
+        if isinstance(dim, Poly) and isinstance(relation, Comparison) and relation.relation == "==":
+            lead = next(iter(relation.poly.terms))
+            if len(lead) > 1 and relation.congruence is None and relation.symbols <= dim.symbols:
+                dim = min(dim, long_divide(dim, relation.poly)[1], key=complexity)
+    return dim
 
 
 def _simplify_atom(system: System, atom: Atom) -> Known:

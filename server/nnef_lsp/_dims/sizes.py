@@ -34,6 +34,8 @@ SYMBOL_LIMIT = 2**31
 # Stands for "no bound". The length of a range must fit a machine word.
 FREE_LIMIT = 2**61
 MAX_PIECES = 4096
+# Counts the pieces that are made and the divisions that are evaluated.
+_MAX_WORK = 40 * MAX_PIECES
 
 Sizes: TypeAlias = tuple[range, ...]
 
@@ -149,7 +151,7 @@ def restrict(sizes: Sizes, claim: Open) -> Sizes | None:
 class _Splitter:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._budget = 4 * MAX_PIECES
+        self._budget = _MAX_WORK
 
     def select(self, claim: Claim, pieces: Sequence[range]) -> Sequence[range]:
         if isinstance(claim, bool):
@@ -171,15 +173,16 @@ class _Splitter:
             if claim.poly.weight == len(claim.poly.atoms) == claim.poly.degree == 1:
                 pieces = self.select(is_nonnegative(claim.poly), pieces)
                 return self.select(is_nonnegative(multiply(claim.poly, -1)), pieces)
+        done: set[Atom] = set()
         for comparison in comparisons(claim):
-            pieces = self._by_sign(comparison.poly, self._refine(comparison.poly, pieces))
+            pieces = self._by_sign(comparison.poly, self._refine(comparison.poly, pieces, done))
         selected = [piece for piece in pieces if evaluate(claim, {self._name: piece[0]})]
         if len(selected) > MAX_PIECES:
             raise TooComplex
         return selected
 
-    def _spend(self, pieces: int) -> None:
-        self._budget -= pieces
+    def _spend(self, work: int) -> None:
+        self._budget -= work
         if self._budget < 0:
             raise TooComplex
 
@@ -196,19 +199,20 @@ class _Splitter:
             parts += (piece[start:stop] for start, stop in pairwise(sorted(cuts)))
         return parts
 
-    def _refine(self, dim: Known, pieces: Sequence[range]) -> Sequence[range]:
+    def _refine(self, dim: Known, pieces: Sequence[range], done: set[Atom]) -> Sequence[range]:
         """Splits the pieces so that on each `dim` is a polynomial of the position, with integer coefficients."""
         for atom in dim.atoms if isinstance(dim, Poly) else ():
-            pieces = self._refine_atom(atom, pieces)
+            if atom not in done:
+                done.add(atom)
+                pieces = self._refine_atom(atom, pieces, done)
         return pieces
 
-    def _refine_atom(self, atom: Atom, pieces: Sequence[range]) -> Sequence[range]:
+    def _refine_atom(self, atom: Atom, pieces: Sequence[range], done: set[Atom]) -> Sequence[range]:
         for operand in atom.operands:
-            pieces = self._refine(operand, pieces)
+            pieces = self._refine(operand, pieces, done)
         if isinstance(atom, Extremum):
             for left, right in combinations(atom.operands, 2):
                 pieces = self._by_sign(add(left, right, -1), pieces)
-                self._spend(len(pieces))
         elif isinstance(atom, Quotient):
             if isinstance(atom.divisor, Poly):
                 for edge in (atom.dividend, add(atom.dividend, atom.divisor, -1), add(atom.dividend, atom.divisor)):
@@ -218,7 +222,7 @@ class _Splitter:
 
     def _classes(self, quotient: Quotient, piece: range) -> list[range]:
         period = min(len(piece), self._period(quotient, piece)) if len(piece) > 1 else 1
-        self._spend(period - 1)
+        self._spend(10 * (period - 1))
         return [piece[offset::period] for offset in range(period)]
 
     def _period(self, quotient: Quotient, piece: range) -> int:
@@ -240,6 +244,7 @@ class _Splitter:
         """The forward differences of a polynomial at the start of a piece, without the zeros at their end."""
         if isinstance(dim, int):
             return [dim]
+        self._spend((dim.degree + 1) * (dim.weight + 1) // 2)
         values = [value_at(dim, {self._name: size}) for size in piece[: dim.degree + 1]]
         differences = []
         while values:

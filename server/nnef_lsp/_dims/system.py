@@ -24,8 +24,10 @@ from nnef_lsp._dims.polynomial import (
     terms_of,
     without,
 )
-from nnef_lsp._dims.sizes import FREE_LIMIT, Sizes, count, hull, restrict
-from nnef_lsp._dims.substitution import evaluate, replace, replace_in_claim
+from nnef_lsp._dims.sizes import FREE_LIMIT, Sizes, contains, count, hull, restrict
+from nnef_lsp._dims.substitution import evaluate, replace, replace_in_claim, symbols_of
+
+_MAX_RELATIONS_TRIED = 12
 
 
 class System:
@@ -54,11 +56,9 @@ class System:
     def reduced(self) -> System:
         """The same points, with each symbol that an equation gives eliminated."""
         system = self
-        while not system.is_empty and (found := _find_definition(system)) is not None:
-            try:
-                system = _eliminate(system, *found)
-            except TooComplex:
-                break
+        with suppress(TooComplex):
+            while not system.is_empty and (binding := _find_definitions(system)):
+                system = _eliminate(system, binding)
         return system
 
     @cached_property
@@ -121,26 +121,44 @@ def solved_for(poly: Poly, name: str) -> tuple[int, Known] | None:
     return None
 
 
-def _find_definition(system: System) -> tuple[str, Known] | None:
-    for name, sizes in system.sizes.items():
-        if count(sizes) == 1:
-            return name, sizes[0][0]
+def _find_definitions(system: System) -> dict[str, Known]:
+    """Formulas for as many symbols as can go at once. No formula mentions a symbol that goes."""
+    found: dict[str, Known] = {name: sizes[0][0] for name, sizes in system.sizes.items() if count(sizes) == 1}
+    mentioned: set[str] = set()
     for relation in system.relations:
-        if isinstance(relation, Comparison) and relation.relation == "==":
-            for name in sorted(relation.symbols, reverse=True):
-                found = solved_for(relation.poly, name)
-                if found is not None and abs(found[0]) == 1 and not varying_divisors(found[1]):
-                    return name, multiply(found[1], -found[0])
+        if isinstance(relation, Junction) or relation.relation != "==" or varying_divisors(relation.poly):
+            continue
+        if (definition := _definition(replace(relation.poly, found))) is not None:
+            name, value = definition
+            if name in mentioned:
+                found = {other: replace(formula, {name: value}) for other, formula in found.items()}
+            found[name] = value
+            mentioned |= symbols_of(value)
+    return found
+
+
+@lru_cache(CACHE_SIZE)
+def _definition(zero: Known) -> tuple[str, Known] | None:
+    if isinstance(zero, Poly):
+        for name in sorted(zero.symbols, reverse=True):
+            if (found := solved_for(zero, name)) is not None and abs(found[0]) == 1:
+                return name, multiply(found[1], -found[0])
     return None
 
 
-def _eliminate(system: System, name: str, value: Known) -> System:
-    binding = {name: value}
-    sizes = dict(system.sizes)
-    own = membership(name, sizes.pop(name))
-    claims = [replace_in_claim(claim, binding) for claim in (own, *system.relations)]
-    definitions = {other: replace(formula, binding) for other, formula in system.definitions.items()}
-    return system_of(sizes, claims, definitions | binding)
+def _eliminate(system: System, binding: dict[str, Known]) -> System:
+    sizes = {name: own for name, own in system.sizes.items() if name not in binding}
+    claims = [_is_among(name, system.sizes[name], value) for name, value in binding.items()]
+    claims += (replace_in_claim(relation, binding) for relation in system.relations)
+    definitions = {name: replace(formula, binding) for name, formula in system.definitions.items()}
+    return system_of(sizes, dict.fromkeys(claims), definitions | binding)
+
+
+@lru_cache(CACHE_SIZE)
+def _is_among(name: str, sizes: Sizes, value: Known) -> Claim:
+    if isinstance(value, int):
+        return contains(sizes, value)
+    return replace_in_claim(membership(name, sizes), {name: value})
 
 
 def _by_quotient(
@@ -189,7 +207,7 @@ def bounds(system: System, dim: Known) -> Interval:
         return dim, dim
     if system.is_empty:
         return None, None
-    interval = _bounds_with_relations(system, dim) if dim.symbols <= system.sizes.keys() else (None, None)
+    interval = _bounds_with_relations(system, dim)
     reduced = system.reduced
     if reduced.definitions and not reduced.is_empty:
         with suppress(TooComplex, ZeroDivisionError):
@@ -200,9 +218,14 @@ def bounds(system: System, dim: Known) -> Interval:
 def _bounds_with_relations(system: System, dim: Known) -> Interval:
     interval = _bounds_from_sizes(system, dim)
     terms = terms_of(dim)
-    for relation in system.relations[:64]:
-        if isinstance(relation, Junction) or relation.relation == "!=":
-            continue
+    usable = [
+        relation
+        for relation in system.relations
+        if isinstance(relation, Comparison) and relation.relation != "!=" and relation.symbols & symbols_of(dim)
+    ]
+    # Those that bring in the fewest other symbols help most, and of those the latest, which tend to be the tightest.
+    usable.sort(key=lambda relation: -len(relation.symbols - symbols_of(dim)))
+    for relation in usable[-_MAX_RELATIONS_TRIED:]:
         # Subtracting a multiple of a relation cancels a term, and changes the value in a known direction.
         shared = next((monomial for monomial in relation.poly.terms if monomial and monomial in terms), None)
         if shared is None:
