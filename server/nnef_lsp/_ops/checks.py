@@ -129,7 +129,9 @@ def check_axis(call: Call, place: Place, axis: Dim, rank: int | None, of: Place 
     owner, subjects = ("`{0}`", (of,)) if of else ("the result", ())
     if axis >= 0:
         assert rank is not None
-        axes = {0: "it has rank 0", 1: "its only axis is 0"}.get(rank, f"its axes are 0 to {rank - 1}")
+        axes = {0: "it has rank 0", 1: "its only axis is 0", 2: "its axes are 0 and 1"}.get(
+            rank, f"its axes are 0 to {rank - 1}"
+        )
         call.report(Fault(INVALID_AXIS, f"{owner} has no axis {axis}: {axes}", place, subjects))
     elif rank is not None and axis >= -rank:
         message = f"axis {axis} is negative, and axes do not count from the end"

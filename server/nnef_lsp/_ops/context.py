@@ -13,7 +13,7 @@ A rule is a function `(call, *arguments)`, with the arguments in declared order 
 
 An optional parameter that was left out is None; `Call.given` tells that from an unknown value.
 
-It returns a shape, None for an unknown one, or a `Tensor` to set the type, dtype or items itself. An array of tensors
+It returns a shape, None for an unknown one, or a `Tensor` that is taken as it is, type and all. An array of tensors
 is a `list` of those, and several results are a `Group`. After an error the shapes that it returns are dropped.
 """
 

@@ -109,8 +109,8 @@ def _check_wanted(call: Call, window: Window, extents: Shape, wanted: Shape) -> 
         if not call.failed and call.doubts(condition := equal(extent, expected)):
             axis = index + window.first_axis
             message = (
-                f"`output_shape` must scale down to the shape of `{{0}}`, but on axis {axis} "
-                f"{text(wanted[index])} gives {text(expected)}, not {text(extent)}"
+                f"`output_shape` must scale down to the shape of `{{0}}`, but its {text(wanted[index])} "
+                f"on axis {axis} gives {text(expected)}, not {text(extent)}"
             )
             at, sides = Place("output_shape", (axis,)), (Side(INPUT, axis, extent),)
             fault = Fault(SHAPE_MISMATCH, message, at, (INPUT,), sides, help=_extents_that_fit(window, index, extent))
