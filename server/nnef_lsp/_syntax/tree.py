@@ -9,9 +9,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar, dataclass_transform
 
-node = dataclass(slots=True, eq=False, repr=False)
+_Class = TypeVar("_Class")
+
+
+@dataclass_transform(eq_default=False)
+def node(cls: type[_Class]) -> type[_Class]:
+    return dataclass(slots=True, eq=False, repr=False)(cls)
+
 
 KEYWORDS = frozenset(
     {"version", "extension", "graph", "fragment", "tensor", "integer", "scalar", "logical", "string", "true", "false"}
@@ -138,7 +144,18 @@ class Call(Node):
 
 
 Expression: TypeAlias = (
-    Name | Literal | Array | Tuple | Parentheses | Unary | Binary | Conditional | Comprehension | Subscript | Range | Call
+    Name
+    | Literal
+    | Array
+    | Tuple
+    | Parentheses
+    | Unary
+    | Binary
+    | Conditional
+    | Comprehension
+    | Subscript
+    | Range
+    | Call
 )
 
 

@@ -1,0 +1,5 @@
+import sys
+
+from nnef_lsp._cli.main import main
+
+sys.exit(main())

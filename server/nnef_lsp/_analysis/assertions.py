@@ -1,0 +1,50 @@
+"""Shape comments that assert the shape of a result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from nnef_lsp._analysis.contracts import Contract, shape_of
+from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.frames import Frame
+from nnef_lsp._analysis.patterns import Matcher
+from nnef_lsp._codes import Code
+from nnef_lsp._codes.symbols import BROKEN_CONTRACT, INVALID_COMMENT, SHAPE_ASSERTION
+from nnef_lsp._dims import show
+from nnef_lsp._ops.values import Value
+from nnef_lsp._syntax.comments import FormulaError, ShapeComment, directives
+from nnef_lsp._syntax.statement import Statement
+
+
+def shape_comments(statement: Statement) -> Iterator[tuple[ShapeComment, str | None]]:
+    """The shapes after a statement, each with the name that it is about: None where that is not one of its own."""
+    assigned = [statement.slots[slot] for slot in statement.form.targets]
+    for directive in directives(statement):
+        if isinstance(directive, ShapeComment) and directive.trailing:
+            name = directive.name or (assigned[0] if len(assigned) == 1 else None)
+            yield directive, name if name in assigned else None
+
+
+def assert_shapes(frame: Frame, values: Mapping[str, Value], matcher: Matcher) -> None:
+    for comment, name in shape_comments(frame.statement):
+        if name is not None:
+            _assert(frame, SHAPE_ASSERTION, comment, name, values[name], matcher)
+
+
+def assert_results(frame: Frame, contract: Contract, matcher: Matcher) -> None:
+    for name, comment in contract.results.items():
+        _assert(frame, BROKEN_CONTRACT, comment, name, frame.names.get(name), matcher)
+
+
+def _assert(frame: Frame, code: Code, comment: ShapeComment, name: str, value: Value, matcher: Matcher) -> None:
+    try:
+        comparisons = matcher.match(comment, shape_of(value))
+    except FormulaError as error:
+        frame.findings.append(Finding(INVALID_COMMENT, error.message, (error.start, error.end)))
+        return
+    for found in comparisons:
+        is_extent = found.axis is not None
+        finding = Finding(code, f"`{{0}}` {found.text}", found.span, (name,))
+        if is_extent and frame.statement.text[found.span[0]] != "." and "?" not in (text := show(found.actual)):
+            finding = finding._replace(replacement=text)
+        frame.demand(matcher.facts, found.condition, finding, "fit", (found.actual, found.wanted) if is_extent else ())

@@ -1,0 +1,115 @@
+"""Matches the arguments of a call with the parameters of what it calls."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+from nnef_lsp._analysis.diagnostics import Finding, counted, did_you_mean
+from nnef_lsp._analysis.dialect import Dialect
+from nnef_lsp._analysis.types import ANY, contains, understood
+from nnef_lsp._codes import Severity
+from nnef_lsp._codes.language import DUPLICATE_ARGUMENT, MISSING_ARGUMENT, UNKNOWN_ARGUMENT, UNNAMED_ARGUMENT
+from nnef_lsp._ops.signature import Parameter, Signature
+from nnef_lsp._syntax.tree import Argument, Call, Word
+
+
+class Callee(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def signature(self) -> Signature: ...
+    @property
+    def positional(self) -> bool: ...
+
+
+class Binding(NamedTuple):
+    arguments: tuple[Argument | None, ...]
+    """By parameter; None where the call leaves one out."""
+    findings: tuple[Finding, ...]
+
+
+def bind(call: Call, callee: Callee, dialect: Dialect, implied: int = 0) -> Binding:
+    """The first `implied` parameters get their values elsewhere, as in `graph.quant`."""
+    return _bind(call, callee, dialect.typed, implied)
+
+
+@lru_cache(maxsize=4096)
+def _bind(call: Call, callee: Callee, typed: bool, implied: int) -> Binding:
+    binder = _Binder(callee.signature, typed, implied)
+    named = [(argument, argument.name) for argument in call.arguments if argument.name and not callee.positional]
+    unnamed = [argument for argument in call.arguments if not argument.name or callee.positional]
+    for position, argument in enumerate(unnamed, implied):
+        binder.by_position(argument, position, follows_named=bool(named) and named[0][0].first < argument.first)
+    strays = [(argument, name) for argument, name in named if not binder.by_name(argument, name)]
+    meant = {binder.stray(name) for _, name in strays}
+    missing = [parameter.name for parameter in binder.open() if parameter.required]
+    # In the standard a misspelt name is one fault, not also a missing argument.
+    missing = [name for name in missing if not (typed and (name in meant or len(missing) <= len(strays)))]
+    if missing:
+        listed = ", ".join(f"`{name}`" for name in missing)
+        message = f"`{call.name.text}` needs {'an argument' if len(missing) == 1 else 'arguments'} for {listed}"
+        binder.findings.append(Finding(MISSING_ARGUMENT, message, call.name))
+    return Binding(tuple(binder.arguments), tuple(binder.findings))
+
+
+class _Binder:
+    def __init__(self, signature: Signature, typed: bool, implied: int) -> None:
+        self.signature = signature
+        self.typed = typed
+        self.implied = implied
+        self.surplus: Severity = "error" if typed else "warning"
+        self.arguments: list[Argument | None] = [None] * len(signature.parameters)
+        self.findings: list[Finding] = []
+
+    def open(self) -> list[Parameter]:
+        pairs = zip(self.signature.parameters, self.arguments, strict=True)
+        return [parameter for parameter, argument in pairs if argument is None][self.implied :]
+
+    def by_position(self, argument: Argument, position: int, follows_named: bool) -> None:
+        parameters = self.signature.parameters
+        if position >= len(parameters):
+            message = f"`{self.signature.name}` takes {counted(len(parameters), 'argument')}, and this is one too many"
+            self.findings.append(Finding(UNKNOWN_ARGUMENT, message, argument, severity=self.surplus))
+            return
+        self.arguments[position] = argument
+        name, declared = parameters[position].name, understood(parameters[position].type)
+        if not self.typed:
+            return
+        if follows_named:
+            message = "an argument without a name cannot follow a named one"
+            self.findings.append(Finding(UNNAMED_ARGUMENT, message, argument))
+        elif self.implied or not (declared is ANY or contains(declared, "tensor")):
+            message = f"`{name}` has to be passed by name: write `{name} = ` before it"
+            self.findings.append(Finding(UNNAMED_ARGUMENT, message, argument))
+
+    def by_name(self, argument: Argument, name: Word) -> bool:
+        names = [parameter.name for parameter in self.signature.parameters]
+        if name.text not in names:
+            return False
+        position = names.index(name.text)
+        earlier = self.arguments[position]
+        if position < self.implied:
+            message = f"`{name.text}` is the tensor that the entry names, so it takes no argument"
+            self.findings.append(Finding(DUPLICATE_ARGUMENT, message, name, severity=self.surplus))
+        elif earlier is None:
+            self.arguments[position] = argument
+        elif not (self.typed and earlier.first > argument.first):
+            message = f"`{name.text}` is given twice"
+            self.findings.append(Finding(DUPLICATE_ARGUMENT, message, name, severity=self.surplus))
+            # tract looks for a name first, and only then at the position.
+            if earlier.name is None and not self.typed:
+                self.arguments[position] = argument
+        return True
+
+    def stray(self, name: Word) -> str | None:
+        """Reports a name that is no parameter's, and returns the one that was probably meant."""
+        names = [parameter.name for parameter in self.open()]
+        meant = did_you_mean(name.text, names)
+        message = f"`{self.signature.name}` has no parameter `{name.text}`" + (
+            "" if self.typed else ", so tract ignores it"
+        )
+        others = f"not yet given: {', '.join(f'`{each}`' for each in names)}" if names else ""
+        advice = f"did you mean `{meant}`?" if meant else others
+        self.findings.append(Finding(UNKNOWN_ARGUMENT, message, name, (), self.surplus, advice, meant))
+        return meant

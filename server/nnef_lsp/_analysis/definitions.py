@@ -1,0 +1,188 @@
+"""All that the statements of a body are read against: operations, fragments, symbols and assumptions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from types import MappingProxyType
+from typing import NamedTuple
+
+from nnef_lsp._analysis.diagnostics import Finding, Placed
+from nnef_lsp._analysis.dialect import Dialect
+from nnef_lsp._analysis.formulas import condition_of, names_in
+from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.outline import Outline, outline_of
+from nnef_lsp._analysis.plans import plan_of
+from nnef_lsp._analysis.preamble import REGISTRIES, Preamble
+from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._codes.symbols import CONTRADICTION, INVALID_COMMENT
+from nnef_lsp._container import Inventory
+from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, symbol
+from nnef_lsp._ops.registry import Operation, lookup
+from nnef_lsp._ops.values import Tensor
+from nnef_lsp._syntax.comments import Assume, Formula, FormulaError, ShapeComment, directives, parse_shape
+from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import Header
+
+EXTENT_TYPES = ("extent", "integer")
+
+
+class Files(NamedTuple):
+    """What lies around a graph."""
+
+    inventory: Inventory | None = None
+    libraries: Mapping[str, str] = MappingProxyType({})
+    """The text of the files beside a library, by name."""
+    submodel: Callable[[str, tuple[Tensor, ...]], tuple[Tensor, ...] | None] | None = None
+    """From a label and inputs, the outputs of a nested model."""
+
+
+class Assumption(NamedTuple):
+    condition: Condition
+    place: Placed
+
+
+class Definitions:
+    def __init__(
+        self,
+        document: Document,
+        outline: Outline,
+        dialect: Dialect,
+        settings: Settings,
+        files: Files,
+        quantised: frozenset[str],
+        earlier: Definitions | None = None,
+    ) -> None:
+        self.dialect = dialect
+        self.settings = settings
+        self.files = files
+        self.quantised = quantised
+        self.is_library = outline.is_library
+        statements = document.statements
+        opening = outline.extensions if outline.version is None else (outline.version, *outline.extensions)
+        self.preamble = Preamble([statements[index] for index in opening], dialect)
+        self.extensions = self.preamble.extensions
+        self.registries = self.preamble.registries
+        self.problems = list(self.preamble.problems)
+        self._read_fragments(document, outline, earlier)
+        graph = statements[outline.graph.header : outline.graph.last + 1] if outline.graph else []
+        self._read_header(graph[0] if graph else None)
+        # Assumptions above `version` or an extension are the graph's too.
+        self.commented = [each for each in (*(statements[at] for at in opening), *graph) if "#:" in each.text]
+        self._read_assumptions()
+        self._read_symbols(graph)
+
+    def callee(self, name: str) -> Fragment | Operation | None:
+        return self.fragments.get(name) or lookup(name, self.dialect.name) or self._borrowed.get(name)
+
+    def extent(self, name: str) -> Dim:
+        """A symbol, or the number that the settings give it."""
+        size = self.settings.sizes.get(name)
+        return symbol(name) if size is None else size
+
+    @property
+    def has_foreign_registry(self) -> bool:
+        return not self.registries.issubset(REGISTRIES)
+
+    def agrees_with(self, other: Definitions) -> bool:
+        """Whether a statement that calls no fragment comes to the same under both."""
+        return self._ground == other._ground
+
+    def changed_fragments(self, earlier: Definitions) -> set[str]:
+        """Those that differ, and those that call them."""
+        names = self.fragments.keys() | earlier.fragments.keys()
+        changed = {name for name in names if self.fragments.get(name) is not earlier.fragments.get(name)}
+        while callers := {name for name, each in self.fragments.items() if each.calls & changed} - changed:
+            changed |= callers
+        return changed
+
+    @property
+    def _ground(self) -> tuple[object, ...]:
+        settings = self.settings
+        given = (self.dialect.name, settings.sizes, settings.shapes, self.files, self.quantised, self.is_library)
+        return (given, self.extensions, self.registries, self.symbols, self.comment_symbols, self.facts.conditions)
+
+    def _read_fragments(self, document: Document, outline: Outline, earlier: Definitions | None) -> None:
+        known = {fragment.statements: fragment for fragment in earlier.written} if earlier else {}
+        fresh = [Fragment(document, block) for block in outline.fragments]
+        self.written = [known.get(fragment.statements, fragment) for fragment in fresh]
+        """Every fragment of the file. Of two with one name, calls get the first."""
+        self.fragments = {fragment.name: fragment for fragment in reversed(self.written)}
+        libraries = self.files.libraries.items() if self.is_library else ()
+        self._borrowed = {each.name: each for name, text in libraries for each in _library(name, text)}
+
+    def _read_header(self, statement: Statement | None) -> None:
+        self.inputs: tuple[str, ...] = ()
+        self.outputs: tuple[str, ...] = ()
+        self.parameters: tuple[str, ...] = ()
+        if statement and isinstance(header := statement.form.tree, Header):
+            kinds = {statement.slots[each.name.slot]: each.type and each.type.type.kind for each in header.parameters}
+            self.inputs = tuple(name for name, kind in kinds.items() if kind not in EXTENT_TYPES)
+            self.parameters = tuple(name for name, kind in kinds.items() if kind in EXTENT_TYPES)
+            self.outputs = tuple(statement.slots[result.name.slot] for result in header.results)
+
+    def _read_assumptions(self) -> None:
+        self.facts = Facts(self.dialect.least_size)
+        self.assumptions: tuple[Assumption, ...] = ()
+        self.assumed_symbols: dict[str, None] = {}
+        for statement, offset, scenario, formula in self.preamble.assertions:
+            if scenario is None:
+                self._assume(statement, formula, offset, is_comment=False)
+        asserted = self.facts
+        for statement in self.commented:
+            for directive in directives(statement):
+                for formula in directive.conditions if isinstance(directive, Assume) else ():
+                    self._assume(statement, formula, 0, is_comment=True)
+        self.rule_facts = self.facts if self.dialect.typed else asserted
+        """What the rules of operations rely on. tract reads no comments, so theirs cannot silence what it refuses."""
+
+    def _assume(self, statement: Statement, formula: Formula, offset: int, is_comment: bool) -> None:
+        span = (offset + formula.start, offset + formula.end)
+        if is_comment:
+            self.assumed_symbols.update(dict.fromkeys(names_in(formula)))
+        try:
+            condition = condition_of(formula, self.extent)
+        except FormulaError as error:
+            finding = Finding(INVALID_COMMENT, error.message, (offset + error.start, offset + error.end))
+            self.problems.append(Placed(statement, finding))
+            return
+        if condition is True or condition is UNKNOWN:
+            return
+        if condition is not False and (facts := self.facts.assume(condition)).consistent() is not False:
+            self.facts = facts
+            place = Placed(statement, Finding(CONTRADICTION, "assumed here", span))
+            self.assumptions += (Assumption(condition, place),)
+            return
+        sizes = self.settings.sizes
+        given = ", ".join(f"{name} = {sizes[name]}" for name in dict.fromkeys(names_in(formula)) if name in sizes)
+        others = " and the assumptions before it" if self.assumptions else ""
+        message = f"this does not hold for {given}" if given else f"no size meets this{others}"
+        # tract loads a file whose assertions contradict one another.
+        finding = Finding(CONTRADICTION, message, span, severity=None if is_comment or given else "warning")
+        earlier = () if given else tuple(each.place for each in self.assumptions[-4:])
+        self.problems.append(Placed(statement, finding._replace(related=earlier)))
+
+    def _read_symbols(self, graph: list[Statement]) -> None:
+        names = list(self.parameters)
+        if not self.dialect.typed:
+            names += self.preamble.symbols
+            names += [name for *_, formula in self.preamble.assertions for name in names_in(formula)]
+            introducing = {form for form in {statement.form for statement in graph} if plan_of(form).symbols}
+            users = [statement for statement in graph if statement.form in introducing]
+            names += [user.slots[slot].strip("'\"") for user in users for slot in plan_of(user.form).symbols]
+        self.symbols: dict[str, Dim] = {name: self.extent(name) for name in names if name != "inf"}
+        """The symbols that expressions can read."""
+        patterns = [parse_shape(text) for text in self.settings.shapes.values()]
+        for statement in self.commented:
+            if plan_of(statement.form).declares:
+                patterns += [each.extents for each in directives(statement) if isinstance(each, ShapeComment)]
+        declared = [name for pattern in patterns for formula in pattern for name in names_in(formula)]
+        self.comment_symbols = frozenset((*self.symbols, *self.assumed_symbols, *declared))
+        """The symbols that a shape comment can read, but for those that stand for a 0."""
+
+
+@lru_cache(maxsize=1024)
+def _library(name: str, text: str) -> tuple[Fragment, ...]:
+    document = Document.parse(text)
+    return tuple(Fragment(document, block, name) for block in outline_of(document).fragments)

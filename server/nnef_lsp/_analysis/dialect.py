@@ -1,0 +1,72 @@
+"""The two readings of NNEF, and how to tell which a file is written in."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from nnef_lsp._analysis.outline import Outline
+from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.tree import Header
+
+
+class Dialect(NamedTuple):
+    name: str
+    typed: bool
+    """Whether the standard's static rules hold. Otherwise text is interpreted: only what is evaluated can be wrong."""
+    least_size: int
+    input_operations: frozenset[str]
+    implicit_symbols: Mapping[str, frozenset[str]]
+    """By operation, the parameters in which an unbound name is a symbol."""
+
+
+KHRONOS = Dialect("khronos", True, 1, frozenset({"external"}), {})
+
+_CACHE_SHAPES = frozenset({"past_sequence_shape", "input_sequence_shape"})
+TRACT = Dialect(
+    "tract",
+    False,
+    0,
+    frozenset({"external", "tract_core_external"}),
+    {
+        "external": frozenset({"shape"}),
+        "tract_core_external": frozenset({"shape"}),
+        "tract_core_broadcast": frozenset({"shape"}),
+        "slice": frozenset({"begin", "end"}),
+        "tract_transformers_dyn_kv_cache": _CACHE_SHAPES,
+        "tract_transformers_quantized_dyn_kv_cache": _CACHE_SHAPES,
+        "tract_pulse_mask": frozenset({"end"}),
+        "tract_pulse_pulse_pad": frozenset({"after", "end_input"}),
+    },
+)
+
+
+def choose_dialect(setting: str, document: Document, outline: Outline) -> Dialect:
+    if setting != "auto":
+        return TRACT if setting == "tract" else KHRONOS
+    return TRACT if outline.is_library or _is_marked(document, outline) or _has_unbound_inf(document) else KHRONOS
+
+
+def _is_marked(document: Document, outline: Outline) -> bool:
+    statements = document.statements
+    names = [statements[index].slots[0] for index in outline.extensions if statements[index].slots]
+    names += [block.name for block in outline.fragments if block.name == "tract_core_properties"]
+    if any(name.startswith("tract_") for name in names):
+        return True
+    # A standard file may define a fragment of any name.
+    own = {block.name for block in outline.fragments}
+    forms = {statement.form for statement in statements}
+    return any(form.extended or any(name.startswith("tract_") for name in form.calls - own) for form in forms)
+
+
+def _has_unbound_inf(document: Document) -> bool:
+    if "inf" not in document.text:
+        return False
+    users = [statement for statement in document.statements if "inf" in statement.slots]
+    # A half-typed `infer` or `info` must not switch the dialect.
+    is_read = any(user.slots[slot] == "inf" for user in users if user.form.tree for slot in user.form.reads)
+    is_bound = any(
+        isinstance(user.form.tree, Header) or any(user.slots[slot] == "inf" for slot in user.form.targets)
+        for user in users
+    )
+    return is_read and not is_bound

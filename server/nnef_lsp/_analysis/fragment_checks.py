@@ -1,0 +1,95 @@
+"""The static check of a fragment, whether or not anything calls it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from nnef_lsp._analysis.checker import Checked, Checker
+from nnef_lsp._analysis.definitions import Definitions
+from nnef_lsp._analysis.diagnostics import Finding, Placed
+from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.headers import fragment_header_faults, keyword_faults
+from nnef_lsp._analysis.plans import target_nodes
+from nnef_lsp._analysis.type_checker import TypeChecker
+from nnef_lsp._analysis.types import ANY, understood
+from nnef_lsp._codes.language import DUPLICATE_NAME, UNASSIGNED_RESULT, UNUSED_PARAMETER, UNUSED_TENSOR
+from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import Assignment, Header, Type
+
+
+class FragmentReport(NamedTuple):
+    findings: tuple[Placed, ...]
+    sound: tuple[bool, ...]
+    """For each statement of the body, whether it can be evaluated."""
+    types: dict[str, Type]
+
+
+def check_assignment(
+    definitions: Definitions, statement: Statement, types: Mapping[str, Type], fragment: Fragment | None
+) -> Checked:
+    tree = statement.form.tree
+    if not isinstance(tree, Assignment):
+        return Checked((), False, (ANY,) * len(statement.form.targets))
+    return (TypeChecker if definitions.dialect.typed else Checker)(definitions, statement, types, fragment).check(tree)
+
+
+class FragmentChecks:
+    """Checks each fragment once."""
+
+    def __init__(self, definitions: Definitions, kept: Mapping[Fragment, FragmentReport]) -> None:
+        self.definitions = definitions
+        self.reports = dict(kept)
+
+    def of(self, fragment: Fragment) -> FragmentReport:
+        if fragment not in self.reports:
+            self.reports[fragment] = self._check(fragment)
+        return self.reports[fragment]
+
+    def _check(self, fragment: Fragment) -> FragmentReport:
+        header, body = fragment.header.form.tree, fragment.body or ()
+        if not isinstance(header, Header):
+            return FragmentReport((), (False,) * len(body), {})
+        typed = self.definitions.dialect.typed
+        parameters = {each.name: understood(each.type) for each in fragment.signature.parameters}
+        types = dict(parameters) if typed else dict.fromkeys(("inf", *self.definitions.symbols), ANY) | parameters
+        on_header = list(fragment_header_faults(self.definitions, fragment, header)) if typed else []
+        findings, sound = list(fragment.contract.problems if fragment.contract else ()), []
+        for statement in body:
+            checked = check_assignment(self.definitions, statement, types, fragment)
+            found, is_sound = list(checked.findings), checked.is_sound
+            for target, assigned in zip(target_nodes(statement), checked.types, strict=False):
+                if typed and (name := statement.slots[target.slot]) in types:
+                    what = "a parameter, which cannot be assigned" if name in parameters else "already assigned"
+                    found.append(Finding(DUPLICATE_NAME, f"`{{0}}` is {what}", target, (target,)))
+                    is_sound, assigned = False, ANY
+                types[statement.slots[target.slot]] = assigned
+            if typed:
+                found += keyword_faults(statement, target_nodes(statement))
+            if statement.form.tree is None:
+                types.update({statement.slots[slot]: ANY for slot in statement.form.targets})
+            findings += [Placed(statement, finding) for finding in found]
+            sound.append(is_sound)
+        if fragment.body is not None:
+            on_header += _header_lints(fragment, header, set(types))
+            findings += _unused_locals(fragment)
+        return FragmentReport((*(Placed(fragment.header, each) for each in on_header), *findings), tuple(sound), types)
+
+
+def _header_lints(fragment: Fragment, header: Header, defined: set[str]) -> Iterator[Finding]:
+    slots = fragment.header.slots
+    is_whole = not any(statement.problem for statement in fragment.statements)
+    for result in header.results:
+        if slots[result.name.slot] not in defined and is_whole:
+            yield Finding(UNASSIGNED_RESULT, "the body never assigns the result `{0}`", result.name, (result.name,))
+    for parameter in header.parameters:
+        if slots[parameter.name.slot] not in fragment.reads:
+            yield Finding(UNUSED_PARAMETER, "the body never reads `{0}`", parameter.name, (parameter.name,))
+
+
+def _unused_locals(fragment: Fragment) -> Iterator[Placed]:
+    used = fragment.reads | {result.name for result in fragment.signature.results}
+    for statement in fragment.body or ():
+        targets = target_nodes(statement)
+        if targets and used.isdisjoint(statement.slots[target.slot] for target in targets):
+            yield Placed(statement, Finding(UNUSED_TENSOR, "nothing reads `{0}`", targets[0], (targets[0],)))

@@ -1,0 +1,148 @@
+"""Which statements belong to which fragment or graph, and the faults in that order."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._codes.syntax import SYNTAX_ERROR
+from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import Header
+
+_IN_BODY = frozenset({"assignment", ""})
+
+
+class Block(NamedTuple):
+    """A fragment or the graph, as indices of statements."""
+
+    name: str
+    header: int
+    body: range
+    close: int | None
+
+    @property
+    def last(self) -> int:
+        return max(self.header, self.body.stop - 1) if self.close is None else self.close
+
+
+class Outline(NamedTuple):
+    version: int | None
+    extensions: tuple[int, ...]
+    fragments: tuple[Block, ...]
+    graph: Block | None
+    findings: tuple[tuple[int, Finding], ...]
+
+    @property
+    def is_library(self) -> bool:
+        return self.version is None and self.graph is None and bool(self.fragments)
+
+    def block_at(self, index: int) -> Block | None:
+        blocks = (self.graph, *self.fragments) if self.graph else self.fragments
+        return next((block for block in blocks if block.header <= index <= block.last), None)
+
+
+def outline_of(document: Document) -> Outline:
+    reader = _Reader(document.statements)
+    reader.read()
+    return Outline(
+        reader.version, tuple(reader.extensions), tuple(reader.fragments), reader.graph, tuple(reader.findings)
+    )
+
+
+def _name_of(statement: Statement) -> str:
+    tree = statement.form.tree
+    if isinstance(tree, Header):
+        return statement.slots[tree.name.slot]
+    return statement.slots[statement.form.targets[0]] if statement.form.targets else ""
+
+
+class _Reader:
+    def __init__(self, statements: list[Statement]) -> None:
+        self.statements = statements
+        self.version: int | None = None
+        self.extensions: list[int] = []
+        self.fragments: list[Block] = []
+        self.graph: Block | None = None
+        self.findings: list[tuple[int, Finding]] = []
+
+    def read(self) -> None:
+        count = len(self.statements)
+        marks = [index for index, statement in enumerate(self.statements) if statement.form.guess not in _IN_BODY]
+        self._stray(range(marks[0] if marks else count))
+        marks.append(count)
+        position = 0
+        while (index := marks[position]) < count:
+            position += 1
+            guess = self.statements[index].form.guess
+            if guess in ("fragment", "graph"):
+                position = self._block(index, marks, position)
+                continue
+            if guess == "version":
+                self._version(index)
+            elif guess == "extension":
+                self._extension(index)
+            elif guess == "close" and not (index and self.statements[index - 1].problem):
+                self._fault(index, "this `}` closes nothing")
+            self._stray(range(index + 1, marks[position]))
+
+    def _block(self, header: int, marks: list[int], position: int) -> int:
+        """Reads one fragment or graph, and returns the position in `marks` after it."""
+        statement = self.statements[header]
+        has_body = statement.form.opens or (statement.problem is not None and marks[position] > header + 1)
+        # A half-typed line can look like a header or an extension; inside a body it is just a broken statement.
+        while has_body and self._is_half_typed(marks[position]):
+            position += 1
+        end = marks[position]
+        closed = has_body and end < len(self.statements) and self.statements[end].form.guess == "close"
+        block = Block(_name_of(statement), header, range(header + 1, end if has_body else 0), end if closed else None)
+        if closed:
+            position += 1
+        elif has_body and not statement.problem:
+            self._unclosed(block)
+        self._stray(range(block.last + 1, marks[position]))
+        if self.graph is not None:
+            what = "a file has one graph" if statement.form.guess == "graph" else "fragments come before the graph"
+            self._fault(header, f"nothing may follow the graph: {what}")
+        if statement.form.guess == "fragment":
+            self.fragments.append(block)
+        elif self.graph is None:
+            self.graph = block
+        return position
+
+    def _is_half_typed(self, index: int) -> bool:
+        if index >= len(self.statements):
+            return False
+        form = self.statements[index].form
+        return form.tree is None and not form.opens and form.guess not in ("trivia", "close")
+
+    def _unclosed(self, block: Block) -> None:
+        header = self.statements[block.header]
+        end = header.code_span()[1]
+        message = "this `{` is never closed: the body needs a `}` at its end"
+        self.findings.append((block.header, Finding(SYNTAX_ERROR, message, (end - 1, end))))
+
+    def _version(self, index: int) -> None:
+        if self.version is not None:
+            self._fault(index, "the version is already given")
+            return
+        self.version = index
+        if self.extensions or self.fragments or self.graph:
+            self._fault(index, "`version` has to be the first statement")
+
+    def _extension(self, index: int) -> None:
+        self.extensions.append(index)
+        if self.fragments or self.graph:
+            self._fault(index, "extensions come before the fragments and the graph")
+
+    def _stray(self, indices: range) -> None:
+        if indices:
+            self._fault(indices[0], "an assignment has to stand between the braces of a graph or fragment")
+
+    def _fault(self, index: int, message: str) -> None:
+        statement = self.statements[index]
+        if not statement.problem:
+            tree = statement.form.tree
+            self.findings.append(
+                (index, Finding(SYNTAX_ERROR, message, tree.name if isinstance(tree, Header) else None))
+            )

@@ -1,0 +1,230 @@
+"""Turns findings into diagnostics: drops what is ignored or said already, and fills in names and places."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic, Finding, Placed, Related, Spot, did_you_mean
+from nnef_lsp._analysis.origins import origin
+from nnef_lsp._analysis.suppression import Suppression
+from nnef_lsp._codes import Severity
+from nnef_lsp._codes.files import MISSING_TENSOR_FILE
+from nnef_lsp._codes.language import MISSING_EXTENSION, MISSING_REGISTRY, UNDEFINED_NAME
+from nnef_lsp._codes.shapes import DEPRECATED
+from nnef_lsp._codes.symbols import NONSTANDARD_SYMBOL
+from nnef_lsp._dims import show
+from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import Name, Node
+
+if TYPE_CHECKING:
+    from nnef_lsp._analysis.result import Analysis
+
+_PLACEHOLDER = re.compile(r"\{(\d)\}")
+_LONGEST_SUBJECT = 80
+_MOST_TRACED = 20
+"""Origins and suggestions take a search, so only so many diagnostics get them."""
+_NAMES_NEARBY = 30
+_SAID_ONCE = {code.name for code in (MISSING_EXTENSION, MISSING_REGISTRY, MISSING_TENSOR_FILE, NONSTANDARD_SYMBOL)}
+_MOST_REPEATS = 3
+
+
+class Entry(NamedTuple):
+    in_quant: bool
+    index: int
+    finding: Finding
+    severity: Severity
+
+
+def report(analysis: Analysis, limit: int | None) -> tuple[list[Diagnostic], int]:
+    suppression = Suppression(analysis)
+    entries = [
+        Entry(in_quant, index, finding, severity)
+        for in_quant, index, finding in _findings(analysis)
+        if (severity := suppression.level(finding.code, finding.level, None if in_quant else index))
+    ]
+    ready = [
+        found._replace(severity=severity)
+        for found in _whole_file(analysis, has_errors=any(entry.severity == "error" for entry in entries))
+        if (severity := suppression.level(found.code, found.severity, _index_of(analysis, found)))
+    ]
+    entries += [
+        Entry(False, index, finding, severity)
+        for index, finding in suppression.unused()
+        if (severity := suppression.level(finding.code, finding.level, None))
+    ]
+    entries = _without_repeats(analysis, entries)
+    entries.sort(key=lambda entry: (SEVERITIES.index(entry.severity), entry.in_quant, entry.index))
+    found = ready + [
+        _render(analysis, entry, position < _MOST_TRACED) for position, entry in enumerate(entries[:limit])
+    ]
+    found.sort(key=lambda each: SEVERITIES.index(each.severity))
+    chosen = sorted(found[:limit], key=lambda each: (each.in_quant, each.start, each.end, each.message))
+    return chosen, len(ready) + len(entries) - len(chosen)
+
+
+def _findings(analysis: Analysis) -> Iterator[tuple[bool, int, Finding]]:
+    for in_quant, document, findings in (
+        (False, analysis.document, analysis.findings),
+        (True, analysis.quant, analysis.quant_findings),
+    ):
+        statements = document.statements if document else []
+        broken = {index: statement.problem for index, statement in enumerate(statements) if statement.problem}
+        for index, (code, message, start, end, _) in broken.items():
+            yield in_quant, index, Finding(code, "{0}", (start, end), (message,))
+        # A statement that does not parse is unfinished, and what else is wrong with it may not last.
+        yield from ((in_quant, index, finding) for index, finding in findings if index not in broken)
+
+
+def _whole_file(analysis: Analysis, has_errors: bool) -> Iterator[Diagnostic]:
+    for in_quant, document in ((False, analysis.document), (True, analysis.quant)):
+        if document and (refusal := document.refusal):
+            code = refusal.code
+            yield Diagnostic(code, code.severity, refusal.message, refusal.start, refusal.end, in_quant=in_quant)
+    if analysis.settings.target and not has_errors and not analysis.document.refusal:
+        from nnef_lsp._analysis.portability import portability
+
+        yield from portability(analysis, analysis.settings.target)
+
+
+def _index_of(analysis: Analysis, found: Diagnostic) -> int | None:
+    return None if found.in_quant or not analysis.document.statements else analysis.document.index_at(found.start)
+
+
+def _without_repeats(analysis: Analysis, entries: list[Entry]) -> list[Entry]:
+    """One cause gets one diagnostic, on its first place."""
+    entries.sort(key=lambda entry: (entry.in_quant, entry.index))
+    statements = analysis.document.statements
+    in_fragments = {
+        (statements[entry.index], entry.finding.at, entry.severity)
+        for entry in entries
+        if not entry.in_quant and entry.index < min(analysis.body.start, len(statements))
+    }
+    causes = [_cause(entry) for entry in entries]
+    counts, seen = Counter(causes), set()
+    kept = []
+    for entry, cause in zip(entries, causes, strict=True):
+        inner = entry.finding.inner
+        if (
+            inner
+            and (inner.statement, inner.finding.at, entry.severity) in in_fragments
+            and entry.index in analysis.body
+        ):
+            continue
+        is_folded = cause is not None and (entry.finding.code is not DEPRECATED or counts[cause] > _MOST_REPEATS)
+        if is_folded and cause in seen:
+            continue
+        if is_folded and counts[cause] > 1:
+            seen.add(cause)
+            before, after = entry.finding.verdict
+            entry = entry._replace(
+                finding=entry.finding._replace(verdict=(before, f"{after} (and {counts[cause] - 1} more like it)"))
+            )
+        kept.append(entry)
+    return kept
+
+
+def _cause(entry: Entry) -> object:
+    finding = entry.finding
+    if finding.code.name in _SAID_ONCE:
+        return finding.code.name, finding.help if finding.code is not NONSTANDARD_SYMBOL else ""
+    if finding.inner and entry.severity != "error" and finding.condition is None:
+        return finding.inner.statement, finding.inner.finding.at
+    return (finding.code.name, finding.message, entry.in_quant) if finding.code is DEPRECATED else None
+
+
+def _render(analysis: Analysis, entry: Entry, is_traced: bool) -> Diagnostic:
+    document = analysis.quant if entry.in_quant and analysis.quant else analysis.document
+    finding = entry.finding
+    if not document.statements:
+        return Diagnostic(finding.code, entry.severity, finding.message, 0, 0)
+    statement, offset = document.statements[entry.index], document.start(entry.index)
+    start, end = _span(statement, finding.at)
+    message, advice, related = _message(Placed(statement, finding)), finding.help, list(finding.related)
+    if finding.inner:
+        message, advice = f"{message}, {_message(finding.inner)}", advice or finding.inner.finding.help
+        related += [
+            Placed(finding.inner.statement, finding.inner.finding._replace(message="it arises here")),
+            *finding.inner.finding.related,
+        ]
+    places = [place for placed in related for place in _related(analysis.document, placed)]
+    sides = tuple((_text(statement, side.tensor), side.axis, side.extent) for side in finding.sides)
+    found = Diagnostic(
+        finding.code,
+        entry.severity,
+        message.join(finding.verdict),
+        offset + start,
+        offset + end,
+        advice,
+        tuple(places),
+        finding.replacement,
+        finding.condition,
+        sides,
+        entry.in_quant,
+    )
+    if entry.in_quant or entry.index not in analysis.body or not is_traced:
+        return found
+    if finding.code is UNDEFINED_NAME and isinstance(finding.at, Name):
+        return _with_suggestion(analysis, entry.index, statement.slots[finding.at.slot], found)
+    return found._replace(related=(*places, *_origins(analysis, entry)))
+
+
+def _span(statement: Statement, at: Node | Spot | tuple[int, int] | None) -> tuple[int, int]:
+    if isinstance(at, Node):
+        return statement.span(at)
+    return at.span(statement) if isinstance(at, Spot) else at or statement.code_span()
+
+
+def _text(statement: Statement, subject: Node | Spot | str) -> str:
+    if isinstance(subject, str):
+        return subject
+    start, end = _span(statement, subject)
+    text = " ".join(statement.text[start : min(end, start + 4 * _LONGEST_SUBJECT)].split())
+    return text if len(text) <= _LONGEST_SUBJECT else text[: _LONGEST_SUBJECT - 3] + "..."
+
+
+def _message(placed: Placed) -> str:
+    subjects = [_text(placed.statement, subject) for subject in placed.finding.subjects]
+    return _PLACEHOLDER.sub(
+        lambda found: subjects[int(found[1])] if int(found[1]) < len(subjects) else found[0], placed.finding.message
+    )
+
+
+def _related(document: Document, placed: Placed) -> Iterator[Related]:
+    """Nothing for a place in another file."""
+    if placed.statement in document.statements:
+        offset = document.start(document.statements.index(placed.statement))
+        start, end = _span(placed.statement, placed.finding.at)
+        yield Related(offset + start, offset + end, _message(placed))
+
+
+def _origins(analysis: Analysis, entry: Entry) -> Iterator[Related]:
+    document = analysis.document
+    statement = document.statements[entry.index]
+    for side in entry.finding.sides[:4]:
+        if isinstance(side.tensor.node, Name) and not side.tensor.path:
+            name = statement.slots[side.tensor.node.slot]
+            if found := origin(analysis, name, entry.index, side.axis):
+                yield _whole_statement(
+                    document, found[0], f"the {show(side.extent)} on axis {side.axis} of `{name}` comes from here"
+                )
+
+
+def _whole_statement(document: Document, index: int, message: str) -> Related:
+    start, end = document.statements[index].code_span()
+    return Related(document.start(index) + start, document.start(index) + end, message)
+
+
+def _with_suggestion(analysis: Analysis, index: int, name: str, found: Diagnostic) -> Diagnostic:
+    document = analysis.document
+    if later := analysis.assignments(name):
+        place = _whole_statement(document, later[0], "it is assigned here")
+        return found._replace(message=f"`{name}` is read before it is assigned", related=(place,))
+    if any(operation in document.statements[index].form.calls for operation in analysis.dialect.input_operations):
+        return found._replace(help="for a size that varies, write a sample size, and name it in a comment: `#: [N, 3]`")
+    above = document.statements[max(analysis.body.start, index - _NAMES_NEARBY) : index]
+    meant = did_you_mean(name, {statement.slots[slot]: None for statement in above for slot in statement.form.targets})
+    return found._replace(help=f"did you mean `{meant}`?", replacement=meant) if meant else found

@@ -1,0 +1,86 @@
+"""Findings that come from analysing the same text another way: at its sample sizes, at any size, or as tract's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.samples import nearest_sizes
+from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._codes import language
+from nnef_lsp._codes.shapes import INVALID_LABEL
+from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE
+
+Findings: TypeAlias = list[tuple[int, Finding]]
+Ask: TypeAlias = Callable[[str, Settings], Analysis]
+
+_SMALL_FILE = 2_000
+"""In a larger one, only errors that are typical of tract's files are worth a second analysis."""
+_TYPICAL_OF_TRACT = (language.MISSING_EXTENSION, language.INVALID_ASSIGNMENT, INVALID_LABEL)
+
+
+def second_opinions(analysis: Analysis, ask: Ask) -> Findings:
+    findings, settings = analysis.findings, analysis.settings
+    errors = [(index, finding) for index, finding in findings if finding.level == "error"]
+    if errors and settings.dialect == "auto" and analysis.dialect.typed:
+        findings = [*findings, *_as_tract(analysis, errors, ask)]
+    if errors and settings.sizes.keys() & set(analysis.all_symbols):
+        symbolic = ask("any size", settings._replace(sizes={}))
+        sizes = {name: size for name, size in settings.sizes.items() if name in analysis.all_symbols}
+        own = {
+            index
+            for index, finding in symbolic.findings
+            if finding.level == "error" and finding.code is not CONDITIONAL_SHAPE
+        }
+        return _with_nearest(findings, own, symbolic, sizes)
+    if analysis.graph.judgement.fails_at_samples and not (settings.sizes or settings.shapes):
+        return _at_samples(analysis, findings, {index for index, _ in errors}, ask)
+    return findings
+
+
+def _at_samples(analysis: Analysis, findings: Findings, faulty: set[int], ask: Ask) -> Findings:
+    """Other tools read the written numbers, so what fails on them, as plain integers, is an error."""
+    plain = ask("samples", analysis.settings._replace(sizes=analysis.samples, dialect=analysis.dialect.name))
+    errors = [
+        (index, finding._replace(verdict=("at the written sizes, ", finding.verdict[1])))
+        for index, finding in plain.findings
+        if finding.level == "error" and index not in faulty
+    ]
+    failing = {index for index, _ in errors}
+    kept = [(index, each) for index, each in findings if index not in failing or each.code is not CONDITIONAL_SHAPE]
+    return kept + _with_nearest(errors, set(), analysis, analysis.samples)
+
+
+def _with_nearest(findings: Findings, unrelated: set[int], symbolic: Analysis, sizes: Mapping[str, int]) -> Findings:
+    advice = nearest_sizes(symbolic.accepted, sizes)
+    return [
+        (index, each._replace(help=advice) if advice and each.level == "error" and index not in unrelated else each)
+        for index, each in findings
+    ]
+
+
+def _as_tract(analysis: Analysis, errors: Findings, ask: Ask) -> Findings:
+    statements = analysis.document.statements
+    if (
+        any(statements[index].problem for index, _ in errors if index < len(statements))
+        or analysis.outline.graph is None
+    ):
+        return []
+    if len(statements) > _SMALL_FILE and not any(finding.code in _TYPICAL_OF_TRACT for _, finding in errors):
+        return []
+    other = ask("tract", analysis.settings._replace(dialect="tract", target=None))
+    if any(finding.level in ("error", "warning") for _, finding in other.findings) or any(
+        each.problem for each in statements
+    ):
+        return []
+    from nnef_lsp._analysis.portability import portability
+
+    # Our reading of tract's dialect is wider than tract: it has every standard operation.
+    if any(True for _ in portability(other, "tract")):
+        return []
+    index, first = min(errors, key=lambda error: error[0])
+    message = "this is not standard NNEF, but the file would pass as tract's"
+    advice = "if it is meant for tract, use `--dialect tract` or the `dialect` setting"
+    return [(index, Finding(language.TRACT_DIALECT, message, first.at, help=advice))]

@@ -1,0 +1,101 @@
+"""Settings, the same for the editor and the command line. A bad one gets a message and keeps its default."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from nnef_lsp._codes import all_codes
+from nnef_lsp._syntax.comments import FormulaError, parse_shape
+
+FILE_NAME = "nnef-lsp.toml"
+DIALECTS = ("auto", "khronos", "tract")
+TARGETS = ("khronos", "tract")
+LEVELS = ("off", "hint", "information", "warning", "error")
+LARGEST_SIZE = 2**31 - 1
+
+
+class Settings(NamedTuple):
+    dialect: str = "auto"
+    target: str | None = None
+    sizes: Mapping[str, int] = MappingProxyType({})
+    """Numbers that replace symbols."""
+    shapes: Mapping[str, str] = MappingProxyType({})
+    """Shapes, written as in a shape comment, that replace those of inputs."""
+    levels: Mapping[str, str] = MappingProxyType({})
+    hints: bool = True
+
+    def updated(self, raw: Mapping[str, object]) -> tuple[Settings, list[str]]:
+        """These settings overlaid with a user's, and a message for each that is bad. Tables merge by key."""
+        changes: dict[str, Any] = {}
+        problems: list[str] = []
+        for key, value in raw.items():
+            if value is None or value == "":
+                continue
+            if key in _ENTRY_CHECKS and isinstance(value, Mapping):
+                faults = {name: _ENTRY_CHECKS[key](name, item) for name, item in value.items()}
+                problems += [f"`{key}.{name}` {fault}" for name, fault in faults.items() if fault]
+                changes[key] = {**getattr(self, key), **{name: value[name] for name in faults if not faults[name]}}
+            elif fault := _check(key, value):
+                problems.append(f"`{key}` {fault}")
+            else:
+                changes[key] = value
+        return self._replace(**changes), problems
+
+
+def _one_of(choices: tuple[str, ...], value: object) -> str | None:
+    return None if value in choices else f"is {value!r}, but must be one of {', '.join(choices)}"
+
+
+def _check(key: str, value: object) -> str | None:
+    if key in _ENTRY_CHECKS:
+        return f"is {value!r}, but must be a table"
+    if key == "hints":
+        return None if isinstance(value, bool) else f"is {value!r}, but must be true or false"
+    if key in ("dialect", "target"):
+        return _one_of(DIALECTS if key == "dialect" else TARGETS, value)
+    return f"is not a setting; the settings are {', '.join(Settings._fields)}"
+
+
+def _check_size(name: str, value: object) -> str | None:
+    fits = type(value) is int and 0 <= value <= LARGEST_SIZE
+    return None if fits else f"is {value!r}, but must be a whole number from 0 to {LARGEST_SIZE}"
+
+
+def _check_shape(name: str, value: object) -> str | None:
+    if not isinstance(value, str):
+        return f'is {value!r}, but must be a string such as "[N, 3, H, W]"'
+    try:
+        extents = parse_shape(value)
+    except FormulaError as error:
+        return f"is not a shape: {error.message}"
+    return "must list each axis, without `..`" if any(extent.op == ".." for extent in extents) else None
+
+
+def _check_level(name: str, value: object) -> str | None:
+    return _one_of(LEVELS, value) if name in all_codes() else "is not a diagnostic code"
+
+
+_ENTRY_CHECKS: dict[str, Callable[[str, object], str | None]] = {
+    "sizes": _check_size,
+    "shapes": _check_shape,
+    "levels": _check_level,
+}
+
+
+def settings_for(path: Path) -> tuple[Settings, list[str]]:
+    """The settings of the nearest `nnef-lsp.toml` at or above a model, and a message for each that is bad."""
+    path = path.absolute()
+    file = next((folder / FILE_NAME for folder in (path, *path.parents) if (folder / FILE_NAME).is_file()), None)
+    if file is None:
+        return Settings(), []
+    import tomllib
+
+    try:
+        raw = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        return Settings(), [f"{file} cannot be read: {error}"]
+    settings, problems = Settings().updated(raw)
+    return settings, [f"{file}: {problem}" for problem in problems]

@@ -1,0 +1,144 @@
+"""The standard's types, and the casts between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from nnef_lsp._dims import Poly
+from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.literals import literal_value
+from nnef_lsp._syntax.tree import Group, Type
+
+ANY = Type("any")
+"""The type of what could not be understood. It fits everywhere, so that a fault is reported once."""
+INTEGER, SCALAR, LOGICAL, STRING, GENERIC = map(Type, ("integer", "scalar", "logical", "string", "?"))
+PRIMITIVES = {primitive.kind: primitive for primitive in (INTEGER, SCALAR, LOGICAL, STRING, GENERIC)}
+
+_OF_CLASS: dict[type, Type] = {int: INTEGER, Poly: INTEGER, float: SCALAR, bool: LOGICAL, str: STRING}
+_OF_TENSOR = {None: Type("tensor", (ANY,))} | {name: Type("tensor", (item,)) for name, item in PRIMITIVES.items()}
+
+
+def array_of(item: Type) -> Type:
+    return Type("array", (item,))
+
+
+def tensor_of(item: Type) -> Type:
+    return Type("tensor", (item,))
+
+
+def type_of(value: Value) -> Type:
+    """The type of a tensor or a primitive; `ANY` for all else."""
+    if type(value) is Tensor:
+        return _OF_TENSOR[value.type]
+    return _OF_CLASS.get(type(value), ANY)
+
+
+def literal_type(text: str) -> Type | None:
+    """None for an array whose items have no common type."""
+    return _short_literal_type(text) if len(text) < 200 else _constant_type(literal_value(text))
+
+
+@lru_cache(maxsize=8192)
+def _short_literal_type(text: str) -> Type | None:
+    return STRING if text[0] in "'\"" else _constant_type(literal_value(text))
+
+
+def _constant_type(value: Value) -> Type | None:
+    if not isinstance(value, tuple):
+        return _OF_CLASS[type(value)]
+    classes = set(map(type, value))
+    is_flat = type(value) is tuple and classes.isdisjoint((tuple, Group))
+    items = [_OF_CLASS[each] for each in classes] if is_flat else [_constant_type(item) for item in value]
+    known = [item for item in items if item is not None]
+    if len(known) < len(items):
+        return None
+    if type(value) is Group:
+        return Type("tuple", tuple(known))
+    item: Type | None = ANY
+    for other in dict.fromkeys(known):
+        item = item and common_type(item, other)
+    return item and array_of(item)
+
+
+def mismatched_item(value: Value, wanted: Type) -> tuple[tuple[int, ...], Type, Type] | None:
+    """In a constant, the first and smallest part that does not fit: its path, its type and the type wanted there."""
+    if isinstance(value, tuple):
+        is_group = type(value) is Group
+        if wanted.kind == ("tuple" if is_group else "array") and (not is_group or len(value) == len(wanted.items)):
+            for index, item in enumerate(value):
+                if found := mismatched_item(item, wanted.items[index if is_group else 0]):
+                    return ((index, *found[0]), found[1], found[2])
+            return None
+    actual = _constant_type(value) or array_of(ANY)
+    return None if can_cast(actual, wanted) else ((), actual, wanted)
+
+
+def can_cast(actual: Type, wanted: Type) -> bool:
+    if actual == wanted or actual is ANY or wanted is ANY:
+        return True
+    if wanted.kind == "?":
+        return actual.kind in PRIMITIVES
+    if wanted.kind == "tensor":
+        if actual.kind != "tensor":
+            return actual.kind in PRIMITIVES and (not wanted.items or can_cast(actual, wanted.items[0]))
+        return not wanted.items or (bool(actual.items) and can_cast(actual.items[0], wanted.items[0]))
+    if wanted.kind in ("array", "tuple") and actual.kind == wanted.kind and len(actual.items) == len(wanted.items):
+        return all(map(can_cast, actual.items, wanted.items))
+    return False
+
+
+def common_type(first: Type, second: Type) -> Type | None:
+    if contains(first, "any") and can_cast(first, second):
+        return second
+    if can_cast(second, first):
+        return first
+    return second if can_cast(first, second) else None
+
+
+def parts(whole: Type) -> Iterator[Type]:
+    yield whole
+    for item in whole.items:
+        yield from parts(item)
+
+
+def contains(whole: Type, kind: str) -> bool:
+    return any(part.kind == kind for part in parts(whole))
+
+
+def with_generic(declared: Type, generic: Type) -> Type:
+    if declared.kind == "?":
+        return generic
+    return (
+        Type(declared.kind, tuple(with_generic(item, generic) for item in declared.items))
+        if declared.items
+        else declared
+    )
+
+
+def generic_candidates(actual: Type, declared: Type) -> Iterator[Type]:
+    """What an argument says that `?` stands for."""
+    if actual is ANY:
+        if contains(declared, "?"):
+            yield ANY
+    elif declared.kind == "?":
+        if actual.kind in PRIMITIVES:
+            yield actual
+    elif declared.kind == "tensor" and actual.kind in PRIMITIVES and declared.items:
+        yield from generic_candidates(actual, declared.items[0])
+    elif declared.kind == actual.kind:
+        for item, declared_item in zip(actual.items, declared.items, strict=False):
+            yield from generic_candidates(item, declared_item)
+
+
+def understood(declared: Type) -> Type:
+    """A declared type, or `ANY` if it is none. The fault is reported where it is written."""
+    for part in parts(declared):
+        is_named = part.kind in PRIMITIVES or part.kind in ("array", "tuple", "tensor")
+        if not is_named or (part.kind == "tensor" and any(item.kind not in PRIMITIVES for item in part.items)):
+            return ANY
+    return declared
+
+
+def describe(described: Type) -> str:
+    return "an array" if described == array_of(ANY) else f"`{str(described).replace('<any>', '')}`"
