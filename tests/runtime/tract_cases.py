@@ -102,6 +102,10 @@ def _images_and_signals(draw):
     scales = np.float32([1, 1, draw.one(0.5, 1.5, 2), draw.one(0.75, 3)])
     yield case("tract_core_resize", _fixed=("scales",), input=image, scales=scales, **how)
     yield case("tract_core_resize", _fixed=("sizes",), input=image, sizes=np.array([2, 3, *draw.ints(2, 2, 9)]), **how)
+    smoothing = {"cubic_coeff_a": -0.5, "antialias": draw.flag()}
+    smoothing["exclude_outside"] = how["interpolator"] != "nearest" and draw.flag()
+    how["nearest_mode"] = draw.one("ceil", "round_prefer_floor")
+    yield case("tract_onnx_resize", _fixed=("scales",), input=image, scales=scales, **how, **smoothing)
     yield case(
         "tract_core_grid_sample",
         input=image,
@@ -193,6 +197,20 @@ def _quantized(draw):
     parameters = {name: np.asarray(value) for name, value in parameters.items()}
     a, b = draw.indices([3, 4], 0, 255, np.uint8), draw.indices([4, 5], -99, 99, np.int8)
     bias = draw.indices([5], -999, 999, np.int32)
+    yield case(
+        "tract_core_qconv",
+        _fixed=tuple(parameters),
+        input=draw.indices([1, 3, 5, 4], -99, 99, np.int8),
+        filter=draw.indices([5, 3, 2, 2], -99, 99, np.int8),
+        bias=bias,
+        dilation=[],
+        stride=draw.ints(2, 1, 2),
+        padding=draw.pairs(2, 0, 1),
+        border="constant",
+        **parameters,
+        output_dt="i8",
+        groups=1,
+    )
     yield case(
         "tract_core_einsum_q", inputs=[a, b], expr="mk,kn,n,,,,,,->mn", acc="i32", output="i8", bias=bias, **parameters
     )

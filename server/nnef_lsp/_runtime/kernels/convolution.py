@@ -39,19 +39,8 @@ def _finished(output: Array, bias: Array, dtype: DType) -> Array:
     return output.astype(dtype, copy=False)
 
 
-def _depthwise(extended: Array, filter: Array, slides: Sequence[Slide]) -> Array:
-    """With one input channel to a group there is nothing for a matrix product to sum but the window."""
-    batch, channels = extended.shape[:2]
-    weights = filter.reshape(channels, len(filter) // channels, -1, *[1] * len(slides))
-    output = np.zeros((batch, *weights.shape[:2], *(slide.small for slide in slides)), extended.dtype)
-    term = np.empty_like(output)
-    taps = product(*([slide.tap(offset) for offset in range(slide.size)] for slide in slides))
-    for position, tap in enumerate(taps):
-        output += np.multiply(extended[:, :, None, *tap], weights[:, :, position], out=term)
-    return output
-
-
 def _as_matrix_product(extended: Array, filter: Array, slides: Sequence[Slide], groups: int) -> Array:
+    """Groups are a batch of products. For a depthwise filter that too is faster than a sum over the window's taps."""
     batch, depth, places = len(extended), prod(filter.shape[1:]), prod(slide.small for slide in slides)
     weights = filter.reshape(groups, len(filter) // groups, depth)
     windows = window_view(extended, slides)
@@ -86,11 +75,7 @@ def conv(
     working, dtype = _precisions(input, filter)
     slides = slides_down(input.shape[2:], filter.shape[2:], padding, stride, dilation)
     extended = padded_for(input.astype(working, copy=False), slides, border)
-    filter = filter.astype(working, copy=False)
-    if groups > 1 and filter.shape[1] == 1:
-        output = _depthwise(extended, filter, slides)
-    else:
-        output = _as_matrix_product(extended, filter, slides, groups)
+    output = _as_matrix_product(extended, filter.astype(working, copy=False), slides, groups)
     return _finished(output.reshape(len(input), len(filter), *(slide.small for slide in slides)), bias, dtype)
 
 

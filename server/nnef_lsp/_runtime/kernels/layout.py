@@ -174,5 +174,5 @@ def one_hot(input: Array, /, *, axis: int, dim: int, value_off: float = 0.0, val
 
 
 @kernel("tract_core_force_eval")
-def force_eval(inputs: Arrays, /) -> Arrays:
-    return inputs
+def force_eval(inputs: Arrays, /, *, slots: Ints) -> Arrays:
+    return [inputs[slot] for slot in slots]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from nnef_lsp._runtime.elements import Array, converted, literal
+from nnef_lsp._runtime.elements import Array, converted, dtype_name, literal
 from nnef_lsp._runtime.kernels.convolution import conv
 from nnef_lsp._runtime.kernels.elementwise import clamp, round_half_up
 from nnef_lsp._runtime.kernels.products import contracted, parse_expression
@@ -77,7 +77,6 @@ def qconv(
     bias: Array,
     /,
     *,
-    group: int = 1,
     dilation: Ints = (),
     stride: Ints = (),
     padding: Pairs = (),
@@ -89,18 +88,20 @@ def qconv(
     c_scale: Array | None = None,
     output_dt: str = "",
 ) -> Array:
+    """`a0` and `a_scale` are those of the filter, and `b0` and `b_scale` those of the input."""
+
     def per_channel(parameter: Array | None, default: float, axis: int) -> Array:
         items = literal(default) if parameter is None else parameter
         return with_rank(items.astype(np.float64).reshape([1] * axis + [-1]), input.ndim)
 
     sums = conv(
-        input - per_channel(a0, 0, 1),
-        filter - per_channel(b0, 0, 0),
+        input - per_channel(b0, 0, 1),
+        filter - per_channel(a0, 0, 0),
         bias,
         padding=padding,
         stride=stride,
         dilation=dilation,
-        groups=input.shape[1] // filter.shape[1] if filter.shape[1] else group,
+        groups=input.shape[1] // filter.shape[1],
     )
     scale = per_channel(a_scale, 1, 1) * per_channel(b_scale, 1, 1) / per_channel(c_scale, 1, 1)
-    return _requantized(sums, scale, per_channel(c0, 0, 1), output_dt)
+    return _requantized(sums, scale, per_channel(c0, 0, 1), output_dt or dtype_name(input.dtype))

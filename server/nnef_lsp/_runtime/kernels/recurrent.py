@@ -15,7 +15,7 @@ from nnef_lsp._runtime.kernels.registry import Arrays, Body, Entries, KernelErro
 from nnef_lsp._runtime.kernels.windows import padded
 
 
-def named(items: Mapping[str, Any], written: str) -> str:
+def body_name(items: Mapping[str, Any], written: str) -> str:
     """The name that a string of `scan` means. tract turns punctuation into `_`, and may put one more in front."""
     mangled = "".join(letter if letter.isalnum() else "_" for letter in written)
     for name in (written, mangled, f"_{mangled}"):
@@ -53,11 +53,11 @@ def scan(*, nested: Body, scan: Entries, full: Entries, state: Entries, output: 
         if turn < skip or not turns:
             results = {name: np.zeros_like(result) for name, result in results.items()}
         else:
-            inputs.update((name, results[named(results, result)]) for name, _, result in state)
+            inputs.update((name, results[body_name(results, result)]) for name, _, result in state)
         for kept, (name, how, *_) in zip(pieces, output, strict=True):
             if how == "last":
                 kept.clear()
-            kept.append(results[named(results, name)])
+            kept.append(results[body_name(results, name)])
     outputs = []
     for kept, (_, how, axis, *direction) in zip(pieces, output, strict=True):
         if how == "last":

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import product
-from math import prod
 
 import numpy as np
 
@@ -16,21 +16,22 @@ from nnef_lsp._runtime.kernels.windows import inside
 Taps = Sequence[tuple[Array, Array]]
 """For each neighbour that takes part: its position for every output item, and its weight."""
 
-_TRANSFORMS = {"symmetric": "half_pixel", "asymmetric": "asymmetric", "aligned": "align_corners"}
-
 
 def linear_taps(places: Array) -> Taps:
     below = np.floor(places)
     return [(below.astype(np.int64), 1 - (places - below)), (below.astype(np.int64) + 1, places - below)]
 
 
-def _cubic_taps(places: Array, a: float = -0.75) -> Taps:
+def _filter_taps(places: Array, *, cubic: bool, a: float = -0.75, squeeze: float = 1.0) -> Taps:
+    """A `squeeze` below 1 widens the filter, so that it smooths what it shrinks."""
+    reach = math.ceil((2 if cubic else 1) / squeeze)
     taps = []
-    for offset in (-1, 0, 1, 2):
+    for offset in range(1 - reach, reach + 1):
         position = np.floor(places) + offset
-        gap = np.abs(places - position)
+        gap = np.abs(places - position) * squeeze
         near, far = ((a + 2) * gap - (a + 3)) * gap * gap + 1, a * (((gap - 5) * gap + 8) * gap - 4)
-        taps.append((position.astype(np.int64), np.where(gap <= 1, near, far)))
+        weight = np.select([gap <= 1, gap <= 2], [near, far]) if cubic else np.maximum(1 - gap, 0)
+        taps.append((position.astype(np.int64), weight))
     return taps
 
 
@@ -73,7 +74,7 @@ def source_places(transform: str, extent: int, count: int, scale: float) -> Arra
 def places_by_method(method: str, extent: float, count: int) -> Array:
     """The standard's three ways to lay `count` samples over `extent` items."""
     at = np.arange(count, dtype=np.float64)
-    if method not in _TRANSFORMS:
+    if method not in ("symmetric", "asymmetric", "aligned"):
         raise KernelError(f"there is no method `{method}`")
     if method == "aligned":
         return at * (extent - 1) / max(count - 1, 1)
@@ -118,7 +119,7 @@ def _nearest(places: Array, mode: str) -> Array:
     return roundings[mode](places).astype(np.int64)
 
 
-@kernel("tract_core_resize")
+@kernel("tract_core_resize", "tract_onnx_resize")
 def resize(
     input: Array,
     /,
@@ -128,6 +129,9 @@ def resize(
     coord_transformer: str = "half_pixel",
     interpolator: str = "nearest",
     nearest_mode: str = "floor",
+    cubic_coeff_a: float = -0.75,
+    exclude_outside: bool = False,
+    antialias: bool = False,
 ) -> Array:
     extents = np.array(input.shape, np.float32)
     if scales is not None and scales.size == input.ndim:
@@ -145,20 +149,23 @@ def resize(
         if interpolator == "nearest":
             input = input.take(inside(_nearest(places, nearest_mode), extent, "replicate"), axis)
         else:
-            taps = _cubic_taps(places) if interpolator == "cubic" else linear_taps(places)
-            input = interpolated(input, axis, taps, "replicate")
+            squeeze = min(factor, 1.0) if antialias else 1.0
+            taps = _filter_taps(places, cubic=interpolator == "cubic", a=cubic_coeff_a, squeeze=squeeze)
+            if exclude_outside:
+                taps = [(at, weight * ((at >= 0) & (at < extent))) for at, weight in taps]
+            total = sum(weight for _, weight in taps)
+            input = interpolated(input, axis, [(at, weight / total) for at, weight in taps], "replicate")
     return input
 
 
-def _grid_taps(grid: Array, extent: int, mode: str, padding_mode: str, align_corners: bool) -> Taps:
+def _grid_taps(grid: Array, outside: Array, extent: int, mode: str, padding_mode: str, align_corners: bool) -> Taps:
     places = (grid + 1) / 2 * (extent - 1) if align_corners else ((grid + 1) * extent - 1) / 2
-    low, high = (0, extent - 1) if align_corners else (-0.5, extent - 0.5)
-    if padding_mode == "border" and "cubic" in mode:
-        places = np.where((places < low) | (places > high), np.clip(places, 0, extent - 1), places)
+    if padding_mode == "border":
+        places = np.where(outside, np.clip(places, 0, extent - 1), places)
     if mode == "nearest":
         taps: Taps = [(np.round(places).astype(np.int64), np.ones_like(places))]
     else:
-        taps = _cubic_taps(places) if "cubic" in mode else linear_taps(places)
+        taps = _filter_taps(places, cubic="cubic" in mode)
     if padding_mode == "zeros":
         return [(inside(at, extent, "replicate"), weight * ((at >= 0) & (at < extent))) for at, weight in taps]
     border = "replicate" if padding_mode == "border" else "reflect" if align_corners else "reflect-even"
@@ -167,15 +174,17 @@ def _grid_taps(grid: Array, extent: int, mode: str, padding_mode: str, align_cor
 
 @kernel("tract_core_grid_sample", "tract_onnx_grid_sample")
 def grid_sample(input: Array, grid: Array, /, *, mode: str, padding_mode: str, align_corners: bool) -> Array:
+    outside = np.asarray((np.abs(grid) > 1).any(-1))
     # A point of the grid lists its coordinates from the last axis to the first.
     taps = [
-        _grid_taps(widened(grid[..., -1 - axis]), extent, mode, padding_mode, align_corners)
+        _grid_taps(widened(grid[..., -1 - axis]), outside, extent, mode, padding_mode, align_corners)
         for axis, extent in enumerate(input.shape[2:])
     ]
     batches = np.arange(len(input)).reshape([-1] + [1] * (grid.ndim - 2))
     channels_last = np.moveaxis(widened(input), 1, -1)
     output = sum(
-        channels_last[batches, *(at for at, _ in corner)] * np.expand_dims(prod(weight for _, weight in corner), -1)
+        channels_last[batches, *(at for at, _ in corner)]
+        * np.expand_dims(math.prod(weight for _, weight in corner), -1)
         for corner in product(*taps)
     )
     return np.moveaxis(np.asarray(output, input.dtype), -1, 1)

@@ -1,0 +1,73 @@
+"""The user's arrays on disk. Nothing is ever unpickled."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from nnef_lsp._container.arrays import read_tensor_file
+from nnef_lsp._runtime.elements import Array
+from nnef_lsp._runtime.faults import Refusal
+
+
+def _load(path: Path, wanted: Collection[str] | None) -> Array | dict[str, Array | None]:
+    try:
+        with path.open("rb") as file:
+            if not file.peek(6).startswith((b"PK", b"\x93NUMPY")):
+                raise Refusal(f"`{path}` is neither an `.npz` nor an `.npy` file")
+            loaded = np.load(file, allow_pickle=False)
+            if isinstance(loaded, np.ndarray):
+                return loaded
+            return {name: loaded[name] if wanted is None or name in wanted else None for name in loaded.files}
+    except OSError as error:
+        raise Refusal(f"`{path}` cannot be read: {error.strerror or error}") from None
+    except Refusal:
+        raise
+    except Exception as error:  # Damage shows as an error of zipfile, zlib, tokenize or NumPy.
+        reason = "it holds Python objects, which are never loaded" if "allow_pickle" in str(error) else error
+        raise Refusal(f"`{path}` cannot be read: {reason}") from None
+
+
+def _numbers(array: object, what: str) -> Array:
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in "fiub":
+        raise Refusal(f"{what} is not an array of real numbers or flags")
+    return array
+
+
+def read_npz(path: Path, wanted: Collection[str] | None = None) -> tuple[dict[str, Array], list[str]]:
+    """The wanted arrays, and the names of the others."""
+    loaded = _load(path, wanted)
+    if not isinstance(loaded, dict):
+        raise Refusal(f"`{path}` holds one array without a name; save it with `numpy.savez(file, NAME=array)`")
+    found = {name: _numbers(array, f"`{name}` in `{path}`") for name, array in loaded.items() if array is not None}
+    return found, [name for name in loaded if name not in found]
+
+
+def read_array(path: Path) -> Array:
+    loaded = read_tensor_file(path) if path.suffix == ".dat" else _load(path, ())
+    if isinstance(loaded, dict):
+        raise Refusal(f"`{path}` holds named arrays; pass it with `--inputs`")
+    return _numbers(loaded, f"`{path}`")
+
+
+def write_npz(path: Path, arrays: Mapping[str, Array]) -> None:
+    """A failure leaves an earlier file as it was. `numpy.savez` would refuse a tensor that is named `file`."""
+    from zipfile import ZipFile
+
+    path = path.resolve()
+    partial = path if path.exists() and not path.is_file() else path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with ZipFile(partial, "w") as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+        if partial != path:
+            partial.replace(path)
+    except OSError as error:
+        raise Refusal(f"`{path}` cannot be written: {error.strerror or error}") from None
+    finally:
+        if partial != path:
+            partial.unlink(missing_ok=True)

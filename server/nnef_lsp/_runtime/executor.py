@@ -1,0 +1,131 @@
+"""Runs a program step by step, and holds each result against what was inferred."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from nnef_lsp._analysis.lowered import LITERAL, Program, Ref, Step
+from nnef_lsp._codes import run as codes
+from nnef_lsp._runtime import plan
+from nnef_lsp._runtime.binding import as_array, call
+from nnef_lsp._runtime.elements import Array, dtype_name, dtype_named, type_name
+from nnef_lsp._runtime.faults import Fault, Stopped, named
+from nnef_lsp._runtime.kernels import IndexOutOfRange, KernelError, find_kernel
+from nnef_lsp._runtime.kernels.recurrent import body_name
+from nnef_lsp._runtime.kernels.registry import Arrays
+from nnef_lsp._runtime.quantized import QuantizedTypes
+from nnef_lsp._runtime.sources import Sources
+
+Observer = Callable[[Step, list[Array], float], None]
+"""Takes each step when it is done, with its results and the seconds that it took."""
+
+
+class Executor:
+    def __init__(self, program: Program, sources: Sources) -> None:
+        self._program = program
+        self._sources = sources
+        self._releases = plan.releases(program)
+        self._constants = plan.constants(program) if program.dialect == "tract" else set()
+        self._quantized = QuantizedTypes(sources.formats if program.dialect == "tract" else {})
+
+    def run(self, inputs: Mapping[str, Array], observe: Observer | None = None) -> dict[str, Array]:
+        """An input that is not given is made up. Raises `Stopped`."""
+        values = {ref: inputs[name] for name, ref in self._program.inputs.items() if name in inputs}
+        with np.errstate(all="ignore"):
+            for step, released in zip(self._program.steps, self._releases, strict=True):
+                started = perf_counter()
+                results = self._perform(step, values)
+                seconds = perf_counter() - started
+                if difference := self._difference(step, results):
+                    raise Stopped(Fault(codes.FAILED_OPERATION, step.statement, difference))
+                values.update(zip(step.results, results, strict=True))
+                if observe:
+                    observe(step, results, seconds)
+                del results
+                for ref in released:
+                    del values[ref]
+        return {name: values[ref] for name, ref in self._program.outputs.items()}
+
+    def _perform(self, step: Step, values: dict[Ref, Array]) -> list[Array]:
+        try:
+            if step.operation in plan.SOURCES:
+                [ref] = step.results
+                array = values[ref] if ref in values else self._sources.array(step)
+                self._quantized.note_source(ref, array)
+                return [array]
+            return self._quantized.around(step, values, self._compute)
+        except Stopped as inner:
+            raise Stopped(inner.fault._replace(statement=step.statement)) from None
+        except IndexOutOfRange as error:
+            message = f"{error} in `{step.operation}`"
+            raise Stopped(Fault(codes.INDEX_OUT_OF_RANGE, step.statement, message)) from None
+        except (KernelError, ValueError, TypeError, IndexError, ArithmeticError) as error:
+            # NumPy's own refusals count: a kernel does not repeat the checks that the analysis has made.
+            shapes = ", ".join(str(list(values[ref].shape)) for ref in plan.reads(step)[:4])
+            message = f"`{step.operation}` failed{f' on {shapes}' if shapes else ''}: {str(error).strip(' .')}"
+            raise Stopped(Fault(codes.FAILED_OPERATION, step.statement, message)) from None
+
+    def _compute(self, step: Step, values: Mapping[Ref, Array]) -> list[Array]:
+        arguments = {name: _with_arrays(value, values) for name, value in step.arguments.items()}
+        if step.operation == LITERAL:
+            return [as_array(arguments["value"])]
+        kernel = find_kernel(step.operation, self._program.dialect)
+        assert kernel is not None, "`missing_kernels` is asked first"
+        constants = [name for name, value in step.arguments.items() if type(value) is Ref and value in self._constants]
+        nested = self._nested(step, step.body) if step.body else None
+        return call(kernel, arguments, constants=constants, generic=step.generic, nested=nested)
+
+    def _nested(self, step: Step, body: Program) -> Callable[[Mapping[str, Array] | Arrays], dict[str, Array]]:
+        executor = Executor(body, self._sources.within(step))
+
+        def run(inputs: Mapping[str, Array] | Arrays) -> dict[str, Array]:
+            if isinstance(inputs, Mapping):
+                return executor.run({body_name(body.inputs, name): array for name, array in inputs.items()})
+            return executor.run(dict(zip(body.inputs, inputs, strict=True)))
+
+        return run
+
+    def _difference(self, step: Step, results: list[Array]) -> str | None:
+        if len(results) != len(step.results):
+            return f"`{step.operation}` gave {len(results)} results, but {len(step.results)} were inferred"
+        for ref, array in zip(step.results, results, strict=True):
+            if not _has_shape(array, ref.inferred.shape):
+                inferred = ", ".join(str(extent) if type(extent) is int else "?" for extent in ref.inferred.shape or ())
+                return f"{named(ref, step.operation)} came out as {list(array.shape)}, but [{inferred}] was inferred"
+            if wanted := self._other_type(ref, array):
+                return (
+                    f"{named(ref, step.operation)} came out as `{dtype_name(array.dtype)}`, but `{wanted}` was inferred"
+                )
+        return None
+
+    def _other_type(self, ref: Ref, array: Array) -> str | None:
+        """The inferred type, if the array is not of it. The width of an integer that the graph never states is free."""
+        tensor = ref.inferred
+        exact = dtype_named(tensor.dtype)
+        if exact is not None and exact.kind in "fb":
+            return None if exact == array.dtype else tensor.dtype
+        if exact is not None and exact.kind in "iu":
+            return None if array.dtype.kind in "iu" else tensor.dtype
+        # In tract's dialect `scalar` says nothing: a variable takes its type from its file.
+        is_known = self._program.dialect != "tract" and tensor.type is not None
+        return tensor.type if is_known and tensor.type != type_name(array.dtype) else None
+
+
+def _has_shape(array: Array, shape: tuple[Any, ...] | None) -> bool:
+    if shape is None or shape == array.shape:
+        return True
+    return len(shape) == array.ndim and all(
+        extent == real for extent, real in zip(shape, array.shape, strict=True) if type(extent) is int
+    )
+
+
+def _with_arrays(value: Any, values: Mapping[Ref, Array]) -> Any:
+    if isinstance(value, Ref):
+        return values[value]
+    if isinstance(value, tuple) and next(plan.refs_in(value), None):
+        return tuple(_with_arrays(item, values) for item in value)
+    return value

@@ -1,0 +1,55 @@
+"""How much memory a run will need, and how much there is."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from math import prod
+from pathlib import Path
+
+from nnef_lsp._analysis.lowered import Program, Ref
+from nnef_lsp._runtime import plan
+from nnef_lsp._runtime.sources import declared_dtype
+
+_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+_WHERE_UNKNOWN = 8 << 30
+
+
+def _bytes(ref: Ref) -> int:
+    """An extent that depends on data counts as 1."""
+    return declared_dtype(ref).itemsize * prod(extent for extent in ref.inferred.shape or () if type(extent) is int)
+
+
+def needed(program: Program, kept: Collection[str] = (), *, weights_at_once: bool = False) -> tuple[int, int]:
+    """The most bytes that are alive at once, and the statement at which they are."""
+    variables = [step.results[0] for step in program.steps if step.operation == "variable"]
+    alive = sum(map(_bytes, variables)) if weights_at_once else 0
+    peak = (alive, program.steps[0].statement if program.steps else 0)
+    for step, released in zip(program.steps, plan.releases(program), strict=True):
+        made = sum(map(_bytes, step.results))
+        alive += made
+        # Most kernels hold one more array of the size of their result while they work.
+        working = 0 if step.operation in plan.SOURCES | plan.REARRANGING else made
+        working += needed(step.body)[0] if step.body else 0
+        if alive + working > peak[0]:
+            peak = (alive + working, step.statement)
+        alive -= sum(_bytes(ref) for ref in released if ref.name not in kept)
+    return peak
+
+
+def available() -> int:
+    limits = []
+    with suppress(OSError, IndexError):
+        limits.append(1024 * int(re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())[0]))
+    with suppress(OSError, ValueError):  # A container's limit, or `max`.
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    with suppress(AttributeError, OSError, ValueError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    return min(limits, default=_WHERE_UNKNOWN)
+
+
+def in_units(count: int) -> str:
+    power = min(max(count.bit_length() - 1, 0) // 10, len(_UNITS) - 1)
+    return f"{count} B" if power == 0 else f"{min(count, 10**40) / 1024**power:.1f} {_UNITS[power]}"

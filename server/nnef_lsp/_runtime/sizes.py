@@ -1,0 +1,73 @@
+"""The sizes to run at: those that are set, then those of the arrays, then the samples, then small ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._dims import Dim, Facts, bind, equal, show_shape, symbol
+from nnef_lsp._runtime.elements import Array
+from nnef_lsp._runtime.faults import Refusal, listed
+
+_LEAST_CHOSEN = 2
+"""An extent of 1 broadcasts, and so would hide a mismatch."""
+
+
+def bound_by(analysis: Analysis, arrays: Mapping[str, Array]) -> dict[str, int]:
+    equations: list[tuple[Dim, int]] = []
+    sizes: dict[str, int] = {}
+    for name, array in arrays.items():
+        tensor = analysis.assigned(analysis.inputs[name])[name]
+        if tensor.shape is None:
+            continue
+        own = list(zip(tensor.shape, array.shape, strict=False))
+        equations += own
+        found = _solution(analysis, equations) if len(tensor.shape) == array.ndim else None
+        if found is None:
+            reason = f"the array for `{name}` is {list(array.shape)}, but the graph takes {show_shape(tensor.shape)}"
+            if len(tensor.shape) == array.ndim and _solution(analysis, own) is not None:
+                raise Refusal(f"{reason}, and the arrays before it give {shown(sizes)}")
+            if analysis.settings.sizes:
+                raise Refusal(f"{reason} with {shown(analysis.settings.sizes)}")
+            is_fixed = len(tensor.shape) == array.ndim and all(isinstance(extent, int) for extent in tensor.shape)
+            option = f"{name}={list(array.shape)}".replace(" ", "")
+            raise Refusal(f"{reason}; to run at that size, add --shape '{option}'" if is_fixed else reason)
+        sizes = found
+    return sizes
+
+
+def _solution(analysis: Analysis, equations: list[tuple[Dim, int]]) -> dict[str, int] | None:
+    if all(isinstance(extent, int) for extent, _ in equations):
+        return {} if all(extent == number for extent, number in equations) else None
+    # Sizes that break an assumption are bound all the same: the analysis then says which, on its line.
+    return bind(equations, Facts(analysis.dialect.least_size))
+
+
+def choices(analysis: Analysis, bound: Mapping[str, int]) -> Iterator[dict[str, int]]:
+    """Values for all free symbols, each time different, for as long as the graph accepts more."""
+    free = [name for name in analysis.symbols if name not in bound]
+    if not free or analysis.has_errors:  # An invalid graph is not run, and its errors are best told in symbols.
+        yield dict(bound)
+        return
+    facts = analysis.accepted
+    for name, size in bound.items():
+        facts = facts.assume(equal(symbol(name), size))
+    # Sizes that differ from each other show an axis that was taken for another.
+    preferred = {name: _LEAST_CHOSEN + position for position, name in enumerate(free)} | analysis.samples
+    earlier: list[dict[str, int]] = []
+    while (found := facts.example(free, preferred, _LEAST_CHOSEN, earlier)) is not None:
+        yield {**bound, **found}
+        earlier.append(found)
+        preferred = {name: _next_size(facts, name, found) for name in free}
+    if not earlier:
+        given = f" beside {shown(bound)}" if bound else ""
+        raise Refusal(f"no sizes that the graph accepts were found for {listed(free)}{given}; give them with `--set`")
+
+
+def _next_size(facts: Facts, name: str, sizes: Mapping[str, int]) -> int:
+    smaller, larger = facts.nearest(name, sizes[name], {})
+    return larger if larger is not None else sizes[name] if smaller is None else smaller
+
+
+def shown(sizes: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} = {size}" for name, size in sizes.items())

@@ -1,0 +1,124 @@
+"""The values of variables, and of inputs that are not given: read from the model, or else made up."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nnef_lsp._analysis.lowered import Program, Ref, Step
+from nnef_lsp._container import Model, TensorHeader
+from nnef_lsp._container.arrays import decode
+from nnef_lsp._container.model import Data
+from nnef_lsp._runtime import plan
+from nnef_lsp._runtime.elements import Array, DType, dtype_named
+from nnef_lsp._runtime.faults import Refusal
+from nnef_lsp._runtime.quantized import Format, formats_in, linear_format
+from nnef_lsp._syntax.document import Document
+
+if TYPE_CHECKING:
+    from nnef_lsp._runtime.invention import Role
+
+
+class Provenance:
+    """Where a run's data came from, over all its submodels."""
+
+    def __init__(self) -> None:
+        self.made_up_inputs: dict[str, None] = {}
+        self.made_up_variables: dict[str, None] = {}
+        self.read_variables: dict[str, None] = {}
+        self.undecoded_variables: dict[str, None] = {}
+        """Quantised, with no entry of `graph.quant` that could be read."""
+
+
+def declared_dtype(ref: Ref, format: Format | None = None) -> DType:
+    found = format.dtype if format else dtype_named(ref.inferred.dtype or ref.inferred.type)
+    return np.dtype(np.float32) if found is None else found
+
+
+class Sources:
+    def __init__(
+        self, program: Program, model: Model | None, quant: Document | None, seed: int, outer: Sources | None = None
+    ) -> None:
+        self._program, self._model, self._seed = program, model, seed
+        self._inventory = model.scan() if model else None
+        self._outermost: Sources = outer._outermost if outer else self
+        self._submodels: dict[str, Sources] = {}
+        self.formats = formats_in(quant, program.dialect)
+        self.provenance: Provenance = outer.provenance if outer else Provenance()
+
+    def within(self, step: Step) -> Sources:
+        """Those of a nested graph. The body of a `scan` shares the files of the graph around it."""
+        if step.operation != "tract_core_submodel" or step.body is None:
+            return self
+        label = step.arguments["label"]
+        if label not in self._submodels:
+            model = self._inventory.submodel(label) if self._inventory else None
+            text = model.quant_text() if model else None
+            quant = None if text is None else Document.parse(text, quant=True)
+            self._submodels[label] = Sources(step.body, model, quant, self._seed, self)
+        return self._submodels[label]
+
+    def array(self, step: Step) -> Array:
+        [ref] = step.results
+        if step.operation in plan.INPUTS:
+            self.provenance.made_up_inputs[ref.name or step.operation] = None
+            return self._made_up(ref, f"input {ref.name}", is_input=True)
+        label = step.arguments["label"]
+        if not self._has_file(label):
+            self.provenance.made_up_variables[label.lower()] = None
+            return self._made_up(ref, label.lower(), is_input=False)
+        self.provenance.read_variables[label.lower()] = None
+        header, data = self._file(label)
+        stored = decode(header, data, _shape(ref))
+        return stored if self._program.dialect == "tract" else self._in_standard_type(ref, header, stored)
+
+    def _in_standard_type(self, ref: Ref, header: TensorHeader, stored: Array) -> Array:
+        if ref.inferred.type == "scalar" and stored.dtype.kind in "iu":
+            format = self.formats.get(ref.name or "")
+            if not format and header.value_range:
+                format = linear_format(*header.value_range, header.bits, signed=stored.dtype.kind == "i")
+            if format:
+                return format.decoded(stored)
+            self.provenance.undecoded_variables[ref.name or ""] = None
+        return stored.astype(declared_dtype(ref), copy=False)
+
+    def _has_file(self, label: str) -> bool:
+        return self._inventory is not None and self._inventory.tensor(label) is not None
+
+    def _file(self, label: str) -> tuple[TensorHeader, Data]:
+        assert self._model is not None
+        if self._model.is_archive and label in self._unpacked:
+            return self._unpacked[label]
+        [(_, header, data)] = self._model.read_tensors([label])
+        return header, data
+
+    @cached_property
+    def _unpacked(self) -> dict[str, tuple[TensorHeader, Data]]:
+        """An archive is quick to read only once through, so its tensors wait here. A folder's are read in turn."""
+        assert self._model is not None
+        labels = [step.arguments["label"] for step in plan.all_steps(self._program) if step.operation == "variable"]
+        found = self._model.read_tensors(filter(self._has_file, labels))
+        return {label: (header, data) for label, header, data in found}
+
+    @cached_property
+    def _roles(self) -> dict[Ref, Role]:
+        from nnef_lsp._runtime.invention import roles_in
+
+        return roles_in(self._program)
+
+    def _made_up(self, ref: Ref, key: str, *, is_input: bool) -> Array:
+        from nnef_lsp._runtime.invention import Role, invent
+
+        format = self.formats.get(ref.name or "") if self._program.dialect == "tract" else None
+        role = self._outermost._roles.get(ref, Role())
+        return invent(key, self._seed, _shape(ref), declared_dtype(ref, format), role, is_input=is_input)
+
+
+def _shape(ref: Ref) -> tuple[int, ...]:
+    shape = ref.inferred.shape
+    extents = tuple(extent for extent in shape or () if isinstance(extent, int))
+    if shape is None or len(extents) < len(shape):
+        raise Refusal(f"the shape of `{ref.name}` is not known, so its values cannot be made up")
+    return extents

@@ -1,0 +1,133 @@
+"""The range and the mean of each tensor, and the first NaN and infinity."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nnef_lsp._analysis.lowered import Ref, Step
+from nnef_lsp._codes import run as codes
+from nnef_lsp._runtime import plan
+from nnef_lsp._runtime.elements import Array, dtype_name, widened
+from nnef_lsp._runtime.faults import Fault
+
+_BLOCK = 1 << 16
+"""Items that stay in the processor's cache over the three passes."""
+_ONES = np.ones(_BLOCK, np.float32)
+
+
+class Spread(NamedTuple):
+    """NaNs are left out of the three numbers, which are themselves NaN where nothing is left."""
+
+    low: float
+    high: float
+    mean: float
+    has_nan: bool = False
+
+    @property
+    def has_infinity(self) -> bool:
+        return self.low == -math.inf or self.high == math.inf
+
+
+class TensorReport(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: str
+    spread: Spread
+    seconds: float
+    """Of its whole statement; 0 for all but the first result of a statement."""
+    confirmed: bool
+    """Whether the analysis knew every extent. One that it knew wrongly ends the run."""
+
+
+def spread_of(array: Array) -> Spread:
+    if array.size == 0 or array.dtype.kind not in "fiub":
+        return Spread(math.nan, math.nan, math.nan)
+    # A broadcast axis repeats its one item, and changes none of the three.
+    distinct = array[tuple(slice(None if pitch else 1) for pitch in array.strides)] if 0 in array.strides else array
+    items = distinct.ravel("K")
+    if array.dtype.kind != "f":
+        return Spread(int(items.min()), int(items.max()), float(items.mean()))
+    low, high, total = math.inf, -math.inf, 0.0
+    for start in range(0, items.size, _BLOCK):
+        block = widened(items[start : start + _BLOCK])
+        total += float(block.dot(_ONES[: block.size]))
+        low, high = min(low, float(np.minimum.reduce(block))), max(high, float(np.maximum.reduce(block)))
+    if math.isfinite(total):
+        return Spread(low, high, total / items.size)
+    numbers = items[~np.isnan(items)]
+    if numbers.size == 0:
+        return Spread(math.nan, math.nan, math.nan, has_nan=True)
+    mean = float(numbers.mean(dtype=np.float64))
+    return Spread(float(numbers.min()), float(numbers.max()), mean, numbers.size < items.size)
+
+
+def _has_infinity(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_has_infinity, value))
+    return isinstance(value, float) and math.isinf(value)
+
+
+def _where(flags: Array) -> str:
+    count = int(np.count_nonzero(flags))
+    if flags.size == 1:
+        return ""
+    first = [int(at) for at in np.unravel_index(int(flags.argmax()), flags.shape)]
+    return f" at {first}" if count == 1 else f" in {count} of its {flags.size} items, first at {first}"
+
+
+class Watcher:
+    """Sees every step. A NaN or an infinity is a fault once it reaches a named tensor: `select` may yet discard it."""
+
+    def __init__(self) -> None:
+        self.tensors: dict[str, TensorReport] = {}
+        self.faults: list[Fault] = []
+        self._spreads: dict[Ref, Spread] = {}
+        self._nan_makers: dict[Ref, Step] = {}
+        self._infinity_makers: dict[Ref, Step | None] = {}
+        """None for an infinity that was written or stored."""
+        self._unreported_seconds = 0.0
+
+    def see(self, step: Step, results: list[Array], seconds: float) -> None:
+        self._unreported_seconds += seconds
+        for ref, array in zip(step.results, results, strict=True):
+            same_items = step.operation in plan.REARRANGING and self._spreads.get(next(iter(plan.reads(step)), ref))
+            spread = self._spreads[ref] = same_items or spread_of(array)
+            if spread.has_infinity:
+                self._follow_infinity(step, ref, array)
+            if spread.has_nan:
+                self._follow_nan(step, ref, array)
+            if ref.name:
+                known = ref.inferred.shape == array.shape
+                report = TensorReport(array.shape, dtype_name(array.dtype), spread, self._unreported_seconds, known)
+                self.tensors[ref.name] = report
+                self._unreported_seconds = 0.0
+
+    def _follow_nan(self, step: Step, ref: Ref, array: Array) -> None:
+        maker = next((self._nan_makers[read] for read in plan.reads(step) if read in self._nan_makers), step)
+        self._nan_makers[ref] = maker
+        if ref.name and not any(fault.code is codes.NOT_A_NUMBER for fault in self.faults):
+            message = f"`{ref.name}` is NaN{_where(np.isnan(array))}"
+            self.faults.append(Fault(codes.NOT_A_NUMBER, step.statement, message, self._cause(maker)))
+
+    def _follow_infinity(self, step: Step, ref: Ref, array: Array) -> None:
+        makers = [self._infinity_makers[read] for read in plan.reads(step) if read in self._infinity_makers]
+        steps = [step, *(plan.all_steps(step.body) if step.body else ())]
+        is_given = step.operation in plan.SOURCES or any(_has_infinity(tuple(it.arguments.values())) for it in steps)
+        maker = next(filter(None, makers), None if makers or is_given else step)
+        self._infinity_makers[ref] = maker
+        if maker and ref.name and not any(fault.code is codes.NEW_INFINITY for fault in self.faults):
+            limit = "; `f16` ends at 65504" if array.dtype == np.float16 else ""
+            message = f"`{ref.name}` is infinite{_where(np.isinf(array))}"
+            self.faults.append(Fault(codes.NEW_INFINITY, step.statement, message, self._cause(maker) + limit))
+
+    def _cause(self, maker: Step) -> str:
+        if maker.operation in plan.SOURCES:
+            return "it is in the data that were read"
+        ranges = [
+            f"{f'`{ref.name}`' if ref.name else 'an argument'} from {spread.low:.4g} to {spread.high:.4g}"
+            for ref in list(dict.fromkeys(plan.reads(maker)))[:3]
+            if (spread := self._spreads.get(ref))
+        ]
+        return f"`{maker.operation}` made it" + (f", given {' and '.join(ranges)}" if ranges else "")

@@ -1,0 +1,33 @@
+"""A run in words."""
+
+from __future__ import annotations
+
+import math
+
+from nnef_lsp._analysis.diagnostics import counted
+from nnef_lsp._runtime.sizes import shown
+from nnef_lsp._runtime.trial import Trial
+
+
+def number(value: float) -> str:
+    return str(value) if isinstance(value, int) else "nan" if math.isnan(value) else f"{value:.4g}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.2f} ms"
+
+
+def outcome(trial: Trial) -> str:
+    at = f" with {shown(trial.sizes)}" if trial.sizes else ""
+    if trial.status == "invalid":
+        return f"Nothing was run: the graph has {counted(len(trial.diagnostics), 'error')}{at}."
+    if trial.status == "unsupported":
+        return f"Nothing was run: {trial.diagnostics[0].message.removesuffix(', so it cannot be run')}."
+    if trial.status == "stopped":
+        return f"The run{at} stopped after {counted(len(trial.tensors), 'tensor')}."
+    unknown = sum(not tensor.confirmed for tensor in trial.tensors.values())
+    shapes = "every shape is confirmed"
+    if unknown:
+        shapes = f"{counted(unknown, 'shape')} could not be inferred, and the others are confirmed"
+    findings = counted(len(trial.diagnostics), "finding") if trial.diagnostics else "no findings"
+    return f"Ran {counted(len(trial.tensors), 'tensor')}{at} in {duration(trial.seconds)}: {shapes}; {findings}."

@@ -1,0 +1,201 @@
+"""One run of a model at one set of sizes, from its analysis to what it found."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from time import perf_counter
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+
+from nnef_lsp._analysis.diagnostics import Diagnostic, counted, did_you_mean
+from nnef_lsp._analysis.lowered import Program, Step
+from nnef_lsp._analysis.lowering import LoweringError, lower
+from nnef_lsp._analysis.model import reanalyse
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.suppression import Suppression
+from nnef_lsp._container import Model
+from nnef_lsp._runtime import memory, plan
+from nnef_lsp._runtime.elements import Array, dtype_name
+from nnef_lsp._runtime.executor import Executor
+from nnef_lsp._runtime.expectations import Expectations, Match, Tolerance
+from nnef_lsp._runtime.faults import Fault, Refusal, Stopped, listed
+from nnef_lsp._runtime.sizes import shown
+from nnef_lsp._runtime.sources import Provenance, Sources, declared_dtype
+from nnef_lsp._runtime.statistics import TensorReport, Watcher
+
+_MOST_ERRORS = 1000
+
+
+class Request(NamedTuple):
+    inputs: Mapping[str, Array] = MappingProxyType({})
+    expected: Mapping[str, Array] = MappingProxyType({})
+    tolerance: Tolerance = Tolerance()
+    keep: tuple[str, ...] = ()
+    seed: int = 0
+    memory_limit: int | None = None
+    """By default, the memory that is free."""
+
+
+class Trial(NamedTuple):
+    sizes: dict[str, int]
+    diagnostics: list[Diagnostic]
+    status: str
+    """`done`; `stopped` on the way; `invalid` at these sizes; or `unsupported`, for want of a kernel."""
+    tensors: Mapping[str, TensorReport] = MappingProxyType({})
+    arrays: Mapping[str, Array] = MappingProxyType({})
+    """The outputs of a run that is done, and the kept tensors that were reached."""
+    matches: tuple[Match, ...] = ()
+    provenance: Provenance | None = None
+    notes: tuple[str, ...] = ()
+    """Sentences on the data that were used."""
+    seconds: float = 0.0
+    """Of the whole run: reading or making up data, the kernels and the checks."""
+
+    @property
+    def has_errors(self) -> bool:
+        return self.status != "done" or any(found.severity == "error" for found in self.diagnostics)
+
+
+def _errors(analysis: Analysis) -> list[Diagnostic]:
+    return [found for found in analysis.worst_diagnostics(_MOST_ERRORS)[0] if found.severity == "error"]
+
+
+def attempt(
+    model: Model | None,
+    analysis: Analysis,
+    sizes: Mapping[str, int],
+    request: Request,
+    progress: Callable[[int, int], None] | None = None,
+) -> Trial:
+    """Raises `Refusal`, and `ModelError` for a tensor file that cannot be read."""
+    sizes = {**analysis.settings.sizes, **sizes}
+    if sizes != analysis.settings.sizes:
+        analysis = reanalyse(analysis, analysis.settings._replace(sizes=sizes))
+    if analysis.has_errors:
+        return Trial(sizes, _errors(analysis), "invalid")
+    program = _lowered(analysis, request)
+    if missing := plan.missing_kernels(program):
+        return Trial(sizes, [_placed(analysis, fault) for fault in missing], "unsupported")
+    _check_memory(analysis, program, request, model is not None and model.is_archive)
+
+    sources = Sources(program, model, analysis.quant, request.seed)
+    inputs = {name: _as_input(name, array, program, sources) for name, array in request.inputs.items()}
+    watcher = Watcher()
+    expectations = Expectations(program, request.expected, request.tolerance) if request.expected else None
+    arrays: dict[str, Array] = {}
+    done = 0
+
+    def observe(step: Step, results: list[Array], seconds: float) -> None:
+        nonlocal done
+        watcher.see(step, results, seconds)
+        if expectations:
+            expectations.see(step, results)
+        arrays.update((ref.name, it) for ref, it in zip(step.results, results, strict=True) if ref.name in request.keep)
+        done += 1
+        if progress:
+            progress(done, len(program.steps))
+
+    started, ending = perf_counter(), []
+    try:
+        arrays = Executor(program, sources).run(inputs, observe) | arrays
+    except Stopped as stop:
+        ending.append(stop.fault)
+    except MemoryError:
+        line = _line(analysis, program.steps[done].statement)
+        raise Refusal(f"the run ran out of memory on line {line}; smaller sizes may help") from None
+    seconds = perf_counter() - started
+
+    matches = expectations.matches() if expectations else []
+    faults = [*watcher.faults, *(expectations.faults(matches) if expectations else ())]
+    return Trial(
+        sizes,
+        _as_configured(analysis, faults) + [_placed(analysis, fault) for fault in ending],
+        "stopped" if ending else "done",
+        watcher.tensors,
+        arrays,
+        tuple(matches),
+        sources.provenance,
+        _notes(analysis, sources, request.seed),
+        seconds,
+    )
+
+
+def _lowered(analysis: Analysis, request: Request) -> Program:
+    try:
+        program = lower(analysis)
+    except LoweringError as error:
+        raise Refusal(str(error)) from None
+    names = plan.named_tensors(program) if request.keep else {}
+    for name in request.keep:
+        if name not in names:
+            close = did_you_mean(name, names)
+            raise Refusal(f"the graph has no tensor `{name}` to keep" + (f"; did you mean `{close}`?" if close else ""))
+    return program
+
+
+def _check_memory(analysis: Analysis, program: Program, request: Request, is_archive: bool) -> None:
+    count, statement = memory.needed(program, request.keep, weights_at_once=is_archive)
+    limit = memory.available() if request.memory_limit is None else request.memory_limit
+    if count > limit:
+        at = f" with {shown(analysis.settings.sizes)}" if analysis.settings.sizes else ""
+        room = f"{memory.in_units(limit)} {'is free' if request.memory_limit is None else 'is the limit'}"
+        raise Refusal(
+            f"the run would need about {memory.in_units(count)} on line {_line(analysis, statement)}{at}, and {room}; "
+            "run at smaller sizes, or raise the limit with `--memory-limit`"
+        )
+
+
+def _as_input(name: str, array: Array, program: Program, sources: Sources) -> Array:
+    ref = program.inputs[name]
+    format = sources.formats.get(name) if program.dialect == "tract" else None
+    if format and array.dtype.kind == "f":
+        return format.encoded(array)
+    dtype = declared_dtype(ref, format)
+    with np.errstate(all="ignore"):
+        result = array.astype(dtype, copy=False)
+    # Rounding to a narrower float is what a device does. Any other loss means that this is the wrong array.
+    if result is not array and (np.isinf(result) != np.isinf(array) if dtype.kind == "f" else result != array).any():
+        raise Refusal(f"`{name}` takes `{dtype_name(dtype)}` items, and not all of its array's fit that type")
+    return result
+
+
+def _notes(analysis: Analysis, sources: Sources, seed: int) -> tuple[str, ...]:
+    origin, notes = sources.provenance, []
+    inputs, weights = list(origin.made_up_inputs), list(origin.made_up_variables)
+    parts = [f"the input{'s' * (len(inputs) > 1)} {listed(inputs)}"] if inputs else []
+    if weights and origin.read_variables:
+        parts.append(f"the weights {listed(weights)}, which have no files")
+    elif weights:
+        parts.append(f"all weights ({counted(len(weights), 'variable')} without a file)")
+    if parts:
+        notes.append(f"Made up from seed {seed}: {', and '.join(parts)}.")
+    if analysis.quant is not None and analysis.dialect.name != "tract":
+        stored = " beyond decoding stored weights" if origin.read_variables else ""
+        notes.append(f"`graph.quant` was not applied{stored}: the run is in floating point.")
+    if origin.undecoded_variables:
+        names = listed(list(origin.undecoded_variables))
+        notes.append(f"`graph.quant` does not say in a standard way what {names} hold, so their integers were used.")
+    return tuple(notes)
+
+
+def _line(analysis: Analysis, statement: int) -> int:
+    document = analysis.document
+    return document.position(document.start(statement) + document.statements[statement].code_span()[0])[0] + 1
+
+
+def _placed(analysis: Analysis, fault: Fault) -> Diagnostic:
+    offset = analysis.document.start(fault.statement)
+    start, end = analysis.document.statements[fault.statement].code_span()
+    return Diagnostic(fault.code, fault.code.severity, fault.message, offset + start, offset + end, fault.help)
+
+
+def _as_configured(analysis: Analysis, faults: list[Fault]) -> list[Diagnostic]:
+    """With levels and `ignore` comments applied. A fault that ends a run is always told, and does not come here."""
+    suppression = Suppression(analysis)
+    return [
+        _placed(analysis, fault)._replace(severity=level)
+        for fault in sorted(faults, key=lambda fault: fault.statement)
+        if (level := suppression.level(fault.code, fault.code.severity, fault.statement))
+    ]
