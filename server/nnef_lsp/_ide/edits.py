@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.tree import Node
 
 
 class Edit(NamedTuple):
@@ -29,15 +31,27 @@ def applied(text: str, edits: Iterable[Edit], in_quant: bool = False) -> str:
     return "".join(pieces) + text[position:]
 
 
-def moved(offset: int, edits: Iterable[Edit]) -> int:
-    """Where an offset is after some edits. One inside replaced text goes to the start of its replacement."""
-    growth = 0
-    for edit in edits:
-        if edit.end <= offset:
-            growth += len(edit.text) - (edit.end - edit.start)
-        elif edit.start < offset:
-            growth -= offset - edit.start
-    return offset + growth
+class Shift:
+    """Maps offsets across the edits of one file. One inside changed text goes to the start of its counterpart."""
+
+    def __init__(self, edits: Iterable[Edit], in_quant: bool = False) -> None:
+        self._old: list[tuple[int, int]] = [(0, 0)]
+        self._new: list[tuple[int, int]] = [(0, 0)]
+        for edit in sorted(edit for edit in edits if edit.in_quant == in_quant):
+            start = edit.start + self._new[-1][1] - self._old[-1][1]
+            self._old.append((edit.start, edit.end))
+            self._new.append((start, start + len(edit.text)))
+
+    def forth(self, offset: int) -> int:
+        return _mapped(offset, self._old, self._new)
+
+    def back(self, offset: int) -> int:
+        return _mapped(offset, self._new, self._old)
+
+
+def _mapped(offset: int, source: list[tuple[int, int]], target: list[tuple[int, int]]) -> int:
+    last = bisect_right(source, offset, key=lambda span: span[0]) - 1
+    return target[last][0] if offset < source[last][1] else target[last][1] + offset - source[last][1]
 
 
 def line_end(document: Document) -> str:
@@ -94,3 +108,22 @@ def trailing_comment(document: Document, index: int, comment: str) -> Edit:
 
 def _shares_line(document: Document, index: int) -> bool:
     return index + 1 < len(document.statements) and not document.statements[index].text.endswith(("\n", "\r"))
+
+
+def difference(old: str, new: str, base: int = 0) -> Edit:
+    """One edit that turns a text, which starts at `base`, into another. It never parts a `\\r\\n`."""
+    head = _shared_length(old, new)
+    head -= old[:head].endswith("\r")
+    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    tail -= tail > 0 and old[len(old) - tail] == "\n"
+    return Edit(base + head, base + len(old) - tail, new[head : len(new) - tail])
+
+
+def _shared_length(first: str, second: str) -> int:
+    lengths = range(1, min(len(first), len(second)) + 1)
+    return bisect_right(lengths, False, key=lambda length: not second.startswith(first[:length]))
+
+
+def node_span(document: Document, index: int, node: Node) -> tuple[int, int]:
+    start, end = document.statements[index].span(node)
+    return document.start(index) + start, document.start(index) + end

@@ -1,4 +1,4 @@
-"""Semantic tokens: the kind of each name, which a grammar alone cannot tell. The rest is left to the editor's grammar."""
+"""Semantic tokens: the kind of each name, which a grammar alone cannot tell. The editor's grammar does the rest."""
 
 from __future__ import annotations
 

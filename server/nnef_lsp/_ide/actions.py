@@ -1,0 +1,118 @@
+"""Code actions: the quick fixes for the diagnostics in a range, and the refactorings at its start."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
+
+from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic
+from nnef_lsp._analysis.model import Analyzer
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._ide.cursor import at, document_of
+from nnef_lsp._ide.edits import Edit, code_span, difference
+from nnef_lsp._ide.fixes.catalogue import proposals
+from nnef_lsp._ide.fixes.safe import apply_safe_fixes
+from nnef_lsp._ide.refactorings.assertion import assert_shape
+from nnef_lsp._ide.refactorings.expansion import expand_call
+from nnef_lsp._ide.refactorings.symbolic import make_symbolic
+from nnef_lsp._ide.trials import Draft, Trial
+
+ActionKind = Literal["quickfix", "refactor.rewrite", "refactor.inline", "source.fixAll"]
+
+MOST_DIAGNOSTICS = 8
+"""Each fix costs an analysis, so of the diagnostics in a long selection only the gravest get any."""
+
+
+class Action(NamedTuple):
+    title: str
+    kind: ActionKind
+    edits: tuple[Edit, ...]
+    safe: bool = False
+    """Whether `check --fix` would apply it."""
+    preferred: bool = False
+    diagnostic: Diagnostic | None = None
+
+
+def code_actions(
+    analyzer: Analyzer,
+    analysis: Analysis,
+    start: int,
+    end: int,
+    in_quant: bool = False,
+    only: Collection[str] | None = None,
+) -> list[Action]:
+    """`analyzer` is left as it is. `only` names kinds or their prefixes, and `source.fixAll` has to be asked for."""
+    draft = Draft(analyzer, analysis)
+
+    def wants(kind: ActionKind) -> bool:
+        return any(f"{kind}.".startswith(f"{each}.") for each in only) if only else kind != "source.fixAll"
+
+    actions: list[Action] = []
+    if wants("quickfix"):
+        for diagnostic in _diagnostics_in(analysis, start, end, in_quant):
+            offered = {action.edits for action in actions}
+            actions += [action for action in quick_fixes(draft, diagnostic) if action.edits not in offered]
+    if not in_quant and analysis.document.statements:
+        actions += _rewrites(analysis, start) if wants("refactor.rewrite") else ()
+        if wants("refactor.inline") and (cursor := at(analysis, start)):
+            actions += [
+                Action(title, "refactor.inline", _ordered(edits)) for title, edits in expand_call(draft, cursor)
+            ]
+    if wants("source.fixAll"):
+        actions += _fix_all(draft)
+    return actions
+
+
+def quick_fixes(draft: Draft, diagnostic: Diagnostic) -> list[Action]:
+    """Those that an analysis of their result bears out, the best first."""
+    found: dict[str, tuple[bool, Action]] = {}
+    results = set()
+    for proposal in proposals(draft, diagnostic):
+        if proposal.title in found:
+            continue
+        trial = Trial(draft, proposal.edits, proposal.result)
+        result = tuple(document_of(trial.after.analysis, in_quant).text for in_quant in (False, True))
+        if result not in results and trial.mends(diagnostic):
+            results.add(result)
+            action = Action(
+                proposal.title, "quickfix", _ordered(proposal.edits), proposal.safe, proposal.preferred, diagnostic
+            )
+            found[proposal.title] = trial.leaves_clean(diagnostic), action
+    # Of several guesses at a name, one that fits its statement is likelier than one that is spelt more alike.
+    ranked = [action for _, action in sorted(found.values(), key=lambda pair: (not pair[1].preferred, not pair[0]))]
+    return [action._replace(preferred=action.preferred and action is ranked[0]) for action in ranked]
+
+
+def _ordered(edits: Collection[Edit]) -> tuple[Edit, ...]:
+    return tuple(sorted(edits, key=lambda edit: (edit.in_quant, edit.start, edit.end)))
+
+
+def _diagnostics_in(analysis: Analysis, start: int, end: int, in_quant: bool) -> list[Diagnostic]:
+    found = [
+        each for each in analysis.diagnostics if each.in_quant == in_quant and each.start <= end and start <= each.end
+    ]
+    return sorted(found, key=lambda each: SEVERITIES.index(each.severity))[:MOST_DIAGNOSTICS]
+
+
+def _rewrites(analysis: Analysis, offset: int) -> Iterator[Action]:
+    document = analysis.document
+    index = document.index_at(offset)
+    if document.position(offset)[0] < document.position(code_span(document, index)[0])[0]:
+        return
+    cursor = at(analysis, offset)
+    for title, edits in (
+        *make_symbolic(analysis, index),
+        *assert_shape(analysis, index, cursor.name if cursor else None),
+    ):
+        yield Action(title, "refactor.rewrite", _ordered(edits))
+
+
+def _fix_all(draft: Draft) -> Iterator[Action]:
+    fixed, count = apply_safe_fixes(draft)
+    edits = []
+    for in_quant in (False, True):
+        old, new = (document_of(each.analysis, in_quant).text for each in (draft, fixed))
+        if old != new:
+            edits.append(difference(old, new)._replace(in_quant=in_quant))
+    if count:
+        yield Action("Apply all safe fixes", "source.fixAll", tuple(edits), safe=True)

@@ -1,0 +1,54 @@
+"""Which fixes are tried for which diagnostic, in the order in which they are offered."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._ide.fixes.assumptions import assume
+from nnef_lsp._ide.fixes.extensions import add_registry, add_standard_extension, mark_as_tract
+from nnef_lsp._ide.fixes.ignoring import ignore
+from nnef_lsp._ide.fixes.proposal import Proposal
+from nnef_lsp._ide.fixes.punctuation import insert_punctuation
+from nnef_lsp._ide.fixes.scalars import write_as_scalar
+from nnef_lsp._ide.fixes.spelling import respell, use_replacement
+from nnef_lsp._ide.fixes.traced import follow_input
+from nnef_lsp._ide.fixes.tract_inputs import rewrite_inputs
+from nnef_lsp._ide.fixes.unbound import declare_symbols
+from nnef_lsp._ide.fixes.vectors import realign
+from nnef_lsp._ide.trials import Draft
+
+Fix = Callable[[Draft, Diagnostic], Iterator[Proposal]]
+
+FIXES: dict[str, tuple[Fix, ...]] = {
+    "syntax-error": (insert_punctuation,),
+    "missing-extension": (add_standard_extension,),
+    "missing-registry": (add_registry,),
+    "tract-dialect": (mark_as_tract,),
+    "undefined-name": (declare_symbols, respell),
+    "unknown-operation": (respell,),
+    "unknown-argument": (respell,),
+    "invalid-argument": (respell,),
+    "invalid-quantization": (respell,),
+    "type-mismatch": (write_as_scalar,),
+    "shape-mismatch": (realign, follow_input),
+    "rank-mismatch": (realign,),
+    "vector-on-batch-axis": (realign,),
+    "reshape-count": (follow_input,),
+    "reshape-remainder": (follow_input,),
+    "conditional-shape": (realign, follow_input, rewrite_inputs, assume),
+    "unproved-shape": (assume,),
+}
+_IN_QUANT = (insert_punctuation, respell, write_as_scalar)
+_SOMETIMES_SAFE = (insert_punctuation, add_standard_extension, add_registry, write_as_scalar)
+
+
+def proposals(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
+    fixes = [fix for fix in FIXES.get(diagnostic.code.name, ()) if fix in _IN_QUANT or not diagnostic.in_quant]
+    return (each for fix in (use_replacement, *fixes, ignore) for each in fix(draft, diagnostic) if each.edits)
+
+
+def safe_proposal(draft: Draft, diagnostic: Diagnostic) -> Proposal | None:
+    """Found without any trial, so it is still to be checked."""
+    fixes = [fix for fix in FIXES.get(diagnostic.code.name, ()) if fix in _SOMETIMES_SAFE]
+    return next((each for fix in (use_replacement, *fixes) for each in fix(draft, diagnostic) if each.safe), None)

@@ -1,0 +1,35 @@
+"""Adds the `extension` line that a statement needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis.preamble import STANDARD_EXTENSIONS
+from nnef_lsp._ide.cursor import at
+from nnef_lsp._ide.fixes.proposal import Proposal
+from nnef_lsp._ide.trials import Draft
+from nnef_lsp._ide.writing import add_extensions
+from nnef_lsp._ops.registry import Operation
+
+
+def add_standard_extension(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
+    for name in STANDARD_EXTENSIONS:
+        if name in diagnostic.message:
+            yield _adding(draft, name)
+
+
+def add_registry(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
+    cursor = at(draft.analysis, diagnostic.start)
+    callee = cursor and draft.analysis.definitions.callee(cursor.name)
+    if isinstance(callee, Operation) and callee.registry:
+        yield _adding(draft, f"tract_registry {callee.registry}")
+
+
+def mark_as_tract(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
+    """The dialects read some valid statements differently, so this one is never safe."""
+    yield _adding(draft, "tract_registry tract_core")._replace(safe=False)
+
+
+def _adding(draft: Draft, extension: str) -> Proposal:
+    return Proposal(f"Add `extension {extension};`", [add_extensions(draft.analysis, [extension])], safe=True)

@@ -1,0 +1,20 @@
+"""What a fix proposes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nnef_lsp._ide.edits import Edit
+from nnef_lsp._ide.trials import Draft
+
+
+class Proposal(NamedTuple):
+    title: str
+    edits: Sequence[Edit]
+    safe: bool = False
+    """Whether the text has no other reading, so that the fix cannot change what the graph computes."""
+    preferred: bool = True
+    """Whether it may be the one that an editor applies unasked. Only the first of a diagnostic is."""
+    result: Draft | None = None
+    """The analysis after the edits, where finding them took one."""

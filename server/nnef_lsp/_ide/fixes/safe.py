@@ -1,0 +1,49 @@
+"""Applies all the fixes that cannot change what the graph computes."""
+
+from __future__ import annotations
+
+from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._ide.edits import Edit
+from nnef_lsp._ide.fixes.catalogue import safe_proposal
+from nnef_lsp._ide.trials import Draft, Trial
+
+_Fix = tuple[Diagnostic, Edit]
+
+
+def apply_safe_fixes(draft: Draft) -> tuple[Draft, int]:
+    """Goes on until none is left, since a fault hides those that follow from it. Also gives how many there were.
+
+    It ends because each fix uses up what it mends: a missing `;` or line, a negative axis, an integer.
+    """
+    count = 0
+    while fixes := _independent_fixes(draft):
+        after, applied = _apply(draft, fixes)
+        if not applied:
+            break
+        draft, count = after, count + applied
+    return draft, count
+
+
+def _independent_fixes(draft: Draft) -> list[_Fix]:
+    """At most one for each place, from the end of each file to its start."""
+    found: dict[tuple[bool, int], _Fix] = {}
+    for diagnostic in draft.analysis.diagnostics:
+        if proposal := safe_proposal(draft, diagnostic):
+            (edit,) = proposal.edits
+            found.setdefault((edit.in_quant, edit.start), (diagnostic, edit))
+    return [found[place] for place in sorted(found, reverse=True)]
+
+
+def _apply(draft: Draft, fixes: list[_Fix]) -> tuple[Draft, int]:
+    """All at once where that works, which spares a trial for each; else the larger part of them that does."""
+    trial = Trial(draft, [edit for _, edit in fixes])
+    removed = [fix for fix in fixes if trial.removes(fix[0])]
+    if len(removed) == len(fixes) and trial.only_uncovers([diagnostic for diagnostic, _ in fixes]):
+        return trial.after, len(fixes)
+    if len(fixes) == 1:
+        return draft, 0
+    if 0 < len(removed) < len(fixes):
+        return _apply(draft, removed)
+    half = len(fixes) // 2
+    after, applied = _apply(draft, fixes[:half])
+    return (after, applied) if applied else _apply(draft, fixes[half:])

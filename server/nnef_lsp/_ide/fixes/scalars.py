@@ -1,0 +1,46 @@
+"""Turns an integer into the scalar that its place needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._ide.cursor import document_of, nodes_at
+from nnef_lsp._ide.edits import Edit, node_span
+from nnef_lsp._ide.fixes.proposal import Proposal
+from nnef_lsp._ide.trials import Draft
+from nnef_lsp._syntax.tree import Array, Literal
+
+_INTEGER = re.compile(r"(?<![\w.])(?<![eE][-+])\d++(?![\w.])")
+
+
+def write_as_scalar(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
+    document, index = document_of(draft.analysis, diagnostic.in_quant), draft.index_of(diagnostic)
+    start, end = diagnostic.start, diagnostic.end
+    if not _is_numbers(document.text[start:end]):
+        if "`scalar(...)`" in diagnostic.help:
+            edits = [Edit(start, start, "scalar("), Edit(end, end, ")")]
+            yield Proposal("Convert with `scalar(...)`", [] if diagnostic.in_quant else edits)
+        return
+    # Only the first integer of an array is reported, and the array has one type only once all have changed.
+    for node in nodes_at(document.statements[index], start - document.start(index)):
+        first, last = node_span(document, index, node)
+        if (
+            isinstance(node, Array | Literal)
+            and first <= start
+            and end <= last
+            and _is_numbers(document.text[first:last])
+        ):
+            start, end = first, last
+            break
+    written = document.text[start:end]
+    text = _INTEGER.sub(r"\g<0>.0", written)
+    if text != written:
+        title = f"Change to `{text}`" if len(text) <= 40 and "\n" not in text else "Write the integers as scalars"
+        yield Proposal(title, [Edit(start, end, text, diagnostic.in_quant)], safe=diagnostic.severity == "error")
+
+
+def _is_numbers(text: str) -> bool:
+    """Whether it is signed numbers in brackets, with no arithmetic between them."""
+    return not re.search(r"[^][(),\s\d.eE+-]|(?<![\d.])[eE]|[\d.)\]]\s*+[-+(\[]", text)

@@ -1,0 +1,212 @@
+"""Makes the sizes that an exporter traced follow the input: in a `reshape`, or in an argument of a fragment.
+
+One traced size usually recurs further down, and mending only the first would move the fault there. So the fix goes on
+from each fault that it uncovers to the next.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from nnef_lsp._analysis.binding import bind
+from nnef_lsp._analysis.diagnostics import Diagnostic, Spot
+from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.inspection import CallInfo, calls_in
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._dims import Dim, Poly, exact_quotient, product, symbol
+from nnef_lsp._ide.edits import Edit, difference
+from nnef_lsp._ide.fixes.alignment import Sizes, align, value_at
+from nnef_lsp._ide.fixes.proposal import Proposal
+from nnef_lsp._ide.trials import Draft, Trial
+from nnef_lsp._ide.writing import as_code
+from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._syntax.tree import Array, Call, Expression, Literal, Name, walk
+
+CODES = ("conditional-shape", "reshape-count", "reshape-remainder", "shape-mismatch")
+
+_MOST_ANCESTORS = 64
+_MOST_TRIES_PER_FAULT = 8
+_MOST_STATEMENTS_ANALYSED = 200_000
+"""A bound on the trials times the length of the graph. The fix then stops early, and is offered again at the next."""
+_MOST_STEPS = 200
+
+
+class _Rewrite(NamedTuple):
+    index: int
+    edits: list[Edit]
+    sizes: Sizes
+    follows: tuple[int, Dim] | None = None
+    """For the argument of a fragment: an axis, and the extent that the result has to have there or elsewhere."""
+
+
+def follow_input(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
+    analysis = draft.analysis
+    if not analysis.symbols or draft.index_of(diagnostic) not in analysis.body:
+        return
+    sizes: Sizes = {symbol(name): size for name, size in analysis.samples.items()}
+    current, faults = draft, [diagnostic]
+    touched: list[int] = []
+    for _ in range(min(_MOST_STEPS, 1 + _MOST_STATEMENTS_ANALYSED // len(analysis.body))):
+        step = next(filter(None, (_mend(current, fault, sizes) for fault in faults[:2])), None)
+        if step is None:
+            break
+        rewrite, current = step
+        touched.append(rewrite.index)
+        sizes = rewrite.sizes
+        # The edits stay inside statements, so these keep their indices.
+        uncovered = (each for each in current.analysis.diagnostics if each.code.name in CODES and not each.in_quant)
+        faults = [each for each in uncovered if current.counts[key := current.key(each)] > draft.counts[key]]
+    if touched:
+        yield _proposal(draft, current, sorted(set(touched)))
+
+
+def _proposal(draft: Draft, result: Draft, touched: list[int]) -> Proposal:
+    old, new = draft.document, result.document
+    edits = [difference(old.statements[at].text, new.statements[at].text, old.start(at)) for at in touched]
+    lines = [str(old.position(edit.start)[0] + 1) for edit in edits]
+    where = f"on line {lines[0]}" if len(lines) == 1 else f"in {len(lines)} statements"
+    return Proposal(f"Make the traced sizes {where} follow the input", edits, result=result)
+
+
+def _mend(draft: Draft, fault: Diagnostic, sizes: Sizes) -> tuple[_Rewrite, Draft] | None:
+    analysis, index = draft.analysis, draft.index_of(fault)
+    if index not in analysis.body:
+        return None
+    for site in _sites(analysis, index):
+        mended = []
+        for rewrite in islice(_rewrites(analysis, site, sizes, is_faulty=site == index), _MOST_TRIES_PER_FAULT):
+            trial = Trial(draft, rewrite.edits)
+            if trial.removes(fault) and trial.leaves_clean(fault) and (rank := _fit(trial.after.analysis, rewrite)):
+                mended.append((rank, rewrite, trial.after))
+        if mended:
+            return max(mended, key=lambda each: each[0])[1:]
+    return None
+
+
+def _fit(analysis: Analysis, rewrite: _Rewrite) -> int:
+    """How well the extent that was put in comes out again; 0 for a rewrite that is no good."""
+    if rewrite.follows is None:
+        return 1
+    axis, extent = rewrite.follows
+    shapes = [tensor.shape or () for tensor in analysis.assigned(rewrite.index).values()]
+    statement = analysis.document.statements[rewrite.index]
+    given = (analysis.tensor(statement.slots[slot], rewrite.index) for slot in statement.form.reads)
+    is_kept = any(tensor and tensor.shape in shapes for tensor in given)
+    is_in_place = any(shape[axis : axis + 1] == (extent,) for shape in shapes)
+    return is_in_place * (2 + is_kept) or int(value_at(extent, rewrite.sizes) is not None and any(shapes))
+
+
+def _sites(analysis: Analysis, index: int) -> Iterator[int]:
+    """The statement and those that it depends on, nearest first, as far as they can hold a traced size.
+
+    A `reshape` to `[1, -1]` fits any batch, so its fault shows only where the result is used.
+    """
+    statements, fragments = analysis.document.statements, analysis.definitions.fragments
+    found = [index]
+    for reader in islice(found, _MOST_ANCESTORS):
+        statement = statements[reader]
+        if "reshape" in statement.form.calls or not statement.form.calls.isdisjoint(fragments):
+            yield reader
+        sources = {analysis.definition(statement.slots[slot], reader) for slot in statement.form.reads}
+        found += sorted((each for each in sources if each is not None and each not in found), reverse=True)
+
+
+def _rewrites(analysis: Analysis, index: int, sizes: Sizes, is_faulty: bool) -> Iterator[_Rewrite]:
+    for info in calls_in(analysis, index):
+        if isinstance(info.callee, Fragment):
+            yield from _of_arguments(analysis, index, info, sizes, is_faulty)
+            for block in analysis.outline.fragments:
+                for inner in block.body if block.name == info.callee.name and is_faulty else ():
+                    for nested in calls_in(analysis, inner):
+                        yield from _of_reshape(analysis, inner, nested, sizes)
+        else:
+            yield from _of_reshape(analysis, index, info, sizes)
+
+
+def _written(analysis: Analysis, info: CallInfo) -> dict[str, Expression]:
+    if not isinstance(info.node, Call):
+        return {}
+    pairs = zip(info.callee.signature.parameters, bind(info.node, info.callee, analysis.dialect).arguments, strict=True)
+    return {parameter.name: argument.value for parameter, argument in pairs if argument}
+
+
+def _plain(value: Value) -> Value:
+    """In tract's dialect a number or an array may have become a tensor whose items are known."""
+    if isinstance(value, Tensor) and value.items is not None:
+        return value.items[0] if value.shape == () else value.items
+    return tuple(map(_plain, value)) if type(value) is tuple else value
+
+
+def _of_reshape(analysis: Analysis, index: int, info: CallInfo, sizes: Sizes) -> Iterator[_Rewrite]:
+    if isinstance(info.callee, Fragment) or info.callee.name != "reshape":
+        return
+    tensor, node = info.arguments.get("input"), _written(analysis, info).get("shape")
+    written, start, count = (_plain(info.arguments.get(name)) for name in ("shape", "axis_start", "axis_count"))
+    if not (isinstance(tensor, Tensor) and tensor.shape and isinstance(node, Literal | Array)):
+        return
+    if not (type(written) is tuple and all(isinstance(each, int | Poly) for each in written)):
+        return
+    if not (type(start) is type(count) is int and (isinstance(node, Literal) or len(node.items) == len(written))):
+        return
+    source = tensor.shape[start:] if count == -1 else tensor.shape[start : start + count]
+    target = tuple(source[axis] if each == 0 and axis < len(source) else each for axis, each in enumerate(written))
+    alignment = align(source, target, sizes)
+    texts = alignment and _spelled(analysis, index, source, target, alignment.extents)
+    if alignment and texts:
+        statement, base = analysis.document.statements[index], analysis.document.start(index)
+        spots = {axis: Spot(node.items[axis]) if isinstance(node, Array) else Spot(node, (axis,)) for axis in texts}
+        spans = {axis: spot.span(statement) for axis, spot in spots.items()}
+        edits = [Edit(base + spans[axis][0], base + spans[axis][1], text) for axis, text in texts.items()]
+        yield _Rewrite(index, edits, alignment.sizes)
+
+
+def _spelled(analysis: Analysis, index: int, source: Shape, old: Shape, new: Shape) -> dict[int, str] | None:
+    """The new text of the items that change: 0 or -1 where they will do, since any reader of NNEF knows those."""
+    changed = [axis for axis in range(len(new)) if new[axis] != old[axis]]
+    texts = {axis: "0" for axis in changed if source[axis : axis + 1] == (new[axis],)}
+    formulas = {axis: as_code(analysis, new[axis], index) for axis in changed if axis not in texts}
+    unspelled = [axis for axis, text in formulas.items() if text is None or (len(formulas) == 1 and -1 not in new)]
+    if len(unspelled) > 1:
+        return None
+    if unspelled and -1 in new:
+        free = exact_quotient(product(source), product([extent for extent in new if extent != -1]))
+        if not isinstance(free, int):
+            return None
+        texts[new.index(-1)] = str(free)
+    return texts | {axis: "-1" if axis in unspelled else str(text) for axis, text in formulas.items()}
+
+
+def _of_arguments(analysis: Analysis, index: int, info: CallInfo, sizes: Sizes, is_faulty: bool) -> Iterator[_Rewrite]:
+    assert isinstance(info.callee, Fragment)
+    statement, base = analysis.document.statements[index], analysis.document.start(index)
+    shapes = [each.shape or () for each in info.arguments.values() if isinstance(each, Tensor)]
+    extents = dict.fromkeys(pair for shape in shapes for pair in enumerate(shape) if isinstance(pair[1], Poly))
+    for name, node in _written(analysis, info).items():
+        value = _plain(info.arguments.get(name))
+        if not isinstance(node, Literal):
+            continue
+        for path, number in [((at,), each) for at, each in enumerate(value)] if type(value) is tuple else [((), value)]:
+            start, end = Spot(node, path).span(statement)
+            for axis, extent in extents if type(number) is int and number > 0 else ():
+                traced = value_at(extent, sizes)
+                if traced != number and (traced is not None or not is_faulty):
+                    continue
+                formula = as_code(analysis, extent, index)
+                for text in [formula] if formula else ["0", "-1"] if _only_shapes(info.callee, name) else []:
+                    edit = Edit(base + start, base + end, text)
+                    yield _Rewrite(index, [edit], {extent: number, **sizes} if traced else sizes, (axis, extent))
+
+
+def _only_shapes(fragment: Fragment, parameter: str) -> bool:
+    """Whether a parameter goes straight into the shapes of `reshape`s and nowhere else, so that 0 and -1 are safe."""
+    reads = shapes = 0
+    for statement in fragment.body or ():
+        reads += sum(statement.slots[slot] == parameter for slot in statement.form.reads)
+        for node in walk(statement.form.tree) if statement.form.tree else ():
+            for argument in node.arguments if isinstance(node, Call) and node.name.text == "reshape" else ():
+                if argument.name and argument.name.text == "shape":
+                    items = argument.value.items if isinstance(argument.value, Array) else (argument.value,)
+                    shapes += sum(isinstance(item, Name) and statement.slots[item.slot] == parameter for item in items)
+    return reads == shapes > 0

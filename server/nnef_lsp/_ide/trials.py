@@ -1,0 +1,148 @@
+"""Analyses a text as it would be after some edits, and compares the faults before and after."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis.model import Analyzer
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._dims import UNKNOWN, Always
+from nnef_lsp._ide.cursor import document_of
+from nnef_lsp._ide.edits import Edit, Shift, applied
+from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.document import Document
+
+_MOST_SEPARATE_EDITS = 16
+_STOPS_EVALUATION = frozenset(
+    {
+        "syntax-error",
+        "unknown-operation",
+        "undefined-name",
+        "unknown-argument",
+        "type-mismatch",
+        "invalid-axis",
+        "invalid-argument",
+        "invalid-quantization",
+    }
+)
+"""Faults that can hide others of their own statement."""
+
+Key = tuple[str, bool, int]
+"""A code, whether it is in `graph.quant`, and a statement."""
+
+
+class Draft:
+    """An analysis, with the analyzer that made it. Trying an edit changes neither."""
+
+    def __init__(self, analyzer: Analyzer, analysis: Analysis) -> None:
+        self.analyzer = analyzer
+        self.analysis = analysis
+        self.document = analysis.document
+
+    def edited(self, edits: Sequence[Edit]) -> Draft:
+        analysis, analyzer = self.analysis, self.analyzer.fork()
+        document = _edited(analysis.document, [edit for edit in edits if not edit.in_quant])
+        quant = analysis.quant and _edited(analysis.quant, [edit for edit in edits if edit.in_quant])
+        return Draft(analyzer, analyzer.analyse(document, analysis.settings, quant, analysis.definitions.files))
+
+    def index_of(self, diagnostic: Diagnostic) -> int:
+        return document_of(self.analysis, diagnostic.in_quant).index_at(diagnostic.start)
+
+    def key(self, diagnostic: Diagnostic) -> Key:
+        return diagnostic.code.name, diagnostic.in_quant, self.index_of(diagnostic)
+
+    @cached_property
+    def counts(self) -> Counter[Key]:
+        return Counter(map(self.key, self.analysis.diagnostics))
+
+    @cached_property
+    def errors(self) -> list[Diagnostic]:
+        return [found for found in self.analysis.diagnostics if found.severity == "error"]
+
+
+class Trial:
+    def __init__(self, before: Draft, edits: Sequence[Edit], after: Draft | None = None) -> None:
+        self.before = before
+        self._shifts = {in_quant: Shift(edits, in_quant) for in_quant in (False, True)}
+        self.after = after or before.edited(edits)
+
+    def mends(self, diagnostic: Diagnostic) -> bool:
+        """Whether the fault is gone, and each new error is one that it had hidden."""
+        return self.removes(diagnostic) and self.only_uncovers([diagnostic])
+
+    def only_uncovers(self, faults: Sequence[Diagnostic]) -> bool:
+        """Whether each new error is one that these faults had hidden."""
+        beside = {self._key_after(fault)[1:]: fault for fault in faults}
+        for error in self.new_errors:
+            fault = beside.get(self.after.key(error)[1:])
+            if not (fault.code.name in _STOPS_EVALUATION if fault else self._was_hidden(error, faults)):
+                return False
+        return True
+
+    def removes(self, diagnostic: Diagnostic) -> bool:
+        before = self.before.counts[self.before.key(diagnostic)]
+        return self.after.counts[self._key_after(diagnostic)] < before
+
+    def leaves_clean(self, diagnostic: Diagnostic) -> bool:
+        """Whether the statement of a fault has no new error."""
+        return all(self.after.key(error)[1:] != self._key_after(diagnostic)[1:] for error in self.new_errors)
+
+    @cached_property
+    def new_errors(self) -> list[Diagnostic]:
+        known = Counter(map(self._key_after, self.before.errors))
+        found = []
+        for error in self.after.errors:
+            known[key := self.after.key(error)] -= 1
+            if known[key] < 0:
+                found.append(error)
+        return found
+
+    def _key_after(self, diagnostic: Diagnostic) -> Key:
+        # The last character stays in its statement even where lines are put in at the first.
+        offset = self._shifts[diagnostic.in_quant].forth(max(diagnostic.end - 1, diagnostic.start))
+        index = document_of(self.after.analysis, diagnostic.in_quant).index_at(offset)
+        return diagnostic.code.name, diagnostic.in_quant, index
+
+    def _was_hidden(self, error: Diagnostic, faults: Sequence[Diagnostic]) -> bool:
+        """For an error in another statement than the faults."""
+        analysis = self.before.analysis
+        places = [self.before.index_of(fault) for fault in faults if not fault.in_quant]
+        if error.in_quant:
+            return any(fault.code.name in _STOPS_EVALUATION for fault in faults)
+        index = analysis.document.index_at(self._shifts[False].back(error.start))
+        if any(not _is_in_body(analysis, place) and analysis.document.statements[place].problem for place in places):
+            return True
+        if index not in analysis.body:
+            block = analysis.outline.block_at(index)
+            return block is not None and any(block.header <= place < index for place in places)
+        if not all(map(_is_known, analysis.outcome(index).values)):
+            return True
+        statement = analysis.document.statements[index]
+        reads = (analysis.tensor(statement.slots[slot], index) for slot in statement.form.reads)
+        if not all(_is_known(tensor) for tensor in reads if tensor):
+            return True
+        # What a statement demands is assumed from there on, and silences the same demand further down.
+        return error.condition is not None and isinstance(analysis.accepted.judge(error.condition), Always)
+
+
+def _is_known(value: Value) -> bool:
+    return isinstance(value, Tensor) and value.shape is not None and UNKNOWN not in value.shape
+
+
+def _is_in_body(analysis: Analysis, index: int) -> bool:
+    block = analysis.outline.block_at(index)
+    return block is not None and index in block.body
+
+
+def _edited(document: Document, edits: list[Edit]) -> Document:
+    edits = sorted(edits, key=lambda edit: (edit.start, edit.end))
+    if len(edits) > _MOST_SEPARATE_EDITS:
+        start, end = edits[0].start, edits[-1].end
+        text = applied(document.text[:end], edits, document.quant)[start:]
+        return document.edit(start, end, text)
+    for edit in reversed(edits):
+        document = document.edit(edit.start, edit.end, edit.text)
+    return document
