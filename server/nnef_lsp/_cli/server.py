@@ -1,0 +1,17 @@
+"""`nnef-lsp server`"""
+
+from __future__ import annotations
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--stdio", action="store_true", help="use standard input and output, as is done anyway")
+    # VS Code's client library may add this. The server ends when its input does, so it has no use for it.
+    parser.add_argument("--clientProcessId", help=SUPPRESS)
+
+
+def run(options: Namespace) -> int:
+    from nnef_lsp._lsp.main import serve
+
+    serve()

@@ -1,0 +1,144 @@
+"""The things that completion can offer, each kind in the order in which it should be listed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.inspection import local_types, scopes_of
+from nnef_lsp._analysis.outline import Block
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._ide.glossary import documented
+from nnef_lsp._ide.markdown import block, paragraphs
+from nnef_lsp._ide.mentions import mentions
+from nnef_lsp._ide.wording import parameter_text, signature_text, tensor_text
+from nnef_lsp._ops.registry import Operation, operation_names
+from nnef_lsp._ops.signature import Parameter
+from nnef_lsp._ops.values import Tensor
+from nnef_lsp._syntax.literals import spell_name
+from nnef_lsp._syntax.tree import Type
+
+Kind = Literal["operation", "tensor", "argument", "value", "symbol", "type", "keyword", "extension"]
+Style = Literal["name", "call", "statement", "entry"]
+"""What to insert for an operation: its name, a call, a call that ends the statement, or one for `graph.quant`."""
+
+MOST_TENSORS = 100
+
+
+class Item(NamedTuple):
+    label: str
+    kind: Kind
+    detail: str = ""
+    documentation: str = ""
+    """Markdown."""
+    text: str | None = None
+    """What to insert, if not the label."""
+    snippet: str | None = None
+    """The same with tab stops, in the syntax that TextMate and LSP share."""
+    deprecated: bool = False
+
+
+def words(meanings: Mapping[str, str], kind: Kind) -> list[Item]:
+    return [Item(word, kind, documentation=meaning) for word, meaning in meanings.items()]
+
+
+def holds_tensors(declared: Type) -> bool:
+    return declared.kind == "tensor" or any(map(holds_tensors, declared.items))
+
+
+def tensors(analysis: Analysis, reader: int, typed: str, without: Iterable[str] = ()) -> list[Item]:
+    """The nearest above the reader whose names contain what is typed, or failing that its letters in order."""
+    scattered = "".join(f"[^{letter}]*+{letter}" for letter in map(re.escape, typed[:40]))
+    names = [typed] if analysis.definition(typed, reader) is not None else []
+    left_out = frozenset(without)
+    for pattern in (re.escape(typed), f"^{scattered}"):
+        matches = re.compile(pattern, re.IGNORECASE).search
+        found = (name for name in filter(matches, _names_above(analysis, reader)) if name not in left_out)
+        names += islice(found, MOST_TENSORS)
+        if names:
+            break
+    known = ((name, analysis.tensor(name, reader)) for name in dict.fromkeys(names))
+    return [Item(spell_name(name), "tensor", tensor_text(tensor)) for name, tensor in known if tensor]
+
+
+def _names_above(analysis: Analysis, reader: int) -> Iterator[str]:
+    above = analysis.document.statements[analysis.body.start : min(reader, analysis.body.stop)]
+    return (statement.slots[slot] for statement in reversed(above) for slot in statement.form.targets)
+
+
+def locals_of(analysis: Analysis, fragment: Block, reader: int) -> list[Item]:
+    statements = analysis.document.statements
+    found = [
+        mention
+        for index in (fragment.header, *range(fragment.body.start, min(reader, fragment.body.stop)))
+        for mention in mentions(statements[index])
+        if mention.role in ("parameter", "target")
+    ]
+    is_known = fragment.name in analysis.definitions.fragments
+    types = local_types(analysis, fragment.name) if is_known else {}
+    scopes = scopes_of(analysis, fragment.name) if is_known else []
+    items = []
+    for name in dict.fromkeys(mention.name for mention in reversed(found)):
+        values = {scope.get(name) for scope in scopes}
+        value = values.pop() if len(values) == 1 else None
+        detail = tensor_text(value) if isinstance(value, Tensor) else str(types.get(name) or "")
+        items.append(Item(spell_name(name), "tensor", detail))
+    return items
+
+
+def symbols(names: Iterable[str]) -> list[Item]:
+    return [Item(name, "symbol", "symbol") for name in dict.fromkeys(names)]
+
+
+def operations(analysis: Analysis, style: Style) -> list[Item]:
+    definitions = analysis.definitions
+    names = dict.fromkeys([*definitions.fragments, *operation_names(analysis.dialect.name)])
+    names.pop("tract_core_properties", None)
+    if style == "entry":
+        names = {name: None for name in names if name.endswith("_quantize") or name in definitions.fragments}
+    callees = filter(None, map(definitions.callee, names))
+    return [shipped_item(each, style) if isinstance(each, Operation) else _callee_item(each, style) for each in callees]
+
+
+def _callee_item(callee: Fragment | Operation, style: Style) -> Item:
+    signature = callee.signature
+    required = [parameter for parameter in signature.parameters[style == "entry" :] if parameter.required]
+    arguments = []
+    is_named = style == "entry"
+    for stop, parameter in enumerate(required, 1):
+        is_named = is_named or not holds_tensors(parameter.type) or signature.parameters[stop - 1] is not parameter
+        value = _placeholder(parameter, stop, "" if is_named else parameter.name)
+        arguments.append(f"{_in_snippet(spell_name(parameter.name))} = {value}" if is_named else value)
+    name = spell_name(callee.name)
+    snippet = f"{_in_snippet(name)}({', '.join(arguments)}){';' * (style in ('statement', 'entry'))}"
+    return Item(
+        name,
+        "operation",
+        f"({', '.join(parameter.name for parameter in required)})",
+        paragraphs(block(signature_text(signature)), documented(callee, signature.doc)),
+        snippet=None if style == "name" else snippet,
+        deprecated=isinstance(callee, Operation) and callee.deprecated is not None,
+    )
+
+
+shipped_item = lru_cache(maxsize=2048)(_callee_item)
+
+
+def _in_snippet(text: str) -> str:
+    return re.sub(r"[$}\\]", r"\\\g<0>", text)
+
+
+def _placeholder(parameter: Parameter, stop: int, default: str = "") -> str:
+    place = f"${{{stop}:{_in_snippet(default)}}}" if default else f"${stop}"
+    return {"array": f"[{place}]", "string": f"'{place}'", "tuple": f"({place})"}.get(parameter.type.kind, place)
+
+
+def argument(callee: Fragment | Operation, parameter: Parameter, *, name_only: bool) -> Item:
+    name = spell_name(parameter.name)
+    item = Item(name, "argument", parameter_text(parameter)[len(name) + 2 :], documented(callee, parameter.doc))
+    snippet = f"{_in_snippet(name)} = {_placeholder(parameter, 1)}"
+    return item if name_only else item._replace(text=f"{name} = ", snippet=snippet)

@@ -1,0 +1,57 @@
+"""The lines above a graph: the sizes that it accepts, and what it costs. This takes time with the graph's size."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from nnef_lsp._analysis.cost import graph_cost
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._dims import UNKNOWN, evaluate, show
+from nnef_lsp._ide.edits import code_span
+from nnef_lsp._ide.wording import measure, shortened, sizes_text
+
+_MOST_CONDITIONS = 6
+
+
+class Lens(NamedTuple):
+    offset: int
+    title: str
+    runs: bool = False
+    """Whether a click runs the graph. The others are only there to be read."""
+
+
+def code_lenses(analysis: Analysis) -> list[Lens]:
+    if analysis.outline.graph is None:
+        return []
+    offset = code_span(analysis.document, analysis.outline.graph.header)[0]
+    # With an error some shapes are unknown, and figures made of the rest would mislead.
+    titles = [] if analysis.has_errors else [_sizes(analysis), _cost(analysis)]
+    return [Lens(offset, "Run", runs=True), *(Lens(offset, title) for title in titles if title)]
+
+
+def accepted_sizes(analysis: Analysis) -> list[str]:
+    return [show(requirement.condition) for requirement in analysis.requires]
+
+
+def _sizes(analysis: Analysis) -> str:
+    conditions = accepted_sizes(analysis)
+    if not conditions:
+        return f"Accepts any {shortened(', '.join(analysis.symbols), 60)}" if analysis.symbols else ""
+    more = len(conditions) - _MOST_CONDITIONS
+    return shortened(f"Accepts {', '.join(conditions[:_MOST_CONDITIONS])}") + (f" and {more} more" * (more > 0))
+
+
+def _cost(analysis: Analysis) -> str:
+    cost, sizes = graph_cost(analysis), analysis.samples
+    dims = [dim for dim in (cost.parameters, cost.macs, cost.peak_bytes) if dim is not UNKNOWN]
+    if any(evaluate(dim, sizes) is None for dim in dims):
+        # Symbols without sample sizes get small ones: the formula of a whole network's cost fills a screen.
+        ones = dict.fromkeys(analysis.symbols, 1) | sizes
+        sizes = analysis.accepted.example(analysis.symbols, ones) or {}
+    figures = [
+        measure(cost.parameters, sizes, "parameters"),
+        measure(cost.macs, sizes, "multiply-adds"),
+        measure(cost.peak_bytes, sizes, "peak memory", in_bytes=True),
+    ]
+    at = sizes_text(dims, sizes, analysis.symbols)
+    return " · ".join(filter(None, figures)) + (f", at {at}" if at else "")

@@ -1,0 +1,105 @@
+"""What the thing under the cursor is, and what the conventions come to where it stands."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._codes import all_codes
+from nnef_lsp._dims import show, symbols_of
+from nnef_lsp._ide import glossary, hover_calls, hover_tensors
+from nnef_lsp._ide.cursor import Cursor, at
+from nnef_lsp._ide.markdown import block, bullets, code, paragraphs
+from nnef_lsp._ide.wording import tensor_text
+from nnef_lsp._ops.registry import lookup, operation_names
+from nnef_lsp._syntax.literals import spell_name
+
+_MOST_LISTED = 12
+
+
+class Hover(NamedTuple):
+    start: int
+    end: int
+    markdown: str
+
+
+def hover(
+    analysis: Analysis, offset: int, in_quant: bool = False, run: Mapping[str, hover_tensors.Statistics] | None = None
+) -> Hover | None:
+    """`run` has the statistics of each tensor from a run of this very text."""
+    cursor = at(analysis, offset, in_quant)
+    if cursor is None:
+        found = None if in_quant else hover_calls.of_operator_or_value(analysis, offset)
+        return Hover(*found) if found else None
+    text = hover_tensors.of_tensor(analysis, cursor, run or {}) if cursor.kind == "tensor" else _of(analysis, cursor)
+    return Hover(cursor.start, cursor.end, text) if text else None
+
+
+def _of(analysis: Analysis, cursor: Cursor) -> str | None:
+    match cursor.kind:
+        case "local" | "parameter" | "result":
+            return hover_tensors.of_local(analysis, cursor)
+        case "operation" | "fragment":
+            return hover_calls.of_callee(analysis, cursor)
+        case "argument":
+            return hover_calls.of_argument(analysis, cursor)
+        case "label":
+            return hover_tensors.of_file(analysis, cursor.name) or hover_calls.of_label(analysis, cursor)
+        case "symbol":
+            return _of_symbol(analysis, cursor)
+        case "graph":
+            return _of_graph(analysis, cursor.name)
+        case "registry":
+            return _of_registry(cursor.name)
+        case "iterator":
+            return paragraphs(block(spell_name(cursor.name)), "Takes each item of its array in turn.")
+        case "code":
+            found = all_codes().get(cursor.name)
+            return found and paragraphs(f"{code(found.name)} ({found.severity})", found.why)
+    words = {"builtin": glossary.BUILTINS, "type": glossary.TYPES, "extension": glossary.EXTENSIONS}
+    return words.get(cursor.kind, {}).get(cursor.name)
+
+
+def _of_symbol(analysis: Analysis, cursor: Cursor) -> str:
+    name = cursor.name
+    if cursor.owner:
+        return paragraphs(block(name), f"A symbol of the contract of {code(cursor.owner)}. Each call gives it a value.")
+    if name in analysis.settings.sizes:
+        return paragraphs(block(f"{name} = {analysis.settings.sizes[name]}"), "A symbol that the settings bind.")
+    facts = [f"Sample size: {analysis.samples[name]}"] if name in analysis.samples else []
+    axes = [
+        f"axis {axis} of {code(input_name)}"
+        for input_name, index in analysis.inputs.items()
+        for axis, extent in enumerate(analysis.assigned(index)[input_name].shape or ())
+        if name in symbols_of(extent)
+    ]
+    if axes:
+        facts.append(f"Sizes {', '.join(axes[:3])}{f' and {len(axes) - 3} more' * (len(axes) > 3)}")
+    for condition, statements in [each for each in analysis.requires if name in symbols_of(each.condition)][
+        :_MOST_LISTED
+    ]:
+        lines = [str(hover_tensors.line_of(analysis, index)) for index in statements[:4]]
+        where = f"line{'s' * (len(lines) > 1)} {', '.join(lines)}{', …' * (len(statements) > len(lines))}"
+        facts.append(f"Needs {code(show(condition))}{f' ({where})' if lines else ''}")
+    meaning = f"A symbol: a size that is not fixed, and at least {analysis.dialect.least_size}."
+    return paragraphs(block(name), meaning, bullets(facts))
+
+
+def _of_graph(analysis: Analysis, name: str) -> str:
+    lines = [f"graph {spell_name(name)}"]
+    for title, names in (("inputs", tuple(analysis.inputs)), ("outputs", analysis.outputs)):
+        tensors = [(each, analysis.tensor(each)) for each in names[:_MOST_LISTED]]
+        lines.append(f"# {title}")
+        lines += [f"{spell_name(each)}: {tensor_text(tensor) if tensor else '?'}" for each, tensor in tensors]
+        lines += [f"# and {len(names) - _MOST_LISTED} more"] * (len(names) > _MOST_LISTED)
+    reading = "standard NNEF" if analysis.dialect.name == "khronos" else "tract's dialect"
+    return paragraphs(block("\n".join(lines)), f"{len(analysis.body):,} statements, read as {reading}.")
+
+
+def _of_registry(registry: str) -> str | None:
+    names = [
+        name for name in operation_names("tract") if (found := lookup(name, "tract")) and found.registry == registry
+    ]
+    listed = ", ".join(map(code, names[:_MOST_LISTED])) + ", …" * (len(names) > _MOST_LISTED)
+    return f"A registry of tract's, with {len(names)} known operations: {listed}" if names else None

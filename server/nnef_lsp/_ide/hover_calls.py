@@ -1,0 +1,135 @@
+"""Hover on an operation, an operator and an argument."""
+
+from __future__ import annotations
+
+from nnef_lsp._analysis.binding import bind
+from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.inspection import CallInfo, calls_in
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._ide.cursor import Cursor, nodes_at
+from nnef_lsp._ide.glossary import documented
+from nnef_lsp._ide.hover_tensors import cost_text, local_text
+from nnef_lsp._ide.markdown import block, code, paragraphs
+from nnef_lsp._ide.wording import parameter_text, signature_text
+from nnef_lsp._ops.registry import Operation, lookup
+from nnef_lsp._ops.signature import Parameter
+from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import Argument, Assignment, Binary, Call, Literal, Node, Unary, Word
+
+_RULE = "---"
+
+
+def _nodes(analysis: Analysis, offset: int) -> tuple[int, Statement, list[Node]]:
+    index = analysis.document.index_at(offset)
+    statement = analysis.document.statements[index]
+    return index, statement, nodes_at(statement, offset - analysis.document.start(index))
+
+
+def _info(analysis: Analysis, index: int, node: Node | None) -> CallInfo | None:
+    return next((info for info in calls_in(analysis, index) if info.node is node), None) if node else None
+
+
+def _innermost_call(nodes: list[Node]) -> Call | None:
+    return next((node for node in reversed(nodes) if isinstance(node, Call)), None)
+
+
+def of_callee(analysis: Analysis, cursor: Cursor) -> str | None:
+    callee = analysis.definitions.callee(cursor.name) or lookup(cursor.name, "tract")
+    if callee is None:
+        return None
+    here = None
+    if not cursor.in_quant and cursor.written == "code":
+        index, _, nodes = _nodes(analysis, cursor.start)
+        here = _explained(analysis, index, _info(analysis, index, _innermost_call(nodes)))
+    declaration = "\n".join([*_contract(callee), signature_text(callee.signature)])
+    about = paragraphs(documented(callee, callee.signature.doc), _home(callee))
+    return paragraphs(block(declaration), here, _RULE if here and about else None, about)
+
+
+def _contract(callee: Fragment | Operation) -> list[str]:
+    tokens = callee.header.tokens() if isinstance(callee, Fragment) else []
+    return [token.text for token in tokens if token.kind == "comment" and token.text.startswith("#:")]
+
+
+def _home(callee: Fragment | Operation) -> str | None:
+    if isinstance(callee, Fragment):
+        return callee.library and f"Defined in {code(callee.library)}."
+    return callee.registry and f"Needs {code(f'extension tract_registry {callee.registry};')}"
+
+
+def _explained(analysis: Analysis, index: int, info: CallInfo | None) -> str | None:
+    if info is None:
+        return None
+    tree = analysis.document.statements[index].form.tree
+    is_whole = index in analysis.body and isinstance(tree, Assignment) and tree.value is info.node
+    result = local_text(info.result)
+    macs = cost_text(analysis, analysis.outcome(index).macs, "multiply-adds") if is_whole else None
+    gives = result and f"Here it gives {code(result)}{f', with {macs}' if macs else ''}."
+    return paragraphs(gives, *(note for _, note in info.notes))
+
+
+def of_argument(analysis: Analysis, cursor: Cursor) -> str | None:
+    callee = analysis.definitions.callee(cursor.owner or "")
+    parameters = callee.signature.parameters if callee else ()
+    parameter = next((each for each in parameters if each.name == cursor.name), None)
+    if callee is None or parameter is None:
+        return None
+    here = None if cursor.in_quant else _argument_here(analysis, cursor.start, parameter)
+    return _of_parameter(callee, parameter, here)
+
+
+def _of_parameter(callee: Fragment | Operation, parameter: Parameter, here: str | None) -> str:
+    about = documented(callee, parameter.doc) or f"A parameter of {code(callee.name)}."
+    return paragraphs(block(parameter_text(parameter)), about, here)
+
+
+def _argument_here(analysis: Analysis, offset: int, parameter: Parameter) -> str | None:
+    index, _, nodes = _nodes(analysis, offset)
+    argument = next((node for node in reversed(nodes) if isinstance(node, Argument)), None)
+    info = _info(analysis, index, argument and nodes[nodes.index(argument) - 1])
+    if argument is None or info is None:
+        return None
+    value = None if isinstance(argument.value, Literal) else local_text(info.arguments.get(parameter.name))
+    start, end = analysis.document.statements[index].span(argument.value)
+    is_news = value and value.replace(" ", "") != analysis.document.statements[index].text[start:end].replace(" ", "")
+    notes = [note for spot, note in info.notes if spot is None or argument.first <= spot.node.first <= argument.last]
+    return paragraphs(f"Here it is {code(value)}." if value and is_news else None, *notes)
+
+
+def of_label(analysis: Analysis, cursor: Cursor) -> str | None:
+    return of_argument(analysis, cursor._replace(name="label"))
+
+
+def of_operator_or_value(analysis: Analysis, offset: int) -> tuple[int, int, str] | None:
+    """For a place that has no name: an operator, or a literal or a bracket inside an argument."""
+    if not analysis.document.statements:
+        return None
+    index, statement, nodes = _nodes(analysis, offset)
+    base = analysis.document.start(index)
+    if any(token.kind == "comment" and token.start <= offset - base < token.end for token in statement.tokens()):
+        return None
+    if len(nodes) > 1 and isinstance(nodes[-1], Word) and isinstance(nodes[-2], Unary | Binary):
+        node: Node | None = nodes[-1]
+        text = _of_operator(analysis, index, nodes[-2])
+    else:
+        node = next((node for node in reversed(nodes) if isinstance(node, Argument)), None)
+        text = _of_value(analysis, offset, nodes[nodes.index(node) - 1], node) if node else None
+    if node is None or not text:
+        return None
+    start, end = statement.span(node)
+    return base + start, base + end, text
+
+
+def _of_operator(analysis: Analysis, index: int, node: Node) -> str | None:
+    info = _info(analysis, index, node)
+    return info and paragraphs(block(signature_text(info.callee.signature)), _explained(analysis, index, info))
+
+
+def _of_value(analysis: Analysis, offset: int, call: Node, argument: Node) -> str | None:
+    assert isinstance(call, Call)
+    callee = analysis.definitions.callee(call.name.text)
+    if callee is None:
+        return None
+    bound = zip(callee.signature.parameters, bind(call, callee, analysis.dialect).arguments, strict=False)
+    parameter = next((parameter for parameter, given in bound if given is argument), None)
+    return parameter and _of_parameter(callee, parameter, _argument_here(analysis, offset, parameter))

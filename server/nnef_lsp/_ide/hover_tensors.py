@@ -1,0 +1,192 @@
+"""Hover on a tensor of the graph, on a name inside a fragment, and on a label."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
+
+from nnef_lsp._analysis.cost import tensor_bytes
+from nnef_lsp._analysis.inspection import local_types, scopes_of
+from nnef_lsp._analysis.origins import origin
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
+from nnef_lsp._ide.cursor import Cursor
+from nnef_lsp._ide.edits import code_span
+from nnef_lsp._ide.glossary import documented
+from nnef_lsp._ide.markdown import block, bullets, code, escaped, paragraphs, prose
+from nnef_lsp._ide.wording import (
+    byte_amount,
+    items_text,
+    measure,
+    parameter_text,
+    shortened,
+    sizes_text,
+    tensor_text,
+    value_text,
+)
+from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
+from nnef_lsp._syntax.literals import literal_value, spell_name
+from nnef_lsp._syntax.tree import Assignment, Call, Literal, QuantEntry
+
+_MOST_FILES = 3
+
+Statistics: TypeAlias = Mapping[str, Any]
+"""`shape`, `dtype`, `min`, `max`, `mean` and `seconds`, as a run reports them."""
+
+
+def line_of(analysis: Analysis, index: int) -> int:
+    return analysis.document.position(code_span(analysis.document, index)[0])[0] + 1
+
+
+def of_tensor(analysis: Analysis, cursor: Cursor, run: Mapping[str, Statistics]) -> str:
+    name, index = cursor.name, cursor.definition
+    if index is None:
+        return paragraphs(block(f"{spell_name(name)}: tensor"), "No statement of the graph assigns it.")
+    tensor = analysis.assigned(index).get(name, UNKNOWN_TENSOR)
+    # A run reports one tensor for a name, and tract lets a name be assigned again.
+    statistics = run.get(name) if index == analysis.definition(name) else None
+    items = items_text(tensor)
+    facts = [
+        items and f"Value: {code(items)}",
+        _at_sample_sizes(analysis, tensor),
+        _making(analysis, index, name, tensor),
+        *(of_file(analysis, label) for label in _labels(analysis, index)),
+        None if cursor.in_quant else _quantisation(analysis, name),
+        _of_run(statistics) if statistics else None,
+    ]
+    heading = f"{spell_name(name)}: {tensor_text(tensor)}" + (f"  # {tensor.dtype}" if tensor.dtype else "")
+    unknown = "Its shape is unknown." if tensor.shape is None else None
+    return paragraphs(block(heading), unknown, *facts, _origins(analysis, index, name, tensor))
+
+
+def _at_sample_sizes(analysis: Analysis, tensor: Tensor) -> str | None:
+    sizes = sizes_text(tensor.shape or (), analysis.samples, analysis.symbols)
+    if not sizes or tensor.shape is None:
+        return None
+    numbers = [evaluate(extent, analysis.samples) for extent in tensor.shape]
+    shape = [extent if number is None else number for extent, number in zip(tensor.shape, numbers, strict=True)]
+    return f"At the sample sizes {code(sizes)}: {code(show_shape(shape))}"
+
+
+def cost_text(analysis: Analysis, dim: Dim, noun: str, *, in_bytes: bool = False) -> str | None:
+    text = measure(dim, analysis.samples, noun, in_bytes=in_bytes) if dim != 0 else None
+    return text and escaped(text)
+
+
+def _making(analysis: Analysis, index: int, name: str, tensor: Tensor) -> str:
+    role = "Output, from" if name in analysis.outputs else "From"
+    parts = [
+        f"{role} {_place(analysis, index)}",
+        cost_text(analysis, tensor_bytes(tensor), "", in_bytes=True),
+        cost_text(analysis, analysis.outcome(index).macs, "multiply-adds"),
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _place(analysis: Analysis, index: int) -> str:
+    tree = analysis.document.statements[index].form.tree
+    line = f"line {line_of(analysis, index)}"
+    if isinstance(tree, Assignment) and isinstance(tree.value, Call):
+        return f"{code(tree.value.name.text)} on {line}"
+    return line
+
+
+def _origins(analysis: Analysis, index: int, name: str, tensor: Tensor) -> str | None:
+    """Nothing for a tensor that takes no extent over from another."""
+    axes_by_origin: dict[tuple[int, str], list[int]] = {}
+    for axis, extent in enumerate(tensor.shape or ()):
+        found = None if extent is UNKNOWN else origin(analysis, name, index + 1, axis)
+        if found is not None:
+            axes_by_origin.setdefault(found, []).append(axis)
+    if tensor.shape is None or all(source == index for source, _ in axes_by_origin):
+        return None
+    lines = []
+    for (source, source_name), axes in axes_by_origin.items():
+        extents = ", ".join(code(shortened(show(tensor.shape[axis]), 40)) for axis in axes)
+        where = "this statement" if source == index else f"{code(source_name)}, {_place(analysis, source)}"
+        lines.append(f"{'axes' if axes[1:] else 'axis'} {', '.join(map(str, axes))} ({extents}): {where}")
+    return paragraphs("Extents were last changed at:", bullets(lines))
+
+
+def _labels(analysis: Analysis, index: int) -> Iterator[str]:
+    for variable in analysis.outcome(index).variables[:_MOST_FILES]:
+        if variable.label is not None:
+            yield variable.label
+        elif isinstance(variable.at.node, Literal):
+            yield str(literal_value(analysis.document.statements[index].slots[variable.at.node.slot]))
+
+
+def of_file(analysis: Analysis, label: str) -> str | None:
+    inventory = analysis.inventory
+    file = inventory.tensor(label) if inventory else None
+    if file is None:
+        return f"The label {code(label)} has no tensor file." if inventory and inventory.has_tensors else None
+    if file.header is None:
+        return prose(str(file.problem))
+    content = f"{code(show_shape(file.header.shape))} of {file.header.describe_items()}"
+    return f"File {code(file.name)}: {content}, {byte_amount(file.header.length)}"
+
+
+def _quantisation(analysis: Analysis, name: str) -> str | None:
+    for statement in analysis.quant.statements if analysis.quant else ():
+        tree = statement.form.tree
+        if isinstance(tree, QuantEntry) and statement.slots[tree.tensor.slot].strip("'\"") == name:
+            start, end = statement.span(tree.call)
+            return f"Quantised by {code(shortened(statement.text[start:end]))}"
+    return None
+
+
+def _of_run(statistics: Statistics) -> str:
+    parts = [f"{code(str(statistics['shape']))} of {escaped(str(statistics['dtype']))}"]
+    if statistics.get("min") is not None:
+        parts.append(f"from {_number(statistics['min'])} to {_number(statistics['max'])}")
+    if statistics.get("mean") is not None:
+        parts.append(f"mean {_number(statistics['mean'])}")
+    if statistics.get("seconds") is not None:
+        parts.append(f"in {statistics['seconds'] * 1000:.2f} ms")
+    return f"Last run: {', '.join(parts)}"
+
+
+def _number(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else escaped(str(value))
+
+
+def of_local(analysis: Analysis, cursor: Cursor) -> str | None:
+    name, owner = cursor.name, cursor.owner or ""
+    fragment = analysis.definitions.fragments.get(owner)
+    if fragment is None:
+        return block(spell_name(name))
+    signature = fragment.signature
+    declared = next((each for each in (*signature.parameters, *signature.results) if each.name == name), None)
+    values = list(dict.fromkeys(filter(None, (local_text(scope.get(name)) for scope in scopes_of(analysis, owner)))))
+    if declared:
+        heading = parameter_text(declared)
+    else:
+        known = local_types(analysis, owner).get(name)
+        heading = spell_name(name) + (f": {known}" if known else "")
+    if _is_assigned_again(analysis, cursor):
+        values = []
+    source = "Under the contract" if fragment.contract else "At its calls"
+    return paragraphs(
+        block(heading),
+        f"A {cursor.kind} of {code(owner)}. {documented(fragment, declared.doc) if declared else ''}".strip(),
+        f"{source}: {code(values[0])}" if len(values) == 1 else None,
+        paragraphs(f"{source}:", bullets(list(map(code, values)))) if len(values) > 1 else None,
+    )
+
+
+def _is_assigned_again(analysis: Analysis, cursor: Cursor) -> bool:
+    """A scope holds only the last value of a name."""
+    holder = None if cursor.definition is None else analysis.outline.block_at(cursor.definition)
+    if holder is None or cursor.definition is None or (cursor.kind == "result" and cursor.definition == holder.header):
+        return False
+    later = analysis.document.statements[cursor.definition + 1 : holder.body.stop]
+    return any(statement.slots[slot] == cursor.name for statement in later for slot in statement.form.targets)
+
+
+def local_text(value: Value) -> str | None:
+    """None where nothing is known."""
+    if value is None or value is UNKNOWN or (isinstance(value, Tensor) and value.shape is None):
+        return None
+    items = items_text(value) if isinstance(value, Tensor) else None
+    return shortened(value_text(value) + (f" = {items}" if items else ""))

@@ -1,0 +1,101 @@
+"""The shape of each result, after its name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from nnef_lsp._analysis.inspection import scopes_of
+from nnef_lsp._analysis.outline import Block
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._dims import show
+from nnef_lsp._ide.mentions import mentions
+from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._syntax.comments import ShapeComment, directives
+from nnef_lsp._syntax.lexer import scan
+from nnef_lsp._syntax.statement import Statement
+
+_LONGEST_LABEL = 48
+
+
+class Hint(NamedTuple):
+    offset: int
+    label: str
+    whole: str | None = None
+    """What a shortened label stands for."""
+
+
+def inlay_hints(analysis: Analysis, start: int, end: int) -> list[Hint]:
+    document = analysis.document
+    if not analysis.settings.hints or not document.statements:
+        return []
+    asked = range(document.index_at(start), document.index_at(end) + 1)
+    hints = [hint for block in analysis.outline.fragments for hint in _in_fragment(analysis, block, asked)]
+    for index in _common(analysis.body, asked):
+        statement, base = document.statements[index], document.start(index)
+        for (name, offset), value in zip(_targets(statement), analysis.outcome(index).values, strict=False):
+            if (shape := _shape_of(value)) is not None and not _is_given(statement, name):
+                hints.append(Hint(base + offset, *_label((shape,))))
+    return [hint for hint in hints if start <= hint.offset <= end]
+
+
+def _common(first: range, second: range) -> range:
+    return range(max(first.start, second.start), min(first.stop, second.stop))
+
+
+def _shape_of(value: Value) -> Shape | None:
+    return value.shape if isinstance(value, Tensor) else None
+
+
+def _in_fragment(analysis: Analysis, block: Block, asked: range) -> Iterator[Hint]:
+    indices = _common(block.body, asked)
+    scopes = scopes_of(analysis, block.name) if indices else []
+    if not scopes:
+        return
+    document = analysis.document
+    # A scope holds one value for a name, and tract lets a name be assigned again.
+    last = {name: index for index in block.body for name, _ in _targets(document.statements[index])}
+    for index in indices:
+        statement = document.statements[index]
+        for name, offset in _targets(statement):
+            found = dict.fromkeys(_shape_of(scope.get(name)) for scope in scopes)
+            shapes = tuple(shape for shape in found if shape is not None)
+            if len(shapes) == len(found) and last[name] == index and not _is_given(statement, name):
+                yield Hint(document.start(index) + offset, *_label(shapes))
+
+
+def _targets(statement: Statement) -> list[tuple[str, int]]:
+    """Each name that is assigned, and where it ends."""
+    form = statement.form
+    if len(form.targets) == 1 and form.slot_tokens[:1] == (0,):
+        # Neovim asks for a whole file, so the usual statement is not lexed to its end.
+        return [(statement.slots[0], next(token for token in scan(statement.text) if token.kind != "comment").end)]
+    return [(mention.name, mention.end) for mention in mentions(statement) if mention.role == "target"]
+
+
+def _is_given(statement: Statement, name: str) -> bool:
+    return any(
+        isinstance(comment, ShapeComment)
+        and comment.trailing
+        and comment.name in (None, name)
+        and all(extent.op not in ("_", "..") for extent in comment.extents)
+        for comment in directives(statement)
+    )
+
+
+@lru_cache(maxsize=4096)
+def _label(shapes: tuple[Shape, ...]) -> tuple[str, str | None]:
+    """A fragment's result may have a shape for each call."""
+    extents = [[show(extent) for extent in shape] for shape in shapes]
+    whole = " | ".join(map(_bracketed, extents))
+    if len(whole) <= _LONGEST_LABEL:
+        return f": {whole}", None
+    first = extents[0]
+    while len(_bracketed(first)) > _LONGEST_LABEL and len(longest := max(first, key=len)) > 1:
+        first[first.index(longest)] = "…"
+    return f": {_bracketed(first)}{' | …' * (len(shapes) > 1)}", whole
+
+
+def _bracketed(extents: list[str]) -> str:
+    return f"[{', '.join(extents)}]"

@@ -1,0 +1,42 @@
+"""Puts users' text into Markdown so that it stays text: no link, image or HTML comes of a name or a comment."""
+
+from __future__ import annotations
+
+import re
+
+_BACKTICKS = re.compile(r"`+")
+_SPECIAL = re.compile(r"[\\`*_\[\]<>&#|~!$]|(?<=:)/|(?<=www)\.|@")
+_CODE_SPAN = re.compile(r"(?<!`)(`[^`\r\n]+`)(?!`)")
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(text))])
+
+
+def code(text: str) -> str:
+    text = re.sub(r"\s*[\r\n]\s*", " ", text) or " "
+    fence = _fence(text, 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
+
+
+def block(text: str) -> str:
+    fence = _fence(text, 3)
+    return f"{fence}nnef\n{text}\n{fence}"
+
+
+def escaped(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", text)
+
+
+def prose(text: str) -> str:
+    """For a comment or a message, in which only `code` keeps its meaning."""
+    pieces = _CODE_SPAN.split(text)
+    return "".join(piece if index % 2 else escaped(piece) for index, piece in enumerate(pieces))
+
+
+def paragraphs(*parts: str | None) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def bullets(items: list[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)

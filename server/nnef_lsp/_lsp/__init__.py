@@ -1,0 +1,1 @@
+"""The language server: open documents, scheduling, and translation to the protocol. It knows no rule of NNEF."""

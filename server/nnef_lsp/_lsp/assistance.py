@@ -1,0 +1,126 @@
+"""Requests that help with reading and typing: hover, completion, signatures, hints and lenses."""
+
+from __future__ import annotations
+
+from lsprotocol import types
+
+from nnef_lsp._ide.candidates import Item
+from nnef_lsp._ide.code_lens import code_lenses
+from nnef_lsp._ide.completion import complete
+from nnef_lsp._ide.hover import hover
+from nnef_lsp._ide.inlay_hints import inlay_hints
+from nnef_lsp._ide.signature_help import signature_help
+from nnef_lsp._lsp.commands import RUN
+from nnef_lsp._lsp.connection import Json
+from nnef_lsp._lsp.routes import Routes, answer_later
+from nnef_lsp._lsp.server import Server, View
+
+LINES_OF_A_FEW_SCREENS = 400
+_KINDS = {
+    "operation": types.CompletionItemKind.Function,
+    "tensor": types.CompletionItemKind.Variable,
+    "argument": types.CompletionItemKind.Property,
+    "value": types.CompletionItemKind.EnumMember,
+    "symbol": types.CompletionItemKind.Constant,
+    "type": types.CompletionItemKind.TypeParameter,
+    "keyword": types.CompletionItemKind.Keyword,
+    "extension": types.CompletionItemKind.Module,
+}
+
+routes = Routes()
+
+
+def _markup_kind(server: Server, capability: str) -> str:
+    formats = server.supports(f"text_document.{capability}")
+    return "plaintext" if formats and types.MarkupKind.Markdown not in formats else "markdown"
+
+
+@routes.at_once(types.TEXT_DOCUMENT_HOVER)
+def on_hover(server: Server, view: View, params: types.HoverParams) -> Json | None:
+    offset = view.columns.offset(params.position)
+    found = hover(view.analysis, offset, view.in_quant, view.model.run_report.get("tensors"))
+    if found is None:
+        return None
+    contents = {"kind": _markup_kind(server, "hover.content_format"), "value": found.markdown}
+    return {"contents": contents, "range": view.columns.range(found.start, found.end)}
+
+
+@routes.at_once(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["'", '"', "(", "<"]))
+def on_completion(server: Server, view: View, params: types.CompletionParams) -> Json:
+    found = complete(view.analysis, view.columns.offset(params.position), view.in_quant)
+    replaced = view.columns.range(found.start, found.end)
+    markup = _markup_kind(server, "completion.completion_item.documentation_format")
+    has_snippets = server.supports("text_document.completion.completion_item.snippet_support")
+    has_details = server.supports("text_document.completion.completion_item.label_details_support")
+
+    def translate(rank: int, item: Item) -> Json:
+        snippet = item.snippet if has_snippets else None
+        sent: Json = {"label": item.label, "kind": _KINDS[item.kind].value, "sortText": f"{rank:05}"}
+        sent["textEdit"] = {"range": replaced, "newText": snippet or item.text or item.label}
+        if snippet:
+            sent["insertTextFormat"] = types.InsertTextFormat.Snippet.value
+        if item.detail:
+            sent["detail"] = item.detail
+        if item.detail and has_details:
+            sent["labelDetails"] = {"description": item.detail}
+        if item.documentation:
+            sent["documentation"] = {"kind": markup, "value": item.documentation}
+        if item.deprecated:
+            sent["tags"] = [types.CompletionItemTag.Deprecated.value]
+        return sent
+
+    return {"isIncomplete": found.is_incomplete, "items": [translate(*each) for each in enumerate(found.items)]}
+
+
+@routes.at_once(
+    types.TEXT_DOCUMENT_SIGNATURE_HELP,
+    types.SignatureHelpOptions(trigger_characters=["(", ","], retrigger_characters=["="]),
+)
+def on_signature_help(server: Server, view: View, params: types.SignatureHelpParams) -> Json | None:
+    found = signature_help(view.analysis, view.columns.offset(params.position), view.in_quant)
+    if found is None:
+        return None
+    about = "signature_help.signature_information"
+    markup = _markup_kind(server, f"{about}.documentation_format")
+    by_offsets = server.supports(f"text_document.{about}.parameter_information.label_offset_support")
+    parameters = [
+        {
+            "label": [start, end] if by_offsets and found.label.isascii() else found.label[start:end],
+            "documentation": {"kind": markup, "value": documentation},
+        }
+        for start, end, documentation in found.parameters
+    ]
+    signature = {
+        "label": found.label,
+        "documentation": {"kind": markup, "value": found.documentation},
+        "parameters": parameters,
+    }
+    # Leaving it out would mean the first.
+    active = len(parameters) if found.active is None else found.active
+    return {"signatures": [signature], "activeSignature": 0, "activeParameter": active}
+
+
+@routes.on(types.TEXT_DOCUMENT_INLAY_HINT)
+async def on_inlay_hint(server: Server, params: types.InlayHintParams) -> object:
+    def hints(view: View) -> list[Json]:
+        pieces = () if view.in_quant else view.pieces(*view.columns.span(params.range))
+        found = (hint for piece in pieces for hint in inlay_hints(view.analysis, *piece))
+        kind, position = types.InlayHintKind.Type.value, view.columns.position
+        return [
+            {"position": position(offset), "label": label, "kind": kind} | ({"tooltip": whole} if whole else {})
+            for offset, label, whole in found
+        ]
+
+    if params.range.end.line - params.range.start.line > LINES_OF_A_FEW_SCREENS:
+        return await answer_later(server, params.text_document.uri, hints, in_a_pause=True)
+    view = server.view(params.text_document.uri)
+    return view and hints(view)
+
+
+@routes.in_background(types.TEXT_DOCUMENT_CODE_LENS, in_a_pause=True)
+def on_code_lens(server: Server, view: View, params: types.CodeLensParams) -> list[Json]:
+    run = {"command": RUN, "arguments": [{"uri": view.uri}]}
+    return [
+        {"range": view.columns.range(offset, offset), "command": {"title": title, **(run if runs else {"command": ""})}}
+        for offset, title, runs in ([] if view.in_quant else code_lenses(view.analysis))
+    ]

@@ -1,0 +1,93 @@
+"""Requests that are answered with edits: rename, code actions and formatting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from lsprotocol import types
+
+from nnef_lsp._ide.actions import Action, code_actions
+from nnef_lsp._ide.edits import Edit
+from nnef_lsp._ide.rename import RenameError, prepare_rename, rename
+from nnef_lsp._lsp.connection import Json, refusal
+from nnef_lsp._lsp.diagnostics import translate
+from nnef_lsp._lsp.routes import Routes, current_view
+from nnef_lsp._lsp.server import Server, View
+from nnef_lsp._syntax.formatter import format_document
+
+_ACTION_KINDS = ["quickfix", "refactor.rewrite", "refactor.inline", "source.fixAll"]
+
+routes = Routes()
+
+
+def _workspace_edit(view: View, edits: Iterable[Edit]) -> Json:
+    places = {in_quant: view.place(in_quant) for in_quant in (False, True)}
+    changes: dict[str, list[Json]] = {}
+    for edit in edits:
+        uri, columns = places[edit.in_quant]
+        changes.setdefault(uri, []).append(columns.edit(edit.start, edit.end, edit.text))
+    return {"changes": changes}
+
+
+def _refused(reason: object) -> Exception:
+    return refusal(types.LSPErrorCodes.RequestFailed, str(reason))
+
+
+@routes.in_background(types.TEXT_DOCUMENT_PREPARE_RENAME)
+def on_prepare_rename(server: Server, view: View, params: types.PrepareRenameParams) -> Json:
+    try:
+        found = prepare_rename(view.analysis, view.columns.offset(params.position), view.in_quant)
+    except RenameError as error:
+        raise _refused(error) from None
+    return {"range": view.columns.range(found.start, found.end), "placeholder": found.name}
+
+
+@routes.in_background(types.TEXT_DOCUMENT_RENAME)
+def on_rename(server: Server, view: View, params: types.RenameParams) -> Json:
+    if view.model.archive:
+        raise _refused("an archive cannot be edited; unpack it first")
+    try:
+        edits = rename(view.analysis, view.columns.offset(params.position), params.new_name, view.in_quant)
+    except RenameError as error:
+        raise _refused(error) from None
+    return _workspace_edit(view, edits)
+
+
+@routes.on(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=_ACTION_KINDS))
+async def on_code_action(server: Server, params: types.CodeActionParams) -> list[Json]:
+    is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
+    view = await current_view(server, params.text_document.uri, in_a_pause=is_automatic)
+    if view is None or view.model.archive:
+        return []
+    analyzer = view.model.analyzer.fork()
+    only = params.context.only and [getattr(kind, "value", kind) for kind in params.context.only]
+
+    def offer() -> list[Json]:
+        view.check_is_newest()
+        found = code_actions(analyzer, view.analysis, *view.columns.span(params.range), view.in_quant, only or None)
+        return [_code_action(view, action) for action in found]
+
+    return await server.in_background(offer)
+
+
+def _code_action(view: View, action: Action) -> Json:
+    sent: Json = {"title": action.title, "kind": action.kind, "edit": _workspace_edit(view, action.edits)}
+    if action.preferred:
+        sent["isPreferred"] = True
+    if action.diagnostic:
+        sent["diagnostics"] = [translate(action.diagnostic, view.columns, *view.place(in_quant=False))]
+    return sent
+
+
+@routes.in_background(types.TEXT_DOCUMENT_FORMATTING)
+def on_formatting(server: Server, view: View, params: types.DocumentFormattingParams) -> list[Json]:
+    return [view.columns.edit(*edit) for edit in format_document(view.columns.document)]
+
+
+@routes.in_background(types.TEXT_DOCUMENT_RANGE_FORMATTING)
+def on_range_formatting(server: Server, view: View, params: types.DocumentRangeFormattingParams) -> list[Json]:
+    document = view.columns.document
+    start, end = view.columns.span(params.range)
+    # A selection of whole lines ends at the start of the next, which is no part of it.
+    edits = format_document(document, document.index_at(start), document.index_at(max(start, end - 1)) + 1)
+    return [view.columns.edit(*edit) for edit in edits]

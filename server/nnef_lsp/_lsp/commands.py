@@ -1,0 +1,130 @@
+"""What the server offers beyond the standard requests: running, configuring, status and archives."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams, JsonRpcRequestCancelled
+
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._container import ModelError, ScanCancelled
+from nnef_lsp._ide.code_lens import accepted_sizes
+from nnef_lsp._lsp import uris
+from nnef_lsp._lsp.connection import Json, refusal
+from nnef_lsp._lsp.documents import apply_settings
+from nnef_lsp._lsp.open_model import OpenModel
+from nnef_lsp._lsp.progress import ProgressBar
+from nnef_lsp._lsp.routes import Routes
+from nnef_lsp._lsp.runner import run_in_child
+from nnef_lsp._lsp.server import Server
+
+RUN = "nnef.server.run"
+CONFIGURE = "nnef.server.configure"
+
+routes = Routes()
+
+
+def uri_in(argument: object) -> str:
+    uri = argument.get("uri") if isinstance(argument, Mapping) else None
+    if not isinstance(uri, str):
+        raise JsonRpcInvalidParams("expected one object with a `uri`")
+    return uri
+
+
+@routes.on(types.WORKSPACE_EXECUTE_COMMAND)
+async def execute_command(server: Server, params: types.ExecuteCommandParams) -> object:
+    command = server.protocol.fm.commands.get(params.command)
+    if command is None:
+        raise JsonRpcInvalidParams(f"there is no command `{params.command}`")
+    argument = next(iter(params.arguments or ()), None)
+    model = server.model_of(uri_in(argument))
+    if model is None:
+        raise JsonRpcInvalidParams(f"`{uri_in(argument)}` is not open")
+    return await command(model, argument, params.work_done_token)
+
+
+@routes.command(CONFIGURE)
+async def configure(server: Server, model: OpenModel, argument: Json, token: types.ProgressToken | None) -> None:
+    given: Json = {key: {} if argument[key] == [] else argument[key] for key in ("sizes", "dialect") if key in argument}
+    _, problems = Settings().updated(given)
+    if problems:
+        raise JsonRpcInvalidParams("; ".join(problems))
+    model.overrides |= given
+    apply_settings(server, model)
+
+
+@routes.command(RUN)
+async def run(server: Server, model: OpenModel, argument: Json, token: types.ProgressToken | None) -> Json:
+    """A second run of a model takes the place of the first."""
+    task = server.start("run", model, _run(server, model, token))
+    try:
+        await asyncio.wait([task])
+    finally:
+        task.cancel()
+    return {"ok": False, "summary": "The run was cancelled."} if task.cancelled() else task.result()
+
+
+async def _run(server: Server, model: OpenModel, token: types.ProgressToken | None) -> Json:
+    analysis, task = model.analysis(), asyncio.current_task()
+    assert task is not None
+    job = {
+        "text": analysis.document.text,
+        "path": str(model.path) if model.path else None,
+        "quant": analysis.quant.text if analysis.quant else None,
+        "dialect": analysis.settings.dialect,
+        "sizes": dict(analysis.settings.sizes),
+        "shapes": dict(analysis.settings.shapes),
+        "levels": dict(analysis.settings.levels),
+    }
+    name = analysis.outline.graph.name if analysis.outline.graph else uris.name_of(model.uri)
+    async with ProgressBar(server, f"Running {name}", task.cancel, token) as bar:
+        report = await run_in_child(job, bar.report)
+    if model.keep_run(analysis, report):
+        server.changed(model, by_client=True)
+        server.publish()
+    server.tell(types.MessageType.Info if report["ok"] else types.MessageType.Error, report["summary"])
+    return {"ok": report["ok"], "summary": report["summary"]}
+
+
+@routes.on("nnef/archiveText")
+async def archive_text(server: Server, params: object) -> Json:
+    path = uris.path_of(uri_in(params))
+    if path is None:
+        raise JsonRpcInvalidParams("expected the `file:` URI of an archive")
+    try:
+        return {"text": (await server.archives.opened(path)).graph_text()}
+    except ModelError as error:
+        raise refusal(types.LSPErrorCodes.RequestFailed, str(error)) from None
+    except ScanCancelled:
+        raise JsonRpcRequestCancelled from None
+
+
+def announce_status(server: Server, model: OpenModel) -> None:
+    if server.client_settings.wants_status and model.graph:
+        server.start("status", model, _send_status(server, model))
+
+
+async def _send_status(server: Server, model: OpenModel) -> None:
+    if model.status is not None:
+        await server.pause_in_typing(model)
+    if model.graph is None:
+        return
+    uri, analysis = model.graph.uri, model.analysis()
+    status = await server.in_background(lambda: _status(uri, analysis))
+    if status != model.status:
+        model.status = status
+        server.protocol.notify_plainly("nnef/status", status)
+
+
+def _status(uri: str, analysis: Analysis) -> Json:
+    symbols = analysis.graph.symbols
+    return {
+        "uri": uri,
+        "dialect": analysis.dialect.name,
+        "symbols": list(symbols),
+        "sizes": {name: size for name, size in analysis.settings.sizes.items() if name in symbols},
+        "requires": accepted_sizes(analysis),
+    }

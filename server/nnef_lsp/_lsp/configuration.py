@@ -1,0 +1,40 @@
+"""The settings that come from the client. They lie over those of `nnef-lsp.toml`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from nnef_lsp._analysis.settings import Settings
+
+SECTION = "nnef"
+_NOT_SETTINGS = ("status", "server", "trace")
+"""Keys that travel with the settings, but are about the client."""
+
+
+def section_of(sent: object) -> dict[str, object]:
+    """Clients send the section's content, or all settings with the section among them."""
+    if not isinstance(sent, Mapping):
+        return {}
+    section = sent.get(SECTION, sent)
+    return dict(section) if isinstance(section, Mapping) else {}
+
+
+class ClientSettings:
+    def __init__(self, initialization_options: object = None) -> None:
+        self._initial = section_of(initialization_options)
+        self._latest: dict[str, object] = {}
+        self.wants_status = isinstance(initialization_options, Mapping) and initialization_options.get("status") is True
+
+    @staticmethod
+    def is_among(sent: object) -> bool:
+        """A notification of a change may hold our settings, those of other tools, or nothing."""
+        return isinstance(sent, Mapping) and any(key in sent for key in (SECTION, *Settings._fields))
+
+    def replace(self, sent: object) -> None:
+        self._latest = section_of(sent)
+
+    @property
+    def values(self) -> dict[str, object]:
+        merged = {**self._initial, **self._latest}
+        # Lua has one kind of table, so an empty one arrives as a list.
+        return {key: value for key, value in merged.items() if key not in _NOT_SETTINGS and value != []}

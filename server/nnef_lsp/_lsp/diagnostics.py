@@ -1,0 +1,87 @@
+"""A model's diagnostics in the protocol's form, by the URI that they belong to."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from lsprotocol.types import DiagnosticTag
+
+from nnef_lsp import _ops
+from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._codes import Severity
+from nnef_lsp._codes.syntax import SYNTAX_ERROR, UNSUPPORTED_FORMAT
+from nnef_lsp._lsp.columns import Columns
+from nnef_lsp._lsp.connection import Json
+from nnef_lsp._lsp.open_model import OpenModel
+
+MOST_DIAGNOSTICS = 500
+SOURCE = "nnef"
+_SHIPPED = Path(_ops.__file__).parent
+_FIRST_LINE = {"start": {"line": 0, "character": 0}, "end": {"line": 0, "character": 0}}
+
+
+def remark(severity: Severity, message: str) -> Json:
+    """A diagnostic about a file as a whole."""
+    return {"range": _FIRST_LINE, "severity": SEVERITIES.index(severity) + 1, "source": SOURCE, "message": message}
+
+
+def translate(found: Diagnostic, columns: Columns, graph_uri: str, graph_columns: Columns) -> Json:
+    name = found.code.name
+    message = f"{found.message}\nhelp: {found.help}" if found.help else found.message
+    item = remark(found.severity, message) | {"range": columns.range(found.start, found.end), "code": name}
+    if name.startswith("unused-"):
+        item["tags"] = [DiagnosticTag.Unnecessary.value]
+    elif name.startswith("deprecated"):
+        item["tags"] = [DiagnosticTag.Deprecated.value]
+    if found.related:
+        item["relatedInformation"] = [
+            {"location": {"uri": graph_uri, "range": graph_columns.range(start, end)}, "message": text}
+            for start, end, text in found.related
+        ]
+    return item
+
+
+def diagnostics_of(model: OpenModel, encoding: str) -> dict[str, list[Json]]:
+    """A graph that is not open gets none. A `graph.quant` that is not open does, as part of its graph."""
+    # Go-to-definition opens the declarations of the operations, which are no model.
+    if model.path and model.path.is_relative_to(_SHIPPED):
+        return {}
+    analysis = model.analysis()
+    found, left_out = analysis.worst_diagnostics(MOST_DIAGNOSTICS if model.graph else None)
+    if model.graph is None:
+        found = _of_quant_alone(analysis, found)
+        found, left_out = found[:MOST_DIAGNOSTICS], max(len(found) - MOST_DIAGNOSTICS, 0)
+    graph = Columns(analysis.document, encoding)
+    quant = Columns(analysis.quant or analysis.document, encoding)
+    in_graph = [translate(each, graph, model.uri, graph) for each in found if not each.in_quant]
+    in_quant = [translate(each, quant, model.uri, graph) for each in found if each.in_quant]
+    in_graph += _of_run(model, graph, in_graph)
+    if model.unreadable and model.quant is None:
+        in_graph.append(remark("error", str(model.unreadable)) | {"code": UNSUPPORTED_FORMAT.name})
+    if left_out:
+        note = f"{left_out:,} more diagnostics are left out; `nnef-lsp check` lists them"
+        (in_graph if model.graph else in_quant).append(remark("information", note))
+    quant_uri = model.quant_uri
+    if quant_uri is None:
+        return {model.uri: in_graph + [_moved_to_graph(item) for item in in_quant]}
+    return {model.uri: in_graph, quant_uri: in_quant} if model.graph else {quant_uri: in_quant}
+
+
+def _of_quant_alone(analysis: Analysis, found: list[Diagnostic]) -> list[Diagnostic]:
+    has_graph = analysis.outline.graph is not None
+    return [each for each in found if each.in_quant and (has_graph or each.code is SYNTAX_ERROR)]
+
+
+def _moved_to_graph(item: Json) -> Json:
+    line = item["range"]["start"]["line"] + 1
+    return item | {"range": _FIRST_LINE, "message": f"graph.quant, line {line}: {item['message']}"}
+
+
+def _of_run(model: OpenModel, columns: Columns, known: list[Json]) -> list[Json]:
+    items = []
+    for found in model.run_report.get("diagnostics", ())[:MOST_DIAGNOSTICS]:
+        place = {"range": columns.range(found["start"], found["end"]), "code": found["code"]}
+        if not any(place.items() <= item.items() for item in known):
+            items.append(remark(found["severity"], found["message"]) | place)
+    return items

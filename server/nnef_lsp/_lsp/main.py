@@ -1,0 +1,50 @@
+"""Puts the server together, and runs it on standard input and output."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import sys
+from contextlib import suppress
+from typing import BinaryIO, NoReturn
+
+from pygls.exceptions import JsonRpcException
+
+from nnef_lsp._lsp import assistance, changes, commands, documents, navigation, structure
+from nnef_lsp._lsp.connection import converse
+from nnef_lsp._lsp.server import Server
+
+_SECONDS_BETWEEN_THREAD_SWITCHES = 0.0005
+"""A message passes two threads, and each waits this long for one that works in the background."""
+
+
+def serve() -> NoReturn:
+    # Whatever this process or a child prints must not get into the protocol's stream.
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    logging.basicConfig(level=logging.ERROR, format="nnef-lsp: %(message)s")
+    logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_unexpected)
+    sys.setswitchinterval(_SECONDS_BETWEEN_THREAD_SWITCHES)
+    asyncio.run(_serve(output))
+    raise AssertionError("unreachable")
+
+
+def _is_unexpected(record: logging.LogRecord) -> bool:
+    """A refusal is an answer like any other."""
+    return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
+
+
+async def _serve(output: BinaryIO) -> None:
+    server = Server()
+    for module in (documents, assistance, navigation, structure, changes, commands):
+        module.routes.install(server)
+    server.after_analysis.append(commands.announce_status)
+    with suppress(BrokenPipeError, asyncio.CancelledError):
+        await converse(server.protocol, sys.stdin.fileno(), output, server.publish)
+    tasks = list(server.tasks.values())
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+    # Threads may still be reading or working, and nothing that they would finish is needed.
+    os._exit(0 if server.protocol.was_shut_down else 1)

@@ -1,0 +1,170 @@
+"""A model of which the client has the graph open, or `graph.quant`, or both."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from nnef_lsp._analysis.definitions import Files
+from nnef_lsp._analysis.model import Analyzer, Submodels
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.settings import Settings, settings_for
+from nnef_lsp._container import Model, ModelError
+from nnef_lsp._container.folder import FolderModel
+from nnef_lsp._lsp import uris
+from nnef_lsp._lsp.connection import Json
+from nnef_lsp._lsp.stamps import Stamps, stamps_of
+from nnef_lsp._syntax.document import Document
+
+
+class Buffer(NamedTuple):
+    uri: str
+    version: int
+    document: Document
+
+
+def _files_of(model: Model) -> Files:
+    """Without the siblings, which are read only once the text turns out to be a library."""
+    inventory = model.scan()
+    return Files(inventory, submodel=Submodels(inventory, depth=1))
+
+
+class OpenModel:
+    """Only the thread of the event loop may use it. The `Analysis` that it gives can go to any thread."""
+
+    def __init__(self, uri: str) -> None:
+        self.uri = uri
+        """Of the graph, open or not."""
+        self.archive = uris.archive_of(uri)
+        self.path = self.archive or uris.path_of(uri)
+        self.graph: Buffer | None = None
+        self.quant: Buffer | None = None
+        self.overrides: dict[str, object] = {}
+        """What `nnef.server.configure` set."""
+        self.settings = Settings()
+        self.bad_settings: list[str] = []
+        self.status: Json | None = None
+        """The last that the client was sent."""
+        self.analyzer = Analyzer()
+        self.stamps = Stamps()
+        self.unreadable: ModelError | None = None
+        """Why the archive, or the `graph.quant` on disk, is left out."""
+        self._last_run: tuple[Document, Settings, Json] | None = None
+        self._files = Files()
+        self._libraries: Mapping[str, str] | None = None
+        self._is_library = False
+        self._saved_graph: Document | None = None
+        self._saved_quant: Document | None = None
+        self._analysis: Analysis | None = None
+
+    def put(self, uri: str, buffer: Buffer | None) -> None:
+        if uris.is_quant(uri):
+            self.quant = buffer
+        else:
+            self.graph, self._saved_graph = buffer, None
+        self._analysis = None
+        if buffer is None and self.graph is None:
+            self.status = None
+
+    def buffer(self, uri: str) -> Buffer | None:
+        return self.quant if uris.is_quant(uri) else self.graph
+
+    @property
+    def quant_uri(self) -> str | None:
+        """None where the client could not open it."""
+        if self.quant:
+            return self.quant.uri
+        return None if self.archive else uris.quant_uri(self.uri)
+
+    @property
+    def run_report(self) -> Json:
+        """Empty once the text or the settings have changed."""
+        if self._last_run and not (self.graph and self._last_run[:2] == (self.graph.document, self.settings)):
+            self._last_run = None
+        return self._last_run[2] if self._last_run else {}
+
+    def keep_run(self, analysis: Analysis, report: Json) -> bool:
+        """False if typing has overtaken the run."""
+        self._last_run = analysis.document, analysis.settings, report
+        return bool(self.run_report)
+
+    def configure(self, client: Mapping[str, object]) -> None:
+        settings, in_file = settings_for(self.path) if self.path else (Settings(), [])
+        settings, in_client = settings.updated(client)
+        settings, _ = settings.updated(self.overrides)
+        if settings != self.settings:
+            self.settings, self._analysis = settings, None
+        self.bad_settings = [*in_file, *(f"The setting {problem}" for problem in in_client)]
+
+    def look(self) -> Stamps:
+        """Safe in any thread."""
+        return stamps_of(self.path, is_archive=self.archive is not None) if self.path else Stamps()
+
+    def follow(self, stamps: Stamps) -> bool:
+        """Takes in the changes to a folder. Says whether one matters."""
+        old, self.stamps = self.stamps, stamps
+        if self.path is None or self.archive:
+            return False
+        matters = False
+        if stamps.data != old.data:
+            self._files, matters = _files_of(FolderModel(self.path)), True
+        if stamps.libraries != old.libraries:
+            self._libraries, matters = None, matters or self._is_library
+        if stamps.graph != old.graph:
+            self._saved_graph, matters = None, matters or self.graph is None
+        if stamps.quant != old.quant:
+            self._read_quant(FolderModel(self.path))
+            matters = matters or self.quant is None
+        if matters:
+            self._analysis = None
+        return matters
+
+    def take_archive(self, scanned: Model | ModelError) -> None:
+        self._analysis = None
+        if isinstance(scanned, ModelError):
+            self._files, self._saved_quant, self.unreadable = Files(), None, scanned
+        else:
+            self._files = _files_of(scanned)
+            self._read_quant(scanned)
+
+    def _read_quant(self, model: Model) -> None:
+        try:
+            text, self.unreadable = model.quant_text(), None
+        except ModelError as error:
+            text, self.unreadable = None, error
+        self._saved_quant = None if text is None else Document.parse(text, quant=True)
+
+    def analysis(self) -> Analysis:
+        """Of the newest text."""
+        if self._analysis is None:
+            analysis = self._analyse()
+            if analysis.outline.is_library != self._is_library:
+                self._is_library = analysis.outline.is_library
+                analysis = self._analyse()
+            self._analysis = analysis
+        return self._analysis
+
+    def _analyse(self) -> Analysis:
+        document = self.graph.document if self.graph else self._graph_on_disk()
+        quant = self.quant.document if self.quant else self._saved_quant
+        files = self._files._replace(libraries=self._siblings()) if self._is_library else self._files
+        try:
+            return self.analyzer.analyse(document, self.settings, quant, files)
+        except Exception:
+            # What it remembers may be half updated, and must not spoil later versions.
+            self.analyzer = Analyzer()
+            raise
+
+    def _graph_on_disk(self) -> Document:
+        if self._saved_graph is None:
+            text = ""
+            with suppress(ModelError):
+                text = FolderModel(self.path).graph_text() if self.path and self.path.is_file() else ""
+            self._saved_graph = Document.parse(text)
+        return self._saved_graph
+
+    def _siblings(self) -> Mapping[str, str]:
+        if self._libraries is None:
+            self._libraries = FolderModel(self.path).libraries() if self.path and not self.archive else {}
+        return self._libraries

@@ -1,0 +1,92 @@
+"""How the modules of this package declare their handlers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from nnef_lsp._lsp.server import Server, View, outdated
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+DocumentHandler = TypeVar("DocumentHandler", bound=Callable[[Server, View, Any], object])
+
+
+class Routes:
+    def __init__(self) -> None:
+        self._handlers: list[tuple[str, object, Callable[..., Any]]] = []
+        self._commands: dict[str, Callable[..., Any]] = {}
+
+    def install(self, server: Server) -> None:
+        for method, options, handler in self._handlers:
+            server.feature(method, options)(handler)
+        for name, handler in self._commands.items():
+            server.command(name)(handler)
+
+    def command(self, name: str) -> Callable[[Handler], Handler]:
+        def declare(handler: Handler) -> Handler:
+            self._commands[name] = handler
+            return handler
+
+        return declare
+
+    def on(self, method: str, options: object = None) -> Callable[[Handler], Handler]:
+        """For a handler that takes the server and the parameters."""
+
+        def declare(handler: Handler) -> Handler:
+            self._handlers.append((method, options, handler))
+            return handler
+
+        return declare
+
+    def at_once(self, method: str, options: object = None) -> Callable[[DocumentHandler], DocumentHandler]:
+        """For a request on a document that takes no longer in a large one."""
+
+        def declare(handler: DocumentHandler) -> DocumentHandler:
+            @self.on(method, options)
+            def answer(server: Server, params: Any) -> object:
+                view = server.view(params.text_document.uri)
+                return None if view is None else handler(server, view, params)
+
+            return handler
+
+        return declare
+
+    def in_background(
+        self, method: str, options: object = None, *, in_a_pause: bool = False
+    ) -> Callable[[DocumentHandler], DocumentHandler]:
+        """For a request whose work grows with the document. The handler must leave `view.model` as it is."""
+
+        def declare(handler: DocumentHandler) -> DocumentHandler:
+            @self.on(method, options)
+            async def answer(server: Server, params: Any) -> object:
+                def work(view: View) -> object:
+                    return handler(server, view, params)
+
+                return await answer_later(server, params.text_document.uri, work, in_a_pause=in_a_pause)
+
+            return handler
+
+        return declare
+
+
+async def current_view(server: Server, uri: str, *, in_a_pause: bool) -> View | None:
+    """Refuses once the text is no longer that of the request, whose positions would then point elsewhere."""
+    model = server.model_of(uri)
+    if model is not None and in_a_pause:
+        asked = model.buffer(uri)
+        await server.pause_in_typing(model)
+        if model.buffer(uri) is not asked:
+            raise outdated()
+    return server.view(uri)
+
+
+async def answer_later(server: Server, uri: str, work: Callable[[View], object], *, in_a_pause: bool) -> object:
+    view = await current_view(server, uri, in_a_pause=in_a_pause)
+    if view is None:
+        return None
+
+    def work_unless_outdated() -> object:
+        view.check_is_newest()
+        return work(view)
+
+    return await server.in_background(work_unless_outdated)

@@ -1,0 +1,199 @@
+"""The server's state, and when its work is done.
+
+Notifications only change state. Analysis waits until all that has arrived is taken in, or until a request needs it.
+Work that grows with the file and is no part of a keystroke goes to a background thread, with an immutable `Analysis`.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+from lsprotocol import types
+from pygls.capabilities import get_capability  # type: ignore[attr-defined]
+from pygls.exceptions import FeatureRequestError
+from pygls.lsp.server import LanguageServer
+
+from nnef_lsp import __version__
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._ide.cursor import document_of
+from nnef_lsp._lsp import uris
+from nnef_lsp._lsp.archives import Archives
+from nnef_lsp._lsp.collector import Collector
+from nnef_lsp._lsp.columns import Columns
+from nnef_lsp._lsp.configuration import ClientSettings
+from nnef_lsp._lsp.connection import Connection, Json, plain_converter, refusal
+from nnef_lsp._lsp.diagnostics import diagnostics_of, remark
+from nnef_lsp._lsp.open_model import OpenModel
+
+_STATEMENTS_OF_A_LARGE_FILE = 1000
+_PIECE_STATEMENTS = 50
+_SECONDS_OF_PAUSE = 0.3
+_REFRESHES = {
+    "workspace.inlay_hint.refresh_support": types.WORKSPACE_INLAY_HINT_REFRESH,
+    "workspace.code_lens.refresh_support": types.WORKSPACE_CODE_LENS_REFRESH,
+    "workspace.semantic_tokens.refresh_support": types.WORKSPACE_SEMANTIC_TOKENS_REFRESH,
+}
+
+Result = TypeVar("Result")
+logger = logging.getLogger(__name__)
+
+
+class View(NamedTuple):
+    """One version of an open document."""
+
+    uri: str
+    model: OpenModel
+    analysis: Analysis
+    in_quant: bool
+    columns: Columns
+
+    def place(self, in_quant: bool) -> tuple[str, Columns]:
+        """The URI and the columns of one of the model's two files."""
+        if in_quant == self.in_quant:
+            return self.uri, self.columns
+        document = document_of(self.analysis, in_quant)
+        uri = (self.model.quant_uri or "") if in_quant else self.model.uri
+        return uri, Columns(document, self.columns.encoding)
+
+    def pieces(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """A span in parts that end between statements. Raises as soon as typing has made the rest useless."""
+        document = self.columns.document
+        first, last = document.index_at(start), document.index_at(end)
+        cuts = [document.start(index) for index in range(first + _PIECE_STATEMENTS, last, _PIECE_STATEMENTS)]
+        for piece in pairwise([start, *cuts, end]):
+            self.check_is_newest()
+            yield piece
+
+    def check_is_newest(self) -> None:
+        buffer = self.model.buffer(self.uri)
+        if buffer is None or buffer.document is not self.columns.document:
+            raise outdated()
+
+
+class Server(LanguageServer):
+    protocol: Connection
+
+    def __init__(self) -> None:
+        super().__init__("nnef-lsp", __version__, protocol_cls=Connection, converter_factory=plain_converter)
+        self.models: dict[object, OpenModel] = {}
+        self.client_settings = ClientSettings()
+        self.archives = Archives(self)
+        self.collector = Collector()
+        self.tasks: dict[tuple[str, object], asyncio.Task[Any]] = {}
+        self.after_analysis: list[Callable[[Server, OpenModel], None]] = []
+        self._unpublished: dict[OpenModel, None] = {}
+        self._published: dict[OpenModel, set[str]] = {}
+        self._needs_refresh = False
+        self._last_change = 0.0
+        self._worker = ThreadPoolExecutor(2)
+
+    @property
+    def encoding(self) -> str:
+        return types.PositionEncodingKind(self.workspace.position_encoding).value
+
+    def supports(self, capability: str) -> Any:
+        return get_capability(self.client_capabilities, capability)
+
+    def tell(self, kind: types.MessageType, message: str) -> None:
+        self.window_show_message(types.ShowMessageParams(type=kind, message=message))
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        """The log has it, and the client has an error for a request; a pop-up would return with every keystroke."""
+        if source is not FeatureRequestError:
+            logger.error("cannot handle a message", exc_info=True)
+
+    @staticmethod
+    def key_of(uri: str) -> object:
+        graph = uris.graph_uri(uri)
+        return uris.path_of(graph) or graph
+
+    def model_of(self, uri: str) -> OpenModel | None:
+        """None unless that very document is open."""
+        model = self.models.get(self.key_of(uri))
+        return model if model and model.buffer(uri) else None
+
+    def view(self, uri: str) -> View | None:
+        model = self.model_of(uri)
+        buffer = model.buffer(uri) if model else None
+        if model is None or buffer is None:
+            return None
+        return View(uri, model, model.analysis(), uris.is_quant(uri), Columns(buffer.document, self.encoding))
+
+    def start(self, name: str, owner: object, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        """Runs a task in place of the owner's last one of that name."""
+        key = name, owner
+        if key in self.tasks:
+            self.tasks[key].cancel()
+        task = self.tasks[key] = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self.tasks.pop(key) if self.tasks.get(key) is task else None)
+        return task
+
+    def changed(self, model: OpenModel, *, by_client: bool = False) -> None:
+        """Clients ask again for hints and lenses after their own edits, and have to be told of any other change."""
+        if not self._unpublished:
+            asyncio.get_running_loop().call_soon(self.publish)
+        self._unpublished[model] = None
+        self._needs_refresh |= not by_client
+        self._last_change = time.monotonic()
+
+    def forget(self, model: OpenModel) -> None:
+        del self.models[self.key_of(model.uri)]
+        self._unpublished.pop(model, None)
+        for (_, owner), task in self.tasks.items():
+            if owner is model:
+                task.cancel()
+        for uri in self._published.pop(model, ()):
+            self._send_diagnostics(model, uri, [])
+        self.collector.collect_in_a_pause()
+
+    def publish(self) -> None:
+        if self.protocol.is_receiving or self.protocol.was_shut_down:
+            return
+        models, self._unpublished = self._unpublished, {}
+        for model in models:
+            self._publish(model)
+        if self._needs_refresh:
+            self._needs_refresh = False
+            for capability, method in _REFRESHES.items():
+                if self.supports(capability):
+                    self.protocol.send_request(method)
+        self.collector.after_work()
+
+    def _publish(self, model: OpenModel) -> None:
+        buffers = [buffer.uri for buffer in (model.graph, model.quant) if buffer]
+        by_uri: dict[str, list[Json]]
+        try:
+            by_uri = diagnostics_of(model, self.encoding)
+            for follow_up in self.after_analysis:
+                follow_up(self, model)
+        except Exception as error:
+            logger.exception("cannot analyse %s", model.uri)
+            message = f"nnef-lsp failed on this text ({type(error).__name__}); its log has the details"
+            by_uri = {uri: [remark("warning", message)] for uri in buffers}
+        filled = {uri for uri, items in by_uri.items() if items}
+        for uri in dict.fromkeys([*buffers, *filled, *self._published.get(model, ())]):
+            self._send_diagnostics(model, uri, by_uri.get(uri, []))
+        self._published[model] = filled
+
+    def _send_diagnostics(self, model: OpenModel, uri: str, items: list[Json]) -> None:
+        buffer = model.buffer(uri)
+        params: Json = {"uri": uri, "diagnostics": items} | ({"version": buffer.version} if buffer else {})
+        self.protocol.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
+
+    async def pause_in_typing(self, model: OpenModel) -> None:
+        """For work that nobody asked for by hand. On a large file it would share the processor with the next key."""
+        if model.graph and len(model.graph.document.statements) > _STATEMENTS_OF_A_LARGE_FILE:
+            await asyncio.sleep(self._last_change + _SECONDS_OF_PAUSE - time.monotonic())
+
+    async def in_background(self, work: Callable[[], Result]) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._worker, work)
+
+
+def outdated() -> Exception:
+    return refusal(types.LSPErrorCodes.ContentModified, "the document has changed since this request")

@@ -1,0 +1,38 @@
+"""Tells which of the files around a graph changed, without reading them. Safe in any thread."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable
+from pathlib import Path
+from typing import NamedTuple
+
+from nnef_lsp._analysis.settings import FILE_NAME
+from nnef_lsp._container.folder import Folder
+from nnef_lsp._container.model import QUANT, file_stamp
+
+
+class Stamps(NamedTuple):
+    """Kept apart, because new `data` means analysing everything again, and saving the graph must not cost that."""
+
+    settings: Hashable = None
+    data: Hashable = None
+    graph: Hashable = None
+    quant: Hashable = None
+    libraries: Hashable = None
+
+
+def stamps_of(path: Path, *, is_archive: bool) -> Stamps:
+    settings = tuple(file_stamp(folder / FILE_NAME) for folder in path.parents)
+    if is_archive:
+        return Stamps(settings, file_stamp(path))
+    data, libraries = [], []
+    top = str(path.parent)
+    for file in Folder(path.parent).walk(into_models=True):
+        folder, name = os.path.split(file)
+        if folder != top or not name.endswith((".nnef", ".quant")):
+            data.append((file, file_stamp(file)))
+        elif name != path.name and name.endswith(".nnef"):
+            libraries.append((file, file_stamp(file)))
+    quant = file_stamp(path.with_name(QUANT))
+    return Stamps(settings, hash(frozenset(data)), file_stamp(path), quant, hash(frozenset(libraries)))

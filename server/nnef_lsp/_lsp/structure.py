@@ -1,0 +1,138 @@
+"""Requests for the structure of a document: symbols, folds, selections, tokens and the graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams
+
+from nnef_lsp._ide import structure, tokens
+from nnef_lsp._ide.graph_view import graph_view
+from nnef_lsp._lsp import uris
+from nnef_lsp._lsp.assistance import LINES_OF_A_FEW_SCREENS
+from nnef_lsp._lsp.commands import uri_in
+from nnef_lsp._lsp.connection import Json
+from nnef_lsp._lsp.routes import Routes, answer_later
+from nnef_lsp._lsp.server import Server, View
+from nnef_lsp._lsp.workspace_files import declarations_in
+
+_MOST_WORKSPACE_SYMBOLS = 500
+_KINDS = {
+    "graph": types.SymbolKind.Module,
+    "fragment": types.SymbolKind.Function,
+    "symbol": types.SymbolKind.TypeParameter,
+    "input": types.SymbolKind.Field,
+    "variable": types.SymbolKind.Constant,
+    "parameter": types.SymbolKind.Property,
+}
+_LEGEND = types.SemanticTokensLegend(token_types=list(tokens.TYPES), token_modifiers=list(tokens.MODIFIERS))
+
+routes = Routes()
+
+
+def _kind(name: str) -> int:
+    return _KINDS.get(name, types.SymbolKind.Variable).value
+
+
+def _nested(view: View, symbol: structure.Symbol) -> Json:
+    view.check_is_newest()
+    return {
+        "name": symbol.name,
+        "kind": _kind(symbol.kind),
+        "detail": symbol.detail,
+        "range": view.columns.range(symbol.start, symbol.end),
+        "selectionRange": view.columns.range(symbol.name_start, symbol.name_end),
+        "children": [_nested(view, child) for child in symbol.children],
+    }
+
+
+def _flat(view: View, symbol: structure.Symbol, container: str) -> Json:
+    location = {"uri": view.uri, "range": view.columns.range(symbol.name_start, symbol.name_end)}
+    return {"name": symbol.name, "kind": _kind(symbol.kind), "location": location, "containerName": container}
+
+
+@routes.in_background(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, in_a_pause=True)
+def on_document_symbol(server: Server, view: View, params: types.DocumentSymbolParams) -> list[Json]:
+    found = structure.document_symbols(view.analysis, view.in_quant)
+    if server.supports("text_document.document_symbol.hierarchical_document_symbol_support"):
+        return [_nested(view, symbol) for symbol in found]
+    return [_flat(view, symbol, "" if symbol is top else top.name) for top in found for symbol in (top, *top.children)]
+
+
+@routes.on(types.WORKSPACE_SYMBOL)
+async def on_workspace_symbol(server: Server, params: types.WorkspaceSymbolParams) -> list[Json]:
+    """All names of the open graphs, and the fragments and graphs of the other files."""
+    views = [view for model in server.models.values() if model.graph and (view := server.view(model.graph.uri))]
+    roots = [folder.uri for folder in server.workspace.folders.values()] or [server.workspace.root_uri or ""]
+    opened, encoding = {view.model.path for view in views}, server.encoding
+
+    def search() -> Iterator[Json]:
+        for view in views:
+            for symbol, container in structure.find_symbols(view.analysis, params.query, _MOST_WORKSPACE_SYMBOLS):
+                yield _flat(view, symbol, container)
+        for path, found in declarations_in(filter(None, map(uris.path_of, roots)), params.query, encoding):
+            if path not in opened:
+                location = {"uri": path.as_uri(), "range": found.range}
+                yield {"name": found.name, "kind": _kind(found.kind), "location": location}
+
+    return await server.in_background(lambda: list(search())[:_MOST_WORKSPACE_SYMBOLS])
+
+
+@routes.in_background(types.TEXT_DOCUMENT_FOLDING_RANGE, in_a_pause=True)
+def on_folding_range(server: Server, view: View, params: types.FoldingRangeParams) -> list[Json]:
+    return [
+        {"startLine": first, "endLine": last} | ({"kind": kind} if kind else {})
+        for first, last, kind in structure.folding_ranges(view.analysis, view.in_quant)
+    ]
+
+
+@routes.at_once(types.TEXT_DOCUMENT_SELECTION_RANGE)
+def on_selection_range(server: Server, view: View, params: types.SelectionRangeParams) -> list[Json]:
+    chains = []
+    for position in params.positions:
+        chain: Json = {}
+        for span in reversed(structure.selection_ranges(view.analysis, view.columns.offset(position), view.in_quant)):
+            chain = {"range": view.columns.range(*span)} | ({"parent": chain} if chain else {})
+        chains.append(chain)
+    return chains
+
+
+def _encoded_tokens(view: View, start: int, end: int) -> Json:
+    data: list[int] = []
+    last_line = last_column = done = 0
+    for piece in view.pieces(start, end):
+        for token in tokens.semantic_tokens(view.analysis, *piece, view.in_quant):
+            # One that touches the cut between two pieces is in both.
+            if token.start >= done:
+                line, column = view.columns.position(token.start).values()
+                data += line - last_line, column - (last_column if line == last_line else 0)
+                data += view.columns.width(token.start, token.end), tokens.TYPES.index(token.type)
+                data.append(sum(1 << tokens.MODIFIERS.index(modifier) for modifier in token.modifiers))
+                last_line, last_column, done = line, column, token.end
+    return {"data": data}
+
+
+@routes.in_background(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, _LEGEND, in_a_pause=True)
+def on_all_tokens(server: Server, view: View, params: types.SemanticTokensParams) -> Json:
+    return _encoded_tokens(view, 0, len(view.columns.document.text))
+
+
+@routes.on(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, _LEGEND)
+async def on_some_tokens(server: Server, params: types.SemanticTokensRangeParams) -> object:
+    def encode(view: View) -> Json:
+        return _encoded_tokens(view, *view.columns.span(params.range))
+
+    is_long = params.range.end.line - params.range.start.line > LINES_OF_A_FEW_SCREENS
+    return await answer_later(server, params.text_document.uri, encode, in_a_pause=is_long)
+
+
+@routes.on("nnef/graph")
+async def on_graph(server: Server, params: Json) -> object:
+    uri, line, limit = uri_in(params), params.get("line"), params.get("limit")
+    if not all(number is None or (type(number) is int and number >= 0) for number in (line, limit)):
+        raise JsonRpcInvalidParams("`line` and `limit` are whole numbers")
+    view = server.view(uri)
+    if view is None:
+        raise JsonRpcInvalidParams(f"`{uri}` is not open")
+    return await server.in_background(lambda: graph_view(view.analysis, None if view.in_quant else line, limit))

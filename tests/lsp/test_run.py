@@ -1,0 +1,85 @@
+import os
+import sys
+
+import pytest
+
+from tests.lsp.client import SECONDS, Client, Refused, codes
+from tests.lsp.models import NET
+
+# The graph's name tells this stand-in for the worker how to end. It reports its process id first.
+WORKER = """
+import json, os, signal, sys, time
+job = json.load(sys.stdin)
+open(job["path"] + ".pid", "w").write(str(os.getpid()))
+print(json.dumps({"progress": [1, 2]}), flush=True)
+if "killed" in job["text"]:
+    os.kill(os.getpid(), signal.SIGKILL)
+if "crashes" in job["text"]:
+    sys.exit(3)
+time.sleep(600)
+"""
+SERVER = f"""
+import sys
+from nnef_lsp._lsp import main, runner
+runner.WORKER = (sys.executable, "-c", {WORKER!r})
+main.serve()
+"""
+
+
+def test_a_run_shows_statistics_and_findings_until_the_text_changes(client, uri):
+    client.open(uri, NET.replace("y = relu(c)", "n = sub(c, 1000.0); y = log(n)"))
+    result = client.command("run", uri=uri)
+    assert not result["ok"]
+    assert client.sent("window/showMessage")["message"] == result["summary"]
+    [found] = client.diagnostics(uri, bool)
+    assert "NaN" in found["message"]
+    assert found["range"]["start"]["line"] == 7
+    assert "Last run: `[1, 4, 4, 4]`" in client.hover(uri, "|c = ")
+    assert client.sent("$/progress", lambda params: params["value"]["kind"] == "end")
+    assert codes(client.replace(uri, "log", "relu")) == []
+    assert "Last run" not in client.hover(uri, "|c = ")
+
+
+def is_alive(path):
+    try:
+        os.kill(int(path.read_text()), 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_crash_a_kill_or_a_cancellation_costs_only_that_run(uri, tmp_path):
+    pid = tmp_path / "graph.nnef.pid"
+
+    def start():
+        client.unread.clear()
+        params = {"command": "nnef.server.run", "arguments": [{"uri": uri}]}
+        client.send(question := client.question("workspace/executeCommand", params))
+        return question, client.sent("$/progress", lambda params: params["value"].get("percentage") == 50)["token"]
+
+    with Client((sys.executable, "-c", SERVER)) as client:
+        client.initialize()
+        client.open(uri, NET.replace("net", "killed"))
+        assert "lack of memory" in client.command("run", uri=uri)["summary"]
+        client.replace(uri, "killed", "crashes")
+        assert "status 3" in client.command("run", uri=uri)["summary"]
+        client.replace(uri, "crashes", "endless")
+
+        question, token = start()
+        assert codes(client.replace(uri, "relu", "rleu")) == ["unknown-operation"]
+        client.notify("window/workDoneProgress/cancel", {"token": token})
+        assert client.answer(question) == {"ok": False, "summary": "The run was cancelled."}
+        assert not is_alive(pid)
+
+        question, _ = start()
+        client.notify("$/cancelRequest", {"id": question["id"]})
+        with pytest.raises(Refused):
+            client.answer(question)
+        client.sent("$/progress", lambda params: params["value"]["kind"] == "end")
+        assert not is_alive(pid)
+
+        start()
+        client.notify("exit")
+        client.process.wait(SECONDS)
+        assert not is_alive(pid)
