@@ -105,7 +105,7 @@ def test_an_integer_where_a_scalar_is_needed():
 
 
 def test_a_scalar_where_an_integer_is_needed_has_no_fix():
-    assert titles(graph(INPUT + "y = softmax(x, axes = [$01.5]);")) == []
+    assert titles(graph(INPUT + "y = softmax(x, axes = [$01.5]);"), dialect="khronos") == []
 
 
 def test_a_vector_for_the_channels():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -11,6 +10,7 @@ from nnef_lsp._analysis.outline import Block
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._ide.mentions import Mention, Written, mentions
 from nnef_lsp._ops.registry import Operation
+from nnef_lsp._ops.tract.scan import scan_name
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import BUILTINS, Node, children
@@ -170,9 +170,8 @@ class Resolver:
         if callee is None:
             return cursor
         names = [each.name for each in (callee.signature.results if is_result else callee.signature.parameters)]
-        # tract lets any character but a letter or a digit in the string stand for `_`.
-        name = cursor.name if cursor.name in names else re.sub(r"\W", "_", cursor.name)
-        return cursor._replace(kind="result" if is_result else "parameter", name=name) if name in names else cursor
+        name = scan_name(cursor.name, names)
+        return cursor._replace(kind="result" if is_result else "parameter", name=name) if name else cursor
 
     def _tensor(self, cursor: Cursor, definition: int | None) -> Cursor:
         return cursor if definition is None else cursor._replace(kind="tensor", definition=definition)

@@ -22,7 +22,7 @@ class Edit(NamedTuple):
 
 def applied(text: str, edits: Iterable[Edit], in_quant: bool = False) -> str:
     """One file's text after those of the edits that are for it. Insertions at one offset keep their order."""
-    pieces = []
+    pieces: list[str] = []
     position = 0
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
         if edit.in_quant == in_quant:

@@ -136,8 +136,9 @@ def _of_symbol(analysis: Analysis, cursor: Cursor) -> list[Location]:
     if cursor.owner is None and (tensor := implicit_input(analysis, cursor.name)):
         return [Location(*code_span(analysis.document, analysis.inputs[tensor]))]
     found = occurrences(analysis, cursor)
-    inputs = set(analysis.inputs.values())
-    best = min(found, key=lambda each: (not each.defines, each.statement not in inputs, each.start), default=cursor)
+    starts = {index: code_span(analysis.document, index)[0] for index in analysis.inputs.values()}
+    in_inputs = {each for each in found if each.start > starts.get(each.statement, each.start)}
+    best = min(found, key=lambda each: (not each.defines, each not in in_inputs, each.start), default=cursor)
     return [Location(best.start, best.end)]
 
 

@@ -76,7 +76,12 @@ def _only_copies(source: Shape, target: Shape, extents: Shape) -> bool:
 
 def _plausibility(source: Shape, alignment: Alignment) -> tuple[int, ...]:
     extents = alignment.extents
+    merged = [
+        factor for extent in extents if extent not in source and len(parts := _factors(extent)) > 1 for factor in parts
+    ]
     return (
+        # A size of 1 fits anywhere, so one that vanishes into a product explains nothing.
+        -sum(alignment.sizes.get(factor) == 1 for factor in merged),
         sum(extent in source for extent in extents if not isinstance(extent, int)),
         sum(old == new for old, new in zip(source, extents, strict=False)),
         sum(size > 1 for size in alignment.sizes.values()),

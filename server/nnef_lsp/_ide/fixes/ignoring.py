@@ -19,13 +19,20 @@ def ignore(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
         return
     if not diagnostic.in_quant:
         index = draft.index_of(diagnostic)
-        edit = _joining(document, index, code, trailing=True) or trailing_comment(document, index, f"#: ignore {code}")
+        edit = _joining(document, index, code, trailing=True) or _new_comment(document, index, code)
         yield Proposal(f"Ignore `{code}` here", [edit], preferred=False)
     if (version := draft.analysis.outline.version) is not None:
         edit = _joining(document, version, code, trailing=False) or lines_above(
             document, version, [f"#: ignore {code}"]
         )
         yield Proposal(f"Ignore `{code}` in this file", [edit], preferred=False)
+
+
+def _new_comment(document: Document, index: int, code: str) -> Edit:
+    """After the statement, or above it if its line has a `#:` comment already."""
+    is_taken = any(each.trailing for each in directives(document.statements[index]))
+    comment = f"#: ignore {code}"
+    return lines_above(document, index, [comment]) if is_taken else trailing_comment(document, index, comment)
 
 
 def _joining(document: Document, index: int, code: str, trailing: bool) -> Edit | None:

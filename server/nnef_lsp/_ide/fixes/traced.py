@@ -34,7 +34,7 @@ _MOST_STEPS = 200
 
 
 class _Rewrite(NamedTuple):
-    index: int
+    statement: int
     edits: list[Edit]
     sizes: Sizes
     follows: tuple[int, Dim] | None = None
@@ -53,7 +53,7 @@ def follow_input(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
         if step is None:
             break
         rewrite, current = step
-        touched.append(rewrite.index)
+        touched.append(rewrite.statement)
         sizes = rewrite.sizes
         # The edits stay inside statements, so these keep their indices.
         uncovered = (each for each in current.analysis.diagnostics if each.code.name in CODES and not each.in_quant)
@@ -90,9 +90,9 @@ def _fit(analysis: Analysis, rewrite: _Rewrite) -> int:
     if rewrite.follows is None:
         return 1
     axis, extent = rewrite.follows
-    shapes = [tensor.shape or () for tensor in analysis.assigned(rewrite.index).values()]
-    statement = analysis.document.statements[rewrite.index]
-    given = (analysis.tensor(statement.slots[slot], rewrite.index) for slot in statement.form.reads)
+    shapes = [tensor.shape or () for tensor in analysis.assigned(rewrite.statement).values()]
+    statement = analysis.document.statements[rewrite.statement]
+    given = (analysis.tensor(statement.slots[slot], rewrite.statement) for slot in statement.form.reads)
     is_kept = any(tensor and tensor.shape in shapes for tensor in given)
     is_in_place = any(shape[axis : axis + 1] == (extent,) for shape in shapes)
     return is_in_place * (2 + is_kept) or int(value_at(extent, rewrite.sizes) is not None and any(shapes))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import lcm
 
@@ -42,7 +42,7 @@ def rewrite_inputs(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
         yield Proposal(f"Write {changes}, which tract can prove to fit", edits, result=current)
 
 
-def _solutions(analysis: Analysis, conditions: list[Condition]) -> dict[str, Dim]:
+def _solutions(analysis: Analysis, conditions: Sequence[Condition]) -> dict[str, Dim]:
     """For some symbols, a formula that meets the conditions on them whatever its own symbols are."""
     claims = [each for whole in conditions if isinstance(whole, Comparison | Junction) for each in conjuncts(whole)]
     found: dict[str, Dim] = {}

@@ -39,13 +39,10 @@ def _value(analysis: Analysis, index: int, name: str) -> Value:
         return analysis.assigned(index)[name]
     block = analysis.outline.block_at(index)
     fragment = analysis.definitions.fragments.get(block.name) if block else None
-    # Without a contract a body has only the shapes of its calls, which the next call need not share.
-    if (
-        fragment is None
-        or fragment.contract is None
-        or fragment.contract.is_variadic
-        or not fragment.contract.parameters
-    ):
+    contract = fragment and fragment.contract
+    patterns = [each.extents for each in contract.parameters.values()] if contract else []
+    # Without a contract of fixed ranks, a body has only the shapes of its calls, which the next call need not share.
+    if fragment is None or not patterns or any(each.op == ".." for extents in patterns for each in extents):
         return None
     if sum(each.slots[slot] == name for each in fragment.body or () for slot in each.form.targets) != 1:
         return None
