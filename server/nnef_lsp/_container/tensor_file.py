@@ -44,6 +44,8 @@ class TensorHeader(NamedTuple):
     """Whether it has one of the two codes for quantised integers, with which tract also writes plain ones."""
     length: int
     """The bytes of data after the header."""
+    raw: bytes = b""
+    """The header as it is stored, for copying the file."""
     block: str | None = None
     """tract's block format, a key of `BLOCK_BYTES`. The graph's shape then wins over the header's."""
     value_range: tuple[float, float] | None = None
@@ -119,7 +121,7 @@ def parse_header(start: bytes, size: int) -> TensorHeader:
         raise BrokenTensor(f"has version {major}.{minor}, and only 1.0 is defined")
     if rank > MOST_RANK:
         raise BrokenTensor(f"has rank {rank}, and a tensor file holds at most {MOST_RANK}")
-    header = TensorHeader(tuple(extents[:rank]), "scalar", "f32", bits, False, size - HEADER_BYTES)
+    header = TensorHeader(tuple(extents[:rank]), "scalar", "f32", bits, False, size - HEADER_BYTES, start)
     if vendor == 0:
         header = _with_standard_type(header, code, parameters)
     elif vendor == TRACT_VENDOR:

@@ -1,0 +1,1 @@
+"""Writes an analysed model anew, for the Khronos tools or for tract. It knows no terminal and no editor."""

@@ -1,0 +1,216 @@
+"""tract's fused layers and products, spelt out in standard operations."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from nnef_lsp._analysis.lowered import Ref
+from nnef_lsp._analysis.obstacles import shape_of
+from nnef_lsp._export.builder import Builder, Rewrites, type_of
+from nnef_lsp._export.compounds import Ints
+from nnef_lsp._export.refusal import Refused
+from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.tree import Group
+
+LAYERS = Rewrites()
+
+
+def as_type(graph: Builder, value: Value, type: str) -> Value:
+    if not isinstance(value, Ref):
+        convert: Any = {"scalar": float, "integer": int, "logical": bool}[type]
+        return convert(value) if isinstance(value, int | float) else value
+    if type_of(value) == type:
+        return value
+    if type == "logical":
+        return graph.call("ne", as_type(graph, value, "scalar"), 0.0)
+    return graph.call("cast", value, generic=type)
+
+
+def _from_the_right(graph: Builder, tensor: Value, rank: int) -> Value:
+    """Adds leading axes, for the few operations in which tract lines up the last ones."""
+    return graph.reshape(tensor, (1,) * (rank - len(shape_of(tensor))) + shape_of(tensor))
+
+
+def broadcast_to(graph: Builder, tensor: Value, shape: Ints) -> Value:
+    tensor = _from_the_right(graph, tensor, len(shape))
+    repeats = tuple(wanted // own for own, wanted in zip(shape_of(tensor), shape, strict=True))
+    return tensor if set(repeats) <= {1} else graph.call("tile", tensor, repeats=repeats)
+
+
+def _parts(graph: Builder, tensor: Value, count: int) -> Any:
+    return graph.call("split", tensor, axis=len(shape_of(tensor)) - 1, ratios=(1,) * count)
+
+
+@LAYERS.of("tract_core_hard_swish")
+def _hard_swish(graph: Builder, *, result: Tensor, x: Value) -> Value:
+    gate = graph.call("min", graph.call("relu", graph.call("add", x, 3.0)), 6.0)
+    return graph.call("div", graph.call("mul", x, gate), 6.0)
+
+
+@LAYERS.of("tract_core_gelu_approx", "tract_transformers_gelu_approx")
+def _gelu(graph: Builder, operation: str, *, result: Tensor, input: Value, fast_impl: bool | None) -> Value:
+    square = graph.call("sqr", input)
+    power = square if fast_impl else graph.call("mul", square, input)
+    inner = graph.call("mul", graph.call("add", input, graph.call("mul", power, 0.044715)), math.sqrt(2 / math.pi))
+    return graph.call("mul", graph.call("mul", input, 0.5), graph.call("add", graph.call("tanh", inner), 1.0))
+
+
+@LAYERS.of("tract_core_pow_const")
+def _power(graph: Builder, *, result: Tensor, input: Value, exponent: float) -> Value:
+    return graph.call("pow", input, exponent)
+
+
+@LAYERS.of("tract_core_is_nan", "tract_onnx_is_nan")
+def _is_nan(graph: Builder, operation: str, *, result: Tensor, x: Value) -> Value:
+    return graph.call("ne", x, x)
+
+
+@LAYERS.of("tract_core_xor", "tract_core_bitxor", "tract_core_bitand", "tract_core_bitor", "tract_core_bitnot")
+def _logic(graph: Builder, operation: str, *, result: Tensor, **operands: Value) -> Value:
+    if result.type != "logical":
+        raise Refused(f"on integers, `{operation}` has no equivalent in the standard")
+    name = operation.removeprefix("tract_core_").removeprefix("bit")
+    if name == "xor":
+        return graph.call("select", operands["x"], graph.call("not", operands["y"]), operands["y"])
+    return graph.call(name, *operands.values())
+
+
+@LAYERS.of("tract_core_log_softmax")
+def _log_softmax(graph: Builder, *, result: Tensor, x: Value, axes: Ints) -> Value:
+    shifted = graph.call("sub", x, graph.call("max_reduce", x, axes=axes))
+    return graph.call(
+        "sub", shifted, graph.call("log", graph.call("sum_reduce", graph.call("exp", shifted), axes=axes))
+    )
+
+
+@LAYERS.of("tract_core_rms_norm", "tract_transformers_rms_norm", "tract_core_scaled_rms_norm")
+def _rms_norm(graph: Builder, operation: str, *, input: Value, axis: int, eps: float, **others: Value) -> Value:
+    power = graph.call("mean_reduce", graph.call("sqr", input), axes=(axis,))
+    output = graph.call("mul", input, graph.call("rsqrt", graph.call("add", power, eps)))
+    return graph.call("mul", output, _from_the_right(graph, others["scale"], axis + 1)) if "scale" in others else output
+
+
+@LAYERS.of("tract_transformers_apply_rope")
+def _rope(graph: Builder, *, result: Tensor, input: Value, cos: Value, sin: Value) -> Value:
+    rank = len(shape_of(input))
+    first, second = _parts(graph, input, 2)
+    turned = graph.call("concat", (graph.call("neg", second), first), axis=rank - 1)
+    straight = graph.call("mul", input, _from_the_right(graph, cos, rank))
+    return graph.call("add", straight, graph.call("mul", turned, _from_the_right(graph, sin, rank)))
+
+
+@LAYERS.of("tract_transformers_scaled_masked_softmax")
+def _masked_softmax(
+    graph: Builder, *, input: Value, mask: Value, scale: float, post_softmax_mask: bool | None = None, **_: Value
+) -> Value:
+    rank = len(shape_of(input))
+    scores = graph.call("mul", input, scale)
+    if mask is not None:
+        mask = _from_the_right(graph, mask, rank)
+        is_flags = type_of(mask) == "logical"
+        scores = graph.call("select", mask, scores, -math.inf) if is_flags else graph.call("add", scores, mask)
+    weights = graph.call("softmax", scores, axes=(rank - 1,))
+    return graph.call("select", as_type(graph, mask, "logical"), weights, 0.0) if post_softmax_mask else weights
+
+
+@LAYERS.of("tract_transformers_sdpa")
+def _attention(
+    graph: Builder, *, q: Value, k: Value, v: Value, mask: Value, scale: float | None, is_causal: bool, **_: Value
+) -> Value:
+    if len(shape_of(q)) == 4:
+        k, v = (_with_heads(graph, each, shape_of(q)[1]) for each in (k, v))
+    scores = graph.call("matmul", q, k, transposeB=True)
+    if is_causal:
+        queries, keys = shape_of(scores)[-2:]
+        places = graph.constant([queries, 1], map(float, range(keys - queries, keys)))
+        mask = graph.call("ge", places, graph.constant([1, keys], map(float, range(keys))))
+    scale = shape_of(q)[-1] ** -0.5 if scale is None else scale
+    return graph.call("matmul", _masked_softmax(graph, input=scores, mask=mask, scale=scale), v)
+
+
+def _with_heads(graph: Builder, tensor: Value, heads: int) -> Value:
+    batch, own, length, width = shape_of(tensor)
+    if own == heads:
+        return tensor
+    spread = broadcast_to(graph, graph.call("unsqueeze", tensor, axes=(2,)), (batch, own, heads // own, length, width))
+    return graph.reshape(spread, [batch, heads, length, width])
+
+
+@LAYERS.of("tract_core_gru_epilogue")
+def _gru_cell(graph: Builder, *, xh: Value, rh: Value, h_prev: Value, **_: Value) -> Value:
+    (x_update, x_reset, x_new), (r_update, r_reset, r_new) = (
+        [graph.reshape(gate, shape_of(h_prev)) for gate in _parts(graph, gates, 3)] for gates in (xh, rh)
+    )
+    reset = graph.call("sigmoid", graph.call("add", x_reset, r_reset))
+    update = graph.call("sigmoid", graph.call("add", x_update, r_update))
+    new = graph.call("tanh", graph.call("add", x_new, graph.call("mul", reset, r_new)))
+    return graph.call("add", new, graph.call("mul", update, graph.call("sub", h_prev, new)))
+
+
+@LAYERS.of("tract_core_lstm_epilogue")
+def _lstm_cell(graph: Builder, *, preact: Value, c_prev: Value, **_: Value) -> Value:
+    entry, exit, forget, new = (graph.reshape(gate, shape_of(c_prev)) for gate in _parts(graph, preact, 4))
+    sigmoid, times = partial(graph.call, "sigmoid"), partial(graph.call, "mul")
+    cell = graph.call("add", times(sigmoid(forget), c_prev), times(sigmoid(entry), graph.call("tanh", new)))
+    return Group((times(sigmoid(exit), graph.call("tanh", cell)), cell))
+
+
+@LAYERS.of("tract_core_einsum", "tract_onnx_einsum")
+def _einsum(graph: Builder, operation: str, *, result: Tensor, inputs: Ints, expr: str, **_: Value) -> Value:
+    sources, arrow, wanted = expr.replace(" ", "").partition("->")
+    wanted = (
+        wanted
+        if arrow
+        else "".join(sorted(letter for letter in sources if letter != "," and sources.count(letter) == 1))
+    )
+    operands = [
+        _without_units(graph, as_type(graph, tensor, "scalar"), letters)
+        for tensor, letters in zip(inputs, sources.split(","), strict=True)
+    ]
+    tensor, letters = operands[0]
+    for position, other in enumerate(operands[1:], 2):
+        needed = wanted + "".join(later for _, later in operands[position:])
+        tensor, letters = _contracted(graph, (tensor, letters), other, needed)
+    tensor, letters = _summed(graph, (tensor, letters), wanted)
+    ordered = graph.transpose(tensor, [letters.index(letter) for letter in wanted if letter in letters])
+    return as_type(graph, graph.reshape(ordered, result.shape or ()), result.type or "scalar")
+
+
+_Operand = tuple[Value, str]
+
+
+def _without_units(graph: Builder, tensor: Value, letters: str) -> _Operand:
+    """An extent of 1 broadcasts, which is the same as not having that letter."""
+    kept = [(letter, extent) for letter, extent in zip(letters, shape_of(tensor), strict=True) if extent != 1]
+    if len(dict(kept)) < len(kept):
+        raise Refused("the standard has no operation that takes a diagonal")
+    return graph.reshape(tensor, dict(kept).values()), "".join(dict(kept))
+
+
+def _summed(graph: Builder, operand: _Operand, needed: str) -> _Operand:
+    tensor, letters = operand
+    axes = tuple(axis for axis, letter in enumerate(letters) if letter not in needed)
+    return _without_units(graph, graph.call("sum_reduce", tensor, axes=axes), letters) if axes else operand
+
+
+def _contracted(graph: Builder, left: _Operand, right: _Operand, needed: str) -> _Operand:
+    left, right = _summed(graph, left, needed + right[1]), _summed(graph, right, needed + left[1])
+    extents = {
+        letter: extent
+        for tensor, letters in (left, right)
+        for letter, extent in zip(letters, shape_of(tensor), strict=True)
+    }
+    shared = [letter for letter in left[1] if letter in right[1]]
+    batch, inner = ([letter for letter in shared if (letter in needed) == stays] for stays in (True, False))
+    rows, columns = ([letter for letter in side[1] if letter not in shared] for side in (left, right))
+
+    def matrices(operand: _Operand, *groups: Iterable[str]) -> Value:
+        ordered = graph.transpose(operand[0], [operand[1].index(letter) for group in groups for letter in group])
+        return graph.reshape(ordered, [math.prod(extents[letter] for letter in group) for group in groups])
+
+    product = graph.call("matmul", matrices(left, batch, rows, inner), matrices(right, batch, inner, columns))
+    letters = "".join((*batch, *rows, *columns))
+    return graph.reshape(product, [extents[letter] for letter in letters]), letters

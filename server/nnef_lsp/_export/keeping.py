@@ -1,0 +1,110 @@
+"""Which of the user's statements and fragments can stay as they are written."""
+
+from __future__ import annotations
+
+from nnef_lsp._analysis.conformance import beyond_flat_syntax
+from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.fragments import SCAN, called_by
+from nnef_lsp._analysis.lowered import LITERAL
+from nnef_lsp._analysis.outline import Block
+from nnef_lsp._analysis.portability import written_shape
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.spelling_obstacles import called_fragments, spelling_obstacles
+from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
+from nnef_lsp._export.translation import INPUTS, Translation
+from nnef_lsp._ops.registry import lookup
+from nnef_lsp._syntax.tree import Assignment, Call, Comprehension, walk
+
+_PROPERTIES = "tract_core_properties"
+
+
+class Keeping:
+    def __init__(self, analysis: Analysis, translation: Translation, target: str, flatten: bool) -> None:
+        self._analysis = analysis
+        self._translation = translation
+        self._target = target
+        self._is_standard = analysis.dialect.typed
+        # tract gives arrays, subscripts and operators meanings of its own, so a standard file is flattened for it.
+        self._flatten = flatten or analysis.dialect.name != target
+        self._disputed = {index for index, finding in analysis.findings if _is_disputed(finding)}
+        self._unportable = {block.name for block in analysis.outline.fragments if not self._is_portable(block)}
+        self.statements = {index for index in analysis.body if self._keeps(index)}
+        self.fragments = self._kept_fragments()
+        """The indices of their headers."""
+
+    def _is_portable(self, block: Block) -> bool:
+        if not self._is_standard:
+            return self._target == "tract"
+        fragments = self._analysis.definitions.fragments
+        fragment = fragments[block.name]
+        later = {other.name for other in self._analysis.outline.fragments if other.header > block.header}
+        if lookup(block.name, "khronos") or fragment.calls & later:
+            return False
+        indices = range(block.header, block.last + 1)
+        return self._disputed.isdisjoint(indices) and not any(
+            any(spelling_obstacles(self._analysis, index, self._target, fragment)) for index in indices
+        )
+
+    def _keeps(self, index: int) -> bool:
+        analysis, statement = self._analysis, self._analysis.document.statements[index]
+        root, lines = statement.form.tree, self._translation.lines.get(index, [])
+        if not isinstance(root, Assignment):
+            return True
+        if index in self._translation.changed or (not self._is_standard and self._target == "khronos"):
+            return False
+        is_declaration = len(lines) == 1 and lines[0].operation in (*INPUTS, "variable")
+        if is_declaration and self._is_redeclared(index, lines[0].arguments["shape"]):
+            return False
+        called = called_fragments(analysis, statement.form.calls)
+        has_body = any(analysis.definitions.fragments[name].body is not None for name in called)
+        is_flat = not has_body and beyond_flat_syntax(root.value) is None
+        if not self._is_standard:
+            return is_flat or not self._flatten or not lines
+        if (self._flatten and not is_flat) or (has_body and called & self._unportable):
+            return False
+        if self._reads_symbol(index) and (not has_body or any(isinstance(node, Comprehension) for node in walk(root))):
+            return False
+        # For the Khronos parser, only a call or an operator defines a tensor.
+        is_alias = (
+            not has_body
+            and "copy" not in statement.form.calls
+            and any(line.operation in ("copy", LITERAL) for line in lines)
+        )
+        is_disputed = index in self._disputed or any(map(_is_disputed, analysis.outcome(index).findings))
+        is_hidden = any(isinstance(node, Call) and node.name.text in self._unportable for node in walk(root))
+        return not (is_alias or is_disputed or is_hidden or any(spelling_obstacles(analysis, index, self._target)))
+
+    def _is_redeclared(self, index: int, shape: object) -> bool:
+        written = written_shape(self._analysis, index)
+        if written is None and not self._is_standard:
+            is_given = not self._analysis.settings.shapes.keys().isdisjoint(self._analysis.assigned(index))
+            return is_given or "#:" in self._analysis.document.statements[index].text
+        return written != shape
+
+    def _reads_symbol(self, index: int) -> bool:
+        statement = self._analysis.document.statements[index]
+        return any(statement.slots[slot] in self._analysis.definitions.symbols for slot in statement.form.reads)
+
+    def _kept_fragments(self) -> set[int]:
+        analysis = self._analysis
+        blocks = analysis.outline.fragments
+        if not self._flatten:
+            return {
+                block.header
+                for block in blocks
+                if not block.body or self._unportable.isdisjoint(called_fragments(analysis, frozenset([block.name])))
+            }
+        lines = [line for lines in self._translation.lines.values() for line in lines]
+        needed = {block.name for block in blocks if not block.body} & {line.operation for line in lines}
+        if self._target == "tract" and not self._is_standard:
+            bodies = {line.arguments["body"] for line in lines if line.operation == SCAN}
+            kept = {name for index in self.statements for name in called_by(analysis.document.statements[index])}
+            needed |= called_fragments(analysis, frozenset({_PROPERTIES, *bodies, *kept}))
+        return {block.header for block in blocks if block.name in needed}
+
+
+def _is_disputed(finding: Finding) -> bool:
+    """The analysis warns of text that the standard leaves open and that the Khronos parser may read otherwise."""
+    if finding.inner is not None:
+        return _is_disputed(finding.inner.finding)
+    return finding.code is UNCLEAR_STANDARD or (finding.code is DEPRECATED and "shape_of" in finding.message)

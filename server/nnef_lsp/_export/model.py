@@ -1,0 +1,109 @@
+"""The whole of an export: sizes, translation, text and files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from nnef_lsp._analysis.diagnostics import Diagnostic, Related, counted
+from nnef_lsp._analysis.lowering import LoweringError, lower
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._codes.portability import NOT_EXPORTABLE
+from nnef_lsp._container import Model
+from nnef_lsp._container.model import GRAPH, QUANT
+from nnef_lsp._dims import show
+from nnef_lsp._export.folder import check_free, write_folder
+from nnef_lsp._export.refusal import ExportError, Untranslatable
+from nnef_lsp._export.sizes import Symbols, check_resolvable, symbols_for, with_sizes
+from nnef_lsp._export.text import GraphText
+from nnef_lsp._export.translation import Translation, Variable
+from nnef_lsp._export.weights import File, all_steps, nested_files, tensor_files
+
+_MOST_RELATED = 8
+
+
+class Export(NamedTuple):
+    errors: list[Diagnostic]
+    """If there are any, nothing was written."""
+    files: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the user has to know of the result, as sentences."""
+
+
+def export_model(model: Model, analysis: Analysis, folder: Path, target: str, flatten: bool) -> Export:
+    """Raises `ExportError` or `ModelError` where the fault is not in the graph."""
+    check_free(folder)
+    if errors := _errors(analysis):
+        return Export(errors)
+    if analysis.outline.graph is None:
+        raise ExportError(f"`{model.graph_name}` has no graph to export")
+    analysis = with_sizes(analysis, target)
+    if errors := _errors(analysis):
+        return Export(errors)
+    try:
+        program = lower(analysis)
+    except LoweringError as error:
+        raise ExportError(str(error)) from None
+    symbols = symbols_for(analysis)
+    try:
+        if target == "tract" and analysis.dialect.typed:
+            check_resolvable(program, symbols)
+        translation = Translation(analysis, program, target, symbols)
+        if translation.refusals:
+            raise Untranslatable(translation.refusals)
+        text = GraphText(analysis, translation, target, symbols, flatten).write()
+    except Untranslatable as failure:
+        return Export(_refusals(analysis, failure.reasons))
+    variables = translation.variables
+    keeps_dialect = analysis.dialect.name == target
+
+    def files() -> Iterator[File]:
+        yield GRAPH, (text.encode(),)
+        if analysis.quant and keeps_dialect:
+            yield QUANT, (analysis.quant.text.encode(),)
+        if keeps_dialect and target == "tract":
+            declared = (step for step in all_steps(program) if step.operation == "variable")
+            variables.update(
+                {step.arguments["label"]: Variable(step.arguments["label"], *step.results) for step in declared}
+            )
+            yield from nested_files(model, program)
+        yield from tensor_files(model, analysis, variables, target)
+
+    written = write_folder(folder, files())
+    return Export([], tuple(written), tuple(_notes(model, analysis, translation, symbols, target)))
+
+
+def _errors(analysis: Analysis) -> list[Diagnostic]:
+    return [found for found in analysis.diagnostics if found.severity == "error"]
+
+
+def _refusals(analysis: Analysis, reasons: list[tuple[int, str]]) -> list[Diagnostic]:
+    """One for each reason, with its other lines attached."""
+    document = analysis.document
+    places: dict[str, dict[tuple[int, int], None]] = {}
+    for index, reason in reasons:
+        start, end = document.statements[index].code_span()
+        places.setdefault(reason, {})[document.start(index) + start, document.start(index) + end] = None
+    found = []
+    for reason, (first, *others) in places.items():
+        message = reason + (f" (and in {counted(len(others), 'more place')})" if others else "")
+        related = tuple(Related(*span, "also here") for span in others[:_MOST_RELATED])
+        found.append(Diagnostic(NOT_EXPORTABLE, "error", message, *first, related=related))
+    return found
+
+
+def _notes(model: Model, analysis: Analysis, translation: Translation, symbols: Symbols, target: str) -> Iterator[str]:
+    replaced = [f"{name} = {show(symbols.replaced[name])}" for name in analysis.all_symbols if name in symbols.replaced]
+    if replaced:
+        yield f"Sizes: {', '.join(replaced)}."
+    renamed = [
+        f"`{old}` is now `{new}`" for old, new in (*translation.inputs.items(), *translation.outputs) if old != new
+    ]
+    if renamed:
+        yield f"Among the inputs and outputs, {', '.join(renamed)}."
+    if analysis.quant and analysis.dialect.typed and target == "tract":
+        yield "`graph.quant` is left out and quantised weights are decoded: tract would compute on integers."
+    missing = sum(model.scan().tensor(variable.label) is None for variable in translation.variables.values())
+    if missing:
+        yield f"The source has no tensor file for {counted(missing, 'variable')}, so neither has the export."

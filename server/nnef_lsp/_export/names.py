@@ -1,0 +1,57 @@
+"""Identifiers and labels that the target can read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from itertools import count
+
+from nnef_lsp._analysis.spelling_obstacles import is_misread_name
+from nnef_lsp._container import file_name_of
+from nnef_lsp._syntax.tree import KEYWORDS
+
+
+class Names:
+    def __init__(self, target: str, reserved: Iterable[str]) -> None:
+        self._target = target
+        self._reserved = set(reserved)
+        """The source's own, which no invented name may take."""
+        self._given: set[str] = set()
+        self._counters: dict[str, count[int]] = {}
+
+    def like(self, name: str) -> str:
+        """The name itself if it is legal and still free."""
+        legal = re.sub(r"\W", "_", name, flags=re.ASCII)
+        if not legal.isidentifier() or legal in KEYWORDS or (self._target == "tract" and is_misread_name(legal)):
+            legal = f"_{legal}"
+        if legal in self._given or (legal != name and legal in self._reserved):
+            return self.beside(legal)
+        self._given.add(legal)
+        return legal
+
+    def beside(self, name: str) -> str:
+        """A new name for a tensor on the way to `name`."""
+        numbers = self._counters.setdefault(name, count(1))
+        found = next(
+            each for number in numbers if (each := f"{name}_{number}") not in self._reserved and each not in self._given
+        )
+        self._given.add(found)
+        return found
+
+
+class Labels:
+    def __init__(self, ignores_case: bool) -> None:
+        self._ignores_case = ignores_case
+        self._by_source: dict[str, str] = {}
+        self._taken: set[str] = set()
+
+    def legal(self, label: str) -> str:
+        """In the standard's characters, with `/` between folders, and with no hidden part, which tract would skip."""
+        path = (file_name_of(label) or "_.dat").removesuffix(".dat")
+        key = path.lower() if self._ignores_case else path
+        if key not in self._by_source:
+            stem = re.sub(r"[^A-Za-z0-9_./-]|(?<![^/])\.", "_", path)
+            names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+            self._by_source[key] = next(name for name in names if name.lower() not in self._taken)
+            self._taken.add(self._by_source[key].lower())
+        return self._by_source[key]

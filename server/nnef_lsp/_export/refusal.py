@@ -1,0 +1,18 @@
+"""Why a model cannot be written."""
+
+from __future__ import annotations
+
+
+class ExportError(Exception):
+    """The command cannot do its job, whatever the model says: a size is missing, or the folder cannot be written."""
+
+
+class Refused(Exception):
+    """One call has no equivalent for the target. The translation adds its place."""
+
+
+class Untranslatable(Exception):
+    def __init__(self, reasons: list[tuple[int, str]]) -> None:
+        super().__init__(reasons)
+        self.reasons = reasons
+        """Each with the index of its statement."""

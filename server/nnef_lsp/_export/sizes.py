@@ -1,0 +1,142 @@
+"""What becomes of the symbols: numbers for the Khronos tools, and for tract symbols that take only valid sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from itertools import count
+from typing import Any, NamedTuple
+
+from nnef_lsp._analysis.lowered import Program
+from nnef_lsp._analysis.model import reanalyse
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.spelling_obstacles import is_misread_name
+from nnef_lsp._dims import Dim, Facts, Poly, at_least, substitute, symbol, symbols_of
+from nnef_lsp._dims.conditions import Comparison, Junction
+from nnef_lsp._export.builder import flattened
+from nnef_lsp._export.refusal import ExportError, Untranslatable
+
+
+class Symbols(NamedTuple):
+    replaced: Mapping[str, Dim]
+    """What stands for each symbol that does not stay as it is."""
+    free: tuple[str, ...]
+    """Those of the exported graph."""
+    facts: Facts
+    """About the free ones."""
+
+
+def with_sizes(analysis: Analysis, target: str) -> Analysis:
+    """Binds to their sample sizes the symbols that the target cannot keep."""
+    wanted = analysis.symbols if target == "khronos" else _symbols_of_variables(analysis)
+    sizes = {name: analysis.samples[name] for name in wanted if name in analysis.samples}
+    bound = analysis
+    if sizes:
+        bound = reanalyse(analysis, analysis.settings._replace(sizes={**sizes, **analysis.settings.sizes}))
+    missing = [name for name in wanted if name not in sizes and not _is_invented(analysis, name)]
+    if missing:
+        names, options = ", ".join(f"`{name}`" for name in missing), " ".join(f"--set {name}=..." for name in missing)
+        reason = "a standard model has fixed sizes" if target == "khronos" else "tract's variables have fixed shapes"
+        raise ExportError(f"{reason}, and the file gives none for {names}; add {options}")
+    return bound
+
+
+def _is_invented(analysis: Analysis, name: str) -> bool:
+    """Such a symbol stands for an extent that depends on the data, and its statement is refused on its own line."""
+    return name not in analysis.definitions.comment_symbols and not any(
+        name in symbols_of(extent) for index in analysis.inputs.values() for extent in _extents(analysis, index)
+    )
+
+
+def _extents(analysis: Analysis, index: int) -> list[Dim]:
+    return [extent for tensor in analysis.assigned(index).values() for extent in tensor.shape or ()]
+
+
+def _symbols_of_variables(analysis: Analysis) -> tuple[str, ...]:
+    variables = (variable for index in analysis.body for variable in analysis.outcome(index).variables)
+    names = {name for each in variables for extent in each.tensor.shape or () for name in symbols_of(extent)}
+    return tuple(name for name in analysis.symbols if name in names)
+
+
+def symbols_for(analysis: Analysis) -> Symbols:
+    """Moves what the graph requires into the symbols themselves: for `H % 16 == 4`, `16*H_div_16 + 4`."""
+    free = list(analysis.symbols)
+    taken = {*analysis.all_symbols, *analysis.graph.names()}
+    replaced: dict[str, Dim] = {}
+
+    def replace(name: str, value: Dim, fresh: str | None = None) -> None:
+        replaced.update({old: substitute(dim, {name: value}) for old, dim in replaced.items()})
+        replaced[name] = value
+        position = free.index(name)
+        free[position : position + 1] = [fresh] if fresh else []
+
+    for name in analysis.symbols if analysis.dialect.typed else ():
+        if is_misread_name(name) or analysis.assignments(name):
+            fresh = _unused(f"size_{name}", taken)
+            replace(name, symbol(fresh), fresh)
+    conditions: list[Any] = [part for each in analysis.requires for part in _conjuncts(each.condition)]
+    for condition in conditions:
+        current: Any = substitute(condition, replaced)
+        if not isinstance(current, Comparison) or current.relation != "==" or not current.symbols <= set(free):
+            continue
+        congruence = current.congruence
+        name = min(current.symbols)
+        if congruence and congruence.dividend == symbol(name) and isinstance(congruence.modulus, int):
+            fresh = _unused(f"{name}_div_{congruence.modulus}", taken)
+            replace(name, symbol(fresh) * congruence.modulus + congruence.residue, fresh)
+        elif solved := _solved(current.poly, reversed(free)):
+            replace(*solved)
+    facts = Facts(0)
+    least = [at_least(symbol(name), analysis.dialect.least_size) for name in analysis.symbols]
+    for condition in (*least, *conditions):
+        facts = facts.assume(substitute(condition, replaced))
+    return Symbols({**analysis.settings.sizes, **replaced}, tuple(free), facts)
+
+
+def _conjuncts(condition: Any) -> list[Any]:
+    return list(condition.operands) if isinstance(condition, Junction) and condition.needs_all else [condition]
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    found = next(each for number in count(1) if (each := name if number == 1 else f"{name}_{number}") not in taken)
+    taken.add(found)
+    return found
+
+
+def _solved(zero: Poly, names: Iterable[str]) -> tuple[str, Dim] | None:
+    """A symbol as a sum of products of the others, which tract can carry without any division."""
+    for name in names:
+        for value in (symbol(name) - zero, symbol(name) + zero):
+            is_plain = isinstance(value, int) or (
+                isinstance(value, Poly) and not value.weight and min(value.terms.values()) > 0
+            )
+            if name in zero.symbols and name not in symbols_of(value) and is_plain:
+                return name, value
+    return None
+
+
+def check_resolvable(program: Program, symbols: Symbols) -> None:
+    """tract learns a symbol from an input extent that is linear in it, once the others in that extent are known."""
+    extents: list[Any] = [
+        substitute(each, symbols.replaced) for ref in program.inputs.values() for each in ref.inferred.shape or ()
+    ]
+    known: set[str] = set()
+    while learnt := {name for extent in extents for name in _revealed(extent, known)}:
+        known |= learnt
+    reasons: dict[str, int] = {}
+    for step in program.steps:
+        for value in (
+            *flattened(tuple(step.arguments.values())),
+            *(step.results[0].inferred.shape or () if step.results else ()),
+        ):
+            for name in symbols_of(substitute(value, symbols.replaced)) - known if isinstance(value, Poly) else ():
+                reasons.setdefault(name, step.statement)
+    if reasons:
+        message = "tract cannot work out `{0}` from the shapes of the inputs; bind it with `--set {0}=...`"
+        raise Untranslatable([(index, message.format(name)) for name, index in sorted(reasons.items())])
+
+
+def _revealed(extent: Dim, known: set[str]) -> frozenset[str]:
+    unknown = symbols_of(extent) - known
+    rest = substitute(extent, dict.fromkeys(known, 2))
+    is_linear = isinstance(rest, Poly) and rest.degree == 1 and not rest.weight
+    return unknown if len(unknown) == 1 and is_linear else frozenset()

@@ -1,0 +1,113 @@
+"""Values and calls as text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+
+from nnef_lsp._analysis.lowered import LITERAL, Ref
+from nnef_lsp._dims import UNKNOWN, Dim, Poly
+from nnef_lsp._dims.polynomial import Atom, Extremum, Quotient, Symbol
+from nnef_lsp._export.builder import Line
+from nnef_lsp._export.refusal import Refused
+from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.values import Value
+from nnef_lsp._syntax.literals import quote, spell_name
+from nnef_lsp._syntax.tree import Group
+
+_NEED_A_TYPE = ("external", "variable", "constant", "cast")
+_BEYOND_SINGLE_PRECISION = "1e39"
+"""The standard has no infinity. Both peers read this as one."""
+
+
+class Product(list[Dim]):
+    """Written as its factors, so that tract finds it equal to the volume of a shape that has them."""
+
+
+class Speller:
+    def __init__(self, target: str, names: Mapping[Ref, str], signature_of: Callable[[str], Signature]) -> None:
+        self._target = target
+        self._names = names
+        self._signature_of = signature_of
+
+    def line(self, line: Line) -> str:
+        left = ", ".join(map(self.value, line.result)) if isinstance(line.result, Group) else self.value(line.result)
+        if line.operation == LITERAL:
+            return f"{left} = {self.value(line.arguments['value'])};"
+        signature = self._signature_of(line.operation)
+        is_typed = line.generic and signature.generic and (line.operation in _NEED_A_TYPE or signature.default_type)
+        generic = f"<{line.generic}>" if is_typed else ""
+        return f"{left} = {spell_name(line.operation)}{generic}({', '.join(self._arguments(line, signature))});"
+
+    def _arguments(self, line: Line, signature: Signature) -> list[str]:
+        """Tensors go by position for as long as none is left out."""
+        spelt: list[str] = []
+        by_position = True
+        for parameter in signature.parameters:
+            value = line.arguments.get(parameter.name)
+            is_needed = parameter.required or (not spelt and parameter is signature.parameters[0])
+            if value is None or (not is_needed and value == parameter.default):
+                by_position = False
+                continue
+            by_position &= str(parameter.type).startswith("tensor")
+            spelt.append(self.value(value) if by_position else f"{parameter.name} = {self.value(value)}")
+        return spelt
+
+    def value(self, value: Value) -> str:
+        if isinstance(value, Ref):
+            return spell_name(self._names[value])
+        if isinstance(value, tuple):
+            items = ", ".join(map(self.value, value))
+            return f"({items})" if isinstance(value, Group) else f"[{items}]"
+        if isinstance(value, Product):
+            return " * ".join(map(factor, value))
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        if isinstance(value, float):
+            return self._scalar(value)
+        if isinstance(value, str):
+            return f'"{value}"' if "'" in value and self._target == "khronos" else quote(value)
+        if isinstance(value, int) and not -(2**31) <= value < 2**31 and self._target == "khronos":
+            raise Refused(f"the Khronos parser wraps integers at 32 bits, so it cannot take {value}")
+        if value is UNKNOWN:
+            raise Refused("an argument here has no value that can be written; bind its symbols with `--set`")
+        return formula(value)
+
+    def _scalar(self, value: float) -> str:
+        if math.isnan(value):
+            raise Refused("an argument here is not a number (NaN), which cannot be written")
+        if math.isinf(value):
+            return "-" * (value < 0) + ("inf" if self._target == "tract" else _BEYOND_SINGLE_PRECISION)
+        return repr(value)
+
+
+def formula(dim: Dim) -> str:
+    """In tract's syntax, which has no sign on a symbol and in which `/` is the division of integers."""
+    if not isinstance(dim, Poly):
+        return str(dim)
+    text = ""
+    for monomial, coefficient in sorted(dim.terms.items(), key=lambda term: term[1] < 0):
+        factors = [str(abs(coefficient))] * (abs(coefficient) != 1 or not monomial)
+        factors += [_atom(atom, is_alone=len(dim.terms) == len(monomial) == coefficient == 1) for atom in monomial]
+        text += (f"{(text and ' ') or '0 '}- " if coefficient < 0 else text and " + ") + " * ".join(factors)
+    return text
+
+
+def factor(dim: Dim) -> str:
+    text = formula(dim)
+    return f"({text})" if " " in text else text
+
+
+def _atom(atom: Atom, is_alone: bool) -> str:
+    if isinstance(atom, Symbol):
+        return spell_name(atom.name)
+    if isinstance(atom, Extremum):
+        name, (first, *others) = "max" if atom.sign > 0 else "min", map(formula, atom.operands)
+        for other in others:
+            first = f"{name}({first}, {other})"
+        return first
+    assert isinstance(atom, Quotient)
+    if isinstance(atom.divisor, Poly):
+        raise Refused(f"tract cannot divide by the symbolic `{atom.divisor}`; bind it with `--set`")
+    text = f"{factor(atom.dividend)} / {atom.divisor}"
+    return text if is_alone else f"({text})"

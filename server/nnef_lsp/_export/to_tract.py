@@ -1,0 +1,187 @@
+"""Standard calls in tract's terms: constants, layout and element types. Sliding windows are in `to_tract_windows`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from nnef_lsp._analysis.lowered import LITERAL, Ref
+from nnef_lsp._analysis.obstacles import shape_of
+from nnef_lsp._dims import Dim, Poly, product
+from nnef_lsp._export.builder import Builder, Rewrite, Rewrites, flattened, pairs, type_of, with_defaults
+from nnef_lsp._export.compounds import COMPOUNDS, Ints, slice_ranges
+from nnef_lsp._export.refusal import Refused
+from nnef_lsp._export.spelling import Product
+from nnef_lsp._export.to_tract_windows import WINDOWS
+from nnef_lsp._ops.values import Tensor, Value
+
+_REWRITES = Rewrites(COMPOUNDS | WINDOWS)
+_DATUM_TYPES = {"scalar": "f32", "integer": "i64", "logical": "bool"}
+_COMPARE_EXTENTS = ("slice", "reshape", "concat", "stack", "squeeze", "unstack")
+
+
+class Tract:
+    name = "tract"
+    rewrites: Mapping[str, Rewrite] = _REWRITES
+
+    def needs_care(self, operation: str, arguments: Mapping[str, Value]) -> bool:
+        if operation in _COMPARE_EXTENTS:
+            items = flattened(tuple(arguments.values()))
+            return any(isinstance(each, Poly) for item in items for each in (item, *shape_of(item)))
+        if operation in ("deconv", "debox"):
+            return not arguments["padding"]
+        return operation == "round" or (operation == "copy" and type(arguments["x"]) is int)
+
+
+def converted(graph: Builder, value: Value, type: str) -> Value:
+    return graph.write_as(Tensor(type, shape_of(value)), "tract_core_cast", input=value, to=_DATUM_TYPES[type])
+
+
+def restated(graph: Builder, tensor: Value, extents: Mapping[int, Dim]) -> Value:
+    """Makes tract take these formulas for extents that it knows by others: it believes the bounds of a slice."""
+    if not extents:
+        return tensor
+    shape = tuple(extents.get(axis, extent) for axis, extent in enumerate(shape_of(tensor)))
+    bounds = {"axes": tuple(extents), "begin": (0,) * len(extents), "end": tuple(extents.values())}
+    return graph.write_as(Tensor(type_of(tensor), shape), "slice", input=tensor, **bounds)
+
+
+def _is_doubtful(extent: Dim) -> bool:
+    """tract simplifies divisions, minima and maxima in its own way, and may not see that two such are equal."""
+    return isinstance(extent, Poly) and extent.weight > 0
+
+
+def _restated_like(graph: Builder, tensor: Value, shape: Ints, skipped: int | None = None) -> Value:
+    axes = enumerate(zip(shape_of(tensor), shape, strict=True))
+    extents = {axis: wanted for axis, (own, wanted) in axes if axis != skipped and (own != wanted or _is_doubtful(own))}
+    return restated(graph, tensor, extents)
+
+
+@_REWRITES.of("constant")
+def _constant(graph: Builder, *, shape: Ints, value: tuple[Value, ...]) -> Value:
+    type = graph.generic or "scalar"
+    written = shape if len(value) > 1 else (1,) * len(shape)
+    nested: Value = value
+    for extent in reversed(written):
+        nested = tuple(nested[start : start + extent] for start in range(0, len(nested), extent))
+    tensor = graph.write_as(Tensor(type, written), LITERAL, value=nested[0])
+    tensor = converted(graph, tensor, type) if type == "integer" else tensor
+    return tensor if written == shape else graph.call("tile", tensor, repeats=shape)
+
+
+@_REWRITES.of("cast")
+def _cast(graph: Builder, *, input: Value) -> Value:
+    type = graph.generic or "scalar"
+    # The standard rounds down, and tract towards zero.
+    return converted(
+        graph, graph.call("floor", input) if (type_of(input), type) == ("scalar", "integer") else input, type
+    )
+
+
+@_REWRITES.of("select", "copy")
+def _with_integer_tensors(graph: Builder, operation: str, **arguments: Value) -> Value:
+    tensors = [converted(graph, each, "integer") if type(each) is int else each for each in arguments.values()]
+    return graph.write(operation, *tensors)
+
+
+@_REWRITES.of("gather")
+def _gather(graph: Builder, **arguments: Value) -> Value:
+    return graph.write_as(graph.infer("gather", arguments), "tract_core_gather", **arguments)
+
+
+@_REWRITES.of("slice")
+def _slice(graph: Builder, *, input: Value, **arguments: Value) -> Value:
+    if not arguments["axes"]:
+        return input
+    like = graph.infer("slice", {"input": input, **arguments})
+    axes, begin, end, stride = zip(*slice_ranges(graph, shape_of(input), arguments), strict=True)
+    strided = {"stride": stride} if set(stride) != {1} else {}
+    return graph.write_as(like, "slice", input=input, axes=axes, begin=begin, end=end, **strided)
+
+
+@_REWRITES.of("reshape")
+def _reshape(graph: Builder, **arguments: Value) -> Value:
+    input, start = arguments["input"], arguments["axis_start"]
+    like = graph.infer("reshape", arguments)
+    old, new = list(shape_of(input)), [graph.simplify(extent) for extent in like.shape]
+    if not arguments["shape"]:
+        axes = tuple(range(start, start + len(old) - len(new)))
+        return graph.call("squeeze", input, axes=axes) if axes else input
+    # Axes that stay as they are need no proof.
+    start = 0
+    while len(new) > 1 and old and old[0] == new[0]:
+        del old[0], new[0]
+        start += 1
+    while len(new) > 1 and old and old[-1] == new[-1]:
+        del old[-1], new[-1]
+    count = len(old)
+    if product(old) != product(new) or any(map(_is_doubtful, (*old, *new))):
+        outer = shape_of(input)
+        merged = Tensor(like.type, (*outer[:start], product(old), *outer[start + count :]))
+        if count != 1:
+            input = graph.write_as(merged, "reshape", input=input, shape=(-1,), axis_start=start, axis_count=count)
+        bounds = {"axes": (start,), "begin": (0,), "end": (Product(new),)}
+        input, count = graph.write_as(merged, "slice", input=input, **bounds), 1
+    return graph.write_as(like, "reshape", input=input, shape=tuple(new), axis_start=start, axis_count=count)
+
+
+@_REWRITES.of("concat", "stack")
+def _join(graph: Builder, operation: str, *, values: tuple[Value, ...], axis: int) -> Value:
+    like = graph.infer(operation, {"values": values, "axis": axis})
+    shape = like.shape if operation == "concat" else like.shape[:axis] + like.shape[axis + 1 :]
+    skipped = axis if operation == "concat" else None
+    values = tuple(
+        _restated_like(graph, value, shape, skipped) if isinstance(value, Ref) else value for value in values
+    )
+    return graph.write_as(like, operation, values=values, axis=axis)
+
+
+@_REWRITES.of("squeeze")
+def _squeeze(graph: Builder, *, input: Value, axes: Ints) -> Value:
+    return graph.write("squeeze", restated(graph, input, {at: 1 for at in axes if shape_of(input)[at] != 1}), axes=axes)
+
+
+@_REWRITES.of("unstack")
+def _unstack(graph: Builder, *, value: Value, axis: int) -> Value:
+    extent = shape_of(value)[axis]
+    if isinstance(extent, Poly):
+        sizes = graph.facts.bounds(extent)
+        if sizes[0] is None or sizes[0] != sizes[1]:
+            raise Refused("tract cannot `unstack` an axis whose extent is a symbol; bind it with `--set`")
+        value = restated(graph, value, {axis: sizes[0]})
+    return graph.write("unstack", value, axis=axis)
+
+
+@_REWRITES.of("pad")
+def _pad(graph: Builder, *, input: Value, padding: Ints, border: str, value: float) -> Value:
+    if not all(isinstance(amount, int) for amount in flattened(padding)):
+        raise Refused("tract needs plain numbers as padding, and this depends on a symbol; bind it with `--set`")
+    grown = pairs((max(before, 0), max(after, 0)) for before, after in padding)
+    output: Any = input
+    if border == "reflect-even":
+        for axis, (before, after) in enumerate(grown):
+            output = _mirrored(graph, output, axis, before, after)
+    elif any(flattened(grown)):
+        like = graph.infer("pad", with_defaults("pad", (input,), {"padding": grown, "border": border}))
+        spelt = "replicated" if border == "replicate" else border
+        output = graph.write_as(like, "pad", input=input, padding=grown, border=spelt, value=value)
+    for axis, (before, after) in enumerate(padding):
+        if min(before, after) < 0:
+            output = graph.cut(output, axis, max(-before, 0), shape_of(output)[axis] + min(after, 0))
+    return output
+
+
+def _mirrored(graph: Builder, tensor: Value, axis: int, before: int, after: int) -> Value:
+    extent = shape_of(tensor)[axis]
+    if isinstance(extent, int) and max(before, after) > extent:
+        raise Refused("tract has no border 'reflect-even', and this padding is too wide to be cut from the input")
+
+    def backwards(low: Any, count: int) -> list[Value]:
+        if not count:
+            return []
+        shape = tuple(count if at == axis else each for at, each in enumerate(shape_of(tensor)))
+        bounds = {"axes": (axis,), "begin": (low,), "end": (low + count,), "stride": (-1,)}
+        return [graph.write_as(Tensor("scalar", shape), "slice", input=tensor, **bounds)]
+
+    parts = (*backwards(0, before), tensor, *backwards(extent - after, after))
+    return graph.write("concat", parts, axis=axis) if len(parts) > 1 else tensor

@@ -1,0 +1,86 @@
+"""Runs a model's folder in Khronos's package or in tract, in a process of its own, since both can abort."""
+
+import json
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+
+class PeerError(Exception):
+    pass
+
+
+class Peer:
+    """Starts its process on demand, and again after an abort."""
+
+    def __init__(self):
+        self.process = None
+
+    def ask(self, *request):
+        if self.process is None:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+            self.process = subprocess.Popen([sys.executable, __file__], **pipes)
+        try:
+            pickle.dump(request, self.process.stdin)
+            self.process.stdin.flush()
+            succeeded, answer = pickle.load(self.process.stdout)
+        except (EOFError, BrokenPipeError):
+            self.close()
+            raise PeerError("aborted") from None
+        if not succeeded:
+            raise PeerError(answer)
+        return answer
+
+    def close(self):
+        if self.process is not None:
+            self.process.communicate()
+            self.process = None
+
+
+def run_tract(folder, feeds):
+    """The outputs for each list of inputs."""
+    import tract
+
+    loader = tract.nnef()
+    for registry in ("with_tract_core", "with_tract_transformers", "with_onnx", "with_pulse", "with_tract_extra"):
+        loader = getattr(loader, registry, lambda current=loader: current)()
+    runnable = loader.load(str(folder)).into_runnable()
+    return [[output.to_numpy().copy() for output in runnable.run(list(inputs))] for inputs in feeds]
+
+
+def own_fragments(folder):
+    text = Path(folder, "graph.nnef").read_text(encoding="utf-8")
+    return re.findall(r"^\s*fragment\s+(\w+)[^{;]*\{", text, re.MULTILINE)
+
+
+def load_khronos(folder):
+    """The shape of each tensor."""
+    import nnef
+
+    has_weights = any(Path(folder).rglob("*.dat"))
+    graph = nnef.load_graph(str(folder), lowered=own_fragments(folder), load_variables=has_weights)
+    nnef.infer_shapes(graph)
+    return json.loads(json.dumps({name: tensor.shape for name, tensor in graph.tensors.items()}))
+
+
+def run_khronos(folder, inputs):
+    import nnef
+
+    # The executor has no kernels for these, and runs their definitions when asked.
+    lowered = ["clamp", "rms_pool", "l1_normalization", "l2_normalization", "moments", "batch_normalization", "add_n"]
+    lowered += ["local_response_normalization", "nearest_upsample", "prelu", "leaky_relu", "copy_n"]
+    with nnef.Session(str(folder), lowered=[*lowered, *own_fragments(folder)]) as session:
+        return [output.copy() for output in session(*inputs)]
+
+
+if __name__ == "__main__":
+    while sys.stdin.buffer.peek(1):
+        name, *arguments = pickle.load(sys.stdin.buffer)
+        try:
+            reply = True, globals()[name](*arguments)
+        except Exception as error:
+            reply = False, f"{type(error).__name__}: {error}".partition("Stack backtrace")[0]
+        pickle.dump(reply, sys.stdout.buffer)
+        sys.stdout.buffer.flush()

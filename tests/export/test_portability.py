@@ -1,0 +1,35 @@
+"""How `--target` reports. Whether each report is true is tested against the peers."""
+
+from tests.export.models import TRACT, diagnostics, graph, write_model
+
+
+def reports(tmp_path, text, target):
+    found = diagnostics("check", write_model(tmp_path / target, text), "--target", target)
+    return [(each["line"], each["code"], each["message"]) for each in found if each["code"].startswith("target-")]
+
+
+def test_repeats_are_folded(tmp_path):
+    body = "a0 = neg(x);" + "".join(f"a{at + 1} = selu(a{at});" for at in range(300)) + "y = elu(a300, alpha = 2.0)"
+    assert reports(tmp_path, graph((2,), body), "tract") == [
+        (8, "target-rejects", "tract has no `selu` (and in 299 more places)"),
+        (308, "target-differs", "tract ignores the `alpha` of `elu`"),
+    ]
+
+
+def test_a_call_in_a_fragment_is_reported_there(tmp_path):
+    text = graph((2,), "fragment f( a: tensor<scalar> ) -> ( c: tensor<scalar> ) { c = selu(a); } y = f(x)")
+    assert reports(tmp_path, text, "tract") == [(3, "target-rejects", "tract has no `selu`")]
+
+
+def test_a_shape_comment_is_judged_at_its_sample_sizes(tmp_path):
+    text = graph((1, 2, 4), "y = max_pool(x, size = [1, 1, 2], stride = [1, 1, 2])", comment="[N, C, L]")
+    assert reports(tmp_path, text, "tract") == reports(tmp_path, text, "khronos") == []
+
+
+def test_a_file_of_tract_for_khronos(tmp_path):
+    body = "a = tract_core_erf(x); c = [1.0]; y = deconv(a + c, w[2, 2, 3])"
+    text = graph((1, 2, 4), body, TRACT)
+    found = reports(tmp_path, text, "khronos")
+    assert {line for line, _, _ in found} == {2, 9, 10, 11}
+    assert any(code == "target-differs" and "[out, in / groups" in message for _, code, message in found)
+    assert reports(tmp_path, text, "tract") == []
