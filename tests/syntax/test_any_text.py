@@ -1,6 +1,7 @@
 """The fuzzer's checks, on seeded input."""
 
 import random
+from itertools import product
 
 import pytest
 
@@ -40,3 +41,17 @@ def test_any_shape_comment_is_read_or_refused():
     for _ in range(3000):
         opening = chance.choice(["", "[", "assume "])
         check_comment(opening + "".join(chance.choices(COMMENT_PIECES, k=chance.randint(0, 8))))
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["$ < $ > ($)", "$<$> ($)", "$<$>($)", "[ $, $]", "[[1], $]", "[($, $)]", "[-$]", "$ [$]", "$[$]", "[[$], [$]]"],
+)
+def test_a_statement_is_read_alike_whatever_was_read_before(layout):
+    for fills in product(["'s'", "true", "a", "1", "[1]", "scalar", "in"], repeat=layout.count("$")):
+        check_text("y = " + layout.replace("$", "{}").format(*fills) + ";", quant=False)
+
+
+def test_a_run_does_not_depend_on_later_lines():
+    text = "y = a // 'b;c'\n\nz = f(x)\n\n}"
+    check_edit(Document.parse(text), len(text) - 1, len(text), ";")

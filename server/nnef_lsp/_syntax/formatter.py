@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from os.path import commonprefix
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
 from nnef_lsp._syntax.document import Document
@@ -80,10 +81,14 @@ def _is_open(statement: Statement) -> bool:
     return statement.problem is not None and code_tokens(statement.text)[-1].text not in (";", "{", "}")
 
 
+def _common_length(first: str, second: str) -> int:
+    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
+
+
 def _smallest_edit(offset: int, old: str, new: str) -> tuple[int, int, str]:
-    head = len(commonprefix([old, new]))
+    head = _common_length(old, new)
     head -= old.endswith("\r", 0, head)
-    tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
+    tail = _common_length(old[head:][::-1], new[head:][::-1])
     # An editor has no position between the `\r` and the `\n` of a line end.
     tail -= tail > 0 and old[-tail] == "\n" and old.endswith("\r", 0, len(old) - tail)
     return offset + head, offset + len(old) - tail, new[head : len(new) - tail]

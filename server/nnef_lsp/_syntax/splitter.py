@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.form import Form
 from nnef_lsp._syntax.lexer import (
     BRACED_LIST,
@@ -48,7 +49,7 @@ _PLAIN = re.compile(
 )
 _SLOT = re.compile(
     rf"""# The text before a slot, with the names of operations and of arguments.
-    ([^\w'"\[]*+(?:(?:{NAME}(?:\ *+(?:\(|=(?!=))|<\w++>\()|{_RESERVED}|\[(?![-\d(\[]))[^\w'"\[]*+)*+)
+    ([^\w'"\[]*+(?:(?:{NAME}(?:\ *+(?:\(|=(?!=))|<\w++>\()|{_RESERVED}|\[(?!\s*+[-\d(\[]))[^\w'"\[]*+)*+)
     # The slot's kind: `[` for an array, `i` or nothing for a name, and no match for another literal.
     (?=(\[|i(?=['"])|(?=[A-Za-z_])(?!true\b|false\b))|)
     # The slot; or a bracket that opens no literal; or nothing, so that no text is ever scanned twice.
@@ -68,43 +69,50 @@ def read_runs(text: str, position: int, *, quant: bool) -> Iterator[tuple[list[S
     share = dict[str, str]().setdefault
     while position < len(text):
         plain = match_plain(text, position)
-        if plain is None or len(plain[4]) > _LONGEST_PLAIN:
-            run = _RUN.match(text, position)
-            assert run is not None
-            position = run.end()
-            yield _read_run(run[0], quant=quant), position
+        form = layout = None
+        if plain and len(plain[4]) <= _LONGEST_PLAIN:
+            name, key, targets, value = plain.groups()
+            if targets is None:
+                parts = split(value)
+                slots = [name or key, *filter(None, parts[_SLOTS])]
+            else:
+                parts = split(targets) + split(value)[1:]
+                slots = list(filter(None, parts[_SLOTS]))
+            del parts[_SLOTS]
+            layout = (quant, not name, not key, *parts)
+            form = forms.get(layout)
+        if plain and form:
+            for slot in form.extended:
+                slots[slot] = plain_name(slots[slot])
+            position = plain.end()
+            yield [Statement(plain[0], form, tuple(map(share, slots, slots)))], position
             continue
-        position = plain.end()
-        name, key, targets, value = plain.groups()
-        if targets is None:
-            parts = split(value)
-            slots = [name or key, *filter(None, parts[_SLOTS])]
-        else:
-            parts = split(targets) + split(value)[1:]
-            slots = list(filter(None, parts[_SLOTS]))
-        del parts[_SLOTS]
-        layout = (quant, not name, not key, *parts)
-        form = forms.get(layout)
-        if form is None:
-            statements = _read_run(plain[0], quant=quant)
-            _remember(layout, slots, statements)
-            yield statements, position
-            continue
-        for slot in form.extended:
-            slots[slot] = plain_name(slots[slot])
-        yield [Statement(plain[0], form, tuple(map(share, slots, slots)))], position
+        run = _RUN.match(text, position)
+        assert run is not None
+        position = run.end()
+        statements = _read_run(run[0], quant=quant)
+        if plain and layout and plain[0] == statements[0].text:
+            _remember(layout, slots, statements[0])
+        yield statements, position
 
 
-def _remember(layout: tuple[object, ...], slots: list[str], statements: list[Statement]) -> None:
-    """Keeps a layout only where the lexer and the grammar found the very same slots."""
-    form = statements[0].form
-    if len(statements) > 1 or statements[0].problem:
+def _remember(layout: tuple[object, ...], slots: list[str], statement: Statement) -> None:
+    """Keeps a layout only where the lexer and the grammar found the very same slots, and would for any others."""
+    form = statement.form
+    if statement.problem or form.tree is None:
         return
     plain = tuple(plain_name(text) if slot in form.extended else text for slot, text in enumerate(slots))
-    if plain == statements[0].slots:
+    if plain == statement.slots and not any(map(_depends_on_slots, tree.walk(form.tree))):
         if len(_forms_by_layout) >= _MAX_LAYOUTS:
             _forms_by_layout.clear()
         _forms_by_layout[layout] = form
+
+
+def _depends_on_slots(node: tree.Node) -> bool:
+    """`[[1], 'a']` is one token with a number for its string, and `a < b > (c)` is a call if `b` names a type."""
+    if isinstance(node, tree.Array):
+        return bool(node.items) and not any(isinstance(below, tree.Name) for below in tree.walk(node))
+    return isinstance(node, tree.Binary) and node.operator.text == ">" and isinstance(node.left, tree.Binary)
 
 
 def _read_run(run: str, *, quant: bool) -> list[Statement]:
