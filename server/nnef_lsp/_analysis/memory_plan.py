@@ -9,11 +9,11 @@ from __future__ import annotations
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from nnef_lsp._analysis.cost import Activation, activations, largest
+from nnef_lsp._analysis.cost import Activation, SizeOrder, activations
 from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._dims import UNKNOWN, Dim, Facts, at_least, evaluate, show
+from nnef_lsp._dims import UNKNOWN, Dim, maximum, show
 
-_TYPICAL_SIZE = 64
+_LONGEST_FORMULA = 160
 
 
 class Placement(NamedTuple):
@@ -29,8 +29,7 @@ class MemoryPlan(NamedTuple):
 
 
 def memory_plan(analysis: Analysis) -> MemoryPlan:
-    facts, live = analysis.accepted, activations(analysis)
-    typical = dict.fromkeys(analysis.symbols, _TYPICAL_SIZE) | analysis.samples
+    order, live = SizeOrder(analysis), activations(analysis)
     sizes: list[Dim] = []
     free: list[int] = []
     busy: list[tuple[int, int]] = []
@@ -38,7 +37,7 @@ def memory_plan(analysis: Analysis) -> MemoryPlan:
     for activation in (each for each in live if each.size is not UNKNOWN):
         while busy and busy[0][0] < activation.first:
             free.append(heappop(busy)[1])
-        slot, size = _best_slot(activation.size, free, sizes, facts, typical)
+        slot, size = _best_slot(activation.size, free, sizes, order)
         if slot == len(sizes):
             sizes.append(size)
         else:
@@ -58,26 +57,16 @@ def _aligned(size: Dim) -> Dim:
     return 4 * ((size + 3) // 4)
 
 
-def _best_slot(size: Dim, free: list[int], sizes: list[Dim], facts: Facts, typical: dict[str, int]) -> tuple[int, Dim]:
-    """The smallest free slot that always holds it, else the largest that it always outgrows, else a new one."""
-
-    def guess(slot: int) -> int:
-        return evaluate(sizes[slot], typical) or 0
-
-    if fitting := [slot for slot in free if facts.quick(at_least(sizes[slot], size))]:
-        slot = min(fitting, key=guess)
-        return slot, sizes[slot]
-    if outgrown := [slot for slot in free if facts.quick(at_least(size, sizes[slot]))]:
-        return max(outgrown, key=guess), size
-    if (
-        free
-        and (grown := largest([sizes[slot := max(free, key=guess)], size], facts)) is not UNKNOWN
-        and _is_short(grown)
-    ):
-        return slot, grown
+def _best_slot(size: Dim, free: list[int], sizes: list[Dim], order: SizeOrder) -> tuple[int, Dim]:
+    """The smallest free slot that always holds it, else the largest that it outgrows or can share, else a new one."""
+    ascending = sorted(free, key=lambda slot: order.probe(sizes[slot]))
+    for slot in ascending:
+        if order.is_at_least(sizes[slot], size):
+            return slot, sizes[slot]
+    for slot in reversed(ascending):
+        if order.is_at_least(size, sizes[slot]):
+            return slot, size
+    # Every offset after a slot repeats its formula, so that is kept short.
+    if ascending and len(show(grown := maximum(sizes[ascending[-1]], size))) <= _LONGEST_FORMULA:
+        return ascending[-1], grown
     return len(sizes), size
-
-
-def _is_short(size: Dim) -> bool:
-    """Every offset after a slot repeats its formula."""
-    return len(show(size)) <= 160
