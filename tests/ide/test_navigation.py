@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 from nnef_lsp._ide.cursor import at
+from nnef_lsp._ide.mentions import mentions, read_mentions
 from nnef_lsp._ide.navigation import MOST_HIGHLIGHTED_STATEMENTS, definition, highlights, references
+from nnef_lsp._syntax.document import Document
 from tests.ide.marked import KHRONOS, TRACT, graph, marked
 
 INPUT = "x = external(shape = [2, 3]);\n"
@@ -73,6 +75,20 @@ def test_every_offset_of_every_prefix_has_an_answer():
             cursor = at(analysis, offset)
             assert cursor is None or cursor in references(analysis, offset)
             assert all(found.start <= found.end for found in definition(analysis, offset))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["a = variable(shape = [1], label = 7);", "label = variable( shape=[[2]],label='a' );"],
+        ["e = f<scalar>(1e3, e, k = [e, 'k']) if e else -k;", "l = f<scalar>(true, e3, k = [k, 1]) if f else -el;"],
+        ["[a, b], c = g(h(b), z = b);", "[z,g],h=g(h(\r\n\th),z=z);"],
+    ],
+)
+def test_statements_of_one_form_need_no_lexer(lines):
+    first, second = Document.parse("\n".join(lines)).statements
+    assert first.form is second.form
+    assert (mentions(first), mentions(second)) == (read_mentions(first), read_mentions(second))
 
 
 def defined_at(text):

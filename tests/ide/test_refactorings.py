@@ -97,6 +97,12 @@ def test_attributes_are_written_out_since_a_graph_cannot_name_them():
     assert expanded(fragment, "y = $0f(x, n = 2);") == ["y = tile(x, repeats = [2 + 1, (2 + 1) * 2]);"]
 
 
+def test_attributes_that_are_unpacked():
+    fragment = """fragment f(a: tensor<scalar>, size: (integer, integer)) -> (b: tensor<scalar>)
+    { h, w = size; b = tile(a, repeats = [w, h]); }"""
+    assert expanded(fragment, "y = $0f(x, size = (2, 5));") == ["y = tile(x, repeats = [(2, 5)[1], (2, 5)[0]]);"]
+
+
 def test_several_results_and_a_nested_call():
     fragment = "fragment f(a: tensor<scalar>) -> (b: tensor<scalar>, c: tensor<scalar>) { c = neg(a); b = exp(c); }"
     assert expanded(fragment, "y, z = $0f(x);") == ["z = neg(x);", "y = exp(z);"]

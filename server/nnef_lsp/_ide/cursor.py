@@ -34,6 +34,9 @@ Kind = Literal[
     "code",
     "unknown",
 ]
+_EVIDENT_KINDS: dict[str, Kind] = {
+    kind: kind for kind in ("argument", "label", "extension", "registry", "type", "code")
+}
 
 
 class Cursor(NamedTuple):
@@ -109,17 +112,20 @@ class Resolver:
         self._symbols = {*analysis.all_symbols, *analysis.definitions.symbols, *analysis.definitions.parameters}
 
     def names_in(self, index: int) -> Iterator[Cursor]:
-        return (self.resolve(index, mention) for mention in mentions(self.document.statements[index], self.in_quant))
+        base, found = self.document.start(index), mentions(self.document.statements[index], self.in_quant)
+        return (self._resolve(index, base, mention) for mention in found)
 
     def resolve(self, index: int, mention: Mention) -> Cursor:
-        base = self.document.start(index)
+        return self._resolve(index, self.document.start(index), mention)
+
+    def _resolve(self, index: int, base: int, mention: Mention) -> Cursor:
         start, end, role, name, written, owner, binder = mention
-        cursor = Cursor("unknown", name, base + start, base + end, index, owner, None, False, written, self.in_quant)
+        is_callee = role in ("call", "scan-body")
+        kind = self._callee_kind(name, is_call=role == "call") if is_callee else _EVIDENT_KINDS.get(role, "unknown")
+        cursor = Cursor(kind, name, base + start, base + end, index, owner, None, False, written, self.in_quant)
+        if is_callee or kind != "unknown":
+            return cursor
         match role:
-            case "argument" | "label" | "extension" | "registry" | "type" | "code":
-                return cursor._replace(kind=role)
-            case "call" | "scan-body":
-                return cursor._replace(kind=self._callee_kind(name, is_call=role == "call"))
             case "iterator":
                 assert binder is not None
                 return cursor._replace(kind="iterator", binder=base + binder, defines=binder == start)
@@ -184,6 +190,8 @@ class Resolver:
             return cursor._replace(kind="tensor", definition=index if index in analysis.body else None, defines=True)
         if mention.role == "parameter" and name in analysis.definitions.parameters:
             return cursor._replace(kind="symbol", defines=True)
+        if mention.role == "read" and (definition := analysis.definition(name, index)) is not None:
+            return self._tensor(cursor, definition)
         assignments = analysis.assignments(name)
         first = assignments[0] if assignments else None
         if mention.role == "parameter":

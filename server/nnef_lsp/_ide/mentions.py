@@ -8,9 +8,19 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from nnef_lsp._syntax.lexer import CLOSER_OF, CLOSERS, NAME, STRING, TYPE_NAMES, Token, opens_type_argument
+from nnef_lsp._syntax.lexer import (
+    CLOSER_OF,
+    CLOSERS,
+    LITERAL_KINDS,
+    NAME,
+    STRING,
+    TYPE_NAMES,
+    Token,
+    opens_type_argument,
+)
 from nnef_lsp._syntax.literals import literal_value, plain_name
-from nnef_lsp._syntax.statement import Statement, code_tokens
+from nnef_lsp._syntax.statement import Form, Statement, code_tokens
+from nnef_lsp._syntax.tree import Assignment
 
 Role = Literal[
     "target",
@@ -50,6 +60,7 @@ _COMMENT = re.compile(rf"\#:\s*+(?:(i{STRING}|{NAME})\s*+:|(assume|ignore)\b)?+(
 _COMMENT_NAME = re.compile(rf"(?<!\w)(?!(?:and|or|not|_)\b){NAME}(?!\s*+\()", re.ASCII)
 _ASSERTION_NAME = re.compile(r"(?<!\w)[A-Za-z_](?:[\w.]|/(?=[A-Za-z]))*+(?!\s*+\()", re.ASCII)
 _LONGEST_SHORT_TEXT = 4_000
+_MOST_LAYOUTS = 1_024
 
 
 class Mention(NamedTuple):
@@ -66,6 +77,11 @@ class Mention(NamedTuple):
     """Where the iterator of this name is introduced."""
 
 
+_Part = tuple[int | str, Mention | None]
+"""A slot or a fixed word, and what it was a mention of in the first statement of its form."""
+_layouts: dict[Form, list[_Part]] = {}
+
+
 def mentions(statement: Statement, in_quant: bool = False) -> tuple[Mention, ...]:
     """In the order of the text."""
     cached = _of_short if len(statement.text) <= _LONGEST_SHORT_TEXT else _of_long
@@ -73,6 +89,48 @@ def mentions(statement: Statement, in_quant: bool = False) -> tuple[Mention, ...
 
 
 def _find(statement: Statement, in_quant: bool) -> tuple[Mention, ...]:
+    text, form = statement.text, statement.form
+    is_plain = isinstance(form.tree, Assignment) and not ("#" in text or 'i"' in text or "i'" in text)
+    if not is_plain or SCAN in form.calls or "yield" in text or len(text) > _LONGEST_SHORT_TEXT:
+        return read_mentions(statement, in_quant)
+    layout = _layouts.get(form)
+    if layout is None:
+        if len(_layouts) >= _MOST_LAYOUTS:
+            _layouts.clear()
+        layout = _layouts[form] = _layout(statement)
+    return tuple(_by_layout(statement, layout))
+
+
+def _layout(statement: Statement) -> list[_Part]:
+    """The words and literals that all statements of one form have, so that the others need no lexer."""
+    tokens = code_tokens(statement.text)
+    # In another statement of this form, any literal may be a string.
+    general = [each._replace(kind="string", text="''") if each.kind in LITERAL_KINDS else each for each in tokens]
+    found = _ExpressionReader(general).read(len(statement.form.targets))
+    by_start = {each.start - (each.written == "string"): each for each in found}
+    slots = {token: slot for slot, token in enumerate(statement.form.slot_tokens)}
+    return [
+        (slots.get(index, token.text), by_start.get(token.start))
+        for index, token in enumerate(tokens)
+        if index in slots or token.kind in ("name", "keyword")
+    ]
+
+
+def _by_layout(statement: Statement, layout: list[_Part]) -> Iterator[Mention]:
+    text, slots, end = statement.text, statement.slots, 0
+    for source, model in layout:
+        word = source if isinstance(source, str) else slots[source]
+        # Only signs and white space lie between two parts, so the first match is the right one.
+        start = text.find(word, end)
+        end = start + len(word)
+        if model and model.written == "code":
+            yield Mention(start, end, model.role, word, "code", model.owner)
+        elif model and word[0] in "'\"":
+            yield _quoted(Token("string", word, start, end), model.role, model.owner)
+
+
+def read_mentions(statement: Statement, in_quant: bool = False) -> tuple[Mention, ...]:
+    """The plain way, token by token."""
     tokens = code_tokens(statement.text)
     guess = statement.form.guess
     if in_quant:

@@ -169,8 +169,8 @@ class _Expansion:
         names = [statement.slots[slot] for slot in statement.form.targets]
         if len(value) > _LONGEST_TEXT:
             raise _CannotExpandError
-        if self._is_attribute(statement, assignment, names) and names[0] not in targets:
-            self._bind(names[0], value, assignment.value)
+        if all(self._is_attribute(name) and name not in targets for name in names):
+            self._write_out(statement, assignment.target, value, assignment.value)
             return
         for name in names:
             self._bind(
@@ -181,12 +181,20 @@ class _Expansion:
         self.lines += [each.text for each in comments if each.start < start]
         self.lines.append(f"{self._rewritten(statement, assignment.target)} = {value};")
 
-    def _is_attribute(self, statement: Statement, assignment: tree.Assignment, names: list[str]) -> bool:
+    def _is_attribute(self, name: str) -> bool:
         """Whether it is a value that a standard graph cannot name, and so has to be written out where it is read."""
-        if not isinstance(unwrapped(assignment.target), tree.Name) or self.index not in self.analysis.body:
-            return False
-        declared = self.types.get(names[0])
+        declared = self.types.get(name) if self.index in self.analysis.body else None
         return declared is not None and declared.kind not in ("tensor", "any")
+
+    def _write_out(self, statement: Statement, target: tree.Expression, value: str, node: tree.Node) -> None:
+        target = unwrapped(target)
+        if isinstance(target, tree.Name):
+            self._bind(statement.slots[target.slot], value, node)
+        elif isinstance(target, tree.Array | tree.Tuple):
+            is_closed = isinstance(node, tree.Name) and not self.compound
+            whole = value if is_closed or isinstance(node, tree.Array) else f"({value})"
+            for position, item in enumerate(target.items):
+                self._write_out(statement, item, f"{whole}[{position}]", item)
 
     def _rewritten(self, statement: Statement, node: tree.Node) -> str:
         """The text of a part of the body on one line, in the caller's names."""
