@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from types import MappingProxyType
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from nnef_lsp._ops.registry import Operation, lookup
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._syntax.comments import Assume, Formula, FormulaError, ShapeComment, directives, parse_shape
 from nnef_lsp._syntax.document import Document
-from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.statement import Form, Statement
 from nnef_lsp._syntax.tree import Header
 
 EXTENT_TYPES = ("extent", "integer")
@@ -69,9 +69,11 @@ class Definitions:
         graph = statements[outline.graph.header : outline.graph.last + 1] if outline.graph else []
         self._read_header(graph[0] if graph else None)
         # Assumptions above `version` or an extension are the graph's too.
-        self.commented = [each for each in (*(statements[at] for at in opening), *graph) if "#:" in each.text]
+        inside = range(outline.graph.header, outline.graph.last + 1) if outline.graph else range(0)
+        self.commented = [statements[at] for at in opening if "#:" in statements[at].text]
+        self.commented += [statements[at] for at in document.census.commented if at in inside]
         self._read_assumptions()
-        self._read_symbols(graph)
+        self._read_symbols(graph, document.census.forms)
 
     def callee(self, name: str) -> Fragment | Operation | None:
         return self.fragments.get(name) or lookup(name, self.dialect.name) or self._borrowed.get(name)
@@ -163,12 +165,12 @@ class Definitions:
         earlier = () if given else tuple(each.place for each in self.assumptions[-4:])
         self.problems.append(Placed(statement, finding._replace(related=earlier)))
 
-    def _read_symbols(self, graph: list[Statement]) -> None:
+    def _read_symbols(self, graph: list[Statement], forms: Iterable[Form]) -> None:
         names = list(self.parameters)
         if not self.dialect.typed:
             names += self.preamble.symbols
             names += [name for *_, formula in self.preamble.assertions for name in names_in(formula)]
-            introducing = {form for form in {statement.form for statement in graph} if plan_of(form).symbols}
+            introducing = {form for form in forms if plan_of(form).symbols}
             users = [statement for statement in graph if statement.form in introducing]
             names += [user.slots[slot].strip("'\"") for user in users for slot in plan_of(user.form).symbols]
         self.symbols: dict[str, Dim] = {name: self.extent(name) for name in names if name != "inf"}

@@ -55,7 +55,7 @@ def _is_marked(document: Document, outline: Outline) -> bool:
         return True
     # A standard file may define a fragment of any name.
     own = {block.name for block in outline.fragments}
-    forms = {statement.form for statement in statements}
+    forms = document.census.forms
     return any(form.extended or any(name.startswith("tract_") for name in form.calls - own) for form in forms)
 
 

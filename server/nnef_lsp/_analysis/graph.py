@@ -38,6 +38,8 @@ class Graph:
         self.labelled: dict[str, tuple[Order, ...]] = {}
         # What the checks of the whole graph look at, so that none of them has to visit every statement.
         self.reassigned: set[str] = set()
+        self.unread: set[str] = set()
+        """The names that are assigned, and that no statement reads."""
         self.shared_labels: set[str] = set()
         self.flagged: set[Order] = set()
         self.needy: set[Order] = set()
@@ -112,11 +114,14 @@ class Graph:
                 self.reassigned.add(name)
             else:
                 assigned[name] = ((order, position),)
+                if name not in readers:
+                    self.unread.add(name)
         for slot in form.reads:
             if slots[slot] in readers:
                 self._own_readers(slots[slot]).append(order)
             else:
                 readers[slots[slot]] = [order]
+                self.unread.discard(slots[slot])
         if (form.plan or plan_of(form)).updates:
             self.updating.add(order)
 
@@ -127,10 +132,13 @@ class Graph:
                 self.reassigned.discard(name)
             if not left:
                 del self.assigned[name]
+                self.unread.discard(name)
         for name in (statement.slots[slot] for slot in statement.form.reads):
             self._own_readers(name).remove(order)
             if not self.readers[name]:
                 del self.readers[name]
+                if name in self.assigned:
+                    self.unread.add(name)
         self.updating.discard(order)
 
     def _own_readers(self, name: str) -> list[Order]:

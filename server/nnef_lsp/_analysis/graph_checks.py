@@ -189,7 +189,7 @@ class GraphChecks:
 
     def _unused(self) -> Iterator[tuple[Order, Finding]]:
         graph = self.graph
-        unread = graph.assigned.keys() - graph.readers.keys() - set(self.definitions.outputs)
+        unread = graph.unread - set(self.definitions.outputs)
         # With a result unassigned, the end of the chain is most likely that result under another name.
         if not unread or not graph.assigned.keys() >= set(self.definitions.outputs):
             return

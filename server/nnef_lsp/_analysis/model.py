@@ -138,9 +138,8 @@ class Analyzer:
         if document.refusal:
             return []
         findings = [*outline.findings, *file_checks.document_faults(statements, outline)]
-        if "#:" in document.text:
-            commented = [(index, each) for index, each in enumerate(statements) if "#:" in each.text]
-            findings += [found for pair in commented for found in file_checks.comment_faults(*pair)]
+        for index in document.census.commented:
+            findings += file_checks.comment_faults(index, statements[index])
         if definitions.files.inventory and outline.graph:
             name = getattr(statements[outline.graph.header].form.tree, "name", None)
             problems = check_container(definitions.files.inventory)

@@ -10,8 +10,6 @@ from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Header
 
-_IN_BODY = frozenset({"assignment", ""})
-
 
 class Block(NamedTuple):
     """A fragment or the graph, as indices of statements."""
@@ -44,7 +42,7 @@ class Outline(NamedTuple):
 
 def outline_of(document: Document) -> Outline:
     reader = _Reader(document.statements)
-    reader.read()
+    reader.read(document.census.landmarks)
     return Outline(
         reader.version, tuple(reader.extensions), tuple(reader.fragments), reader.graph, tuple(reader.findings)
     )
@@ -66,9 +64,9 @@ class _Reader:
         self.graph: Block | None = None
         self.findings: list[tuple[int, Finding]] = []
 
-    def read(self) -> None:
+    def read(self, landmarks: list[int]) -> None:
         count = len(self.statements)
-        marks = [index for index, statement in enumerate(self.statements) if statement.form.guess not in _IN_BODY]
+        marks = landmarks.copy()
         self._stray(range(marks[0] if marks else count))
         marks.append(count)
         position = 0

@@ -72,7 +72,8 @@ def _findings(analysis: Analysis) -> Iterator[tuple[bool, int, Finding]]:
         (True, analysis.quant, analysis.quant_findings),
     ):
         statements = document.statements if document else []
-        broken = {index: statement.problem for index, statement in enumerate(statements) if statement.problem}
+        indices = document.census.broken if document else []
+        broken = {index: problem for index in indices if (problem := statements[index].problem)}
         for index, (code, message, start, end, _) in broken.items():
             yield in_quant, index, Finding(code, "{0}", (start, end), (message,))
         # A statement that does not parse is unfinished, and what else is wrong with it may not last.

@@ -21,9 +21,9 @@ class Suppression:
         """By statement, or None for the file, and by code: where the comment names it."""
         self._used: set[tuple[int | None, str]] = set()
         document = analysis.document
-        statements = enumerate(document.statements) if "#:" in document.text and "ignore" in document.text else ()
-        for index, statement in [(index, each) for index, each in statements if "#:" in each.text]:
-            for directive in directives(statement):
+        for index in document.census.commented:
+            statement = document.statements[index]
+            for directive in directives(statement) if "ignore" in statement.text else ():
                 if isinstance(directive, Ignore):
                     scope = None if index == 0 and not directive.trailing else index
                     self._ignored.update({(scope, name): (index, start, end) for name, start, end in directive.codes})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from itertools import accumulate, chain
 
+from nnef_lsp._syntax.census import Census, census_of
 from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS
 from nnef_lsp._syntax.offsets import Offsets
 from nnef_lsp._syntax.problem import Problem
@@ -18,7 +19,18 @@ _LINE_END = re.compile(r"\r\n?|\n")
 class Document:
     """Never changed once made. Offsets and columns count code points, and lines and columns start at 0."""
 
-    __slots__ = ("_broken", "_lines", "_marked", "_runs", "_starts", "quant", "refusal", "statements", "text")
+    __slots__ = (
+        "_broken",
+        "_census",
+        "_lines",
+        "_marked",
+        "_runs",
+        "_starts",
+        "quant",
+        "refusal",
+        "statements",
+        "text",
+    )
 
     def __init__(self, text: str, quant: bool) -> None:
         """Use `parse`."""
@@ -31,6 +43,7 @@ class Document:
         self._starts = Offsets([0])  # Of each statement, and then the end of the last.
         self._runs = Offsets([0])  # The same for runs.
         self._lines: Offsets | None = None
+        self._census: Census | None = None
         self._broken = 0
         self._marked = False
 
@@ -96,7 +109,8 @@ class Document:
         last = self._starts.count_up_to(self._runs[last_run - 1]) - 1
         stale = self.statements[first:last]
         edited.statements = self.statements.copy()
-        edited.statements[first:last] = _reuse(stale, fresh)
+        edited.statements[first:last] = fresh = _reuse(stale, fresh)
+        edited._census = self._census and self._census.spliced(first, stale, fresh)
         starts = accumulate([len(statement.text) for statement in fresh], initial=begin)
         edited._starts = self._starts.splice(first, last + 1, starts, growth)
         edited._runs = self._runs.splice(first_run + 1, last_run, ends, growth)
@@ -112,6 +126,12 @@ class Document:
         first = max(lines.count_up_to(start - 1), 1)
         inside = [offset for offset in found if offset <= new_end]
         edited._lines = lines.splice(first, lines.count_up_to(end), inside, growth)
+
+    @property
+    def census(self) -> Census:
+        if self._census is None:
+            self._census = census_of(self.statements)
+        return self._census
 
     def start(self, index: int) -> int:
         """The offset of a statement's text. One past the last statement gives the end of that one."""
