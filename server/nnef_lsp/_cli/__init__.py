@@ -1,0 +1,1 @@
+"""The commands and what they print. A command is imported only when it is chosen, so that each starts lightly."""

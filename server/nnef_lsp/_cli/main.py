@@ -1,0 +1,72 @@
+"""The entry point. Exit status: 0 with no error, 1 with errors in a model, 2 when the command could not do its job."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+
+from nnef_lsp import __version__
+
+_COMMANDS = {
+    "check": "report the faults of models",
+    "shapes": "list each tensor's shape, the accepted sizes and the cost",
+    "run": "execute a graph, and compare it with the analysis",
+    "export": "write a model with its symbols bound, or one for tract",
+    "format": "format files in place",
+    "graph": "print a graph as Graphviz DOT or JSON",
+    "explain": "say what a diagnostic code means",
+    "server": "serve LSP on standard input and output (the default)",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words in ([], ["--stdio"]):
+        words = ["server", *words]
+    parser = argparse.ArgumentParser(prog="nnef-lsp", description="A language server and checker for NNEF.")
+    parser.add_argument("--version", action="version", version=f"nnef-lsp {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+    if words[0] not in _COMMANDS:
+        parser.parse_args(words)
+    # A check makes many objects and no cycles, so collecting is wasted work. The server sets its own thresholds.
+    thresholds = gc.get_threshold()
+    if words[0] != "server":
+        gc.set_threshold(1_000_000, 50, 100)
+    try:
+        command = import_module(f"nnef_lsp._cli.{words[0]}")
+        command.configure(commands.choices[words[0]])
+        return _run(command.run, parser.parse_args(words))
+    finally:
+        # Nor is the collection at exit of any use.
+        if arguments is None:
+            gc.freeze()
+        else:
+            gc.set_threshold(*thresholds)
+
+
+def _run(run: Callable[[argparse.Namespace], int], options: argparse.Namespace) -> int:
+    from nnef_lsp._cli.errors import UsageError
+    from nnef_lsp._container import ModelError
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would report that again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 2
+    except (UsageError, ModelError, OSError) as error:
+        print(f"nnef-lsp: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,45 @@
+"""Colour and progress, for a terminal only."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_STYLES = {"error": "1;31", "warning": "1;33", "information": "1;36", "hint": "1;32", "frame": "1;34", "bold": "1"}
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_BAR_WIDTH = 30
+_PATIENCE = 0.5
+
+
+def paint(text: str, style: str) -> str:
+    is_coloured = not os.environ.get("NO_COLOR") and (sys.stdout.isatty() or os.environ.get("FORCE_COLOR"))
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if is_coloured else text
+
+
+def printable(text: str) -> str:
+    """A model's text must not steer the terminal. The length stays the same."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of the work done and its total. Quick work shows nothing."""
+    due = time.monotonic() + _PATIENCE
+    is_shown = False
+
+    def advance(done: int, total: int) -> None:
+        nonlocal due, is_shown
+        if time.monotonic() >= due and sys.stderr.isatty():
+            due, is_shown = time.monotonic() + 0.1, True
+            filled = min(_BAR_WIDTH, _BAR_WIDTH * done // max(total, 1))
+            print(f"\r{printable(label)} [{'#' * filled:<{_BAR_WIDTH}}]", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield advance
+    finally:
+        if is_shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
