@@ -11,10 +11,11 @@ from nnef_lsp._analysis.types import ANY, contains, understood
 from nnef_lsp._codes import Severity
 from nnef_lsp._codes.language import DUPLICATE_ARGUMENT, MISSING_ARGUMENT, UNKNOWN_ARGUMENT, UNNAMED_ARGUMENT
 from nnef_lsp._ops.signature import Parameter, Signature
-from nnef_lsp._syntax.tree import Argument, Call, Word
+from nnef_lsp._syntax.tree import Argument, Call, Expression, Word
 
 
 class Callee(Protocol):
+    def __hash__(self) -> int: ...
     @property
     def name(self) -> str: ...
     @property
@@ -27,6 +28,10 @@ class Binding(NamedTuple):
     arguments: tuple[Argument | None, ...]
     """By parameter; None where the call leaves one out."""
     findings: tuple[Finding, ...]
+
+    @property
+    def values(self) -> list[Expression | None]:
+        return [argument.value if argument else None for argument in self.arguments]
 
 
 def bind(call: Call, callee: Callee, dialect: Dialect, implied: int = 0) -> Binding:

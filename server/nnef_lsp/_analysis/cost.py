@@ -11,7 +11,7 @@ from typing import NamedTuple
 from nnef_lsp._analysis.plans import plan_of
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._analysis.statements import label_of
-from nnef_lsp._dims import UNKNOWN, Dim, Facts, TooComplex, at_least, evaluate, maximum, product, total
+from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, TooComplex, at_least, evaluate, maximum, product, symbol, total
 from nnef_lsp._ops.values import Tensor
 
 _MOST_PEAKS = 24
@@ -110,7 +110,7 @@ def graph_cost(analysis: Analysis, sizes: Mapping[str, int] | None = None) -> Co
     variables = {
         fold(label_of(statement, each)): each.tensor for statement, outcome in outcomes for each in outcome.variables
     }
-    live = [each._replace(size=sized(each.size)) for each in activations(analysis)]
+    live = [each._replace(unit=sized(each.unit)) for each in activations(analysis)]
     return Cost(
         _sum(sized(_volume(tensor)) for tensor in variables.values()),
         analysis.accepted.simplify(_sum(sized(outcome.macs) for _, outcome in outcomes)),

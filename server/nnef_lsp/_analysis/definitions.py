@@ -108,7 +108,7 @@ class Definitions:
     def _read_fragments(self, document: Document, outline: Outline, earlier: Definitions | None) -> None:
         known = {fragment.statements: fragment for fragment in earlier.written} if earlier else {}
         fresh = [Fragment(document, block) for block in outline.fragments]
-        self.written = [known.get(fragment.statements, fragment) for fragment in fresh]
+        self.written: list[Fragment] = [known.get(fragment.statements, fragment) for fragment in fresh]
         """Every fragment of the file. Of two with one name, calls get the first."""
         self.fragments = {fragment.name: fragment for fragment in reversed(self.written)}
         libraries = self.files.libraries.items() if self.is_library else ()

@@ -29,7 +29,7 @@ from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.comments import FormulaError
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Assignment, Binary, Call, Expression, Group, Unary
+from nnef_lsp._syntax.tree import Assignment, Binary, Call, Group, Unary
 
 DEEPEST_CALLS = 20_000
 _DEEPEST_SCANS = 20
@@ -119,6 +119,9 @@ class Evaluator(ExpressionEvaluator):
             frame.macs += effect.macs
         if callee.name == "variable":
             self._note_variable(site, arguments, effect.result, frame)
+        if not self.typed and type(effect.result) is tuple and len(effect.result) == 1:
+            # To tract, a list of one result is that result, and no array to be stacked.
+            return effect.result[0]
         return Repeated(*effect.repeated) if effect.repeated else effect.result
 
     def apply_operation(
@@ -294,9 +297,7 @@ class Evaluator(ExpressionEvaluator):
         callee = self.definitions.callee(node.name.text)
         if callee is None or (isinstance(callee, Fragment) and callee.is_broken):
             return None
-        given: list[Expression | None] = [
-            each and each.value for each in bind(node, callee, self.definitions.dialect).arguments
-        ]
+        given = bind(node, callee, self.definitions.dialect).values
         if len(self._sites) > 8192:
             self._sites.clear()
         self._sites[node] = callee, Site(node, callee.signature, given)

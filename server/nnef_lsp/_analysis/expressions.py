@@ -159,9 +159,7 @@ class ExpressionEvaluator(ABC):
         if not all(isinstance(source, tuple) for source in sources):
             return UNKNOWN
         if len(lengths := dict.fromkeys(map(len, sources))) > 1:
-            raise Invalid(
-                f"arrays that are iterated together need one length, but these have {' and '.join(map(str, lengths))} items"
-            )
+            raise Invalid(f"iterated arrays need one length, but these have {' and '.join(map(str, lengths))} items")
         targets = [target for target, _ in node.iterators]
         names = [
             frame.statement.slots[part.slot]

@@ -48,15 +48,19 @@ def comment_faults(index: int, statement: Statement) -> Iterator[tuple[int, Find
             opening = statement.text.rfind("#:", 0, directive.start + 2)
             is_ours = _MEANT_FOR_US.match(statement.text, max(opening, 0))
             yield index, Finding(INVALID_COMMENT, "{0}", span, (directive.message,), None if is_ours else "warning")
-        elif isinstance(directive, ShapeComment) and not statement.problem and statement.form.guess != "fragment":
-            if not (directive.trailing and isinstance(tree, Assignment)):
-                message = "this shape is about nothing: write it after its statement, on the same line"
-                yield index, Finding(INVALID_COMMENT, message, span, severity="warning")
+        elif isinstance(directive, ShapeComment) and not _has_subject(statement, directive):
+            message = "this shape is about nothing: write it after its statement, on the same line"
+            yield index, Finding(INVALID_COMMENT, message, span, severity="warning")
     for comment, name in shape_comments(statement) if isinstance(tree, Assignment) else ():
         if name is None:
             names = ", ".join(f"`{statement.slots[slot]}`" for slot in statement.form.targets)
             message = "say which result this is about, as in `#: name: [N, 4]`: one of {0}"
             yield index, Finding(INVALID_COMMENT, message, (comment.start, comment.end), (names,))
+
+
+def _has_subject(statement: Statement, comment: ShapeComment) -> bool:
+    is_after_assignment = comment.trailing and isinstance(statement.form.tree, Assignment)
+    return is_after_assignment or statement.form.guess == "fragment" or statement.problem is not None
 
 
 def called_fragments(definitions: Definitions, statements: Iterable[Statement]) -> set[str]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
 from typing import Any
 
 from nnef_lsp import _dims as dims
-from nnef_lsp._dims import UNKNOWN, Condition, Dim, TooComplex
+from nnef_lsp._dims import UNKNOWN, Condition, Dim, TooComplex, Unknown
 from nnef_lsp._syntax.comments import Formula, FormulaError
 
 Lookup = Callable[[str], Dim]
@@ -89,6 +89,11 @@ def condition_of(formula: Formula, lookup: Lookup) -> Condition:
     if formula.op == "not":
         return dims.negate(operands[0])
     return dims.all_of(operands) if formula.op == "and" else dims.any_of(operands)
+
+
+def condition_at(condition: Condition, sizes: Mapping[str, int]) -> Condition:
+    """What is left of it once some symbols have sizes."""
+    return condition if isinstance(condition, Unknown) else dims.substitute(condition, sizes)
 
 
 def divisors_in(formula: Formula) -> list[Formula]:

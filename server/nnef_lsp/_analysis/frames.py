@@ -72,7 +72,7 @@ class Site(NamedTuple):
                 node, path = node.items[path[0]], path[1:]
             else:
                 return Spot(node, path if isinstance(node, Literal) else ())
-        return node and Spot(node)
+        return Spot(node) if node else None
 
     def finding(self, fault: Fault) -> Finding:
         at = self.spot(fault.at) if fault.at else Spot(self.node)

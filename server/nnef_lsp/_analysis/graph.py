@@ -1,4 +1,4 @@
-"""Keeps the body of a graph analysed across edits. An edit follows its readers, and stops where values are unchanged."""
+"""Keeps the body of a graph analysed across edits. An edit follows its readers, until values stay the same."""
 
 from __future__ import annotations
 

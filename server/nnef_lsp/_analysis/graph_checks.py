@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from nnef_lsp._analysis.binding import bind
 from nnef_lsp._analysis.definitions import Definitions
@@ -40,7 +41,7 @@ class GraphChecks:
             if typed:
                 found += self._externals()
                 on_header += [*graph_header_faults(self.header, tree, not graph.statements), *self._inputs(tree)]
-        index = self.state.index
+        index = self.state.index_of
         return [(self.state.first - 1, each) for each in on_header] + [(index(order), each) for order, each in found]
 
     def _on_name(self, order: Order, position: int, finding: Finding) -> Iterator[tuple[Order, Finding]]:
@@ -70,10 +71,9 @@ class GraphChecks:
                     message = "no statement defines the input `{0}`"
                     yield Finding(codes.INPUT_MISMATCH, message, name, (name,), help="define it with `external`")
             elif parameter.type and parameter.type.type.kind == "tensor" and isinstance(value, Tensor):
-                if not can_cast(type_of(value), understood(parameter.type.type)):
-                    yield Finding(
-                        codes.TYPE_MISMATCH, f"`{{0}}` is {describe(type_of(value))}", parameter.type, (name,)
-                    )
+                actual = type_of(value)
+                if not can_cast(actual, understood(parameter.type.type)):
+                    yield Finding(codes.TYPE_MISMATCH, f"`{{0}}` is {describe(actual)}", parameter.type, (name,))
 
     def _externals(self) -> Iterator[tuple[Order, Finding]]:
         graph, inputs = self.graph, self.definitions.inputs
@@ -100,7 +100,7 @@ class GraphChecks:
     def _repeated_names(self) -> Iterator[tuple[Order, Finding]]:
         for name in self.graph.reassigned:
             places = self.graph.assigned[name]
-            for before, after in zip(places, places[1:], strict=False):
+            for before, after in pairwise(places):
                 if self.definitions.dialect.typed:
                     finding = Finding(codes.DUPLICATE_NAME, "`{0}` is already assigned")
                     yield from self._on_name(

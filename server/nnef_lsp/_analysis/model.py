@@ -245,7 +245,7 @@ class Submodels:
         if label not in self._analyses:
             try:
                 model = self._inventory.submodel(label)
-                found = model and analyse_model(model, Settings(dialect="tract"), depth=self._depth)
+                found = analyse_model(model, Settings(dialect="tract"), depth=self._depth) if model else None
             except ModelError:
                 found = None
             if found is None:

@@ -90,7 +90,7 @@ def _apply(evaluator: Evaluator, entry: QuantEntry, tensor: Tensor, frame: Frame
     if not signature.parameters or signature.parameters[0].type.kind != "tensor":
         raise Invalid(f"`{callee.name}` does not take a tensor first, so it cannot quantize one")
     evaluator.work_left = MOST_WORK // 100
-    nodes = [each and each.value for each in bind(entry.call, callee, evaluator.definitions.dialect, 1).arguments]
+    nodes = bind(entry.call, callee, evaluator.definitions.dialect, 1).values
     arguments: list[Value] = [tensor]
     for parameter, node in zip(signature.parameters[1:], nodes[1:], strict=True):
         value = parameter.default if node is None else evaluator.evaluate(node, frame)

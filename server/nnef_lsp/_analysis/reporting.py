@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic, Finding, Placed, Related, Spot, did_you_mean
@@ -34,12 +34,14 @@ _MOST_REPEATS = 3
 
 class Entry(NamedTuple):
     in_quant: bool
-    index: int
+    number: int
+    """The index of its statement."""
     finding: Finding
     severity: Severity
 
 
-def report(analysis: Analysis, limit: int | None) -> tuple[list[Diagnostic], int]:
+def gather(analysis: Analysis) -> tuple[list[Diagnostic], list[Entry]]:
+    """All that is to be shown: the diagnostics that need no rendering, and the others, the gravest first."""
     suppression = Suppression(analysis)
     entries = [
         Entry(in_quant, index, finding, severity)
@@ -57,7 +59,18 @@ def report(analysis: Analysis, limit: int | None) -> tuple[list[Diagnostic], int
         if (severity := suppression.level(finding.code, finding.level, None))
     ]
     entries = _without_repeats(analysis, entries)
-    entries.sort(key=lambda entry: (SEVERITIES.index(entry.severity), entry.in_quant, entry.index))
+    entries.sort(key=lambda entry: (SEVERITIES.index(entry.severity), entry.in_quant, entry.number))
+    return ready, entries
+
+
+def report(
+    analysis: Analysis, limit: int | None, keep: Callable[[bool, int, str, Severity], bool] | None = None
+) -> tuple[list[Diagnostic], int]:
+    """`keep` chooses by file, statement, code and severity, before anything is rendered."""
+    ready, entries = analysis.gathered
+    if keep:
+        ready = [each for each in ready if keep(*place_of(analysis, each), each.code.name, each.severity)]
+        entries = [each for each in entries if keep(each.in_quant, each.number, each.finding.code.name, each.severity)]
     found = ready + [
         _render(analysis, entry, position < _MOST_TRACED) for position, entry in enumerate(entries[:limit])
     ]
@@ -91,18 +104,24 @@ def _whole_file(analysis: Analysis, has_errors: bool) -> Iterator[Diagnostic]:
         yield from portability(analysis, analysis.settings.target)
 
 
+def place_of(analysis: Analysis, found: Diagnostic) -> tuple[bool, int]:
+    """Whether it is in `graph.quant`, and its statement there."""
+    document = analysis.quant if found.in_quant and analysis.quant else analysis.document
+    return found.in_quant, document.index_at(found.start)
+
+
 def _index_of(analysis: Analysis, found: Diagnostic) -> int | None:
     return None if found.in_quant or not analysis.document.statements else analysis.document.index_at(found.start)
 
 
 def _without_repeats(analysis: Analysis, entries: list[Entry]) -> list[Entry]:
     """One cause gets one diagnostic, on its first place."""
-    entries.sort(key=lambda entry: (entry.in_quant, entry.index))
+    entries.sort(key=lambda entry: (entry.in_quant, entry.number))
     statements = analysis.document.statements
     in_fragments = {
-        (statements[entry.index], entry.finding.at, entry.severity)
+        (statements[entry.number], entry.finding.at, entry.severity)
         for entry in entries
-        if not entry.in_quant and entry.index < min(analysis.body.start, len(statements))
+        if not entry.in_quant and entry.number < min(analysis.body.start, len(statements))
     }
     causes = [_cause(entry) for entry in entries]
     counts, seen = Counter(causes), set()
@@ -112,7 +131,7 @@ def _without_repeats(analysis: Analysis, entries: list[Entry]) -> list[Entry]:
         if (
             inner
             and (inner.statement, inner.finding.at, entry.severity) in in_fragments
-            and entry.index in analysis.body
+            and entry.number in analysis.body
         ):
             continue
         is_folded = cause is not None and (entry.finding.code is not DEPRECATED or counts[cause] > _MOST_REPEATS)
@@ -142,7 +161,7 @@ def _render(analysis: Analysis, entry: Entry, is_traced: bool) -> Diagnostic:
     finding = entry.finding
     if not document.statements:
         return Diagnostic(finding.code, entry.severity, finding.message, 0, 0)
-    statement, offset = document.statements[entry.index], document.start(entry.index)
+    statement, offset = document.statements[entry.number], document.start(entry.number)
     start, end = _span(statement, finding.at)
     message, advice, related = _message(Placed(statement, finding)), finding.help, list(finding.related)
     if finding.inner:
@@ -166,10 +185,10 @@ def _render(analysis: Analysis, entry: Entry, is_traced: bool) -> Diagnostic:
         sides,
         entry.in_quant,
     )
-    if entry.in_quant or entry.index not in analysis.body or not is_traced:
+    if entry.in_quant or entry.number not in analysis.body or not is_traced:
         return found
     if finding.code is UNDEFINED_NAME and isinstance(finding.at, Name):
-        return _with_suggestion(analysis, entry.index, statement.slots[finding.at.slot], found)
+        return _with_suggestion(analysis, entry.number, statement.slots[finding.at.slot], found)
     return found._replace(related=(*places, *_origins(analysis, entry)))
 
 
@@ -204,11 +223,11 @@ def _related(document: Document, placed: Placed) -> Iterator[Related]:
 
 def _origins(analysis: Analysis, entry: Entry) -> Iterator[Related]:
     document = analysis.document
-    statement = document.statements[entry.index]
+    statement = document.statements[entry.number]
     for side in entry.finding.sides[:4]:
         if isinstance(side.tensor.node, Name) and not side.tensor.path:
             name = statement.slots[side.tensor.node.slot]
-            if found := origin(analysis, name, entry.index, side.axis):
+            if found := origin(analysis, name, entry.number, side.axis):
                 yield _whole_statement(
                     document, found[0], f"the {show(side.extent)} on axis {side.axis} of `{name}` comes from here"
                 )

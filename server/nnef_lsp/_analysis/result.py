@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nnef_lsp._analysis.definitions import Definitions
 from nnef_lsp._analysis.diagnostics import Diagnostic, Finding
@@ -20,6 +20,9 @@ from nnef_lsp._container import Inventory
 from nnef_lsp._dims import UNKNOWN, Condition, Facts, solve, symbols_of
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.document import Document
+
+if TYPE_CHECKING:
+    from nnef_lsp._analysis.reporting import Entry
 
 
 class Requirement(NamedTuple):
@@ -68,6 +71,13 @@ class Analysis:
     def diagnostics(self) -> list[Diagnostic]:
         """All of them, in the order of the text, with levels and `ignore` comments applied."""
         return self.worst_diagnostics(None)[0]
+
+    @cached_property
+    def gathered(self) -> tuple[list[Diagnostic], list[Entry]]:
+        """What the diagnostics are made from."""
+        from nnef_lsp._analysis.reporting import gather
+
+        return gather(self)
 
     def worst_diagnostics(self, limit: int | None) -> tuple[list[Diagnostic], int]:
         """At most `limit` diagnostics, the gravest first chosen, and how many were left out."""

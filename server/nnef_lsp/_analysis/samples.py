@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from nnef_lsp._analysis.definitions import Definitions
 from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.formulas import condition_at
 from nnef_lsp._analysis.state import Order, Outcome
 from nnef_lsp._codes.symbols import SAMPLE_MISMATCH
-from nnef_lsp._dims import Dim, Facts, bind, show, substitute, symbols_of
+from nnef_lsp._dims import Dim, Facts, bind, show, symbols_of
 
 
 def bind_samples(
@@ -57,7 +58,9 @@ def _listed(sizes: Mapping[str, int]) -> str:
 def nearest_sizes(accepted: Facts, sizes: Mapping[str, int]) -> str:
     """For each symbol whose size does not fit, the nearest that do."""
     unassumed = Facts(accepted.least)
-    failing = [each for each in accepted.conditions if unassumed.assume(substitute(each, sizes)).consistent() is False]
+    failing = [
+        each for each in accepted.conditions if unassumed.assume(condition_at(each, sizes)).consistent() is False
+    ]
     advice = []
     for name in (name for name in sizes if any(name in symbols_of(each) for each in failing)):
         others = {other: size for other, size in sizes.items() if other != name}

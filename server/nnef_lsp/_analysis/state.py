@@ -76,7 +76,7 @@ class GraphState(NamedTuple):
     samples: dict[str, int]
     judgement: Judgement
 
-    def index(self, order: Order) -> int:
+    def index_of(self, order: Order) -> int:
         return self.first + bisect_left(self.orders, order)
 
     def outcome(self, index: int) -> Outcome:
@@ -95,17 +95,17 @@ class GraphState(NamedTuple):
         return _simplified(tensor, facts) if facts.conditions else tensor
 
     def inputs(self) -> list[int]:
-        return [self.index(order) for order in self.input_orders]
+        return [self.index_of(order) for order in self.input_orders]
 
     def names(self) -> list[str]:
         return sorted(self.assigned, key=lambda name: self.assigned[name][0])
 
     def assignments(self, name: str) -> list[int]:
-        return [self.index(order) for order, _ in self.assigned.get(name, ())]
+        return [self.index_of(order) for order, _ in self.assigned.get(name, ())]
 
     def definition(self, name: str, reader: int | None = None) -> int | None:
         found = self.find(name, reader)
-        return None if found is None else self.index(found[0])
+        return None if found is None else self.index_of(found[0])
 
     def value(self, name: str, reader: int | None = None) -> Value:
         """None for a name that the reader cannot see."""
@@ -113,7 +113,7 @@ class GraphState(NamedTuple):
         return None if found is None else self.outcomes[found[0]].values[found[1]]
 
     def demanded(self) -> Iterator[tuple[Condition, int]]:
-        return ((condition, self.index(order)) for condition, order in self.judgement.demanded)
+        return ((condition, self.index_of(order)) for condition, order in self.judgement.demanded)
 
     def find(self, name: str, reader: int | None) -> tuple[Order, int] | None:
         assignments = self.assigned.get(name)

@@ -162,7 +162,7 @@ class TypeChecker(ExpressionChecker):
             and contains(actual, "array")
             and _hides_length(self.value.name.text, self.definitions)
         ):
-            message = f"the standard does not fix how many tensors `{self.value.name.text}` gives, so one name cannot take them"
+            message = f"one name cannot take the array from `{self.value.name.text}`, whose length is not written"
             self.findings.append(Finding(INVALID_ASSIGNMENT, message, name, help="name each tensor: `[a, b] = ...`"))
         elif isinstance(source, Call) and actual.kind == "tuple":
             message = "the Khronos parser does not let one name take several results"

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from nnef_lsp._analysis.diagnostics import Finding, Need
+from nnef_lsp._analysis.formulas import condition_at
 from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE, UNPROVED_SHAPE
 from nnef_lsp._dims import (
     Always,
@@ -22,7 +23,6 @@ from nnef_lsp._dims import (
     evaluate,
     show,
     solve,
-    substitute,
     symbols_of,
 )
 
@@ -61,7 +61,7 @@ class Judge:
         if need.unless is not False and self.facts.quick(need.unless):
             return Ruling()
         if self.samples and not self.fails_at_samples:
-            self.fails_at_samples = self._assumptions.quick(substitute(condition, self.samples)) is False
+            self.fails_at_samples = self._assumptions.quick(condition_at(condition, self.samples)) is False
         is_for_tract = need.kind == "proof" and not symbols_of(condition).isdisjoint(self.tract_symbols)
         verdict = self._verdict(self.tract_facts if is_for_tract else self.facts, condition)
         if isinstance(verdict, Never):

@@ -45,7 +45,7 @@ UNKNOWN_EXTENSION = Code(
 MISSING_REGISTRY = Code(
     "missing-registry",
     "error",
-    "tract knows an operation only after the `extension tract_registry` line of its registry. The first use is reported.",
+    "tract knows an operation only after the `extension tract_registry` line of its registry. The first is reported.",
     _tract("", "y = tract_core_erf(x);"),
 )
 UNDEFINED_NAME = Code(
@@ -106,8 +106,8 @@ MISSING_ARGUMENT = Code(
 UNKNOWN_ARGUMENT = Code(
     "unknown-argument",
     "error",
-    "The operation has no parameter of this name or at this position. tract ignores such an argument, so in its dialect "
-    "this is a warning.",
+    "The operation has no parameter of this name or at this position. tract ignores such an argument, so in its "
+    "dialect this is a warning.",
     _INPUT + "y = softmax(x, axis = [1]);",
 )
 DUPLICATE_ARGUMENT = Code(

@@ -38,8 +38,8 @@ BROKEN_CONTRACT = Code(
 INVALID_COMMENT = Code(
     "invalid-comment",
     "error",
-    "A comment that starts with `#:` is a shape, an assumption or an `ignore`. This one cannot be read, or stands where "
-    "it has no meaning.",
+    "A comment that starts with `#:` is a shape, an assumption or an `ignore`. This one cannot be read, or stands "
+    "where it has no meaning.",
     _INPUT + "y = relu(x);  #: [N, L +]",
 )
 CONTRADICTION = Code(
