@@ -50,6 +50,14 @@ def test_a_misspelling_in_the_quantization_file():
     assert after(text, "Change", quant=entry.format("$0hiden")) == entry.format("hidden")
 
 
+def test_a_misspelt_string_of_scan():
+    fragment = "fragment step(item: tensor<scalar>) -> (out: tensor<scalar>) { out = neg(item); }\n"
+    scan = "y = tract_core_scan(body = '{}', scan = [('{}', x, 1, 1)], "
+    scan += "full = [], state = [], output = [('out', 'full', 1, 1)]);"
+    check(scan.format("$0stpe", "item"), scan.format("step", "item"), above=TRACT + fragment)
+    check(scan.format("step", "$0itme"), scan.format("step", "item"), above=TRACT + fragment)
+
+
 def test_the_guess_that_fits_its_statement_comes_first():
     body = "mask1 = gt(x, 0.0);\nmask22 = neg(x);\ny = exp($0mask);"
     assert titles(graph(INPUT + body))[:2] == ["Change to `mask22`", "Change to `mask1`"]
@@ -97,10 +105,17 @@ def test_a_negative_axis_is_wrapped_where_it_is_in_range():
     assert titles(graph(INPUT + "y = softmax(x, axes = [$0-3]);")) == []
 
 
+def test_an_axis_wrapped_by_the_rank_of_a_setting_is_not_safe():
+    _, found = actions(graph(INPUT + "y = softmax(x, axes = [$0-1]);"), shapes={"x": "[2, 3, 4]"})
+    assert (found[0].title, found[0].safe) == ("Change to `2`", False)
+
+
 def test_an_integer_where_a_scalar_is_needed():
     check("y = mul(x, $0-2);", "y = mul(x, -2.0);", safe=True)
     constant = "c = constant<scalar>(shape = [1, 3], value = [{}]);\ny = add(x, c);"
     check(constant.format("$01, 2.5e-1, 3"), constant.format("1.0, 2.5e-1, 3.0"), safe=True)
+    untyped = constant.replace("<scalar>", "")
+    check(untyped.format("$01, 2, 3"), untyped.format("1.0, 2.0, 3.0"), safe=False)
     check("y = mul(x, $07 / 2);", "y = mul(x, scalar(7 / 2));", safe=False)
 
 

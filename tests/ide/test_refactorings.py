@@ -57,6 +57,10 @@ def test_each_of_several_results_can_be_asserted():
     )
 
 
+def test_an_assertion_is_not_offered_for_what_is_unknown():
+    assert not any(title.startswith("Assert") for title in titles(graph(INPUT + "t = rleu(x);\n$0y = neg(t);")))
+
+
 def test_a_body_is_asserted_only_under_a_contract():
     fragment = "fragment f(a: tensor<scalar>) -> (b: tensor<scalar>)\n{\n\t$0b = transpose(a, axes = [1, 0]);\n}\n"
     assert titles(graph(INPUT + "y = f(x);", KHRONOS + fragment)) == []

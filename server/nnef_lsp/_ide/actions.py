@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic
 from nnef_lsp._analysis.model import Analyzer
+from nnef_lsp._analysis.reporting import report
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._ide.cursor import at, document_of
 from nnef_lsp._ide.edits import Edit, code_span, difference
@@ -21,6 +22,7 @@ ActionKind = Literal["quickfix", "refactor.rewrite", "refactor.inline", "source.
 
 MOST_DIAGNOSTICS = 8
 """Each fix costs an analysis, so of the diagnostics in a long selection only the gravest get any."""
+_MOST_NEARBY = 100
 
 
 class Action(NamedTuple):
@@ -88,9 +90,13 @@ def _ordered(edits: Collection[Edit]) -> tuple[Edit, ...]:
 
 
 def _diagnostics_in(analysis: Analysis, start: int, end: int, in_quant: bool) -> list[Diagnostic]:
-    found = [
-        each for each in analysis.diagnostics if each.in_quant == in_quant and each.start <= end and start <= each.end
-    ]
+    document = document_of(analysis, in_quant)
+    # A diagnostic may end where the next statement starts.
+    indices = range(document.index_at(max(start - 1, 0)), document.index_at(end) + 1)
+    nearby, _ = report(
+        analysis, _MOST_NEARBY, lambda file, index, code, severity: file == in_quant and index in indices
+    )
+    found = [each for each in nearby if each.start <= end and start <= each.end]
     return sorted(found, key=lambda each: SEVERITIES.index(each.severity))[:MOST_DIAGNOSTICS]
 
 

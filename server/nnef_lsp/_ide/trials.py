@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from nnef_lsp._analysis.diagnostics import Diagnostic
 from nnef_lsp._analysis.model import Analyzer
+from nnef_lsp._analysis.reporting import report
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import UNKNOWN, Always
 from nnef_lsp._ide.cursor import document_of
@@ -25,6 +26,7 @@ _STOPS_EVALUATION = frozenset(
         "type-mismatch",
         "invalid-axis",
         "invalid-argument",
+        "invalid-scan",
         "invalid-quantization",
     }
 )
@@ -56,11 +58,18 @@ class Draft:
 
     @cached_property
     def counts(self) -> Counter[Key]:
-        return Counter(map(self.key, self.analysis.diagnostics))
+        ready, entries = self.analysis.gathered
+        return Counter(
+            [*map(self.key, ready), *((each.finding.code.name, each.in_quant, each.number) for each in entries)]
+        )
+
+    def with_codes(self, codes: Collection[str]) -> list[Diagnostic]:
+        """A file may have thousands of hints, and wording them all would cost more than a trial."""
+        return report(self.analysis, None, lambda in_quant, index, code, severity: code in codes)[0]
 
     @cached_property
     def errors(self) -> list[Diagnostic]:
-        return [found for found in self.analysis.diagnostics if found.severity == "error"]
+        return report(self.analysis, None, lambda in_quant, index, code, severity: severity == "error")[0]
 
 
 class Trial:

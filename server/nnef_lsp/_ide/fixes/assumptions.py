@@ -20,8 +20,8 @@ def assume(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     if block is None or diagnostic.condition is None:
         return
     alone = _solved(draft, [diagnostic.condition])
-    inside = [each for each in analysis.diagnostics if block.header <= draft.index_of(each) <= block.last]
-    conditions = [each.condition for each in inside if each.code.name in CODES and not each.in_quant]
+    inside = [each for each in draft.with_codes(CODES) if block.header <= draft.index_of(each) <= block.last]
+    conditions = [each.condition for each in inside if not each.in_quant]
     merged = _solved(draft, [each for each in conditions if each is not None]) if len(conditions) > 1 else alone
     if merged and merged != alone:
         whose = "the graph" if block is analysis.outline.graph else f"`{block.name}`"

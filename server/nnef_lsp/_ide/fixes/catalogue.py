@@ -28,7 +28,7 @@ FIXES: dict[str, tuple[Fix, ...]] = {
     "undefined-name": (declare_symbols, respell),
     "unknown-operation": (respell,),
     "unknown-argument": (respell,),
-    "invalid-argument": (respell,),
+    "invalid-scan": (respell,),
     "invalid-quantization": (respell,),
     "type-mismatch": (write_as_scalar,),
     "shape-mismatch": (realign, follow_input),

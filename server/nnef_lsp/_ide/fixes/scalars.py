@@ -10,7 +10,7 @@ from nnef_lsp._ide.cursor import document_of, nodes_at
 from nnef_lsp._ide.edits import Edit, node_span
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.trials import Draft
-from nnef_lsp._syntax.tree import Array, Literal
+from nnef_lsp._syntax.tree import Array, Call, Literal
 
 _INTEGER = re.compile(r"(?<![\w.])(?<![eE][-+])\d++(?![\w.])")
 
@@ -24,7 +24,8 @@ def write_as_scalar(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
             yield Proposal("Convert with `scalar(...)`", [] if diagnostic.in_quant else edits)
         return
     # Only the first integer of an array is reported, and the array has one type only once all have changed.
-    for node in nodes_at(document.statements[index], start - document.start(index)):
+    around = nodes_at(document.statements[index], start - document.start(index))
+    for node in around:
         first, last = node_span(document, index, node)
         if (
             isinstance(node, Array | Literal)
@@ -38,7 +39,15 @@ def write_as_scalar(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     text = _INTEGER.sub(r"\g<0>.0", written)
     if text != written:
         title = f"Change to `{text}`" if len(text) <= 40 and "\n" not in text else "Write the integers as scalars"
-        yield Proposal(title, [Edit(start, end, text, diagnostic.in_quant)], safe=diagnostic.severity == "error")
+        calls = [node for node in around if isinstance(node, Call)]
+        safe = diagnostic.severity == "error" and not (calls and _deduces_type(draft, calls[-1]))
+        yield Proposal(title, [Edit(start, end, text, diagnostic.in_quant)], safe)
+
+
+def _deduces_type(draft: Draft, call: Call) -> bool:
+    """In `constant(value = [1])` it may as well be the `<integer>` that is missing."""
+    callee = None if call.generic else draft.analysis.definitions.callee(call.name.text)
+    return callee is not None and callee.signature.generic
 
 
 def _is_numbers(text: str) -> bool:

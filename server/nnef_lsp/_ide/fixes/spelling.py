@@ -17,6 +17,7 @@ from nnef_lsp._syntax.literals import spell_name
 _MOST_SUGGESTIONS = 3
 _MOST_STATEMENTS_SEARCHED = 500
 _LONGEST_NAME = 200
+_QUOTES = ("'", '"')
 
 
 def use_replacement(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
@@ -24,10 +25,11 @@ def use_replacement(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
         return
     written = document_of(draft.analysis, diagnostic.in_quant).text[diagnostic.start : diagnostic.end]
     text = diagnostic.replacement
-    if written.startswith('"') and text.startswith("'") and '"' not in text:
-        text = f'"{text[1:-1]}"'
-    # In a fragment, the rank that wraps an axis may differ from call to call.
-    is_wrapped_axis = diagnostic.code.name == "invalid-axis" and draft.index_of(diagnostic) in draft.analysis.body
+    if written.startswith(_QUOTES) and text.startswith(_QUOTES) and written[0] not in text:
+        text = written[0] + text[1:-1] + written[0]
+    # The rank that wraps an axis may differ from one call of a fragment to the next, or be that of a setting.
+    is_rank_certain = draft.index_of(diagnostic) in draft.analysis.body and not draft.analysis.settings.shapes
+    is_wrapped_axis = diagnostic.code.name == "invalid-axis" and is_rank_certain
     safe = is_wrapped_axis and diagnostic.severity == "error" and written.lstrip("- ").isdigit()
     yield Proposal(f"Change to `{text}`", [Edit(diagnostic.start, diagnostic.end, text, diagnostic.in_quant)], safe)
 

@@ -56,7 +56,7 @@ def follow_input(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
         touched.append(rewrite.statement)
         sizes = rewrite.sizes
         # The edits stay inside statements, so these keep their indices.
-        uncovered = (each for each in current.analysis.diagnostics if each.code.name in CODES and not each.in_quant)
+        uncovered = (each for each in current.with_codes(CODES) if not each.in_quant)
         faults = [each for each in uncovered if current.counts[key := current.key(each)] > draft.counts[key]]
     if touched:
         yield _proposal(draft, current, sorted(set(touched)))

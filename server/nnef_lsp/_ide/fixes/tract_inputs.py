@@ -29,7 +29,7 @@ def rewrite_inputs(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     formulas: dict[str, Dim] = {}
     current, edits = draft, []
     for _ in range(_MOST_ROUNDS):
-        faults = [each for each in current.analysis.diagnostics if each.code is diagnostic.code]
+        faults = current.with_codes([diagnostic.code.name])
         conditions = [each.condition for each in faults if each.condition and current.index_of(each) in analysis.body]
         step = _solutions(analysis, conditions) or ({} if formulas else _solutions(analysis, [diagnostic.condition]))
         if not step:

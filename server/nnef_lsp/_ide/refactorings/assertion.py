@@ -19,7 +19,7 @@ def assert_shape(analysis: Analysis, index: int, chosen: str | None) -> Iterator
     statement = analysis.document.statements[index]
     form = statement.form
     # With sizes bound, the shapes are those of one case, and would not hold in the file as it is written.
-    if form.tree is None or form.guess != "assignment" or plan_of(form).declares or analysis.settings.sizes:
+    if statement.problem or form.guess != "assignment" or plan_of(form).declares or analysis.settings.sizes:
         return
     comments = [each for each in directives(statement) if each.trailing]
     if analysis.settings.shapes or any(isinstance(each, BadComment) for each in comments):
