@@ -33,7 +33,7 @@ class Outline(NamedTuple):
 
     @property
     def is_library(self) -> bool:
-        return self.version is None and self.graph is None and bool(self.fragments)
+        return self.version is None and self.graph is None and bool(self.fragments or self.extensions)
 
     def block_at(self, index: int) -> Block | None:
         blocks = (self.graph, *self.fragments) if self.graph else self.fragments

@@ -26,7 +26,7 @@ UNSUPPORTED_FORMAT = Code(
 UNEXPANDED_TEMPLATE = Code(
     "unexpanded-template",
     "information",
-    "The file has Jinja markup (`{{ }}` or `{% %}`), as the fragment templates of torch_to_nnef do. It becomes NNEF "
-    "only once that is expanded, so nothing in it is checked. Check the expanded file instead.",
+    "The file has the markup of Jinja (`{{ }}`, `{% %}`) or, like two fragment files of torch_to_nnef, of Mako "
+    "(`${ }`). It becomes NNEF only once that is expanded, so nothing in it is checked. Check the expanded file.",
     "y = tile(x, repeats = {{ repeats }});",
 )

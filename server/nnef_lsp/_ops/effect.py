@@ -85,6 +85,10 @@ class Host(Protocol):
     def call_fragment(self, name: str, arguments: Mapping[str, Value]) -> dict[str, Value]:
         """Its results by name. The host itself reports the faults and demands of the body."""
 
+    @property
+    def body_macs(self) -> Dim:
+        """The multiply-adds of the body that `call_fragment` last evaluated."""
+
     def submodel(self, label: str, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
         """The outputs of a nested model, if it is there."""
 

@@ -14,13 +14,14 @@ _SNIFFED_CHARACTERS = 8_000
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1f]")
 _BLOCKS = "input|output|attrib|dtype|using|constant|variable|assert|lower|compose|update|quantize"
 _MARKUP = rf"""{COMMENT}|{STRING}|{UNCLOSED}
-    | (?P<template>\{{\{{[^{{}};\n\r\w]*+\w[^{{}};\n\r]*+\}}\}} | \{{%[-+]?+\s*+[a-z]++[^{{}}]{{0,500}}?%\}})
+    | (?P<template>\{{\{{[^{{}};\n\r\w]*+\w[^{{}};\n\r]*+\}}\}} | \{{%[-+]?+\s*+[a-z]++[^{{}}]{{0,500}}?%\}}
+        | \$\{{[^{{}};\n\r]++\}})
     | (?P<block>@(?:{_BLOCKS}))\s*+\{{"""
 
 
 def may_have_markup(text: str) -> bool:
     """False only if no part of the text starts a template's markup or a SkriptND block."""
-    return "@" in text or ("{" in text and ("{{" in text or "{%" in text))
+    return "@" in text or ("{" in text and ("{{" in text or "{%" in text or "${" in text))
 
 
 def refuse_content(text: str) -> Problem | None:
@@ -37,7 +38,7 @@ def refuse_content(text: str) -> Problem | None:
 def refuse_markup(text: str) -> Problem | None:
     for found in re.finditer(_MARKUP, text, re.ASCII | re.VERBOSE):
         if found["template"]:
-            message = "this file is a Jinja template, so it is not checked; check the expanded file"
+            message = "this file is a template, so it is not checked; check the expanded file"
             return Problem(UNEXPANDED_TEMPLATE, message, *found.span())
         if found["block"] and not re.search(r"(?m)^\ufeff?[ \t]*+version[ \t]++1\.", text[: found.start()]):
             message = "this file is written in SkriptND, the language of the NNEF 2.0 draft; only NNEF 1.0 is supported"

@@ -18,6 +18,7 @@ from nnef_lsp._ops.tract.operands import (
     extent_of,
     with_extent,
 )
+from nnef_lsp._ops.tract.sources import check_extents
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
@@ -73,7 +74,8 @@ def sdpa(
     if (attended := _attend(call, q, k, v)) is None:
         return like(q, None)
     shape, keys = attended
-    demand_stretch(call, "mask", mask and mask.shape, (*shape[:-1], keys), "the scores")
+    # Exports that fit their mask to an empty past only are common, and tract loads them.
+    demand_stretch(call, "mask", None if mask is None else mask.shape, (*shape[:-1], keys), "the scores", "warning")
     call.macs = product((*shape[:-1], keys, extent_of(q.shape, -1) + shape[-1]))
     return like(q, shape)
 
@@ -110,6 +112,8 @@ def kv_cache(call: Call, input: Tensor, name: Value, axis: Dim, *rest: Value) ->
     past: Dims = rest[-2]
     new: Dims = rest[-1]
     named_type(call, "datum_type", datum_type, None)
+    check_extents(call, "past_sequence_shape", past)
+    check_extents(call, "input_sequence_shape", new)
     along = axis_of(call, input, axis)
     if input.shape is not None:
         check_length(call, "past_sequence_shape", past, len(input.shape), "axis")
@@ -137,7 +141,7 @@ def gdn_recurrent(
 ) -> Group:
     if query.shape is not None:
         demand_shape(call, "key", key.shape, query.shape, "like the query")
-    return Group((like(query, query.shape), like(state, state.shape)))
+    return Group((like(query, value.shape), like(state, state.shape)))
 
 
 @tract_rule("tract_moe_ffn")

@@ -6,10 +6,11 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from nnef_lsp._dims import UNKNOWN, Dim
+from nnef_lsp._codes.tract import REFUSED_BY_TRACT
+from nnef_lsp._dims import UNKNOWN, Dim, Poly
 from nnef_lsp._ops.checks import check_axis, check_length
 from nnef_lsp._ops.context import Call, Dims, Pairs, tract_rule
-from nnef_lsp._ops.effect import Place
+from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.standard import joining, reshaping, slicing
 from nnef_lsp._ops.tract.arithmetic import Number, converted
 from nnef_lsp._ops.tract.element_types import like
@@ -129,4 +130,11 @@ def broadcast(call: Call, input: Tensor, shape: Dims) -> Tensor:
 
 @tract_rule("pad")
 def pad(call: Call, input: Tensor, padding: Pairs, border: str | None, value: Value) -> Tensor:
+    for axis, pair in enumerate(padding or ()):
+        if not call.failed and any(isinstance(amount, Poly) for amount in pair):
+            message, help = (
+                "tract pads by plain numbers only",
+                "make the padding with `tile`, and join it with `concat`",
+            )
+            call.report(Fault(REFUSED_BY_TRACT, message, Place("padding", (axis,)), help=help))
     return like(input, slicing.pad(call, input, padding, border, value))

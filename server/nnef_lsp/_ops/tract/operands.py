@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nnef_lsp._codes import Severity
 from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, equal
 from nnef_lsp._ops.broadcasting import is_one
@@ -50,7 +51,9 @@ def demand_shape(call: Call, parameter: str, shape: Shape | None, wanted: Shape,
         demand_extent(call, parameter, shape, axis, extent, f"{reason} ({listed(wanted)})")
 
 
-def demand_stretch(call: Call, parameter: str, shape: Shape | None, target: Shape | None, title: str) -> None:
+def demand_stretch(
+    call: Call, parameter: str, shape: Shape | None, target: Shape | None, title: str, severity: Severity | None = None
+) -> None:
     """Demands that a tensor broadcasts to a shape when their last axes line up. `title` names that shape."""
     if shape is None or target is None or call.failed:
         return
@@ -63,5 +66,5 @@ def demand_stretch(call: Call, parameter: str, shape: Shape | None, target: Shap
         if not call.failed and not is_one(call, extent) and call.doubts(condition := equal(extent, wanted)):
             message = f"{start}, but its axis {axis} is {text(extent)} against {text(wanted)}"
             help = "here shapes line up at their last axis" if missing else ""
-            fault = Fault(SHAPE_MISMATCH, message, place, (place,), (Side(place, axis, extent),), help=help)
+            fault = Fault(SHAPE_MISMATCH, message, place, (place,), (Side(place, axis, extent),), severity, help)
             call.demand(condition, fault, "fit", (extent, wanted))

@@ -43,6 +43,7 @@ def _entries(parameter: str, array: Sequence[tuple[Value, ...]]) -> list[_Entry]
 
 @tract_rule("tract_core_scan")
 def scan(call: Call, body: str | None, scanned: Value, full: Value, state: Value, *rest: Value) -> list[Tensor] | None:
+    call.macs = UNKNOWN
     outputs = _outputs(call.given("output"))
     unknown = None if outputs is None else [UNKNOWN_TENSOR] * len(outputs)
     signature = None if body is None else call.host.fragment(body)
@@ -59,6 +60,7 @@ def scan(call: Call, body: str | None, scanned: Value, full: Value, state: Value
     if call.failed:
         return unknown
     returned = call.host.call_fragment(signature.name, arguments)
+    call.macs = call.host.body_macs * turns if call.host.body_macs != 0 else 0
     results = {result.name: returned.get(result.name) for result in signature.results}
     _check_states(call, [entry for entry in bound.values() if entry.place.parameter == "state"], results)
     return [_output(call, entry, results, turns) for entry in outputs]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INDIVISIBLE_EXTENT, RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
-from nnef_lsp._dims import UNKNOWN, Dim, divides, equal, product
+from nnef_lsp._dims import UNKNOWN, Dim, Poly, divides, equal, product
 from nnef_lsp._ops.checks import check_at_least, check_choice, check_positive, listed, quoted, text
 from nnef_lsp._ops.context import Call, Dims, Pairs, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
@@ -106,7 +106,7 @@ def deconv(
     _check_border(call, border, "constant")
     check_at_least(call, Place("groups"), groups, 0)
     shapes = convolution.common_rank(call, input, (FILTER, filter))
-    window = Window(shapes and shapes[1][2:], padding, stride, dilation, 2)
+    window = Window(shapes[1][2:] if shapes else None, padding, stride, dilation, 2)
     check_window(call, window, None, len(shapes[0]) if shapes else None)
     if shapes is None or call.failed:
         return like(input, None)
@@ -118,6 +118,9 @@ def deconv(
     elif output_shape and len(output_shape) == len(data) - 2:
         check_positive(call, "output_shape", output_shape)
         spatial = output_shape
+        if any(isinstance(extent, Poly) for extent in data):
+            message = f"tract takes an `output_shape` only for an input of fixed size, but `{{0}}` is {listed(data)}"
+            call.report(Fault(REFUSED_BY_TRACT, message, OUTPUT_SHAPE, (INPUT,)))
     else:
         spatial = scale_up(call, window, data[2:])
         _report_ignored_shape(call, output_shape, spatial)
