@@ -92,7 +92,12 @@ def statement_cost(analysis: Analysis, index: int) -> Cost:
         for name, at in sources.items()
         if at is not None and _is_computed(analysis, at)
     ]
-    return Cost(_sum(_volume(variable.tensor) for variable in outcome.variables), outcome.macs, own, _sum([own, *read]))
+    return Cost(
+        _sum(_volume(variable.tensor) for variable in outcome.variables),
+        analysis.accepted.simplify(outcome.macs),
+        own,
+        _sum([own, *read]),
+    )
 
 
 def graph_cost(analysis: Analysis, sizes: Mapping[str, int] | None = None) -> Cost:

@@ -12,6 +12,7 @@ from nnef_lsp._analysis.declarations import Declaration
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.evaluator import Evaluator
 from nnef_lsp._analysis.files import check_variable
+from nnef_lsp._analysis.flat_calls import FlatCall, flat_call
 from nnef_lsp._analysis.formulas import parts_of
 from nnef_lsp._analysis.fragment_checks import check_assignment
 from nnef_lsp._analysis.frames import Frame
@@ -24,7 +25,7 @@ from nnef_lsp._codes.language import UNDEFINED_NAME
 from nnef_lsp._container import Inventory, escapes
 from nnef_lsp._dims import UNKNOWN, Dim
 from nnef_lsp._ops.values import Tensor, Value
-from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.statement import Form, Statement
 from nnef_lsp._syntax.tree import Assignment, Literal
 
 _MOST_SHARED = 30_000
@@ -44,6 +45,7 @@ class Statements:
         self._inputs = definitions.dialect.input_operations - definitions.fragments.keys()
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
         self._checks: dict[tuple[object, ...], Checked] = {}
+        self._flat_calls: dict[Form, FlatCall | None] = {}
 
     def fork(self) -> Statements:
         """Shares what is remembered, and can work beside this one on another thread."""
@@ -70,9 +72,7 @@ class Statements:
             return self._with_files(statement, outcome) if outcome.variables else outcome
         key = (form, *[slots[slot] for slot in plan.unlabelled], *values)
         if (shared := self._outcomes.get(key)) is None:
-            shared = self._evaluate(statement, plan, values)
-            if plan.label is not None:
-                shared = shared._replace(variables=tuple([each._replace(label=None) for each in shared.variables]))
+            shared = self._shared_outcome(statement, plan, values)
             if len(self._outcomes) >= _MOST_SHARED:
                 self._outcomes.clear()
             self._outcomes[key] = shared
@@ -83,7 +83,7 @@ class Statements:
     def check(self, statement: Statement, plan: Plan, values: Sequence[Value]) -> Checked:
         form, slots, typed = statement.form, statement.slots, self.evaluator.typed
         types = [None if value is None else type_of(value) if typed else ANY for value in values]
-        literals = [literal_type(slots[slot]) for slot in form.literals] if typed else []
+        literals = map(literal_type, map(slots.__getitem__, form.literals)) if typed else ()
         key = (form, *literals, *types)
         if plan.shareable and (known := self._checks.get(key)):
             return known
@@ -109,6 +109,22 @@ class Statements:
             names = [statement.slots[slot] for slot in statement.form.targets]
             assert_shapes(frame, dict(zip(names, values, strict=True)), self._matcher(frame))
         return values, None
+
+    def _shared_outcome(self, statement: Statement, plan: Plan, values: Sequence[Value]) -> Outcome:
+        form, checked = statement.form, self.check(statement, plan, values)
+        if checked.is_sound and not checked.findings:
+            if form not in self._flat_calls:
+                if len(self._flat_calls) >= _MOST_SHARED:
+                    self._flat_calls.clear()
+                self._flat_calls[form] = flat_call(form, self.evaluator)
+            if (call := self._flat_calls.get(form)) and (
+                outcome := call.outcome(statement.slots, values, self.evaluator)
+            ):
+                return outcome
+        outcome = self._evaluate(statement, plan, values)
+        if plan.label is None:
+            return outcome
+        return outcome._replace(variables=tuple(each._replace(label=None) for each in outcome.variables))
 
     def _evaluate(self, statement: Statement, plan: Plan, values: Sequence[Value]) -> Outcome:
         form, slots = statement.form, statement.slots

@@ -15,6 +15,7 @@ ANY = Type("any")
 INTEGER, SCALAR, LOGICAL, STRING, GENERIC = map(Type, ("integer", "scalar", "logical", "string", "?"))
 PRIMITIVES = {primitive.kind: primitive for primitive in (INTEGER, SCALAR, LOGICAL, STRING, GENERIC)}
 
+_INTEGERS = Type("array", (INTEGER,))
 _OF_CLASS: dict[type, Type] = {int: INTEGER, Poly: INTEGER, float: SCALAR, bool: LOGICAL, str: STRING}
 _OF_TENSOR = {None: Type("tensor", (ANY,))} | {name: Type("tensor", (item,)) for name, item in PRIMITIVES.items()}
 
@@ -36,12 +37,16 @@ def type_of(value: Value) -> Type:
 
 def literal_type(text: str) -> Type | None:
     """None for an array whose items have no common type."""
+    if text[0] in "'\"":
+        return STRING
+    if not text[1:-1].strip("0123456789, ") and text[0] == "[":
+        return _INTEGERS
     return _short_literal_type(text) if len(text) < 200 else _constant_type(literal_value(text))
 
 
 @lru_cache(maxsize=8192)
 def _short_literal_type(text: str) -> Type | None:
-    return STRING if text[0] in "'\"" else _constant_type(literal_value(text))
+    return _constant_type(literal_value(text))
 
 
 def _constant_type(value: Value) -> Type | None:

@@ -25,7 +25,7 @@ from nnef_lsp._ops.conforming import Conformer, conformer
 from nnef_lsp._ops.context import Call, Rule, rule, tract_rule
 from nnef_lsp._ops.declarations import shipped_signature
 from nnef_lsp._ops.effect import Effect, Host
-from nnef_lsp._ops.results import Result, simplified
+from nnef_lsp._ops.results import Result
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.tree import Group
@@ -114,9 +114,8 @@ def apply(operation: Operation, arguments: tuple[Value, ...], generic: str | Non
         value = Group(result.finish(call, part) for result, part in zip(results, parts, strict=True))
     if call.failed:
         return Effect(value, call.faults, (), UNKNOWN if call.macs != 0 else 0)
-    macs = call.macs if type(call.macs) is int else simplified(call, call.macs)
     repeated = call.repeated and (results[0].tensor(call, call.repeated[0]), call.repeated[1])
-    return Effect(value, call.faults, call.demands, macs, call.notes, repeated)
+    return Effect(value, call.faults, call.demands, call.macs, call.notes, repeated)
 
 
 @cache
