@@ -83,12 +83,13 @@ def test_a_wrong_count_without_symbols_is_no_traced_size():
     assert titles(graph("x = external(shape = [2, 6]);\ny = reshape(x, shape = $0[3, 6]);")) == []
 
 
-def test_a_rewritten_input_keeps_the_meaning_of_every_use():
-    above = TRACT + "extension tract_symbol S;\nextension tract_assert {} / 2 <= 64;\n"
+def test_a_rewritten_input_keeps_the_meaning_of_every_use(tmp_path):
+    above = TRACT + "extension tract_symbol S;\nextension tract_assert {} <= {};\nextension tract_assert 2*{} >= 2;\n"
     body = "x = external(shape = [{0}]);\nt = pad(x, padding = [(0, 3)]);  #: [{0} + 3]\ny = {1};"
     call = "reshape(t, shape = [-1, 4])"
-    fixed = after(graph(body.format("S", f"$0{call}$1"), above.format("S")), "Write `S` as `4*S + 1`")
-    assert fixed == graph(body.format("4*S + 1", call), above.format("(4*S + 1)"))
+    fixed = after(graph(body.format("S", f"$0{call}$1"), above.format("S / 2", 64, "S")), "Write `S` as `4*S + 1`")
+    assert fixed == graph(body.format("4*S + 1", call), above.format("S", 32, "(4*S + 1)"))
+    assert [each.shape for each in run_in_tract(tmp_path, fixed, [[5], [13]])] == [(2, 4), (4, 4)]
 
 
 def test_two_symbols_that_have_to_be_equal_become_one():

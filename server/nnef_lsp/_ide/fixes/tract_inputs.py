@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from math import lcm
 
 from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis.formulas import condition_of
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import Condition, Dim, Facts, Poly, all_of, show, substitute, symbol, symbols_of
 from nnef_lsp._dims.conditions import Comparison, Junction, comparisons, conjuncts
@@ -16,6 +18,7 @@ from nnef_lsp._ide.edits import Edit
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.navigation import named
 from nnef_lsp._ide.trials import Draft
+from nnef_lsp._syntax.comments import FormulaError
 
 _MOST_ROUNDS = 12
 _LARGEST_PERIOD = 1024
@@ -36,6 +39,7 @@ def rewrite_inputs(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
             break
         formulas = step | {name: substitute(formula, step) for name, formula in formulas.items()}
         edits = [edit for name, formula in formulas.items() for edit in _replacements(analysis, name, formula)]
+        edits = _without_divisions(analysis, formulas, edits)
         current = draft.edited(edits)
     if edits:
         changes = ", ".join(f"`{name}` as `{show(formulas[name])}`" for name in analysis.symbols if name in formulas)
@@ -74,6 +78,21 @@ def _definitions(analysis: Analysis, claims: list[bool | Comparison | Junction])
                 solved = solved_for(claim.poly, name) if name in claim.symbols else None
                 if solved and abs(solved[0]) == 1 and isinstance(formula := -solved[1] * solved[0], Poly):
                     yield from [(name, formula)] if formula.degree == 1 and min(formula.terms.values()) > 0 else ()
+
+
+def _without_divisions(analysis: Analysis, formulas: dict[str, Dim], edits: list[Edit]) -> list[Edit]:
+    """Solves the assertions that divide a rewritten symbol: tract crashes on one like `(4*S + 1) / 2 <= 64`."""
+    document = analysis.document
+    for statement, offset, _, formula in analysis.definitions.preamble.assertions:
+        base = document.start(document.statements.index(statement)) + offset
+        start, end = base + formula.start, base + formula.end
+        others = [edit for edit in edits if not start <= edit.start < end]
+        if "/" in document.text[start:end] and len(others) < len(edits):
+            with suppress(FormulaError):
+                solved = condition_of(formula, lambda name: formulas.get(name, symbol(name)))
+                if isinstance(solved, Comparison) and solved.poly.weight == 0 and "**" not in show(solved):
+                    edits = [*others, Edit(start, end, show(solved))]
+    return edits
 
 
 def _replacements(analysis: Analysis, name: str, formula: Dim) -> Iterator[Edit]:
