@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nnef_lsp._codes.shapes import SHAPE_MISMATCH, VECTOR_ON_BATCH_AXIS
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, equal
-from nnef_lsp._ops.checks import listed, simpler, text
+from nnef_lsp._ops.checks import listed, shapes_remark, simpler, text
 from nnef_lsp._ops.context import Call
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape, Tensor
@@ -94,7 +94,7 @@ def _mismatch(call: Call, axis: int, first: Operand, left: Dim, second: Operand,
     assert first.shape is not None and second.shape is not None
     message = (
         f"{first.title or '`{0}`'} and {second.title or '`{1}`'} must match on axis {axis} to broadcast, "
-        f"but have {text(left)} and {text(right)}: their shapes are {listed(first.shape)} and {listed(second.shape)}"
+        f"but have {text(left)} and {text(right)}{shapes_remark(left, right, first.shape, second.shape)}"
     )
     pairs = ((first, left), (second, right))
     sides = tuple(Side(operand.place, axis, extent) for operand, extent in pairs if not operand.title)

@@ -26,6 +26,13 @@ def listed(extents: Sequence[Dim]) -> str:
     return f"[{', '.join(map(text, extents[:MOST_EXTENTS_SHOWN]))}{rest}]"
 
 
+def shapes_remark(left: Dim, right: Dim, first: Shape, second: Shape) -> str:
+    """Nothing after formulas, which must end their message: the analysis goes on with their values at some size."""
+    if isinstance(left, int) and isinstance(right, int):
+        return f": the shapes are {listed(first)} and {listed(second)}"
+    return ""
+
+
 def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count} {singular if count == 1 else plural or singular + 's'}"
 

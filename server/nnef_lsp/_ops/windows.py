@@ -73,7 +73,7 @@ def _demand_fit(call: Call, side: Side, padded: Dim, span: Dim) -> None:
     else:
         message = f"the window spans {text(span)} and must fit in axis {side.axis} of the result, which is {room}"
         fault = Fault(EXTENT_TOO_SMALL, message, Place(side.tensor.parameter, (side.axis,)))
-    call.demand(at_least(padded, span), fault, "size", (padded, span))
+    call.demand(at_least(padded, span), fault, "size", (span, padded))
 
 
 def scale_up(call: Call, window: Window, extents: Shape, wanted: Dims = ()) -> Shape:

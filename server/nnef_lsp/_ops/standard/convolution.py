@@ -233,7 +233,7 @@ def _check_groups(call: Call, weights: Shape, filter: Place, groups: Dim, planes
         which = ", one for each channel," if groups == 0 else ""
         message = f"{text(count)} groups{which} must divide axis 0 of `{{0}}`, which is {text(weights[0])}"
         fault = Fault(INDIVISIBLE_EXTENT, message, filter, (filter,), (Side(filter, 0, weights[0]),))
-        call.demand(condition, fault, "fit", (weights[0], count))
+        call.demand(condition, fault, "fit", (count, weights[0]))
     if groups == 0 and call.host.explain and filter != PLANE:
         call.note("groups", f"`groups = 0` means one group for each channel: here `{text(count)}`.")
 

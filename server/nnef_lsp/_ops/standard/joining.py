@@ -64,7 +64,7 @@ def split(call: Call, value: Tensor, axis: Dim, ratios: Dims) -> list[Shape | No
         )
         sides, help = (Side(VALUE, along, extent),), "ratios are shares of the axis, not sizes"
         fault = Fault(INDIVISIBLE_EXTENT, message, RATIOS, (VALUE,), sides, help=help)
-        call.demand(condition, fault, "fit", (extent, shares))
+        call.demand(condition, fault, "fit", (shares, extent))
     unit = quotient(extent, shares)
     sizes = [unit * ratio for ratio in ratios]
     if call.host.explain:

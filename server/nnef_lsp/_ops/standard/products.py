@@ -5,7 +5,7 @@ from __future__ import annotations
 from nnef_lsp._codes.shapes import SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, equal, product
 from nnef_lsp._ops.broadcasting import Operand, broadcast, warn_of_vectors
-from nnef_lsp._ops.checks import check_rank_at_least, listed, report_ranks, simpler, text
+from nnef_lsp._ops.checks import check_rank_at_least, report_ranks, shapes_remark, simpler, text
 from nnef_lsp._ops.context import Call, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape, Tensor
@@ -47,8 +47,8 @@ def _multiply(
         )
         message = (
             f"the product sums over axis {sides[0].axis} of `{{0}}` and axis {sides[1].axis} of `{{1}}`, which must "
-            f"match, but are {text(left_inner)} and {text(right_inner)}: "
-            f"the shapes are {listed(first)} and {listed(second)}"
+            f"match, but are {text(left_inner)} and {text(right_inner)}"
+            f"{shapes_remark(left_inner, right_inner, first, second)}"
         )
         help = _transposition_help(right.place, flip_right) if columns == left_inner else ""
         fault = Fault(SHAPE_MISMATCH, message, right.place, (left.place, right.place), sides, help=help)

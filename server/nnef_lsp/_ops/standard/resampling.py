@@ -21,7 +21,7 @@ def downsample(call: Call, input: Tensor, factor: Dims) -> Shape | None:
         if call.doubts(condition := divides(divisor, extent)):
             message = f"the factor {text(divisor)} must divide axis {axis} of `{{0}}`, which is {text(extent)}"
             at, sides = Place("factor", (axis - 2,)), (Side(INPUT, axis, extent),)
-            call.demand(condition, Fault(INDIVISIBLE_EXTENT, message, at, (INPUT,), sides), "fit", (extent, divisor))
+            call.demand(condition, Fault(INDIVISIBLE_EXTENT, message, at, (INPUT,), sides), "fit", (divisor, extent))
     return (*shape[:2], *map(quotient, shape[2:], factors))
 
 

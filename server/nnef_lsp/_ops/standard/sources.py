@@ -41,7 +41,7 @@ def constant(call: Call, shape: Dims, value: tuple[Value, ...] | None) -> Shape 
         if call.doubts(condition := equal(volume, len(value))):
             wanted = "1" if volume == 1 else f"{text(volume)}, or 1 to repeat"
             message = f"`value` has {counted(len(value), 'item')}, but the shape {listed(shape)} takes {wanted}"
-            call.demand(condition, Fault(INVALID_ARGUMENT, message, Place("value")), "fit", (volume, len(value)))
+            call.demand(condition, Fault(INVALID_ARGUMENT, message, Place("value")), "fit", (len(value), volume))
     return shape
 
 
