@@ -1,6 +1,7 @@
 """Runs a model's folder in Khronos's package or in tract, in a process of its own, since both can abort."""
 
 import json
+import os
 import pickle
 import re
 import subprocess
@@ -21,7 +22,9 @@ class Peer:
     def ask(self, *request):
         if self.process is None:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-            self.process = subprocess.Popen([sys.executable, __file__], **pipes)
+            # With backtraces on, each of tract's refusals takes a large part of a second.
+            quiet = os.environ | {"RUST_BACKTRACE": "0"}
+            self.process = subprocess.Popen([sys.executable, __file__], env=quiet, **pipes)
         try:
             pickle.dump(request, self.process.stdin)
             self.process.stdin.flush()

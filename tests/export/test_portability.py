@@ -1,6 +1,11 @@
 """How `--target` reports. Whether each report is true is tested against the peers."""
 
-from tests.export.models import TRACT, diagnostics, graph, write_model
+import pytest
+
+from nnef_lsp._analysis.model import Analyzer, analyse_text
+from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._syntax.document import Document
+from tests.export.models import EXTENSIONS, TRACT, diagnostics, graph, write_model
 
 
 def reports(tmp_path, text, target):
@@ -33,3 +38,18 @@ def test_a_file_of_tract_for_khronos(tmp_path):
     assert {line for line, _, _ in found} == {2, 9, 10, 11}
     assert any(code == "target-differs" and "[out, in / groups" in message for _, code, message in found)
     assert reports(tmp_path, text, "tract") == []
+
+
+@pytest.mark.parametrize("head", [EXTENSIONS, TRACT], ids=["standard", "tract"])
+def test_an_edit_gives_what_a_fresh_check_gives(head):
+    settings = Settings(target="khronos" if head == TRACT else "tract")
+    analyzer = Analyzer()
+    document = Document.parse(graph((2, 6), "a = slice(x, axes = [1], begin = [0], end = [6]); y = relu(a)", head))
+    seen = set()
+    for old, new in [("", ""), ("[2, 6]", "[2, 5]"), ("relu(a)", "a"), ("[2, 5]", "[2, 7]"), ("= a;", "= [a, a];")]:
+        start = document.text.index(old)
+        document = document.edit(start, start + len(old), new)
+        found = analyzer.analyse(document, settings).diagnostics
+        assert found == analyse_text(document.text, settings).diagnostics
+        seen.add(tuple(each.message for each in found))
+    assert len(seen) >= 3

@@ -10,13 +10,15 @@ from typing import Any, Literal, NamedTuple
 
 from nnef_lsp._analysis.lowered import Ref
 from nnef_lsp._dims import UNKNOWN, Dim, ceil_div, maximum
+from nnef_lsp._ops.tract import LACKING
 from nnef_lsp._ops.values import Value
 
 Arguments = Mapping[str, Value]
 
 
 class Obstacle(NamedTuple):
-    effect: Literal["rejects", "differs", "rarely differs"]
+    effect: Literal["rejects", "differs", "minor"]
+    """A minor difference shows only for rare values, or only in the sample executor of the Khronos tools."""
     message: str
     """It names no tensor, so that repeats fold into one report."""
 
@@ -24,24 +26,19 @@ class Obstacle(NamedTuple):
 _Judge = Callable[[str, Arguments], Obstacle | None]
 _JUDGES: dict[tuple[str, str], _Judge] = {}
 
-_NOT_IN_TRACT = frozenset(
-    {"constant", "update", "split", "rcp", "gather", "cast", "gelu", "silu", "selu", "add_n", "copy_n"}
-    | {"argmax_pool", "sample", "desample", "nearest_downsample", "area_downsample"}
-    | {"linear_quantize", "min_max_linear_quantize", "zero_point_linear_quantize", "logarithmic_quantize"}
-    | {"avg_roi_pool", "max_roi_pool", "roi_resample", "avg_roi_align", "max_roi_align"}
-)
+BACKWARDS = "with a negative stride, tract cuts `begin:end` and reverses that; the standard walks backwards"
 POOLS = ("box", "max_pool", "avg_pool", "rms_pool")
 LOCAL_NORMALIZATIONS = tuple(f"local_{kind}_normalization" for kind in ("response", "mean", "variance", "contrast"))
 REDUCTIONS = (
     *(f"{kind}_reduce" for kind in ("sum", "max", "min", "argmax", "argmin", "any", "all", "mean")),
-    *("moments", "l1_normalization", "l2_normalization", "softmax"),
+    *("moments", "l1_normalization", "l2_normalization"),
 )
 REGIONS = ("avg_roi_pool", "max_roi_pool", "roi_resample", "avg_roi_align", "max_roi_align")
 
 
 def obstacle_of(target: str, operation: str, arguments: Arguments) -> Obstacle | None:
     """For a call with the standard's meaning."""
-    if target == "tract" and operation in _NOT_IN_TRACT:
+    if target == "tract" and operation in LACKING:
         return rejects(f"tract has no `{operation}`")
     judge = _JUDGES.get((target, operation))
     return judge(operation, arguments) if judge and _is_known(tuple(arguments.values())) else None
@@ -175,7 +172,7 @@ def _tract_pad(operation: str, arguments: Arguments) -> Obstacle | None:
 def _tract_slice(operation: str, arguments: Arguments) -> Obstacle | None:
     shape = shape_of(arguments["input"])
     if any(isinstance(step, int) and step < 0 for step in arguments["stride"]):
-        return differs("with a negative stride, tract cuts `begin:end` and reverses that; the standard walks backwards")
+        return differs(BACKWARDS)
     for axis, begin, end in zip(arguments["axes"], arguments["begin"], arguments["end"], strict=True):
         if not all(isinstance(each, int) for each in (shape[axis], begin, end)):
             continue
@@ -211,7 +208,7 @@ def _tract_select(operation: str, arguments: Arguments) -> Obstacle | None:
 @_judges("tract", "round")
 @_judges("khronos", "round")
 def _rounding(operation: str, arguments: Arguments) -> Obstacle | None:
-    return Obstacle("rarely differs", "the target rounds -0.5 and other negative halves down, the standard up")
+    return Obstacle("minor", "the target rounds -0.5 and other negative halves down, the standard up")
 
 
 @_judges("khronos", "conv", "deconv", "linear", "separable_conv", "separable_deconv")
@@ -222,14 +219,20 @@ def _khronos_layer(operation: str, arguments: Arguments) -> Obstacle | None:
         return rejects("the Khronos tools take `linear` at rank 2 only")
     if operation.startswith("separable") and arguments["groups"] != 1:
         return rejects(f"the Khronos tools take `{operation}` with one group only")
-    if operation == "separable_deconv" and len({input[1], filter[0], filter[1]}) > 1:
-        return rejects("the Khronos tools take `separable_deconv` only where it keeps the count of channels")
-    channels = filter[1] * (arguments["groups"] or input[1]) if operation == "deconv" else filter[0]
+    if operation == "separable_deconv" and shape_of(arguments["plane_filter"])[1] != 1:
+        return rejects("the Khronos tools take no channel multiplier in `separable_deconv`")
+    channels = filter[1] * (arguments["groups"] or input[1]) if operation.endswith("deconv") else filter[0]
     if bias not in ((), (1, channels)) and not (bias == (1,) and channels == 1):
         return rejects(f"the Khronos tools take the bias of `{operation}` only as a scalar or as [1, channels]")
     if operation == "deconv" and arguments["groups"] == 0 and arguments["output_shape"] and filter[1] != 1:
         return rejects("beside `output_shape`, the Khronos tools read `groups = 0` as the count of output channels")
     return None
+
+
+@_judges("khronos", "matmul")
+def _khronos_product(operation: str, arguments: Arguments) -> Obstacle | None:
+    is_alike = shape_of(arguments["A"])[:-2] == shape_of(arguments["B"])[:-2]
+    return None if is_alike else Obstacle("minor", "the Khronos executor gives wrong values where `matmul` broadcasts")
 
 
 @_judges("khronos", "add_n")

@@ -6,94 +6,132 @@ What the analysis reports anyway, such as text that the standard leaves unclear,
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+from nnef_lsp._analysis.call_obstacles import CallJudge
 from nnef_lsp._analysis.diagnostics import Diagnostic, Related, counted
-from nnef_lsp._analysis.lowered import Step
-from nnef_lsp._analysis.lowering import LoweringError, lower
-from nnef_lsp._analysis.model import reanalyse
-from nnef_lsp._analysis.obstacles import Obstacle, differs, obstacle_of, rejects, shape_of
+from nnef_lsp._analysis.model import Analyzer
+from nnef_lsp._analysis.obstacles import Obstacle, differs, rejects
+from nnef_lsp._analysis.reporting import report
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._analysis.spelling_obstacles import Span, called_fragments, spelling_obstacles
+from nnef_lsp._analysis.state import Outcome
 from nnef_lsp._codes.portability import TARGET_DIFFERS, TARGET_REJECTS
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._syntax.literals import literal_value
+from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Call, Literal, walk
 
 _MOST_RELATED = 8
-_Found = Iterator[tuple[Span, Obstacle]]
-"""The spans are the document's."""
+_PROPERTIES = "tract_core_properties"
+
+_Place = Span | str | None
+"""In a statement: a span of its text, the call of an operation, or all of it."""
+_Found = Iterator[tuple[int, _Place, Obstacle]]
+
+
+class _Judged(NamedTuple):
+    outcome: Outcome
+    obstacles: tuple[tuple[_Place, Obstacle], ...]
+
+
+class _Memory(NamedTuple):
+    """What was found in the last version of a document, so that an edit is judged only where it changes something."""
+
+    grounds: object
+    statements: dict[Statement, _Judged]
+    as_standard: Analyzer
+
+
+_MEMORIES: WeakKeyDictionary[object, _Memory] = WeakKeyDictionary()
+"""By the fragment checks, which the versions of a document share for as long as its definitions stay the same."""
 
 
 def portability(analysis: Analysis, target: str) -> Iterable[Diagnostic]:
     """One diagnostic for each kind of obstacle, at its first place."""
     if analysis.outline.graph is None or analysis.dialect.name == target == "tract":
-        return
-    places: dict[Obstacle, dict[Span, None]] = {}
-    found = _of_standard_file(analysis, target) if analysis.dialect.typed else _of_tract_file(analysis)
-    for span, obstacle in found:
-        places.setdefault(obstacle, {})[span] = None
-    for obstacle, spans in places.items():
-        first, *others = sorted(spans)
-        yield Diagnostic(
-            TARGET_REJECTS if obstacle.effect == "rejects" else TARGET_DIFFERS,
-            "information" if obstacle.effect == "rarely differs" else "warning",
-            _worded(obstacle.message, target) + (f" (and in {counted(len(others), 'more place')})" if others else ""),
-            *first,
-            related=tuple(Related(*span, "also here") for span in others[:_MOST_RELATED]),
-        )
-
-
-def _worded(message: str, target: str) -> str:
-    return message.replace("the target", "tract" if target == "tract" else "the Khronos parser")
-
-
-def _of_standard_file(analysis: Analysis, target: str) -> _Found:
-    yield from _spelling(analysis, target)
-    yield from _unwritten_extents(analysis, target)
-    # Neither side reads shape comments, so both see the sample sizes.
-    plain = analysis.settings._replace(target=None, sizes={**analysis.samples, **analysis.settings.sizes})
-    for step in _steps(reanalyse(analysis, plain)):
-        if obstacle := _obstacle_of_step(step, target):
-            yield _call_span(analysis, step.statement, step.operation), obstacle
-    if target == "tract":
-        yield from _interface_in_tract(analysis)
-
-
-def _steps(analysis: Analysis) -> list[Step]:
-    try:
-        return lower(analysis).steps
-    except LoweringError:
         return []
+    grounds = (target, analysis.samples, analysis.outputs)
+    # It is taken out while in use, since a trial edit may be analysed on another thread.
+    earlier = _MEMORIES.pop(analysis.checks, None)
+    earlier = earlier if earlier and earlier.grounds == grounds else _Memory(grounds, {}, Analyzer(True))
+    memory = earlier._replace(statements={})
+    found = list(_in_graph(analysis, target, earlier.statements, memory.statements))
+    if analysis.dialect.typed:
+        found += _around_graph(analysis, target)
+    else:
+        found += _marks_of_tract(analysis)
+        found += _standard_errors(analysis, memory.as_standard, found)
+    _MEMORIES[analysis.checks] = memory
+    places: dict[Obstacle, list[tuple[int, _Place]]] = {}
+    for index, place, obstacle in found:
+        places.setdefault(obstacle, []).append((index, place))
+    return [
+        _folded(analysis, target, obstacle, sorted(each, key=lambda at: at[0])) for obstacle, each in places.items()
+    ]
 
 
-def _obstacle_of_step(step: Step, target: str) -> Obstacle | None:
-    if step.custom:
-        return rejects(f"tract cannot call `{step.operation}`, which has no body") if target == "tract" else None
-    if (target, step.operation, step.generic) == ("khronos", "cast", "integer"):
-        source = step.arguments["input"]
-        if getattr(getattr(source, "inferred", None), "type", None) == "scalar":
-            return Obstacle("rarely differs", "the Khronos executor casts towards zero, the standard down")
-    return obstacle_of(target, step.operation, step.arguments)
-
-
-def _spelling(analysis: Analysis, target: str) -> _Found:
-    statements, outline = analysis.document.statements, analysis.outline
-    used = called_fragments(
-        analysis, frozenset(name for index in analysis.body for name in statements[index].form.calls)
+def _folded(analysis: Analysis, target: str, obstacle: Obstacle, places: list[tuple[int, _Place]]) -> Diagnostic:
+    first, *others = sorted({_span(analysis, *place) for place in places[: _MOST_RELATED + 1]})
+    message = obstacle.message.replace("the target", "tract" if target == "tract" else "the Khronos parser")
+    # Many statements may reach one call in a fragment.
+    more = len(places) - 1 if others else 0
+    return Diagnostic(
+        TARGET_REJECTS if obstacle.effect == "rejects" else TARGET_DIFFERS,
+        "information" if obstacle.effect == "minor" else "warning",
+        message + (f" (and in {counted(more, 'more place')})" if more else ""),
+        *first,
+        related=tuple(Related(*span, "also here") for span in others),
     )
+
+
+def _in_graph(
+    analysis: Analysis, target: str, earlier: dict[Statement, _Judged], now: dict[Statement, _Judged]
+) -> _Found:
+    judge, graph = CallJudge(analysis, target), analysis.graph
+    # Statements that share their outcome pass the same arguments.
+    calls: dict[int, tuple[tuple[str, Obstacle], ...]] = {}
+    for index, order in zip(analysis.body, graph.orders, strict=True):
+        statement, outcome = analysis.document.statements[index], graph.outcomes[order]
+        judged = earlier.get(statement)
+        if judged is None or judged.outcome is not outcome:
+            if id(outcome) not in calls:
+                calls[id(outcome)] = judge.obstacles(index)
+            own = (
+                spelling_obstacles(analysis, index, target)
+                if analysis.dialect.typed
+                else _foreign_calls(analysis, index)
+            )
+            judged = _Judged(outcome, (*own, *calls[id(outcome)]))
+        now[statement] = judged
+        for place, obstacle in judged.obstacles:
+            yield index, place, obstacle
+
+
+def _around_graph(analysis: Analysis, target: str) -> _Found:
+    statements, outline, body = analysis.document.statements, analysis.outline, analysis.body
+    assert outline.graph is not None
+    forms = {statement.form for statement in statements[body.start : body.stop]} if outline.fragments else ()
+    used = called_fragments(analysis, frozenset(name for form in forms for name in form.calls))
     owners = {index: block.name for block in outline.fragments for index in range(block.header, block.last + 1)}
-    for index in range(len(statements)):
+    for index in (*range(body.start), *range(body.stop, len(statements))):
         name = owners.get(index)
         fragment = analysis.definitions.fragments[name] if name else None
-        for (start, end), obstacle in spelling_obstacles(analysis, index, target, fragment, not name or name in used):
-            offset = analysis.document.start(index)
-            yield (offset + start, offset + end), obstacle
-
-
-def _unwritten_extents(analysis: Analysis, target: str) -> _Found:
+        for span, obstacle in spelling_obstacles(analysis, index, target, fragment, not name or name in used):
+            yield index, span, obstacle
     for index in analysis.inputs.values():
         if 0 in (written_shape(analysis, index) or ()):
-            yield _call_span(analysis, index, "external"), differs("the target takes an extent of 0 for an empty input")
+            yield index, "external", differs("the target takes an extent of 0 for an empty input, not an unknown size")
+    header = outline.graph.header
+    if target == "tract" and tuple(analysis.inputs) != analysis.definitions.inputs:
+        yield header, None, differs("tract takes the inputs in the order of their `external` statements, not this one")
+    if target == "tract" and analysis.quant and any(statement.form.tree for statement in analysis.quant.statements):
+        yield (
+            header,
+            None,
+            differs("tract makes integers of the tensors in `graph.quant`; in the standard it is a hint"),
+        )
 
 
 def written_shape(analysis: Analysis, index: int) -> tuple[object, ...] | None:
@@ -107,74 +145,53 @@ def written_shape(analysis: Analysis, index: int) -> tuple[object, ...] | None:
     return None
 
 
-def _interface_in_tract(analysis: Analysis) -> _Found:
-    assert analysis.outline.graph is not None
-    header = _code_span(analysis, analysis.outline.graph.header)
-    if (
-        sorted(analysis.inputs) == sorted(analysis.definitions.inputs)
-        and tuple(analysis.inputs) != analysis.definitions.inputs
-    ):
-        yield header, differs("tract takes the inputs in the order of their `external` statements, not of this list")
-    if analysis.quant and any(statement.form.tree for statement in analysis.quant.statements):
-        yield (
-            header,
-            differs("tract turns the tensors in `graph.quant` into integers; in the standard it is only a hint"),
-        )
+def _foreign_calls(analysis: Analysis, index: int) -> Iterator[tuple[str, Obstacle]]:
+    for name in sorted(analysis.document.statements[index].form.calls - analysis.definitions.fragments.keys()):
+        if lookup(name, "tract") and not lookup(name, "khronos"):
+            yield name, rejects(f"`{name}` is tract's own, and not standard")
 
 
-def _of_tract_file(analysis: Analysis) -> _Found:
-    statements = analysis.document.statements
-    marks = [index for index in analysis.outline.extensions if "".join(statements[index].slots).startswith("tract_")]
-    for index in marks:
-        yield _code_span(analysis, index), rejects("the Khronos parser refuses tract's extensions")
-    foreign = set()
-    for index, statement in enumerate(statements):
-        for name in statement.form.calls - analysis.definitions.fragments.keys():
-            if lookup(name, "tract") and not lookup(name, "khronos"):
-                foreign.add(index)
-                yield _call_span(analysis, index, name), rejects(f"`{name}` is tract's own, and not standard")
-    yield from _standard_errors(analysis, {*marks, *foreign})
-    for step in _steps(reanalyse(analysis, analysis.settings._replace(target=None))):
-        if obstacle := _misread_as_standard(step):
-            yield _call_span(analysis, step.statement, step.operation), obstacle
+def _marks_of_tract(analysis: Analysis) -> _Found:
+    for index in analysis.outline.extensions:
+        if "".join(analysis.document.statements[index].slots).startswith("tract_"):
+            yield index, None, rejects("the Khronos parser refuses tract's extensions")
+    for block in analysis.outline.fragments:
+        if block.name == _PROPERTIES:
+            yield block.header, None, rejects(f"`{_PROPERTIES}` is not a valid fragment of standard NNEF")
+        else:
+            yield from ((index, *found) for index in block.body for found in _foreign_calls(analysis, index))
 
 
-def _standard_errors(analysis: Analysis, reported: set[int]) -> _Found:
+def _standard_errors(analysis: Analysis, analyzer: Analyzer, found: list[tuple[int, _Place, Obstacle]]) -> _Found:
     """Reads the file as standard NNEF. The first error of each code speaks for the rest."""
+    reported = {index for index, _, obstacle in found if obstacle.effect == "rejects"}
+    reported.update(index for block in analysis.outline.fragments if block.name == _PROPERTIES for index in block.body)
     settings = analysis.settings._replace(dialect="khronos", target=None, levels={})
-    first: dict[str, Obstacle] = {}
-    for found in reanalyse(analysis, settings).diagnostics:
-        if found.severity == "error" and not found.in_quant and analysis.document.index_at(found.start) not in reported:
-            obstacle = first.setdefault(found.code.name, rejects(f"as standard NNEF, {found.message}"))
-            yield (found.start, found.end), obstacle
+    standard = analyzer.analyse(analysis.document, settings, None, analysis.definitions.files)
+    places: dict[str, list[int]] = {}
+    for index, finding in standard.findings:
+        if finding.level == "error" and index not in reported:
+            places.setdefault(finding.code.name, []).append(index)
+    firsts = {(min(indices), code) for code, indices in places.items()}
+    rendered = report(standard, None, lambda _, index, code, severity: (index, code) in firsts and severity == "error")[
+        0
+    ]
+    for code, first in {each.code.name: each for each in reversed(rendered)}.items():
+        obstacle = rejects(f"as standard NNEF, {first.message.partition(' (and ')[0]}")
+        index, *others = sorted(set(places[code]))
+        offset = analysis.document.start(index)
+        yield index, (first.start - offset, first.end - offset), obstacle
+        yield from ((other, None, obstacle) for other in others)
 
 
-def _misread_as_standard(step: Step) -> Obstacle | None:
-    """Calls that are valid in both dialects, with different meanings."""
-    if step.custom:
-        return None
-    if step.operation == "slice" and any(
-        isinstance(each, int) and each < 0 for each in step.arguments.get("stride") or ()
-    ):
-        return differs("with a negative stride, tract cuts `begin:end` and reverses that; the standard walks backwards")
-    if (
-        step.operation == "conv"
-        and len(shape_of(step.arguments["bias"])) == 1
-        and shape_of(step.arguments["bias"]) != (1,)
-    ):
-        return rejects("the standard's `conv` takes a bias of [1, channels], not [channels]")
-    if step.operation in ("deconv", "round", "max_pool_with_index", "max_pool", "box", "avg_pool"):
-        obstacle = obstacle_of("tract", step.operation, step.arguments)
-        return obstacle if obstacle and obstacle.effect == "differs" else None
-    return None
-
-
-def _code_span(analysis: Analysis, index: int) -> Span:
-    start, end = analysis.document.statements[index].code_span()
+def _span(analysis: Analysis, index: int, place: _Place) -> Span:
+    if isinstance(place, str):
+        index, place = _call_of(analysis, index, place)
+    start, end = place or analysis.document.statements[index].code_span()
     return analysis.document.start(index) + start, analysis.document.start(index) + end
 
 
-def _call_span(analysis: Analysis, index: int, operation: str) -> Span:
+def _call_of(analysis: Analysis, index: int, operation: str) -> tuple[int, Span | None]:
     """The name in the call, in the statement or else in a fragment that it calls."""
     statements = analysis.document.statements
     candidates = [index]
@@ -186,6 +203,5 @@ def _call_span(analysis: Analysis, index: int, operation: str) -> Span:
     root = statements[candidates[0]].form.tree if len(candidates) == 1 else None
     for node in walk(root) if root else ():
         if isinstance(node, Call) and node.name.text == operation:
-            start, end = statements[candidates[0]].span(node.name)
-            return analysis.document.start(candidates[0]) + start, analysis.document.start(candidates[0]) + end
-    return _code_span(analysis, index)
+            return candidates[0], statements[candidates[0]].span(node.name)
+    return index, None

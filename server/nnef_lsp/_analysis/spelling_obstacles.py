@@ -27,7 +27,7 @@ _Found = Iterator[tuple[Node, Obstacle]]
 _TRACT_LITERAL_PREFIXES = ("inf", "true", "false")
 _ORDERINGS = ("==", "!=", "<", "<=", ">", ">=")
 _LARGEST_KHRONOS_INTEGER = 2**31 - 1
-_SUSPECT_TEXT = re.compile(r"""[\\\f]|\dE|\d{10}|inf|true\w|false\w|"[^"\n]*'|'[^'\n]*\"""")
+_SUSPECT_TEXT = re.compile(r"""[\\\f\v]|\dE|\d{10}|inf|true\w|false\w|"[^"\n]*'|'[^'\n]*\"""")
 """Only a statement with one of these has to be read token by token."""
 
 
@@ -57,7 +57,7 @@ def spelling_obstacles(
         yield from _lexical(statement, target)
     found: _Found = iter(())
     if isinstance(root, tree.Header):
-        found = _header(root, target)
+        found = _header(root, statement, target)
     elif isinstance(root, tree.Extension) and target == "khronos":
         if root.rest and re.search(
             r"\w\s+\w", statement.text[statement.span(root.name)[0] : statement.span(root.rest)[1]]
@@ -95,6 +95,8 @@ def _lexical(statement: Statement, target: str) -> Iterator[tuple[Span, Obstacle
                 int(number) > _LARGEST_KHRONOS_INTEGER for number in re.findall(r"(?<![\d.])\d+(?![\d.eE])", text)
             ):
                 yield span, differs("the target wraps integers at 32 bits")
+    if target == "tract" and (found := re.search(r"[\f\v]", statement.text)):
+        yield found.span(), rejects("tract takes no form feed or vertical tab as white space")
     if target == "tract" and form.tree:
         tokens = code_tokens(statement.text)
         for slot in form.reads:
@@ -106,13 +108,17 @@ def _lexical(statement: Statement, target: str) -> Iterator[tuple[Span, Obstacle
                 )
 
 
-def _header(header: tree.Header, target: str) -> _Found:
+def _header(header: tree.Header, statement: Statement, target: str) -> _Found:
     for parameter in (*header.parameters, *header.results):
         written = str(parameter.type.type) if parameter.type else ""
         if header.is_graph and written:
             yield parameter, rejects("the target takes neither types nor extents in the header of a graph")
         elif target == "tract" and ("tensor<>" in written or "[][]" in written):
             yield parameter, rejects("tract cannot read the types `tensor<>` and `[][]`")
+        elif target == "tract" and parameter.default:
+            start, end = statement.span(parameter.default)
+            if re.search(r"[\[(]", statement.text[start + 1 : end]) and "string" not in written:
+                yield parameter.default, rejects("tract cannot read a default value with nested arrays or tuples")
 
 
 class _Recorder(TypeChecker):
@@ -177,8 +183,7 @@ def _evaluated_by_tract(node: Node, statement: Statement, types: Mapping[Node, T
             return rejects("tract has no `for ... yield`")
         case tree.Range():
             return rejects("tract takes no range as a subscript")
-        case tree.Subscript() if "tensor" in str(types.get(node.base, "")):
-            return rejects("tract takes a subscript only on values that it knows as it loads, not on tensors")
+
         case tree.Call() if node.name.text in BUILTINS:
             return rejects(f"tract has no `{node.name.text}(...)`")
     return None
@@ -191,11 +196,24 @@ def _for_khronos(
     is_output = any(statement.slots[slot] in outputs for slot in statement.form.targets)
     if is_output and (isinstance(value, tree.Name) or types.get(value, ANY).kind in PRIMITIVES):
         yield value, differs("for the Khronos parser this defines no tensor, so the output is missing; use `copy(...)`")
-    for node in tree.walk(root.value):
-        if isinstance(node, tree.Call) and node.generic and node is not root.value:
-            yield node, rejects("the Khronos parser takes a type argument only on the outermost call")
+    nodes = list(tree.walk(root.value))
+    # At the start of a positional argument the parser takes every `<` for a comparison, and elsewhere for a type.
+    starts = {node.first for node in nodes if isinstance(node, tree.Argument) and node.name is None}
+    for node in nodes:
+        if isinstance(node, tree.Call) and node.generic and node.first in starts:
+            yield (
+                node,
+                rejects("the Khronos parser cannot read a type argument at the start of another call's argument"),
+            )
+        elif isinstance(node, tree.Name) and node.first not in starts and _is_operation_before_less(node, statement):
+            yield node, rejects("after the name of an operation, the Khronos parser takes `<` for the start of a type")
         elif obstacle := _evaluated_by_khronos(node, statement, types):
             yield node, obstacle
+
+
+def _is_operation_before_less(name: tree.Name, statement: Statement) -> bool:
+    following = code_tokens(statement.text)[name.last + 1]
+    return following.text == "<" and lookup(statement.slots[name.slot], "khronos") is not None
 
 
 def _evaluated_by_khronos(node: Node, statement: Statement, types: Mapping[Node, Type]) -> Obstacle | None:
@@ -213,10 +231,6 @@ def _evaluated_by_khronos(node: Node, statement: Statement, types: Mapping[Node,
             return rejects("the Khronos parser cannot repeat a string")
         case tree.Binary() if any(isinstance(side, tree.Array) and not side.items for side in (node.left, node.right)):
             return rejects("the Khronos parser takes no `[]` as an operand")
-        case tree.Binary(left=tree.Name() as name) if node.operator.text == "<" and lookup(
-            statement.slots[name.slot], "khronos"
-        ):
-            return rejects("after the name of an operation, the Khronos parser takes `<` for the start of a type")
         case tree.Subscript() | tree.Range() if kind(node.base) == "string":
             return rejects("the Khronos parser takes no subscript on a string")
         case tree.Subscript() if kind(node.base) == "tuple":
@@ -232,6 +246,6 @@ def _evaluated_by_khronos(node: Node, statement: Statement, types: Mapping[Node,
             return differs("the Khronos parser spells scalars and logicals in its own way in `string(...)`")
         case tree.Call(arguments=(argument,)) if node.name.text == "integer" and kind(argument.value) == "scalar":
             if not isinstance(argument.value, tree.Literal):
-                effect = "differs" if isinstance(argument.value, tree.Unary) else "rarely differs"
+                effect = "differs" if isinstance(argument.value, tree.Unary) else "minor"
                 return Obstacle(effect, "the Khronos parser rounds `integer(...)` towards zero, the standard down")  # type: ignore[arg-type]
     return None

@@ -6,12 +6,11 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from nnef_lsp._analysis.diagnostics import counted
 from nnef_lsp._analysis.model import reanalyse
+from nnef_lsp._analysis.settings import TARGETS
 from nnef_lsp._cli.options import UsageError, add_model_options, load
 from nnef_lsp._cli.report import Report, diagnostics_json, print_diagnostics
-
-from nnef_lsp._analysis.diagnostics import counted
-from nnef_lsp._analysis.settings import TARGETS
 from nnef_lsp._container import ModelError
 from nnef_lsp._export.model import export_model
 from nnef_lsp._export.refusal import ExportError
@@ -29,9 +28,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     model, analysis = load(options.path, options)
-    # A setting that turns an error off does not make the model sound, and warnings for a target are moot here.
-    if analysis.settings.levels or analysis.settings.target:
-        analysis = reanalyse(analysis, analysis.settings._replace(levels={}, target=None))
+    # A setting that turns an error off does not make the model sound.
+    if analysis.settings.levels:
+        analysis = reanalyse(analysis, analysis.settings._replace(levels={}))
     try:
         export = export_model(model, analysis, options.output, options.target or "khronos", options.flatten)
     except (ExportError, ModelError) as error:

@@ -16,7 +16,8 @@ TARGET_DIFFERS = Code(
     "target-differs",
     "warning",
     "The implementation chosen with `--target` reads this text in another way, so it may load the model and compute "
-    "something else. A difference that shows only for rare values, such as the rounding of a half, is `information`. "
+    "something else. A difference that shows only for rare values, such as the rounding of a half, or only in the "
+    "sample executor of the Khronos tools, is `information`. "
     "`nnef-lsp export` with the same target writes text that keeps the meaning.",
     "x = external(shape = [2]);\ny = elu(x, alpha = 0.5);",
     command="check --target tract",

@@ -7,6 +7,7 @@ and makes calls of its own.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from enum import IntEnum
 from typing import Any, NamedTuple, Protocol, cast
 
 from nnef_lsp._analysis.lowered import LITERAL, Ref
@@ -20,6 +21,14 @@ from nnef_lsp._syntax.tree import Group, Type
 
 Rewrite = Callable[..., Value]
 """Takes the builder and then the arguments by name. One that serves several operations takes `operation` between."""
+
+
+class Doubt(IntEnum):
+    """For which extents of a tensor the target may have other formulas than ours."""
+
+    NONE = 0
+    FORMULAS = 1
+    NUMBERS_TOO = 2
 
 
 class Line(NamedTuple):
@@ -48,8 +57,10 @@ class Target(Protocol):
     name: str
     rewrites: Mapping[str, Rewrite]
 
-    def needs_care(self, operation: str, arguments: Mapping[str, Value]) -> bool:
+    def needs_care(self, graph: Builder, operation: str, arguments: Mapping[str, Value]) -> bool:
         """Whether the rewrite has to run though `check --target` finds nothing."""
+
+    def doubt(self, graph: Builder, line: Line) -> Doubt: ...
 
 
 class Builder:
@@ -59,6 +70,7 @@ class Builder:
         self.lines: list[Line] = []
         self.generic: str | None = None
         """The type argument of the call that is being rewritten."""
+        self.doubts: dict[Ref, Doubt] = {}
         self.dialect = "khronos"
         self.explain = False
 
@@ -74,8 +86,8 @@ class Builder:
 
     def has_to_rewrite(self, operation: str, arguments: Mapping[str, Value]) -> bool:
         obstacle = obstacle_of(self.target.name, operation, arguments)
-        return (obstacle is not None and obstacle.effect != "rarely differs") or self.target.needs_care(
-            operation, arguments
+        return (obstacle is not None and obstacle.effect != "minor") or self.target.needs_care(
+            self, operation, arguments
         )
 
     def write(self, operation: str, *tensors: Value, generic: str | None = None, **attributes: Value) -> Any:
@@ -90,6 +102,8 @@ class Builder:
     def add_line(self, inferred: Value, operation: str, arguments: Mapping[str, Value], generic: str | None) -> Any:
         result = map_items(inferred, Ref)
         self.lines.append(Line(result, operation, generic, arguments))
+        if doubt := self.target.doubt(self, self.lines[-1]):
+            self.doubts.update(dict.fromkeys(flattened(result), doubt))
         return result
 
     def infer(self, operation: str, arguments: Mapping[str, Value], generic: str | None = None) -> Any:
@@ -104,7 +118,7 @@ class Builder:
         effect = apply(found, values, generic, cast(Host, self))
         for fault in effect.faults:
             if (fault.severity or fault.code.severity) == "error":
-                names = (f"`{subject.parameter}`" for subject in fault.subjects)
+                names = (subject.parameter for subject in fault.subjects)
                 reason = fault.message
                 for position, name in enumerate(names):
                     reason = reason.replace(f"{{{position}}}", name)

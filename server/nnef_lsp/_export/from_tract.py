@@ -18,6 +18,7 @@ from nnef_lsp._syntax.tree import Group, Type
 
 _READINGS = Rewrites(LAYERS)
 """Each takes `result`, what is known of the call's first result, beside the arguments."""
+_UNKNOWN = "depends on the data or on a file that is missing"
 _RENAMED = {"recip": "rcp", "square": "sqr", "tract_core_silu": "silu", "tract_transformers_silu": "silu"}
 _RENAMED |= {"tract_core_softmax": "softmax"}
 _RENAMED |= {f"tract_core_{name}": name for name in ("tan", "asin", "acos", "atan", "sinh", "cosh")}
@@ -49,7 +50,7 @@ def _conformed(value: Value, parameter: Parameter) -> Value:
         if value is None or declared.kind == "tensor":
             return value
         if isinstance(value, Ref) and not (declared.items and declared.items[0].kind == "tensor"):
-            raise Refused(f"`{parameter.name}` depends on the data, and the standard needs it before the graph runs")
+            raise Refused(f"the standard needs `{parameter.name}` as a plain value, but it {_UNKNOWN}")
         if declared.kind == "array":
             return tuple(conform(item, declared.items[0]) for item in (value if isinstance(value, tuple) else [value]))
         if declared.kind == "tuple":
@@ -85,7 +86,7 @@ def _item_type(declared: Type) -> str | None:
 
 def _known_shape(result: Tensor) -> Ints:
     if result.shape is None or not all(isinstance(extent, int) for extent in result.shape):
-        raise Refused("the shape of this result depends on the data or on a file that is missing")
+        raise Refused(f"the shape of this result {_UNKNOWN}")
     return result.shape
 
 
@@ -150,7 +151,7 @@ def _range(graph: Builder, *, result: Tensor, start: Value, step: Value, end: Va
 def _number(value: Value) -> Any:
     items = value.inferred.items if isinstance(value, Ref) else [value]
     if not items or not isinstance(items[0], int | float):
-        raise Refused("an argument depends on the data, and the standard needs it before the graph runs")
+        raise Refused(f"the standard needs the bounds here as plain values, but one {_UNKNOWN}")
     return items[0]
 
 
@@ -220,6 +221,21 @@ def _triangle(graph: Builder, *, result: Tensor, input: Value, k: Value, upper: 
     column = graph.constant([*ones, 1, columns], map(float, range(columns)))
     kept = graph.call("ge" if upper else "le", graph.call("sub", column, row), as_type(graph, k, "scalar"))
     return graph.call("select", kept, input, as_type(graph, 0, type_of(input)))
+
+
+@_READINGS.of("matmul", "linear")
+def _product(graph: Builder, operation: str, *, result: Tensor, **arguments: Value) -> Value:
+    # The Khronos executor reads past the end of an operand whose batch is broadcast.
+    left, right = (
+        broadcast_to(
+            graph,
+            as_type(graph, arguments[name], "scalar"),
+            (*_known_shape(result)[:-2], *shape_of(arguments[name])[-2:]),
+        )
+        for name in (("A", "B") if operation == "matmul" else ("input", "filter"))
+    )
+    rest = {name: value for name, value in arguments.items() if name.startswith("transpose") or name == "bias"}
+    return as_type(graph, graph.call(operation, left, right, **rest), result.type or "scalar")
 
 
 @_READINGS.of("pad")

@@ -88,14 +88,18 @@ class Keeping:
     def _kept_fragments(self) -> set[int]:
         analysis = self._analysis
         blocks = analysis.outline.fragments
+        entries = analysis.quant.statements if analysis.quant and self._target == "khronos" else ()
+        quantizers = called_fragments(analysis, frozenset(name for entry in entries for name in entry.form.calls))
         if not self._flatten:
             return {
                 block.header
                 for block in blocks
-                if not block.body or self._unportable.isdisjoint(called_fragments(analysis, frozenset([block.name])))
+                if not block.body
+                or block.name in quantizers
+                or self._unportable.isdisjoint(called_fragments(analysis, frozenset([block.name])))
             }
         lines = [line for lines in self._translation.lines.values() for line in lines]
-        needed = {block.name for block in blocks if not block.body} & {line.operation for line in lines}
+        needed = quantizers | ({block.name for block in blocks if not block.body} & {line.operation for line in lines})
         if self._target == "tract" and not self._is_standard:
             bodies = {line.arguments["body"] for line in lines if line.operation == SCAN}
             kept = {name for index in self.statements for name in called_by(analysis.document.statements[index])}

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nnef_lsp._analysis.diagnostics import Diagnostic, Related, counted
 from nnef_lsp._analysis.lowering import LoweringError, lower
 from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._codes.language import TRACT_DIALECT
 from nnef_lsp._codes.portability import NOT_EXPORTABLE
 from nnef_lsp._container import Model
 from nnef_lsp._container.model import GRAPH, QUANT
@@ -44,7 +45,9 @@ def export_model(model: Model, analysis: Analysis, folder: Path, target: str, fl
     try:
         program = lower(analysis)
     except LoweringError as error:
-        raise ExportError(str(error)) from None
+        if error.statement is None:
+            raise ExportError(str(error)) from None
+        return Export(_refusals(analysis, [(error.statement, str(error))]))
     symbols = symbols_for(analysis)
     try:
         if target == "tract" and analysis.dialect.typed:
@@ -75,7 +78,10 @@ def export_model(model: Model, analysis: Analysis, folder: Path, target: str, fl
 
 
 def _errors(analysis: Analysis) -> list[Diagnostic]:
-    return [found for found in analysis.diagnostics if found.severity == "error"]
+    """With the hint that another dialect would take the file."""
+    if not analysis.has_errors:
+        return []
+    return [found for found in analysis.diagnostics if found.severity == "error" or found.code is TRACT_DIALECT]
 
 
 def _refusals(analysis: Analysis, reasons: list[tuple[int, str]]) -> list[Diagnostic]:

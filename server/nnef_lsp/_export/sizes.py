@@ -37,6 +37,11 @@ def with_sizes(analysis: Analysis, target: str) -> Analysis:
         names, options = ", ".join(f"`{name}`" for name in missing), " ".join(f"--set {name}=..." for name in missing)
         reason = "a standard model has fixed sizes" if target == "khronos" else "tract's variables have fixed shapes"
         raise ExportError(f"{reason}, and the file gives none for {names}; add {options}")
+    if bound.symbols and not bound.has_errors:
+        # A symbol with one valid size is that number, which a count of tensors or of channels may need.
+        fixed = {name: size for name, size in symbols_for(bound).replaced.items() if isinstance(size, int)}
+        if fixed != bound.settings.sizes:
+            return reanalyse(bound, bound.settings._replace(sizes=fixed))
     return bound
 
 

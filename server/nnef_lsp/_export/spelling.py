@@ -16,8 +16,8 @@ from nnef_lsp._syntax.literals import quote, spell_name
 from nnef_lsp._syntax.tree import Group
 
 _NEED_A_TYPE = ("external", "variable", "constant", "cast")
-_BEYOND_SINGLE_PRECISION = "1e39"
-"""The standard has no infinity. Both peers read this as one."""
+_OVERFLOWING = "1e999"
+"""The standard has no word for infinity. The Khronos parser reads this as one, and so do we."""
 
 
 class Product(list[Dim]):
@@ -77,7 +77,7 @@ class Speller:
         if math.isnan(value):
             raise Refused("an argument here is not a number (NaN), which cannot be written")
         if math.isinf(value):
-            return "-" * (value < 0) + ("inf" if self._target == "tract" else _BEYOND_SINGLE_PRECISION)
+            return "-" * (value < 0) + ("inf" if self._target == "tract" else _OVERFLOWING)
         return repr(value)
 
 

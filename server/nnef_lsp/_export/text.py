@@ -52,7 +52,7 @@ class GraphText:
                 parts.append(self._substituted(statement, self._locals_of(block.name)))
         if self._refusals:
             raise Untranslatable(self._refusals)
-        text = re.sub(r"\r\n?|\f", "\n", "".join(parts))
+        text = re.sub(r"\r\n?|\f", "\n", "".join(parts)).replace("\v", " ")
         return text.replace("\n", "\r\n") if "\r\n" in self._analysis.document.text else text
 
     def _outside_fragments(self, index: int, statement: Statement) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from nnef_lsp._analysis.obstacles import REGIONS, shape_of
-from nnef_lsp._export.builder import Builder, Rewrite, Rewrites
+from nnef_lsp._export.builder import Builder, Doubt, Line, Rewrite, Rewrites
 from nnef_lsp._export.compounds import COMPOUNDS, slice_ranges
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._ops.values import Value
@@ -17,8 +17,11 @@ class Khronos:
     name = "khronos"
     rewrites: Mapping[str, Rewrite] = _REWRITES
 
-    def needs_care(self, operation: str, arguments: Mapping[str, Value]) -> bool:
+    def needs_care(self, graph: Builder, operation: str, arguments: Mapping[str, Value]) -> bool:
         return False
+
+    def doubt(self, graph: Builder, line: Line) -> Doubt:
+        return Doubt.NONE
 
 
 @_REWRITES.of("conv", "deconv")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 from nnef_lsp._analysis.lowered import LITERAL, Ref
-from nnef_lsp._analysis.obstacles import shape_of
+from nnef_lsp._analysis.obstacles import REDUCTIONS, shape_of
 from nnef_lsp._dims import Dim, Poly, product
-from nnef_lsp._export.builder import Builder, Rewrite, Rewrites, flattened, pairs, type_of, with_defaults
+from nnef_lsp._export.builder import Builder, Doubt, Line, Rewrite, Rewrites, flattened, pairs, type_of, with_defaults
 from nnef_lsp._export.compounds import COMPOUNDS, Ints, slice_ranges
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.spelling import Product
@@ -17,6 +18,8 @@ from nnef_lsp._ops.values import Tensor, Value
 
 _REWRITES = Rewrites(COMPOUNDS | WINDOWS)
 _DATUM_TYPES = {"scalar": "f32", "integer": "i64", "logical": "bool"}
+_JOINING = ("concat", "conv", "deconv", "tract_core_gather")
+"""Their tensors are not broadcast against each other."""
 _COMPARE_EXTENTS = ("slice", "reshape", "concat", "stack", "squeeze", "unstack")
 
 
@@ -24,13 +27,46 @@ class Tract:
     name = "tract"
     rewrites: Mapping[str, Rewrite] = _REWRITES
 
-    def needs_care(self, operation: str, arguments: Mapping[str, Value]) -> bool:
+    def needs_care(self, graph: Builder, operation: str, arguments: Mapping[str, Value]) -> bool:
         if operation in _COMPARE_EXTENTS:
             items = flattened(tuple(arguments.values()))
-            return any(isinstance(each, Poly) for item in items for each in (item, *shape_of(item)))
+            is_doubted = any(item in graph.doubts for item in items if isinstance(item, Ref))
+            return is_doubted or any(isinstance(each, Poly) for item in items for each in (item, *shape_of(item)))
         if operation in ("deconv", "debox"):
             return not arguments["padding"]
         return operation == "round" or (operation == "copy" and type(arguments["x"]) is int)
+
+    def doubt(self, graph: Builder, line: Line) -> Doubt:
+        """tract simplifies divisions and minima in its own way, and knows nothing of what the graph requires."""
+        tensors = [each for each in flattened(tuple(line.arguments.values())) if isinstance(each, Ref)]
+        results = flattened(line.result)
+        inherited = max((graph.doubts.get(tensor, Doubt.NONE) for tensor in tensors), default=Doubt.NONE)
+        formulas = [each for tensor in (*tensors, *results) for each in shape_of(tensor) if isinstance(each, Poly)]
+        if not formulas or not tensors:
+            return inherited
+        keeps_axes = line.operation not in (
+            *REDUCTIONS,
+            "reshape",
+            "transpose",
+            "squeeze",
+            "unsqueeze",
+            "stack",
+            "unstack",
+        )
+        operands = tensors[:1] if line.operation in ("conv", "deconv", "matmul", "linear") else tensors
+        axes = (pair for tensor in operands for pair in zip(shape_of(tensor), shape_of(results[0]), strict=False))
+        if keeps_axes and any(isinstance(old, Poly) and isinstance(new, int) for old, new in axes):
+            return Doubt.NUMBERS_TOO
+        aligned = slice(-2 if line.operation in ("matmul", "linear") else 0 if line.operation in _JOINING else None)
+        if any(formula.weight for formula in formulas) or _has_unlike_extents(tensors, aligned):
+            return max(inherited, Doubt.FORMULAS)
+        return inherited
+
+
+def _has_unlike_extents(tensors: list[Ref], axes: slice) -> bool:
+    """tract keeps `broadcast(a, b)` for extents that are equal only at the valid sizes."""
+    columns = zip_longest(*(shape_of(tensor)[axes] for tensor in tensors), fillvalue=1)
+    return any(len(set(column) - {1}) > 1 for column in columns)
 
 
 def converted(graph: Builder, value: Value, type: str) -> Value:
@@ -46,14 +82,18 @@ def restated(graph: Builder, tensor: Value, extents: Mapping[int, Dim]) -> Value
     return graph.write_as(Tensor(type_of(tensor), shape), "slice", input=tensor, **bounds)
 
 
-def _is_doubtful(extent: Dim) -> bool:
-    """tract simplifies divisions, minima and maxima in its own way, and may not see that two such are equal."""
-    return isinstance(extent, Poly) and extent.weight > 0
+def _is_doubtful(graph: Builder, tensor: Value, extent: Dim) -> bool:
+    doubt = graph.doubts.get(tensor, Doubt.NONE)
+    return doubt is Doubt.NUMBERS_TOO or (isinstance(extent, Poly) and bool(extent.weight or doubt))
 
 
 def _restated_like(graph: Builder, tensor: Value, shape: Ints, skipped: int | None = None) -> Value:
     axes = enumerate(zip(shape_of(tensor), shape, strict=True))
-    extents = {axis: wanted for axis, (own, wanted) in axes if axis != skipped and (own != wanted or _is_doubtful(own))}
+    extents = {
+        axis: wanted
+        for axis, (own, wanted) in axes
+        if axis != skipped and (own != wanted or _is_doubtful(graph, tensor, own))
+    }
     return restated(graph, tensor, extents)
 
 
@@ -115,7 +155,7 @@ def _reshape(graph: Builder, **arguments: Value) -> Value:
     while len(new) > 1 and old and old[-1] == new[-1]:
         del old[-1], new[-1]
     count = len(old)
-    if product(old) != product(new) or any(map(_is_doubtful, (*old, *new))):
+    if product(old) != product(new) or any(_is_doubtful(graph, input, each) for each in (*old, *new)):
         outer = shape_of(input)
         merged = Tensor(like.type, (*outer[:start], product(old), *outer[start + count :]))
         if count != 1:
@@ -138,13 +178,17 @@ def _join(graph: Builder, operation: str, *, values: tuple[Value, ...], axis: in
 
 @_REWRITES.of("squeeze")
 def _squeeze(graph: Builder, *, input: Value, axes: Ints) -> Value:
-    return graph.write("squeeze", restated(graph, input, {at: 1 for at in axes if shape_of(input)[at] != 1}), axes=axes)
+    return graph.write(
+        "squeeze",
+        restated(graph, input, {at: 1 for at in axes if shape_of(input)[at] != 1 or _is_doubtful(graph, input, 1)}),
+        axes=axes,
+    )
 
 
 @_REWRITES.of("unstack")
 def _unstack(graph: Builder, *, value: Value, axis: int) -> Value:
     extent = shape_of(value)[axis]
-    if isinstance(extent, Poly):
+    if isinstance(extent, Poly) or _is_doubtful(graph, value, extent):
         sizes = graph.facts.bounds(extent)
         if sizes[0] is None or sizes[0] != sizes[1]:
             raise Refused("tract cannot `unstack` an axis whose extent is a symbol; bind it with `--set`")

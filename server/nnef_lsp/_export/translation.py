@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from nnef_lsp._analysis.lowered import LITERAL, Program, Ref, Step
 from nnef_lsp._analysis.obstacles import shape_of
+from nnef_lsp._analysis.quantization import key_of
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import Poly, TooComplex, substitute
 from nnef_lsp._export.builder import Builder, Line, flattened, map_items, type_of
@@ -41,6 +42,7 @@ class Translation:
         self._is_from_tract = program.dialect == "tract" and not self._is_verbatim
         self._identifiers = Names(target, (*analysis.graph.names(), *symbols.free))
         self._labels = Labels(ignores_case=program.dialect != "tract")
+        self._quantised = {key_of(entry) for entry in analysis.quant.statements} - {None} if analysis.quant else set()
         self._values: dict[Ref, Value] = {}
         self._failed: set[Ref] = set()
         self.lines: dict[int, list[Line]] = {}
@@ -152,7 +154,7 @@ class Translation:
         )
 
     def _from_tract(self, step: Step, arguments: dict[str, Value], result: Tensor) -> list[Value]:
-        if any(ref.name in self._analysis.definitions.quantised for ref in step.results):
+        if any(ref.name in self._quantised for ref in step.results):
             raise Refused("tract computes on quantised integers here; in the standard, `graph.quant` is only a hint")
         if step.operation == "tract_core_scan" and step.body:
             return unrolled(self._graph, arguments, step.body, self._run_body)
