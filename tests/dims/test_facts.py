@@ -58,6 +58,7 @@ def test_quick(given, text, truth):
         (["R >= 193", "R <= 224"], "(R + 31) // 32", "7"),
         (["(H // 4) * (W // 4) == 24"], "(H // 4) * (W // 4)", "24"),
         (["(H // 32) * (W // 32) == 49"], "512 * N * (H // 32) * (W // 32)", "25088*N"),
+        (["H >= 64", "W >= 64", "N * (H // 32 - 1) * (W // 32 - 1) == N"], "H // 32", "2"),
         ([], "min(S, S + P)", "S"),
         ([], "min(T, 2147483647)", "T"),
         ([], "H // f // f", "H // (f**2)"),
@@ -176,6 +177,10 @@ def test_solve(texts, plain):
 def test_requirements_name_what_caused_them():
     texts = ["H >= 3", "H % 2 == 0", "W >= 7", "(H // 2) % 2 == 0", "H >= 30", "H >= 9", "H <= 99"]
     assert solved(texts) == {"H % 4 == 0": (1, 3), "H >= 32": (4,), "H <= 96": (6,), "W >= 7": (2,)}
+
+
+def test_a_bound_is_not_blamed_on_a_weaker_one():
+    assert solved(["R >= 32", "R // 32 == 7"]) == {"R >= 224": (0, 1), "R <= 255": (1,)}
 
 
 def test_solve_eliminates_helpers():

@@ -77,9 +77,10 @@ def _remainders(size: Poly, pattern: Pattern) -> Claim:
         return is_multiple(add(size, -residues[0]), modulus)
     if len(residues) == modulus - 1:
         return opposite(is_multiple(add(size, sum(residues) - modulus * (modulus - 1) // 2), modulus))
-    if len(residues) == 2:
-        return join(False, (is_multiple(add(size, -residue), modulus) for residue in residues))
     starts = [residue for residue in residues if (residue - 1) % modulus not in pattern.residues]
+    is_one_bound = len(starts) == 1 and starts[0] in (0, modulus - len(residues))
+    if len(residues) == 2 or (len(residues) <= _MAX_LISTED and not is_one_bound):
+        return join(False, (is_multiple(add(size, -residue), modulus) for residue in residues))
     return join(False, (_run(size, pattern, start) for start in starts))
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import Any
 
 from nnef_lsp._dims.polynomial import (
@@ -68,8 +68,11 @@ def long_divide(dividend: Known, divisor: Known) -> tuple[Known, Known]:
 def common_term(dims: Iterable[Known]) -> Known:
     """The greatest single term that divides all terms of `dims`."""
     terms = [term for dim in dims for term in terms_of(dim).items()]
-    atoms = reduce(Counter.__and__, (Counter(monomial) for monomial, _ in terms))
-    return from_terms({tuple(atoms.elements()): math.gcd(*(factor for _, factor in terms))})
+    shortest = min((monomial for monomial, _ in terms), key=len)
+    atoms = tuple(
+        atom for atom in dict.fromkeys(shortest) for _ in range(min(monomial.count(atom) for monomial, _ in terms))
+    )
+    return from_terms({atoms: math.gcd(*(factor for _, factor in terms))})
 
 
 def cancel(dividend: Known, divisor: Poly) -> tuple[Known, Known]:
@@ -107,6 +110,9 @@ def plain_factors(dim: Known) -> tuple[Known, ...]:
     """A number, single atoms, and sums that have no atom in common, whose product is `dim`."""
     if isinstance(dim, int):
         return (dim,)
+    if len(dim.terms) == 1:
+        ((monomial, number),) = dim.terms.items()
+        return (number, *(from_terms({(atom,): 1}) for atom in monomial))
     common = common_term([dim])
     if next(iter(dim.terms.values())) < 0:
         common = multiply(common, -1)
@@ -118,7 +124,7 @@ def _separate(dim: Known) -> list[Known]:
     if isinstance(dim, int):
         return [] if dim == 1 else [dim]
     lead = next(iter(dim.terms))
-    if len(lead) < 2 or not 4 <= len(dim.terms) <= 256:
+    if len(lead) < 2 or not 4 <= len(dim.terms) <= 256 or _has_unpaired_atoms(dim):
         return [dim]
     # In a product f*g where only f has this atom, what multiplies the atom's highest power is a multiple of g.
     for atom in dict.fromkeys(lead):
@@ -138,6 +144,11 @@ def _separate(dim: Known) -> list[Known]:
     return [dim]
 
 
+def _has_unpaired_atoms(dim: Poly) -> bool:
+    """In a product of sums with no atom in common, each atom is in two terms at least."""
+    return 1 in Counter(atom for monomial in dim.terms for atom in set(monomial)).values()
+
+
 @lru_cache(CACHE_SIZE)
 def full_factors(dim: Known) -> tuple[Known, ...]:
     """Like `plain_factors`, but it also splits small sums with powers, such as `b*b + 2*b + 1`."""
@@ -155,6 +166,9 @@ def full_factors(dim: Known) -> tuple[Known, ...]:
 
 def _may_split(dim: Poly) -> bool:
     if not has_power(dim) or not _fits_ring([dim]):
+        return False
+    # A sum that is linear in some atom is far more likely the cost of attention than a product.
+    if not all(any(monomial.count(atom) > 1 for monomial in dim.terms) for atom in dim.atoms):
         return False
     if len(dim.atoms) == 1 and [len(monomial) for monomial in dim.terms] == [2, 1, 0]:
         a, b, c = dim.terms.values()

@@ -12,6 +12,7 @@ from typing import TypeAlias, final
 from nnef_lsp._dims import extrema
 from nnef_lsp._dims.conditions import (
     Claim,
+    Comparison,
     Condition,
     Open,
     conjuncts,
@@ -26,7 +27,7 @@ from nnef_lsp._dims.search import connected, find_point, fix
 from nnef_lsp._dims.simplify import resolve_extremum, simplify, simplify_claim
 from nnef_lsp._dims.sizes import FREE_LIMIT, SYMBOL_LIMIT, Sizes, ascending, contains, descending, restrict
 from nnef_lsp._dims.substitution import evaluate, symbols_of
-from nnef_lsp._dims.system import EMPTY, System, bounds, narrow, system_of
+from nnef_lsp._dims.system import EMPTY, System, bounds, forced_values, narrow, system_of
 
 _NO_SIZES: Mapping[str, int] = MappingProxyType({})
 
@@ -90,7 +91,7 @@ class Facts:
         facts = object.__new__(Facts)
         facts.least, facts.free, facts.conditions = self.least, self.free, (*self.conditions, claim)
         facts._sizes, facts._relations, facts._contradicted = dict(self._sizes), self._relations, self._contradicted
-        for part in conjuncts(claim):
+        for part in (*conjuncts(claim), *self._forced_by_products(claim)):
             if isinstance(part, bool):
                 facts._contradicted = True
                 continue
@@ -101,6 +102,19 @@ class Facts:
             elif part not in facts._relations:
                 facts._relations += (part,)
         return intern(("facts", self.least, self.free, facts.conditions), facts)
+
+    def _forced_by_products(self, claim: Claim) -> Iterator[Claim]:
+        for part in conjuncts(claim):
+            if isinstance(part, Comparison) and part.relation == "==" and len(next(iter(part.poly.terms))) > 1:
+                for forced in self.forced_by(self.simplify_condition(part)):
+                    yield from conjuncts(forced)
+
+    def forced_by(self, relation: Condition) -> list[Claim]:
+        """Conditions on single symbols that would follow from a relation: `N*T == 1` forces `N == 1` and `T == 1`."""
+        if isinstance(relation, Comparison):
+            with suppress(TooComplex):
+                return list(forced_values(_about(self, relation.symbols), relation))
+        return []
 
     def range_of(self, name: str) -> range:
         """What the symbol may be before any condition."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from typing import TypeAlias
 
 from nnef_lsp._dims.extrema import as_extremum
@@ -27,7 +28,8 @@ from nnef_lsp._dims.polynomial import (
 Interval: TypeAlias = tuple[int | None, int | None]
 EVERYTHING: Interval = (None, None)
 
-_MAX_REFINEMENTS = 64
+# How many terms, summed over all the formulas of one question, may be looked at more closely.
+_MAX_REFINED_TERMS = 160
 
 
 def intersect(left: Interval, right: Interval) -> Interval:
@@ -95,15 +97,15 @@ class Estimator:
     def __init__(self, symbols: Mapping[str, Interval]) -> None:
         self._symbols = symbols
         self._known: dict[Poly, Interval] = {}
-        self._refinements = _MAX_REFINEMENTS
+        self._budget = _MAX_REFINED_TERMS
 
     def bounds(self, dim: Known) -> Interval:
         if isinstance(dim, int):
             return dim, dim
         if dim not in self._known:
             interval = self._known[dim] = self._term_by_term(dim)
-            if self._refinements > 0 and _repeats_a_symbol(dim):
-                self._refinements -= 1
+            if self._budget > 0 and _repeats_a_symbol(dim):
+                self._budget -= len(dim.terms) * dim.degree
                 try:
                     for refined in self._refined(dim):
                         interval = intersect(interval, refined)
@@ -145,7 +147,12 @@ class Estimator:
         """Bounds that see what terms have in common, as in `S - S // 2`, `S - min(S, 5)` and `N*S - N`."""
         if (cases := as_extremum(dim)) is not None:
             yield _extreme(cases[0], [self.bounds(case) for case in cases[1]])
-        quotients = [pair for pair in linear_atoms(dim, Quotient) if isinstance(pair[0].divisor, int)]
+        multiplied = {atom for monomial in dim.terms if len(monomial) > 1 for atom in monomial}
+        quotients = [
+            (atom, factor)
+            for atom, factor in linear_atoms(dim, Quotient)
+            if isinstance(atom.divisor, int) and atom not in multiplied
+        ]
         if quotients:
             yield self._without_rounding(dim, *max(quotients, key=lambda pair: pair[0].depth))
         for atom in dim.atoms:
@@ -155,10 +162,7 @@ class Estimator:
             for constant in dict.fromkeys([0, dim.constant]):
                 factors = plain_factors(add(dim, -constant))
                 if len(factors) > 2:
-                    interval: Interval = (1, 1)
-                    for factor in factors:
-                        interval = _times(interval, self.bounds(factor))
-                    yield _plus(interval, (constant, constant))
+                    yield _plus(reduce(_times, map(self.bounds, factors)), (constant, constant))
 
     def _without_rounding(self, dim: Poly, atom: Quotient, factor: int) -> Interval:
         # d*(x // d) is x less a remainder from 0 to d - 1.

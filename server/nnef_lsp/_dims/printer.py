@@ -38,6 +38,10 @@ from nnef_lsp._dims.polynomial import (
 
 # A formula with more terms or divisions than this is written term by term, with no search for a plainer form.
 _MAX_SEARCHED = 200
+# Windows take a few items off an extent. A larger offset that completes a product is a coincidence.
+_MAX_OFFSET = 32
+# These lead a product, as they lead a shape: `N*H*W`.
+_BATCH_NAMES = frozenset(("B", "N", "batch", "batch_size"))
 
 
 class _Level(IntEnum):
@@ -97,7 +101,14 @@ def _plainest(dim: Known) -> _Text:
 
 
 def _summands(dim: Known) -> list[_Summand]:
-    return [_Summand(factor, [_atom(atom) for atom in monomial]) for monomial, factor in terms_of(dim).items()]
+    return [
+        _Summand(factor, [_atom(atom) for atom in sorted(monomial, key=_is_not_batch)])
+        for monomial, factor in terms_of(dim).items()
+    ]
+
+
+def _is_not_batch(atom: Atom) -> bool:
+    return not (isinstance(atom, Symbol) and atom.name in _BATCH_NAMES)
 
 
 def _other_forms(dim: Poly) -> Iterator[list[_Summand]]:
@@ -158,12 +169,10 @@ def _factored(dim: Poly) -> Iterator[list[_Summand]]:
 
 
 def _product(number: int, formulas: Iterable[Known]) -> _Summand:
-    order = sorted(formulas, key=lambda formula: (len(terms_of(formula)) > 1 or _weight(formula) > 0, show(formula)))
-    return _Summand(number, [_plainest(formula) for formula in order])
-
-
-def _weight(dim: Known) -> int:
-    return dim.weight if isinstance(dim, Poly) else 0
+    parts = map(_plainest, formulas)
+    return _Summand(
+        number, sorted(parts, key=lambda part: (not part.text.isidentifier(), part.text not in _BATCH_NAMES, part.text))
+    )
 
 
 def _with_products(dim: Poly) -> list[_Summand]:
@@ -185,7 +194,7 @@ def _offset(dim: Poly, lead: Monomial, atom: Atom) -> int:
         return 0
     lower = divide_monomial(lead, (atom,)) or ()
     offset, left_over = divmod(dim.terms.get(lower, 0), dim.terms[lead] * lead.count(atom))
-    return 0 if left_over else offset
+    return 0 if left_over or abs(offset) > _MAX_OFFSET else offset
 
 
 def _atom(atom: Atom) -> _Text:

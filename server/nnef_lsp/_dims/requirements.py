@@ -26,7 +26,7 @@ from nnef_lsp._dims.conditions import (
 from nnef_lsp._dims.describe import describe
 from nnef_lsp._dims.division import floor_divide, varying_divisors
 from nnef_lsp._dims.facts import Always, Facts
-from nnef_lsp._dims.polynomial import Known, TooComplex, Unknown, add, from_atom, multiply, symbol
+from nnef_lsp._dims.polynomial import Known, TooComplex, Unknown, add, multiply, symbol
 from nnef_lsp._dims.sizes import count, hull, is_plain_bound, restrict
 from nnef_lsp._dims.substitution import replace_in_claim
 from nnef_lsp._dims.system import solved_for
@@ -164,7 +164,7 @@ def _settled(claims: _Sourced, base: Facts) -> _Sourced:
             if plainer is False or (plainer is not relation and plainer is not True):
                 sources = sources.union(*_causes(relation, claims, plainer))
             _record(claims, plainer, sources)
-            for forced in _forced_values(plainer, others):
+            for forced in others.forced_by(plainer):
                 _record(claims, forced, sources)
         if set(claims) == set(before) or False in claims:
             break
@@ -185,19 +185,6 @@ def _plainer(relation: Open, others: Facts) -> Claim:
         return relation
     plainer = others.simplify_condition(relation)
     return relation if isinstance(plainer, Unknown) else plainer
-
-
-def _forced_values(relation: Claim, others: Facts) -> Iterator[Claim]:
-    """Finds the factors that a relation holds at their least value, as `(H // 32)*(W // 32) == 1` does."""
-    if not isinstance(relation, Comparison) or relation.relation == "!=" or len(relation.symbols) == 1:
-        return
-    for factor in (from_atom(atom) for atom in relation.poly.atoms if len(atom.symbols) == 1):
-        least = others.bounds(factor)[0]
-        if least is None or varying_divisors(factor):
-            continue
-        larger = others.assume(is_nonnegative(add(factor, -least - 1)))
-        if larger.quick(relation) is False:
-            yield is_zero(add(factor, -least))
 
 
 def _with_one_name(claims: _Sourced) -> tuple[_Sourced, _Sourced]:
@@ -265,14 +252,15 @@ def _merged_for(name: str, claims: _Sourced, base: Facts) -> Iterator[tuple[Clai
         yield from ((_plainer(claim, outline), claims[claim]) for claim in _open(narrowing))
     # Of all plain bounds, only the tightest on each side is to blame. Other conditions may shape any part.
     shaping = frozenset[int]().union(*(claims[claim] for claim in _open(narrowing) if _bound_side(claim) == 0))
-    lower, upper = (
-        next((claims[claim] for claim in reversed(_open(narrowing)) if _bound_side(claim) == side), frozenset[int]())
-        for side in (1, -1)
-    )
+    blamed = []
+    for side, bound in ((1, description.lower), (-1, description.upper)):
+        tightest = [claim for claim in _open(narrowing) if _bound_side(claim) == side][-1:]
+        suffices = tightest and _assuming(base, [description.remainders, *tightest]).quick(bound)
+        blamed.append(claims[tightest[0]] if suffices else shaping.union(*(claims[claim] for claim in tightest)))
     yield description.remainders, shaping or everything
-    yield description.lower, lower or shaping or everything
-    yield description.upper, upper or shaping or everything
-    yield description.rest, shaping | lower | upper
+    yield description.lower, blamed[0] or everything
+    yield description.upper, blamed[1] or everything
+    yield description.rest, shaping.union(*blamed)
 
 
 def _bound_side(claim: Open) -> int:

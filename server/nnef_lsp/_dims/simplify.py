@@ -31,6 +31,7 @@ from nnef_lsp._dims.polynomial import (
     multiply,
     multiply_all,
     symbol,
+    terms_of,
 )
 from nnef_lsp._dims.substitution import replace, with_atoms
 from nnef_lsp._dims.system import System, bounds, counted_from_least, decide
@@ -76,7 +77,8 @@ def _with_known_products(system: System, dim: Known) -> Known:
         if isinstance(dim, Poly) and isinstance(relation, Comparison) and relation.relation == "==":
             lead = next(iter(relation.poly.terms))
             if len(lead) > 1 and relation.congruence is None and relation.symbols <= dim.symbols:
-                dim = min(dim, long_divide(dim, relation.poly)[1], key=complexity)
+                rest = long_divide(dim, relation.poly)[1]
+                dim = rest if len(terms_of(rest)) <= len(dim.terms) and complexity(rest) < complexity(dim) else dim
     return dim
 
 

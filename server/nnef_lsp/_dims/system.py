@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 
-from nnef_lsp._dims.conditions import Claim, Comparison, Junction, Open, conjuncts, opposite
+from nnef_lsp._dims.conditions import Claim, Comparison, Junction, Open, conjuncts, is_nonnegative, is_zero, opposite
 from nnef_lsp._dims.describe import membership
 from nnef_lsp._dims.division import varying_divisors
 from nnef_lsp._dims.intervals import Estimator, Interval, intersect, scaled_down
@@ -17,6 +17,7 @@ from nnef_lsp._dims.polynomial import (
     Symbol,
     TooComplex,
     add,
+    from_atom,
     intern,
     linear_atoms,
     multiply,
@@ -51,6 +52,14 @@ class System:
     @cached_property
     def intervals(self) -> dict[str, Interval]:
         return {name: interval_of(whole) for name, whole in self.hulls.items()}
+
+    @cached_property
+    def probes(self) -> list[dict[str, int]]:
+        """A few points among the sizes. A claim that differs between them is not worth trying to prove."""
+        least = {name: sizes[0][0] for name, sizes in self.sizes.items()}
+        most = {name: sizes[-1][-1] for name, sizes in self.sizes.items()}
+        next_up = {name: sizes[0][:2][-1] for name, sizes in self.sizes.items()}
+        return [least, most, next_up, *(least | {name: most[name]} for name in list(least)[:4])]
 
     @cached_property
     def reduced(self) -> System:
@@ -250,6 +259,8 @@ def decide(system: System, claim: Claim) -> bool | None:
         return True
     if opposite(claim) in system.relations:
         return False
+    if not system.relations and len({evaluate(claim, point) for point in system.probes} - {None}) > 1:
+        return None
     if isinstance(claim, Junction):
         truths = {decide(system, operand) for operand in claim.operands}
         if (not claim.needs_all) in truths:
@@ -272,6 +283,19 @@ def decide(system: System, claim: Claim) -> bool | None:
     return decide(wider, replace_in_claim(claim, binding))
 
 
+def forced_values(system: System, relation: Claim) -> Iterator[Claim]:
+    """Finds the factors that a relation holds at their least value, as `(H // 32)*(W // 32) == 1` does."""
+    if not isinstance(relation, Comparison) or relation.relation == "!=" or len(relation.symbols) == 1:
+        return
+    for factor in (from_atom(atom) for atom in relation.poly.atoms if len(atom.symbols) == 1):
+        least = bounds(system, factor)[0]
+        if least is None or varying_divisors(factor):
+            continue
+        larger = narrow(system, is_nonnegative(add(factor, -least - 1)))
+        if decide(larger, relation) is False:
+            yield is_zero(add(factor, -least))
+
+
 def _decide_by_bounds(claim: Comparison, interval: Interval) -> bool | None:
     low, high = interval
     negative = high is not None and high < 0
@@ -283,10 +307,7 @@ def _decide_by_bounds(claim: Comparison, interval: Interval) -> bool | None:
 
 
 def _decide_by_sizes(system: System, claim: Open) -> bool | None:
-    (name,) = claim.symbols
-    sizes = system.sizes[name]
-    if len({evaluate(claim, {name: size}) for size in (*sizes[0][:4], sizes[-1][-1])}) > 1:
-        return None
+    sizes = system.sizes[min(claim.symbols)]
     holding = restrict(sizes, claim)
     if holding is None:
         return None
