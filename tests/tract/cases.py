@@ -109,6 +109,5 @@ OTHERS = [
     ),
     ("x:[1, 4] y = tract_pulse_delay(x, axis = 1, delay = 1, overlap = 2);", "[1, 6]"),
     ("x:[S, 2] y = C_complex_to_inner_dim(C_inner_dim_to_complex(x));", "[S, 2]"),
-    ("x:[S] z:[2] y = C_force_eval([z, x], slots = [0]);", "[S]"),
     ("x:[S] y = C_submodel([x], label = 'absent');", None),
 ]

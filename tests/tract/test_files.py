@@ -3,7 +3,7 @@
 import pytest
 
 from nnef_lsp._analysis.model import analyse_text
-from tests.tract.harness import analyse, marks
+from tests.tract.harness import analyse, marks, shape
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,25 @@ from tests.tract.harness import analyse, marks
 )
 def test_only_an_unrelated_new_value_is_a_clash(body, expected):
     assert marks(analyse(f"x:[2] {body}")) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("y = -x;", ["warning refused-by-tract"]),
+        ("y = x * -2.0 + -inf;", []),
+        ("y = x if true else x;", ["warning refused-by-tract"]),
+        ("y = rcp(x);", ["warning refused-by-tract"]),
+        ("y = C_tan(x);", ["warning deprecated"]),
+        ("y = C_force_eval([1.0, x], slots = [0]);", ["warning deprecated"]),
+        ("y = X_silu(x);", []),
+        ("y = sub(y = x, x = 1.0);", ["warning ignored-by-tract"]),
+        ("y = sub(x = x, y = 1.0);", []),
+    ],
+)
+def test_what_tract_lacks_keeps_its_shape(body, expected):
+    analysis = analyse(f"x:[2] {body}")
+    assert (marks(analysis), shape(analysis)) == (expected, "[2]")
 
 
 def test_a_library_may_hold_only_an_extension():

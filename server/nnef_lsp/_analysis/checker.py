@@ -10,6 +10,7 @@ from nnef_lsp._analysis.binding import bind
 from nnef_lsp._analysis.definitions import Definitions
 from nnef_lsp._analysis.diagnostics import Finding, did_you_mean, has_error
 from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.tract_refusals import call_refusals, syntax_refusal
 from nnef_lsp._analysis.types import ANY
 from nnef_lsp._codes.language import MISSING_REGISTRY, UNDEFINED_NAME, UNKNOWN_OPERATION
 from nnef_lsp._codes.shapes import DEPRECATED
@@ -68,6 +69,8 @@ class Checker:
         elif callee.deprecated and definitions.dialect.typed:
             message = f"`{callee.name}` is deprecated"
             self.findings.append(Finding(DEPRECATED, message, call.name, help=callee.deprecated))
+        if isinstance(callee, Operation) and not definitions.dialect.typed:
+            self.findings += call_refusals(call, callee)
         if callee is not None:
             findings = bind(call, callee, definitions.dialect, self.implied).findings
             self.findings += findings
@@ -101,6 +104,8 @@ class Checker:
         elif isinstance(node, Call) and (node.name.text not in BUILTINS or self.definitions.callee(node.name.text)):
             self._visit_call(node, iterators)
         else:
+            if not self.definitions.dialect.typed and (refusal := syntax_refusal(node, self.statement)):
+                self.findings.append(refusal)
             if isinstance(node, Comprehension):
                 bound = [part for target, _ in node.iterators for part in walk(target) if isinstance(part, Name)]
                 iterators |= {self.statement.slots[name.slot] for name in bound}

@@ -26,8 +26,9 @@ MIXED_ELEMENT_TYPES = Code(
 REFUSED_BY_TRACT = Code(
     "refused-by-tract",
     "error",
-    "The standard allows this argument, but the file is in tract's dialect and tract does not load it. The message "
-    "says what tract takes.",
+    "The standard allows this, but the file is in tract's dialect and tract does not load it. The message says what "
+    "tract takes. An operation or a form of expression that tract lacks is only a warning, and keeps its standard "
+    "meaning.",
     _graph("x = external(shape = [2, 3, 4]);", "y = sum_reduce(x, axes = [2, 1]);"),
 )
 IGNORED_BY_TRACT = Code(
