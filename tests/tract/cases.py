@@ -21,6 +21,7 @@ RUNNABLE = [
     ("x:[6] y = slice(x, axes = [0], begin = [2], end = [0]);", "[4]"),
     ("x:[6] y = slice(x, axes = [0, 0], begin = [1, 1], end = [5, 3]);", "[2]"),
     ("x:[S] z:[99, 4] y = slice(z, axes = [0], begin = [0], end = [S]);", "[S, 4]"),
+    ("x:[S] y = slice(x, axes = [0], begin = [0], end = [2]);", "[2]"),
     ("x:[S, 4] y = slice(x, axes = [0], begin = [0], end = [1]);", "[1, 4]"),
     ("x:[S, 4] y = C_dyn_slice(x, start = 1, end = S, len = S - 1, axis = 0);", "[S - 1, 4]"),
     ("x:[S] y = C_downsample(x, axis = 0, stride = 3, modulo = 1);", "[(S + 1) // 3]"),

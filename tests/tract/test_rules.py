@@ -70,6 +70,7 @@ def test_fault(body, expected):
         ("x:[S] y = slice(x, axes = [0], begin = [-2], end = [S]);", "fragile-slice", "[2]"),
         ("x:[S] y = slice(x, axes = [0], begin = [1], end = [-1]);", "fragile-slice", "[S - 2]"),
         ("x:[S] y = slice(x, axes = [0], begin = [1], end = [2147483647]);", "fragile-slice", "[S - 1]"),
+        ("x:[6] y = pad(x, padding = [(0, -1)]);", "refused-by-tract", "[5]"),
         ("x:[S] y = slice(x, axes = [0], begin = [3], end = [48]);", "traced-size", "[45]"),
         ("x:[1, 4, 8] y = max_pool(x, size = [1, 2, 2], stride = [1, 1, 2]);", "ignored-by-tract", "[1, 4, 4]"),
         ("x:[1, 1, 2] w:[1, 1, 5] y = conv(x, w, padding = [(0, 0)]);", "extent-too-small", "[1, 1, 0]"),

@@ -137,4 +137,7 @@ def pad(call: Call, input: Tensor, padding: Pairs, border: str | None, value: Va
                 "make the padding with `tile`, and join it with `concat`",
             )
             call.report(Fault(REFUSED_BY_TRACT, message, Place("padding", (axis,)), help=help))
+        elif not call.faults and any(isinstance(amount, int) and amount < 0 for amount in pair):
+            message, help = "tract loads a negative padding, but aborts when it runs", "crop with `slice`"
+            call.report(Fault(REFUSED_BY_TRACT, message, Place("padding", (axis,)), severity="warning", help=help))
     return like(input, slicing.pad(call, input, padding, border, value))

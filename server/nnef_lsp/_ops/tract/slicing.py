@@ -14,6 +14,8 @@ from nnef_lsp._ops.tract.items import as_extent, counting, filled, listed_shape,
 from nnef_lsp._ops.tract.operands import INPUT, axis_of, extent_of, with_extent
 from nnef_lsp._ops.values import Tensor, Value
 
+_WIDEST_BORDER = 4
+
 
 @tract_rule("slice")
 def slice_(call: Call, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Tensor:
@@ -139,8 +141,8 @@ class _Cut:
                 self.call.demand(condition, fault, "size", (self.extent, stop))
 
     def _suspect_tracing(self, begin: int, end: int) -> None:
-        # One item at a fixed position is an index, such as a class token's.
-        if end - begin > 1 and self.call.doubts(reaches := at_least(self.extent, end)):
+        # One item at a fixed position is an index, such as a class token's, and the first few are a border.
+        if end - begin > 1 and end > _WIDEST_BORDER and self.call.doubts(reaches := at_least(self.extent, end)):
             message = (
                 f"axis {self.side.axis} of `{{0}}` is {text(self.extent)}, but is cut at the fixed position {end}, "
                 "which may be a size left from tracing"
