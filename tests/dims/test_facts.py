@@ -88,6 +88,9 @@ def test_simplify(given, text, plain):
         ([], "(f*H + f - 1) // f == H", dims.Always()),
         ([], "(a + b) // 2 + (a + b + 1) // 2 == a + b", dims.Always()),
         ([], "a * (a + 1) % 2 == 0", dims.Always()),
+        (["H // 2 % 6 == 0", "W // 2 % 2 == 1"], "(H // 2) * (W // 2 + 1) % 4 == 0", dims.Always()),
+        (["(W + 2) // 3 % 2 == 0"], "((H + 2) // 3) * ((W + 2) // 3) % 2 == 0", dims.Always()),
+        (["H // 2 % 2 == 1", "W // 2 % 2 == 1"], "(H // 2) * (W // 2) % 4 == 0", dims.Never()),
     ],
 )
 def test_judge(given, text, verdict):

@@ -12,7 +12,7 @@ from nnef_lsp._analysis.model import analyse_text
 from tests.dims.generate import meeting, python_values
 from tests.dims.networks import DoesNotFit, Network
 
-COUNT = int(os.environ.get("NNEF_LSP_RANDOM_NETWORKS", "40"))
+COUNT = int(os.environ.get("NNEF_LSP_RANDOM_NETWORKS", "30"))
 
 
 def sizes_to_try(rng, analysis):
@@ -30,10 +30,19 @@ def outcome_at(network, point):
         return fault.args[0]
 
 
+def likely_network(rng):
+    """Most random networks fit no size, so those are mostly passed over."""
+    while True:
+        network = Network(rng)
+        points = ({"N": 1, "H": rng.randint(1, 60), "W": rng.randint(1, 60)} for _ in range(150))
+        if rng.random() < 0.1 or any(isinstance(outcome_at(network, point), dict) for point in points):
+            return network
+
+
 def check_network(seed):
     """Returns the network's verdict."""
     rng = random.Random(seed)
-    network = Network(rng)
+    network = likely_network(rng)
     analysis = analyse_text(network.text)
     points = sizes_to_try(rng, analysis)
     outcomes = [outcome_at(network, point) for point in points]

@@ -67,7 +67,8 @@ def mirrored(dividend: Known, divisor: int) -> Known:
 def as_one_division(dim: Poly) -> tuple[Known, Known] | None:
     """Writes `y + x // d` or `y - x // d` as a dividend and a divisor, if just one term is such a quotient."""
     units = [(atom, factor) for atom, factor in linear_atoms(dim, Quotient) if abs(factor) == 1]
-    if len(units) != 1:
+    # Beside a product, that would hide what the product has in common with the quotient.
+    if len(units) != 1 or len(next(iter(dim.terms))) > 1:
         return None
     atom, sign = units[0]
     rest = without(dim, (atom,))

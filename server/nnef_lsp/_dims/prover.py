@@ -8,13 +8,14 @@ from typing import Any
 from nnef_lsp._dims.conditions import Claim, Junction, conjuncts
 from nnef_lsp._dims.describe import membership
 from nnef_lsp._dims.division import varying_divisors
-from nnef_lsp._dims.polynomial import Atom, Extremum, Known, Symbol
+from nnef_lsp._dims.polynomial import Atom, Extremum, Known, Poly, Symbol
 from nnef_lsp._dims.sizes import SYMBOL_LIMIT, contains
 from nnef_lsp._dims.substitution import evaluate
 from nnef_lsp._dims.system import System
 
 # In z3's own units of work. Unlike a clock, it gives the same answer on a busy machine.
 WORK_LIMIT = 400_000
+_MAX_CASES = 64
 _SMALL_SIZES = (8, 64, 1024, 65536)
 
 
@@ -91,9 +92,25 @@ class _Translation:
             return z3.BoolVal(claim, self._context)
         if isinstance(claim, Junction):
             return (z3.And if claim.needs_all else z3.Or)([self._claim(operand) for operand in claim.operands])
-        value = self._formula(claim.poly)
+        match claim.congruence:
+            case (Poly() as dividend, int(modulus), residue) if dividend.degree > 1 and modulus <= _MAX_CASES:
+                value = self._remainder(dividend, modulus) - residue
+            case _:
+                value = self._formula(claim.poly)
         holds = value >= 0 if claim.relation == ">=" else value == 0 if claim.relation == "==" else value != 0
         return z3.And([holds, *(self._formula(divisor) != 0 for divisor in varying_divisors(claim.poly))])
+
+    def _remainder(self, dividend: Poly, modulus: int) -> Any:
+        """Multiplies by cases on each factor's remainder. That is linear, and z3 seldom settles the product itself."""
+        z3 = self._z3
+        terms = []
+        for monomial, factor in dividend.terms.items():
+            term = self._formula(factor % modulus)
+            for atom in monomial:
+                remainder = self._atom(atom) % modulus
+                term = z3.Sum([z3.If(remainder == case, case * term, 0) for case in range(1, modulus)]) % modulus
+            terms.append(term)
+        return z3.Sum(terms) % modulus
 
     def _formula(self, dim: Known) -> Any:
         z3 = self._z3
