@@ -83,7 +83,9 @@ def test_tracts_dialect():
     start = "x = tract_core_external(shape = [B, S], datum_type = 'f32');\n"
     assert "tract_core_cast" in offered(graph(start + "y = $0", TRACT))
     assert "tract_core_cast" not in offered(graph(START + "y = $0"))
-    assert list(offered(graph(start + "y = reshape(x, shape = [$0]);", TRACT))) == ["B", "S", "x"]
+    items = offered(graph(start + "s = tract_core_shape_of(x);\ny = reshape(x, shape = [$0]);", TRACT))
+    assert list(items) == ["B", "S", "s"]
+    assert items["s"].detail == "tensor<integer> [2] = [B, S]"
     assert "tdim" in offered(graph(start + "y = tract_core_cast(x, to = '$0');", TRACT))
     registries = offered(graph(start, TRACT + "extension tract_registry $0;\n"))
     assert "tract_transformers" in registries

@@ -94,6 +94,10 @@ def test_an_archive_is_shown_first_and_checked_once(client, tmp_path):
     [found] = client.diagnostics(uri, lambda items: "tensor-file-mismatch" not in codes(items) and items)
     assert found["message"].startswith("graph.quant, line 1: ")
 
+    write_archive(path, {"graph.nnef": NET.replace("relu", "tanh").encode()})
+    touched(client, path)
+    assert client.diagnostics(uri, lambda items: any("open it again" in item["message"] for item in items))
+
 
 def test_an_archive_that_cannot_be_read(client, tmp_path):
     path = tmp_path / "empty.nnef.tgz"

@@ -12,14 +12,15 @@ from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.inspection import local_types, scopes_of
 from nnef_lsp._analysis.outline import Block
 from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.types import ANY
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.markdown import block, paragraphs
 from nnef_lsp._ide.mentions import mentions
-from nnef_lsp._ide.wording import parameter_text, signature_text, tensor_text
+from nnef_lsp._ide.wording import items_text, parameter_text, shortened, signature_text, tensor_text
 from nnef_lsp._ops.registry import Operation, operation_names
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor
-from nnef_lsp._syntax.literals import spell_name
+from nnef_lsp._syntax.literals import plain_name, spell_name
 from nnef_lsp._syntax.tree import Type
 
 Kind = Literal["operation", "tensor", "argument", "value", "symbol", "type", "keyword", "extension"]
@@ -62,7 +63,17 @@ def tensors(analysis: Analysis, reader: int, typed: str, without: Iterable[str] 
         if names:
             break
     known = ((name, analysis.tensor(name, reader)) for name in dict.fromkeys(names))
-    return [Item(spell_name(name), "tensor", tensor_text(tensor)) for name, tensor in known if tensor]
+    return [Item(spell_name(name), "tensor", _described(tensor)) for name, tensor in known if tensor]
+
+
+def _described(tensor: Tensor) -> str:
+    items = items_text(tensor)
+    return tensor_text(tensor) + (f" = {shortened(items, 40)}" if items else "")
+
+
+def with_known_items(analysis: Analysis, reader: int, offered: list[Item]) -> list[Item]:
+    """Those of some tensors that tract can use in an attribute."""
+    return [item for item in offered if (tensor := analysis.tensor(plain_name(item.label), reader)) and tensor.items]
 
 
 def _names_above(analysis: Analysis, reader: int) -> Iterator[str]:
@@ -85,7 +96,8 @@ def locals_of(analysis: Analysis, fragment: Block, reader: int) -> list[Item]:
     for name in dict.fromkeys(mention.name for mention in reversed(found)):
         values = {scope.get(name) for scope in scopes}
         value = values.pop() if len(values) == 1 else None
-        detail = tensor_text(value) if isinstance(value, Tensor) else str(types.get(name) or "")
+        declared = types.get(name, ANY)
+        detail = tensor_text(value) if isinstance(value, Tensor) else "" if declared == ANY else str(declared)
         items.append(Item(spell_name(name), "tensor", detail))
     return items
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nnef_lsp._analysis.cost import graph_cost
 from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._dims import UNKNOWN, evaluate, show
+from nnef_lsp._dims import show, symbol
 from nnef_lsp._ide.edits import code_span
 from nnef_lsp._ide.wording import measure, shortened, sizes_text
 
@@ -42,16 +42,16 @@ def _sizes(analysis: Analysis) -> str:
 
 
 def _cost(analysis: Analysis) -> str:
-    cost, sizes = graph_cost(analysis), analysis.samples
-    dims = [dim for dim in (cost.parameters, cost.macs, cost.peak_bytes) if dim is not UNKNOWN]
-    if any(evaluate(dim, sizes) is None for dim in dims):
-        # Symbols without sample sizes get small ones: the formula of a whole network's cost fills a screen.
-        ones = dict.fromkeys(analysis.symbols, 1) | sizes
-        sizes = analysis.accepted.example(analysis.symbols, ones) or {}
+    """In numbers: the formula for a whole network fills a screen. Symbols without sample sizes get small ones."""
+    symbols, sizes = analysis.symbols, analysis.samples
+    if not sizes.keys() >= set(symbols):
+        sizes = analysis.accepted.example(symbols, sizes) or {}
+    cost = graph_cost(analysis, sizes)
     figures = [
         measure(cost.parameters, sizes, "parameters"),
         measure(cost.macs, sizes, "multiply-adds"),
         measure(cost.peak_bytes, sizes, "peak memory", in_bytes=True),
     ]
-    at = sizes_text(dims, sizes, analysis.symbols)
-    return " · ".join(filter(None, figures)) + (f", at {at}" if at else "")
+    shown = " · ".join(filter(None, figures))
+    at = shortened(sizes_text(map(symbol, symbols), sizes, symbols), 80)
+    return f"{shown}, at {at}" if shown and at else shown

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -40,11 +41,8 @@ class Completions(NamedTuple):
     start: int
     end: int
     items: list[Item]
-
-    @property
-    def is_incomplete(self) -> bool:
-        """Whether typing on may bring up more. Tensors are filtered here, as a graph has too many to send."""
-        return any(item.kind == "tensor" for item in self.items) or len(self.items) >= MOST_TENSORS
+    is_incomplete: bool = False
+    """Whether typing on may bring up more. Tensors are filtered here, as a graph has too many to send."""
 
 
 def complete(analysis: Analysis, offset: int, in_quant: bool = False) -> Completions:
@@ -52,7 +50,7 @@ def complete(analysis: Analysis, offset: int, in_quant: bool = False) -> Complet
     site = site_at(document, offset)
     kind = site.token.kind if site.token else ""
     is_key = in_quant and not site.before and kind in ("string", "unclosed")
-    is_hyphenated = kind in ("string", "unclosed") or (kind == "comment" and "ignore" in site.token.text)  # type: ignore[union-attr]
+    is_hyphenated = site.token and (kind in ("string", "unclosed") or site.token.text.startswith("#: ignore"))
     pattern = _KEY if is_key else _HYPHENATED_WORD if is_hyphenated else _WORD
     start = offset - _length(pattern, document.text[max(offset - 200, 0) : offset][::-1])
     end = offset + _length(pattern, document.text[offset : offset + 200])
@@ -66,7 +64,7 @@ def complete(analysis: Analysis, offset: int, in_quant: bool = False) -> Complet
         items = completer.in_string(site.token)
     else:
         items = completer.in_quant_entry() if in_quant else completer.in_code()
-    return Completions(start, end, items)
+    return Completions(start, end, items, completer.has_filtered)
 
 
 def _length(pattern: re.Pattern[str], text: str) -> int:
@@ -83,8 +81,9 @@ class _Completer:
         self.in_quant = in_quant
         self.callee = analysis.definitions.callee(site.call.name) if site.call else None
         self.block = None if in_quant else self._block()
-        self.own = site.statement if site.token or site.before else None
+        self.own = site.statement if site.token or site.previous not in ("", ";", "{", "}") else None
         """The statement being typed. On an empty line there is none, and `site.statement` is a neighbour."""
+        self.has_filtered = False
         self.is_tract = not analysis.dialect.typed
 
     def _block(self) -> Block | None:
@@ -97,6 +96,10 @@ class _Completer:
     @property
     def _fragment(self) -> Block | None:
         return None if self.block is self.analysis.outline.graph else self.block
+
+    def _tensors(self, reader: int, without: Iterable[str] = ()) -> list[Item]:
+        self.has_filtered = True
+        return candidates.tensors(self.analysis, reader, self.typed, without)
 
     def _parameter(self) -> Parameter | None:
         call = self.site.call
@@ -148,7 +151,7 @@ class _Completer:
         quant = document_of(self.analysis, True)
         others = [each for index, each in enumerate(quant.statements) if index != self.own and each.slots]
         taken = [statement.slots[0].strip("'\"") for statement in others]
-        found = candidates.tensors(self.analysis, self.analysis.body.stop, self.typed, taken)
+        found = self._tensors(self.analysis.body.stop, taken)
         return [item._replace(label=plain_name(item.label)) for item in found]
 
     def _choices(self) -> tuple[str, ...]:
@@ -236,7 +239,7 @@ class _Completer:
             return []
         listed = [*texts, *(token.text for token in site.after)]
         if "->" in texts:
-            return candidates.tensors(self.analysis, self.analysis.body.stop, self.typed, listed)
+            return self._tensors(self.analysis.body.stop, listed)
         return [Item(spell_name(name), "tensor") for name in self.analysis.inputs if name not in listed]
 
     def _in_call(self) -> list[Item]:
@@ -253,7 +256,8 @@ class _Completer:
         if is_named or self.in_quant or parameter is None or not (may_be_positional and call.takes_positional()):
             return named
         values = self._values(parameter)
-        return values + named if parameter.required and holds_tensors(parameter.type) else named + values
+        ranked = values + named if parameter.required and holds_tensors(parameter.type) else named + values
+        return sorted(ranked, key=lambda item: item.kind == "operation")
 
     def _values(self, parameter: Parameter | None) -> list[Item]:
         """`parameter` is None where any value may stand."""
@@ -273,7 +277,8 @@ class _Completer:
         if fragment:
             names += candidates.locals_of(analysis, fragment, self.site.statement)
         elif takes_names and (has_expressions or not is_whole):
-            names += candidates.tensors(analysis, self.site.statement, self.typed)
+            above = self._tensors(self.site.statement)
+            names += above if wants_tensor else candidates.with_known_items(analysis, self.site.statement, above)
         symbols = []
         if not is_whole and kind not in ("string", "logical") and (self.is_tract or not fragment):
             symbols = candidates.symbols(name for name in analysis.definitions.symbols if name != self.typed)

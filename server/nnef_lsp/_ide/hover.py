@@ -75,7 +75,7 @@ def _of_symbol(analysis: Analysis, cursor: Cursor) -> str:
         if name in symbols_of(extent)
     ]
     if axes:
-        facts.append(f"Sizes {', '.join(axes[:3])}{f' and {len(axes) - 3} more' * (len(axes) > 3)}")
+        facts.append(f"In {', '.join(axes[:3])}{f' and {len(axes) - 3} more' * (len(axes) > 3)}")
     for condition, statements in [each for each in analysis.requires if name in symbols_of(each.condition)][
         :_MOST_LISTED
     ]:

@@ -9,6 +9,7 @@ from nnef_lsp._analysis.cost import tensor_bytes
 from nnef_lsp._analysis.inspection import local_types, scopes_of
 from nnef_lsp._analysis.origins import origin
 from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.types import ANY
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
 from nnef_lsp._ide.cursor import Cursor
 from nnef_lsp._ide.edits import code_span
@@ -162,8 +163,8 @@ def of_local(analysis: Analysis, cursor: Cursor) -> str | None:
     if declared:
         heading = parameter_text(declared)
     else:
-        known = local_types(analysis, owner).get(name)
-        heading = spell_name(name) + (f": {known}" if known else "")
+        known = local_types(analysis, owner).get(name, ANY)
+        heading = spell_name(name) + ("" if known == ANY else f": {known}")
     if _is_assigned_again(analysis, cursor):
         values = []
     source = "Under the contract" if fragment.contract else "At its calls"
@@ -189,4 +190,6 @@ def local_text(value: Value) -> str | None:
     if value is None or value is UNKNOWN or (isinstance(value, Tensor) and value.shape is None):
         return None
     items = items_text(value) if isinstance(value, Tensor) else None
-    return shortened(value_text(value) + (f" = {items}" if items else ""))
+    if items and value.shape == ():
+        return items
+    return shortened(value_text(value) + (f" holding {items}" if items else ""))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lsprotocol import types
 
-from nnef_lsp._ide.candidates import Item
+from nnef_lsp._ide.candidates import Item, operations
 from nnef_lsp._ide.code_lens import code_lenses
 from nnef_lsp._ide.completion import complete
 from nnef_lsp._ide.hover import hover
@@ -12,8 +12,10 @@ from nnef_lsp._ide.inlay_hints import inlay_hints
 from nnef_lsp._ide.signature_help import signature_help
 from nnef_lsp._lsp.commands import RUN
 from nnef_lsp._lsp.connection import Json
+from nnef_lsp._lsp.open_model import OpenModel
 from nnef_lsp._lsp.routes import Routes, answer_later
-from nnef_lsp._lsp.server import Server, View
+from nnef_lsp._lsp.server import Server
+from nnef_lsp._lsp.view import View
 
 LINES_OF_A_FEW_SCREENS = 400
 _KINDS = {
@@ -33,6 +35,19 @@ routes = Routes()
 def _markup_kind(server: Server, capability: str) -> str:
     formats = server.supports(f"text_document.{capability}")
     return "plaintext" if formats and types.MarkupKind.Markdown not in formats else "markdown"
+
+
+def prepare_completion(server: Server, model: OpenModel) -> None:
+    """The first list of operations parses all their declarations, which takes longer than completion may."""
+    analysis = model.analysis()
+
+    async def prepare() -> None:
+        await server.pause_in_typing(model)
+        await server.in_background(lambda: operations(analysis, "statement"))
+
+    if analysis.dialect.name not in server.prepared_dialects:
+        server.prepared_dialects.add(analysis.dialect.name)
+        server.start("prepare completion", analysis.dialect.name, prepare())
 
 
 @routes.at_once(types.TEXT_DOCUMENT_HOVER)

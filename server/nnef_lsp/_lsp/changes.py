@@ -12,7 +12,8 @@ from nnef_lsp._ide.rename import RenameError, prepare_rename, rename
 from nnef_lsp._lsp.connection import Json, refusal
 from nnef_lsp._lsp.diagnostics import translate
 from nnef_lsp._lsp.routes import Routes, current_view
-from nnef_lsp._lsp.server import Server, View
+from nnef_lsp._lsp.server import Server
+from nnef_lsp._lsp.view import View
 from nnef_lsp._syntax.formatter import format_document
 
 _ACTION_KINDS = ["quickfix", "refactor.rewrite", "refactor.inline", "source.fixAll"]
@@ -59,12 +60,12 @@ async def on_code_action(server: Server, params: types.CodeActionParams) -> list
     view = await current_view(server, params.text_document.uri, in_a_pause=is_automatic)
     if view is None or view.model.archive:
         return []
-    analyzer = view.model.analyzer.fork()
+    analyzer, span = view.model.analyzer.fork(), view.columns.span(params.range)
     only = params.context.only and [getattr(kind, "value", kind) for kind in params.context.only]
 
     def offer() -> list[Json]:
         view.check_is_newest()
-        found = code_actions(analyzer, view.analysis, *view.columns.span(params.range), view.in_quant, only or None)
+        found = code_actions(analyzer, view.until_outdated().analysis, *span, view.in_quant, only or None)
         return [_code_action(view, action) for action in found]
 
     return await server.in_background(offer)

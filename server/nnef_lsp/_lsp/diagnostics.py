@@ -10,7 +10,9 @@ from nnef_lsp import _ops
 from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._codes import Severity
-from nnef_lsp._codes.syntax import SYNTAX_ERROR, UNSUPPORTED_FORMAT
+from nnef_lsp._codes.files import NOT_UTF8
+from nnef_lsp._codes.syntax import SYNTAX_ERROR
+from nnef_lsp._container import TextError
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.open_model import OpenModel
@@ -58,7 +60,8 @@ def diagnostics_of(model: OpenModel, encoding: str) -> dict[str, list[Json]]:
     in_quant = [translate(each, quant, model.uri, graph) for each in found if each.in_quant]
     in_graph += _of_run(model, graph, in_graph)
     if model.unreadable and model.quant is None:
-        in_graph.append(remark("error", str(model.unreadable)) | {"code": UNSUPPORTED_FORMAT.name})
+        code = {"code": NOT_UTF8.name} if isinstance(model.unreadable, TextError) else {}
+        in_graph.append(remark("error", str(model.unreadable)) | code)
     if left_out:
         note = f"{left_out:,} more diagnostics are left out; `nnef-lsp check` lists them"
         (in_graph if model.graph else in_quant).append(remark("information", note))

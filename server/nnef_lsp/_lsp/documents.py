@@ -173,7 +173,11 @@ def _follow(server: Server, model: OpenModel, stamps: Stamps) -> None:
 async def _scan(server: Server, model: OpenModel) -> None:
     assert model.archive is not None
     try:
-        model.take_archive(await server.archives.scanned(model.archive))
+        scanned = await server.archives.scanned(model.archive)
+        # Editors change line ends.
+        if model.graph and model.graph.document.text.split() != scanned.graph_text().split():
+            raise ModelError(f"the graph in `{model.archive.name}` is no longer this one; close this and open it again")
+        model.take_archive(scanned)
     except ModelError as error:
         model.take_archive(error)
     except ScanCancelled:

@@ -10,7 +10,8 @@ from nnef_lsp._ide import navigation, structure
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.routes import Routes
-from nnef_lsp._lsp.server import Server, View
+from nnef_lsp._lsp.server import Server
+from nnef_lsp._lsp.view import View
 from nnef_lsp._syntax.document import Document
 
 routes = Routes()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.stamps import Stamps, stamps_of
 from nnef_lsp._syntax.document import Document
+
+logger = logging.getLogger(__name__)
 
 
 class Buffer(NamedTuple):
@@ -152,9 +155,9 @@ class OpenModel:
         try:
             return self.analyzer.analyse(document, self.settings, quant, files)
         except Exception:
-            # What it remembers may be half updated, and must not spoil later versions.
+            logger.exception("cannot update the analysis of %s; starting afresh", self.uri)
             self.analyzer = Analyzer()
-            raise
+            return self.analyzer.analyse(document, self.settings, quant, files)
 
     def _graph_on_disk(self) -> Document:
         if self._saved_graph is None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from nnef_lsp._lsp.server import Server, View, outdated
+from nnef_lsp._lsp.server import Server
+from nnef_lsp._lsp.view import View, outdated
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 DocumentHandler = TypeVar("DocumentHandler", bound=Callable[[Server, View, Any], object])
@@ -87,6 +88,9 @@ async def answer_later(server: Server, uri: str, work: Callable[[View], object],
 
     def work_unless_outdated() -> object:
         view.check_is_newest()
-        return work(view)
+        return work(view.until_outdated())
 
-    return await server.in_background(work_unless_outdated)
+    answer = await server.in_background(work_unless_outdated)
+    # Encoding a long answer that is of no use would hold up the next key.
+    view.check_is_newest()
+    return answer

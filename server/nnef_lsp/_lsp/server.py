@@ -9,30 +9,27 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from lsprotocol import types
 from pygls.capabilities import get_capability  # type: ignore[attr-defined]
-from pygls.exceptions import FeatureRequestError
+from pygls.exceptions import FeatureRequestError, JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from nnef_lsp import __version__
-from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.archives import Archives
 from nnef_lsp._lsp.collector import Collector
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.configuration import ClientSettings
-from nnef_lsp._lsp.connection import Connection, Json, plain_converter, refusal
+from nnef_lsp._lsp.connection import Connection, Json, plain_converter
 from nnef_lsp._lsp.diagnostics import diagnostics_of, remark
 from nnef_lsp._lsp.open_model import OpenModel
+from nnef_lsp._lsp.view import View
 
 _STATEMENTS_OF_A_LARGE_FILE = 1000
-_PIECE_STATEMENTS = 50
 _SECONDS_OF_PAUSE = 0.3
 _REFRESHES = {
     "workspace.inlay_hint.refresh_support": types.WORKSPACE_INLAY_HINT_REFRESH,
@@ -42,38 +39,6 @@ _REFRESHES = {
 
 Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
-
-
-class View(NamedTuple):
-    """One version of an open document."""
-
-    uri: str
-    model: OpenModel
-    analysis: Analysis
-    in_quant: bool
-    columns: Columns
-
-    def place(self, in_quant: bool) -> tuple[str, Columns]:
-        """The URI and the columns of one of the model's two files."""
-        if in_quant == self.in_quant:
-            return self.uri, self.columns
-        document = document_of(self.analysis, in_quant)
-        uri = (self.model.quant_uri or "") if in_quant else self.model.uri
-        return uri, Columns(document, self.columns.encoding)
-
-    def pieces(self, start: int, end: int) -> Iterator[tuple[int, int]]:
-        """A span in parts that end between statements. Raises as soon as typing has made the rest useless."""
-        document = self.columns.document
-        first, last = document.index_at(start), document.index_at(end)
-        cuts = [document.start(index) for index in range(first + _PIECE_STATEMENTS, last, _PIECE_STATEMENTS)]
-        for piece in pairwise([start, *cuts, end]):
-            self.check_is_newest()
-            yield piece
-
-    def check_is_newest(self) -> None:
-        buffer = self.model.buffer(self.uri)
-        if buffer is None or buffer.document is not self.columns.document:
-            raise outdated()
 
 
 class Server(LanguageServer):
@@ -87,6 +52,7 @@ class Server(LanguageServer):
         self.collector = Collector()
         self.tasks: dict[tuple[str, object], asyncio.Task[Any]] = {}
         self.after_analysis: list[Callable[[Server, OpenModel], None]] = []
+        self.prepared_dialects: set[str] = set()
         self._unpublished: dict[OpenModel, None] = {}
         self._published: dict[OpenModel, set[str]] = {}
         self._needs_refresh = False
@@ -192,8 +158,11 @@ class Server(LanguageServer):
             await asyncio.sleep(self._last_change + _SECONDS_OF_PAUSE - time.monotonic())
 
     async def in_background(self, work: Callable[[], Result]) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._worker, work)
+        def work_and_let_go() -> Result:
+            try:
+                return work()
+            except JsonRpcException as refused:
+                # Its traceback would keep half an answer alive, in a cycle.
+                raise refused.with_traceback(None) from None
 
-
-def outdated() -> Exception:
-    return refusal(types.LSPErrorCodes.ContentModified, "the document has changed since this request")
+        return await asyncio.get_running_loop().run_in_executor(self._worker, work_and_let_go)

@@ -14,7 +14,8 @@ from nnef_lsp._lsp.assistance import LINES_OF_A_FEW_SCREENS
 from nnef_lsp._lsp.commands import uri_in
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.routes import Routes, answer_later
-from nnef_lsp._lsp.server import Server, View
+from nnef_lsp._lsp.server import Server
+from nnef_lsp._lsp.view import View
 from nnef_lsp._lsp.workspace_files import declarations_in
 
 _MOST_WORKSPACE_SYMBOLS = 500

@@ -1,0 +1,70 @@
+"""What a request works on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from lsprotocol import types
+
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.state import Outcome
+from nnef_lsp._ide.cursor import document_of
+from nnef_lsp._lsp.columns import Columns
+from nnef_lsp._lsp.connection import refusal
+from nnef_lsp._lsp.open_model import OpenModel
+
+_PIECE_STATEMENTS = 20
+
+
+def outdated() -> Exception:
+    return refusal(types.LSPErrorCodes.ContentModified, "the document has changed since this request")
+
+
+class View(NamedTuple):
+    """One version of an open document."""
+
+    uri: str
+    model: OpenModel
+    analysis: Analysis
+    in_quant: bool
+    columns: Columns
+
+    def place(self, in_quant: bool) -> tuple[str, Columns]:
+        """The URI and the columns of one of the model's two files."""
+        if in_quant == self.in_quant:
+            return self.uri, self.columns
+        document = document_of(self.analysis, in_quant)
+        uri = (self.model.quant_uri or "") if in_quant else self.model.uri
+        return uri, Columns(document, self.columns.encoding)
+
+    def pieces(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """A span in parts that end between statements. Raises as soon as typing has made the rest useless."""
+        document = self.columns.document
+        first, last = document.index_at(start), document.index_at(end)
+        cuts = [document.start(index) for index in range(first + _PIECE_STATEMENTS, last, _PIECE_STATEMENTS)]
+        for piece in pairwise([start, *cuts, end]):
+            self.check_is_newest()
+            yield piece
+
+    def check_is_newest(self) -> None:
+        buffer = self.model.quant if self.in_quant else self.model.graph
+        if buffer is None or buffer.document is not self.columns.document:
+            raise outdated()
+
+    def until_outdated(self) -> View:
+        """For a background thread, which cannot be stopped from outside and would slow the next key."""
+        return self._replace(analysis=_Interruptible(self.analysis, self.check_is_newest))
+
+
+class _Interruptible(Analysis):
+    """Any long walk over a graph asks for the outcome of each statement, so that is where it can be ended."""
+
+    def __init__(self, analysis: Analysis, check: Callable[[], None]) -> None:
+        vars(self).update(vars(analysis))
+        self._check = check
+
+    def outcome(self, index: int) -> Outcome:
+        self._check()
+        return super().outcome(index)
