@@ -50,6 +50,7 @@ def test_shape(body, expected):
         (f"q:[1, 4, S, 8] k:[1, 3, S, 8] y = X_sdpa(q, k, k, {ATTENTION});", "error indivisible-extent"),
         (f"q:[1, 4, S, 8] k:[1, 4, S, 9] y = X_sdpa(q, k, k, {ATTENTION});", "error shape-mismatch"),
         (f"q:[1, 4, 3, 8] m:[3, 4] y = X_sdpa(q, q, q, m, {ATTENTION});", "warning shape-mismatch"),
+        ("x:[6] y = pad(x, padding = [(0, 18446744073709551615)]);", "error refused-by-tract"),
         ("x:[S] y = pad(x, padding = [(0, S)]);", "error refused-by-tract"),
         (
             "x:[S, 1, 8] w:[1, 1, 3] y = deconv(x, w, padding = [(0, 0)], output_shape = [10]);",

@@ -137,6 +137,9 @@ def pad(call: Call, input: Tensor, padding: Pairs, border: str | None, value: Va
                 "make the padding with `tile`, and join it with `concat`",
             )
             call.report(Fault(REFUSED_BY_TRACT, message, Place("padding", (axis,)), help=help))
+        elif any(isinstance(amount, int) and amount >= 2**63 for amount in pair):
+            message = "tract's writer prints a negative padding as this huge number, which tract cannot read back"
+            call.report(Fault(REFUSED_BY_TRACT, message, Place("padding", (axis,)), help="crop with `slice`"))
         elif not call.faults and any(isinstance(amount, int) and amount < 0 for amount in pair):
             message, help = "tract loads a negative padding, but aborts when it runs", "crop with `slice`"
             call.report(Fault(REFUSED_BY_TRACT, message, Place("padding", (axis,)), severity="warning", help=help))
