@@ -97,16 +97,20 @@ class ResNet:
         (self.folder / "graph.nnef").write_text("\n".join([head, *self.lines, last, "}\n"]))
 
 
-def timed(*arguments):
+def timed(scratch, *arguments):
     """The processor time of a Python process, and what it printed."""
 
     def spent():
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
+    # An installed package has its bytecode, which a checkout may lack.
+    environment = (
+        os.environ | ONE_THREAD | {"PYTHONPYCACHEPREFIX": f"{scratch}/bytecode", "PYTHONDONTWRITEBYTECODE": ""}
+    )
     before = spent()
     command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, env=os.environ | ONE_THREAD, stdout=subprocess.PIPE, text=True, check=True)
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True)
     return spent() - before, done.stdout
 
 
@@ -127,10 +131,15 @@ def main():
         np.savez(image, image=np.random.default_rng(1).standard_normal((1, 3, 224, 224), np.float32))
         rows = []
         for _ in range(rounds + 1):
-            our_whole, _ = timed("-m", "nnef_lsp", "run", model, "--inputs", image, "--outputs", ours)
-            their_whole, their_run = timed("-c", TRACT, model, image, theirs)
+            our_whole, _ = timed(scratch, "-m", "nnef_lsp", "run", model, "--inputs", image, "--outputs", ours)
+            their_whole, their_run = timed(scratch, "-c", TRACT, model, image, theirs)
             rows.append(
-                (our_whole, their_whole, float(their_run), *json.loads(timed("-c", OURS_ALONE, model, image)[1]))
+                (
+                    our_whole,
+                    their_whole,
+                    float(their_run),
+                    *json.loads(timed(scratch, "-c", OURS_ALONE, model, image)[1]),
+                )
             )
         np.testing.assert_allclose(np.load(ours)["scores"], np.load(theirs)["scores"], rtol=1e-3, atol=1e-3)
     our_whole, their_whole, their_run, our_run, our_checked = zip(*rows[1:], strict=True)  # The first warms the caches.

@@ -112,6 +112,12 @@ def test_arrays_of_a_size_that_the_graph_refuses_show_its_error(bench):
     assert (ran.status, ran.message.startswith("with W = 3: ")) == (1, True)
 
 
+def test_arrays_replace_sample_sizes_that_do_not_fit(bench):
+    bench.write(graph("x = external(shape = [3]);  #: [W]\n[y, z] = split(x, axis = 0, ratios = [1, 1]);"))
+    assert bench.run().status == 1
+    assert bench.outputs(inputs={"x": np.arange(4.0)})["y"].tolist() == [0, 1]
+
+
 def test_made_up_data_are_said_to_be_and_follow_the_seed(bench):
     bench.write(WEIGHTED)
     assert "Made up from seed 0: the input `x`, and all weights" in bench.run(text=True).out

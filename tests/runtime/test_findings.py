@@ -7,7 +7,9 @@ import sys
 import numpy as np
 import pytest
 
+from nnef_lsp._analysis.model import analyse_text
 from nnef_lsp._runtime.kernels import Kernel, registry
+from nnef_lsp._runtime.sizes import wrong_formulas
 from nnef_lsp._runtime.statistics import spread_of
 from tests.runtime.models import TRACT, graph
 
@@ -81,6 +83,13 @@ def test_a_result_is_held_against_the_analysis(bench, monkeypatch, wrong, says):
     ran = bench.run()
     assert (ran.status, ran.findings) == (1, [("failed-operation", "y = exp(x);")])
     assert says in ran.message
+
+
+def test_formulas_are_held_against_the_real_shapes():
+    analysis = analyse_text(graph("x = external(shape = [3]);  #: [N]\ny = concat([x, x], axis = 0);"))
+    assert wrong_formulas(analysis, {"N": 4}, {"x": (4,), "y": (8,)}) == []
+    [fault] = wrong_formulas(analysis, {"N": 4}, {"x": (4,), "y": (7,)})
+    assert fault.message == "`y` came out as [7] with N = 4, but [2*N] was inferred"
 
 
 def test_a_finding_can_be_silenced(bench):

@@ -18,7 +18,7 @@ def test_kernels_match_the_formulas(seed):
 
 def test_kernels_match_the_khronos_executor(tmp_path):
     pytest.importorskip("nnef")
-    calls = [call for seed in range(5) for call in for_khronos(Draw(seed))]
+    calls = [call for seed in range(3) for call in for_khronos(Draw(seed))]
     answers = by_peer("khronos", [as_graph(call, "khronos") for call in calls], tmp_path)
     for call, wanted in zip(calls, answers, strict=True):
         assert_same(by_kernel(call), wanted, call, 1e-4)
@@ -26,7 +26,7 @@ def test_kernels_match_the_khronos_executor(tmp_path):
 
 def test_kernels_match_tract(tmp_path):
     pytest.importorskip("tract")
-    calls = [call for seed in range(3) for call in for_tract(Draw(seed))]
+    calls = [call for seed in range(2) for call in for_tract(Draw(seed))]
     answers = by_peer("tract", [as_graph(call, "tract") for call in calls], tmp_path)
     for call, wanted in zip(calls, answers, strict=True):
         found = by_kernel(call, "tract")

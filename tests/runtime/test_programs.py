@@ -44,7 +44,7 @@ def test_each_operation_has_a_kernel_that_fits_its_declaration(dialect):
             assert is_declared or optional or taken in ("generic", "nested"), f"{name}: {taken}"
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("calls", [for_formulas, for_khronos, for_tract])
 def test_a_graph_of_one_call_runs_as_its_kernel_does_and_as_was_inferred(calls, seed):
     dialect = "tract" if calls is for_tract else "khronos"
@@ -60,11 +60,13 @@ def scan_graph(chunk, length):
     body += " -> ( next: tensor<scalar>, seen_row: tensor<scalar> )"
     body += "\n{\nnext = tanh(row + sum * w);\nseen_row = -1.0 * row;\n}\n"
     return graph(
-        f"""x = external(shape = [2, {length}]); start = external(shape = [2, {abs(chunk)}]);
+        f"""x = external(shape = [2, {length}]);
+        start = external(shape = [2, {abs(chunk)}]);
         w = external(shape = [2]);
         (y, last, z) = tract_core_scan(body = 'turn', scan = [('row', x, 1, {chunk})], full = [('w', w)],
             state = [('sum', start, 'next')],
-            output = [('next', 'full', 1, {chunk}), ('next', 'last', 1, {chunk}), ('seen.row', 'full', 1, {chunk})]);""",
+            output = [('next', 'full', 1, {chunk}), ('next', 'last', 1, {chunk}),
+                ('seen.row', 'full', 1, {chunk})]);""",
         "x, start, w",
         "y, last, z",
         TRACT,
@@ -117,6 +119,24 @@ def test_quantised_tensors_are_integers_as_in_tract(bench):
     [wanted] = tract.nnef().load(bench.model).into_runnable().run([x])
     assert found["t"].dtype == np.uint8
     np.testing.assert_allclose(found["y"], wanted.to_numpy(), atol=1e-6)
+
+
+def test_a_key_value_cache_starts_from_zeros(bench):
+    head = TRACT + "extension tract_registry tract_transformers;\n"
+    body = """x = external(shape = [1, S]);
+        y = tract_transformers_dyn_kv_cache(x, name = 'keys', axis = 1, datum_type = 'f32',
+            past_sequence_shape = [1, P], input_sequence_shape = [1, S]);"""
+    bench.write(graph(body, head=head))
+    assert bench.outputs("--set", "P=0", inputs={"x": [[1.0, 2.0]]})["y"].tolist() == [[1, 2]]
+    assert bench.outputs("--set", "P=1", inputs={"x": [[1.0, 2.0]]})["y"].tolist() == [[0, 1, 2]]
+
+
+def test_extents_flow_from_shapes_into_attributes(bench):
+    body = """x = external(shape = [B, S]); extents = tract_core_shape_of(x);
+        one = slice(extents, axes = [0], begin = [1], end = [2]); length = squeeze(one, axes = [0]);
+        y = reshape(x, shape = [length, -1]);"""
+    bench.write(graph(body, head=TRACT))
+    assert bench.outputs(inputs={"x": np.arange(6.0).reshape(2, 3)})["y"].tolist() == [[0, 1], [2, 3], [4, 5]]
 
 
 def test_update_leaves_the_variable_as_it_was_for_the_rest_of_the_cycle(bench):

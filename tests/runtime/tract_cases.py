@@ -88,7 +88,7 @@ def _core(draw):
     yield case("tract_core_gather_nd", input=x, indices=draw.indices([len(x), 2, 1], 0, x.shape[1] - 1), batch_dims=1)
     updates = draw.floats([3, *x.shape[2:]])
     yield case("tract_core_scatter_nd", input=x, indices=points, updates=updates, reduction=reduction)
-    expr = draw.one("bmk,bkn->bmn", "bmk,akn->nbam", "bmk,bkn->bmxn", "bmk,bkn->mn")
+    expr = draw.one("bmk,bkn->bmn", "bmk,akn->nbam", "bmk,bkn->bmxn", "bmk,bkn->mn", "bmk,bkn", "bmk,bkn->")
     yield case("tract_core_einsum", inputs=[draw.floats([2, 3, 4]), draw.floats([2, 4, 5])], expr=expr, acc="f32")
 
 

@@ -78,8 +78,7 @@ def run(options: Namespace) -> int:
     _check_files(options)
     model, analysis = load(options.path, options)
     try:
-        request = _request(analysis, options)
-        trials = _trials(model, analysis, request, options.sizes)
+        trials = _trials(model, analysis, options)
         if options.outputs and trials[0].status == "done":
             write_npz(options.outputs, trials[0].arrays)
     except Refusal as refusal:
@@ -118,8 +117,6 @@ def _check_files(options: Namespace) -> None:
 
 
 def _request(analysis: Analysis, options: Namespace) -> Request:
-    if analysis.has_errors:
-        return Request()
     names = list(analysis.inputs)
     expected = read_npz(options.expect)[0] if options.expect else {}
     # One file may hold both sides. Its inputs are fed, unless others are given, and are not expected of the run.
@@ -142,9 +139,18 @@ def _one_input(name: str, file: Path, names: list[str]) -> Array:
     return read_array(file)
 
 
-def _trials(model: Model, analysis: Analysis, request: Request, count: int) -> list[Trial]:
+def _trials(model: Model, analysis: Analysis, options: Namespace) -> list[Trial]:
+    try:
+        request = _request(analysis, options)
+        bound = sizes.bound_by(analysis, request.inputs)
+    except Refusal:
+        if not analysis.has_errors:
+            raise
+        request, bound = Request(), {}  # An error may be what hides an input or its shape, and comes first.
+    if analysis.has_errors:  # It may be one of the sample sizes alone, which arrays replace as `--set` does.
+        analysis, bound = sizes.at_sizes(analysis, bound), {}
     trials: list[Trial] = []
-    for chosen in islice(sizes.choices(analysis, sizes.bound_by(analysis, request.inputs)), count):
+    for chosen in islice(sizes.choices(analysis, bound), options.sizes):
         with progress_bar("running") as progress:
             trial = attempt(model, analysis, chosen, request, progress)
         trials.append(trial._replace(arrays={}) if trials else trial)

@@ -96,7 +96,7 @@ class Executor:
             if not _has_shape(array, ref.inferred.shape):
                 inferred = ", ".join(str(extent) if type(extent) is int else "?" for extent in ref.inferred.shape or ())
                 return f"{named(ref, step.operation)} came out as {list(array.shape)}, but [{inferred}] was inferred"
-            if wanted := self._other_type(ref, array):
+            if ref not in self._quantized and (wanted := self._other_type(ref, array)):
                 return (
                     f"{named(ref, step.operation)} came out as `{dtype_name(array.dtype)}`, but `{wanted}` was inferred"
                 )

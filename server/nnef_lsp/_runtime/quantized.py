@@ -9,7 +9,7 @@ import numpy as np
 
 from nnef_lsp._analysis.lowered import Ref, Step
 from nnef_lsp._runtime import plan
-from nnef_lsp._runtime.elements import Array, DType, converted, dtype_named
+from nnef_lsp._runtime.elements import Array, DType, converted
 from nnef_lsp._runtime.kernels.elementwise import round_half_away
 from nnef_lsp._runtime.kernels.registry import aligned
 from nnef_lsp._syntax import tree
@@ -98,6 +98,9 @@ class QuantizedTypes:
         self._by_name = formats
         self._by_tensor: dict[Ref, Format] = {}
 
+    def __contains__(self, ref: Ref) -> bool:
+        return ref in self._by_tensor
+
     def note_source(self, ref: Ref, array: Array) -> None:
         if ref.name and ref.name in self._by_name and array.dtype.kind in "iu":
             self._by_tensor[ref] = self._by_name[ref.name]
@@ -122,8 +125,7 @@ class QuantizedTypes:
         is_cast = step.operation == "tract_core_cast"
         results = compute(step._replace(operation="copy") if is_cast and any(declared) else step, reals)
         for position, (ref, format) in enumerate(zip(step.results, declared, strict=True)):
-            exact = dtype_named(ref.inferred.dtype)
-            if not format and not is_cast and (exact is None or exact.kind in "iu"):
+            if not format and not is_cast and ref.name:
                 format = next(iter(coded.values()), None)
             if format and (results[position].dtype.kind == "f" or is_cast):
                 results[position] = format.encoded(results[position])

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from nnef_lsp._analysis.model import reanalyse
 from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._dims import Dim, Facts, bind, equal, show_shape, symbol
+from nnef_lsp._codes.run import FAILED_OPERATION
+from nnef_lsp._dims import Dim, Facts, bind, equal, evaluate, show_shape, symbol
 from nnef_lsp._runtime.elements import Array
-from nnef_lsp._runtime.faults import Refusal, listed
+from nnef_lsp._runtime.faults import Fault, Refusal, listed
 
 _LEAST_CHOSEN = 2
 """An extent of 1 broadcasts, and so would hide a mismatch."""
@@ -67,6 +69,27 @@ def choices(analysis: Analysis, bound: Mapping[str, int]) -> Iterator[dict[str, 
 def _next_size(facts: Facts, name: str, sizes: Mapping[str, int]) -> int:
     smaller, larger = facts.nearest(name, sizes[name], {})
     return larger if larger is not None else sizes[name] if smaller is None else smaller
+
+
+def at_sizes(analysis: Analysis, sizes: Mapping[str, int]) -> Analysis:
+    settings = analysis.settings
+    return reanalyse(analysis, settings._replace(sizes={**settings.sizes, **sizes})) if sizes else analysis
+
+
+def wrong_formulas(analysis: Analysis, sizes: Mapping[str, int], real: Mapping[str, tuple[int, ...]]) -> list[Fault]:
+    """The first tensor whose formula does not give its real shape. Formulas hold only at sizes that are accepted."""
+    if analysis.has_errors or not all(evaluate(condition, sizes) for condition in analysis.accepted.conditions):
+        return []
+    for name, tensor in analysis.tensors():
+        statement, shape = analysis.definition(name), real.get(name)
+        if tensor.shape is None or statement is None or shape is None:
+            continue
+        values = [evaluate(extent, sizes) for extent in tensor.shape]
+        if len(values) != len(shape) or any(value not in (None, it) for value, it in zip(values, shape, strict=True)):
+            inferred = f"{show_shape(tensor.shape)} was inferred"
+            message = f"`{name}` came out as {list(shape)} with {shown(sizes)}, but {inferred}"
+            return [Fault(FAILED_OPERATION, statement, message)]
+    return []
 
 
 def shown(sizes: Mapping[str, int]) -> str:

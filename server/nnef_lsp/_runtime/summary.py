@@ -24,7 +24,7 @@ def outcome(trial: Trial) -> str:
     if trial.status == "unsupported":
         return f"Nothing was run: {trial.diagnostics[0].message.removesuffix(', so it cannot be run')}."
     if trial.status == "stopped":
-        return f"The run{at} stopped after {counted(len(trial.tensors), 'tensor')}."
+        return f"The run{at} ended on a fault, after {counted(len(trial.tensors), 'tensor')}."
     unknown = sum(not tensor.confirmed for tensor in trial.tensors.values())
     shapes = "every shape is confirmed"
     if unknown:

@@ -12,16 +12,16 @@ import numpy as np
 from nnef_lsp._analysis.diagnostics import Diagnostic, counted, did_you_mean
 from nnef_lsp._analysis.lowered import Program, Step
 from nnef_lsp._analysis.lowering import LoweringError, lower
-from nnef_lsp._analysis.model import reanalyse
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._analysis.suppression import Suppression
+from nnef_lsp._codes import run as codes
 from nnef_lsp._container import Model
 from nnef_lsp._runtime import memory, plan
 from nnef_lsp._runtime.elements import Array, dtype_name
 from nnef_lsp._runtime.executor import Executor
 from nnef_lsp._runtime.expectations import Expectations, Match, Tolerance
 from nnef_lsp._runtime.faults import Fault, Refusal, Stopped, listed
-from nnef_lsp._runtime.sizes import shown
+from nnef_lsp._runtime.sizes import at_sizes, shown, wrong_formulas
 from nnef_lsp._runtime.sources import Provenance, Sources, declared_dtype
 from nnef_lsp._runtime.statistics import TensorReport, Watcher
 
@@ -70,14 +70,17 @@ def attempt(
     progress: Callable[[int, int], None] | None = None,
 ) -> Trial:
     """Raises `Refusal`, and `ModelError` for a tensor file that cannot be read."""
-    sizes = {**analysis.settings.sizes, **sizes}
-    if sizes != analysis.settings.sizes:
-        analysis = reanalyse(analysis, analysis.settings._replace(sizes=sizes))
+    symbolic, analysis = analysis, at_sizes(analysis, sizes)
+    sizes = dict(analysis.settings.sizes)
     if analysis.has_errors:
         return Trial(sizes, _errors(analysis), "invalid")
-    program = _lowered(analysis, request)
+    try:
+        program = lower(analysis)
+    except LoweringError as error:
+        return Trial(sizes, [_unlowered(analysis, error)], "unsupported")
     if missing := plan.missing_kernels(program):
         return Trial(sizes, [_placed(analysis, fault) for fault in missing], "unsupported")
+    _check_kept(program, request)
     _check_memory(analysis, program, request, model is not None and model.is_archive)
 
     sources = Sources(program, model, analysis.quant, request.seed)
@@ -107,6 +110,8 @@ def attempt(
         raise Refusal(f"the run ran out of memory on line {line}; smaller sizes may help") from None
     seconds = perf_counter() - started
 
+    if not ending and symbolic is not analysis:
+        ending += wrong_formulas(symbolic, sizes, {name: tensor.shape for name, tensor in watcher.tensors.items()})
     matches = expectations.matches() if expectations else []
     faults = [*watcher.faults, *(expectations.faults(matches) if expectations else ())]
     return Trial(
@@ -122,17 +127,20 @@ def attempt(
     )
 
 
-def _lowered(analysis: Analysis, request: Request) -> Program:
-    try:
-        program = lower(analysis)
-    except LoweringError as error:
-        raise Refusal(str(error)) from None
+def _unlowered(analysis: Analysis, error: LoweringError) -> Diagnostic:
+    if error.statement is None:
+        raise Refusal(str(error))
+    is_nested = "tract_core_submodel" in analysis.document.statements[error.statement].form.calls
+    message = "the submodel is not beside the graph, or has errors" if is_nested else str(error)
+    return _placed(analysis, Fault(codes.MISSING_KERNEL, error.statement, f"{message}, so it cannot be run"))
+
+
+def _check_kept(program: Program, request: Request) -> None:
     names = plan.named_tensors(program) if request.keep else {}
     for name in request.keep:
         if name not in names:
             close = did_you_mean(name, names)
             raise Refusal(f"the graph has no tensor `{name}` to keep" + (f"; did you mean `{close}`?" if close else ""))
-    return program
 
 
 def _check_memory(analysis: Analysis, program: Program, request: Request, is_archive: bool) -> None:

@@ -175,4 +175,4 @@ def one_hot(input: Array, /, *, axis: int, dim: int, value_off: float = 0.0, val
 
 @kernel("tract_core_force_eval")
 def force_eval(inputs: Arrays, /, *, slots: Ints) -> Arrays:
-    return [inputs[slot] for slot in slots]
+    return [input for position, input in enumerate(inputs) if position not in slots]

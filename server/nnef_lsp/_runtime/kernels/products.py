@@ -32,8 +32,8 @@ def linear(input: Array, filter: Array, bias: Array, /) -> Array:
 
 
 def parse_expression(expr: str) -> tuple[list[str], str]:
-    operands, arrow, result = expr.replace(" ", "").partition("->")
-    if not arrow:
+    operands, _, result = expr.replace(" ", "").partition("->")
+    if not result:  # To tract, an empty result is one that was left out.
         result = "".join(sorted(letter for letter in set(operands) - {","} if operands.count(letter) == 1))
     return operands.split(","), result
 
