@@ -106,11 +106,20 @@ class GraphChecks:
                     yield from self._on_name(
                         *after, finding._replace(related=self._related(*places[0], "first assigned here"))
                     )
-                elif not self._are_alike(before, after, depth=3):
+                elif not self._are_alike(before, after, depth=3) and not self._is_made_from(after[0], before):
                     finding = Finding(codes.REASSIGNED_NAME, "`{0}` is assigned again, with a different value")
                     yield from self._on_name(
                         *after, finding._replace(related=self._related(*before, "its earlier value"))
                     )
+
+    def _is_made_from(self, order: Order, earlier: tuple[Order, int], through_alias: bool = True) -> bool:
+        """`x = f(x)` is an update and no accident, and so is `t = f(x); x = t`."""
+        statement = self.graph.statement(order)
+        sources = [self._source(statement.slots[slot], order) for slot in statement.form.reads]
+        if earlier in sources:
+            return True
+        is_alias = through_alias and len(sources) == 1 and not statement.form.calls
+        return is_alias and sources[0] is not None and self._is_made_from(sources[0][0], earlier, False)
 
     def _are_alike(self, first: tuple[Order, int], second: tuple[Order, int], depth: int) -> bool:
         """Whether two assignments give one value: known and equal items, or the same call on the same tensors."""

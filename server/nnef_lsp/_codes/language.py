@@ -71,7 +71,8 @@ REASSIGNED_NAME = Code(
     "reassigned-name",
     "warning",
     "tract lets a name be assigned again, and later readers get the new value. Exporters repeat identical statements, "
-    "which is harmless. A different value usually means that two tensors were given one name by accident.",
+    "which is harmless, and so is an update such as `x = relu(x)`. Any other new value usually means that two tensors "
+    "were given one name by accident.",
     _tract("", "y = relu(x);\n    y = neg(x);"),
 )
 UNASSIGNED_RESULT = Code(
