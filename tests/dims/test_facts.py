@@ -186,6 +186,10 @@ def test_a_bound_is_not_blamed_on_a_weaker_one():
     assert solved(["R >= 32", "R // 32 == 7"]) == {"R >= 224": (0, 1), "R <= 255": (1,)}
 
 
+def test_a_relation_names_the_equation_that_made_it_plainer():
+    assert solved(["a == b // 3", "b % 3 == 0"]) == {"3*a == b": (0, 1)}
+
+
 def test_solve_eliminates_helpers():
     assert list(solved(["L == 4*k"], {"L"})) == ["L % 4 == 0"]
     assert list(solved(["L == 2*k + 1", "k <= 10"], {"L"})) == ["L % 2 == 1", "L >= 3", "L <= 21"]

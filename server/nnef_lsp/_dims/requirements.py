@@ -161,7 +161,7 @@ def _settled(claims: _Sourced, base: Facts) -> _Sourced:
             sources = claims.pop(relation)
             others = _assuming(base, _bearing_on(relation, claims))
             plainer = _plainer(relation, others)
-            if plainer is False or (plainer is not relation and plainer is not True):
+            if plainer is not True and plainer is not _plainer(relation, base):
                 sources = sources.union(*_causes(relation, claims, plainer))
             _record(claims, plainer, sources)
             for forced in others.forced_by(plainer):
@@ -172,10 +172,10 @@ def _settled(claims: _Sourced, base: Facts) -> _Sourced:
 
 
 def _causes(relation: Open, claims: _Sourced, plainer: Claim) -> Iterator[frozenset[int]]:
-    """The sources of the equations that took a symbol out of a relation."""
-    gone = relation.symbols if isinstance(plainer, bool) else relation.symbols - plainer.symbols
+    """The sources of the equations that made a relation plainer, or of all that contradicted it."""
     for claim in _open(claims):
-        if claim.symbols & gone and (plainer is False or (isinstance(claim, Comparison) and claim.relation == "==")):
+        is_equation = isinstance(claim, Comparison) and claim.relation == "=="
+        if claim.symbols & relation.symbols and (plainer is False or is_equation):
             yield claims[claim]
 
 
