@@ -89,6 +89,20 @@ def test_inside_a_fragment_the_shapes_of_its_calls():
     assert "At its calls:\n\n- `[2, 1, 8, 8]`\n- `[2, 3, 8, 8]`" in found
 
 
+def test_a_call_in_a_fragment_says_which_call_of_the_fragment_it_is_about():
+    above = KHRONOS + TWICE.replace("a + a", "a $0+ a")
+    assert "Here it gives `[2, 3, 8, 8]`" in shown(graph(FIXED + "y = twice(x);", above))
+    body = FIXED + "s = sum_reduce(x, axes = [1]);\nu = twice(s);\ny = twice(x);"
+    assert "At the fragment's first call it gives `[2, 1, 8, 8]`" in shown(graph(body, above))
+
+
+@pytest.mark.parametrize("marked_line", ["$0t = neg(a);", "t = neg($0a);", "t = $0neg(a);"])
+def test_a_name_that_is_assigned_again_never_shows_its_later_shape(marked_line):
+    body = f"{marked_line} t = sum_reduce(t, axes = [1]); a = t; b = a;"
+    fragment = f"fragment f(a: tensor<scalar>) -> (b: tensor<scalar>) {{ {body} }}\n"
+    assert "[2, 1, 8, 8]" not in shown(graph(FIXED + "y = f(x);", TRACT + fragment))
+
+
 def test_inside_a_fragment_the_shapes_of_its_contract():
     fragment = TWICE.replace("fragment", "#: a: [B, C]\nfragment").replace("b = t", "b = $0t")
     assert "Under the contract: `[B, C]`" in shown(graph(FIXED + "y = relu(x);", KHRONOS + fragment))

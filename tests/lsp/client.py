@@ -9,6 +9,10 @@ import threading
 import time
 from itertools import count
 
+from lsprotocol.converters import get_converter
+from lsprotocol.types import METHOD_TO_TYPES
+
+CONVERTER = get_converter()
 SECONDS = 60
 COMMAND = (sys.executable, "-m", "nnef_lsp", "server", "--stdio")
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -91,6 +95,9 @@ class Client:
         message = self.wait(lambda message: message.get("id") == question["id"] and "method" not in message)
         if "error" in message:
             raise Refused(message["error"])
+        if question["method"] in METHOD_TO_TYPES:
+            # The server builds its answers of plain dicts, so this is where they meet the protocol's types.
+            CONVERTER.structure(message, METHOD_TO_TYPES[question["method"]][1])
         return message["result"]
 
     def request(self, method, params=None):
@@ -107,6 +114,8 @@ class Client:
             if "id" in message and "method" in message:
                 result = [self.settings] if message["method"] == "workspace/configuration" else None
                 self.send({"id": message["id"], "result": result})
+            if message.get("method") in METHOD_TO_TYPES:
+                CONVERTER.structure(message, METHOD_TO_TYPES[message["method"]][0])
             self.unread.append(message)
             found = message if is_wanted(message) else None
         self.unread.remove(found)

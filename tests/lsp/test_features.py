@@ -170,6 +170,12 @@ def test_folding_and_selection(client, uri):
     assert "relu(c)" in texts
 
 
+def test_selection_in_a_very_long_sum(client, uri):
+    client.open(uri, NET.replace("relu(c)", "c" + " + c" * 1500))
+    [chain] = client.ask("selectionRange", uri, positions=[client.at(uri, "y = |c")["position"]])
+    assert client.covered(client.texts[uri], chain["parent"]["range"]) == "c + c"
+
+
 def test_label_link(client, uri, tmp_path):
     (tmp_path / "w.dat").write_bytes(tensor_file(4, 3, 3, 3))
     client.open(uri, NET)

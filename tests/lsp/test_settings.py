@@ -17,9 +17,9 @@ def test_the_file_applies_and_is_followed(client, uri, tmp_path):
 
 
 def test_a_bad_setting_gets_a_message_and_the_default(client, uri, tmp_path):
-    (tmp_path / "nnef-lsp.toml").write_text('dialect = "onnx"\nsizes = {N = 2}')
+    (tmp_path / "nnef-lsp.toml").write_text('dialect = "[onnx](command:x)"\nsizes = {N = 2}')
     assert client.open(uri, NET) == []
-    assert "`dialect` is 'onnx'" in client.sent("window/showMessage")["message"]
+    assert "`dialect` is '[onnx] (command:x)'" in client.sent("window/showMessage")["message"]
     assert "[2, 3, H, W]" in client.hover(uri, "|x = ")
 
 

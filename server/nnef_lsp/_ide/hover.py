@@ -76,9 +76,8 @@ def _of_symbol(analysis: Analysis, cursor: Cursor) -> str:
     ]
     if axes:
         facts.append(f"In {', '.join(axes[:3])}{f' and {len(axes) - 3} more' * (len(axes) > 3)}")
-    for condition, statements in [each for each in analysis.requires if name in symbols_of(each.condition)][
-        :_MOST_LISTED
-    ]:
+    needed = [each for each in analysis.requires if name in symbols_of(each.condition)]
+    for condition, statements in needed[:_MOST_LISTED]:
         lines = [str(hover_tensors.line_of(analysis, index)) for index in statements[:4]]
         where = f"line{'s' * (len(lines) > 1)} {', '.join(lines)}{', …' * (len(statements) > len(lines))}"
         facts.append(f"Needs {code(show(condition))}{f' ({where})' if lines else ''}")

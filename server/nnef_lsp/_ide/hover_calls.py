@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nnef_lsp._analysis.binding import bind
 from nnef_lsp._analysis.fragments import Fragment
-from nnef_lsp._analysis.inspection import CallInfo, calls_in
+from nnef_lsp._analysis.inspection import CallInfo, calls_in, scopes_of
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._ide.cursor import Cursor, nodes_at
 from nnef_lsp._ide.glossary import documented
@@ -26,7 +26,29 @@ def _nodes(analysis: Analysis, offset: int) -> tuple[int, Statement, list[Node]]
 
 
 def _info(analysis: Analysis, index: int, node: Node | None) -> CallInfo | None:
-    return next((info for info in calls_in(analysis, index) if info.node is node), None) if node else None
+    if node is None or _assigns_a_name_again(analysis, index):
+        return None
+    return next((info for info in calls_in(analysis, index) if info.node is node), None)
+
+
+def _fragment_around(analysis: Analysis, index: int) -> Fragment | None:
+    holder = None if index in analysis.body else analysis.outline.block_at(index)
+    return analysis.definitions.fragments.get(holder.name) if holder else None
+
+
+def _assigns_a_name_again(analysis: Analysis, index: int) -> bool:
+    """Whether it reads a name of a fragment that it, or a later statement, assigns. Only the last value is known."""
+    fragment, statement = _fragment_around(analysis, index), analysis.document.statements[index]
+    if fragment is None or statement not in fragment.statements:
+        return False
+    later = fragment.statements[fragment.statements.index(statement) :]
+    assigned = {each.slots[slot] for each in later for slot in each.form.targets}
+    return any(statement.slots[slot] in assigned for slot in statement.form.reads)
+
+
+def _here(analysis: Analysis, index: int) -> str:
+    fragment = _fragment_around(analysis, index)
+    return "At the fragment's first call" if fragment and len(scopes_of(analysis, fragment.name)) > 1 else "Here"
 
 
 def _innermost_call(nodes: list[Node]) -> Call | None:
@@ -64,7 +86,7 @@ def _explained(analysis: Analysis, index: int, info: CallInfo | None) -> str | N
     is_whole = index in analysis.body and isinstance(tree, Assignment) and tree.value is info.node
     result = local_text(info.result)
     macs = cost_text(analysis, analysis.outcome(index).macs, "multiply-adds") if is_whole else None
-    gives = result and f"Here it gives {code(result)}{f', with {macs}' if macs else ''}."
+    gives = result and f"{_here(analysis, index)} it gives {code(result)}{f', with {macs}' if macs else ''}."
     return paragraphs(gives, *(note for _, note in info.notes))
 
 
@@ -93,7 +115,7 @@ def _argument_here(analysis: Analysis, offset: int, parameter: Parameter) -> str
     start, end = analysis.document.statements[index].span(argument.value)
     is_news = value and value.replace(" ", "") != analysis.document.statements[index].text[start:end].replace(" ", "")
     notes = [note for spot, note in info.notes if spot is None or argument.first <= spot.node.first <= argument.last]
-    return paragraphs(f"Here it is {code(value)}." if value and is_news else None, *notes)
+    return paragraphs(f"{_here(analysis, index)} it is {code(value)}." if value and is_news else None, *notes)
 
 
 def of_label(analysis: Analysis, cursor: Cursor) -> str | None:

@@ -94,19 +94,20 @@ def _place(analysis: Analysis, index: int) -> str:
 
 def _origins(analysis: Analysis, index: int, name: str, tensor: Tensor) -> str | None:
     """Nothing for a tensor that takes no extent over from another."""
-    axes_by_origin: dict[tuple[int, str], list[int]] = {}
-    for axis, extent in enumerate(tensor.shape or ()):
-        found = None if extent is UNKNOWN else origin(analysis, name, index + 1, axis)
-        if found is not None:
-            axes_by_origin.setdefault(found, []).append(axis)
-    if tensor.shape is None or all(source == index for source, _ in axes_by_origin):
+    shape = tensor.shape or ()
+    axes_by_origin: dict[tuple[int, str] | None, list[int]] = {}
+    for axis, extent in enumerate(shape):
+        if extent is not UNKNOWN:
+            axes_by_origin.setdefault(origin(analysis, name, index + 1, axis), []).append(axis)
+    if all(found == (index, name) for found in axes_by_origin):
         return None
     lines = []
-    for (source, source_name), axes in axes_by_origin.items():
-        extents = ", ".join(code(shortened(show(tensor.shape[axis]), 40)) for axis in axes)
-        where = "this statement" if source == index else f"{code(source_name)}, {_place(analysis, source)}"
+    for found, axes in axes_by_origin.items():
+        extents = ", ".join(code(shortened(show(shape[axis]), 40)) for axis in axes)
+        where = "far above" if found is None else f"{code(found[1])}, {_place(analysis, found[0])}"
+        where = "this statement" if found == (index, name) else where
         lines.append(f"{'axes' if axes[1:] else 'axis'} {', '.join(map(str, axes))} ({extents}): {where}")
-    return paragraphs("Extents were last changed at:", bullets(lines))
+    return paragraphs("Where each extent was last changed:", bullets(lines))
 
 
 def _labels(analysis: Analysis, index: int) -> Iterator[str]:

@@ -34,6 +34,11 @@ def prose(text: str) -> str:
     return "".join(piece if index % 2 else escaped(piece) for index, piece in enumerate(pieces))
 
 
+def unlinked(text: str) -> str:
+    """For a notification. VS Code shows those as plain text, except that it makes links, to commands too."""
+    return text.replace("](", "] (")
+
+
 def paragraphs(*parts: str | None) -> str:
     return "\n\n".join(filter(None, parts))
 

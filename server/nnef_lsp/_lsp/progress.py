@@ -12,6 +12,8 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
+from nnef_lsp._ide.markdown import unlinked
+
 _SECONDS_TO_ANSWER = 2
 
 
@@ -22,7 +24,7 @@ class ProgressBar:
         self, server: LanguageServer, title: str, cancel: Callable[[], object], token: types.ProgressToken | None = None
     ) -> None:
         self._server = server
-        self._title = title
+        self._title = unlinked(title)
         self._cancel = cancel
         self._token = token
         self._percentage = 0

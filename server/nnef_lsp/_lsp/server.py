@@ -19,6 +19,7 @@ from pygls.exceptions import FeatureRequestError, JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from nnef_lsp import __version__
+from nnef_lsp._ide.markdown import unlinked
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.archives import Archives
 from nnef_lsp._lsp.collector import Collector
@@ -67,7 +68,7 @@ class Server(LanguageServer):
         return get_capability(self.client_capabilities, capability)
 
     def tell(self, kind: types.MessageType, message: str) -> None:
-        self.window_show_message(types.ShowMessageParams(type=kind, message=message))
+        self.window_show_message(types.ShowMessageParams(type=kind, message=unlinked(message)))
 
     def report_server_error(self, error: Exception, source: object) -> None:
         """The log has it, and the client has an error for a request; a pop-up would return with every keystroke."""

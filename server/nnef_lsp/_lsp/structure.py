@@ -19,6 +19,8 @@ from nnef_lsp._lsp.view import View
 from nnef_lsp._lsp.workspace_files import declarations_in
 
 _MOST_WORKSPACE_SYMBOLS = 500
+_MOST_SELECTIONS = 60
+"""Each is nested in the next, and readers of JSON limit the depth."""
 _KINDS = {
     "graph": types.SymbolKind.Module,
     "fragment": types.SymbolKind.Function,
@@ -93,7 +95,9 @@ def on_selection_range(server: Server, view: View, params: types.SelectionRangeP
     chains = []
     for position in params.positions:
         chain: Json = {}
-        for span in reversed(structure.selection_ranges(view.analysis, view.columns.offset(position), view.in_quant)):
+        spans = structure.selection_ranges(view.analysis, view.columns.offset(position), view.in_quant)
+        del spans[_MOST_SELECTIONS // 2 : -_MOST_SELECTIONS // 2]
+        for span in reversed(spans):
             chain = {"range": view.columns.range(*span)} | ({"parent": chain} if chain else {})
         chains.append(chain)
     return chains
