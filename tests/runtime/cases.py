@@ -1,6 +1,7 @@
 """One call of one operation, which can be run by a kernel or written as a graph for another executor."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -113,7 +114,7 @@ def by_peer(peer, graphs, folder):
         (folder / str(index) / "graph.nnef").write_text(text)
         np.savez(folder / str(index) / "in.npz", *inputs.values())
     command = [sys.executable, str(Path(__file__).with_name("peer.py")), peer, str(folder), str(len(graphs))]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"RUST_BACKTRACE": "0"})
     answers = []
     for index in range(len(graphs)):
         saved, refusal = folder / str(index) / "out.npz", folder / str(index) / "refusal.txt"

@@ -1,8 +1,8 @@
 import pytest
 
+from tests.runtime.models import Bench
+
 
 @pytest.fixture
 def bench(tmp_path, capsys):
-    from tests.runtime.models import Bench
-
     return Bench(tmp_path, capsys)

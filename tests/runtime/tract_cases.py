@@ -22,6 +22,9 @@ def _readings(draw):
     pooling = {"input": x, "size": [1, 1, *size], "border": draw.one("constant", "ignore"), **pooling}
     for name in ("max_pool", "avg_pool", "rms_pool"):
         yield case(name, **pooling)
+    yield case("max_pool_with_index", 2, **pooling)
+    spreading = {"size": [1, 1, *size], "border": "constant", "padding": [(0, 0)] * x.ndim, "stride": pooling["stride"]}
+    yield case("debox", input=x, **spreading, dilation=[], output_shape=[], normalize=draw.flag())
     yield case("box", **pooling, normalize=draw.flag())
     yield case("multilinear_upsample", input=x, factor=size, method=draw.one(*METHODS), border="replicate")
     row = draw.floats([3, 9])

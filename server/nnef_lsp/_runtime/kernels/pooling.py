@@ -184,3 +184,23 @@ kernel("avg_pool", dialect="tract")(_spatial_only(avg_pool))
 kernel("rms_pool", dialect="tract")(_spatial_only(rms_pool))
 # tract leaves the padding out of a maximum even where the border is `constant`.
 kernel("max_pool", dialect="tract")(_spatial_only(max_pool, "ignore"))
+
+
+@kernel("max_pool_with_index", dialect="tract")
+def max_pool_with_offset(input: Array, /, *, size: Ints, padding: Pairs, stride: Ints, dilation: Ints) -> Arrays:
+    """tract's index counts the items of the whole channel, not those of the window."""
+    size, padding = [1, 1, *size[2:]], [(0, 0), (0, 0), *padding[2:]] if padding else ()
+    largest, position = max_pool_with_index(
+        input, size=size, border="ignore", padding=padding, stride=stride, dilation=dilation
+    )
+    offsets = np.arange(prod(input.shape[2:]), dtype=np.int64).reshape(1, 1, *input.shape[2:])
+    windows = _windows(offsets, size, "constant", padding, stride, dilation)
+    return largest, np.take_along_axis(windows, position[None], 0)[0]
+
+
+@kernel("debox", dialect="tract")
+def debox_unnormalized(
+    input: Array, /, *, size: Ints, padding: Pairs, stride: Ints, dilation: Ints, output_shape: Ints
+) -> Array:
+    """tract does not read `normalize`."""
+    return debox(input, size=size, padding=padding, stride=stride, dilation=dilation, output_shape=output_shape)
