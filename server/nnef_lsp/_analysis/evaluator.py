@@ -69,7 +69,7 @@ class Evaluator(ExpressionEvaluator):
             message = str(error) if isinstance(error, LimitExceeded) else "this nests deeper than the limit allows"
             self._open.clear()
             self._applying.clear()
-            if self.work_left < self.budget // 2:
+            if self.work_left < self.budget * 0.99:
                 # So that a file of many such statements is still refused quickly.
                 self.budget = max(self.budget // 4, MOST_WORK // 2000)
             frame.findings[:] = [Finding(LIMIT_EXCEEDED, message, assignment.value)]

@@ -12,6 +12,7 @@ from nnef_lsp._analysis.types import (
     ANY,
     INTEGER,
     LOGICAL,
+    MIXED,
     PRIMITIVES,
     SCALAR,
     STRING,
@@ -32,6 +33,7 @@ from nnef_lsp._syntax.tree import BUILTINS, Expression, Type
 
 _ARITHMETIC = ("+", "-", "*", "/", "^")
 _LOGIC = ("&&", "||")
+_KINDS = {tree.Array: "array", tree.Tuple: "tuple"}
 
 
 class ExpressionChecker(Checker, ABC):
@@ -43,7 +45,7 @@ class ExpressionChecker(Checker, ABC):
             case tree.Name():
                 return self.types.get(self.statement.slots[node.slot]) or self.undefined(node)
             case tree.Literal():
-                return literal_type(self.statement.slots[node.slot]) or _MIXED
+                return literal_type(self.statement.slots[node.slot]) or MIXED
             case tree.Call():
                 return self._builtin(node) if node.name.text in BUILTINS else self.infer_call(node, is_nested)
             case tree.Array():
@@ -86,7 +88,7 @@ class ExpressionChecker(Checker, ABC):
         if isinstance(node, tree.Literal):
             if found := mismatched_item(literal_value(self.statement.slots[node.slot]), wanted):
                 return Spot(node, found[0]), found[1], found[2]
-        elif isinstance(node, tree.Array | tree.Tuple) and actual.kind in (wanted.kind, _MIXED.kind):
+        elif isinstance(node, tree.Array | tree.Tuple) and wanted.kind == _KINDS[type(node)]:
             items = wanted.items * len(node.items) if wanted.kind == "array" else wanted.items
             for item, item_wanted in zip(node.items, items, strict=True) if len(items) == len(node.items) else ():
                 if not can_cast(item_type := self._infer_again(item), item_wanted):
@@ -101,16 +103,17 @@ class ExpressionChecker(Checker, ABC):
 
     def _array(self, node: tree.Array) -> Type:
         common: Type | None = ANY
-        for item in [self.infer(item) for item in node.items]:
+        items = [self.infer(item) for item in node.items]
+        for item in items:
             common = common and common_type(common, item)
-        return array_of(common) if common else _MIXED
+        return array_of(common) if common else MIXED._replace(items=(items[0],))
 
     def _tuple(self, node: tree.Tuple) -> Type:
         return Type("tuple", tuple([self.infer(item) for item in node.items]))
 
     def settled(self, node: Expression, actual: Type) -> Type:
         """An array of mixed items is reported where the wanted type shows which one is wrong, or else here."""
-        if contains(actual, _MIXED.kind):
+        if contains(actual, MIXED.kind):
             return self.fail(Finding(TYPE_MISMATCH, "the items of an array need one type", node))
         return actual
 
@@ -251,9 +254,5 @@ class ExpressionChecker(Checker, ABC):
         return PRIMITIVES.get(name) or (INTEGER if name == "length_of" else array_of(INTEGER))
 
 
-_MIXED = Type("mixed")
-"""An array whose items have no common type. It can be cast to nothing."""
-
-
 def _describe(found: Type) -> str:
-    return "an array of mixed types" if contains(found, _MIXED.kind) else describe(found)
+    return "an array of mixed types" if contains(found, MIXED.kind) else describe(found)

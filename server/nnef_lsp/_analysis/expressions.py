@@ -21,7 +21,7 @@ from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.tree import BUILTINS, Expression, Group
 
 MOST_WORK = 2_000_000
-"""For one statement of the graph, with all that it calls. A unit takes about a microsecond."""
+"""For one statement of the graph, with all that it calls. A unit takes a microsecond or two."""
 
 
 class ExpressionEvaluator(ABC):

@@ -86,6 +86,10 @@ class Graph:
             dirty.update(order for order, each in zip(self.orders, statements, strict=True) if is_stale(each))
         self._propagate(dirty)
 
+    def forget_judgement(self) -> None:
+        """Its findings point to the assumptions, so it does not outlive their statements."""
+        self._is_judged = False
+
     def statement(self, order: Order) -> Statement:
         return self.statements[bisect_left(self.orders, order)]
 

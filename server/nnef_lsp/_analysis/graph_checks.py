@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from nnef_lsp._analysis.binding import bind
 from nnef_lsp._analysis.definitions import Definitions
-from nnef_lsp._analysis.diagnostics import Finding, Placed
+from nnef_lsp._analysis.diagnostics import Finding, Placed, has_error
 from nnef_lsp._analysis.graph import Graph
 from nnef_lsp._analysis.headers import graph_header_faults, keyword_faults
 from nnef_lsp._analysis.plans import plan_of, target_nodes, unwrapped
@@ -205,5 +205,6 @@ class GraphChecks:
         finding = Finding(codes.UNUSED_TENSOR, "nothing reads `{0}`")
         for order in {graph.assigned[name][-1][0] for name in unread} - graph.updating:
             statement = graph.statement(order)
-            if all(statement.slots[slot] in unread for slot in statement.form.targets):
+            is_unread = all(statement.slots[slot] in unread for slot in statement.form.targets)
+            if is_unread and not has_error(graph.outcomes[order].findings):
                 yield from self._on_name(order, 0, finding)

@@ -44,6 +44,8 @@ class _Tracer(Evaluator):
     def __init__(self, analysis: Analysis) -> None:
         super().__init__(analysis.definitions, analysis.checks)
         self.analysis = analysis
+        # Nothing is remembered here, so the same graph takes more work than it did in the analysis.
+        self.budget *= 4
         self.steps: list[Step] = []
         self.index = 0
         self._refs: dict[int, Ref] = {}

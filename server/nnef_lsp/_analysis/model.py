@@ -104,6 +104,8 @@ class Analyzer:
             self._proofs, self._entries = {}, {}
             self._graph = Graph(Statements(Evaluator(definitions, FragmentChecks(definitions, {}))), body)
             return self._graph
+        if definitions.assumptions != earlier.assumptions:
+            graph.forget_judgement()
         if definitions.written == earlier.written:
             graph.update(body)
             return graph

@@ -12,6 +12,7 @@ from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._codes import language
 from nnef_lsp._codes.shapes import INVALID_LABEL
 from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE
+from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
 
 Findings: TypeAlias = list[tuple[int, Finding]]
 Ask: TypeAlias = Callable[[str, Settings], Analysis]
@@ -67,6 +68,8 @@ def _as_tract(analysis: Analysis, errors: Findings, ask: Ask) -> Findings:
         any(statements[index].problem for index, _ in errors if index < len(statements))
         or analysis.outline.graph is None
     ):
+        return []
+    if any(finding.code is LIMIT_EXCEEDED for _, finding in errors):
         return []
     if len(statements) > _SMALL_FILE and not any(finding.code in _TYPICAL_OF_TRACT for _, finding in errors):
         return []

@@ -59,7 +59,7 @@ def visible(assignments: Assignments, reader: Order, last_wins: bool) -> tuple[O
 
 @lru_cache(maxsize=8192)
 def _simplified(tensor: Tensor, facts: Facts) -> Tensor:
-    shape = tensor.shape and tuple(min(extent, facts.simplify(extent), key=complexity) for extent in tensor.shape)
+    shape = tensor.shape and tuple(min(facts.simplify(extent), extent, key=complexity) for extent in tensor.shape)
     return Tensor(tensor.type, shape, tensor.dtype, tensor.items)
 
 

@@ -12,6 +12,8 @@ from nnef_lsp._syntax.tree import Group, Type
 
 ANY = Type("any")
 """The type of what could not be understood. It fits everywhere, so that a fault is reported once."""
+MIXED = Type("mixed")
+"""An array whose items have no common type, with that of the first if it is known. It can be cast to nothing."""
 INTEGER, SCALAR, LOGICAL, STRING, GENERIC = map(Type, ("integer", "scalar", "logical", "string", "?"))
 PRIMITIVES = {primitive.kind: primitive for primitive in (INTEGER, SCALAR, LOGICAL, STRING, GENERIC)}
 
@@ -131,7 +133,7 @@ def generic_candidates(actual: Type, declared: Type) -> Iterator[Type]:
             yield actual
     elif declared.kind == "tensor" and actual.kind in PRIMITIVES and declared.items:
         yield from generic_candidates(actual, declared.items[0])
-    elif declared.kind == actual.kind:
+    elif declared.kind == actual.kind or (declared.kind, actual.kind) == ("array", MIXED.kind):
         for item, declared_item in zip(actual.items, declared.items, strict=False):
             yield from generic_candidates(item, declared_item)
 

@@ -1,0 +1,144 @@
+"""Times `check` and the server beside the Khronos parser, interleaved, and prints the table of docs/performance.md.
+
+Run it from the repository's root: python -m benchmarks.speed
+"""
+
+import argparse
+import compileall
+import gc
+import os
+import re
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import nnef
+
+import nnef_lsp
+from benchmarks.graphs import convolutional, language_model
+from benchmarks.processes import measured
+from tests.lsp.client import Client
+
+KHRONOS = "import sys, nnef; nnef.infer_shapes(nnef.parse_file(sys.argv[1]))"
+KEYSTROKES = 30
+SCREEN = 60
+
+
+def timed(work: Callable[[], object]) -> float:
+    gc.disable()
+    start = time.perf_counter()
+    work()
+    seconds = time.perf_counter() - start
+    gc.enable()
+    return seconds
+
+
+def khronos_seconds(path: Path) -> float:
+    gc.collect()
+    start = time.perf_counter()
+    nnef.infer_shapes(nnef.parse_file(str(path)))
+    return time.perf_counter() - start
+
+
+def editor_seconds(path: Path, resize: tuple[str, str]) -> dict[str, float]:
+    """Times at the client, over standard input and output."""
+    text, uri = path.read_text(), path.as_uri()
+    middle = re.compile(r"\n    (\w+) = (?:add|mul)\(.*").search(text, len(text) // 2)
+    name, end = middle[1], middle.end()
+    with Client() as client:
+        client.initialize()
+        if any(found["severity"] <= 2 for found in client.open(uri, text)):
+            raise SystemExit(f"{path} is not valid")
+
+        def edit(start: int, stop: int, new: str) -> float:
+            message = client.change(uri, start, stop, new)
+            return timed(lambda: (client.send(message), client.diagnostics(uri)))
+
+        def request(method: str, params: dict) -> float:
+            return statistics.median(timed(lambda: client.request(f"textDocument/{method}", params)) for _ in range(9))
+
+        typed = f"\n    fresh = add({name}, {name});".ljust(KEYSTROKES)
+        keys = sorted([edit(end + at, end + at, key) for at, key in enumerate(typed)][-KEYSTROKES:])
+        screen = client.span(uri, end, end + len("".join(text[end:].splitlines(keepends=True)[:SCREEN])))
+        found = {
+            "keystroke": statistics.median(keys),
+            "slow keystroke": keys[-2],
+            "hover": request("hover", client.at(uri, f" |{name} =")),
+            "completion": request("completion", client.at(uri, "fresh = add(|")),
+            "hints": request("inlayHint", {"textDocument": {"uri": uri}, "range": screen}),
+        }
+        start = text.index(resize[0])
+        return found | {"resize": edit(start, start + len(resize[0]), resize[1])}
+
+
+def measure(folder: Path, rounds: int) -> dict[str, float]:
+    texts = {str(count): convolutional(count) for count in (200, 5_000, 20_000, 200_000)}
+    texts |= {"symbolic": convolutional(20_000, symbolic=True), "model": language_model(5_000)}
+    paths = {name: folder / name / "graph.nnef" for name in texts}
+    for name, path in paths.items():
+        path.parent.mkdir()
+        path.write_text(texts[name])
+    # An installation compiles the bytecode, and the first run caches the parser's tables.
+    compileall.compile_dir(Path(nnef_lsp.__file__).parent, quiet=1)
+    measured("-m", "nnef_lsp", "check", paths["200"])
+    samples = defaultdict(list)
+    for _ in range(rounds):
+        for name, path in paths.items():
+            commands = {"check": ("-m", "nnef_lsp", "check", path), "khronos": ("-c", KHRONOS, path)}
+            for tool in commands if name in ("200", "5000", "20000") else ["check"]:
+                for field, value in measured(*commands[tool])._asdict().items():
+                    samples[f"{tool} {name} {field}"].append(value)
+        for name, peer, resize in (
+            ("20000", "20000", ("256, 256", "320, 192")),
+            ("model", "5000", ("[B, S]", "[B, 2*S]")),
+        ):
+            samples[f"parse {name}"].append(khronos_seconds(paths[peer]))
+            for work, seconds in editor_seconds(paths[name], resize).items():
+                samples[f"{work} {name}"].append(seconds)
+    return {name: statistics.median(values) for name, values in samples.items()}
+
+
+EDITOR_ROWS = (
+    ("A keystroke to its diagnostics, median", "keystroke", 0.05),
+    ("The same, second slowest of 30", "slow keystroke", 0.1),
+    ("Hover", "hover", 0.01),
+    ("Completion", "completion", 0.05),
+    ("Hints for one screen", "hints", 0.05),
+    ("An edit of the input's size", "resize", 1),
+)
+CHECK_ROWS = (
+    ("`check` on 200 statements", "check 200 seconds", "khronos 200 seconds", 2),
+    ("`check` on 20,000 statements", "check 20000 seconds", "khronos 20000 seconds", 2),
+    ("Its peak memory", "check 20000 megabytes", "khronos 20000 megabytes", 1.5),
+    ("With the input symbolic, against our own", "check symbolic cpu_seconds", "check 20000 cpu_seconds", 2),
+    ("On 200,000 statements, against our own", "check 200000 cpu_seconds", "check 20000 cpu_seconds", 15),
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    rounds = parser.parse_args().rounds
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Spares the peer's NumPy the start of idle threads.
+    with tempfile.TemporaryDirectory() as folder:
+        found = measure(Path(folder), rounds)
+
+    def shown(name: str) -> str:
+        return f"{found[name]:.0f} MB" if name.endswith("megabytes") else f"{1000 * found[name]:,.1f} ms"
+
+    rows = [(title, f"{work} 20000", "parse 20000", most) for title, work, most in EDITOR_ROWS] + list(CHECK_ROWS)
+    print("| Work | Ours | Against | Ratio | Target |\n|---|--:|--:|--:|--:|")
+    for title, ours, peer, most in rows:
+        ratio = found[ours] / found[peer]
+        print(f"| {title} | {shown(ours)} | {shown(peer)} | {ratio:.3g} | {most}{' (missed)' * (ratio > most)} |")
+    print("\n| Work on the language model | Ours | Against | Ratio |\n|---|--:|--:|--:|")
+    rows = [(title, f"{work} model", "parse model") for title, work, _ in EDITOR_ROWS]
+    for title, ours, peer in (*rows, ("`check`", "check model seconds", "khronos 5000 seconds")):
+        print(f"| {title} | {shown(ours)} | {shown(peer)} | {found[ours] / found[peer]:.3g} |")
+
+
+if __name__ == "__main__":
+    main()
