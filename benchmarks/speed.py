@@ -48,7 +48,7 @@ def editor_seconds(path: Path, resize: tuple[str, str]) -> dict[str, float]:
     text, uri = path.read_text(), path.as_uri()
     middle = re.compile(r"\n    (\w+) = (?:add|mul)\(.*").search(text, len(text) // 2)
     name, end = middle[1], middle.end()
-    with Client() as client:
+    with Client(checks_types=False) as client:
         client.initialize()
         if any(found["severity"] <= 2 for found in client.open(uri, text)):
             raise SystemExit(f"{path} is not valid")

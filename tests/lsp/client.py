@@ -34,7 +34,8 @@ class Refused(Exception):
 
 
 class Client:
-    def __init__(self, command=COMMAND):
+    def __init__(self, command=COMMAND, checks_types=True):
+        self.types = METHOD_TO_TYPES if checks_types else {}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log)
         self.encoding = "utf-16"
@@ -95,9 +96,9 @@ class Client:
         message = self.wait(lambda message: message.get("id") == question["id"] and "method" not in message)
         if "error" in message:
             raise Refused(message["error"])
-        if question["method"] in METHOD_TO_TYPES:
+        if question["method"] in self.types:
             # The server builds its answers of plain dicts, so this is where they meet the protocol's types.
-            CONVERTER.structure(message, METHOD_TO_TYPES[question["method"]][1])
+            CONVERTER.structure(message, self.types[question["method"]][1])
         return message["result"]
 
     def request(self, method, params=None):
@@ -114,8 +115,8 @@ class Client:
             if "id" in message and "method" in message:
                 result = [self.settings] if message["method"] == "workspace/configuration" else None
                 self.send({"id": message["id"], "result": result})
-            if message.get("method") in METHOD_TO_TYPES:
-                CONVERTER.structure(message, METHOD_TO_TYPES[message["method"]][0])
+            if message.get("method") in self.types:
+                CONVERTER.structure(message, self.types[message["method"]][0])
             self.unread.append(message)
             found = message if is_wanted(message) else None
         self.unread.remove(found)

@@ -1,0 +1,161 @@
+"""`check`, `shapes` and `format`, as a user or a script sees them."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+GRAPH = """version 1.0;
+
+graph net( x ) -> ( y )
+{
+    x = external(shape = [2, 6]);  #: [N, L]
+    y = reshape(x, shape = [0, -1, 2]);
+}
+"""
+FAULTY = GRAPH.replace("reshape", "reshap")
+
+
+def saved(text, name="graph.nnef"):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def test_the_examples_are_clean_and_formatted(cli):
+    assert cli("check", EXAMPLES) == (0, "Checked 3 models: no faults.\n", "")
+    assert cli("format", "--check", EXAMPLES).status == 0
+
+
+def test_an_excerpt_marks_the_fault(cli):
+    saved(FAULTY)
+    assert cli("check") == (
+        1,
+        "error[unknown-operation]: there is no operation `reshap`\n"
+        " --> graph.nnef:6:9\n"
+        "6 |     y = reshap(x, shape = [0, -1, 2]);\n"
+        "  |         ^^^^^^\n"
+        "help: did you mean `reshape`?\n\n"
+        "Checked 1 model: 1 error.\n",
+        "",
+    )
+
+
+def test_the_other_formats(cli):
+    saved(FAULTY, "a,b/graph.nnef")
+    concise, github, as_json = (cli("check", "--output-format", name).out for name in ("concise", "github", "json"))
+    assert concise == "a,b/graph.nnef:6:9: error[unknown-operation] there is no operation `reshap`\n"
+    assert github.startswith(
+        "::error file=a%2Cb/graph.nnef,line=6,endLine=6,title=unknown-operation,col=9,endColumn=15::"
+    )
+    assert github.count("\n") == 1
+    [found] = json.loads(as_json)["diagnostics"]
+    assert [found[key] for key in ("line", "column", "end_line", "end_column")] == [6, 9, 6, 15]
+
+
+def test_colour_is_for_a_terminal_and_a_model_cannot_steer_one(cli, monkeypatch):
+    saved(FAULTY.replace("2]);\n}", "2]);  # \x1b[2J\n}"))
+    assert "\x1b" not in cli("check").out
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    coloured = cli("check").out
+    assert "\x1b[1;31m" in coloured
+    assert "\x1b[2J" not in coloured
+
+
+def test_a_warning_fails_only_on_request(cli):
+    saved(GRAPH)
+    assert (cli("check").status, cli("check", "--error-on-warning").status) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["check", "missing"], "missing"),
+        (["check", "--set", "M=2"], "the symbols are N, L"),
+        (["shapes", ".", "--shape", "z=[1]"], "the inputs are x"),
+        (["shapes", ".", "--shape", "x=[1,"], "is not a shape"),
+        (["shapes", ".", "--set", "N=two"], "whole number"),
+        (["shapes", ".", "--set", "N=-1"], "whole number"),
+    ],
+)
+def test_a_command_that_cannot_do_its_job_says_why(cli, arguments, said):
+    saved(GRAPH)
+    done = cli(*arguments)
+    assert (done.status, said in done.err, done.out) == (2, True, "")
+
+
+def test_shapes_as_json(cli):
+    report = json.loads(cli("shapes", saved(GRAPH), "--output-format", "json", "--plan", "--cost").out)
+    assert (report["symbols"], report["requires"]) == (["N", "L"], ["L % 2 == 0"])
+    assert report["tensors"]["y"] == {"type": "scalar", "shape": ["N", "L // 2", 2]}
+    assert {name: eval(str(cost), {"N": 3, "L": 8}) for name, cost in report["cost"].items()} == {
+        "parameters": 0,
+        "macs": 0,
+        "activation_bytes": 96,
+        "peak_bytes": 96,
+    }
+    assert [(each["name"], each["offset"]) for each in report["plan"]["tensors"]] == [("y", 0)]
+    assert [each["line"] for each in report["statements"]] == [5, 6]
+
+
+def test_shapes_are_printed_errors_or_not(cli):
+    done = cli("shapes", saved(FAULTY), "--output-format", "json")
+    assert (done.status, json.loads(done.out)["tensors"]["y"]) == (1, {"type": None, "shape": None})
+
+
+def test_options_win_over_the_settings_file_and_a_bad_setting_is_named(cli):
+    saved("colour = true\n[sizes]\nN = 3\nL = 4\n", "nnef-lsp.toml")
+    done = cli("shapes", saved(GRAPH, "deep/graph.nnef"), "--set", "L=8", "--output-format", "json")
+    assert json.loads(done.out)["tensors"]["y"]["shape"] == [3, 4, 2]
+    assert "`colour` is not a setting" in done.err
+
+
+@pytest.mark.parametrize(
+    "variant",
+    ["\ufeff" + GRAPH, GRAPH.replace("\n", "\r\n"), GRAPH.rstrip(), GRAPH.replace(";\n\n", ";  # größe\n\n")],
+    ids=["BOM", "CRLF", "no last newline", "accents"],
+)
+def test_a_file_as_people_save_it_gives_the_same(cli, variant):
+    clean = cli("shapes", saved(GRAPH, "é/graph.nnef"), "--output-format", "json")
+    assert cli("shapes", saved(variant, "é/graph.nnef"), "--output-format", "json") == clean
+
+
+@pytest.mark.parametrize("command", ["check", "shapes"])
+def test_text_that_is_not_utf8_is_named_as_such(cli, command):
+    done = cli(command, saved(GRAPH.replace(";\n\n", ";\n# größe\n").encode("latin-1")), "--output-format", "json")
+    [found] = json.loads(done.out)["diagnostics"]
+    assert (done.status, found["code"], found["line"]) == (1, "not-utf8", 2)
+
+
+def test_format_keeps_the_mark_the_line_ends_and_the_mode(cli):
+    neat = ("\ufeff" + GRAPH.replace("\n", "\r\n")).encode()
+    path = saved(neat.replace(b" = ", b"="))
+    path.chmod(0o640)
+    assert cli("format", "--check").status == 1
+    assert path.read_bytes() != neat
+    assert cli("format").status == 0
+    assert (path.read_bytes(), path.stat().st_mode & 0o777, len(list(Path().iterdir()))) == (neat, 0o640, 1)
+
+
+def test_a_failed_write_loses_nothing(cli, monkeypatch):
+    def fail(*_):
+        raise OSError("the disk is full")
+
+    messy = GRAPH.replace(" = ", "=")
+    path = saved(messy)
+    monkeypatch.setattr("os.fsync", fail)
+    assert cli("format").status == 2
+    assert (path.read_text(), len(list(Path().iterdir()))) == (messy, 1)
+
+
+def test_check_starts_lightly():
+    script = "import sys; from nnef_lsp._cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "check", EXAMPLES / "unet"], capture_output=True, text=True, check=True
+    )
+    assert {"lark"} == {"lark", "sympy", "z3", "numpy", "pygls", "lsprotocol"} & set(done.stdout.split())
