@@ -111,10 +111,7 @@ class Evaluator(ExpressionEvaluator):
         effect = self.apply_operation(callee, arguments, generic, site, frame)
         if effect.faults:
             frame.findings += map(site.finding, effect.faults)
-        for demand in effect.demands:
-            frame.needs.append(
-                Need(demand.condition, site.finding(demand.fault), demand.kind, demand.compared, demand.unless)
-            )
+        frame.needs += map(site.need, effect.demands)
         if effect.macs != 0:
             frame.macs += effect.macs
         if callee.name == "variable":

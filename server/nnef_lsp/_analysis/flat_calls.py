@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from nnef_lsp._analysis.binding import bind
 from nnef_lsp._analysis.coercion import coercers
 from nnef_lsp._analysis.diagnostics import Spot
 from nnef_lsp._analysis.evaluator import Evaluator
 from nnef_lsp._analysis.fragments import SCAN
+from nnef_lsp._analysis.frames import Site
 from nnef_lsp._analysis.operators import Invalid
 from nnef_lsp._analysis.state import Outcome, Variable
 from nnef_lsp._ops.registry import Operation, apply
@@ -26,6 +28,7 @@ class FlatCall:
         self.generic = call.generic.text if call.generic else operation.signature.default_type
         self.names = [(at, form.reads.index(node.slot)) for at, node in enumerate(given) if isinstance(node, Name)]
         self.literals = [(at, node.slot) for at, node in enumerate(given) if isinstance(node, Literal)]
+        self.need = lru_cache(maxsize=256)(Site(call, operation.signature, given).need)
         self.label = Spot(given[1]) if operation.name == "variable" and given[1] else None
         self.constants = [
             () if node else each.default for each, node in zip(operation.signature.parameters, given, strict=True)
@@ -38,7 +41,7 @@ class FlatCall:
                 self.constants[at] = coerce(self.constants[at])
 
     def outcome(self, slots: tuple[str, ...], values: Sequence[Value], evaluator: Evaluator) -> Outcome | None:
-        """None if there is anything to report or to prove, which takes the evaluator."""
+        """None if there is anything to report, which takes the evaluator."""
         arguments = self.constants.copy()
         for position, read in self.names:
             arguments[position] = values[read]
@@ -50,10 +53,10 @@ class FlatCall:
         except Invalid:
             return None
         effect = apply(self.operation, tuple(arguments), self.generic, evaluator)
-        if effect.faults or effect.demands or type(effect.result) is not Tensor:
+        if effect.faults or type(effect.result) is not Tensor:
             return None
         variables = (Variable(None, self.label, effect.result),) if self.label else ()
-        return Outcome((effect.result,), (), (), effect.macs, variables)
+        return Outcome((effect.result,), (), tuple(map(self.need, effect.demands)), effect.macs, variables)
 
 
 def flat_call(form: Form, evaluator: Evaluator) -> FlatCall | None:

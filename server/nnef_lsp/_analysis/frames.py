@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from nnef_lsp._analysis.diagnostics import Extent, Finding, Need, Spot
 from nnef_lsp._analysis.state import Variable
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts
-from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.effect import Demand, Fault, Place
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.statement import Statement
@@ -84,6 +84,9 @@ class Site(NamedTuple):
         return Finding(
             fault.code, fault.message, at or self.head, subjects, fault.severity, fault.help, replacement, sides
         )
+
+    def need(self, demand: Demand) -> Need:
+        return Need(demand.condition, self.finding(demand.fault), demand.kind, demand.compared, demand.unless)
 
     def _subject(self, place: Place) -> Spot | str:
         spot = self.spot(place) if self._is_exact(place) else None
