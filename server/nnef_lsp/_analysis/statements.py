@@ -58,14 +58,17 @@ class Statements:
         return plan_of(statement.form).operation in self._inputs
 
     def outcome(self, statement: Statement, values: Sequence[Value], is_resolved: bool) -> Outcome:
-        """`values` are those of `form.reads`: None for a name that is not defined, and then `is_resolved` is false."""
+        """`values` are those of `form.reads`: None for a name that is not defined, and then `is_resolved` is false.
+
+        tract may take such a name for a symbol, so there the outcome depends on the name, and is not shared.
+        """
         form, slots = statement.form, statement.slots
         plan: Plan = form.plan or plan_of(form)
         text = statement.text
         is_own = "#:" in text or plan.operation in self._inputs or len(text) > _LONGEST_KEY
         if (
             is_own
-            or not (plan.shareable and is_resolved)
+            or not (plan.shareable and (is_resolved or self.evaluator.typed))
             or (plan.label is not None and not _is_plain_label(slots[plan.label]))
         ):
             outcome = self._evaluate(statement, plan, values)
