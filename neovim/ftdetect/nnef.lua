@@ -1,0 +1,4 @@
+vim.filetype.add({
+  extension = { nnef = "nnef" },
+  filename = { ["graph.quant"] = "nnefquant" },
+})

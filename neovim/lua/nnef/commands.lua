@@ -1,0 +1,56 @@
+-- :NnefRun and :NnefSizes.
+local M = {}
+
+local function complain(message)
+  vim.notify(message, vim.log.levels.ERROR)
+end
+
+local function execute(command, argument)
+  local client = vim.lsp.get_clients({ name = "nnef", bufnr = 0 })[1]
+  if not client then
+    return complain("the NNEF server is not attached to this buffer: see :checkhealth nnef")
+  end
+  argument.uri = vim.uri_from_bufnr(0)
+  client:exec_cmd({ title = command, command = command, arguments = { argument } }, { bufnr = 0 }, function(failure)
+    if failure then
+      complain(failure.message)
+    end
+  end)
+end
+
+local function symbols()
+  return vim.tbl_get(vim.b.nnef_status or {}, "symbols")
+end
+
+--- The server shows the summary itself.
+function M.run()
+  execute("nnef.server.run", {})
+end
+
+--- @param text string Such as `N=4 H=64` or `N = 4, H = 64`. If empty, it frees the symbols.
+function M.set_sizes(text)
+  local sizes, known = vim.empty_dict(), symbols()
+  for binding in text:gsub("%s*=%s*", "="):gmatch("[^%s,]+") do
+    local name, size = binding:match("^([^=]+)=(%d+)$")
+    if not name then
+      return complain(("`%s` is not a symbol with its size, such as `N=4`"):format(binding))
+    elseif known and not vim.list_contains(known, name) then
+      local choice = #known > 0 and table.concat(known, ", ") or "none"
+      return complain(("`%s` is not a symbol of this graph, which has %s"):format(name, choice))
+    end
+    sizes[name] = tonumber(size)
+  end
+  execute("nnef.server.configure", { sizes = sizes })
+end
+
+function M.complete_sizes(typed)
+  local found = {}
+  for _, symbol in ipairs(symbols() or {}) do
+    if vim.startswith(symbol, typed) then
+      table.insert(found, symbol .. "=")
+    end
+  end
+  return found
+end
+
+return M

@@ -1,0 +1,36 @@
+if vim.g.loaded_nnef then
+  return
+end
+vim.g.loaded_nnef = true
+
+if vim.fn.has("nvim-0.11") == 0 then
+  vim.notify("nnef-lsp needs Neovim 0.11 or newer", vim.log.levels.WARN)
+  return
+end
+
+vim.lsp.enable("nnef")
+
+-- Not `on_attach`, which a user's own would replace.
+vim.api.nvim_create_autocmd("LspAttach", {
+  group = vim.api.nvim_create_augroup("nnef", {}),
+  callback = function(event)
+    local client = vim.lsp.get_client_by_id(event.data.client_id)
+    if client and client.name == "nnef" then
+      vim.lsp.inlay_hint.enable(true, { bufnr = event.buf })
+    end
+  end,
+})
+
+vim.api.nvim_create_user_command("NnefRun", function()
+  require("nnef.commands").run()
+end, { desc = "Run the graph in this buffer" })
+
+vim.api.nvim_create_user_command("NnefSizes", function(command)
+  require("nnef.commands").set_sizes(command.args)
+end, {
+  desc = "Bind the symbols of this buffer, as in N=4 H=64, or free them all",
+  nargs = "*",
+  complete = function(typed)
+    return require("nnef.commands").complete_sizes(typed)
+  end,
+})
