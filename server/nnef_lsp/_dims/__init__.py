@@ -7,6 +7,7 @@ and z3. sympy and z3 are imported only when a question gets as far as needing th
 from nnef_lsp._dims.conditions import Condition, all_of, any_of, at_least, at_most, divides, equal, negate, unequal
 from nnef_lsp._dims.division import ceil_div, exact_quotient
 from nnef_lsp._dims.extrema import maximum, minimum
+from nnef_lsp._dims.factoring import plain_factors
 from nnef_lsp._dims.facts import Always, Facts, Never, Sometimes, Undecided, Verdict, bind
 from nnef_lsp._dims.polynomial import UNKNOWN, Dim, Poly, TooComplex, Unknown, complexity, product, symbol, total
 from nnef_lsp._dims.printer import show, show_shape
@@ -42,6 +43,7 @@ __all__ = [
     "maximum",
     "minimum",
     "negate",
+    "plain_factors",
     "product",
     "show",
     "show_shape",

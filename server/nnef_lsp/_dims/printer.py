@@ -96,6 +96,9 @@ def _plainest(dim: Known) -> _Text:
         with suppress(TooComplex):
             if dim.weight <= 4 and (cases := as_extremum(dim)) is not None:
                 forms.insert(0, _extremum(*cases))
+            if len(dim.terms) == 2 and dim.constant and (cases := as_extremum(dim)) and len(cases[1]) > 2:
+                # The constant is only the first operand's, and would have to be taken off all the others.
+                return _extremum(*cases)
             forms += map(_sum, _other_forms(dim))
     return min(forms, key=lambda form: _effort(form.text))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-from nnef_lsp._analysis.cost import tensor_bytes
+from nnef_lsp._analysis.activations import tensor_bytes
 from nnef_lsp._analysis.inspection import local_types, scopes_of
 from nnef_lsp._analysis.origins import origin
 from nnef_lsp._analysis.result import Analysis
