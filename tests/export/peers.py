@@ -1,5 +1,6 @@
 """Runs a model's folder in Khronos's package or in tract, in a process of its own, since both can abort."""
 
+import faulthandler
 import json
 import os
 import pickle
@@ -7,6 +8,8 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+
+LONGEST_SECONDS = 30
 
 
 class PeerError(Exception):
@@ -81,9 +84,12 @@ def run_khronos(folder, inputs):
 if __name__ == "__main__":
     while sys.stdin.buffer.peek(1):
         name, *arguments = pickle.load(sys.stdin.buffer)
+        # tract's optimiser can run without end.
+        faulthandler.dump_traceback_later(LONGEST_SECONDS, exit=True)
         try:
             reply = True, globals()[name](*arguments)
         except Exception as error:
             reply = False, f"{type(error).__name__}: {error}".partition("Stack backtrace")[0]
+        faulthandler.cancel_dump_traceback_later()
         pickle.dump(reply, sys.stdout.buffer)
         sys.stdout.buffer.flush()

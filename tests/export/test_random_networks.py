@@ -61,7 +61,8 @@ def check_network(seed, folder, peer):
         assert agree(found, computed(source, x)), x.shape
 
 
-@pytest.mark.parametrize("seed", range(20))
+# The later seeds subtract a symbol in a division, stride after a reshape, or give tract hard formulas.
+@pytest.mark.parametrize("seed", [*range(12), 27, 74, 97, 249, 306, 442, 838])
 def test_tract_agrees_at_accepted_sizes(tmp_path, peer, seed):
     check_network(seed, tmp_path, peer)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.evaluator import Evaluator, Expansion
+from nnef_lsp._analysis.evaluator import Evaluator
+from nnef_lsp._analysis.fragment_calls import Expansion
 from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.frames import Frame, Site
 from nnef_lsp._analysis.limits import deep_recursion

@@ -26,15 +26,15 @@ def open_model(path: Path | str, progress: Progress | None = None, cancelled: Ca
     if os.path.isdir(path):
         return _open_folder(path)
     start = _first_bytes(path)
-    if start.startswith(b"\x1f\x8b") or start.startswith((b"ustar\0", b"ustar  \0"), _TAR_MAGIC_OFFSET):
-        from nnef_lsp._container.archive import open_archive
-
-        return open_archive(path, progress, cancelled)
     for magic, reason in _OTHER_FILES.items():
         if start.startswith(magic):
             raise ModelError(f"`{path}` {reason}")
-    if path.name.endswith(_ARCHIVE_SUFFIXES):
-        raise ModelError(f"`{path}` is not a tar or gzipped tar archive" if start else f"`{path}` is empty")
+    is_tar = start.startswith((b"ustar\0", b"ustar  \0"), _TAR_MAGIC_OFFSET)
+    # The oldest tar format has no mark, so the name counts too.
+    if is_tar or start.startswith(b"\x1f\x8b") or path.name.endswith(_ARCHIVE_SUFFIXES):
+        from nnef_lsp._container.archive import open_archive
+
+        return open_archive(path, progress, cancelled)
     return FolderModel(path)
 
 

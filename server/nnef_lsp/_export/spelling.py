@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import reduce
+from itertools import product
 
 from nnef_lsp._analysis.lowered import LITERAL, Ref
 from nnef_lsp._dims import UNKNOWN, Dim, Poly
@@ -83,31 +86,63 @@ class Speller:
 
 def formula(dim: Dim) -> str:
     """In tract's syntax, which has no sign on a symbol and in which `/` is the division of integers."""
-    if not isinstance(dim, Poly):
-        return str(dim)
-    text = ""
-    for monomial, coefficient in sorted(dim.terms.items(), key=lambda term: term[1] < 0):
-        factors = [str(abs(coefficient))] * (abs(coefficient) != 1 or not monomial)
-        factors += [_atom(atom, is_alone=len(dim.terms) == len(monomial) == coefficient == 1) for atom in monomial]
-        text += (f"{(text and ' ') or '0 '}- " if coefficient < 0 else text and " + ") + " * ".join(factors)
-    return text
+    return _sum(_terms(dim)) if isinstance(dim, Poly) else str(dim)
 
 
 def factor(dim: Dim) -> str:
-    text = formula(dim)
+    return _grouped(formula(dim))
+
+
+_Terms = Counter[tuple[str, ...]]
+"""A coefficient for each product of spelt factors."""
+
+
+def _grouped(text: str) -> str:
     return f"({text})" if " " in text else text
 
 
-def _atom(atom: Atom, is_alone: bool) -> str:
+def _sum(terms: _Terms) -> str:
+    text = ""
+    listed = sorted((term for term in terms.items() if term[1]), key=lambda term: (term[1] < 0, not term[0]))
+    for factors, coefficient in listed:
+        parts = [str(abs(coefficient))] * (abs(coefficient) != 1 or not factors) + list(factors)
+        if len(listed) == len(parts) == coefficient == 1:
+            return parts[0]
+        sign = (" - " if text else "0 - ") if coefficient < 0 else " + " if text else ""
+        text += sign + " * ".join(map(_grouped, parts))
+    return text or "0"
+
+
+def _terms(dim: int | Poly) -> _Terms:
+    total: _Terms = Counter()
+    for monomial, coefficient in dim.terms.items() if isinstance(dim, Poly) else [((), dim)]:
+        for choice in product(*(_atom(atom).items() for atom in monomial)):
+            factors = tuple(sorted(text for texts, _ in choice for text in texts))
+            total[factors] += coefficient * math.prod(times for _, times in choice)
+    return total
+
+
+def _atom(atom: Atom) -> _Terms:
     if isinstance(atom, Symbol):
-        return spell_name(atom.name)
+        return Counter({(spell_name(atom.name),): 1})
     if isinstance(atom, Extremum):
-        name, (first, *others) = "max" if atom.sign > 0 else "min", map(formula, atom.operands)
-        for other in others:
-            first = f"{name}({first}, {other})"
-        return first
+        name = "max" if atom.sign > 0 else "min"
+        return Counter({(reduce(lambda left, right: f"{name}({left}, {right})", map(formula, atom.operands)),): 1})
     assert isinstance(atom, Quotient)
-    if isinstance(atom.divisor, Poly):
-        raise Refused(f"tract cannot divide by the symbolic `{atom.divisor}`; bind it with `--set`")
-    text = f"{factor(atom.dividend)} / {atom.divisor}"
-    return text if is_alone else f"({text})"
+    divisor = atom.divisor
+    if isinstance(divisor, Poly):
+        raise Refused(f"tract cannot divide by the symbolic `{divisor}`; bind it with `--set`")
+    # tract divides wrongly when a term is subtracted: it takes (7 - S) / 2 for 3 at S = 2. So whole multiples of the
+    # divisor move out until none is: (7 + S) / 2 - S.
+    inside = _terms(atom.dividend)
+    outside = Counter({factors: coefficient // divisor for factors, coefficient in inside.items() if coefficient < 0})
+    inside.subtract({factors: coefficient * divisor for factors, coefficient in outside.items()})
+    # tract takes a common factor out of a sum in one place and not in another, and then finds the two unequal. Scaling
+    # the fraction up makes room for a constant that shares no factor: (4*S + 2) / 9 is (16*S + 9) / 36.
+    common = math.gcd(*inside.values())
+    if common > 1 and len(+inside) > 1:
+        scale = math.gcd(*(coefficient for factors, coefficient in inside.items() if factors))
+        inside = Counter({factors: coefficient * scale for factors, coefficient in inside.items()}) + Counter({(): 1})
+        divisor *= scale
+    outside[(f"{_grouped(_sum(inside))} / {divisor}",)] += 1
+    return outside

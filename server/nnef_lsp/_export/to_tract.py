@@ -13,7 +13,7 @@ from nnef_lsp._export.builder import Builder, Doubt, Line, Rewrite, Rewrites, fl
 from nnef_lsp._export.compounds import COMPOUNDS, Ints, slice_ranges
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.spelling import Product
-from nnef_lsp._export.to_tract_windows import WINDOWS
+from nnef_lsp._export.to_tract_windows import WINDOWS, restated
 from nnef_lsp._ops.values import Tensor, Value
 
 _REWRITES = Rewrites(COMPOUNDS | WINDOWS)
@@ -28,6 +28,8 @@ class Tract:
     rewrites: Mapping[str, Rewrite] = _REWRITES
 
     def needs_care(self, graph: Builder, operation: str, arguments: Mapping[str, Value]) -> bool:
+        if operation == "slice" and not set(arguments["stride"]) <= {1, -1}:
+            return True
         if operation in _COMPARE_EXTENTS:
             items = flattened(tuple(arguments.values()))
             is_doubted = any(item in graph.doubts for item in items if isinstance(item, Ref))
@@ -71,15 +73,6 @@ def _has_unlike_extents(tensors: list[Ref], axes: slice) -> bool:
 
 def converted(graph: Builder, value: Value, type: str) -> Value:
     return graph.write_as(Tensor(type, shape_of(value)), "tract_core_cast", input=value, to=_DATUM_TYPES[type])
-
-
-def restated(graph: Builder, tensor: Value, extents: Mapping[int, Dim]) -> Value:
-    """Makes tract take these formulas for extents that it knows by others: it believes the bounds of a slice."""
-    if not extents:
-        return tensor
-    shape = tuple(extents.get(axis, extent) for axis, extent in enumerate(shape_of(tensor)))
-    bounds = {"axes": tuple(extents), "begin": (0,) * len(extents), "end": tuple(extents.values())}
-    return graph.write_as(Tensor(type_of(tensor), shape), "slice", input=tensor, **bounds)
 
 
 def _is_doubtful(graph: Builder, tensor: Value, extent: Dim) -> bool:
@@ -133,10 +126,31 @@ def _gather(graph: Builder, **arguments: Value) -> Value:
 def _slice(graph: Builder, *, input: Value, **arguments: Value) -> Value:
     if not arguments["axes"]:
         return input
-    like = graph.infer("slice", {"input": input, **arguments})
-    axes, begin, end, stride = zip(*slice_ranges(graph, shape_of(input), arguments), strict=True)
-    strided = {"stride": stride} if set(stride) != {1} else {}
-    return graph.write_as(like, "slice", input=input, axes=axes, begin=begin, end=end, **strided)
+    if not all(isinstance(step, int) for step in arguments["stride"]):
+        raise Refused("tract needs a plain number as a stride, and this depends on a symbol; bind it with `--set`")
+    shape = graph.infer("slice", {"input": input, **arguments}).shape
+    for axis, low, high, step in slice_ranges(graph, shape_of(input), arguments):
+        like = Tensor(
+            type_of(input), tuple(shape[at] if at == axis else each for at, each in enumerate(shape_of(input)))
+        )
+        if abs(step) == 1:
+            bounds = {"axes": (axis,), "begin": (low,), "end": (high,), "stride": (step,) if step < 0 else None}
+            input = graph.write_as(like, "slice", input=input, **bounds)
+        else:
+            input = _every(graph, input, like, axis, low if step > 0 else high - 1, step)
+    return input
+
+
+def _every(graph: Builder, input: Value, like: Tensor, axis: int, first: Any, step: int) -> Value:
+    """By `gather`: tract's optimiser moves a stride across other operations, and then fails or picks other items."""
+    count = (like.shape or ())[axis]
+    counting = graph.write_as(Tensor("integer", (count,)), "tract_core_range", start=0, end=count, step=1)
+    places = graph.write_as(
+        counting.inferred, "mul", x=converted(graph, counting, "integer"), y=converted(graph, step, "integer")
+    )
+    if first != 0:
+        places = graph.write_as(counting.inferred, "add", x=places, y=converted(graph, first, "integer"))
+    return graph.write_as(like, "tract_core_gather", input=input, indices=places, axis=axis)
 
 
 @_REWRITES.of("reshape")
@@ -159,9 +173,14 @@ def _reshape(graph: Builder, **arguments: Value) -> Value:
         outer = shape_of(input)
         merged = Tensor(like.type, (*outer[:start], product(old), *outer[start + count :]))
         if count != 1:
+            axes = enumerate(old, start)
+            input = restated(graph, input, {at: each for at, each in axes if isinstance(each, Poly) and each.weight})
             input = graph.write_as(merged, "reshape", input=input, shape=(-1,), axis_start=start, axis_count=count)
         bounds = {"axes": (start,), "begin": (0,), "end": (Product(new),)}
         input, count = graph.write_as(merged, "slice", input=input, **bounds), 1
+        if len(new) == 1:
+            input.inferred = Tensor(like.type, tuple(map(graph.simplify, like.shape)))
+            return input
     return graph.write_as(like, "reshape", input=input, shape=tuple(new), axis_start=start, axis_count=count)
 
 

@@ -2,17 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from math import prod
 from typing import Any
 
 from nnef_lsp._analysis.obstacles import padding_of, shape_of
-from nnef_lsp._export.builder import Builder, Rewrites, flattened, pairs
+from nnef_lsp._dims import Dim
+from nnef_lsp._export.builder import Builder, Rewrites, flattened, pairs, type_of
 from nnef_lsp._export.compounds import Ints
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._ops.values import Tensor, Value
 
 WINDOWS = Rewrites()
 Padding = list[tuple[Any, Any]]
+
+
+def restated(graph: Builder, tensor: Value, extents: Mapping[int, Dim]) -> Value:
+    """Makes tract take these formulas for extents that it knows by others: it believes the bounds of a slice."""
+    if not extents:
+        return tensor
+    shape = tuple(extents.get(axis, extent) for axis, extent in enumerate(shape_of(tensor)))
+    bounds = {"axes": tuple(extents), "begin": (0,) * len(extents), "end": tuple(extents.values())}
+    return graph.write_as(Tensor(type_of(tensor), shape), "slice", input=tensor, **bounds)
+
+
+def _after_padding(graph: Builder, output: Value, padding: Padding) -> Value:
+    """Padding by formulas leaves tract with nested divisions, on which its simplifier can run without end."""
+    shape = shape_of(output)
+    axes = enumerate(padding, len(shape) - len(padding))
+    return restated(graph, output, {axis: graph.simplify(shape[axis]) for axis, pair in axes if not _is_fixed([pair])})
 
 
 def _padding(graph: Builder, extents: Ints, size: Ints, arguments: dict[str, Value]) -> Padding:
@@ -54,7 +72,8 @@ def _conv(graph: Builder, **arguments: Value) -> Value:
     padding = _padding(graph, shape_of(input)[2:], shape_of(arguments["filter"])[2:], arguments)
     if border != "constant" or (_is_fixed(padding) and min(flattened(tuple(padding))) < 0):
         changes |= {"input": _padded(graph, input, padding, border), "padding": pairs([(0, 0)] * len(padding))}
-    return graph.write("conv", **(arguments | changes))
+    output = graph.write("conv", **(arguments | changes))
+    return output if border == "constant" else _after_padding(graph, output, padding)
 
 
 @WINDOWS.of("deconv")
@@ -114,7 +133,7 @@ def _pool(graph: Builder, operation: str, **arguments: Value) -> Value:
         return graph.call(operation, **(arguments | {"input": input, "padding": kept}))
     if border != "ignore":
         changes = {"input": _padded(graph, input, padding, border), "padding": pairs([(0, 0)] * len(size))}
-        return graph.call(operation, **(arguments | changes | {"border": "ignore"}))
+        return _after_padding(graph, graph.call(operation, **(arguments | changes | {"border": "ignore"})), padding)
     if not shape:
         return input
     # tract never pools the first two axes, so two more go in front.
