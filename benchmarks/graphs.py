@@ -16,10 +16,11 @@ def convolutional(statements: int, symbolic: bool = False) -> str:
         dilation = choose.choice((1, 1, 2))
         margin = dilation * (kernel // 2)
         padding = choose.choice(("[]", f"[({margin}, {margin}), ({margin}, {margin})]"))
+        window = f"padding = {padding}, dilation = {[dilation, dilation]}"
         lines += [
-            f"w{block} = variable<scalar>(shape = [{width}, {channels}, {kernel}, {kernel}], label = 'block{block}/w');",
+            f"w{block} = variable<scalar>(shape = {[width, channels, kernel, kernel]}, label = 'block{block}/w');",
             f"b{block} = variable<scalar>(shape = [1, {width}], label = 'block{block}/b');",
-            f"conv{block} = conv({last}, w{block}, b{block}, padding = {padding}, dilation = [{dilation}, {dilation}]);",
+            f"conv{block} = conv({last}, w{block}, b{block}, {window});",
         ]
         activation = choose.choice(("relu({})", "sigmoid({})", f"leaky_relu({{}}, alpha = {choose.random():.5f})"))
         lines.append(f"act{block} = {activation.format(f'conv{block}')};")
