@@ -24,7 +24,7 @@ def covered(analysis, span):
 def test_a_condition_comes_with_a_size_that_fails():
     found = only(analysed(HALVED))
     assert found.message.startswith("fits only if H % 2 == 0: ")
-    assert found.message.endswith("with H = 1 these are 1 and 2")
+    assert found.message.endswith("with H = 3 these are 3 and 4")
 
 
 def test_a_mismatch_points_to_where_each_extent_was_last_changed():

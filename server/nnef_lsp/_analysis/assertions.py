@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 
 from nnef_lsp._analysis.contracts import Contract, shape_of
 from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.formulas import demand_divisors, invalid_comment
 from nnef_lsp._analysis.frames import Frame
-from nnef_lsp._analysis.patterns import Matcher
+from nnef_lsp._analysis.patterns import Comparison, Matcher
 from nnef_lsp._codes import Code
-from nnef_lsp._codes.symbols import BROKEN_CONTRACT, INVALID_COMMENT, SHAPE_ASSERTION
+from nnef_lsp._codes.symbols import BROKEN_CONTRACT, SHAPE_ASSERTION
 from nnef_lsp._dims import show
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.comments import FormulaError, ShapeComment, directives
@@ -25,10 +26,13 @@ def shape_comments(statement: Statement) -> Iterator[tuple[ShapeComment, str | N
             yield directive, name if name in assigned else None
 
 
-def assert_shapes(frame: Frame, values: Mapping[str, Value], matcher: Matcher) -> None:
-    for comment, name in shape_comments(frame.statement):
-        if name is not None:
-            _assert(frame, SHAPE_ASSERTION, comment, name, values[name], matcher)
+def assert_shapes(frame: Frame, values: Mapping[str, Value], matcher: Matcher) -> set[str]:
+    """Returns the names whose assertions are seen to fail."""
+    return {
+        name
+        for comment, name in shape_comments(frame.statement)
+        if name is not None and not _assert(frame, SHAPE_ASSERTION, comment, name, values[name], matcher)
+    }
 
 
 def assert_results(frame: Frame, contract: Contract, matcher: Matcher) -> None:
@@ -36,15 +40,23 @@ def assert_results(frame: Frame, contract: Contract, matcher: Matcher) -> None:
         _assert(frame, BROKEN_CONTRACT, comment, name, frame.names.get(name), matcher)
 
 
-def _assert(frame: Frame, code: Code, comment: ShapeComment, name: str, value: Value, matcher: Matcher) -> None:
+def _assert(frame: Frame, code: Code, comment: ShapeComment, name: str, value: Value, matcher: Matcher) -> bool:
+    """Returns whether it may hold."""
     try:
         comparisons = matcher.match(comment, shape_of(value))
+        demand_divisors(frame, matcher.facts, comment.extents, matcher.lookup)
     except FormulaError as error:
-        frame.findings.append(Finding(INVALID_COMMENT, error.message, (error.start, error.end)))
-        return
+        frame.findings.append(invalid_comment(error))
+        return True
+    author = "contract" if code is BROKEN_CONTRACT else "comment"
+    verdicts = []
     for found in comparisons:
-        is_extent = found.axis is not None
-        finding = Finding(code, f"`{{0}}` {found.text}", found.span, (name,))
-        if is_extent and frame.statement.text[found.span[0]] != "." and "?" not in (text := show(found.actual)):
-            finding = finding._replace(replacement=text)
-        frame.demand(matcher.facts, found.condition, finding, "fit", (found.actual, found.wanted) if is_extent else ())
+        message = f"`{{0}}` {found.found}, where the {author} says {found.said}"
+        finding = Finding(code, message, found.span, (name,), replacement=_correction(found))
+        verdicts.append(frame.demand(matcher.facts, found.condition, finding, "fit", found.compared))
+    return all(verdicts)
+
+
+def _correction(found: Comparison) -> str | None:
+    is_one_extent = found.axis is not None and found.formula is not None and found.formula.op != ".."
+    return show(found.compared[0]) if is_one_extent else None

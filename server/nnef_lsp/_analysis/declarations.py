@@ -5,15 +5,16 @@ from __future__ import annotations
 from nnef_lsp._analysis.assertions import shape_comments
 from nnef_lsp._analysis.definitions import Definitions
 from nnef_lsp._analysis.diagnostics import Finding
-from nnef_lsp._analysis.formulas import extent_of, names_in
+from nnef_lsp._analysis.formulas import demand_divisors, extent_of, names_in
 from nnef_lsp._analysis.frames import Frame, Site
+from nnef_lsp._analysis.state import Sample
 from nnef_lsp._codes.symbols import INVALID_COMMENT, NONSTANDARD_SYMBOL, SAMPLE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, show, symbols_of
 from nnef_lsp._ops.effect import Place
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.comments import Formula, FormulaError, ShapeComment, parse_shape
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Expression
+from nnef_lsp._syntax.tree import Expression, Literal
 
 
 class Declaration:
@@ -23,22 +24,29 @@ class Declaration:
         self.name = statement.slots[statement.form.targets[0]] if statement.form.targets else ""
         self.comment = next((comment for comment, name in shape_comments(statement) if name), None)
         self.setting = definitions.settings.shapes.get(self.name) if is_input else None
-        self.takes_zeros = is_input and definitions.dialect.typed
+        self.is_input = is_input
+        self.open_axes: list[int] = []
+        """Those whose written 0 stands for an unknown size."""
         self.symbols: list[str] = []
-        self.samples: list[tuple[Dim, int]] = []
+        self.samples: list[Sample] = []
 
     def replace(self, written: Value, site: Site, frame: Frame) -> Value:
         if not isinstance(written, tuple):
             return written
+        if self.definitions.dialect.typed and (self.is_input or self.comment):
+            self.open_axes = [
+                axis for axis, extent in enumerate(written) if extent == 0 and _is_written(site, frame, axis)
+            ]
+        facts, lookup = self.definitions.facts, self.definitions.extent
         try:
             if self.setting is not None:
-                return self._from_setting(parse_shape(self.setting), written)
-            if self.takes_zeros and 0 in written:
-                message = "an extent of 0 stands for an unknown size here, but is not standard NNEF"
-                advice = "write a sample size, and name it in a comment such as `#: [N, 784]`"
-                at = site.spot(Place("shape", (written.index(0),)))
-                frame.findings.append(Finding(NONSTANDARD_SYMBOL, message, at, help=advice))
+                formulas = parse_shape(self.setting)
+                demand_divisors(frame, facts, formulas, lookup, site.head)
+                return self._from_setting(formulas, written)
+            if self.open_axes:
+                frame.findings.append(_nonstandard_zero(site, self.open_axes[0]))
             if self.comment:
+                demand_divisors(frame, facts, self.comment.extents, lookup)
                 return self._from_comment(self.comment, written, frame)
         except FormulaError as error:
             is_here = self.setting is None
@@ -63,7 +71,7 @@ class Declaration:
             return UNKNOWN
         extents = [self._extent(formula, written[axis], axis) for axis, formula in enumerate(comment.extents)]
         for axis, (formula, number) in enumerate(zip(comment.extents, written, strict=True)):
-            is_sample = isinstance(number, int) and (number != 0 or not self.takes_zeros)
+            is_sample = isinstance(number, int) and axis not in self.open_axes
             is_plain = is_sample and not names_in(formula)
             if (is_plain or isinstance(number, Poly)) and extents[axis] != number:
                 message = (
@@ -71,7 +79,7 @@ class Declaration:
                 )
                 frame.findings.append(Finding(SAMPLE_MISMATCH, message, (formula.start, formula.end)))
                 extents[axis] = UNKNOWN
-            elif isinstance(number, int) and number < 0:
+            elif is_sample and isinstance(number, int) and number < self.definitions.dialect.least_size:
                 # No comment makes this valid for other tools.
                 extents[axis] = number
         return tuple(extents)
@@ -82,12 +90,24 @@ class Declaration:
         self.symbols += names_in(formula)
         extent = extent_of(formula, self.definitions.extent)
         if isinstance(extent, Poly) and isinstance(written, int) and written > 0:
-            self.samples.append((extent, written))
+            self.samples.append(Sample(extent, written, None if self.setting else (formula.start, formula.end)))
         return extent
 
     def _kept(self, written: Dim, axis: int) -> Dim:
-        if written == 0 and self.takes_zeros:
+        if self.is_input and axis in self.open_axes:
             self.symbols.append(f"{self.name}_{axis}")
             return self.definitions.extent(self.symbols[-1])
         self.symbols += sorted(symbols_of(written))
         return written
+
+
+def _is_written(site: Site, frame: Frame, axis: int) -> bool:
+    """Whether an extent is the file's own, and not what `n - 1` comes to at some size."""
+    spot = site.spot(Place("shape", (axis,)))
+    return not frame.statement.form.reads or (spot is not None and isinstance(spot.node, Literal))
+
+
+def _nonstandard_zero(site: Site, axis: int) -> Finding:
+    message = "an extent of 0 stands for an unknown size here, but is not standard NNEF"
+    advice = "write a sample size, and name it in a comment such as `#: [N, 784]`"
+    return Finding(NONSTANDARD_SYMBOL, message, site.spot(Place("shape", (axis,))), help=advice)

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from types import MappingProxyType
 from typing import NamedTuple
 
 from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._analysis.dialect import Dialect
-from nnef_lsp._analysis.formulas import condition_of, names_in
+from nnef_lsp._analysis.formulas import (
+    assumption_of,
+    condition_of,
+    idle_assumptions,
+    invalid_comment,
+    listed_sizes,
+    names_in,
+)
 from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.given_shapes import GivenShape, stand_ins
 from nnef_lsp._analysis.outline import Outline, outline_of
 from nnef_lsp._analysis.plans import plan_of
 from nnef_lsp._analysis.preamble import REGISTRIES, Preamble
 from nnef_lsp._analysis.settings import Settings
-from nnef_lsp._codes.symbols import CONTRADICTION, INVALID_COMMENT
+from nnef_lsp._codes.symbols import CONTRADICTION
 from nnef_lsp._container import Inventory
-from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, symbol
+from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, symbol, symbols_of
 from nnef_lsp._ops.registry import Operation, lookup
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._syntax.comments import Assume, Formula, FormulaError, ShapeComment, directives, parse_shape
@@ -72,16 +80,30 @@ class Definitions:
         inside = range(outline.graph.header, outline.graph.last + 1) if outline.graph else range(0)
         self.commented = [statements[at] for at in opening if "#:" in statements[at].text]
         self.commented += [statements[at] for at in document.census.commented if at in inside]
-        self._read_assumptions()
+        self.stand_ins: dict[str, Dim] = {}
+        """The extents that replace the symbols of inputs whose shapes the settings give."""
         self._read_symbols(graph, document.census.forms)
+        self._read_shapes()
+        self._read_assumptions()
 
     def callee(self, name: str) -> Fragment | Operation | None:
         return self.fragments.get(name) or lookup(name, self.dialect.name) or self._borrowed.get(name)
 
     def extent(self, name: str) -> Dim:
-        """A symbol, or the number that the settings give it."""
+        """A symbol, or what the settings give it."""
         size = self.settings.sizes.get(name)
-        return symbol(name) if size is None else size
+        return self.stand_ins.get(name, symbol(name)) if size is None else size
+
+    def has_symbol(self, name: str) -> bool:
+        """Whether a shape comment of the graph can read it."""
+        return name in self.comment_symbols or self._names_an_axis(name)
+
+    def assumptions_about(self, names: Collection[str]) -> list[Assumption]:
+        return [each for each in self.assumptions if not symbols_of(each.condition).isdisjoint(names)]
+
+    def _names_an_axis(self, name: str) -> bool:
+        tensor, _, axis = name.rpartition("_")
+        return tensor in self.inputs and axis.isdigit()
 
     @property
     def has_foreign_registry(self) -> bool:
@@ -103,7 +125,8 @@ class Definitions:
     def _ground(self) -> tuple[object, ...]:
         settings = self.settings
         given = (self.dialect.name, settings.sizes, settings.shapes, self.files, self.quantised, self.is_library)
-        return (given, self.extensions, self.registries, self.symbols, self.comment_symbols, self.facts.conditions)
+        symbols = (self.symbols, self.comment_symbols, self.stand_ins)
+        return (given, self.extensions, self.registries, symbols, self.facts.conditions)
 
     def _read_fragments(self, document: Document, outline: Outline, earlier: Definitions | None) -> None:
         known = {fragment.statements: fragment for fragment in earlier.written} if earlier else {}
@@ -127,27 +150,29 @@ class Definitions:
     def _read_assumptions(self) -> None:
         self.facts = Facts(self.dialect.least_size)
         self.assumptions: tuple[Assumption, ...] = ()
-        self.assumed_symbols: dict[str, None] = {}
         for statement, offset, scenario, formula in self.preamble.assertions:
             if scenario is None:
                 self._assume(statement, formula, offset, is_comment=False)
         asserted = self.facts
-        for statement in self.commented:
-            for directive in directives(statement):
-                for formula in directive.conditions if isinstance(directive, Assume) else ():
-                    self._assume(statement, formula, 0, is_comment=True)
+        comments = [(statement, each) for statement in self.commented for each in directives(statement)]
+        stated = [(at, formula) for at, each in comments if isinstance(each, Assume) for formula in each.conditions]
+        for statement, formula in stated:
+            self._assume(statement, formula, 0, is_comment=True)
+        self.assumed_symbols = tuple(dict.fromkeys(name for _, formula in stated for name in names_in(formula)))
+        self.comment_symbols = self._declared.union(self.assumed_symbols)
+        """The symbols that a shape comment can read, but for those that stand for a 0."""
+        in_shapes = _names_in_all(each.extents for _, each in comments if isinstance(each, ShapeComment))
+        used = self._declared.union(in_shapes, filter(self._names_an_axis, self.assumed_symbols))
+        self.problems += idle_assumptions(stated, used, "no shape")
         self.rule_facts = self.facts if self.dialect.typed else asserted
         """What the rules of operations rely on. tract reads no comments, so theirs cannot silence what it refuses."""
 
     def _assume(self, statement: Statement, formula: Formula, offset: int, is_comment: bool) -> None:
         span = (offset + formula.start, offset + formula.end)
-        if is_comment:
-            self.assumed_symbols.update(dict.fromkeys(names_in(formula)))
         try:
-            condition = condition_of(formula, self.extent)
+            condition = (assumption_of if is_comment else condition_of)(formula, self.extent)
         except FormulaError as error:
-            finding = Finding(INVALID_COMMENT, error.message, (offset + error.start, offset + error.end))
-            self.problems.append(Placed(statement, finding))
+            self.problems.append(Placed(statement, invalid_comment(error, offset)))
             return
         if condition is True or condition is UNKNOWN:
             return
@@ -156,8 +181,8 @@ class Definitions:
             place = Placed(statement, Finding(CONTRADICTION, "assumed here", span))
             self.assumptions += (Assumption(condition, place),)
             return
-        sizes = self.settings.sizes
-        given = ", ".join(f"{name} = {sizes[name]}" for name in dict.fromkeys(names_in(formula)) if name in sizes)
+        sizes = {name: size for name in names_in(formula) if isinstance(size := self.extent(name), int)}
+        given = listed_sizes(sizes, sizes)
         others = " and the assumptions before it" if self.assumptions else ""
         message = f"this does not hold for {given}" if given else f"no size meets this{others}"
         # tract loads a file whose assertions contradict one another.
@@ -175,13 +200,26 @@ class Definitions:
             names += [user.slots[slot].strip("'\"") for user in users for slot in plan_of(user.form).symbols]
         self.symbols: dict[str, Dim] = {name: self.extent(name) for name in names if name != "inf"}
         """The symbols that expressions can read."""
-        patterns = [parse_shape(text) for text in self.settings.shapes.values()]
-        for statement in self.commented:
-            if plan_of(statement.form).declares:
-                patterns += [each.extents for each in directives(statement) if isinstance(each, ShapeComment)]
-        declared = [name for pattern in patterns for formula in pattern for name in names_in(formula)]
-        self.comment_symbols = frozenset((*self.symbols, *self.assumed_symbols, *declared))
-        """The symbols that a shape comment can read, but for those that stand for a 0."""
+
+    def _read_shapes(self) -> None:
+        given = {name: parse_shape(text) for name, text in self.settings.shapes.items()}
+        comments = {
+            statement.slots[slot]: directive
+            for statement in self.commented
+            if plan_of(statement.form).declares
+            for slot in statement.form.targets
+            for directive in reversed(directives(statement))
+            if isinstance(directive, ShapeComment) and directive.trailing
+        }
+        patterns = {name: comment.extents for name, comment in comments.items()} | given
+        kept = _names_in_all(patterns.values()).union(self.symbols)
+        self.given_shapes = [GivenShape(name, extents, comments.get(name)) for name, extents in given.items()]
+        self.stand_ins = stand_ins(self.given_shapes, kept, self.extent)
+        self._declared = kept.union(self.stand_ins)
+
+
+def _names_in_all(patterns: Iterable[Iterable[Formula]]) -> frozenset[str]:
+    return frozenset(name for pattern in patterns for formula in pattern for name in names_in(formula))
 
 
 @lru_cache(maxsize=1024)

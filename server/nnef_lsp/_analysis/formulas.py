@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nnef_lsp import _dims as dims
-from nnef_lsp._dims import UNKNOWN, Condition, Dim, TooComplex, Unknown
+from nnef_lsp._analysis.diagnostics import Finding, Placed, Spot
+from nnef_lsp._codes.symbols import INVALID_COMMENT, UNUSED_ASSERTION
+from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, TooComplex, Unknown
 from nnef_lsp._syntax.comments import Formula, FormulaError
+from nnef_lsp._syntax.statement import Statement
+
+if TYPE_CHECKING:
+    from nnef_lsp._analysis.frames import Frame
 
 Lookup = Callable[[str], Dim]
 
@@ -96,8 +102,49 @@ def condition_at(condition: Condition, sizes: Mapping[str, int]) -> Condition:
     return condition if isinstance(condition, Unknown) else dims.substitute(condition, sizes)
 
 
+def listed_sizes(sizes: Mapping[str, int], names: Iterable[str]) -> str:
+    return ", ".join(f"{name} = {sizes[name]}" for name in dict.fromkeys(names) if name in sizes)
+
+
 def divisors_in(formula: Formula) -> list[Formula]:
-    return [part.operands[1] for part in parts_of(formula) if part.op in ("//", "%")]
+    """Those with a symbol in them, the innermost first."""
+    divisors = [part.operands[1] for part in parts_of(formula) if part.op in ("//", "%")]
+    return [divisor for divisor in reversed(divisors) if names_in(divisor)]
+
+
+def assumption_of(formula: Formula, lookup: Lookup) -> Condition:
+    """The condition, and with it that its divisors are positive."""
+    positive = [dims.at_least(extent_of(divisor, lookup), 1) for divisor in divisors_in(formula)]
+    return False if False in positive else dims.all_of([*positive, condition_of(formula, lookup)])
+
+
+def demand_divisors(
+    frame: Frame, facts: Facts, formulas: Iterable[Formula], lookup: Lookup, at: Spot | None = None
+) -> None:
+    """`at` is for formulas that are not in the statement's text."""
+    for divisor in (divisor for formula in formulas for divisor in divisors_in(formula)):
+        value = extent_of(divisor, lookup)
+        message = f"the divisor {dims.show(value)} has to be positive"
+        finding = Finding(INVALID_COMMENT, message, at or (divisor.start, divisor.end))
+        frame.demand(facts, dims.at_least(value, 1), finding, "size")
+
+
+def idle_assumptions(
+    assumptions: Sequence[tuple[Statement, Formula]], used: Collection[str], nothing: str
+) -> Iterator[Placed]:
+    """Those that bear on no symbol in use, not even through another assumption. Most are misspelt."""
+    reached, idle = set(used), list(assumptions)
+    while bearing := [formula for _, formula in idle if not reached.isdisjoint(names_in(formula))]:
+        idle = [(statement, formula) for statement, formula in idle if reached.isdisjoint(names_in(formula))]
+        reached.update(*map(names_in, bearing))
+    for statement, formula in idle:
+        if name := next((part for part in parts_of(formula) if part.op == "name"), None):
+            message = f"{nothing} has the symbol `{name.value}`, so this assumes nothing"
+            yield Placed(statement, Finding(UNUSED_ASSERTION, message, (name.start, name.end)))
+
+
+def invalid_comment(error: FormulaError, offset: int = 0) -> Finding:
+    return Finding(INVALID_COMMENT, error.message, (offset + error.start, offset + error.end))
 
 
 def _error(formula: Formula, message: str) -> FormulaError:

@@ -11,7 +11,7 @@ from heapq import heappop, heappush
 from nnef_lsp._analysis.definitions import Definitions
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.plans import plan_of
-from nnef_lsp._analysis.samples import bind_samples
+from nnef_lsp._analysis.samples import bind_samples, failing_sizes
 from nnef_lsp._analysis.state import Assignments, GraphState, Judgement, Order, Outcome, visible
 from nnef_lsp._analysis.statements import Statements, label_of
 from nnef_lsp._analysis.verdicts import Judge
@@ -222,7 +222,8 @@ class Graph:
 
     def _judge(self, declaring: list[Order], definitions: Definitions) -> None:
         self._propagate(self._impossible.copy())
-        self._samples, findings = bind_samples([(order, self.outcomes[order]) for order in declaring], definitions)
+        samples = [(order, sample) for order in declaring for sample in self.outcomes[order].samples]
+        self._samples, findings = bind_samples(samples, definitions)
         judge = Judge(definitions.facts, self._samples, definitions.rule_facts, definitions.symbols)
         demanded: list[tuple[Condition, Order]] = []
         stages = [(-math.inf, judge.facts)]
@@ -236,7 +237,9 @@ class Graph:
                 position = bisect_right(pending, order)
             if judge.facts is not stages[-1][1]:
                 stages.append((order, judge.facts))
-        self._judgement = Judgement(tuple(stages), tuple(findings), tuple(demanded), judge.fails_at_samples)
+        concluded = tuple((order, judge.concluded(finding, "the graph")) for order, finding in findings)
+        failing = failing_sizes([sample for _, sample in samples], definitions.facts, judge.facts)
+        self._judgement = Judgement(tuple(stages), concluded, tuple(demanded), failing)
         self._is_judged = True
 
     def _judge_statement(

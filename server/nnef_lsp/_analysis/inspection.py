@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from nnef_lsp._analysis.diagnostics import Spot
-from nnef_lsp._analysis.evaluator import Evaluator, Expansion
+from nnef_lsp._analysis.evaluator import Evaluator
 from nnef_lsp._analysis.file_checks import called_fragments
+from nnef_lsp._analysis.fragment_calls import Expansion
 from nnef_lsp._analysis.fragments import SCAN, Fragment, called_by
 from nnef_lsp._analysis.frames import Frame, Site
 from nnef_lsp._analysis.limits import deep_recursion
@@ -114,10 +115,7 @@ def scopes_of(analysis: Analysis, name: str) -> list[dict[str, Value]]:
 
 def _scopes(analysis: Analysis, fragment: Fragment) -> list[dict[str, Value]]:
     contract = fragment.contract
-    is_ranked = contract and not any(
-        each.op == ".." for shape in contract.parameters.values() for each in shape.extents
-    )
-    if contract and contract.parameters and is_ranked and (expansion := prove(fragment, analysis.checks)[1]):
+    if contract and contract.parameters and contract.fixes_ranks and (expansion := prove(fragment, analysis.checks)[1]):
         return [expansion.names]
     definitions, statements = analysis.definitions, analysis.document.statements
     callers = {

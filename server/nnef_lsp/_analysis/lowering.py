@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from nnef_lsp._analysis.diagnostics import has_error
-from nnef_lsp._analysis.evaluator import Evaluator, Expansion
+from nnef_lsp._analysis.evaluator import Evaluator
+from nnef_lsp._analysis.fragment_calls import Expansion
 from nnef_lsp._analysis.fragments import SUBMODEL, Fragment
 from nnef_lsp._analysis.frames import Frame, Site
 from nnef_lsp._analysis.limits import deep_recursion
 from nnef_lsp._analysis.lowered import LITERAL, Program, Ref, Step
-from nnef_lsp._analysis.model import Submodels
 from nnef_lsp._analysis.patterns import Matcher
 from nnef_lsp._analysis.plans import plan_of
 from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.state import Outcome
 from nnef_lsp._analysis.statements import Statements
+from nnef_lsp._analysis.submodels import Submodels
 from nnef_lsp._analysis.types import contains
+from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ops.effect import Effect
 from nnef_lsp._ops.registry import Operation
@@ -58,15 +61,9 @@ class _Tracer(Evaluator):
         inputs: dict[str, Ref] = {}
         for self.index in analysis.body:
             statement, outcome = analysis.document.statements[self.index], analysis.outcome(self.index)
-            plan, frame = plan_of(statement.form), Frame(statement, names)
-            is_sound = reader.check(
-                statement, plan, [names.get(statement.slots[slot]) for slot in statement.form.reads]
-            ).is_sound
+            frame = Frame(statement, names)
             first_step = len(self.steps)
-            values = reader.run(statement, plan, frame)[0] if is_sound else ()
-            if not is_sound or has_error(frame.findings) or len(self.steps) > MOST_STEPS:
-                reason = "calls what is not known" if not is_sound else "has an error, or expands past the limit"
-                raise LoweringError(f"the statement on line {self._line()} {reason}", self.index)
+            values = self._run(reader, frame, outcome)
             made = {ref for step in self.steps[first_step:] for ref in step.results}
             for slot, value, known in zip(statement.form.targets, values, outcome.values, strict=True):
                 name = statement.slots[slot]
@@ -77,6 +74,18 @@ class _Tracer(Evaluator):
         if missing:
             raise LoweringError(f"the graph gives no tensor for its result `{missing[0]}`")
         return Program(inputs, {name: self._ref(names[name]) for name in analysis.outputs}, self.steps, self.dialect)
+
+    def _run(self, reader: Statements, frame: Frame, outcome: Outcome) -> tuple[Value, ...]:
+        statement, plan = frame.statement, plan_of(frame.statement.form)
+        read = [frame.names.get(statement.slots[slot]) for slot in statement.form.reads]
+        if not reader.check(statement, plan, read).is_sound:
+            raise LoweringError(f"the statement on line {self._line()} calls what is not known", self.index)
+        # With nothing remembered, a recursion that the analysis saw to be endless would run until the limit.
+        if not has_error(each for each in outcome.findings if each.inner or each.code is LIMIT_EXCEEDED):
+            values = reader.run(statement, plan, frame)[0]
+            if not has_error(frame.findings) and len(self.steps) <= MOST_STEPS:
+                return values
+        raise LoweringError(f"the statement on line {self._line()} has an error, or expands past the limit", self.index)
 
     def _line(self) -> int:
         document = self.analysis.document

@@ -24,14 +24,13 @@ from nnef_lsp._analysis.second_opinions import second_opinions
 from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._analysis.state import GraphState
 from nnef_lsp._analysis.statements import Statements
+from nnef_lsp._analysis.submodels import Submodels
 from nnef_lsp._codes.language import INVALID_QUANTIZATION
-from nnef_lsp._container import Inventory, Model, ModelError
-from nnef_lsp._dims import UNKNOWN, Dim, Poly, substitute, symbol, symbols_of
-from nnef_lsp._ops.values import Tensor
+from nnef_lsp._container import Inventory, Model
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
 
-__all__ = ["Analyzer", "Files", "analyse_model", "analyse_text", "files_of", "reanalyse"]
+__all__ = ["Analyzer", "Files", "analyse_model", "analyse_text", "files_of", "reanalyse", "submodels_of"]
 
 _DEFAULT_SETTINGS = Settings()
 _NO_FILES = Files()
@@ -85,7 +84,8 @@ class Analyzer:
         state = graph.snapshot(body.start, definitions)
         findings = self._file_findings(document, outline, definitions, graph, state, quant)
         if outline.graph:
-            findings += GraphChecks(graph, state, definitions, document.statements[outline.graph.header]).findings()
+            header, is_closed = document.statements[outline.graph.header], outline.graph.close is not None
+            findings += GraphChecks(graph, state, definitions, header, is_closed).findings()
         entries = self._quant_findings(quant, graph, state) if quant and outline.graph else []
         checks = graph.reader.evaluator.checks
         analysis = Analysis(document, quant, outline, definitions, checks, state, findings, entries)
@@ -232,41 +232,8 @@ def files_of(
 ) -> Files:
     inventory = model.scan(progress, cancelled)
     libraries = model.libraries() if outline_of(document).is_library else {}
-    return Files(inventory, libraries, Submodels(inventory, depth + 1) if depth < _DEEPEST_SUBMODELS else None)
+    return Files(inventory, libraries, submodels_of(inventory, depth + 1) if depth < _DEEPEST_SUBMODELS else None)
 
 
-class Submodels:
-    """The models nested in one, each analysed when it is first called."""
-
-    def __init__(self, inventory: Inventory, depth: int) -> None:
-        self._inventory = inventory
-        self._depth = depth
-        self._analyses: dict[str, Analysis] = {}
-
-    def analysis(self, label: str) -> Analysis | None:
-        if label not in self._analyses:
-            try:
-                model = self._inventory.submodel(label)
-                found = analyse_model(model, Settings(dialect="tract"), depth=self._depth) if model else None
-            except ModelError:
-                found = None
-            if found is None:
-                return None
-            self._analyses[label] = found
-        return self._analyses[label]
-
-    def __call__(self, label: str, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
-        analysis = self.analysis(label)
-        if analysis is None:
-            return None
-        sizes: dict[str, Dim] = dict.fromkeys(analysis.symbols, UNKNOWN)
-        for name, given in zip(analysis.inputs, inputs, strict=False):
-            declared = analysis.tensor(name)
-            for extent, size in zip((declared and declared.shape) or (), given.shape or (), strict=False):
-                if isinstance(extent, Poly):
-                    sizes.update({each: size for each in symbols_of(extent) if extent is symbol(each)})
-        outputs = [analysis.tensor(name) or Tensor(None, None) for name in analysis.outputs]
-        return tuple(
-            Tensor(each.type, each.shape and tuple(substitute(extent, sizes) for extent in each.shape), each.dtype)
-            for each in outputs
-        )
+def submodels_of(inventory: Inventory, depth: int = 1) -> Submodels:
+    return Submodels(inventory, lambda model: analyse_model(model, Settings(dialect="tract"), depth=depth))

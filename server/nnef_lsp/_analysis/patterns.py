@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from nnef_lsp._analysis.formulas import extent_of, names_in, parts_of
-from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, at_least, equal, show, show_shape, substitute, symbol
+from nnef_lsp._dims import (
+    UNKNOWN,
+    Condition,
+    Dim,
+    Facts,
+    TooComplex,
+    all_of,
+    at_least,
+    equal,
+    show,
+    show_shape,
+    substitute,
+    symbol,
+)
 from nnef_lsp._ops.values import Shape
-from nnef_lsp._syntax.comments import Formula, ShapeComment
+from nnef_lsp._syntax.comments import Formula, FormulaError, ShapeComment
 
 _UNSOLVED = "?"
 
@@ -18,11 +31,14 @@ class Comparison(NamedTuple):
 
     condition: Condition
     span: tuple[int, int]
-    actual: Dim
-    wanted: Dim
-    axis: int | None
-    text: str
+    found: str
     """Completes a sentence that starts with the tensor's name."""
+    said: str
+    """What the pattern has instead."""
+    axis: int | None = None
+    compared: tuple[Dim, ...] = ()
+    """With an axis: the extent, and the one that the pattern asks for unless that only has to be of some form."""
+    formula: Formula | None = None
 
 
 class Matcher:
@@ -31,75 +47,122 @@ class Matcher:
         self.bound = bound
         self.runs: dict[str, Shape] = {}
         """What each `..S` stands for."""
+        self.sources: dict[str, tuple[str | None, int]] = {}
+        """For a symbol that stands alone in a pattern: the tensor and the axis that bound it."""
+        self._solved_from: dict[str, Formula] = {}
 
     def lookup(self, name: str) -> Dim:
         return self.bound.get(name, UNKNOWN)
 
-    def bind_names(self, pattern: ShapeComment, shape: Shape | None) -> None:
-        """Symbols that stand alone come first, as formulas in any pattern may use them."""
-        for formula, extents, _ in _line_up(pattern.extents, shape) or ():
-            if formula.op == "..":
-                self.runs.setdefault(str(formula.value), extents)
-            elif formula.op == "name" and extents[0] is not UNKNOWN:
-                self.bound.setdefault(str(formula.value), extents[0])
+    def bind(self, patterns: Iterable[tuple[ShapeComment, Shape | None]], facts: Iterable[Formula] = ()) -> None:
+        """Symbols that stand alone come first. Then formulas and equations give the rest, in whatever order works."""
+        formulas: list[tuple[Formula, Dim]] = []
+        for pattern, shape in patterns:
+            for formula, extents, axis in _line_up(pattern.extents, shape) or ():
+                name = str(formula.value)
+                if formula.op == "..":
+                    self.runs.setdefault(name, extents)
+                elif formula.op != "name":
+                    formulas.append((formula, extents[0]))
+                elif extents[0] is not UNKNOWN and name not in self.bound:
+                    self.bound[name], self.sources[name] = extents[0], (pattern.name, axis)
+        equations = list(_equations(facts))
+        while any(self._solve(*each) for each in formulas) or any(
+            self._solve(side, self._value(other)) for side, other in equations
+        ):
+            pass
 
     def match(self, pattern: ShapeComment, shape: Shape | None) -> list[Comparison]:
         """All that has to hold and is not obviously true."""
         if shape is None:
             return []
-        self.bind_names(pattern, shape)
+        self.bind([(pattern, shape)])
         lined_up = _line_up(pattern.extents, shape)
         if lined_up is None:
             fixed = sum(formula.op != ".." for formula in pattern.extents)
-            wanted = f"{fixed} or more" if fixed < len(pattern.extents) else str(fixed)
-            text = f"is {show_shape(shape)}, of rank {len(shape)}, where the comment has rank {wanted}"
-            return [Comparison(False, (pattern.start, pattern.end), len(shape), fixed, None, text)]
-        found = [each for formula, extents, axis in lined_up for each in self._compare(formula, extents, axis)]
-        return [each for each in found if each.condition is not UNKNOWN and not self.facts.quick(each.condition)]
+            said = f"rank {fixed} or more" if fixed < len(pattern.extents) else f"rank {fixed}"
+            found = f"is {show_shape(shape)}, of rank {len(shape)}"
+            return [Comparison(False, (pattern.start, pattern.end), found, said)]
+        every = [each for formula, extents, axis in lined_up for each in self._compare(formula, extents, axis)]
+        return [each for each in every if each.condition is not UNKNOWN and not self.facts.quick(each.condition)]
 
     def shape(self, pattern: ShapeComment) -> Shape | None:
         extents: list[Dim] = []
         for formula in pattern.extents:
             if formula.op != "..":
-                extents.append(UNKNOWN if formula.op == "_" else self.facts.simplify(extent_of(formula, self.lookup)))
+                extents.append(self.facts.simplify(self._value(formula)))
             elif (run := self.runs.get(str(formula.value))) is not None:
                 extents += run
             else:
                 return None
         return tuple(extents)
 
-    def solve(self, formula: Formula, value: Dim) -> Condition:
-        """Binds the one unbound symbol of a linear formula, as `k` of `2*k + 1`. Returns that it is large enough."""
+    def solved_in(self, formula: Formula) -> list[str]:
+        """The symbols that got their value by solving this formula, as `k` does from `2*k + 1`."""
+        parts = list(parts_of(formula))
+        return [name for name, source in self._solved_from.items() if any(part is source for part in parts)]
+
+    def in_range(self, names: Iterable[str]) -> Condition:
+        return all_of([at_least(self.bound[name], self.facts.least) for name in names])
+
+    def _value(self, formula: Formula) -> Dim:
+        """Unknown for `_`, and for a formula without a value: its fault is reported where it is compared."""
+        try:
+            return extent_of(formula, self.lookup)
+        except FormulaError:
+            return UNKNOWN
+
+    def _solve(self, formula: Formula, value: Dim) -> bool:
+        """Binds the one unbound symbol of a formula that is linear in it, and returns whether it could."""
         unbound = {name for name in names_in(formula) if name not in self.bound}
-        if len(unbound) != 1 or value is UNKNOWN or any(part.op == "_" for part in parts_of(formula)):
-            return True
-        line = extent_of(formula, lambda name: self.bound.get(name, symbol(_UNSOLVED)))
-        offset, at_one = (substitute(line, {_UNSOLVED: point}) for point in (0, 1))
-        slope = at_one - offset
-        if line is UNKNOWN or line != slope * symbol(_UNSOLVED) + offset or not self.facts.quick(at_least(slope, 1)):
-            return True
-        solution = self.bound[unbound.pop()] = self.facts.simplify((value - offset) // slope)
-        return at_least(solution, self.facts.least)
+        if len(unbound) != 1 or value is UNKNOWN:
+            return False
+        try:
+            line = extent_of(formula, lambda name: self.bound.get(name, symbol(_UNSOLVED)))
+            offset, at_one = (substitute(line, {_UNSOLVED: point}) for point in (0, 1))
+            slope = at_one - offset
+            is_linear = line is not UNKNOWN and line == slope * symbol(_UNSOLVED) + offset
+            if not is_linear or not self.facts.quick(at_least(slope, 1)):
+                return False
+            solution = self.facts.simplify((value - offset) // slope)
+        except (FormulaError, TooComplex, ZeroDivisionError):
+            return False
+        (name,) = unbound
+        self.bound[name], self._solved_from[name] = solution, formula
+        return True
 
     def _compare(self, formula: Formula, extents: Shape, axis: int) -> list[Comparison]:
-        span = (formula.start, formula.end)
         if formula.op == "_":
             return []
         if formula.op == "..":
             run = self.runs[str(formula.value)]
             if len(run) != len(extents):
-                text = f"has {show_shape(extents)} where `..{formula.value}` is {show_shape(run)}"
-                return [Comparison(False, span, len(extents), len(run), None, text)]
-            return [_equality(span, *pair, at) for at, pair in enumerate(zip(extents, run, strict=True), axis)]
-        large_enough = self.solve(formula, extents[0])
-        wanted = self.facts.simplify(extent_of(formula, self.lookup))
-        too_small = f"has {show(extents[0])} on axis {axis}, too small for the comment"
-        return [_equality(span, extents[0], wanted, axis), Comparison(large_enough, span, 0, 0, None, too_small)]
+                span = (formula.start, formula.end)
+                return [Comparison(False, span, f"has {show_shape(extents)}", show_shape(run), formula=formula)]
+            return [_equality(formula, *pair, at) for at, pair in enumerate(zip(extents, run, strict=True), axis)]
+        found = _equality(formula, extents[0], self.facts.simplify(extent_of(formula, self.lookup)), axis)
+        if solved := self.solved_in(formula):
+            # The value that was asked for comes from the extent itself, and so tells the reader nothing.
+            condition = all_of([found.condition, self.in_range(solved)])
+            form = show(extent_of(formula, lambda name: symbol(name) if name in solved else self.lookup(name)))
+            said = f"{form}, for a whole {' and '.join(solved)} from {self.facts.least} up"
+            return [found._replace(condition=condition, said=said, compared=extents)]
+        return [found]
 
 
-def _equality(span: tuple[int, int], actual: Dim, wanted: Dim, axis: int) -> Comparison:
-    text = f"has {show(actual)} on axis {axis}, where the comment says {show(wanted)}"
-    return Comparison(equal(actual, wanted), span, actual, wanted, axis, text)
+def _equality(formula: Formula, actual: Dim, wanted: Dim, axis: int) -> Comparison:
+    span, found = (formula.start, formula.end), f"has {show(actual)} on axis {axis}"
+    return Comparison(equal(actual, wanted), span, found, show(wanted), axis, (actual, wanted), formula)
+
+
+def _equations(facts: Iterable[Formula]) -> Iterator[tuple[Formula, Formula]]:
+    """The sides of each equation that the facts state, both ways round."""
+    for fact in facts:
+        if fact.op == "and":
+            yield from _equations(fact.operands)
+        elif fact.op == "==":
+            left, right = fact.operands
+            yield from ((left, right), (right, left))
 
 
 def _line_up(pattern: Sequence[Formula], shape: Shape | None) -> list[tuple[Formula, Shape, int]] | None:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.contracts import Contract, matcher_for
+from nnef_lsp._analysis.admission import matcher_for
+from nnef_lsp._analysis.contracts import Contract
 from nnef_lsp._analysis.diagnostics import Finding, Placed
-from nnef_lsp._analysis.evaluator import Evaluator, Expansion
-from nnef_lsp._analysis.formulas import condition_of, divisors_in, extent_of, names_in
+from nnef_lsp._analysis.evaluator import Evaluator
+from nnef_lsp._analysis.formulas import assumption_of, extent_of, names_in
+from nnef_lsp._analysis.fragment_calls import Expansion
 from nnef_lsp._analysis.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.operators import Invalid, LimitExceeded
+from nnef_lsp._analysis.origins import traced_in_body
 from nnef_lsp._analysis.types import PRIMITIVES
 from nnef_lsp._analysis.verdicts import Judge
 from nnef_lsp._codes.symbols import CONTRADICTION
-from nnef_lsp._dims import UNKNOWN, Facts, TooComplex, all_of, at_least, symbol
+from nnef_lsp._dims import UNKNOWN, Facts, TooComplex, at_least, symbol
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor, Value
 
@@ -35,22 +38,31 @@ def prove(fragment: Fragment, checks: FragmentChecks) -> tuple[list[Placed], Exp
     except (Invalid, LimitExceeded, RecursionError, TooComplex):
         # Each call is still checked.
         return [], None
-    findings = list(expansion.findings)
-    judge = Judge(facts)
+    findings = [*expansion.findings, *_judged(expansion, facts)]
+    return [_with_origins(fragment, expansion, placed) for placed in findings], expansion
+
+
+def _judged(expansion: Expansion, facts: Facts) -> list[Placed]:
+    judge, findings = Judge(facts), []
     for statement, need in expansion.needs:
-        if finding := judge.rule_on(need).finding:
-            findings.append(Placed(statement, finding))
-            if finding.level == "error":
-                break
-    return findings, expansion
+        ruling = judge.rule_on(need)
+        if ruling.finding:
+            findings.append(Placed(statement, ruling.finding))
+        if ruling.is_impossible:
+            break
+    return [Placed(statement, judge.concluded(finding, "the body")) for statement, finding in findings]
+
+
+def _with_origins(fragment: Fragment, expansion: Expansion, placed: Placed) -> Placed:
+    _, places = traced_in_body(fragment, expansion.names, placed)
+    return placed._replace(finding=placed.finding._replace(related=(*placed.finding.related, *places)))
 
 
 def _facts_of(fragment: Fragment, contract: Contract, least: int) -> tuple[Facts, list[Placed]]:
     integers = frozenset(each.name for each in fragment.signature.parameters if each.type.kind == "integer")
     facts = Facts(least, integers)
     for statement, formula in contract.assumptions:
-        positive = [at_least(extent_of(divisor, symbol), 1) for divisor in divisors_in(formula)]
-        facts = facts.assume(all_of(positive)).assume(condition_of(formula, symbol))
+        facts = facts.assume(assumption_of(formula, symbol))
         if facts.consistent() is False:
             message = "no size meets this and the assumptions before it"
             return facts, [Placed(statement, Finding(CONTRADICTION, message, (formula.start, formula.end)))]

@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic, Finding, Placed, Related, Spot, did_you_mean
-from nnef_lsp._analysis.origins import origin
+from nnef_lsp._analysis.origins import origins_in_graph
 from nnef_lsp._analysis.suppression import Suppression
 from nnef_lsp._codes import Severity
 from nnef_lsp._codes.files import MISSING_TENSOR_FILE
 from nnef_lsp._codes.language import MISSING_EXTENSION, MISSING_REGISTRY, UNDEFINED_NAME
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._codes.symbols import NONSTANDARD_SYMBOL
-from nnef_lsp._dims import show
+from nnef_lsp._dims import symbols_of
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Name, Node
+from nnef_lsp._syntax.tree import Header, Name, Node
 
 if TYPE_CHECKING:
     from nnef_lsp._analysis.result import Analysis
@@ -128,11 +128,8 @@ def _without_repeats(analysis: Analysis, entries: list[Entry]) -> list[Entry]:
     kept = []
     for entry, cause in zip(entries, causes, strict=True):
         inner = entry.finding.inner
-        if (
-            inner
-            and (inner.statement, inner.finding.at, entry.severity) in in_fragments
-            and entry.number in analysis.body
-        ):
+        is_shown_in_body = inner and (inner.statement, inner.finding.at, entry.severity) in in_fragments
+        if is_shown_in_body and entry.number in analysis.body:
             continue
         is_folded = cause is not None and (entry.finding.code is not DEPRECATED or counts[cause] > _MOST_REPEATS)
         if is_folded and cause in seen:
@@ -140,9 +137,8 @@ def _without_repeats(analysis: Analysis, entries: list[Entry]) -> list[Entry]:
         if is_folded and counts[cause] > 1:
             seen.add(cause)
             before, after = entry.finding.verdict
-            entry = entry._replace(
-                finding=entry.finding._replace(verdict=(before, f"{after} (and {counts[cause] - 1} more like it)"))
-            )
+            verdict = (before, f"{after} (and {counts[cause] - 1} more like it)")
+            entry = entry._replace(finding=entry.finding._replace(verdict=verdict))
         kept.append(entry)
     return kept
 
@@ -185,10 +181,12 @@ def _render(analysis: Analysis, entry: Entry, is_traced: bool) -> Diagnostic:
         sides,
         entry.in_quant,
     )
-    if entry.in_quant or entry.number not in analysis.body or not is_traced:
+    if entry.in_quant or not is_traced:
         return found
     if finding.code is UNDEFINED_NAME and isinstance(finding.at, Name):
         return _with_suggestion(analysis, entry.number, statement.slots[finding.at.slot], found)
+    if entry.number not in analysis.body:
+        return found
     return found._replace(related=(*places, *_origins(analysis, entry)))
 
 
@@ -222,15 +220,12 @@ def _related(document: Document, placed: Placed) -> Iterator[Related]:
 
 
 def _origins(analysis: Analysis, entry: Entry) -> Iterator[Related]:
-    document = analysis.document
-    statement = document.statements[entry.number]
-    for side in entry.finding.sides[:4]:
-        if isinstance(side.tensor.node, Name) and not side.tensor.path:
-            name = statement.slots[side.tensor.node.slot]
-            if found := origin(analysis, name, entry.number, side.axis):
-                yield _whole_statement(
-                    document, found[0], f"the {show(side.extent)} on axis {side.axis} of `{name}` comes from here"
-                )
+    """Where the extents were last changed, and for an error the assumptions that may have ruled them out."""
+    places = list(origins_in_graph(analysis, entry.number, entry.finding))
+    if entry.severity == "error":
+        names = {name for side in entry.finding.sides for name in symbols_of(side.extent)}
+        places += [each.place for each in analysis.definitions.assumptions_about(names)[:_MOST_REPEATS]]
+    return (related for placed in places for related in _related(analysis.document, placed))
 
 
 def _whole_statement(document: Document, index: int, message: str) -> Related:
@@ -239,12 +234,39 @@ def _whole_statement(document: Document, index: int, message: str) -> Related:
 
 
 def _with_suggestion(analysis: Analysis, index: int, name: str, found: Diagnostic) -> Diagnostic:
-    document = analysis.document
-    if later := analysis.assignments(name):
-        place = _whole_statement(document, later[0], "it is assigned here")
+    statements, block = analysis.document.statements, analysis.outline.block_at(index)
+    if block is None:
+        return found
+    if index in analysis.body:
+        later = list(analysis.assignments(name))
+    else:
+        later = [at for at in range(index, block.body.stop) if name in _assigned_by(statements[at])]
+    if later:
+        place = _whole_statement(analysis.document, later[0], "it is assigned here")
         return found._replace(message=f"`{name}` is read before it is assigned", related=(place,))
-    if any(operation in document.statements[index].form.calls for operation in analysis.dialect.input_operations):
+    calls = statements[index].form.calls
+    if not calls.isdisjoint(analysis.dialect.input_operations):
         return found._replace(help="for a size that varies, write a sample size, and name it in a comment: `#: [N, 3]`")
-    above = document.statements[max(analysis.body.start, index - _NAMES_NEARBY) : index]
-    meant = did_you_mean(name, {statement.slots[slot]: None for statement in above for slot in statement.form.targets})
-    return found._replace(help=f"did you mean `{meant}`?", replacement=meant) if meant else found
+    above = statements[max(block.body.start, index - _NAMES_NEARBY) : index]
+    nearby = [each for statement in above for each in _assigned_by(statement)]
+    if isinstance(header := statements[block.header].form.tree, Header):
+        nearby += [statements[block.header].slots[each.name.slot] for each in header.parameters]
+    meant = _meant_literal(analysis, name, calls) or did_you_mean(name, [each for each in nearby if each != name])
+    if meant:
+        return found._replace(help=f"did you mean `{meant}`?", replacement=meant)
+    if index not in analysis.body and analysis.assignments(name):
+        return found._replace(help="a fragment cannot see the tensors of the graph: pass it as an argument")
+    return found
+
+
+def _assigned_by(statement: Statement) -> list[str]:
+    return [statement.slots[slot] for slot in statement.form.targets]
+
+
+def _meant_literal(analysis: Analysis, name: str, calls: frozenset[str]) -> str | None:
+    """Python's `True`, or a string that lacks its quotes."""
+    if name.lower() in ("true", "false"):
+        return name.lower()
+    callees = filter(None, map(analysis.definitions.callee, calls))
+    is_choice = any(name in each.choices for callee in callees for each in callee.signature.parameters)
+    return f"'{name}'" if is_choice else None

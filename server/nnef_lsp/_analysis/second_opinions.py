@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.given_shapes import as_sizes
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._analysis.samples import nearest_sizes
 from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._codes import language
 from nnef_lsp._codes.shapes import INVALID_LABEL
-from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE
+from nnef_lsp._codes.symbols import BROKEN_CONTRACT, CONDITIONAL_SHAPE, CONTRADICTION, SAMPLE_MISMATCH, SHAPE_ASSERTION
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
 
 Findings: TypeAlias = list[tuple[int, Finding]]
@@ -20,6 +21,7 @@ Ask: TypeAlias = Callable[[str, Settings], Analysis]
 _SMALL_FILE = 2_000
 """In a larger one, only errors that are typical of tract's files are worth a second analysis."""
 _TYPICAL_OF_TRACT = (language.MISSING_EXTENSION, language.INVALID_ASSIGNMENT, INVALID_LABEL)
+_NO_MATTER_OF_DIALECT = (LIMIT_EXCEEDED, BROKEN_CONTRACT, CONTRADICTION, SAMPLE_MISMATCH, SHAPE_ASSERTION)
 
 
 def second_opinions(analysis: Analysis, ask: Ask) -> Findings:
@@ -27,23 +29,33 @@ def second_opinions(analysis: Analysis, ask: Ask) -> Findings:
     errors = [(index, finding) for index, finding in findings if finding.level == "error"]
     if errors and settings.dialect == "auto" and analysis.dialect.typed:
         findings = [*findings, *_as_tract(analysis, errors, ask)]
-    if errors and settings.sizes.keys() & set(analysis.all_symbols):
-        symbolic = ask("any size", settings._replace(sizes={}))
-        sizes = {name: size for name, size in settings.sizes.items() if name in analysis.all_symbols}
-        own = {
-            index
-            for index, finding in symbolic.findings
-            if finding.level == "error" and finding.code is not CONDITIONAL_SHAPE
-        }
-        return _with_nearest(findings, own, symbolic, sizes)
-    if analysis.graph.judgement.fails_at_samples and not (settings.sizes or settings.shapes):
+    if settings.sizes or settings.shapes:
+        return _at_given_sizes(analysis, findings, ask) if errors else findings
+    if analysis.graph.judgement.failing_samples:
         return _at_samples(analysis, findings, {index for index, _ in errors}, ask)
     return findings
 
 
+def _at_given_sizes(analysis: Analysis, findings: Findings, ask: Ask) -> Findings:
+    """Errors that the given sizes cause get the nearest sizes that fit."""
+    settings, definitions = analysis.settings, analysis.definitions
+    shapes, sizes = as_sizes(definitions.given_shapes, definitions.stand_ins)
+    sizes |= {name: size for name, size in settings.sizes.items() if name in analysis.all_symbols}
+    if not sizes:
+        return findings
+    symbolic = ask("any size", settings._replace(sizes={}, shapes={**settings.shapes, **shapes}))
+    at_any_size = {
+        index
+        for index, finding in symbolic.findings
+        if finding.level == "error" and finding.code is not CONDITIONAL_SHAPE
+    }
+    return _with_nearest(findings, at_any_size, symbolic, sizes)
+
+
 def _at_samples(analysis: Analysis, findings: Findings, faulty: set[int], ask: Ask) -> Findings:
     """Other tools read the written numbers, so what fails on them, as plain integers, is an error."""
-    plain = ask("samples", analysis.settings._replace(sizes=analysis.samples, dialect=analysis.dialect.name))
+    sizes = analysis.graph.judgement.failing_samples
+    plain = ask("samples", analysis.settings._replace(sizes=sizes, dialect=analysis.dialect.name))
     errors = [
         (index, finding._replace(verdict=("at the written sizes, ", finding.verdict[1])))
         for index, finding in plain.findings
@@ -64,19 +76,14 @@ def _with_nearest(findings: Findings, unrelated: set[int], symbolic: Analysis, s
 
 def _as_tract(analysis: Analysis, errors: Findings, ask: Ask) -> Findings:
     statements = analysis.document.statements
-    if (
-        any(statements[index].problem for index, _ in errors if index < len(statements))
-        or analysis.outline.graph is None
-    ):
+    if analysis.document.census.broken or analysis.outline.graph is None:
         return []
-    if any(finding.code is LIMIT_EXCEEDED for _, finding in errors):
+    if 0 in analysis.settings.sizes.values() or any(finding.code in _NO_MATTER_OF_DIALECT for _, finding in errors):
         return []
     if len(statements) > _SMALL_FILE and not any(finding.code in _TYPICAL_OF_TRACT for _, finding in errors):
         return []
     other = ask("tract", analysis.settings._replace(dialect="tract", target=None))
-    if any(finding.level in ("error", "warning") for _, finding in other.findings) or any(
-        each.problem for each in statements
-    ):
+    if any(finding.level in ("error", "warning") for _, finding in other.findings):
         return []
     from nnef_lsp._analysis.portability import portability
 

@@ -6,13 +6,14 @@ Statements are known by an `Order`, a number that sorts as they do and that surv
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from operator import itemgetter
+from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._analysis.diagnostics import Finding, Need, Spot
-from nnef_lsp._dims import Condition, Dim, Facts, complexity
+from nnef_lsp._dims import Condition, Dim, Facts
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 
 Order: TypeAlias = float
@@ -27,6 +28,15 @@ class Variable(NamedTuple):
     tensor: Tensor
 
 
+class Sample(NamedTuple):
+    """A declared extent, with the number written for it."""
+
+    extent: Dim
+    number: int
+    span: tuple[int, int] | None
+    """Its formula, if that is in the statement's comment."""
+
+
 class Outcome(NamedTuple):
     """What one statement comes to."""
 
@@ -38,8 +48,7 @@ class Outcome(NamedTuple):
     variables: tuple[Variable, ...] = ()
     symbols: tuple[str, ...] = ()
     """The symbols in the shapes that it declares."""
-    samples: tuple[tuple[Dim, int], ...] = ()
-    """Each declared extent, with the number written for it."""
+    samples: tuple[Sample, ...] = ()
 
 
 class Judgement(NamedTuple):
@@ -47,7 +56,8 @@ class Judgement(NamedTuple):
     """The facts that hold from each of some statements on: first the assumptions, and last the valid sizes."""
     findings: tuple[tuple[Order, Finding], ...] = ()
     demanded: tuple[tuple[Condition, Order], ...] = ()
-    fails_at_samples: bool = False
+    failing_samples: Mapping[str, int] = MappingProxyType({})
+    """Sizes that give the written extents, if the graph does not accept those."""
 
 
 def visible(assignments: Assignments, reader: Order, last_wins: bool) -> tuple[Order, int] | None:
@@ -58,8 +68,8 @@ def visible(assignments: Assignments, reader: Order, last_wins: bool) -> tuple[O
 
 
 @lru_cache(maxsize=8192)
-def _simplified(tensor: Tensor, facts: Facts) -> Tensor:
-    shape = tensor.shape and tuple(min(facts.simplify(extent), extent, key=complexity) for extent in tensor.shape)
+def _simplified(tensor: Tensor, facts: Facts, symbols: tuple[str, ...]) -> Tensor:
+    shape = tensor.shape and tuple(facts.plainest(extent, symbols) for extent in tensor.shape)
     return Tensor(tensor.type, shape, tensor.dtype, tensor.items)
 
 
@@ -92,7 +102,7 @@ class GraphState(NamedTuple):
         if not isinstance(tensor, Tensor):
             return UNKNOWN_TENSOR
         facts = self.facts_at(order)
-        return _simplified(tensor, facts) if facts.conditions else tensor
+        return _simplified(tensor, facts, self.symbols) if facts.conditions else tensor
 
     def inputs(self) -> list[int]:
         return [self.index_of(order) for order in self.input_orders]

@@ -110,7 +110,9 @@ class Statements:
         values = self.evaluator.run(tree, frame)
         if has_comment:
             names = [statement.slots[slot] for slot in statement.form.targets]
-            assert_shapes(frame, dict(zip(names, values, strict=True)), self._matcher(frame))
+            named = list(zip(names, values, strict=True))
+            failed = assert_shapes(frame, dict(named), self._matcher(frame))
+            values = tuple(Tensor(value.type, None) if name in failed else value for name, value in named)
         return values, None
 
     def _shared_outcome(self, statement: Statement, plan: Plan, values: Sequence[Value]) -> Outcome:
@@ -148,12 +150,9 @@ class Statements:
         for comment, _ in shape_comments(frame.statement):
             for part in (part for formula in comment.extents for part in parts_of(formula) if part.op == "name"):
                 name = str(part.value)
-                tensor, _, axis = name.rpartition("_")
-                is_known = name in self.definitions.comment_symbols or (
-                    tensor in self.definitions.inputs and axis.isdigit()
-                )
+                is_known = self.definitions.has_symbol(name)
                 bound[name] = self.definitions.extent(name) if is_known else UNKNOWN
-                if not is_known and not self.definitions.settings.shapes:
+                if not is_known:
                     message = f"no input or assumption has a symbol `{name}`, so this extent is not checked"
                     frame.findings.append(Finding(UNDEFINED_NAME, message, (part.start, part.end), severity="warning"))
         return Matcher(self.definitions.facts, bound)

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from types import MappingProxyType
 from typing import NamedTuple
 
 from nnef_lsp._analysis.diagnostics import Finding, Need
-from nnef_lsp._analysis.formulas import condition_at
+from nnef_lsp._analysis.formulas import listed_sizes
 from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE, UNPROVED_SHAPE
 from nnef_lsp._dims import (
     Always,
     Condition,
     Facts,
     Never,
+    Poly,
     Requirement,
     Sometimes,
     TooComplex,
     Undecided,
     Verdict,
     all_of,
+    at_least,
     evaluate,
+    negate,
     show,
     solve,
     symbols_of,
@@ -49,9 +53,9 @@ class Judge:
         self.samples = samples
         self.tract_facts = tract_facts or facts
         self.tract_symbols = tract_symbols
-        self.fails_at_samples = False
-        self._assumptions = facts
         self._settled: dict[Condition, Ruling] = {}
+        self._warned: dict[Condition, tuple[Condition, Mapping[str, int]]] = {}
+        """The demand and the witness behind each condition that a warning names."""
         self._undecided = 0
 
     def rule_on(self, need: Need) -> Ruling:
@@ -60,10 +64,9 @@ class Judge:
             return settled
         if need.unless is not False and self.facts.quick(need.unless):
             return Ruling()
-        if self.samples and not self.fails_at_samples:
-            self.fails_at_samples = self._assumptions.quick(condition_at(condition, self.samples)) is False
         is_for_tract = need.kind == "proof" and not symbols_of(condition).isdisjoint(self.tract_symbols)
-        verdict = self._verdict(self.tract_facts if is_for_tract else self.facts, condition)
+        before = self.tract_facts if is_for_tract else self.facts
+        verdict = self._verdict(before, condition)
         if isinstance(verdict, Never):
             return Ruling(self._never(need), is_impossible=True)
         if isinstance(verdict, Always):
@@ -76,7 +79,22 @@ class Judge:
         if not isinstance(verdict, Sometimes):
             message = f"could not decide whether {show(condition)} holds, so it is assumed"
             return Ruling(Finding(UNPROVED_SHAPE, message, need.finding.at, condition=condition), True)
-        return Ruling(None if need.kind == "size" else self._sometimes(need, verdict.witness, is_for_tract), True)
+        if need.kind == "size":
+            return Ruling(is_assumed=True)
+        return Ruling(self._sometimes(need, _telling_witness(before, need, verdict.witness), is_for_tract), True)
+
+    def concluded(self, finding: Finding, whole: str) -> Finding:
+        """After the last demand: a warning with the condition that its own has become part of."""
+        alone = finding.condition
+        if alone is None or alone not in self._warned or finding.level != "warning":
+            return finding
+        demand, witness = self._warned[alone]
+        overall = self._caused_by(demand)
+        if overall == alone or evaluate(overall, witness) is not False:
+            return finding
+        example = f"{finding.verdict[1]} (this line alone needs {show(alone)})"
+        verdict = (f"{whole} fits only if {show(overall)}: ", example)
+        return finding._replace(verdict=verdict, help=_advice(overall))
 
     def _verdict(self, facts: Facts, condition: Condition) -> Verdict:
         try:
@@ -87,22 +105,17 @@ class Judge:
         return verdict
 
     def _never(self, need: Need) -> Finding:
-        names = symbols_of(need.condition)
         reason = "no size fits"
-        if self.facts.conditions and not isinstance(
-            Facts(self.facts.least, self.facts.free).judge(need.condition), Never
-        ):
-            earlier = [show(each.condition) for each in self._solved(self.facts.conditions, names)]
+        if self.facts.conditions and not isinstance(self._verdict(self._unassumed, need.condition), Never):
+            earlier = [show(each.condition) for each in self._solved(symbols_of(need.condition))]
             reason = f"this needs {show(need.condition)}, but by here {' and '.join(earlier[:4])}"
         return need.finding._replace(verdict=("", f"; {reason}"), condition=need.condition)
 
     def _sometimes(self, need: Need, witness: Mapping[str, int], is_for_tract: bool) -> Finding:
-        names = symbols_of(need.condition)
-        conditions = (*[each for each in self.facts.conditions if each is not need.condition], need.condition)
-        caused = [each.condition for each in self._solved(conditions, names) if len(conditions) - 1 in each.sources]
-        condition = all_of(caused) if caused else need.condition
-        shown = names.union(*map(symbols_of, need.compared))
-        point = ", ".join(f"{name} = {witness[name]}" for name in sorted(shown) if name in witness)
+        caused = self._caused_by(need.condition)
+        condition = need.condition if caused is True else caused
+        self._warned[condition] = need.condition, witness
+        point = listed_sizes(witness, sorted(_shown_symbols(need)))
         values = [evaluate(extent, witness) for extent in need.compared]
         if len(values) == 2 and None not in values:
             example = f"with {point} these are {values[0]} and {values[1]}"
@@ -114,15 +127,46 @@ class Judge:
             verdict=(f"fits only if {show(condition)}: ", f"; {example}"),
             condition=condition,
             replacement=None,
-            help=f"if that is intended, write `#: assume {show(condition)}`",
+            help=_advice(condition),
         )
         if is_for_tract:
             advice = "tract loads only what it can prove for every size, and it reads no `#: assume`"
             return finding._replace(severity="error", help=advice)
         return finding
 
-    def _solved(self, conditions: tuple[Condition, ...], names: frozenset[str]) -> list[Requirement]:
-        """The conditions on some symbols, as people would write them."""
-        every = names.union(*map(symbols_of, conditions))
-        solved = solve(conditions, Facts(self.facts.least, self.facts.free), every)
+    @property
+    def _unassumed(self) -> Facts:
+        return Facts(self.facts.least, self.facts.free)
+
+    def _caused_by(self, demand: Condition) -> Condition:
+        """The solved conditions that an assumed demand has a part in."""
+        position = self.facts.conditions.index(demand)
+        return all_of([each.condition for each in self._solved(symbols_of(demand)) if position in each.sources])
+
+    def _solved(self, names: frozenset[str]) -> list[Requirement]:
+        """What is assumed so far about some symbols, as people would write it."""
+        conditions = self.facts.conditions
+        solved = solve(conditions, self._unassumed, frozenset().union(*map(symbols_of, conditions)))
         return [each for each in solved if not symbols_of(each.condition).isdisjoint(names)]
+
+
+def _advice(condition: Condition) -> str:
+    return f"if that is intended, write `#: assume {show(condition)}`"
+
+
+def _shown_symbols(need: Need) -> frozenset[str]:
+    return symbols_of(need.condition).union(*map(symbols_of, need.compared))
+
+
+def _telling_witness(facts: Facts, need: Need, witness: Mapping[str, int]) -> Mapping[str, int]:
+    """One that gives the compared extents a value, and if it can not 0 or 1: a user who tried those might pass."""
+    varying = [extent for extent in need.compared if isinstance(extent, Poly)]
+    if all((evaluate(extent, witness) or 0) >= 2 for extent in varying):
+        return witness
+    failing, names = facts.assume(negate(need.condition)), _shown_symbols(need)
+    with suppress(TooComplex):
+        for wish in (all_of([at_least(extent, 2) for extent in varying]), True):
+            point = failing.assume(wish).example(names)
+            if point is not None and evaluate(need.condition, point) is False:
+                return point
+    return witness

@@ -72,7 +72,8 @@ INVALID_ASSERTION = Code(
 UNUSED_ASSERTION = Code(
     "unused-assertion",
     "warning",
-    "A `tract_assert` names a symbol that no shape uses, so it bounds nothing. The symbol was probably renamed.",
+    "A `tract_assert` or an `#: assume` names a symbol that no shape uses, so it bounds nothing. The symbol was "
+    "probably misspelt or renamed.",
     "version 1.0;\nextension tract_symbol S;\nextension tract_assert T <= 512;\n\n"
     "graph net( x ) -> ( y )\n{\n    x = external(shape = [S]);\n    y = relu(x);\n}\n",
 )

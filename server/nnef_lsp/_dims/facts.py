@@ -22,9 +22,9 @@ from nnef_lsp._dims.conditions import (
     opposite,
 )
 from nnef_lsp._dims.intervals import Interval
-from nnef_lsp._dims.polynomial import CACHE_SIZE, Dim, Poly, TooComplex, Unknown, add, intern, symbol
+from nnef_lsp._dims.polynomial import CACHE_SIZE, Dim, Poly, TooComplex, Unknown, add, complexity, intern, symbol
 from nnef_lsp._dims.search import connected, find_point, fix
-from nnef_lsp._dims.simplify import resolve_extremum, simplify, simplify_claim
+from nnef_lsp._dims.simplify import resolve_extremum, rewritten, simplify, simplify_claim
 from nnef_lsp._dims.sizes import FREE_LIMIT, SYMBOL_LIMIT, Sizes, ascending, contains, descending, restrict
 from nnef_lsp._dims.substitution import evaluate, symbols_of
 from nnef_lsp._dims.system import EMPTY, System, bounds, forced_values, narrow, system_of
@@ -164,6 +164,14 @@ class Facts:
         """A form that is equal to `dim` at every size that meets the facts, and as plain as can be found."""
         return _simplify(self, dim) if isinstance(dim, Poly) else dim
 
+    def plainest(self, dim: Dim, symbols: Collection[str]) -> Dim:
+        """The plainest form that is found, which may bring in others of `symbols`: `B` for `A // 2` if `A == 2*B`."""
+        best = min(self.simplify(dim), dim, key=complexity)
+        if not isinstance(best, Poly) or not best.weight:
+            return best
+        forms = [self.simplify(form) for form in rewritten(_about(self, best.symbols), best)]
+        return min([best, *(form for form in forms if symbols_of(form) <= set(symbols))], key=_divisions)
+
     def simplify_condition(self, condition: Condition) -> Condition:
         if isinstance(condition, bool | Unknown):
             return condition
@@ -252,6 +260,10 @@ def _quick(facts: Facts, claim: Open) -> bool | None:
 @lru_cache(CACHE_SIZE)
 def _simplify(facts: Facts, dim: Poly) -> Dim:
     return simplify(_about(facts, dim.symbols), dim)
+
+
+def _divisions(dim: Dim) -> int:
+    return dim.weight if isinstance(dim, Poly) else 0
 
 
 def _meets(system: System, claim: Claim, point: Mapping[str, int]) -> bool:

@@ -16,7 +16,6 @@ from nnef_lsp._dims.conditions import (
     comparisons,
     conjuncts,
     divisors_in,
-    is_multiple,
     is_nonnegative,
     is_zero,
     join,
@@ -24,11 +23,12 @@ from nnef_lsp._dims.conditions import (
     reading_order,
 )
 from nnef_lsp._dims.describe import describe
-from nnef_lsp._dims.division import floor_divide, varying_divisors
+from nnef_lsp._dims.division import floor_divide, remainder, varying_divisors
 from nnef_lsp._dims.facts import Always, Facts
-from nnef_lsp._dims.polynomial import Known, TooComplex, Unknown, add, multiply, symbol
+from nnef_lsp._dims.polynomial import Known, Poly, TooComplex, Unknown, add, multiply, symbol
+from nnef_lsp._dims.printer import show
 from nnef_lsp._dims.sizes import count, hull, is_plain_bound, restrict
-from nnef_lsp._dims.substitution import replace_in_claim
+from nnef_lsp._dims.substitution import replace, replace_in_claim
 from nnef_lsp._dims.system import solved_for
 
 # A description with more comparisons than this reads worse than the conditions that it came from.
@@ -66,10 +66,12 @@ def _solve(conditions: tuple[Condition, ...], base: Facts, keep: frozenset[str])
             _record(claims, condition, frozenset([index]))
     with suppress(TooComplex):
         claims = _solved(_without_helpers(claims, base, keep), base)
-    order = sorted(
-        claims, key=lambda claim: () if isinstance(claim, bool) else (len(claim.symbols) > 1, *reading_order(claim))
-    )
-    return tuple(Requirement(claim, tuple(sorted(claims[claim]))) for claim in order)
+    return tuple(Requirement(claim, tuple(sorted(claims[claim]))) for claim in sorted(claims, key=_place_in_list))
+
+
+def _place_in_list(claim: Claim) -> tuple[object, ...]:
+    """Relations follow the conditions on one symbol, and what divides by a formula follows what keeps that from 0."""
+    return () if isinstance(claim, bool) else (bool(divisors_in(claim)), len(claim.symbols) > 1, *reading_order(claim))
 
 
 def _solved(claims: _Sourced, base: Facts) -> _Sourced:
@@ -123,12 +125,12 @@ def _without_helper(claims: _Sourced, name: str, base: Facts, given: list[Open])
     for equation in (*users, *given):
         if not isinstance(equation, Comparison) or equation.relation != "==" or len(equation.symbols) == 1:
             continue
-        if (found := solved_for(equation.poly, name)) is None or varying_divisors(equation.poly):
+        if (found := _as_line(equation.poly, name, base)) is None:
             continue
-        factor, rest = found
-        value = floor_divide(multiply(rest, -1), factor)
+        factor, multiple = found
+        value = floor_divide(multiple, factor)
         cause = claims.get(equation, frozenset())
-        implied = [is_multiple(rest, abs(factor)), *(replace_in_claim(claim, {name: value}) for claim in given)]
+        implied = [is_zero(remainder(multiple, factor)), *(replace_in_claim(claim, {name: value}) for claim in given)]
         if name not in base.free:
             implied.append(is_nonnegative(add(value, -base.least)))
         result = _replaced({claim: claims[claim] for claim in claims if claim is not equation}, {name: value}, cause)
@@ -143,6 +145,19 @@ def _without_helper(claims: _Sourced, name: str, base: Facts, given: list[Open])
     if name not in base.free and not given and all(slope is not None and slope[0] < 0 for slope in slopes):
         return _replaced(claims, {name: base.least}, frozenset())
     return claims
+
+
+def _as_line(zero: Poly, name: str, base: Facts) -> tuple[Known, Known] | None:
+    """A positive `c` and a `y`, both free of the symbol, such that `zero` is 0 where `c*name == y`."""
+    if varying_divisors(zero):
+        return None
+    rest = replace(zero, {name: 0})
+    slope = add(replace(zero, {name: 1}), rest, -1)
+    if zero is add(multiply(slope, symbol(name)), rest):
+        for sign in (1, -1):
+            if base.quick(is_nonnegative(add(-1, slope, sign))):
+                return multiply(slope, sign), multiply(rest, -sign)
+    return None
 
 
 def _replaced(claims: _Sourced, values: dict[str, Known], cause: frozenset[int]) -> _Sourced:
@@ -245,7 +260,11 @@ def _merged_for(name: str, claims: _Sourced, base: Facts) -> Iterator[tuple[Clai
         yield False, everything
         return
     description = describe(name, sizes, base.range_of(name))
-    if sum(1 for part in description for _ in comparisons(part)) > _MAX_ALTERNATIVES + 2:
+    length = sum(1 for part in description for _ in comparisons(part))
+    if len(narrowing) == 1 and _is_brief(only := _open(narrowing)[0], length):
+        yield only, everything
+        return
+    if length > _MAX_ALTERNATIVES + 2:
         whole = hull(sizes)
         description = describe(name, (whole,), base.range_of(name))
         outline = _assuming(base, description)
@@ -261,6 +280,12 @@ def _merged_for(name: str, claims: _Sourced, base: Facts) -> Iterator[tuple[Clai
     yield description.lower, blamed[0] or everything
     yield description.upper, blamed[1] or everything
     yield description.rest, shaping.union(*blamed)
+
+
+def _is_brief(claim: Open, description_length: int) -> bool:
+    """Whether it reads better than a list of its sizes, as `12 % G == 0` does."""
+    is_shorter = max(2, sum(1 for _ in comparisons(claim))) < description_length
+    return is_shorter and all(part.congruence is not None for part in comparisons(claim)) and "//" not in show(claim)
 
 
 def _bound_side(claim: Open) -> int:
@@ -279,10 +304,22 @@ def _without_implied(claims: _Sourced, base: Facts) -> _Sourced:
         _open(claims), key=lambda claim: (sum(part.poly.weight for part in comparisons(claim)), len(claim.symbols))
     )
     for claim in reversed(order):
+        if _guards_a_divisor(claim, claims, base):
+            continue
         rest = _assuming(base, _bearing_on(claim, claims))
         if _plainer(claim, rest) is True or (relations <= _MAX_JUDGED_RELATIONS and _follows(claim, rest)):
             del claims[claim]
     return claims
+
+
+def _guards_a_divisor(claim: Open, claims: _Sourced, base: Facts) -> bool:
+    """`b >= 2` follows from `a % (b - 1) == 0`, but without it that could not be evaluated at every size."""
+    others = [other for other in _open(claims) if other is not claim]
+    divisors = [divisor for other in others for divisor in divisors_in(other) if divisor.symbols & claim.symbols]
+    if not divisors or divisors_in(claim):
+        return False
+    guards = _assuming(base, [other for other in others if not divisors_in(other)])
+    return not all(guards.quick(opposite(is_zero(divisor))) for divisor in divisors)
 
 
 def _follows(claim: Open, facts: Facts) -> bool:

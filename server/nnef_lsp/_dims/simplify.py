@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
@@ -34,7 +35,7 @@ from nnef_lsp._dims.polynomial import (
     terms_of,
 )
 from nnef_lsp._dims.substitution import replace, with_atoms
-from nnef_lsp._dims.system import System, bounds, counted_from_least, decide
+from nnef_lsp._dims.system import System, bounds, counted_from_least, decide, solved_for
 
 
 @lru_cache(CACHE_SIZE)
@@ -69,6 +70,16 @@ def _stand_ins(system: System) -> dict[str, Known]:
         if stand_in is not symbol(name):
             stand_ins[name] = stand_in
     return stand_ins
+
+
+def rewritten(system: System, dim: Poly) -> Iterator[Known]:
+    """The formula with one of its symbols replaced by what an equation gives it, in each way that there is."""
+    for relation in system.relations:
+        if isinstance(relation, Comparison) and relation.relation == "==" and not relation.poly.weight:
+            for name in sorted(dim.symbols & relation.symbols):
+                if (found := solved_for(relation.poly, name)) is not None and abs(found[0]) == 1:
+                    with suppress(TooComplex, ZeroDivisionError):
+                        yield replace(dim, {name: multiply(found[1], -found[0])})
 
 
 def _with_known_products(system: System, dim: Known) -> Known:
@@ -229,6 +240,7 @@ def simplify_claim(system: System, claim: Claim) -> Claim:
         plainer = plainer if claim.relation == "==" else opposite(plainer)
     else:
         dim = _without_exact_divisions(system, simplify(system, claim.poly))
+        dim = _multiplied_out(system, dim) if claim.relation == ">=" else dim
         plainer = compare(claim.relation, _without_positive_factors(system, dim))
     truth = decide(system, plainer)
     return plainer if truth is None else truth
@@ -245,6 +257,18 @@ def _without_exact_divisions(system: System, dim: Known) -> Known:
     }
     scale = math.lcm(*(math.prod(divisors.get(atom, 1) for atom in monomial) for monomial in dim.terms))
     return _cancel_exact_divisions(system, multiply(dim, scale))
+
+
+def _multiplied_out(system: System, dim: Known) -> Known:
+    """A formula that is negative where `dim` is: for a positive `d`, `x // d >= c` says that `x >= c*d`."""
+    for quotient, factor in linear_atoms(dim, Quotient) if isinstance(dim, Poly) else ():
+        divisor, constant = quotient.divisor, constant_of(dim)
+        is_alone = abs(factor) == 1 and varying_part(dim) is multiply(from_atom(quotient), factor)
+        if is_alone and isinstance(divisor, Poly) and decide(system, is_nonnegative(add(divisor, -1))):
+            if factor > 0:
+                return add(quotient.dividend, divisor, constant)
+            return add(add(-1, divisor, constant + 1), quotient.dividend, -1)
+    return dim
 
 
 def _without_positive_factors(system: System, dim: Known) -> Known:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nnef_lsp._analysis.definitions import Files
-from nnef_lsp._analysis.model import Analyzer, Submodels
+from nnef_lsp._analysis.model import Analyzer, submodels_of
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._analysis.settings import Settings, settings_for
 from nnef_lsp._container import Model, ModelError
@@ -30,7 +30,7 @@ class Buffer(NamedTuple):
 def _files_of(model: Model) -> Files:
     """Without the siblings, which are read only once the text turns out to be a library."""
     inventory = model.scan()
-    return Files(inventory, submodel=Submodels(inventory, depth=1))
+    return Files(inventory, submodel=submodels_of(inventory))
 
 
 class OpenModel:

@@ -72,12 +72,20 @@ def directives(statement: Statement) -> tuple[Directive, ...]:
         if token.kind != "comment":
             trailing = True
         elif token.text.startswith("#:"):
-            try:
-                found.append(_directive(statement.text, token.start, token.end, trailing))
-            except FormulaError as error:
-                start, end = (error.start, error.end) if error.start < error.end else (token.start, token.end)
-                found.append(BadComment(error.message, trailing, start, end))
+            # One line can have several, as in `#: [N, 3]  #: ignore unused-tensor`.
+            for comment in re.finditer(rf"#:(?:\s*+i{STRING})?[^#]*+|#.*+", token.text):
+                if comment[0].startswith("#:"):
+                    start = token.start + comment.start()
+                    found.append(_read(statement.text, start, token.start + comment.end(), trailing))
     return tuple(found)
+
+
+def _read(text: str, start: int, end: int, trailing: bool) -> Directive:
+    try:
+        return _directive(text, start, end, trailing)
+    except FormulaError as error:
+        span = (error.start, error.end) if error.start < error.end else (start, end)
+        return BadComment(error.message, trailing, *span)
 
 
 def _directive(text: str, start: int, end: int, trailing: bool) -> Directive:

@@ -1,0 +1,45 @@
+"""The models nested in another, which tract calls like operations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from nnef_lsp._container import Inventory, Model, ModelError
+from nnef_lsp._dims import UNKNOWN, Dim, substitute, symbol, symbols_of
+from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
+
+if TYPE_CHECKING:
+    from nnef_lsp._analysis.result import Analysis
+
+
+class Submodels:
+    """Each is analysed when it is first called."""
+
+    def __init__(self, inventory: Inventory, analyse: Callable[[Model], Analysis]) -> None:
+        self._inventory = inventory
+        self._analyse = analyse
+        self._analyses: dict[str, Analysis] = {}
+
+    def analysis(self, label: str) -> Analysis | None:
+        if label not in self._analyses:
+            with suppress(ModelError):
+                if model := self._inventory.submodel(label):
+                    self._analyses[label] = self._analyse(model)
+        return self._analyses.get(label)
+
+    def __call__(self, label: str, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
+        analysis = self.analysis(label)
+        if analysis is None:
+            return None
+        sizes: dict[str, Dim] = dict.fromkeys(analysis.symbols, UNKNOWN)
+        for name, given in zip(analysis.inputs, inputs, strict=False):
+            declared = analysis.tensor(name) or UNKNOWN_TENSOR
+            for extent, size in zip(declared.shape or (), given.shape or (), strict=False):
+                sizes.update({each: size for each in symbols_of(extent) if extent is symbol(each)})
+        outputs = [analysis.tensor(name) or UNKNOWN_TENSOR for name in analysis.outputs]
+        return tuple(
+            Tensor(each.type, each.shape and tuple(substitute(extent, sizes) for extent in each.shape), each.dtype)
+            for each in outputs
+        )
