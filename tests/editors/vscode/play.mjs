@@ -1,0 +1,7 @@
+// node play.mjs SCENARIO SCRATCH WORKSPACE PROGRAMS, where the last is the folder with `nnef-lsp` and its `python`.
+import * as editing from "./editing.mjs";
+import * as finding from "./finding.mjs";
+
+const [scenario, scratch, workspace, programs] = process.argv.slice(2);
+await { ...editing, ...finding }[scenario]({ scratch, workspace, programs });
+console.log("scenario passed");

@@ -1,0 +1,32 @@
+// Builds nnef-lsp.vsix: the extension, the graph view, the server's wheel, and the licences of what is bundled.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import process from "node:process";
+import { createVSIX } from "@vscode/vsce";
+import { build } from "esbuild";
+
+function licencesOf(bundles) {
+  const inputs = bundles.flatMap((bundle) => Object.keys(bundle.metafile.inputs));
+  const packages = new Set(inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []));
+  return [...packages].sort().map((folder) => {
+    const licence = fs.readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+    return `${folder.split("node_modules/").at(-1)}\n\n${fs.readFileSync(`${folder}/${licence}`, "utf8")}`;
+  });
+}
+
+process.chdir(import.meta.dirname);
+fs.rmSync("dist", { recursive: true, force: true });
+
+const common = { bundle: true, minify: true, metafile: true, outdir: "dist", target: "es2023" };
+const bundles = await Promise.all([
+  build({ ...common, entryPoints: ["src/extension.ts"], platform: "node", external: ["vscode"] }),
+  build({ ...common, entryPoints: { view: "view/main.ts", style: "view/style.css" } }),
+]);
+fs.writeFileSync("dist/third-party-licences.txt", licencesOf(bundles).join("\n\n"));
+fs.copyFileSync("../LICENSE", "LICENSE");
+
+const python = process.platform === "win32" ? "python" : "python3";
+const wheel = ["wheel", "--quiet", "--disable-pip-version-check", "--no-deps", "--wheel-dir", "dist", ".."];
+execFileSync(python, ["-m", "pip", ...wheel], { stdio: "inherit" });
+
+await createVSIX({ packagePath: "nnef-lsp.vsix", dependencies: false, allowMissingRepository: true });

@@ -1,0 +1,66 @@
+import * as vscode from "vscode";
+import { openArchive, registerArchives } from "./archives";
+import { GraphPanel } from "./graphPanel";
+import { PrivateEnvironment } from "./install";
+import { reasonOf, showFailure } from "./messages";
+import { onDidSelectPython } from "./python";
+import { Server } from "./server";
+import { askForDialect, askForSizes } from "./sizes";
+import { registerStatusItem } from "./status";
+
+let running: Server | undefined;
+
+/** A button in an editor's title gives its document, which need not be the active one. */
+function graphEditor(uri?: vscode.Uri): vscode.TextEditor {
+  const { activeTextEditor, visibleTextEditors } = vscode.window;
+  const wanted = (uri ?? activeTextEditor?.document.uri ?? GraphPanel.current?.document.uri)?.toString();
+  const editor = [activeTextEditor, ...visibleTextEditors].find((each) => each?.document.uri.toString() === wanted);
+  if (editor?.document.languageId !== "nnef") {
+    throw new Error("open an NNEF graph first");
+  }
+  return editor;
+}
+
+function registerCommand(id: string, action: (uri?: vscode.Uri) => unknown): vscode.Disposable {
+  return vscode.commands.registerCommand(id, async (argument: unknown) => {
+    try {
+      await action(argument instanceof vscode.Uri ? argument : undefined);
+    } catch (failure) {
+      showFailure(`NNEF: ${reasonOf(failure)}`);
+    }
+  });
+}
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("NNEF", { log: true });
+  const server = (running = new Server(new PrivateEnvironment(context, log), log));
+  const assets = vscode.Uri.joinPath(context.extensionUri, "dist");
+  const restart = () => void server.restart();
+  const followPython = () =>
+    void onDidSelectPython(restart).then((listener) => listener && context.subscriptions.push(listener));
+
+  context.subscriptions.push(
+    log,
+    registerArchives(server),
+    registerStatusItem(server),
+    registerCommand("nnef.run", (uri) => server.run(graphEditor(uri).document.uri)),
+    registerCommand("nnef.showGraph", (uri) => GraphPanel.show(server, assets, graphEditor(uri))),
+    registerCommand("nnef.setSizes", (uri) => askForSizes(server, graphEditor(uri).document.uri)),
+    registerCommand("nnef.setDialect", (uri) => askForDialect(server, graphEditor(uri).document.uri)),
+    registerCommand("nnef.openArchive", (uri) => openArchive(server, uri)),
+    registerCommand("nnef.restart", () => server.restart()),
+    registerCommand("nnef.showLog", () => log.show()),
+    vscode.workspace.onDidCloseTextDocument((document) => server.forget(document.uri)),
+    vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("nnef.server.path") && restart()),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => {
+      followPython();
+      restart();
+    }),
+  );
+  followPython();
+  restart();
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return running?.stop();
+}

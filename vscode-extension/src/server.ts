@@ -1,0 +1,158 @@
+// Starts and stops the server, and carries the requests that plain LSP lacks.
+import * as vscode from "vscode";
+import { LanguageClient, ShowMessageNotification, MessageType, State } from "vscode-languageclient/node";
+import type { PrivateEnvironment } from "./install";
+import { locateServer } from "./locate";
+import { openPathSetting, reasonOf, showFailure, withoutLinks } from "./messages";
+import { NEUTRAL_FOLDER, type Program } from "./programs";
+import type { Graph, Overrides, Status } from "./protocol";
+
+export class Server {
+  private client?: LanguageClient;
+  /** Restarts wait for each other, and requests wait for restarts. */
+  private restarted: Promise<void> = Promise.resolve();
+  private isRestarting = false;
+  private readonly statuses = new Map<string, Status>();
+  private readonly overrides = new Map<string, Overrides>();
+  private readonly changes = new vscode.EventEmitter<void>();
+  /** Fires when the server starts or stops, or a document's status changes. */
+  readonly onDidChange = this.changes.event;
+
+  constructor(
+    private readonly own: PrivateEnvironment,
+    private readonly log: vscode.LogOutputChannel,
+  ) {}
+
+  get state(): "running" | "starting" | "stopped" {
+    return this.client?.isRunning() ? "running" : this.isRestarting ? "starting" : "stopped";
+  }
+
+  statusOf(uri: vscode.Uri): Status | undefined {
+    return this.statuses.get(uri.toString());
+  }
+
+  forget(uri: vscode.Uri): void {
+    this.statuses.delete(uri.toString());
+    this.overrides.delete(uri.toString());
+  }
+
+  restart(): Promise<void> {
+    this.restarted = this.restarted.then(async () => {
+      this.isRestarting = true;
+      await this.stop();
+      await this.start().catch((failure) => {
+        this.log.error(reasonOf(failure));
+        showFailure(`The NNEF server did not start: ${reasonOf(failure)}.`, { "Set Path": openPathSetting });
+      });
+      this.isRestarting = false;
+      this.changes.fire();
+    });
+    return this.restarted;
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    this.statuses.clear();
+    this.changes.fire();
+    if (client?.isRunning()) {
+      await client.dispose().catch((failure) => this.log.warn(reasonOf(failure)));
+    }
+  }
+
+  async run(uri: vscode.Uri): Promise<void> {
+    await this.execute("nnef.server.run", { uri: uri.toString() });
+  }
+
+  async configure(uri: vscode.Uri, overrides: Overrides): Promise<void> {
+    const key = uri.toString();
+    await this.execute("nnef.server.configure", { uri: key, ...overrides });
+    this.overrides.set(key, { ...this.overrides.get(key), ...overrides });
+  }
+
+  graph(uri: vscode.Uri, around?: { line: number; limit: number }): Promise<Graph> {
+    return this.request("nnef/graph", { uri: uri.toString(), ...around });
+  }
+
+  async archiveText(archive: vscode.Uri): Promise<string> {
+    return (await this.request<{ text: string }>("nnef/archiveText", { uri: archive.toString() })).text;
+  }
+
+  private execute(command: string, argument: object): Promise<unknown> {
+    return this.request("workspace/executeCommand", { command, arguments: [argument] });
+  }
+
+  private async request<Result>(method: string, params: object): Promise<Result> {
+    await this.restarted;
+    if (!this.client?.isRunning()) {
+      throw new Error("the NNEF server is not running");
+    }
+    return this.client.sendRequest<Result>(method, params);
+  }
+
+  private async start(): Promise<void> {
+    const program = await locateServer(this.own, this.log);
+    if (!program) {
+      // Not awaited: the question may stay open for ever, and must not hold up a restart.
+      void this.own.offer().then((isInstalled) => (isInstalled ? this.restart() : undefined));
+      return;
+    }
+    this.log.info(`Starting ${[program.command, ...program.args].join(" ")}`);
+    this.client = this.clientOf(program);
+    await this.client.start();
+  }
+
+  private clientOf({ command, args }: Program): LanguageClient {
+    const executable = { command, args: [...args, "server"], options: { cwd: NEUTRAL_FOLDER } };
+    const client: LanguageClient = new LanguageClient("nnef", "NNEF", executable, {
+      documentSelector: [{ language: "nnef" }, { language: "nnef-quant" }],
+      initializationOptions: { status: true },
+      outputChannel: this.log,
+      middleware: {
+        workspace: {
+          configuration: (params) => params.items.map(settings),
+          didChangeConfiguration: () =>
+            client.sendNotification("workspace/didChangeConfiguration", { settings: { nnef: settings() } }),
+        },
+      },
+    });
+    client.onDidChangeState(({ newState }) => {
+      if (newState === State.Stopped) {
+        this.statuses.clear();
+      }
+      this.changes.fire();
+    });
+    client.onNotification("nnef/status", (status: Status) => this.takeStatus(status));
+    client.onNotification(ShowMessageNotification.type, ({ type, message }) => show(type, withoutLinks(message)));
+    return client;
+  }
+
+  private takeStatus(status: Status): void {
+    // A server's first word on a document shows that it has it open, and it knows nothing of what its forerunner was told.
+    const overrides = this.statuses.has(status.uri) ? undefined : this.overrides.get(status.uri);
+    if (overrides) {
+      this.configure(vscode.Uri.parse(status.uri), overrides).catch((failure) => this.log.warn(reasonOf(failure)));
+    }
+    this.statuses.set(status.uri, status);
+    this.changes.fire();
+  }
+}
+
+/** Only what the user has set: a default would override `nnef-lsp.toml`. */
+function settings(): Record<string, unknown> {
+  const section = vscode.workspace.getConfiguration("nnef");
+  const isSet = (key: string) =>
+    JSON.stringify(section.get(key)) !== JSON.stringify(section.inspect(key)?.defaultValue);
+  const keys = ["dialect", "target", "sizes", "shapes", "levels", "hints"].filter(isSet);
+  return Object.fromEntries(keys.map((key) => [key, section.get(key)]));
+}
+
+function show(type: MessageType, message: string): void {
+  if (type === MessageType.Error) {
+    void vscode.window.showErrorMessage(message);
+  } else if (type === MessageType.Warning) {
+    void vscode.window.showWarningMessage(message);
+  } else {
+    void vscode.window.showInformationMessage(message);
+  }
+}
