@@ -77,9 +77,9 @@ def test_levels_and_a_comment_for_the_file_silence_codes():
 
 
 def test_the_gravest_are_kept_when_there_are_too_many():
-    body = "".join(f"t{n} = neg(x);\n" for n in range(50))
+    body = "".join(f"t{n} = neg(x);\n" for n in range(15))
     chosen, left_out = analysed(f"x = external(shape = [2]);\n{body}y = rleu(x);").worst_diagnostics(10)
-    assert (len(chosen), left_out, chosen[-1].code.name) == (10, 41, "unknown-operation")
+    assert (len(chosen), left_out, chosen[-1].code.name) == (10, 6, "unknown-operation")
 
 
 @pytest.mark.parametrize(

@@ -44,13 +44,17 @@ def _bind(call: Call, callee: Callee, typed: bool, implied: int) -> Binding:
     binder = _Binder(callee.signature, typed, implied)
     named = [(argument, argument.name) for argument in call.arguments if argument.name and not callee.positional]
     unnamed = [argument for argument in call.arguments if not argument.name or callee.positional]
+    names = {name.text for _, name in named}
     for position, argument in enumerate(unnamed, implied):
-        binder.by_position(argument, position, follows_named=bool(named) and named[0][0].first < argument.first)
-    strays = [(argument, name) for argument, name in named if not binder.by_name(argument, name)]
-    meant = {binder.stray(name) for _, name in strays}
+        follows_named = bool(named) and named[0][0].first < argument.first
+        binder.by_position(argument, position, names, follows_named)
+    strays = [name for argument, name in named if not binder.by_name(argument, name)]
+    meant = {binder.stray(name) for name in strays}
     missing = [parameter.name for parameter in binder.open() if parameter.required]
-    # In the standard a misspelt name is one fault, not also a missing argument.
-    missing = [name for name in missing if not (typed and (name in meant or len(missing) <= len(strays)))]
+    if typed:
+        # A misspelt or repeated name is one fault, not also a missing argument.
+        unplaced = sum(argument not in binder.arguments for argument, _ in named)
+        missing = [name for name in missing if name not in meant] if len(missing) > unplaced else []
     if missing:
         listed = ", ".join(f"`{name}`" for name in missing)
         message = f"`{call.name.text}` needs {'an argument' if len(missing) == 1 else 'arguments'} for {listed}"
@@ -71,22 +75,34 @@ class _Binder:
         pairs = zip(self.signature.parameters, self.arguments, strict=True)
         return [parameter for parameter, argument in pairs if argument is None][self.implied :]
 
-    def by_position(self, argument: Argument, position: int, follows_named: bool) -> None:
+    def by_position(self, argument: Argument, position: int, names: set[str], follows_named: bool) -> None:
+        """`names` are those of the call's named arguments."""
         parameters = self.signature.parameters
         if position >= len(parameters):
             message = f"`{self.signature.name}` takes {counted(len(parameters), 'argument')}, and this is one too many"
             self.findings.append(Finding(UNKNOWN_ARGUMENT, message, argument, severity=self.surplus))
             return
-        self.arguments[position] = argument
         name, declared = parameters[position].name, understood(parameters[position].type)
-        if not self.typed:
+        needs_name = self.typed and (self.implied or not (declared is ANY or contains(declared, "tensor")))
+        if needs_name and name in names and not follows_named:
+            self._one_too_many(argument, position)
             return
-        if follows_named:
+        self.arguments[position] = argument
+        if self.typed and follows_named:
             message = "an argument without a name cannot follow a named one"
             self.findings.append(Finding(UNNAMED_ARGUMENT, message, argument))
-        elif self.implied or not (declared is ANY or contains(declared, "tensor")):
+        elif needs_name:
             message = f"`{name}` has to be passed by name: write `{name} = ` before it"
             self.findings.append(Finding(UNNAMED_ARGUMENT, message, argument))
+
+    def _one_too_many(self, argument: Argument, position: int) -> None:
+        parameters, advice = self.signature.parameters, ""
+        if self.implied:
+            advice = "the tensor that the entry names takes no argument"
+        elif parameters[0].type.kind == "array" and contains(parameters[0].type, "tensor"):
+            advice = f"`{self.signature.name}` takes its tensors as one array: `[a, b]`"
+        message = f"this argument is one too many: `{parameters[position].name}` is given by name"
+        self.findings.append(Finding(UNKNOWN_ARGUMENT, message, argument, help=advice))
 
     def by_name(self, argument: Argument, name: Word) -> bool:
         names = [parameter.name for parameter in self.signature.parameters]
@@ -111,9 +127,8 @@ class _Binder:
         """Reports a name that is no parameter's, and returns the one that was probably meant."""
         names = [parameter.name for parameter in self.open()]
         meant = did_you_mean(name.text, names)
-        message = f"`{self.signature.name}` has no parameter `{name.text}`" + (
-            "" if self.typed else ", so tract ignores it"
-        )
+        consequence = "" if self.typed else ", so tract ignores it"
+        message = f"`{self.signature.name}` has no parameter `{name.text}`{consequence}"
         others = f"not yet given: {', '.join(f'`{each}`' for each in names)}" if names else ""
         advice = f"did you mean `{meant}`?" if meant else others
         self.findings.append(Finding(UNKNOWN_ARGUMENT, message, name, (), self.surplus, advice, meant))

@@ -10,13 +10,14 @@ from nnef_lsp._analysis.binding import bind
 from nnef_lsp._analysis.definitions import Definitions
 from nnef_lsp._analysis.diagnostics import Finding, did_you_mean, has_error
 from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.plans import iterator_names
 from nnef_lsp._analysis.tract_refusals import call_refusals, syntax_refusal
 from nnef_lsp._analysis.types import ANY
 from nnef_lsp._codes.language import MISSING_REGISTRY, UNDEFINED_NAME, UNKNOWN_OPERATION
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._ops.registry import Operation, operation_names
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import BUILTINS, Assignment, Call, Comprehension, Name, Node, Type, children, walk
+from nnef_lsp._syntax.tree import BUILTINS, Assignment, Call, Comprehension, Name, Node, Type, children
 
 
 class Checked(NamedTuple):
@@ -29,6 +30,9 @@ class Checked(NamedTuple):
 
 class Checker:
     """Checks an assignment as tract reads it. The standard's `TypeChecker` builds on this."""
+
+    implied = 0
+    """How many leading parameters of a call take no argument."""
 
     def __init__(
         self, definitions: Definitions, statement: Statement, types: Mapping[str, Type], fragment: Fragment | None
@@ -58,27 +62,28 @@ class Checker:
         callee = definitions.callee(call.name.text)
         if callee is None:
             self._unknown_operation(call)
-        elif isinstance(callee, Fragment):
-            if callee.is_broken:
-                self.is_sound = False
-                return None
-        elif callee.registry and callee.registry not in definitions.registries and not definitions.is_library:
+            return None
+        if isinstance(callee, Operation):
+            self._check_operation(call, callee)
+        elif callee.is_broken:
+            self.is_sound = False
+            return None
+        findings = bind(call, callee, definitions.dialect, self.implied).findings
+        self.findings += findings
+        self.is_sound &= not has_error(findings)
+        return callee
+
+    def _check_operation(self, call: Call, callee: Operation) -> None:
+        definitions = self.definitions
+        if callee.registry and callee.registry not in definitions.registries and not definitions.is_library:
             line = f"extension tract_registry {callee.registry};"
             finding = Finding(MISSING_REGISTRY, f"`{callee.name}` needs `{line}`", call.name, help=f"add `{line}`")
             self.findings.append(finding)
         elif callee.deprecated and definitions.dialect.typed:
             message = f"`{callee.name}` is deprecated"
             self.findings.append(Finding(DEPRECATED, message, call.name, help=callee.deprecated))
-        if isinstance(callee, Operation) and not definitions.dialect.typed:
+        if not definitions.dialect.typed:
             self.findings += call_refusals(call, callee)
-        if callee is not None:
-            findings = bind(call, callee, definitions.dialect, self.implied).findings
-            self.findings += findings
-            self.is_sound &= not has_error(findings)
-        return callee
-
-    implied = 0
-    """How many leading parameters of a call take no argument."""
 
     def _unknown_operation(self, call: Call) -> None:
         definitions, name = self.definitions, call.name.text
@@ -107,8 +112,7 @@ class Checker:
             if not self.definitions.dialect.typed and (refusal := syntax_refusal(node, self.statement)):
                 self.findings.append(refusal)
             if isinstance(node, Comprehension):
-                bound = [part for target, _ in node.iterators for part in walk(target) if isinstance(part, Name)]
-                iterators |= {self.statement.slots[name.slot] for name in bound}
+                iterators |= {self.statement.slots[name.slot] for name in iterator_names(node)}
             for child in children(node):
                 self._visit(child, iterators, symbols_of)
 

@@ -127,11 +127,10 @@ def _array(value: Value, item: Coercer, holds_tensors: bool, is_flat: bool) -> V
 
 def _rows(tensor: Tensor) -> Value:
     """A tensor's items along its first axis; a lone item for rank 0."""
-    if (
-        tensor.shape is None
-        or not isinstance(count := tensor.shape[0] if tensor.shape else 1, int)
-        or count > MOST_ITEMS
-    ):
+    if tensor.shape is None:
+        return UNKNOWN
+    count = tensor.shape[0] if tensor.shape else 1
+    if not isinstance(count, int) or count > MOST_ITEMS:
         return UNKNOWN
     if not tensor.items:
         return (UNKNOWN,) * count

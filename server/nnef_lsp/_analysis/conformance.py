@@ -1,17 +1,17 @@
-"""What the standard forbids, or leaves unclear, in the spelling of an assignment whose meaning is plain."""
+"""What the standard forbids, or leaves unclear, in the spelling of a statement whose meaning is plain."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.preamble import OPERATORS
 from nnef_lsp._codes.language import INVALID_NAME, MISSING_EXTENSION
 from nnef_lsp._codes.shapes import UNCLEAR_STANDARD
-from nnef_lsp._codes.syntax import SYNTAX_ERROR
-from nnef_lsp._syntax.statement import Form
+from nnef_lsp._syntax.statement import Form, Statement
 from nnef_lsp._syntax.tree import (
     BUILTINS,
+    KEYWORDS,
     Array,
     Assignment,
     Binary,
@@ -27,6 +27,18 @@ from nnef_lsp._syntax.tree import (
 )
 
 
+def keyword_faults(statement: Statement, names: Iterable[Name]) -> Iterator[Finding]:
+    for name in names:
+        if statement.slots[name.slot] in KEYWORDS:
+            yield Finding(INVALID_NAME, "`{0}` is a keyword, so it cannot be a name", name, (name,))
+
+
+def extended_name_faults(form: Form, names: Iterable[Name]) -> Iterator[Finding]:
+    for name in names:
+        if name.slot in form.extended:
+            yield Finding(INVALID_NAME, 'a name written as `i"..."` is tract\'s, not standard NNEF', name)
+
+
 def spelling_faults(form: Form, assignment: Assignment, has_operators: bool) -> Iterator[Finding]:
     if not has_operators and (beyond := beyond_flat_syntax(assignment.value)):
         what = "a nested call" if isinstance(beyond, Call) and beyond is not assignment.value else "this expression"
@@ -37,11 +49,8 @@ def spelling_faults(form: Form, assignment: Assignment, has_operators: bool) -> 
         yield Finding(UNCLEAR_STANDARD, message, assignment.value)
     swallowing: dict[Node, Unary | None] = {}
     for node in reversed(list(walk(assignment))):
-        if isinstance(node, Name) and node.slot in form.extended:
-            yield Finding(INVALID_NAME, 'a name written as `i"..."` is tract\'s, not standard NNEF', node)
-        elif isinstance(node, Call) and not node.arguments:
-            message = f"a call needs at least one argument, even if each parameter of `{node.name.text}` has a default"
-            yield Finding(SYNTAX_ERROR, message, node)
+        if isinstance(node, Name):
+            yield from extended_name_faults(form, [node])
         elif isinstance(node, Comprehension) and any(isinstance(target, Tuple) for target, _ in node.iterators):
             yield Finding(UNCLEAR_STANDARD, "the standard's iterators are single names, not tuples", node)
         elif isinstance(node, Unary):

@@ -103,13 +103,14 @@ def has_error(findings: Iterable[Finding]) -> bool:
 
 
 def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
-    """The closest of some names, if one is close."""
+    """The closest of some names, if one is close. Case does not count."""
     from difflib import get_close_matches
 
     if len(word) > 100:
         return None
-    close = get_close_matches(word, candidates, n=1, cutoff=0.7)
-    return close[0] if close else None
+    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
+    close = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
+    return by_lower_case[close[0]] if close else None
 
 
 def counted(count: int, noun: str) -> str:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 
 from nnef_lsp._analysis.checker import Checker
+from nnef_lsp._analysis.conformance import keyword_faults
 from nnef_lsp._analysis.diagnostics import Finding, Spot, counted
 from nnef_lsp._analysis.operators import BINARY_OPERATIONS, UNARY_OPERATIONS
-from nnef_lsp._analysis.plans import unwrapped
+from nnef_lsp._analysis.plans import iterator_names, unwrapped
 from nnef_lsp._analysis.types import (
     ANY,
     INTEGER,
@@ -16,6 +17,7 @@ from nnef_lsp._analysis.types import (
     PRIMITIVES,
     SCALAR,
     STRING,
+    TYPE_NAMES,
     array_of,
     can_cast,
     common_type,
@@ -25,7 +27,7 @@ from nnef_lsp._analysis.types import (
     mismatched_item,
     tensor_of,
 )
-from nnef_lsp._codes.language import INVALID_EXPRESSION, TYPE_MISMATCH, UNKNOWN_ARGUMENT
+from nnef_lsp._codes.language import DUPLICATE_NAME, INVALID_EXPRESSION, TYPE_MISMATCH, UNKNOWN_ARGUMENT
 from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.literals import literal_value
@@ -70,17 +72,19 @@ class ExpressionChecker(Checker, ABC):
         if can_cast(actual, wanted):
             return
         spot, found, needed = self._culprit(unwrapped(node), actual, wanted)
-        is_whole = needed is wanted
-        message = f"{subject} is {describe(wanted)}, " + ("" if is_whole else f"so this is to be {describe(needed)}, ")
-        message += f"but {'this' if is_whole else 'it'} is {_describe(found)}"
+        if needed is wanted:
+            message = f"{subject} is {describe(wanted)}, but this is {describe(found)}"
+        else:
+            message = (
+                f"{subject} is {describe(wanted)}, so this must be {describe(needed)}, but it is {describe(found)}"
+            )
         self.fail(self._with_advice(Finding(TYPE_MISMATCH, message, spot), found, needed))
 
     def _with_advice(self, finding: Finding, found: Type, needed: Type) -> Finding:
         if found == INTEGER and can_cast(SCALAR, needed):
-            return finding._replace(
-                help="an integer never becomes a scalar: write a decimal point, or use `scalar(...)`"
-            )
-        if found.kind == needed.kind == "tensor" and needed.items and not contains(needed, "?"):
+            advice = "an integer never becomes a scalar: write a decimal point, or use `scalar(...)`"
+            return finding._replace(help=advice)
+        if found.kind == needed.kind == "tensor" and needed.items and needed.items[0].kind in TYPE_NAMES:
             return finding._replace(help=f"convert it with `cast<{needed.items[0]}>(...)`")
         return finding
 
@@ -90,7 +94,9 @@ class ExpressionChecker(Checker, ABC):
                 return Spot(node, found[0]), found[1], found[2]
         elif isinstance(node, tree.Array | tree.Tuple) and wanted.kind == _KINDS[type(node)]:
             items = wanted.items * len(node.items) if wanted.kind == "array" else wanted.items
-            for item, item_wanted in zip(node.items, items, strict=True) if len(items) == len(node.items) else ():
+            if len(items) != len(node.items):
+                return Spot(node), actual, wanted
+            for item, item_wanted in zip(node.items, items, strict=True):
                 if not can_cast(item_type := self._infer_again(item), item_wanted):
                     return self._culprit(unwrapped(item), item_type, item_wanted)
         return Spot(node), actual, wanted
@@ -133,15 +139,14 @@ class ExpressionChecker(Checker, ABC):
     def _binary(self, node: tree.Binary) -> Type:
         operator, left, right = node.operator.text, self._operand(node.left), self._operand(node.right)
         if operator == "in":
-            if right is ANY or (
-                right.kind == "array" and common_type(left, right.items[0]) and not contains(left, "tensor")
-            ):
+            is_comparable = right.kind == "array" and common_type(left, right.items[0]) and not contains(left, "tensor")
+            if right is ANY or is_comparable:
                 return LOGICAL
         elif left.kind == "tensor" or right.kind == "tensor":
             wanted = tensor_of(LOGICAL if operator in _LOGIC else SCALAR)
             subject = f"on tensors, `{operator}` is `{BINARY_OPERATIONS[operator]}`, whose operand"
-            self.expect(node.left, left, wanted, subject)
-            self.expect(node.right, right, wanted, subject)
+            operand, actual = (node.right, right) if can_cast(left, wanted) else (node.left, left)
+            self.expect(operand, actual, wanted, subject)
             return tensor_of(SCALAR if operator in _ARITHMETIC else LOGICAL)
         elif left is ANY or right is ANY:
             return ANY
@@ -190,12 +195,12 @@ class ExpressionChecker(Checker, ABC):
 
     def _comprehension(self, node: tree.Comprehension) -> Type:
         outer, bound = self.types, {}
+        self._check_iterator_names(node)
         for target, source in node.iterators:
             iterated = self._operand(source)
             if iterated.kind not in ("array", "any"):
-                self.fail(
-                    Finding(TYPE_MISMATCH, f"only an array can be iterated, but this is {describe(iterated)}", source)
-                )
+                message = f"only an array can be iterated, but this is {describe(iterated)}"
+                self.fail(Finding(TYPE_MISMATCH, message, source))
             item = iterated.items[0] if iterated.kind == "array" else ANY
             names = [part for part in tree.walk(target) if isinstance(part, tree.Name)]
             is_unpacked = item.kind == "tuple" and len(item.items) == len(names)
@@ -207,6 +212,18 @@ class ExpressionChecker(Checker, ABC):
         item = self._operand(node.item)
         self.types = outer
         return array_of(item)
+
+    def _check_iterator_names(self, node: tree.Comprehension) -> None:
+        seen = set()
+        for name in iterator_names(node):
+            text = self.statement.slots[name.slot]
+            if text in seen:
+                self.fail(Finding(DUPLICATE_NAME, "`{0}` is already an iterator of this loop", name, (name,)))
+            elif text in self.types:
+                message = "this iterator hides another `{0}`, which the Khronos parser refuses"
+                self.findings.append(Finding(UNCLEAR_STANDARD, message, name, (name,), help="rename it"))
+            self.findings += keyword_faults(self.statement, [name])
+            seen.add(text)
 
     def _subscript(self, node: tree.Subscript | tree.Range) -> Type:
         base = self._operand(node.base)
@@ -240,19 +257,13 @@ class ExpressionChecker(Checker, ABC):
         argument = call.arguments[0].value
         actual = self._operand(argument)
         if name == "shape_of":
-            self.findings.append(
-                Finding(DEPRECATED, "`shape_of` is deprecated, and the Khronos parser refuses it", call.name)
-            )
+            message = "`shape_of` is deprecated, and the Khronos parser refuses it"
+            self.findings.append(Finding(DEPRECATED, message, call.name))
             return array_of(INTEGER)
         is_conversion = name in PRIMITIVES
         if actual is not ANY and actual.kind not in (PRIMITIVES if is_conversion else ("array", STRING.kind)):
             takes = "a number, a logical or a string" if is_conversion else "an array or a string"
             advice = f"`cast<{name}>` converts a tensor" if is_conversion and actual.kind == "tensor" else ""
-            self.fail(
-                Finding(TYPE_MISMATCH, f"`{name}` takes {takes}, but this is {describe(actual)}", argument, help=advice)
-            )
+            message = f"`{name}` takes {takes}, but this is {describe(actual)}"
+            self.fail(Finding(TYPE_MISMATCH, message, argument, help=advice))
         return PRIMITIVES.get(name) or (INTEGER if name == "length_of" else array_of(INTEGER))
-
-
-def _describe(found: Type) -> str:
-    return "an array of mixed types" if contains(found, MIXED.kind) else describe(found)

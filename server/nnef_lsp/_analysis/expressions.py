@@ -7,12 +7,14 @@ from abc import ABC, abstractmethod
 from collections import ChainMap
 
 from nnef_lsp._analysis import operators
+from nnef_lsp._analysis.branches import either_branch
 from nnef_lsp._analysis.coercion import as_tensor, as_tract_tensor
 from nnef_lsp._analysis.definitions import Definitions
 from nnef_lsp._analysis.diagnostics import Finding, counted
+from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.frames import Frame
 from nnef_lsp._analysis.operators import BINARY_OPERATIONS, UNARY_OPERATIONS, Invalid, LimitExceeded
-from nnef_lsp._analysis.plans import unwrapped
+from nnef_lsp._analysis.plans import iterator_names, unwrapped
 from nnef_lsp._codes.language import INVALID_ASSIGNMENT, INVALID_EXPRESSION
 from nnef_lsp._dims import UNKNOWN, Facts, Poly, TooComplex, at_least, equal, show
 from nnef_lsp._ops.values import Tensor, Value
@@ -96,7 +98,7 @@ class ExpressionEvaluator(ABC):
             case tree.Conditional():
                 condition = _known(self.evaluate(node.condition, frame))
                 if not isinstance(condition, bool):
-                    return UNKNOWN
+                    return self._undecided(node, frame)
                 return self.evaluate(node.then if condition else node.otherwise, frame)
             case tree.Comprehension():
                 return self._comprehension(node, frame)
@@ -106,6 +108,14 @@ class ExpressionEvaluator(ABC):
                 return self._range(node, frame)
         return self.evaluate(node, frame)
 
+    def _undecided(self, node: tree.Conditional, frame: Frame) -> Value:
+        if not self.typed:
+            return UNKNOWN
+        callees = [self.definitions.callee(each.name.text) for each in tree.walk(node) if isinstance(each, tree.Call)]
+        if any(isinstance(callee, Fragment) for callee in callees):
+            return UNKNOWN
+        return either_branch(node, self.evaluate, self.facts, frame)
+
     def _counted(self, value: Value) -> Value:
         self.spend(1 + len(value) // 16 if isinstance(value, tuple | str) else 1)
         return value
@@ -114,7 +124,7 @@ class ExpressionEvaluator(ABC):
         sign, operand = node.operator.text, self.evaluate(node.operand, frame)
         if isinstance(operand, Tensor | tuple):
             return self.operate(UNARY_OPERATIONS[sign], node, [operand], frame)
-        if operand is UNKNOWN or isinstance(operand, str):
+        if operand is UNKNOWN or isinstance(operand, str | Repeated):
             return UNKNOWN
         return (not operand) if sign == "!" else -operand if sign == "-" else operand
 
@@ -123,6 +133,8 @@ class ExpressionEvaluator(ABC):
         if sign in ("&&", "||"):
             return self._logic(node, left, frame)
         right = self.evaluate(node.right, frame)
+        if isinstance(left, Repeated) or isinstance(right, Repeated):
+            return UNKNOWN
         if sign != "in" and self._is_on_tensors(sign, left, right):
             return self.operate(BINARY_OPERATIONS[sign], node, [left, right], frame)
         if sign == "/" and isinstance(right, Poly):
@@ -161,12 +173,7 @@ class ExpressionEvaluator(ABC):
         if len(lengths := dict.fromkeys(map(len, sources))) > 1:
             raise Invalid(f"iterated arrays need one length, but these have {' and '.join(map(str, lengths))} items")
         targets = [target for target, _ in node.iterators]
-        names = [
-            frame.statement.slots[part.slot]
-            for each in targets
-            for part in tree.walk(each)
-            if isinstance(part, tree.Name)
-        ]
+        names = [frame.statement.slots[name.slot] for name in iterator_names(node)]
         outer, bound, items = frame.names, dict.fromkeys(names), []
         frame.names = ChainMap(bound, outer)  # type: ignore[arg-type]
         try:
@@ -203,9 +210,8 @@ class ExpressionEvaluator(ABC):
         """tract reads the items of a tensor that it knows."""
         if not base.shape:
             return UNKNOWN
-        if not (
-            base.items and isinstance(index, int) and isinstance(count := base.shape[0], int) and 0 <= index < count
-        ):
+        count = base.shape[0]
+        if not (base.items and isinstance(index, int) and isinstance(count, int) and 0 <= index < count):
             return Tensor(base.type, base.shape[1:], base.dtype)
         width = len(base.items) // count
         return Tensor(base.type, base.shape[1:], base.dtype, base.items[index * width : (index + 1) * width])

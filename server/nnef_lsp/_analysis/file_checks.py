@@ -11,12 +11,13 @@ from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._analysis.formulas import parts_of
 from nnef_lsp._analysis.fragments import SCAN, Fragment, called_by
 from nnef_lsp._analysis.outline import Outline
+from nnef_lsp._codes import Severity
 from nnef_lsp._codes import language as codes
 from nnef_lsp._codes.shapes import UNCLEAR_STANDARD
 from nnef_lsp._codes.symbols import INVALID_COMMENT, UNUSED_ASSERTION
 from nnef_lsp._syntax.comments import BadComment, ShapeComment, directives
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Assignment, Call, Header, walk
+from nnef_lsp._syntax.tree import Assignment, Call, Header, Name, walk
 
 _MEANT_FOR_US = re.compile(r"#:\s*(\[|assume\b|ignore\b|\w+\s*:\s*\[)")
 _READ_BY_TRACT = "tract_core_properties"
@@ -88,19 +89,19 @@ def fragment_faults(definitions: Definitions, called: set[str]) -> Iterator[Plac
             continue
         name = header.name
         if first is not fragment and (typed or _code_of(first) != _code_of(fragment)):
-            message = "a fragment `{0}` is already defined" + ("" if typed else ", and tract uses that one")
-            earlier = Placed(
-                first.header,
-                Finding(codes.DUPLICATE_NAME, "first defined here", getattr(first.header.form.tree, "name", None)),
-            )
-            yield Placed(
-                fragment.header,
-                Finding(codes.DUPLICATE_NAME, message, name, (name,), None if typed else "warning", related=(earlier,)),
-            )
+            yield Placed(fragment.header, _redefinition(name, first, typed))
         elif fragment.name not in used and not definitions.is_library:
             yield Placed(fragment.header, Finding(codes.UNUSED_FRAGMENT, "nothing calls `{0}`", name, (name,)))
         if typed and fragment.calls & later:
             yield from _early_calls(fragment, later)
+
+
+def _redefinition(name: Name, first: Fragment, typed: bool) -> Finding:
+    header = first.header.form.tree
+    earlier = Finding(codes.DUPLICATE_NAME, "first defined here", header.name if isinstance(header, Header) else None)
+    message = "a fragment `{0}` is already defined" + ("" if typed else ", and tract uses that one")
+    severity: Severity | None = None if typed else "warning"
+    return Finding(codes.DUPLICATE_NAME, message, name, (name,), severity, related=(Placed(first.header, earlier),))
 
 
 def _code_of(fragment: Fragment) -> list[object]:

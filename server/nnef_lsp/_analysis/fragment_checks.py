@@ -6,16 +6,19 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from nnef_lsp._analysis.checker import Checked, Checker
+from nnef_lsp._analysis.conformance import keyword_faults
 from nnef_lsp._analysis.definitions import Definitions
 from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._analysis.fragments import Fragment
-from nnef_lsp._analysis.headers import fragment_header_faults, keyword_faults
+from nnef_lsp._analysis.headers import fragment_header_faults
 from nnef_lsp._analysis.plans import target_nodes
+from nnef_lsp._analysis.tract_refusals import header_refusals
 from nnef_lsp._analysis.type_checker import TypeChecker
 from nnef_lsp._analysis.types import ANY, understood
 from nnef_lsp._codes.language import DUPLICATE_NAME, UNASSIGNED_RESULT, UNUSED_PARAMETER, UNUSED_TENSOR
+from nnef_lsp._ops.signature import Signature
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Assignment, Header, Type
+from nnef_lsp._syntax.tree import Assignment, Header, Name, Type
 
 
 class FragmentReport(NamedTuple):
@@ -51,29 +54,47 @@ class FragmentChecks:
         if not isinstance(header, Header):
             return FragmentReport((), (False,) * len(body), {})
         typed = self.definitions.dialect.typed
-        parameters = {each.name: understood(each.type) for each in fragment.signature.parameters}
-        types = dict(parameters) if typed else dict.fromkeys(("inf", *self.definitions.symbols), ANY) | parameters
-        on_header = list(fragment_header_faults(self.definitions, fragment, header)) if typed else []
+        types = _parameter_types(fragment, header)
+        if not typed:
+            types = dict.fromkeys(("inf", *self.definitions.symbols), ANY) | types
+        on_header = list(
+            fragment_header_faults(self.definitions, fragment, header) if typed else header_refusals(header)
+        )
         findings, sound = list(fragment.contract.problems if fragment.contract else ()), []
         for statement in body:
             checked = check_assignment(self.definitions, statement, types, fragment)
             found, is_sound = list(checked.findings), checked.is_sound
             for target, assigned in zip(target_nodes(statement), checked.types, strict=False):
-                if typed and (name := statement.slots[target.slot]) in types:
-                    what = "a parameter, which cannot be assigned" if name in parameters else "already assigned"
-                    found.append(Finding(DUPLICATE_NAME, f"`{{0}}` is {what}", target, (target,)))
+                name = statement.slots[target.slot]
+                if typed and name in types:
+                    found += _reassignment_faults(fragment.signature, name, target)
                     is_sound, assigned = False, ANY
-                types[statement.slots[target.slot]] = assigned
+                types[name] = assigned
             if typed:
                 found += keyword_faults(statement, target_nodes(statement))
             if statement.form.tree is None:
                 types.update({statement.slots[slot]: ANY for slot in statement.form.targets})
             findings += [Placed(statement, finding) for finding in found]
             sound.append(is_sound)
-        if fragment.body is not None:
+        # The header's own check reports an empty body, which in tract's dialect it does not get.
+        if fragment.is_closed and (body or not typed):
             on_header += _header_lints(fragment, header, set(types))
             findings += _unused_locals(fragment)
         return FragmentReport((*(Placed(fragment.header, each) for each in on_header), *findings), tuple(sound), types)
+
+
+def _parameter_types(fragment: Fragment, header: Header) -> dict[str, Type]:
+    """A `tensor` without brackets is reported in the header, and fits anywhere in the body."""
+    written = zip(fragment.signature.parameters, header.parameters, strict=True)
+    return {each.name: ANY if node.type and node.type.bare else understood(each.type) for each, node in written}
+
+
+def _reassignment_faults(signature: Signature, name: str, target: Name) -> Iterator[Finding]:
+    if all(parameter.name != name for parameter in signature.parameters):
+        yield Finding(DUPLICATE_NAME, "`{0}` is already assigned", target, (target,))
+    # A parameter that is also a result is reported in the header.
+    elif all(result.name != name for result in signature.results):
+        yield Finding(DUPLICATE_NAME, "`{0}` is a parameter, which cannot be assigned", target, (target,))
 
 
 def _header_lints(fragment: Fragment, header: Header, defined: set[str]) -> Iterator[Finding]:

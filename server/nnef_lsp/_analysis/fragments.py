@@ -28,6 +28,7 @@ class Fragment:
         self.statements = tuple(document.statements[block.header : block.last + 1])
         self.header = self.statements[0]
         self.body = self.statements[1 : 1 + len(block.body)] if self.header.form.opens or block.body else None
+        self.is_closed = block.close is not None
         self.library = library
         """The file that it is from, if that is not the one analysed."""
 

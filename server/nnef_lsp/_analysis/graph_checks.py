@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from nnef_lsp._analysis.binding import bind
+from nnef_lsp._analysis.conformance import keyword_faults
 from nnef_lsp._analysis.definitions import Definitions
 from nnef_lsp._analysis.diagnostics import Finding, Placed, has_error
 from nnef_lsp._analysis.graph import Graph
-from nnef_lsp._analysis.headers import graph_header_faults, keyword_faults
+from nnef_lsp._analysis.headers import graph_header_faults
 from nnef_lsp._analysis.plans import plan_of, target_nodes, unwrapped
 from nnef_lsp._analysis.state import GraphState, Order, visible
 from nnef_lsp._analysis.statements import label_of
@@ -22,11 +23,14 @@ from nnef_lsp._syntax.tree import KEYWORDS, Call, Header, Name
 
 
 class GraphChecks:
-    def __init__(self, graph: Graph, state: GraphState, definitions: Definitions, header: Statement) -> None:
+    def __init__(
+        self, graph: Graph, state: GraphState, definitions: Definitions, header: Statement, is_closed: bool
+    ) -> None:
         self.graph = graph
         self.state = state
         self.definitions = definitions
         self.header = header
+        self.is_closed = is_closed
 
     def findings(self) -> list[tuple[int, Finding]]:
         graph, typed = self.graph, self.definitions.dialect.typed
@@ -39,8 +43,10 @@ class GraphChecks:
             found += self._unused()
             on_header += self._outputs(tree)
             if typed:
+                found = [each for each in found if not self._reads_missing_input(*each)]
                 found += self._externals()
-                on_header += [*graph_header_faults(self.header, tree, not graph.statements), *self._inputs(tree)]
+                is_empty = self.is_closed and not graph.statements
+                on_header += [*graph_header_faults(self.header, tree, is_empty), *self._inputs(tree)]
         index = self.state.index_of
         return [(self.state.first - 1, each) for each in on_header] + [(index(order), each) for order, each in found]
 
@@ -59,8 +65,17 @@ class GraphChecks:
                 yield Finding(codes.UNASSIGNED_RESULT, "the graph never assigns its result `{0}`", name, (name,))
 
     def _might_assign(self) -> bool:
-        """Whether a statement is so broken that it might assign anything."""
+        """Whether the body is unfinished, or has a statement so broken that it might assign anything."""
+        if not self.is_closed or (self.definitions.dialect.typed and not self.graph.statements):
+            return True
         return any(each.form.tree is None and not each.form.targets for each in self.graph.statements)
+
+    def _reads_missing_input(self, order: Order, finding: Finding) -> bool:
+        """An input that no statement defines is reported in the header, and not at each use."""
+        if finding.code is not codes.UNDEFINED_NAME or not isinstance(finding.at, Name):
+            return False
+        name = self.graph.statement(order).slots[finding.at.slot]
+        return name in self.definitions.inputs and name not in self.graph.assigned
 
     def _inputs(self, header: Header) -> Iterator[Finding]:
         for parameter in (*header.parameters, *header.results):
@@ -102,15 +117,13 @@ class GraphChecks:
             places = self.graph.assigned[name]
             for before, after in pairwise(places):
                 if self.definitions.dialect.typed:
-                    finding = Finding(codes.DUPLICATE_NAME, "`{0}` is already assigned")
-                    yield from self._on_name(
-                        *after, finding._replace(related=self._related(*places[0], "first assigned here"))
-                    )
+                    related = self._related(*places[0], "first assigned here")
+                    finding = Finding(codes.DUPLICATE_NAME, "`{0}` is already assigned", related=related)
+                    yield from self._on_name(*after, finding)
                 elif not self._are_alike(before, after, depth=3) and not self._is_made_from(after[0], before):
-                    finding = Finding(codes.REASSIGNED_NAME, "`{0}` is assigned again, with a different value")
-                    yield from self._on_name(
-                        *after, finding._replace(related=self._related(*before, "its earlier value"))
-                    )
+                    message = "`{0}` is assigned again, with a different value"
+                    related = self._related(*before, "its earlier value")
+                    yield from self._on_name(*after, Finding(codes.REASSIGNED_NAME, message, related=related))
 
     def _is_made_from(self, order: Order, earlier: tuple[Order, int], through_alias: bool = True) -> bool:
         """`x = f(x)` is an update and no accident, and so is `t = f(x); x = t`."""
@@ -189,12 +202,19 @@ class GraphChecks:
         source = self._source(name, order)
         if name and (source is None or self.graph.outcomes[source[0]].values[source[1]] is UNKNOWN):
             return
-        if source is None or plan_of(self.graph.statement(source[0]).form).operation != "variable":
+        if source is None or not self._is_variable(*source):
             yield Finding(codes.INVALID_UPDATE, "`{0}` is not a variable, so it cannot be updated", target, (target,))
         elif name in updated:
             yield Finding(codes.INVALID_UPDATE, "`{0}` is already updated", target, (target,), related=(updated[name],))
         else:
             updated[name] = Placed(statement, Finding(codes.INVALID_UPDATE, "first updated here", target))
+
+    def _is_variable(self, order: Order, position: int) -> bool:
+        if operation := plan_of(self.graph.statement(order).form).operation:
+            return operation == "variable"
+        # An item of an array or a tuple, or the branch that is taken.
+        outcome = self.graph.outcomes[order]
+        return any(variable.tensor is outcome.values[position] for variable in outcome.variables)
 
     def _unused(self) -> Iterator[tuple[Order, Finding]]:
         graph = self.graph

@@ -4,36 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from nnef_lsp._analysis.conformance import beyond_literals
+from nnef_lsp._analysis.conformance import beyond_literals, extended_name_faults, keyword_faults
 from nnef_lsp._analysis.definitions import EXTENT_TYPES, Definitions
-from nnef_lsp._analysis.diagnostics import Finding, did_you_mean
+from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.preamble import FRAGMENTS
 from nnef_lsp._analysis.type_checker import TypeChecker
-from nnef_lsp._analysis.types import ANY, PRIMITIVES, contains, parts, understood
-from nnef_lsp._codes.language import DUPLICATE_NAME, INVALID_DECLARATION, INVALID_NAME, MISSING_EXTENSION
+from nnef_lsp._analysis.types import (
+    ANY,
+    PRIMITIVES,
+    TYPE_NAMES,
+    contains,
+    is_mixed_tuple,
+    is_nested_tensor,
+    meant_type,
+    parts,
+    understood,
+)
+from nnef_lsp._codes.language import DUPLICATE_NAME, INVALID_DECLARATION, MISSING_EXTENSION
 from nnef_lsp._codes.shapes import UNCLEAR_STANDARD
 from nnef_lsp._codes.symbols import NONSTANDARD_SYMBOL
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import KEYWORDS, Header, Name, Parameter, Type, TypeSpec
-
-_TYPE_NAMES = ("integer", "scalar", "logical", "string")
-_FOREIGN_TYPES = {
-    "float": "scalar",
-    "double": "scalar",
-    "real": "scalar",
-    "int": "integer",
-    "extent": "integer",
-    "bool": "logical",
-}
-
-
-def keyword_faults(statement: Statement, names: Iterable[Name]) -> Iterator[Finding]:
-    for name in names:
-        if statement.slots[name.slot] in KEYWORDS:
-            yield Finding(INVALID_NAME, "`{0}` is a keyword, so it cannot be a name", name, (name,))
+from nnef_lsp._syntax.tree import Header, Parameter, Type, TypeSpec
 
 
 def graph_header_faults(statement: Statement, header: Header, is_empty: bool) -> Iterator[Finding]:
@@ -53,10 +47,6 @@ def graph_header_faults(statement: Statement, header: Header, is_empty: bool) ->
         is_tensor = spec.type.kind == "tensor" and understood(spec.type) is not ANY
         if not is_tensor and not (is_parameter and spec.type.kind in EXTENT_TYPES):
             yield Finding(INVALID_DECLARATION, "a graph takes tensors and `extent` sizes, and gives tensors", spec)
-    for default in (parameter.default for parameter in header.parameters if parameter.default):
-        yield Finding(INVALID_DECLARATION, "a parameter of the graph cannot have a default", default)
-    if header.generic:
-        yield Finding(INVALID_DECLARATION, "a graph cannot be generic", header.generic)
 
 
 def fragment_header_faults(definitions: Definitions, fragment: Fragment, header: Header) -> Iterator[Finding]:
@@ -67,33 +57,31 @@ def fragment_header_faults(definitions: Definitions, fragment: Fragment, header:
     if lookup(fragment.name, definitions.dialect.name):
         message = "`{0}` is a standard operation, and the Khronos parser refuses to redefine one"
         yield Finding(UNCLEAR_STANDARD, message, header.name, (header.name,))
-    yield from _common_faults(statement, header, fragment.body == ())
+    yield from _common_faults(statement, header, fragment.body == () and fragment.is_closed)
     yield from _repeated_names(statement, (*header.parameters, *header.results))
     yield from _generic_faults(header)
     for each in (*header.parameters, *header.results):
-        if each.type is None:
-            yield Finding(SYNTAX_ERROR, "`{0}` needs a type, as in `{0}: tensor<scalar>`", each.name, (each.name,))
-        else:
+        if each.type:
             yield from _type_faults(each.type)
     yield from _parameter_faults(definitions, fragment, header)
     for result in header.results:
-        if result.default:
-            yield Finding(INVALID_DECLARATION, "a result cannot have a default", result.default)
-        if result.type and not result.type.bare and (declared := understood(result.type.type)) is not ANY:
-            if Type("tensor") in parts(declared):
-                yield Finding(INVALID_DECLARATION, "a result needs an item type, as in `tensor<scalar>`", result.type)
-            elif not contains(declared, "tensor"):
-                message = (
-                    "the standard lets a fragment return tensors only, though the Khronos parser and tract run this"
-                )
-                yield Finding(INVALID_DECLARATION, message, result.type, severity="warning")
+        if result.type and not result.type.bare:
+            yield from _result_faults(result.type)
+
+
+def _result_faults(spec: TypeSpec) -> Iterator[Finding]:
+    declared = understood(spec.type)
+    if Type("tensor") in parts(declared):
+        yield Finding(INVALID_DECLARATION, "a result needs an item type, as in `tensor<scalar>`", spec)
+    elif declared is not ANY and not contains(declared, "tensor"):
+        message = "the standard lets a fragment return tensors only, though the Khronos parser and tract run this"
+        yield Finding(INVALID_DECLARATION, message, spec, severity="warning")
 
 
 def _common_faults(statement: Statement, header: Header, is_empty: bool) -> Iterator[Finding]:
     names = [header.name, *(each.name for each in (*header.parameters, *header.results))]
     yield from keyword_faults(statement, names)
-    for name in (name for name in names if name.slot in statement.form.extended):
-        yield Finding(INVALID_NAME, 'a name written as `i"..."` is tract\'s, not standard NNEF', name)
+    yield from extended_name_faults(statement.form, names)
     lacks = {"parameter": not header.parameters, "result": not header.results, "statement in its body": is_empty}
     for what in (what for what, is_lacking in lacks.items() if is_lacking):
         yield Finding(SYNTAX_ERROR, f"`{{0}}` needs at least one {what}", header.name, (header.name,))
@@ -115,26 +103,24 @@ def _generic_faults(header: Header) -> Iterator[Finding]:
         yield Finding(
             INVALID_DECLARATION, "the fragment is generic, but no parameter or result has `?`", header.generic
         )
-    if header.default_type and header.default_type.text not in _TYPE_NAMES:
-        yield Finding(
-            INVALID_DECLARATION, f"the default has to be one of {', '.join(_TYPE_NAMES)}", header.default_type
-        )
+    if header.default_type and header.default_type.text not in TYPE_NAMES:
+        yield Finding(INVALID_DECLARATION, f"the default has to be one of {', '.join(TYPE_NAMES)}", header.default_type)
 
 
 def _type_faults(spec: TypeSpec) -> Iterator[Finding]:
     for part in parts(spec.type):
-        if part.kind == "tensor" and any(item.kind in ("tensor", "array", "tuple") for item in part.items):
-            yield Finding(INVALID_DECLARATION, f"the items of a tensor are one of {', '.join(_TYPE_NAMES)}", spec)
+        if is_nested_tensor(part):
+            yield Finding(INVALID_DECLARATION, f"the items of a tensor are one of {', '.join(TYPE_NAMES)}", spec)
             return
         if part.kind not in (*PRIMITIVES, "tensor", "array", "tuple"):
-            meant = _FOREIGN_TYPES.get(part.kind) or did_you_mean(part.kind, _TYPE_NAMES)
+            meant = meant_type(part.kind)
             advice = (
-                f"did you mean `{meant}`?" if meant else f"the types are {', '.join(_TYPE_NAMES)} and tensors of them"
+                f"did you mean `{meant}`?" if meant else f"the types are {', '.join(TYPE_NAMES)} and tensors of them"
             )
             mended = meant and str(spec.type).replace(part.kind, meant)
             yield Finding(INVALID_DECLARATION, f"there is no type `{part.kind}`", spec, help=advice, replacement=mended)
             return
-        if part.kind == "tuple" and len({contains(item, "tensor") for item in part.items}) > 1:
+        if is_mixed_tuple(part):
             yield Finding(INVALID_DECLARATION, "a tuple holds tensors or attributes, not both", spec)
             return
     if spec.bare:

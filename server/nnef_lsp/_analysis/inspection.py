@@ -16,6 +16,7 @@ from nnef_lsp._analysis.plans import plan_of
 from nnef_lsp._analysis.proofs import prove
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._analysis.statements import Statements
+from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
 from nnef_lsp._ops.effect import Effect
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import Value
@@ -72,7 +73,9 @@ class _Watcher(Evaluator):
         return expansion
 
     def replay(self, analysis: Analysis, index: int) -> None:
-        """Evaluates a statement of the graph."""
+        """Evaluates a statement of the graph, unless that is known to run into a limit."""
+        if any(finding.code is LIMIT_EXCEEDED for finding in analysis.outcome(index).findings):
+            return
         statement, reader = analysis.document.statements[index], Statements(self)
         names = [statement.slots[slot] for slot in statement.form.reads]
         values = [

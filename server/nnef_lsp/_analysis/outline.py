@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
 from typing import NamedTuple
 
 from nnef_lsp._analysis.diagnostics import Finding
@@ -9,6 +10,9 @@ from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Header
+
+_MOST_NESTED = 20
+"""So many headers and braces are searched for the `}` of a body that has a definition inside it."""
 
 
 class Block(NamedTuple):
@@ -63,6 +67,8 @@ class _Reader:
         self.fragments: list[Block] = []
         self.graph: Block | None = None
         self.findings: list[tuple[int, Finding]] = []
+        self.is_lost = False
+        """Whether one definition is inside another, after which nothing is in its place."""
 
     def read(self, landmarks: list[int]) -> None:
         count = len(self.statements)
@@ -97,7 +103,7 @@ class _Reader:
         if closed:
             position += 1
         elif has_body and not statement.problem:
-            self._unclosed(block)
+            self._unclosed(block, marks[position : min(position + _MOST_NESTED, len(marks) - 1)])
         self._stray(range(block.last + 1, marks[position]))
         if self.graph is not None:
             what = "a file has one graph" if statement.form.guess == "graph" else "fragments come before the graph"
@@ -114,7 +120,15 @@ class _Reader:
         form = self.statements[index].form
         return form.tree is None and not form.opens and form.guess not in ("trivia", "close")
 
-    def _unclosed(self, block: Block) -> None:
+    def _unclosed(self, block: Block, later_marks: list[int]) -> None:
+        if self.is_lost:
+            return
+        following = [self.statements[index].form for index in later_marks]
+        depths = accumulate(form.opens - (form.guess == "close") for form in following)
+        if following and following[0].guess in ("fragment", "graph") and -1 in depths:
+            self._fault(later_marks[0], f"a {following[0].guess} cannot be defined inside `{block.name}`: move it out")
+            self.is_lost = True
+            return
         header = self.statements[block.header]
         end = header.code_span()[1]
         message = "this `{` is never closed: the body needs a `}` at its end"
@@ -139,8 +153,6 @@ class _Reader:
 
     def _fault(self, index: int, message: str) -> None:
         statement = self.statements[index]
-        if not statement.problem:
-            tree = statement.form.tree
-            self.findings.append(
-                (index, Finding(SYNTAX_ERROR, message, tree.name if isinstance(tree, Header) else None))
-            )
+        if not statement.problem and not self.is_lost:
+            name = statement.form.tree.name if isinstance(statement.form.tree, Header) else None
+            self.findings.append((index, Finding(SYNTAX_ERROR, message, name)))

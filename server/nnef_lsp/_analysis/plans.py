@@ -50,6 +50,10 @@ def target_nodes(statement: Statement) -> tuple[Name, ...]:
     return plan_of(statement.form).targets
 
 
+def iterator_names(comprehension: Comprehension) -> list[Name]:
+    return [part for target, _ in comprehension.iterators for part in walk(target) if isinstance(part, Name)]
+
+
 def unwrapped(expression: Expression) -> Expression:
     while isinstance(expression, Parentheses):
         expression = expression.inner

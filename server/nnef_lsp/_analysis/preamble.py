@@ -62,6 +62,10 @@ class Preamble:
 
     def _standard(self, statement: Statement, tree: Extension) -> None:
         start, end = statement.span(tree.name)[0], statement.span(tree.rest or tree.name)[1]
+        if tree.rest and statement.slots[tree.rest.slot].endswith(","):
+            self._report(
+                statement, Finding(SYNTAX_ERROR, "a list cannot end with a comma", (end - 1, end), replacement="")
+            )
         for word in _WORD.finditer(statement.text, start, end):
             name = word[0]
             if name.startswith("#"):

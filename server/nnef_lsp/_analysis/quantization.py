@@ -18,7 +18,7 @@ from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Argument, Expression, Literal, Name, QuantEntry, Type
+from nnef_lsp._syntax.tree import Argument, Call, Expression, Literal, Name, QuantEntry, Type
 
 
 def key_of(statement: Statement) -> str | None:
@@ -37,6 +37,12 @@ class _EntryChecker(TypeChecker):
         message = "an argument here is a constant, so it cannot name `{0}`"
         return self.fail(Finding(INVALID_QUANTIZATION, message, name, (name,)))
 
+    def infer_call(self, call: Call, is_nested: bool) -> Type:
+        if not is_nested:
+            return super().infer_call(call, is_nested)
+        message = f"an argument here is a constant, so it cannot call `{call.name.text}`"
+        return self.fail(Finding(INVALID_QUANTIZATION, message, call.name))
+
     def check_argument(
         self, argument: Argument, actual: Type, parameter: Parameter, generic: Type, signature: Signature
     ) -> None:
@@ -54,9 +60,8 @@ def check_entry(evaluator: Evaluator, statement: Statement, value: Value, is_lab
     if value is None:
         advice = "an entry names a variable by its identifier, not by its label" if is_label else ""
         message = "the graph has no tensor {0}" + ("" if typed else ", so tract ignores this entry")
-        return (
-            Finding(INVALID_QUANTIZATION, message, entry.tensor, (entry.tensor,), None if typed else "warning", advice),
-        )
+        finding = Finding(INVALID_QUANTIZATION, message, entry.tensor, (entry.tensor,), help=advice)
+        return (finding if typed else finding._replace(severity="warning"),)
     checker = _EntryChecker(definitions, statement, {}, None)
     if not typed:
         # tract has a parser of its own for this file, to which `symmetric` is optional.

@@ -12,13 +12,13 @@ from nnef_lsp._analysis.origins import origins_in_graph
 from nnef_lsp._analysis.suppression import Suppression
 from nnef_lsp._codes import Severity
 from nnef_lsp._codes.files import MISSING_TENSOR_FILE
-from nnef_lsp._codes.language import MISSING_EXTENSION, MISSING_REGISTRY, UNDEFINED_NAME
+from nnef_lsp._codes.language import MISSING_EXTENSION, MISSING_REGISTRY, UNDEFINED_NAME, UNUSED_TENSOR
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._codes.symbols import NONSTANDARD_SYMBOL
 from nnef_lsp._dims import symbols_of
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Header, Name, Node
+from nnef_lsp._syntax.tree import Binary, Header, Name, Node
 
 if TYPE_CHECKING:
     from nnef_lsp._analysis.result import Analysis
@@ -30,6 +30,7 @@ _MOST_TRACED = 20
 _NAMES_NEARBY = 30
 _SAID_ONCE = {code.name for code in (MISSING_EXTENSION, MISSING_REGISTRY, MISSING_TENSOR_FILE, NONSTANDARD_SYMBOL)}
 _MOST_REPEATS = 3
+_MOST_UNUSED = 20
 
 
 class Entry(NamedTuple):
@@ -71,12 +72,33 @@ def report(
     if keep:
         ready = [each for each in ready if keep(*place_of(analysis, each), each.code.name, each.severity)]
         entries = [each for each in entries if keep(each.in_quant, each.number, each.finding.code.name, each.severity)]
+    else:
+        entries = _with_few_unused(entries)
     found = ready + [
         _render(analysis, entry, position < _MOST_TRACED) for position, entry in enumerate(entries[:limit])
     ]
     found.sort(key=lambda each: SEVERITIES.index(each.severity))
     chosen = sorted(found[:limit], key=lambda each: (each.in_quant, each.start, each.end, each.message))
     return chosen, len(ready) + len(entries) - len(chosen)
+
+
+def _with_few_unused(entries: list[Entry]) -> list[Entry]:
+    """An export can have hundreds of unused tensors, which would bury all else. The last one shown counts the rest."""
+    unused = [at for at, each in enumerate(entries) if each.finding.code is UNUSED_TENSOR and each.severity == "hint"]
+    if len(unused) <= _MOST_UNUSED:
+        return entries
+    last, dropped = unused[_MOST_UNUSED - 1], set(unused[_MOST_UNUSED:])
+    kept = (
+        _standing_for(each, len(dropped)) if at == last else each
+        for at, each in enumerate(entries)
+        if at not in dropped
+    )
+    return list(kept)
+
+
+def _standing_for(entry: Entry, others: int) -> Entry:
+    before, after = entry.finding.verdict
+    return entry._replace(finding=entry.finding._replace(verdict=(before, f"{after} (and {others} more like it)")))
 
 
 def _findings(analysis: Analysis) -> Iterator[tuple[bool, int, Finding]]:
@@ -89,8 +111,15 @@ def _findings(analysis: Analysis) -> Iterator[tuple[bool, int, Finding]]:
         broken = {index: problem for index in indices if (problem := statements[index].problem)}
         for index, (code, message, start, end, _) in broken.items():
             yield in_quant, index, Finding(code, "{0}", (start, end), (message,))
-        # A statement that does not parse is unfinished, and what else is wrong with it may not last.
-        yield from ((in_quant, index, finding) for index, finding in findings if index not in broken)
+        refused = {statements[index].text[problem.start : problem.end] for index, problem in broken.items()}
+        for index, finding in findings:
+            # Where it is read, a refused name like `tower/pixels` parses as a division.
+            at = finding.at if finding.code is MISSING_EXTENSION else None
+            if refused and isinstance(at, Binary) and _text(statements[index], at) in refused:
+                continue
+            # A statement that does not parse is unfinished, and what else is wrong with it may not last.
+            if index not in broken:
+                yield in_quant, index, finding
 
 
 def _whole_file(analysis: Analysis, has_errors: bool) -> Iterator[Diagnostic]:
@@ -136,9 +165,7 @@ def _without_repeats(analysis: Analysis, entries: list[Entry]) -> list[Entry]:
             continue
         if is_folded and counts[cause] > 1:
             seen.add(cause)
-            before, after = entry.finding.verdict
-            verdict = (before, f"{after} (and {counts[cause] - 1} more like it)")
-            entry = entry._replace(finding=entry.finding._replace(verdict=verdict))
+            entry = _standing_for(entry, counts[cause] - 1)
         kept.append(entry)
     return kept
 

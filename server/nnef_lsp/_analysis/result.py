@@ -69,7 +69,7 @@ class Analysis:
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
-        """All of them, in the order of the text, with levels and `ignore` comments applied."""
+        """In the order of the text, with levels and `ignore` comments applied, and long runs of hints folded."""
         return self.worst_diagnostics(None)[0]
 
     @cached_property

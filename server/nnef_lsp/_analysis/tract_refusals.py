@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.types import is_nested_tensor, parts
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
 from nnef_lsp._ops.registry import Operation
@@ -44,6 +45,12 @@ def call_refusals(call: tree.Call, operation: Operation) -> Iterator[Finding]:
         if written[:1] == ["y"]:
             message = f"tract ignores the names of the arguments of `{name}`, and takes this one for `x`"
             yield Finding(IGNORED_BY_TRACT, message, call.arguments[0], help="put `x` first")
+
+
+def header_refusals(header: tree.Header) -> Iterator[Finding]:
+    for spec in filter(None, (each.type for each in (*header.parameters, *header.results))):
+        if any(map(is_nested_tensor, parts(spec.type))):
+            yield _refusal("tract has no tensors of tensors, arrays or tuples", spec)
 
 
 def syntax_refusal(node: tree.Node, statement: Statement) -> Finding | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 
+from nnef_lsp._analysis.diagnostics import did_you_mean
 from nnef_lsp._dims import Poly
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.literals import literal_value
@@ -16,7 +17,16 @@ MIXED = Type("mixed")
 """An array whose items have no common type, with that of the first if it is known. It can be cast to nothing."""
 INTEGER, SCALAR, LOGICAL, STRING, GENERIC = map(Type, ("integer", "scalar", "logical", "string", "?"))
 PRIMITIVES = {primitive.kind: primitive for primitive in (INTEGER, SCALAR, LOGICAL, STRING, GENERIC)}
+TYPE_NAMES = ("integer", "scalar", "logical", "string")
 
+_FOREIGN_TYPES = {
+    "float": "scalar",
+    "double": "scalar",
+    "real": "scalar",
+    "int": "integer",
+    "extent": "integer",
+    "bool": "logical",
+}
 _INTEGERS = Type("array", (INTEGER,))
 _OF_CLASS: dict[type, Type] = {int: INTEGER, Poly: INTEGER, float: SCALAR, bool: LOGICAL, str: STRING}
 _OF_TENSOR = {None: Type("tensor", (ANY,))} | {name: Type("tensor", (item,)) for name, item in PRIMITIVES.items()}
@@ -77,7 +87,7 @@ def mismatched_item(value: Value, wanted: Type) -> tuple[tuple[int, ...], Type, 
                 if found := mismatched_item(item, wanted.items[index if is_group else 0]):
                     return ((index, *found[0]), found[1], found[2])
             return None
-    actual = _constant_type(value) or array_of(ANY)
+    actual = _constant_type(value) or MIXED
     return None if can_cast(actual, wanted) else ((), actual, wanted)
 
 
@@ -113,14 +123,26 @@ def contains(whole: Type, kind: str) -> bool:
     return any(part.kind == kind for part in parts(whole))
 
 
+def is_nested_tensor(whole: Type) -> bool:
+    return whole.kind == "tensor" and any(item.kind in ("tensor", "array", "tuple") for item in whole.items)
+
+
+def is_mixed_tuple(whole: Type) -> bool:
+    """Whether it holds both tensors and attributes, which the standard forbids."""
+    known = [item for item in whole.items if understood(item) is not ANY]
+    return whole.kind == "tuple" and len({contains(item, "tensor") for item in known}) > 1
+
+
+def meant_type(unknown: str) -> str | None:
+    return _FOREIGN_TYPES.get(unknown) or did_you_mean(unknown, TYPE_NAMES)
+
+
 def with_generic(declared: Type, generic: Type) -> Type:
     if declared.kind == "?":
         return generic
-    return (
-        Type(declared.kind, tuple(with_generic(item, generic) for item in declared.items))
-        if declared.items
-        else declared
-    )
+    if not declared.items:
+        return declared
+    return Type(declared.kind, tuple(with_generic(item, generic) for item in declared.items))
 
 
 def generic_candidates(actual: Type, declared: Type) -> Iterator[Type]:
@@ -148,4 +170,10 @@ def understood(declared: Type) -> Type:
 
 
 def describe(described: Type) -> str:
-    return "an array" if described == array_of(ANY) else f"`{str(described).replace('<any>', '')}`"
+    """For a message. What is not known of it is left out."""
+    if contains(described, MIXED.kind):
+        return "an array of mixed types"
+    written = str(described).replace("<any>", "")
+    if "any" in written:
+        return "an array" if described.kind == "array" else "a tuple" if described.kind == "tuple" else "unknown"
+    return f"`{written}`"

@@ -19,6 +19,10 @@ _CHARACTER_ADVICE = {
     "\\": "a statement continues on the next line without a `\\`",
     "@": "NNEF has no `@` operator; a matrix product is `matmul(a, b)`",
 }
+_OPENING_ADVICE = {
+    "for": "a loop starts with its `for`, as in `[for i in items yield i + 1]`",
+    "?": "NNEF has no `?` operator: write `a if condition else b`",
+}
 _WORD_OPERATORS = {"and": "&&", "or": "||"}
 
 
@@ -189,6 +193,8 @@ def _foreign_habit(tokens: list[Token], stuck: Stuck) -> Problem | None:
         return _error(f"an argument is named with `=`: write {_shown(previous.text + ' =')}", found)
     if previous.text == "not" and found.kind in ("name", "logical"):
         return _error("`not` needs parentheses; or write `!`", previous)
+    if found.text in _OPENING_ADVICE and ends_operand(previous) and tokens[0].kind != "keyword":
+        return _error(_OPENING_ADVICE[found.text], found)
     following = tokens[stuck.at + 1].text if stuck.at + 1 < len(tokens) else ""
     if found.kind == "keyword" and "NAME" in stuck.expected and following in (",", ")", "]", ":", ";", "="):
         return _not_assignable(found)
@@ -287,7 +293,8 @@ def _wanted(tokens: list[Token], stuck: Stuck, guess: str) -> str:
         if ">" in expected and "<" in (token.text for token in before[-3:-1]) and previous != ">":
             return "`>`"
     if opened:
-        return f"`,` or `{CLOSER_OF[opened[-1].text]}`"
+        signs = (",", CLOSER_OF[opened[-1].text])
+        return " or ".join(f"`{sign}`" for sign in [sign for sign in signs if sign in expected] or signs)
     if guess == "assignment":
         return "`;`" if any(token.text == "=" for token in before) else "`=`"
     choices = [f"`{text}`" for text in ("->", "(", ":", "?", "{", ";") if text in expected]

@@ -107,6 +107,8 @@ class _Run:
 
     def _is_argument(self, target: int, equals: int) -> bool:
         """Whether a line that starts with `name =`, inside a bracket that nothing closes, still belongs to the call."""
+        if self._text(target - 1) == "=" or self._text(self.opened[-1]) == self._text(target - 1) == "[":
+            return False
         ending = self._value_ending(equals)
         indent = self.indents[target]
         if ending == ",":
