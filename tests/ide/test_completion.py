@@ -58,8 +58,15 @@ def test_operations_come_with_their_required_arguments():
 
 
 def test_calls_nest_only_where_expressions_are_allowed():
-    assert "neg" in offered(graph(START + "y = relu($0);"))
-    assert "neg" not in offered(graph(START + "y = relu($0);", FLAT))
+    assert "neg" in offered(graph(START + "y = relu(n$0);"))
+    assert "neg" not in offered(graph(START + "y = relu(n$0);", FLAT))
+
+
+def test_in_an_argument_operations_wait_for_a_first_letter():
+    case = marked(graph(START + "y = relu($0);"))
+    found = complete(case.analysis, case.offset)
+    assert found.is_incomplete
+    assert "operation" not in [item.kind for item in found.items]
 
 
 def test_tensors_are_those_above_with_their_shapes():

@@ -136,3 +136,9 @@ def test_statistics_of_a_run():
     run = {"y": {"shape": [2, 3, 8, 8], "dtype": "f32", "min": 0.0, "max": "inf", "mean": 0.123456, "seconds": 0.002}}
     expected = "Last run: `[2, 3, 8, 8]` of f32, from 0 to inf, mean 0.1235, in 2.00 ms"
     assert expected in hover(case.analysis, case.offset, run=run).markdown
+
+
+def test_a_contract_of_any_rank_shows_the_shapes_of_the_calls():
+    above = KHRONOS + "#: a: [B, ..S]\nfragment f(a: tensor<scalar>) -> (b: tensor<scalar>) { $0b = relu(a); }\n"
+    case = marked(graph("x = external(shape = [2, 3]);\ny = f(x);", above))
+    assert "At its calls: `[2, 3]`" in hover(case.analysis, case.offset).markdown

@@ -142,7 +142,7 @@ def test_definition_in_the_shipped_declarations(call, name):
     text = Path(found.path).read_text(encoding="utf-8")
     assert text[found.start : found.end] == name
     assert re.findall(r"\nfragment (\w+)", text[: found.end])[-1] == "softmax"
-    assert text.split("\n")[found.position[0]][found.position[1] :].startswith(name)
+    assert found.document.text == text
 
 
 def test_definition_in_a_library_beside_this_one():
@@ -150,7 +150,11 @@ def test_definition_in_a_library_beside_this_one():
     text = "fragment f(a: tensor<scalar>) -> (b: tensor<scalar>) { b = $0twice(a); }\n"
     case = marked(text, libraries={"twice.nnef": other})
     (found,) = definition(case.analysis, case.offset)
-    assert (found.library, found.position, other[found.start : found.end]) == ("twice.nnef", (1, 9), "twice")
+    assert (found.library, found.document.position(found.start), other[found.start : found.end]) == (
+        "twice.nnef",
+        (1, 9),
+        "twice",
+    )
 
 
 def test_references_reach_the_quantization_file_and_back():

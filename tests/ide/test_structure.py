@@ -124,5 +124,20 @@ def test_a_deprecated_operation_is_marked():
 def test_an_empty_or_refused_file_has_no_structure():
     for text in ("", "\0\0\0"):
         analysis = marked(text).analysis
-        assert document_symbols(analysis) == folding_ranges(analysis) == semantic_tokens(analysis) == []
+        assert document_symbols(analysis) == folding_ranges(analysis) == list(semantic_tokens(analysis)) == []
         assert selection_ranges(analysis, 0) == [(0, len(text))]
+
+
+def test_names_that_look_alike_are_still_told_apart():
+    body = "w = variable(shape = [1], label = 'w');\n$0a = neg(w);\nb = neg(a);\nc = neg(z);\nd = neg(S);$1"
+    reads = [token for token in tokens(graph(body, TRACT + "extension tract_symbol S;\n")) if " dec" not in token]
+    assert [each for each in reads if "function" not in each] == [
+        "w variable readonly",
+        "a variable",
+        "S typeParameter",
+    ]
+
+
+def test_a_limit_on_the_symbols_of_a_body():
+    [found] = document_symbols(marked(graph("x = external(shape = [1]);\ny = neg(x);")).analysis, limit=1)
+    assert [child.name for child in found.children] == ["x"]

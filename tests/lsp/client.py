@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 from itertools import count
+from pathlib import Path
 
 from lsprotocol.converters import get_converter
 from lsprotocol.types import METHOD_TO_TYPES
@@ -34,10 +35,13 @@ class Refused(Exception):
 
 
 class Client:
-    def __init__(self, command=COMMAND, checks_types=True):
+    def __init__(self, command=COMMAND, checks_types=True, answers=True):
         self.types = METHOD_TO_TYPES if checks_types else {}
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log)
+        self.answers = answers
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name, "log")
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
         self.encoding = "utf-16"
         self.settings = None
         self.texts = {}
@@ -58,12 +62,11 @@ class Client:
             self.process.kill()
             self.process.stdout.close()
             sys.stderr.write(self.log)
-            self._log.close()
+            self._folder.cleanup()
 
     @property
     def log(self):
-        self._log.seek(0)
-        return self._log.read().decode()
+        return self._log.read_text()
 
     def _read(self):
         stream = self.process.stdout
@@ -112,7 +115,7 @@ class Client:
         while found is None:
             message = self._incoming.get(timeout=max(deadline - time.monotonic(), 0))
             assert message is not None, "the server ended"
-            if "id" in message and "method" in message:
+            if self.answers and "id" in message and "method" in message:
                 result = [self.settings] if message["method"] == "workspace/configuration" else None
                 self.send({"id": message["id"], "result": result})
             if message.get("method") in self.types:
@@ -140,6 +143,16 @@ class Client:
         opened = {"uri": uri, "languageId": "nnef", "version": 1, "text": text}
         self.notify("textDocument/didOpen", {"textDocument": opened})
         return self.diagnostics(uri)
+
+    def save(self, path, content):
+        """In one step, as the server may look at any moment. The draft lies outside the model."""
+        draft = path.parent.with_name(f"{path.parent.name}.draft")
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.replace(path)
+
+    def save_and_tell(self, path, content):
+        self.save(path, content)
+        self.notify("workspace/didChangeWatchedFiles", {"changes": [{"uri": path.as_uri(), "type": 2}]})
 
     def close(self, uri):
         del self.texts[uri], self.versions[uri]

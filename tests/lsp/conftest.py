@@ -1,24 +1,54 @@
+"""Starting a server takes longer than any test, so the tests share one for each kind of client."""
+
 import pytest
 
-from tests.lsp.client import Client
+from tests.lsp.client import RICH, Client
+
+WATCHING = {"didChangeWatchedFiles": {"dynamicRegistration": True}, "configuration": True}
 
 
 @pytest.fixture(scope="session")
-def shared_client():
-    with Client() as client:
-        yield client.initialize(initializationOptions={"status": True})
+def workspace(tmp_path_factory):
+    return tmp_path_factory.mktemp("workspace")
+
+
+@pytest.fixture(scope="session")
+def clients(workspace):
+    with Client() as usual, Client() as bare, Client(answers=False) as silent:
+        usual.initialize(initializationOptions={"status": True})
+        bare.capabilities = bare.request("initialize", {"capabilities": {}})["capabilities"]
+        bare.notify("initialized", {})
+        silent.initialize(RICH | {"workspace": RICH["workspace"] | WATCHING}, "utf-8", rootUri=workspace.as_uri())
+        silent.registered = silent.sent("client/registerCapability")["registrations"]
+        yield {"usual": usual, "bare": bare, "silent": silent}
+
+
+def lent(client):
+    """Its server must log no failure."""
+    logged = client.log
+    yield client
+    for uri in list(client.texts):
+        client.close(uri)
+    client.request("workspace/symbol", {"query": ""})
+    client.unread.clear()
+    assert client.log == logged
 
 
 @pytest.fixture
-def client(shared_client):
-    """One server for most tests, as starting takes longer than any of them. It must log no failure."""
-    logged = shared_client.log
-    yield shared_client
-    for uri in list(shared_client.texts):
-        shared_client.close(uri)
-    shared_client.request("workspace/symbol", {"query": ""})
-    shared_client.unread.clear()
-    assert shared_client.log == logged
+def client(clients):
+    yield from lent(clients["usual"])
+
+
+@pytest.fixture
+def bare_client(clients):
+    """It declares no capability, no root and no option."""
+    yield from lent(clients["bare"])
+
+
+@pytest.fixture
+def silent_client(clients):
+    """It has a workspace and counts in UTF-8. It offers much, but answers no request of the server's."""
+    yield from lent(clients["silent"])
 
 
 @pytest.fixture

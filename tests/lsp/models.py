@@ -27,14 +27,13 @@ def tensor_file(*shape):
     return header.ljust(128, b"\0") + bytes(length)
 
 
-def write_archive(path, members):
-    partial = path.with_name("partial")
-    with tarfile.open(partial, "w:gz", compresslevel=1) as archive:
+def archive(members):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz", compresslevel=1) as packed:
         for name, data in members.items():
             member = tarfile.TarInfo(name)
             member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    partial.replace(path)
+            packed.addfile(member, io.BytesIO(data))
+    return content.getvalue()
 
 
 def chain(length):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from pygls.uris import to_fs_path
 
-from tests.lsp.client import Client, Refused, codes
+from tests.lsp.client import Refused, codes
 from tests.lsp.models import NET, QUANT, chain, tensor_file
 
 RESULT = "[N, 4, (H + 1) // 2, (W + 1) // 2]"
@@ -65,16 +65,15 @@ def test_completion(client, uri):
     assert client.covered(client.texts[uri], items["reshape"]["textEdit"]["range"]) == "resh"
 
 
-def test_a_client_that_supports_nothing(uri):
-    with Client() as client:
-        client.initialize({})
-        client.open(uri, NET)
-        items = client.ask("completion", uri, "= |relu")["items"]
-        assert items and not any("$" in item["textEdit"]["newText"] for item in items)
-        symbols = {each["name"]: each["containerName"] for each in client.ask("documentSymbol", uri)}
-        assert symbols["c"] == "net"
-        assert client.command("run", uri=uri)["ok"]
-        assert not [message for message in client.unread if "id" in message]
+def test_a_client_that_supports_nothing(bare_client):
+    uri = "untitled:Untitled-1"
+    bare_client.open(uri, NET)
+    items = bare_client.ask("completion", uri, "= |relu")["items"]
+    assert items and not any("$" in item["textEdit"]["newText"] for item in items)
+    symbols = {each["name"]: each["containerName"] for each in bare_client.ask("documentSymbol", uri)}
+    assert symbols["c"] == "net"
+    assert bare_client.command("run", uri=uri)["ok"]
+    assert not [message for message in bare_client.unread if "id" in message]
 
 
 def test_signature_help(client, uri):
@@ -145,16 +144,15 @@ def test_document_symbols(client, uri):
     assert [child["name"] for child in graph["children"]] == ["x", "w", "c", "y"]
 
 
-def test_workspace_symbols_include_files_that_are_not_open(uri, tmp_path):
-    (tmp_path / "blocks.nnef").write_text("fragment nice_net(x: tensor<scalar>) -> (y: tensor<scalar>) { y = x; }")
-    (tmp_path / "graph.nnef").write_text(NET.replace("net", "net_on_disk"))
-    with Client() as client:
-        client.initialize(rootUri=tmp_path.as_uri())
-        client.open(uri, NET)
-        found = client.request("workspace/symbol", {"query": "net"})
+def test_workspace_symbols_include_files_that_are_not_open(silent_client, workspace):
+    blocks, graph = workspace / "blocks.nnef", workspace / "graph.nnef"
+    blocks.write_text("fragment nice_net(x: tensor<scalar>) -> (y: tensor<scalar>) { y = x; }")
+    graph.write_text(NET.replace("net", "net_on_disk"))
+    silent_client.open(graph.as_uri(), NET)
+    found = silent_client.request("workspace/symbol", {"query": "net"})
     assert {each["name"]: each["location"]["uri"] for each in found} == {
-        "net": uri,
-        "nice_net": (tmp_path / "blocks.nnef").as_uri(),
+        "net": graph.as_uri(),
+        "nice_net": blocks.as_uri(),
     }
 
 
@@ -200,6 +198,16 @@ def test_quick_fix_carries_its_edit(client, uri):
     fix = client.ask("codeAction", uri, range=found["range"], context={"diagnostics": [found], "only": ["quickfix"]})[0]
     assert client.applied(text, fix["edit"]["changes"][uri]) == NET
     assert fix["diagnostics"] == [found]
+
+
+def test_a_quick_fix_is_found_from_its_line_or_from_the_context(bare_client, uri):
+    text = NET.replace("relu", "rleu")
+    [found] = bare_client.open(uri, text)
+    start, end = text.index("    y = "), text.rindex("}")
+    for span, named in (((start, end), []), ((start, start), [found])):
+        context = {"diagnostics": named, "only": ["quickfix"]}
+        actions = bare_client.ask("codeAction", uri, range=bare_client.span(uri, *span), context=context)
+        assert actions[0]["title"] == "Change to `relu`"
 
 
 def test_refactoring(client, uri):

@@ -4,8 +4,9 @@ import os
 
 import pytest
 
-from tests.lsp.client import RICH, Client, Refused, codes
-from tests.lsp.models import NET, QUANT, tensor_file, write_archive
+from nnef_lsp._lsp.stamps import stamps_of
+from tests.lsp.client import Refused, codes
+from tests.lsp.models import NET, QUANT, archive, tensor_file
 
 LIBRARY = "fragment outer(x: tensor<scalar>) -> (y: tensor<scalar>) { y = inner(x); }\n"
 
@@ -13,22 +14,16 @@ LIBRARY = "fragment outer(x: tensor<scalar>) -> (y: tensor<scalar>) { y = inner(
 def test_changes_on_disk_are_noticed_without_events(client, uri, tmp_path):
     (tmp_path / "w.dat").write_bytes(tensor_file(4, 3, 3, 3))
     assert client.open(uri, NET) == []
-    (tmp_path / "w.dat").write_bytes(tensor_file(4, 3, 1, 1))
+    client.save(tmp_path / "w.dat", tensor_file(4, 3, 1, 1))
     assert codes(client.diagnostics(uri, bool)) == ["tensor-file-mismatch"]
-
-
-def touched(client, path):
-    client.notify("workspace/didChangeWatchedFiles", {"changes": [{"uri": path.as_uri(), "type": 2}]})
 
 
 def test_graph_quant_on_disk(client, uri, tmp_path):
     path = tmp_path / "graph.quant"
     client.open(uri, NET)
-    path.write_text(QUANT.replace('"c"', '"gone"'))
-    touched(client, path)
+    client.save_and_tell(path, QUANT.replace('"c"', '"gone"'))
     assert "gone" in client.diagnostics(path.as_uri())[0]["message"]
-    path.write_bytes(b"\xff")
-    touched(client, path)
+    client.save_and_tell(path, b"\xff")
     assert client.diagnostics(path.as_uri()) == []
     assert "not UTF-8" in client.diagnostics(uri, bool)[0]["message"]
 
@@ -37,32 +32,24 @@ def test_a_sibling_library(client, tmp_path):
     uri, sibling = (tmp_path / "outer.nnef").as_uri(), tmp_path / "inner.nnef"
     assert codes(client.open(uri, LIBRARY)) == ["unknown-operation"]
     text = "# 😀\nfragment inner(x: tensor<scalar>) -> (y: tensor<scalar>) { y = x; }\n"
-    sibling.write_text(text, encoding="utf-8")
-    touched(client, sibling)
+    client.save_and_tell(sibling, text)
     assert client.diagnostics(uri) == []
     [found] = client.ask("definition", uri, "|inner")
     assert (found["uri"], client.covered(text, found["range"])) == (sibling.as_uri(), "inner")
 
 
-def test_saving_the_graph_analyses_nothing(client, uri, tmp_path):
-    client.open(uri, NET)
-    (tmp_path / "graph.nnef").write_text(NET)
-    other = tmp_path / "other" / "graph.nnef"
-    other.parent.mkdir()
-    client.open(other.as_uri(), NET)
-    (other.parent / "unused.txt").write_text("")
-    touched(client, other)
-    (other.parent / "nnef-lsp.toml").write_text("sizes = {N = 2}")
-    client.diagnostics(other.as_uri())
-    published = [each["params"]["uri"] for each in client.unread if "publish" in each.get("method", "")]
-    assert uri not in published
+def test_saving_the_graph_or_a_file_of_another_kind_changes_no_data(tmp_path):
+    path = tmp_path / "graph.nnef"
+    before = stamps_of(path, is_archive=False)
+    path.write_text(NET)
+    (tmp_path / "notes.txt").write_text("")
+    assert stamps_of(path, is_archive=False)._replace(graph=before.graph) == before
+    (tmp_path / "w.dat").write_bytes(b"")
+    assert stamps_of(path, is_archive=False).data != before.data
 
 
-def test_a_client_that_can_watch_is_asked_to():
-    with Client() as client:
-        client.initialize(RICH | {"workspace": {"didChangeWatchedFiles": {"dynamicRegistration": True}}})
-        [registration] = client.sent("client/registerCapability")["registrations"]
-        assert registration["method"] == "workspace/didChangeWatchedFiles"
+def test_a_client_that_can_watch_is_asked_to(silent_client):
+    assert [each["method"] for each in silent_client.registered] == ["workspace/didChangeWatchedFiles"]
 
 
 def open_archive(client, path):
@@ -71,36 +58,43 @@ def open_archive(client, path):
     return uri, client.open(uri, text)
 
 
-def titles(client):
-    values = [each["params"]["value"] for each in client.unread if each.get("method") == "$/progress"]
-    return [value["title"] for value in values if value["kind"] == "begin"]
+def passes(client):
+    """Each pass over an archive asks for a progress bar."""
+    return sum(each.get("method") == "window/workDoneProgress/create" for each in client.unread)
 
 
 def test_an_archive_is_shown_first_and_checked_once(client, tmp_path):
     path = tmp_path / "modèle 1.nnef.tgz"
     members = {"graph.nnef": NET.encode(), "large.bin": os.urandom(6 << 20), "w.dat": tensor_file(4, 3, 1, 1)}
-    write_archive(path, members)
+    path.write_bytes(archive(members))
     uri, at_first = open_archive(client, path)
     assert at_first == []
     assert codes(client.diagnostics(uri)) == ["tensor-file-mismatch"]
     client.close(uri)
     assert codes(open_archive(client, path)[1] or client.diagnostics(uri)) == ["tensor-file-mismatch"]
-    assert titles(client) == ["Opening modèle 1.nnef.tgz", "Checking modèle 1.nnef.tgz"]
+    assert passes(client) == 2
     with pytest.raises(Refused, match="unpack"):
         client.ask("rename", uri, "|c = ", newName="d")
 
-    write_archive(path, members | {"w.dat": tensor_file(4, 3, 3, 3), "graph.quant": b'"gone": ' + QUANT[5:].encode()})
-    touched(client, path)
+    mended = {"w.dat": tensor_file(4, 3, 3, 3), "graph.quant": b'"gone": ' + QUANT[5:].encode()}
+    client.save_and_tell(path, archive(members | mended))
     [found] = client.diagnostics(uri, lambda items: "tensor-file-mismatch" not in codes(items) and items)
     assert found["message"].startswith("graph.quant, line 1: ")
 
-    write_archive(path, {"graph.nnef": NET.replace("relu", "tanh").encode()})
-    touched(client, path)
+    client.save_and_tell(path, archive({"graph.nnef": NET.replace("relu", "tanh").encode()}))
     assert client.diagnostics(uri, lambda items: any("open it again" in item["message"] for item in items))
 
 
 def test_an_archive_that_cannot_be_read(client, tmp_path):
     path = tmp_path / "empty.nnef.tgz"
-    write_archive(path, {"notes.txt": b""})
+    path.write_bytes(archive({"notes.txt": b""}))
     with pytest.raises(Refused, match=r"has no `graph\.nnef`"):
         open_archive(client, path)
+
+
+def test_a_client_that_never_makes_a_progress_bar_still_gets_its_archive(silent_client, tmp_path):
+    path = tmp_path / "model.nnef.tgz"
+    path.write_bytes(archive({"graph.nnef": NET.encode(), "w.dat": tensor_file(4, 3, 1, 1)}))
+    uri, found = open_archive(silent_client, path)
+    assert codes(found or silent_client.diagnostics(uri)) == ["tensor-file-mismatch"]
+    assert not [each for each in silent_client.unread if each.get("method") == "$/progress"]

@@ -28,14 +28,16 @@ main.serve()
 
 def test_a_run_shows_statistics_and_findings_until_the_text_changes(client, uri):
     client.open(uri, NET.replace("y = relu(c)", "n = sub(c, 1000.0); y = log(n)"))
-    result = client.command("run", uri=uri)
+    params = {"command": "nnef.server.run", "arguments": [{"uri": uri}], "workDoneToken": "offered"}
+    result = client.request("workspace/executeCommand", params)
     assert not result["ok"]
     assert client.sent("window/showMessage")["message"] == result["summary"]
     [found] = client.diagnostics(uri, bool)
     assert "NaN" in found["message"]
     assert found["range"]["start"]["line"] == 7
     assert "Last run: `[1, 4, 4, 4]`" in client.hover(uri, "|c = ")
-    assert client.sent("$/progress", lambda params: params["value"]["kind"] == "end")
+    assert client.sent("$/progress", lambda params: params["token"] == "offered")["value"]["title"] == "Running net"
+    assert client.sent("$/progress", lambda params: params["token"] == "offered" and params["value"]["kind"] == "end")
     assert codes(client.replace(uri, "log", "relu")) == []
     assert "Last run" not in client.hover(uri, "|c = ")
 
@@ -81,5 +83,5 @@ def test_a_crash_a_kill_or_a_cancellation_costs_only_that_run(uri, tmp_path):
 
         start()
         client.notify("exit")
-        client.process.wait(SECONDS)
+        assert client.process.wait(SECONDS) == 1
         assert not is_alive(pid)

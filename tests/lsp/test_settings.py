@@ -10,7 +10,7 @@ def test_the_file_applies_and_is_followed(client, uri, tmp_path):
     (tmp_path / "nnef-lsp.toml").write_text('sizes = {N = 4}\n[levels]\nunused-tensor = "error"\n')
     assert [item["severity"] for item in client.open(uri, UNUSED)] == [1]
     assert "[4, 3, H, W]" in client.hover(uri, "|x = ")
-    (tmp_path / "nnef-lsp.toml").write_text("hints = false\n")
+    client.save_and_tell(tmp_path / "nnef-lsp.toml", "hints = false\n")
     assert [item["severity"] for item in client.diagnostics(uri)] == [4]
     client.sent("workspace/inlayHint/refresh")
     assert client.ask("inlayHint", uri, range=client.whole(uri)) == []

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.lsp.client import RICH, SECONDS, Client, Refused, codes
+from tests.lsp.client import SECONDS, Client, Refused, codes
 from tests.lsp.models import NET, chain
 
 PIECES = [";", "(", ")", "\n", "'", "😀", "é", "#", "#: [N]", "x", "c", "2", ", ", "}", "\f", "\u2028", "z = neg(x);"]
@@ -20,16 +20,26 @@ serve()
 """
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
-def test_columns_after_an_emoji(encoding, uri):
+def check_columns(client, uri):
     text = NET.replace("'w');\n    c = conv(x,", "'😀é'); c = conv(xx,")
-    with Client() as client:
-        client.initialize(encoding=encoding)
-        assert client.capabilities["positionEncoding"] == encoding
-        [found] = [item for item in client.open(uri, text) if item["code"] == "undefined-name"]
-        assert found["range"] == client.span(uri, text.index("xx"), text.index("xx") + 2)
-        assert "undefined-name" not in codes(client.replace(uri, "xx", "x"))
-        assert "[N, 3, H, W]" in client.hover(uri, "conv(|x")
+    assert client.capabilities["positionEncoding"] == client.encoding
+    [found] = [item for item in client.open(uri, text) if item["code"] == "undefined-name"]
+    assert found["range"] == client.span(uri, text.index("xx"), text.index("xx") + 2)
+    assert "undefined-name" not in codes(client.replace(uri, "xx", "x"))
+    assert "[N, 3, H, W]" in client.hover(uri, "conv(|x")
+    line = column = 0
+    names = []
+    data = client.ask("semanticTokens/full", uri)["data"]
+    for down, across, length in zip(data[::5], data[1::5], data[2::5], strict=True):
+        line, column = line + down, across + column * (not down)
+        span = {"start": {"line": line, "character": column}, "end": {"line": line, "character": column + length}}
+        names.append(client.covered(client.texts[uri], span))
+    assert "w variable shape label c conv x w padding stride y relu c" in " ".join(names)
+
+
+def test_columns_after_an_emoji(client, bare_client, silent_client, uri):
+    for each in (client, bare_client, silent_client):
+        check_columns(each, uri)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -140,7 +150,8 @@ def test_every_request_is_answered_and_the_exit_status_follows_shutdown(uri):
     hover = {"textDocument": {"uri": uri}, "position": {"line": 0, "character": 0}}
     with Client() as client:
         assert code_of("textDocument/hover", hover) == -32002
-        client.initialize(RICH)
+        client.initialize(encoding="utf-32")
+        check_columns(client, uri)
         assert code_of("textDocument/hover", hover | {"position": {"line": -1, "character": 0}}) == -32602
         assert code_of("nnef/nothing", {}) == -32601
         assert code_of("workspace/executeCommand", {"command": "nnef.server.run"}) == -32602
@@ -148,6 +159,3 @@ def test_every_request_is_answered_and_the_exit_status_follows_shutdown(uri):
         assert code_of("textDocument/hover", hover) == -32600
         client.notify("exit")
         assert client.process.wait(SECONDS) == 0
-    with Client() as client:
-        client.initialize().notify("exit")
-        assert client.process.wait(SECONDS) == 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic
@@ -42,8 +42,12 @@ def code_actions(
     end: int,
     in_quant: bool = False,
     only: Collection[str] | None = None,
+    named: Sequence[tuple[int, int]] = (),
 ) -> list[Action]:
-    """`analyzer` is left as it is. `only` names kinds or their prefixes, and `source.fixAll` has to be asked for."""
+    """`analyzer` is left as it is. `only` names kinds or their prefixes, and `source.fixAll` has to be asked for.
+
+    `named` has the spans of diagnostics to mend outside the range: some editors name all those of the cursor's line.
+    """
     draft = Draft(analyzer, analysis)
 
     def wants(kind: ActionKind) -> bool:
@@ -51,7 +55,9 @@ def code_actions(
 
     actions: list[Action] = []
     if wants("quickfix"):
-        for diagnostic in _diagnostics_in(analysis, start, end, in_quant):
+        spans = dict.fromkeys([(start, end), *named[:MOST_DIAGNOSTICS]])
+        found = dict.fromkeys(each for span in spans for each in _diagnostics_in(analysis, *span, in_quant))
+        for diagnostic in list(found)[:MOST_DIAGNOSTICS]:
             offered = {action.edits for action in actions}
             actions += [action for action in quick_fixes(draft, diagnostic) if action.edits not in offered]
     if not in_quant and analysis.document.statements:

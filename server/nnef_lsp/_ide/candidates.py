@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.fragments import SCAN, Fragment
 from nnef_lsp._analysis.inspection import local_types, scopes_of
 from nnef_lsp._analysis.outline import Block
 from nnef_lsp._analysis.result import Analysis
@@ -16,7 +16,7 @@ from nnef_lsp._analysis.types import ANY
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.markdown import block, paragraphs
 from nnef_lsp._ide.mentions import mentions
-from nnef_lsp._ide.wording import items_text, parameter_text, shortened, signature_text, tensor_text
+from nnef_lsp._ide.wording import items_text, letters_in_order, parameter_text, shortened, signature_text, tensor_text
 from nnef_lsp._ops.registry import Operation, operation_names
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor
@@ -28,6 +28,7 @@ Style = Literal["name", "call", "statement", "entry"]
 """What to insert for an operation: its name, a call, a call that ends the statement, or one for `graph.quant`."""
 
 MOST_TENSORS = 100
+_ELEMENT_TYPES = ("f32", "f16", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "bool", "tdim")
 
 
 class Item(NamedTuple):
@@ -53,11 +54,9 @@ def holds_tensors(declared: Type) -> bool:
 
 def tensors(analysis: Analysis, reader: int, typed: str, without: Iterable[str] = ()) -> list[Item]:
     """The nearest above the reader whose names contain what is typed, or failing that its letters in order."""
-    scattered = "".join(f"[^{letter}]*+{letter}" for letter in map(re.escape, typed[:40]))
     names = [typed] if analysis.definition(typed, reader) is not None else []
     left_out = frozenset(without)
-    for pattern in (re.escape(typed), f"^{scattered}"):
-        matches = re.compile(pattern, re.IGNORECASE).search
+    for matches in (re.compile(re.escape(typed), re.IGNORECASE).search, letters_in_order(typed)):
         found = (name for name in filter(matches, _names_above(analysis, reader)) if name not in left_out)
         names += islice(found, MOST_TENSORS)
         if names:
@@ -102,6 +101,13 @@ def locals_of(analysis: Analysis, fragment: Block, reader: int) -> list[Item]:
     return items
 
 
+def string_choices(analysis: Analysis, callee: Fragment | Operation, parameter: Parameter) -> tuple[str, ...]:
+    if (callee.name, parameter.name) == (SCAN, "body"):
+        return tuple(name for name in analysis.definitions.fragments if name != "tract_core_properties")
+    is_element_type = parameter.name in ("to", "datum_type", "acc") and parameter.type.kind == "string"
+    return parameter.choices or (_ELEMENT_TYPES if is_element_type and isinstance(callee, Operation) else ())
+
+
 def symbols(names: Iterable[str]) -> list[Item]:
     return [Item(name, "symbol", "symbol") for name in dict.fromkeys(names)]
 
@@ -113,7 +119,9 @@ def operations(analysis: Analysis, style: Style) -> list[Item]:
     if style == "entry":
         names = {name: None for name in names if name.endswith("_quantize") or name in definitions.fragments}
     callees = filter(None, map(definitions.callee, names))
-    return [shipped_item(each, style) if isinstance(each, Operation) else _callee_item(each, style) for each in callees]
+    return [
+        _shipped_item(each, style) if isinstance(each, Operation) else _callee_item(each, style) for each in callees
+    ]
 
 
 def _callee_item(callee: Fragment | Operation, style: Style) -> Item:
@@ -137,7 +145,7 @@ def _callee_item(callee: Fragment | Operation, style: Style) -> Item:
     )
 
 
-shipped_item = lru_cache(maxsize=2048)(_callee_item)
+_shipped_item = lru_cache(maxsize=2048)(_callee_item)
 
 
 def _in_snippet(text: str) -> str:

@@ -14,15 +14,15 @@ from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._ide import candidates, glossary
 from nnef_lsp._ide.candidates import MOST_TENSORS, Item, Style, holds_tensors, words
 from nnef_lsp._ide.cursor import document_of
-from nnef_lsp._ide.mentions import SCAN, mentions
+from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ide.site import Site, site_at
-from nnef_lsp._ops.registry import Operation, lookup, operation_names
+from nnef_lsp._ide.wording import letters_in_order
+from nnef_lsp._ops.registry import lookup, operation_names
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._syntax.lexer import Token, ends_operand
 from nnef_lsp._syntax.literals import plain_name, quote, spell_name
 
 _ITEM_TYPES = ("scalar", "integer", "logical")
-_ELEMENT_TYPES = ("f32", "f16", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "bool", "tdim")
 _EXPRESSIONS = "KHR_enable_operator_expressions"
 _WORD = re.compile(r"\w*")
 _HYPHENATED_WORD = re.compile(r"[\w-]*")
@@ -156,12 +156,7 @@ class _Completer:
 
     def _choices(self) -> tuple[str, ...]:
         parameter = self._parameter()
-        if parameter is None or self.callee is None:
-            return ()
-        if (self.callee.name, parameter.name) == (SCAN, "body"):
-            return tuple(name for name in self.analysis.definitions.fragments if name != "tract_core_properties")
-        is_element_type = parameter.name in ("to", "datum_type", "acc") and parameter.type.kind == "string"
-        return parameter.choices or (_ELEMENT_TYPES if is_element_type and isinstance(self.callee, Operation) else ())
+        return candidates.string_choices(self.analysis, self.callee, parameter) if self.callee and parameter else ()
 
     def in_quant_entry(self) -> list[Item]:
         site = self.site
@@ -285,6 +280,10 @@ class _Completer:
         calls = []
         if is_whole or (has_expressions and wants_tensor):
             calls = candidates.operations(analysis, self._style(is_whole))
+        if self.has_filtered and not is_whole:
+            # An argument is nearly always a name, so operations wait for a first letter, and the list stays short.
+            matches = letters_in_order(self.typed)
+            calls = [item for item in calls if self.typed and matches(item.label)]
         if fragment and has_expressions:
             calls += words({name: glossary.BUILTINS[name] for name in ("length_of", "range_of")}, "operation")
         if is_whole and not fragment:

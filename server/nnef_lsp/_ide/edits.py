@@ -82,6 +82,11 @@ def lines_above(document: Document, index: int, lines: Iterable[str]) -> Edit:
     return Edit(start, start, text)
 
 
+def lines_at_top(document: Document, lines: Iterable[str]) -> Edit:
+    start = int(document.text.startswith("\ufeff"))
+    return Edit(start, start, "".join(line + line_end(document) for line in lines))
+
+
 def lines_below(document: Document, index: int, lines: Iterable[str]) -> Edit:
     """Puts lines below a statement and the comment that trails it."""
     gap = line_end(document) + indentation(document, code_span(document, index)[0])
@@ -120,8 +125,12 @@ def difference(old: str, new: str, base: int = 0) -> Edit:
 
 
 def _shared_length(first: str, second: str) -> int:
-    lengths = range(1, min(len(first), len(second)) + 1)
-    return bisect_right(lengths, False, key=lambda length: not second.startswith(first[:length]))
+    """Of the start that two texts share. Halving leaves the comparing of characters to C."""
+    low, high = 0, min(len(first), len(second))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if first.startswith(second[low:middle], low) else (low, middle - 1)
+    return low
 
 
 def node_span(document: Document, index: int, node: Node) -> tuple[int, int]:

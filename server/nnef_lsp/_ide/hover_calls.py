@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.binding import bind
 from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.inspection import CallInfo, calls_in, scopes_of
 from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import Cursor, nodes_at
+from nnef_lsp._ide.fragments import fragment_around
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.hover_tensors import cost_text, local_text
 from nnef_lsp._ide.markdown import block, code, paragraphs
@@ -31,14 +32,9 @@ def _info(analysis: Analysis, index: int, node: Node | None) -> CallInfo | None:
     return next((info for info in calls_in(analysis, index) if info.node is node), None)
 
 
-def _fragment_around(analysis: Analysis, index: int) -> Fragment | None:
-    holder = None if index in analysis.body else analysis.outline.block_at(index)
-    return analysis.definitions.fragments.get(holder.name) if holder else None
-
-
 def _assigns_a_name_again(analysis: Analysis, index: int) -> bool:
     """Whether it reads a name of a fragment that it, or a later statement, assigns. Only the last value is known."""
-    fragment, statement = _fragment_around(analysis, index), analysis.document.statements[index]
+    fragment, statement = fragment_around(analysis, index), analysis.document.statements[index]
     if fragment is None or statement not in fragment.statements:
         return False
     later = fragment.statements[fragment.statements.index(statement) :]
@@ -47,7 +43,7 @@ def _assigns_a_name_again(analysis: Analysis, index: int) -> bool:
 
 
 def _here(analysis: Analysis, index: int) -> str:
-    fragment = _fragment_around(analysis, index)
+    fragment = fragment_around(analysis, index)
     return "At the fragment's first call" if fragment and len(scopes_of(analysis, fragment.name)) > 1 else "Here"
 
 
@@ -147,11 +143,11 @@ def _of_operator(analysis: Analysis, index: int, node: Node) -> str | None:
     return info and paragraphs(block(signature_text(info.callee.signature)), _explained(analysis, index, info))
 
 
-def _of_value(analysis: Analysis, offset: int, call: Node, argument: Node) -> str | None:
+def _of_value(analysis: Analysis, offset: int, call: Node, argument: Argument) -> str | None:
     assert isinstance(call, Call)
     callee = analysis.definitions.callee(call.name.text)
     if callee is None:
         return None
-    bound = zip(callee.signature.parameters, bind(call, callee, analysis.dialect).arguments, strict=False)
-    parameter = next((parameter for parameter, given in bound if given is argument), None)
+    written = written_arguments(analysis, call)
+    parameter = next((each for each in callee.signature.parameters if written.get(each.name) is argument.value), None)
     return parameter and _of_parameter(callee, parameter, _argument_here(analysis, offset, parameter))

@@ -13,6 +13,7 @@ from nnef_lsp._analysis.types import ANY
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
 from nnef_lsp._ide.cursor import Cursor
 from nnef_lsp._ide.edits import code_span
+from nnef_lsp._ide.fragments import has_fixed_ranks
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.markdown import block, bullets, code, escaped, paragraphs, prose
 from nnef_lsp._ide.wording import (
@@ -168,7 +169,7 @@ def of_local(analysis: Analysis, cursor: Cursor) -> str | None:
         heading = spell_name(name) + ("" if known == ANY else f": {known}")
     if _is_assigned_again(analysis, cursor):
         values = []
-    source = "Under the contract" if fragment.contract else "At its calls"
+    source = "Under the contract" if has_fixed_ranks(fragment) else "At its calls"
     return paragraphs(
         block(heading),
         f"A {cursor.kind} of {code(owner)}. {documented(fragment, declared.doc) if declared else ''}".strip(),

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from nnef_lsp._analysis.fragments import SCAN
 from nnef_lsp._syntax.lexer import (
     CLOSER_OF,
     CLOSERS,
@@ -46,7 +47,6 @@ Role = Literal[
 ]
 Written = Literal["code", "comment", "assertion", "string"]
 
-SCAN = "tract_core_scan"
 _SCAN_PARAMETERS = ("body", "scan", "full", "state", "output")
 _SCAN_ROLES: dict[tuple[str, int], Role] = {
     ("scan", 0): "scan-parameter",

@@ -27,8 +27,8 @@ class Location(NamedTuple):
     """For a shipped declaration: its file."""
     library: str | None = None
     """For a fragment of a library beside this file: the library's file name."""
-    position: tuple[int, int] | None = None
-    """In either of those: the line and column of `start`."""
+    document: Document | None = None
+    """The text of either of those."""
 
 
 def definition(analysis: Analysis, offset: int, in_quant: bool = False) -> list[Location]:
@@ -160,7 +160,7 @@ def _in_declaration(analysis: Analysis, name: str, parameter: str | None) -> lis
         found = [each._replace(library=callee.library) for each in _in_header(document, index, parameter)]
     else:
         return []
-    return [each._replace(position=document.position(each.start)) for each in found]
+    return [each._replace(document=document) for each in found]
 
 
 def _in_header(document: Document, index: int, parameter: str | None) -> list[Location]:

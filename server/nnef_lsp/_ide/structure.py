@@ -13,6 +13,7 @@ from nnef_lsp._dims import show_shape
 from nnef_lsp._ide.cursor import Resolver, at, document_of, nodes_at
 from nnef_lsp._ide.edits import code_span
 from nnef_lsp._ide.mentions import mentions
+from nnef_lsp._ide.wording import letters_in_order
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.lexer import CLOSER_OF, CLOSERS
 from nnef_lsp._syntax.literals import literal_value
@@ -50,19 +51,21 @@ class Link(NamedTuple):
     """Relative to the model's folder."""
 
 
-def document_symbols(analysis: Analysis, in_quant: bool = False) -> list[Symbol]:
+def document_symbols(analysis: Analysis, in_quant: bool = False, limit: int | None = None) -> list[Symbol]:
+    """`limit` is the most statements that are listed of one body."""
     if in_quant:
-        return list(_entries(analysis))
+        return list(islice(_entries(analysis), limit))
     found = list(_declared_symbols(analysis))
     for block in _blocks(analysis):
-        inside = [*_parameters(analysis, block), *(each for at in block.body for each in _targets(analysis, block, at))]
+        assigned = (each for index in block.body[:limit] for each in _targets(analysis, block, index))
+        inside = [*_parameters(analysis, block), *assigned]
         found.append(_block_symbol(analysis, block)._replace(children=tuple(inside)))
     return sorted((symbol for symbol in found if symbol.name.strip()), key=lambda symbol: symbol.start)
 
 
 def find_symbols(analysis: Analysis, query: str, limit: int) -> list[tuple[Symbol, str]]:
     """Fragments, symbols and tensors whose names hold the query's letters in order, each with its container's name."""
-    matches = re.compile("".join(f"[^{letter}]*+{letter}" for letter in map(re.escape, query)), re.IGNORECASE).match
+    matches = letters_in_order(query)
     graph, statements = analysis.outline.graph, analysis.document.statements
 
     def candidates() -> Iterator[tuple[Symbol, str]]:

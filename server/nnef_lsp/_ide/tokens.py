@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._ide.cursor import Cursor, Kind, Resolver
+from nnef_lsp._ide.mentions import Mention, mentions
 from nnef_lsp._ops.registry import Operation
 
 _TYPE_OF: dict[Kind, str] = {
@@ -28,6 +30,9 @@ _TYPE_OF: dict[Kind, str] = {
 TYPES = tuple(dict.fromkeys(_TYPE_OF.values()))
 MODIFIERS = ("declaration", "readonly", "deprecated", "defaultLibrary")
 
+_Look = tuple[str, tuple[str, ...]]
+"""A type and its modifiers."""
+
 
 class SemanticToken(NamedTuple):
     start: int
@@ -39,20 +44,40 @@ class SemanticToken(NamedTuple):
 
 def semantic_tokens(
     analysis: Analysis, start: int = 0, end: int | None = None, in_quant: bool = False
-) -> list[SemanticToken]:
+) -> Iterator[SemanticToken]:
     """Those that overlap a range, in order. None spans a line end, and a name that means nothing has none."""
     resolver = Resolver(analysis, in_quant)
     document = resolver.document
     end = len(document.text) if end is None else end
     if not document.statements:
-        return []
-    found = []
+        return
+    body = range(0) if in_quant else analysis.body
+    looks: dict[Hashable, _Look | None] = {}
     for index in range(document.index_at(start), document.index_at(end) + 1):
-        for cursor in resolver.names_in(index):
-            is_wanted = cursor.kind in _TYPE_OF and max(start, cursor.start) < min(end, cursor.end)
-            if is_wanted and (modifiers := _modifiers(analysis, cursor)) is not None:
-                found.append(SemanticToken(cursor.start, cursor.end, _TYPE_OF[cursor.kind], modifiers))
-    return found
+        base, is_in_body = document.start(index), index in body
+        for mention in mentions(document.statements[index], in_quant):
+            key = _likeness(analysis, index, mention) if is_in_body else None
+            if key is None or key not in looks:
+                looks[key] = _look(analysis, resolver.resolve(index, mention))
+            first, last = base + mention.start, base + mention.end
+            if (look := looks[key]) and start < last and first < end and start < end and first < last:
+                yield SemanticToken(first, last, *look)
+
+
+def _likeness(analysis: Analysis, index: int, mention: Mention) -> Hashable:
+    """Equal for names of the graph's body that look the same, so that only one is resolved. None if unsure."""
+    role = mention.role
+    if role in ("argument", "type", "label"):
+        return role
+    if role == "call":
+        return role, mention.name
+    source = index if role == "target" else analysis.definition(mention.name, index) if role == "read" else None
+    return None if source is None else (role, analysis.document.statements[source].form)
+
+
+def _look(analysis: Analysis, cursor: Cursor) -> _Look | None:
+    modifiers = _modifiers(analysis, cursor) if cursor.kind in _TYPE_OF else None
+    return None if modifiers is None else (_TYPE_OF[cursor.kind], modifiers)
 
 
 def _modifiers(analysis: Analysis, cursor: Cursor) -> tuple[str, ...] | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from math import prod
 
 from nnef_lsp._dims import Dim, Poly, Unknown, evaluate, show, show_shape, symbols_of
@@ -18,6 +19,12 @@ _WIDTH = 88
 
 def shortened(text: str, limit: int = _MOST_CHARACTERS) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def letters_in_order(query: str) -> Callable[[str], object]:
+    """A test of whether a name holds the letters of a query in order, as editors filter their lists."""
+    letters = map(re.escape, query[:_MOST_CHARACTERS])
+    return re.compile("".join(f"[^{letter}]*+{letter}" for letter in letters), re.IGNORECASE).match
 
 
 def tensor_type(tensor: Tensor) -> str:

@@ -8,7 +8,7 @@ from itertools import count
 
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import Dim, show, symbols_of
-from nnef_lsp._ide.edits import Edit, code_span, line_end, lines_below
+from nnef_lsp._ide.edits import Edit, lines_at_top, lines_below
 from nnef_lsp._syntax.tree import KEYWORDS
 
 
@@ -40,10 +40,7 @@ def add_extensions(analysis: Analysis, extensions: Iterable[str]) -> Edit:
         index for index in above if index < first_assertion
     ]
     anchor = max(places, default=outline.version)
-    if anchor is not None:
-        return lines_below(document, anchor, lines)
-    start = min(int(document.text.startswith("\ufeff")), code_span(document, 0)[0])
-    return Edit(start, start, "".join(line + line_end(document) for line in lines))
+    return lines_at_top(document, lines) if anchor is None else lines_below(document, anchor, lines)
 
 
 def as_code(analysis: Analysis, extent: Dim, reader: int) -> str | None:

@@ -49,7 +49,7 @@ class Archives:
     async def _in_thread(self, title: str, work: Callable[[Progress, Cancelled], Result]) -> Result:
         stop = threading.Event()
         try:
-            async with ProgressBar(self._server, title, stop.set) as bar:
+            with ProgressBar(self._server, title, stop.set) as bar:
                 return await asyncio.to_thread(work, bar.report, stop.is_set)
         finally:
             stop.set()

@@ -43,11 +43,12 @@ def prepare_completion(server: Server, model: OpenModel) -> None:
 
     async def prepare() -> None:
         await server.pause_in_typing(model)
+        server.prepared_dialects.add(analysis.dialect.name)
         await server.in_background(lambda: operations(analysis, "statement"))
 
+    # Each analysis starts the wait anew, so the work never falls between two keys.
     if analysis.dialect.name not in server.prepared_dialects:
-        server.prepared_dialects.add(analysis.dialect.name)
-        server.start("prepare completion", analysis.dialect.name, prepare())
+        server.start("prepare completion", model, prepare())
 
 
 @routes.at_once(types.TEXT_DOCUMENT_HOVER)
@@ -118,8 +119,7 @@ def on_signature_help(server: Server, view: View, params: types.SignatureHelpPar
 @routes.on(types.TEXT_DOCUMENT_INLAY_HINT)
 async def on_inlay_hint(server: Server, params: types.InlayHintParams) -> object:
     def hints(view: View) -> list[Json]:
-        pieces = () if view.in_quant else view.pieces(*view.columns.span(params.range))
-        found = (hint for piece in pieces for hint in inlay_hints(view.analysis, *piece))
+        found = [] if view.in_quant else inlay_hints(view.analysis, *view.bounded(*view.columns.span(params.range)))
         kind, position = types.InlayHintKind.Type.value, view.columns.position
         return [
             {"position": position(offset), "label": label, "kind": kind} | ({"tooltip": whole} if whole else {})

@@ -10,7 +10,7 @@ from nnef_lsp._ide.actions import Action, code_actions
 from nnef_lsp._ide.edits import Edit
 from nnef_lsp._ide.rename import RenameError, prepare_rename, rename
 from nnef_lsp._lsp.connection import Json, refusal
-from nnef_lsp._lsp.diagnostics import translate
+from nnef_lsp._lsp.diagnostics import SOURCE, translate
 from nnef_lsp._lsp.routes import Routes, current_view
 from nnef_lsp._lsp.server import Server
 from nnef_lsp._lsp.view import View
@@ -61,14 +61,18 @@ async def on_code_action(server: Server, params: types.CodeActionParams) -> list
     if view is None or view.model.archive:
         return []
     analyzer, span = view.model.analyzer.fork(), view.columns.span(params.range)
+    named = [view.columns.span(each.range) for each in params.context.diagnostics if each.source == SOURCE]
     only = params.context.only and [getattr(kind, "value", kind) for kind in params.context.only]
 
     def offer() -> list[Json]:
         view.check_is_newest()
-        found = code_actions(analyzer, view.until_outdated().analysis, *span, view.in_quant, only or None)
+        found = code_actions(analyzer, view.until_outdated().analysis, *span, view.in_quant, only or None, named)
         return [_code_action(view, action) for action in found]
 
-    return await server.in_background(offer)
+    actions = await server.in_background(offer)
+    # Edits for an older text would land in the wrong places.
+    view.check_is_newest()
+    return actions
 
 
 def _code_action(view: View, action: Action) -> Json:

@@ -80,7 +80,7 @@ async def _run(server: Server, model: OpenModel, token: types.ProgressToken | No
         "levels": dict(analysis.settings.levels),
     }
     name = analysis.outline.graph.name if analysis.outline.graph else uris.name_of(model.uri)
-    async with ProgressBar(server, f"Running {name}", task.cancel, token) as bar:
+    with ProgressBar(server, f"Running {name}", task.cancel, token) as bar:
         report = await run_in_child(job, bar.report)
     if model.keep_run(analysis, report):
         server.changed(model, by_client=True)

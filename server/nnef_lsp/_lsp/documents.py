@@ -10,6 +10,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from nnef_lsp._container import ModelError, ScanCancelled
+from nnef_lsp._ide.edits import difference
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.configuration import SECTION, ClientSettings
@@ -111,25 +112,14 @@ def did_change(server: Server, params: types.DidChangeTextDocumentParams) -> Non
         if isinstance(change, types.TextDocumentContentChangePartial):
             document = document.edit(*Columns(document, server.encoding).span(change.range), change.text)
         else:
-            document = _with_text(document, change.text)
+            # Some clients send the whole text for each key. Taking it as one edit keeps the analysis incremental.
+            start, end, text, _ = difference(document.text, change.text)
+            document = document.edit(start, end, text)
     model.put(uri, Buffer(uri, params.text_document.version, document))
     server.changed(model, by_client=model.graph is None or model.quant is None or not document.quant)
-
-
-def _with_text(document: Document, text: str) -> Document:
-    """Some clients send the whole text for each key. Taking it as one edit keeps the analysis incremental."""
-    head = _common_length(document.text, text)
-    tail = _common_length(document.text[head:][::-1], text[head:][::-1])
-    return document.edit(head, len(document.text) - tail, text[head : len(text) - tail])
-
-
-def _common_length(first: str, second: str) -> int:
-    """Of the start that two texts share. Halving leaves the comparing of characters to C."""
-    low, high = 0, min(len(first), len(second))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if first.startswith(second[low:middle], low) else (low, middle - 1)
-    return low
+    if model.archive:
+        # The client has reloaded a replaced archive, perhaps after the scan found that its text was out of date.
+        server.start("scan", model, _scan(server, model))
 
 
 @routes.on(types.TEXT_DOCUMENT_DID_CLOSE)

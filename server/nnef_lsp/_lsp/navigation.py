@@ -2,52 +2,47 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from lsprotocol import types
 
 from nnef_lsp._ide import navigation, structure
+from nnef_lsp._ide.cursor import Cursor
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.routes import Routes
 from nnef_lsp._lsp.server import Server
 from nnef_lsp._lsp.view import View
-from nnef_lsp._syntax.document import Document
 
 routes = Routes()
 
 
-def _locations(view: View, spans: list[tuple[int, int, bool]]) -> list[Json]:
+def _locations(view: View, found: Iterable[Cursor | navigation.Location]) -> list[Json]:
     places = {in_quant: view.place(in_quant) for in_quant in (False, True)}
-    return [
-        {"uri": places[in_quant][0], "range": places[in_quant][1].range(start, end)}
-        for start, end, in_quant in spans
-        if places[in_quant][0]
-    ]
+    located = ((*places[each.in_quant], each) for each in found)
+    return [{"uri": uri, "range": columns.range(each.start, each.end)} for uri, columns, each in located if uri]
 
 
-def _elsewhere(view: View, found: navigation.Location) -> Json:
-    if found.library and view.model.path:
-        path, text = view.model.path.with_name(found.library), view.analysis.definitions.files.libraries[found.library]
-    else:
-        path = Path(str(found.path))
-        text = path.read_text(encoding="utf-8")
-    columns = Columns(Document(text, quant=False), view.columns.encoding)
-    return {"uri": path.as_uri(), "range": columns.range(found.start, found.end)}
+def _defined_at(view: View, found: navigation.Location) -> list[Json]:
+    if found.document is None:
+        return _locations(view, [found])
+    path = view.model.path.with_name(found.library) if found.library and view.model.path else Path(str(found.path))
+    columns = Columns(found.document, view.columns.encoding)
+    return [{"uri": path.as_uri(), "range": columns.range(found.start, found.end)}]
 
 
 @routes.at_once(types.TEXT_DOCUMENT_DEFINITION)
 def on_definition(server: Server, view: View, params: types.DefinitionParams) -> list[Json]:
     found = navigation.definition(view.analysis, view.columns.offset(params.position), view.in_quant)
-    here = [(each.start, each.end, each.in_quant) for each in found if not (each.path or each.library)]
-    return _locations(view, here) + [_elsewhere(view, each) for each in found if each.path or each.library]
+    return [location for each in found for location in _defined_at(view, each)]
 
 
 @routes.in_background(types.TEXT_DOCUMENT_REFERENCES)
 def on_references(server: Server, view: View, params: types.ReferenceParams) -> list[Json]:
     offset = view.columns.offset(params.position)
     found = navigation.references(view.analysis, offset, view.in_quant, params.context.include_declaration)
-    return _locations(view, [(each.start, each.end, each.in_quant) for each in found])
+    return _locations(view, found)
 
 
 @routes.in_background(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT, in_a_pause=True)

@@ -5,20 +5,16 @@ from __future__ import annotations
 import asyncio
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
-from types import TracebackType
+from concurrent.futures import Future
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from nnef_lsp._ide.markdown import unlinked
 
-_SECONDS_TO_ANSWER = 2
-
 
 class ProgressBar:
-    """Shows nothing in a client without progress bars. `report` may be called from any thread."""
+    """Appears once the client has made it, and the work does not wait for that. `report` is safe in any thread."""
 
     def __init__(
         self, server: LanguageServer, title: str, cancel: Callable[[], object], token: types.ProgressToken | None = None
@@ -26,29 +22,39 @@ class ProgressBar:
         self._server = server
         self._title = unlinked(title)
         self._cancel = cancel
-        self._token = token
+        self._offered = token
+        self._token: types.ProgressToken | None = None
+        """Of the bar, while it shows."""
+        self._creation: Future[object] | None = None
         self._percentage = 0
         self._loop = asyncio.get_running_loop()
 
-    async def __aenter__(self) -> ProgressBar:
-        bars = self._server.work_done_progress
+    def __enter__(self) -> ProgressBar:
         window = self._server.client_capabilities.window
-        if self._token is None and window and window.work_done_progress:
-            with suppress(JsonRpcException, TimeoutError):
-                token = str(uuid.uuid4())
-                await asyncio.wait_for(bars.create_async(token), _SECONDS_TO_ANSWER)
-                self._token = token
-        if self._token is not None:
-            bars.begin(self._token, types.WorkDoneProgressBegin(title=self._title, cancellable=True, percentage=0))
-            bars.tokens[self._token].add_done_callback(lambda _: self._cancel())
+        if self._offered is not None:
+            self._begin(self._offered)
+        elif window and window.work_done_progress:
+            params = types.WorkDoneProgressCreateParams(token=str(uuid.uuid4()))
+
+            def begin_if_created(creation: Future[object]) -> None:
+                if not creation.cancelled() and creation.exception() is None:
+                    self._begin(params.token)
+
+            self._creation = self._server.protocol.send_request(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params)
+            self._creation.add_done_callback(begin_if_created)
         return self
 
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
+        if self._creation is not None:
+            self._creation.cancel()
         if self._token is not None:
             self._server.work_done_progress.end(self._token, types.WorkDoneProgressEnd())
             self._token = None
+
+    def _begin(self, token: types.ProgressToken) -> None:
+        bars, self._token = self._server.work_done_progress, token
+        bars.begin(token, types.WorkDoneProgressBegin(title=self._title, cancellable=True, percentage=self._percentage))
+        bars.tokens[token].add_done_callback(lambda _: self._cancel())
 
     def report(self, done: int, total: int) -> None:
         percentage = min(100, 100 * done // max(total, 1))

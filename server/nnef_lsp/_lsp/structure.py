@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
@@ -15,7 +16,7 @@ from nnef_lsp._lsp.commands import uri_in
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.routes import Routes, answer_later
 from nnef_lsp._lsp.server import Server
-from nnef_lsp._lsp.view import View
+from nnef_lsp._lsp.view import MOST_STATEMENTS, View
 from nnef_lsp._lsp.workspace_files import declarations_in
 
 _MOST_WORKSPACE_SYMBOLS = 500
@@ -57,7 +58,7 @@ def _flat(view: View, symbol: structure.Symbol, container: str) -> Json:
 
 @routes.in_background(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, in_a_pause=True)
 def on_document_symbol(server: Server, view: View, params: types.DocumentSymbolParams) -> list[Json]:
-    found = structure.document_symbols(view.analysis, view.in_quant)
+    found = structure.document_symbols(view.analysis, view.in_quant, MOST_STATEMENTS)
     if server.supports("text_document.document_symbol.hierarchical_document_symbol_support"):
         return [_nested(view, symbol) for symbol in found]
     return [_flat(view, symbol, "" if symbol is top else top.name) for top in found for symbol in (top, *top.children)]
@@ -103,18 +104,25 @@ def on_selection_range(server: Server, view: View, params: types.SelectionRangeP
     return chains
 
 
+@lru_cache(maxsize=256)
+def _numbered(kind: str, modifiers: tuple[str, ...]) -> tuple[int, int]:
+    return tokens.TYPES.index(kind), sum(1 << tokens.MODIFIERS.index(modifier) for modifier in modifiers)
+
+
 def _encoded_tokens(view: View, start: int, end: int) -> Json:
+    document, width = view.columns.document, view.columns.width
     data: list[int] = []
-    last_line = last_column = done = 0
-    for piece in view.pieces(start, end):
-        for token in tokens.semantic_tokens(view.analysis, *piece, view.in_quant):
-            # One that touches the cut between two pieces is in both.
-            if token.start >= done:
-                line, column = view.columns.position(token.start).values()
-                data += line - last_line, column - (last_column if line == last_line else 0)
-                data += view.columns.width(token.start, token.end), tokens.TYPES.index(token.type)
-                data.append(sum(1 << tokens.MODIFIERS.index(modifier) for modifier in token.modifiers))
-                last_line, last_column, done = line, column, token.end
+    line = previous = 0
+    next_line = -1
+    for first, last, kind, modifiers in tokens.semantic_tokens(view.analysis, *view.bounded(start, end), view.in_quant):
+        lines_down = 0
+        if first >= next_line:
+            view.check_is_newest()
+            number, column = document.position(first)
+            lines_down, line, previous = number - line, number, first - column
+            next_line = document.offset(line + 1, 0)
+        data += lines_down, width(previous, first), width(first, last), *_numbered(kind, modifiers)
+        previous = first
     return {"data": data}
 
 

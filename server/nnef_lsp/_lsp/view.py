@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 from typing import NamedTuple
 
 from lsprotocol import types
@@ -15,7 +14,8 @@ from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import refusal
 from nnef_lsp._lsp.open_model import OpenModel
 
-_PIECE_STATEMENTS = 20
+MOST_STATEMENTS = 50_000
+"""How many one answer covers, where it has something for each: tokens, hints or symbols."""
 
 
 def outdated() -> Exception:
@@ -39,14 +39,11 @@ class View(NamedTuple):
         uri = (self.model.quant_uri or "") if in_quant else self.model.uri
         return uri, Columns(document, self.columns.encoding)
 
-    def pieces(self, start: int, end: int) -> Iterator[tuple[int, int]]:
-        """A span in parts that end between statements. Raises as soon as typing has made the rest useless."""
+    def bounded(self, start: int, end: int) -> tuple[int, int]:
+        """As much of a span as one answer covers."""
         document = self.columns.document
-        first, last = document.index_at(start), document.index_at(end)
-        cuts = [document.start(index) for index in range(first + _PIECE_STATEMENTS, last, _PIECE_STATEMENTS)]
-        for piece in pairwise([start, *cuts, end]):
-            self.check_is_newest()
-            yield piece
+        stop = document.index_at(start) + MOST_STATEMENTS
+        return start, min(end, document.start(stop)) if stop < len(document.statements) else end
 
     def check_is_newest(self) -> None:
         buffer = self.model.quant if self.in_quant else self.model.graph

@@ -13,6 +13,7 @@ from nnef_lsp._container import ModelError
 from nnef_lsp._container.folder import FolderModel
 from nnef_lsp._container.model import file_stamp
 from nnef_lsp._ide.mentions import mentions
+from nnef_lsp._ide.wording import letters_in_order
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._syntax.document import Document
@@ -30,11 +31,9 @@ class Declaration(NamedTuple):
 
 def declarations_in(roots: Iterable[Path], query: str, encoding: str) -> Iterator[tuple[Path, Declaration]]:
     """Those whose names hold the query's letters in order."""
+    matches = letters_in_order(query)
     for path in islice((path for root in roots for path in _files(root)), _MOST_FILES):
-        for found in _declared(path, file_stamp(path), encoding):
-            letters = iter(found.name.lower())
-            if all(letter in letters for letter in query.lower()):
-                yield path, found
+        yield from ((path, found) for found in _declared(path, file_stamp(path), encoding) if matches(found.name))
 
 
 def _files(root: Path) -> Iterator[Path]:

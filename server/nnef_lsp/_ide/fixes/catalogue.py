@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 
 from nnef_lsp._analysis.diagnostics import Diagnostic
 from nnef_lsp._ide.fixes.assumptions import assume
-from nnef_lsp._ide.fixes.extensions import add_registry, add_standard_extension, mark_as_tract
+from nnef_lsp._ide.fixes.bodies import fault_in_body
+from nnef_lsp._ide.fixes.extensions import add_registry, add_standard_extension, add_version, mark_as_tract
 from nnef_lsp._ide.fixes.ignoring import ignore
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.fixes.punctuation import insert_punctuation
-from nnef_lsp._ide.fixes.scalars import write_as_scalar
-from nnef_lsp._ide.fixes.spelling import respell, use_replacement
+from nnef_lsp._ide.fixes.scalars import write_as_scalar, write_operands_as_scalars
+from nnef_lsp._ide.fixes.slices import count_from_start
+from nnef_lsp._ide.fixes.spelling import respell, respell_result, respell_string, use_replacement
 from nnef_lsp._ide.fixes.traced import follow_input
 from nnef_lsp._ide.fixes.tract_inputs import rewrite_inputs
 from nnef_lsp._ide.fixes.unbound import declare_symbols
@@ -22,6 +24,7 @@ Fix = Callable[[Draft, Diagnostic], Iterator[Proposal]]
 
 FIXES: dict[str, tuple[Fix, ...]] = {
     "syntax-error": (insert_punctuation,),
+    "invalid-document": (add_version,),
     "missing-extension": (add_standard_extension,),
     "missing-registry": (add_registry,),
     "tract-dialect": (mark_as_tract,),
@@ -30,7 +33,15 @@ FIXES: dict[str, tuple[Fix, ...]] = {
     "unknown-argument": (respell,),
     "invalid-scan": (respell,),
     "invalid-quantization": (respell,),
+    "invalid-comment": (respell,),
+    "unused-ignore": (respell,),
+    "unassigned-result": (respell_result,),
+    "invalid-argument": (respell_string,),
+    "refused-by-tract": (respell_string,),
     "type-mismatch": (write_as_scalar,),
+    "mixed-element-types": (write_as_scalar, write_operands_as_scalars),
+    "traced-size": (follow_input,),
+    "fragile-slice": (count_from_start,),
     "shape-mismatch": (realign, follow_input),
     "rank-mismatch": (realign,),
     "vector-on-batch-axis": (realign,),
@@ -40,12 +51,17 @@ FIXES: dict[str, tuple[Fix, ...]] = {
     "unproved-shape": (assume,),
 }
 _IN_QUANT = (insert_punctuation, respell, write_as_scalar)
+_IN_BODY = (respell_string, write_as_scalar, write_operands_as_scalars)
 _SOMETIMES_SAFE = (insert_punctuation, add_standard_extension, add_registry, write_as_scalar)
 
 
 def proposals(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     fixes = [fix for fix in FIXES.get(diagnostic.code.name, ()) if fix in _IN_QUANT or not diagnostic.in_quant]
-    return (each for fix in (use_replacement, *fixes, ignore) for each in fix(draft, diagnostic) if each.edits)
+    attempts = [(fix, diagnostic) for fix in (use_replacement, *fixes)]
+    if inner := fault_in_body(draft, diagnostic):
+        attempts += [(fix, inner) for fix in (use_replacement, *(fix for fix in fixes if fix in _IN_BODY))]
+    for fix, fault in (*attempts, (ignore, diagnostic)):
+        yield from (each._replace(safe=each.safe and fault is diagnostic) for each in fix(draft, fault) if each.edits)
 
 
 def safe_proposal(draft: Draft, diagnostic: Diagnostic) -> Proposal | None:

@@ -1,4 +1,4 @@
-"""Adds the `extension` line that a statement needs."""
+"""Adds the `extension` line that a statement needs, or the `version` line that a file does."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from nnef_lsp._analysis.diagnostics import Diagnostic
 from nnef_lsp._analysis.preamble import STANDARD_EXTENSIONS
 from nnef_lsp._ide.cursor import at
+from nnef_lsp._ide.edits import lines_at_top
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.trials import Draft
 from nnef_lsp._ide.writing import add_extensions
@@ -17,6 +18,11 @@ def add_standard_extension(draft: Draft, diagnostic: Diagnostic) -> Iterator[Pro
     for name in STANDARD_EXTENSIONS:
         if name in diagnostic.message:
             yield _adding(draft, name)
+
+
+def add_version(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
+    if draft.analysis.outline.version is None and draft.document.statements:
+        yield Proposal("Add `version 1.0;`", [lines_at_top(draft.document, ["version 1.0;"])])
 
 
 def add_registry(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:

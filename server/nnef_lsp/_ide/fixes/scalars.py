@@ -40,8 +40,20 @@ def write_as_scalar(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     if text != written:
         title = f"Change to `{text}`" if len(text) <= 40 and "\n" not in text else "Write the integers as scalars"
         calls = [node for node in around if isinstance(node, Call)]
-        safe = diagnostic.severity == "error" and not (calls and _deduces_type(draft, calls[-1]))
+        is_refused = diagnostic.code.name == "type-mismatch" and diagnostic.severity == "error"
+        safe = is_refused and not (calls and _deduces_type(draft, calls[-1]))
         yield Proposal(title, [Edit(start, end, text, diagnostic.in_quant)], safe)
+
+
+def write_operands_as_scalars(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
+    """tract reports one operand of a call, so `clamp(x, 0, 6)` is mended only once both have changed."""
+    document, index = draft.document, draft.index_of(diagnostic)
+    around = nodes_at(document.statements[index], diagnostic.start - document.start(index))
+    for call in [node for node in around if isinstance(node, Call)][-1:]:
+        spans = [node_span(document, index, each.value) for each in call.arguments if each.name is None]
+        edits = [Edit(end, end, ".0") for start, end in spans if document.text[start:end].lstrip("-").isdigit()]
+        if len(edits) > 1:
+            yield Proposal("Write the integers as scalars", edits)
 
 
 def _deduces_type(draft: Draft, call: Call) -> bool:

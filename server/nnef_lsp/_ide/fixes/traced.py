@@ -1,4 +1,4 @@
-"""Makes the sizes that an exporter traced follow the input: in a `reshape`, or in an argument of a fragment.
+"""Makes the sizes that an exporter traced follow the input: in a `reshape`, a `slice` or an argument of a fragment.
 
 One traced size usually recurs further down, and mending only the first would move the fault there. So the fix goes on
 from each fault that it uncovers to the next.
@@ -10,21 +10,22 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from nnef_lsp._analysis.binding import bind
 from nnef_lsp._analysis.diagnostics import Diagnostic, Spot
 from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.inspection import CallInfo, calls_in
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import Dim, Poly, exact_quotient, product, symbol
+from nnef_lsp._ide.arguments import item_span, plain_value, written_arguments
 from nnef_lsp._ide.edits import Edit, difference
 from nnef_lsp._ide.fixes.alignment import Sizes, align, value_at
 from nnef_lsp._ide.fixes.proposal import Proposal
+from nnef_lsp._ide.fixes.slices import traced_ends
 from nnef_lsp._ide.trials import Draft, Trial
 from nnef_lsp._ide.writing import as_code
-from nnef_lsp._ops.values import Shape, Tensor, Value
-from nnef_lsp._syntax.tree import Array, Call, Expression, Literal, Name, walk
+from nnef_lsp._ops.values import Shape, Tensor
+from nnef_lsp._syntax.tree import Array, Call, Literal, Name, walk
 
-CODES = ("conditional-shape", "reshape-count", "reshape-remainder", "shape-mismatch")
+CODES = ("conditional-shape", "reshape-count", "reshape-remainder", "shape-mismatch", "traced-size")
 
 _MOST_ANCESTORS = 64
 _MOST_TRIES_PER_FAULT = 8
@@ -76,7 +77,7 @@ def _mend(draft: Draft, fault: Diagnostic, sizes: Sizes) -> tuple[_Rewrite, Draf
         return None
     for site in _sites(analysis, index):
         mended = []
-        for rewrite in islice(_rewrites(analysis, site, sizes, is_faulty=site == index), _MOST_TRIES_PER_FAULT):
+        for rewrite in islice(_rewrites(analysis, site, sizes, fault), _MOST_TRIES_PER_FAULT):
             trial = Trial(draft, rewrite.edits)
             if trial.removes(fault) and trial.leaves_clean(fault) and (rank := _fit(trial.after.analysis, rewrite)):
                 mended.append((rank, rewrite, trial.after))
@@ -107,13 +108,14 @@ def _sites(analysis: Analysis, index: int) -> Iterator[int]:
     found = [index]
     for reader in islice(found, _MOST_ANCESTORS):
         statement = statements[reader]
-        if "reshape" in statement.form.calls or not statement.form.calls.isdisjoint(fragments):
+        if any(name in ("reshape", "slice") or name in fragments for name in statement.form.calls):
             yield reader
         sources = {analysis.definition(statement.slots[slot], reader) for slot in statement.form.reads}
         found += sorted((each for each in sources if each is not None and each not in found), reverse=True)
 
 
-def _rewrites(analysis: Analysis, index: int, sizes: Sizes, is_faulty: bool) -> Iterator[_Rewrite]:
+def _rewrites(analysis: Analysis, index: int, sizes: Sizes, fault: Diagnostic) -> Iterator[_Rewrite]:
+    is_faulty = index == analysis.document.index_at(fault.start)
     for info in calls_in(analysis, index):
         if isinstance(info.callee, Fragment):
             yield from _of_arguments(analysis, index, info, sizes, is_faulty)
@@ -123,27 +125,15 @@ def _rewrites(analysis: Analysis, index: int, sizes: Sizes, is_faulty: bool) -> 
                         yield from _of_reshape(analysis, inner, nested, sizes)
         else:
             yield from _of_reshape(analysis, index, info, sizes)
-
-
-def _written(analysis: Analysis, info: CallInfo) -> dict[str, Expression]:
-    if not isinstance(info.node, Call):
-        return {}
-    pairs = zip(info.callee.signature.parameters, bind(info.node, info.callee, analysis.dialect).arguments, strict=True)
-    return {parameter.name: argument.value for parameter, argument in pairs if argument}
-
-
-def _plain(value: Value) -> Value:
-    """In tract's dialect a number or an array may have become a tensor whose items are known."""
-    if isinstance(value, Tensor) and value.items is not None:
-        return value.items[0] if value.shape == () else value.items
-    return tuple(map(_plain, value)) if type(value) is tuple else value
+            for edit, implied in traced_ends(analysis, index, info, sizes, fault):
+                yield _Rewrite(index, [edit], implied)
 
 
 def _of_reshape(analysis: Analysis, index: int, info: CallInfo, sizes: Sizes) -> Iterator[_Rewrite]:
     if isinstance(info.callee, Fragment) or info.callee.name != "reshape":
         return
-    tensor, node = info.arguments.get("input"), _written(analysis, info).get("shape")
-    written, start, count = (_plain(info.arguments.get(name)) for name in ("shape", "axis_start", "axis_count"))
+    tensor, node = info.arguments.get("input"), written_arguments(analysis, info.node).get("shape")
+    written, start, count = (plain_value(info.arguments.get(name)) for name in ("shape", "axis_start", "axis_count"))
     if not (isinstance(tensor, Tensor) and tensor.shape and isinstance(node, Literal | Array)):
         return
     if not (type(written) is tuple and all(isinstance(each, int | Poly) for each in written)):
@@ -155,10 +145,7 @@ def _of_reshape(analysis: Analysis, index: int, info: CallInfo, sizes: Sizes) ->
     alignment = align(source, target, sizes)
     texts = alignment and _spelled(analysis, index, source, target, alignment.extents)
     if alignment and texts:
-        statement, base = analysis.document.statements[index], analysis.document.start(index)
-        spots = {axis: Spot(node.items[axis]) if isinstance(node, Array) else Spot(node, (axis,)) for axis in texts}
-        spans = {axis: spot.span(statement) for axis, spot in spots.items()}
-        edits = [Edit(base + spans[axis][0], base + spans[axis][1], text) for axis, text in texts.items()]
+        edits = [Edit(*item_span(analysis.document, index, node, axis), text) for axis, text in texts.items()]
         yield _Rewrite(index, edits, alignment.sizes)
 
 
@@ -183,8 +170,8 @@ def _of_arguments(analysis: Analysis, index: int, info: CallInfo, sizes: Sizes, 
     statement, base = analysis.document.statements[index], analysis.document.start(index)
     shapes = [each.shape or () for each in info.arguments.values() if isinstance(each, Tensor)]
     extents = dict.fromkeys(pair for shape in shapes for pair in enumerate(shape) if isinstance(pair[1], Poly))
-    for name, node in _written(analysis, info).items():
-        value = _plain(info.arguments.get(name))
+    for name, node in written_arguments(analysis, info.node).items():
+        value = plain_value(info.arguments.get(name))
         if not isinstance(node, Literal):
             continue
         for path, number in [((at,), each) for at, each in enumerate(value)] if type(value) is tuple else [((), value)]:

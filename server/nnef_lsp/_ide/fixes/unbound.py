@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from nnef_lsp._analysis.diagnostics import Diagnostic
 from nnef_lsp._analysis.formulas import extent_of, names_in
 from nnef_lsp._dims import Dim, evaluate, symbol
+from nnef_lsp._ide.arguments import written_shape
 from nnef_lsp._ide.cursor import Resolver
 from nnef_lsp._ide.edits import Edit, node_span, trailing_comment
 from nnef_lsp._ide.fixes.proposal import Proposal
-from nnef_lsp._ide.inputs import written_shape
 from nnef_lsp._ide.trials import Draft
 from nnef_lsp._ide.writing import add_extensions
 from nnef_lsp._syntax.comments import FormulaError, parse_shape

@@ -9,6 +9,7 @@ from nnef_lsp._analysis.diagnostics import Diagnostic
 from nnef_lsp._analysis.inspection import calls_in, scopes_of
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import UNKNOWN, show_shape
+from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import Cursor, Resolver
 from nnef_lsp._ide.edits import Edit, lines_above, node_span
 from nnef_lsp._ide.fixes.proposal import Proposal
@@ -16,21 +17,26 @@ from nnef_lsp._ide.navigation import occurrences
 from nnef_lsp._ide.trials import Draft
 from nnef_lsp._ide.writing import fresh_name
 from nnef_lsp._ops.values import Shape, Tensor
-from nnef_lsp._syntax.tree import Call, Literal
+from nnef_lsp._syntax.tree import Literal
 
 _MOST_TRIED = 4
 
 
 def realign(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    for cursor, shape, wanted in islice(_realignments(draft, diagnostic), _MOST_TRIED):
-        yield _rearranged(draft, cursor, shape, wanted)
-        yield from _redeclared(draft.analysis, cursor, wanted)
+    analysis = draft.analysis
+    names = Resolver(analysis).names_in(draft.index_of(diagnostic))
+    read = (each for each in names if each.written == "code" and not each.defines)
+    shapes = {each: shape for each in read if (shape := _shape_of(analysis, each))}
+    for cursor, wanted in islice(_realignments(draft, diagnostic, shapes), _MOST_TRIED):
+        alike = [each for each in shapes if shapes[each] == shapes[cursor]]
+        # `batch_normalization` takes four vectors, and mending one only moves the fault to the next.
+        for cursors in [alike, [cursor]] if 1 < len(alike) <= _MOST_TRIED else [[cursor]]:
+            yield _rearranged(draft, cursors, shapes[cursor], wanted)
+            yield from _redeclared(analysis, cursors, wanted)
 
 
-def _realignments(draft: Draft, diagnostic: Diagnostic) -> Iterator[tuple[Cursor, Shape, Shape]]:
+def _realignments(draft: Draft, diagnostic: Diagnostic, shapes: dict[Cursor, Shape]) -> Iterator[tuple[Cursor, Shape]]:
     analysis, index = draft.analysis, draft.index_of(diagnostic)
-    names = [each for each in Resolver(analysis).names_in(index) if each.written == "code" and not each.defines]
-    shapes = {each: shape for each in names if (shape := _shape_of(analysis, each))}
     is_explained = "line up at their first axis" in diagnostic.help
     # At the call of a fragment, the fault may lie with any argument.
     suspects = [each for each in shapes if diagnostic.start <= each.start < diagnostic.end] if is_explained else []
@@ -41,7 +47,7 @@ def _realignments(draft: Draft, diagnostic: Diagnostic) -> Iterator[tuple[Cursor
         proper = [extent for extent in shape if extent != 1]
         wanted = [(1, *proper)] if len(proper) == 1 else []
         wanted += [(1,) * (rank - len(shape)) + shape for rank in ranks[:1]]
-        yield from ((cursor, shape, each) for each in dict.fromkeys(wanted) if each != shape)
+        yield from ((cursor, each) for each in dict.fromkeys(wanted) if each != shape)
 
 
 def _shape_of(analysis: Analysis, cursor: Cursor) -> Shape | None:
@@ -53,28 +59,39 @@ def _shape_of(analysis: Analysis, cursor: Cursor) -> Shape | None:
     return value.shape if isinstance(value, Tensor) and UNKNOWN not in (value.shape or ()) else None
 
 
-def _rearranged(draft: Draft, cursor: Cursor, shape: Shape, wanted: Shape) -> Proposal:
-    written = draft.document.text[cursor.start : cursor.end]
+def _listed(cursors: list[Cursor]) -> str:
+    return ", ".join(dict.fromkeys(f"`{cursor.name}`" for cursor in cursors))
+
+
+def _rearranged(draft: Draft, cursors: list[Cursor], shape: Shape, wanted: Shape) -> Proposal:
     added = len(wanted) - len(shape)
     if added > 0 and wanted[added:] == shape:
-        verb, call = "Unsqueeze", f"unsqueeze({written}, axes = {list(range(added))})"
+        operation, attribute = "unsqueeze", f"axes = {list(range(added))}"
     else:
-        verb, call = "Reshape", f"reshape({written}, shape = [1, -1])"
-    name = fresh_name(draft.analysis, f"{cursor.name}_aligned")
-    edits = [lines_above(draft.document, cursor.statement, [f"{name} = {call};"]), Edit(cursor.start, cursor.end, name)]
-    return Proposal(f"{verb} `{cursor.name}` to `{show_shape(wanted)}`", edits)
+        operation, attribute = "reshape", "shape = [1, -1]"
+    names: dict[str, str] = {}
+    lines = []
+    for cursor in {each.name: each for each in cursors}.values():
+        name = names[cursor.name] = fresh_name(draft.analysis, f"{cursor.name}_aligned", names.values())
+        lines.append(f"{name} = {operation}({draft.document.text[cursor.start : cursor.end]}, {attribute});")
+    edits = [Edit(cursor.start, cursor.end, names[cursor.name]) for cursor in cursors]
+    title = f"{operation.capitalize()} {_listed(cursors)} to `{show_shape(wanted)}`"
+    return Proposal(title, [lines_above(draft.document, cursors[0].statement, lines), *edits])
 
 
-def _redeclared(analysis: Analysis, cursor: Cursor, wanted: Shape) -> Iterator[Proposal]:
-    """For a weight that nothing else reads. Its tensor file, if there is one, fails the trial."""
-    if cursor.kind != "tensor" or cursor.definition is None or not all(isinstance(extent, int) for extent in wanted):
-        return
-    if analysis.document.statements[cursor.definition].form.calls not in ({"variable"}, {"constant"}):
-        return
+def _redeclared(analysis: Analysis, cursors: list[Cursor], wanted: Shape) -> Iterator[Proposal]:
+    """For weights that nothing else reads. A tensor file, if there is one, fails the trial."""
+    spans = [_declared_shape(analysis, cursor) for cursor in cursors]
+    if all(spans) and all(isinstance(extent, int) for extent in wanted):
+        edits = [Edit(*span, show_shape(wanted)) for span in spans if span]
+        yield Proposal(f"Declare {_listed(cursors)} as `{show_shape(wanted)}`", edits)
+
+
+def _declared_shape(analysis: Analysis, cursor: Cursor) -> tuple[int, int] | None:
+    index = cursor.definition if cursor.kind == "tensor" else None
+    if index is None or analysis.document.statements[index].form.calls not in ({"variable"}, {"constant"}):
+        return None
     if sum(not each.defines and not each.in_quant for each in occurrences(analysis, cursor)) > 1:
-        return
-    for info in calls_in(analysis, cursor.definition):
-        for argument in info.node.arguments if isinstance(info.node, Call) else ():
-            if argument.name and argument.name.text == "shape" and isinstance(argument.value, Literal):
-                edit = Edit(*node_span(analysis.document, cursor.definition, argument.value), show_shape(wanted))
-                yield Proposal(f"Declare `{cursor.name}` as `{show_shape(wanted)}`", [edit])
+        return None
+    shapes = (written_arguments(analysis, info.node).get("shape") for info in calls_in(analysis, index))
+    return next((node_span(analysis.document, index, node) for node in shapes if isinstance(node, Literal)), None)

@@ -9,6 +9,7 @@ from nnef_lsp._analysis.plans import plan_of
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import UNKNOWN, show, symbols_of
 from nnef_lsp._ide.edits import Edit, trailing_comment
+from nnef_lsp._ide.fragments import fragment_around, has_fixed_ranks
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.comments import BadComment, ShapeComment, directives
 from nnef_lsp._syntax.literals import spell_name
@@ -37,12 +38,9 @@ def assert_shape(analysis: Analysis, index: int, chosen: str | None) -> Iterator
 def _value(analysis: Analysis, index: int, name: str) -> Value:
     if index in analysis.body:
         return analysis.assigned(index)[name]
-    block = analysis.outline.block_at(index)
-    fragment = analysis.definitions.fragments.get(block.name) if block else None
-    contract = fragment and fragment.contract
-    patterns = [each.extents for each in contract.parameters.values()] if contract else []
-    # Without a contract of fixed ranks, a body has only the shapes of its calls, which the next call need not share.
-    if fragment is None or not patterns or any(each.op == ".." for extents in patterns for each in extents):
+    fragment = fragment_around(analysis, index)
+    # The next call need not share the shapes of those so far.
+    if fragment is None or not has_fixed_ranks(fragment):
         return None
     if sum(each.slots[slot] == name for each in fragment.body or () for slot in each.form.targets) != 1:
         return None

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nnef_lsp._analysis.diagnostics import Spot
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import show, symbol
+from nnef_lsp._ide.arguments import item_span, written_shape
 from nnef_lsp._ide.edits import Edit, trailing_comment
-from nnef_lsp._ide.inputs import written_shape
 from nnef_lsp._ide.navigation import named
 from nnef_lsp._ide.writing import add_extensions
 from nnef_lsp._ops.values import Shape
@@ -86,10 +85,7 @@ def _update_comment(analysis: Analysis, index: int, names: dict[int, str]) -> li
 
 
 def _in_code(analysis: Analysis, index: int, node: Literal | Array, shape: Shape, names: dict[int, str]) -> list[Edit]:
-    statement, base = analysis.document.statements[index], analysis.document.start(index)
     new = [f"tract_symbol {name}" for name in names.values() if name not in analysis.definitions.symbols]
     edits = [add_extensions(analysis, new)] if new else []
-    for axis, name in names.items():
-        start, end = (Spot(node.items[axis]) if isinstance(node, Array) else Spot(node, (axis,))).span(statement)
-        edits.append(Edit(base + start, base + end, name))
+    edits += [Edit(*item_span(analysis.document, index, node, axis), name) for axis, name in names.items()]
     return edits + _update_comment(analysis, index, names)

@@ -1,0 +1,42 @@
+"""The arguments of a call, as they are written."""
+
+from __future__ import annotations
+
+from nnef_lsp._analysis.binding import bind
+from nnef_lsp._analysis.diagnostics import Spot
+from nnef_lsp._analysis.plans import unwrapped
+from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.tree import Array, Assignment, Call, Expression, Literal, Node
+
+
+def written_arguments(analysis: Analysis, call: Node) -> dict[str, Expression]:
+    """By the names of their parameters. Empty for an operator, and for a call of something unknown."""
+    if not isinstance(call, Call) or (callee := analysis.definitions.callee(call.name.text)) is None:
+        return {}
+    pairs = zip(callee.signature.parameters, bind(call, callee, analysis.dialect).arguments, strict=True)
+    return {parameter.name: argument.value for parameter, argument in pairs if argument}
+
+
+def written_shape(analysis: Analysis, index: int) -> Expression | None:
+    """The `shape` argument, if the statement defines an input of the graph."""
+    tree = analysis.document.statements[index].form.tree if index in analysis.body else None
+    call = unwrapped(tree.value) if isinstance(tree, Assignment) else None
+    if not isinstance(call, Call) or call.name.text not in analysis.dialect.input_operations:
+        return None
+    return written_arguments(analysis, call).get("shape")
+
+
+def item_span(document: Document, index: int, array: Literal | Array, position: int) -> tuple[int, int]:
+    """The absolute span of one item of an array."""
+    spot = Spot(array.items[position]) if isinstance(array, Array) else Spot(array, (position,))
+    start, end = spot.span(document.statements[index])
+    return document.start(index) + start, document.start(index) + end
+
+
+def plain_value(value: Value) -> Value:
+    """In tract's dialect a number or an array may have become a tensor whose items are known."""
+    if isinstance(value, Tensor) and value.items is not None:
+        return value.items[0] if value.shape == () else value.items
+    return tuple(map(plain_value, value)) if type(value) is tuple else value

@@ -1,0 +1,17 @@
+"""What several features ask of a fragment."""
+
+from __future__ import annotations
+
+from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.result import Analysis
+
+
+def fragment_around(analysis: Analysis, index: int) -> Fragment | None:
+    holder = None if index in analysis.body else analysis.outline.block_at(index)
+    return analysis.definitions.fragments.get(holder.name) if holder else None
+
+
+def has_fixed_ranks(fragment: Fragment) -> bool:
+    """Whether the shapes in its body are those of its contract. If not, they are only those of its calls."""
+    patterns = fragment.contract.parameters.values() if fragment.contract else ()
+    return bool(patterns) and not any(each.op == ".." for pattern in patterns for each in pattern.extents)
