@@ -32,6 +32,32 @@ def test_what_a_custom_operation_costs_is_unknown():
     assert memory_plan(analysis).unplaced == ["y"]
 
 
+def test_the_peak_leaves_out_moments_that_are_never_the_heaviest():
+    halve = "size = [1, 1, 2, 2], stride = [1, 1, 2, 2], padding = [(0, 0), (0, 0), (0, 0), (0, 0)]"
+    analysis = analysed(
+        "x = external(shape = [1, 1, 8, 8]);  #: [N, 1, H, W]\na = relu(x);\nb = relu(a);\n"
+        f"c = max_pool(b, {halve});\nd = tile(c, repeats = [1, 4, 1, 1]);\ny = relu(d);"
+    )
+    assert show(graph_cost(analysis).peak_bytes) == "8*N*H*W"
+    assert "max" not in show(memory_plan(analysis).size)
+
+
+def test_the_peak_holds_where_a_symbol_is_zero():
+    analysis = analysed(
+        "x = external(shape = [B, S]);\nz = external(shape = [S]);\na = relu(z);\nb = relu(a);\n"
+        "c = tile(x, repeats = [2, 1]);\ny = relu(c);",
+        "tract",
+    )
+    peak = graph_cost(analysis).peak_bytes
+    assert [evaluate(peak, {"B": batch, "S": 5}) for batch in (0, 1, 2)] == [40, 80, 160]
+
+
+def test_only_logicals_are_rounded_in_the_plan():
+    analysis = analysed("x = external(shape = [2]);  #: [N]\na = relu(x);\ny = gt(a, 0.0);")
+    assert [show(each.offset) for each in memory_plan(analysis).placements] == ["0", "4*N"]
+    assert evaluate(memory_plan(analysis).size, {"N": 5}) == 28
+
+
 def random_graph(choose):
     """Its text, and what each tensor reads."""
     lines, reads = ["t0 = external(shape = [1, 2, 40, 40]);  #: [N, 2, H, W]"], {}

@@ -11,8 +11,8 @@ from nnef_lsp._analysis.formulas import condition_of, divisors_in, extent_of, na
 from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.frames import Frame, Site
 from nnef_lsp._analysis.patterns import Comparison, Matcher
-from nnef_lsp._codes.symbols import BROKEN_CONTRACT
-from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, all_of, at_least, show
+from nnef_lsp._codes.symbols import BROKEN_CONTRACT, UNPROVED_SHAPE
+from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, TooComplex, all_of, at_least, show
 from nnef_lsp._ops.effect import Place
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Shape, Tensor, Value
@@ -49,6 +49,10 @@ def admit(fragment: Fragment, arguments: Mapping[str, Value], matcher: Matcher, 
         message = f"in the contract of `{fragment.name}`, {error.message}"
         frame.findings.append(Finding(BROKEN_CONTRACT, message, site.head))
         return False
+    except TooComplex:
+        message = f"here the contract of `{fragment.name}` has more terms than can be compared, so it is not checked"
+        frame.findings.append(Finding(UNPROVED_SHAPE, message, site.head))
+        return True
 
 
 def completed(shape: Shape | None, promised: Shape | None) -> Shape | None:

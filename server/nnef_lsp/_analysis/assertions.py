@@ -10,8 +10,8 @@ from nnef_lsp._analysis.formulas import demand_divisors, invalid_comment
 from nnef_lsp._analysis.frames import Frame
 from nnef_lsp._analysis.patterns import Comparison, Matcher
 from nnef_lsp._codes import Code
-from nnef_lsp._codes.symbols import BROKEN_CONTRACT, SHAPE_ASSERTION
-from nnef_lsp._dims import show
+from nnef_lsp._codes.symbols import BROKEN_CONTRACT, SHAPE_ASSERTION, UNPROVED_SHAPE
+from nnef_lsp._dims import TooComplex, show
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.comments import FormulaError, ShapeComment, directives
 from nnef_lsp._syntax.statement import Statement
@@ -47,6 +47,10 @@ def _assert(frame: Frame, code: Code, comment: ShapeComment, name: str, value: V
         demand_divisors(frame, matcher.facts, comment.extents, matcher.lookup)
     except FormulaError as error:
         frame.findings.append(invalid_comment(error))
+        return True
+    except TooComplex:
+        message = "this has more terms than can be compared, so it is not checked"
+        frame.findings.append(Finding(UNPROVED_SHAPE, message, (comment.start, comment.end)))
         return True
     author = "contract" if code is BROKEN_CONTRACT else "comment"
     verdicts = []

@@ -94,11 +94,12 @@ def _plainest(dim: Known) -> _Text:
     forms = [_sum(_summands(dim))]
     if len(dim.terms) > 1:
         with suppress(TooComplex):
-            if dim.weight <= 4 and (cases := as_extremum(dim)) is not None:
-                forms.insert(0, _extremum(*cases))
-            if len(dim.terms) == 2 and dim.constant and (cases := as_extremum(dim)) and len(cases[1]) > 2:
+            cases = as_extremum(dim) if dim.weight <= 4 or len(dim.terms) == 2 else None
+            if cases and len(cases[1]) > 2 and len(dim.terms) == 2 and dim.constant:
                 # The constant is only the first operand's, and would have to be taken off all the others.
                 return _extremum(*cases)
+            if cases and dim.weight <= 4:
+                forms.insert(0, _extremum(*cases))
             forms += map(_sum, _other_forms(dim))
     return min(forms, key=lambda form: _effort(form.text))
 
@@ -252,12 +253,13 @@ def _show_comparison(comparison: Comparison) -> str:
         f"{show(left)} {relation} {show(right)}" if isinstance(left, Poly) else f"{show(right)} {flipped} {show(left)}"
         for left, right in _sides(poly)
     ]
-    for atom in poly.atoms[:8]:
-        if isinstance(atom, Quotient) and (found := _split_remainder(poly, atom)) is not None:
-            times, rest = found
-            left = _magnitude(_Summand(times, [_division(atom.dividend, "%", atom.divisor)])).text
-            right = show(multiply(rest, -1 if times > 0 else 1))
-            forms.append(f"{left} {relation if times > 0 else flipped} {right}")
+    with suppress(TooComplex):
+        for atom in poly.atoms[:8]:
+            if isinstance(atom, Quotient) and (found := _split_remainder(poly, atom)) is not None:
+                times, rest = found
+                left = _magnitude(_Summand(times, [_division(atom.dividend, "%", atom.divisor)])).text
+                right = show(multiply(rest, -1 if times > 0 else 1))
+                forms.append(f"{left} {relation if times > 0 else flipped} {right}")
     return min(forms, key=_effort)
 
 

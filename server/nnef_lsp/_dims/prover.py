@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from nnef_lsp._dims.conditions import Claim, Junction, conjuncts
+from nnef_lsp._dims.conditions import Claim, Junction, comparisons, conjuncts
 from nnef_lsp._dims.describe import membership
 from nnef_lsp._dims.division import varying_divisors
 from nnef_lsp._dims.polynomial import Atom, Extremum, Known, Poly, Symbol
@@ -15,6 +15,9 @@ from nnef_lsp._dims.system import System
 
 # In z3's own units of work. Unlike a clock, it gives the same answer on a busy machine.
 WORK_LIMIT = 400_000
+# z3 does not count its arithmetic on huge numbers as work, so larger formulas could keep it for minutes.
+_MAX_DEGREE = 8
+_MAX_TERMS = 48
 _MAX_CASES = 64
 _SMALL_SIZES = (8, 64, 1024, 65536)
 
@@ -27,6 +30,8 @@ def z3_questions() -> int:
 @lru_cache(2048)
 def ask_z3(system: System) -> dict[str, int] | bool | None:
     """A small point that was checked on integers; False if there is none; None if the work ran out."""
+    if any(_is_too_large(part.poly) for relation in system.relations for part in comparisons(relation)):
+        return None
     translation = _Translation()
     claims = [*system.relations, *(part for item in system.sizes.items() for part in conjuncts(membership(*item)))]
     # Bounds near the limit of all sizes slow z3 down and seldom matter, so the first attempt leaves them out.
@@ -41,6 +46,10 @@ def ask_z3(system: System) -> dict[str, int] | bool | None:
             if is_point_of(system, point):
                 return point
     return None
+
+
+def _is_too_large(poly: Poly) -> bool:
+    return poly.degree > _MAX_DEGREE or (poly.degree > 2 and len(poly.terms) > _MAX_TERMS)
 
 
 def _reach(point: dict[str, int]) -> int:
