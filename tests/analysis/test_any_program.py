@@ -97,3 +97,19 @@ def test_typing_costs_only_the_new_text(place, text, editor):
         assert len(errors) <= 1, typed
         assert all(len(before) <= each.start <= len(before + typed) for each in errors), typed
         assert analysis.tensor("y").shape == (2, 3), typed
+
+
+def test_a_file_with_a_syntax_error_is_not_lowered():
+    with pytest.raises(LoweringError, match="syntax error"):
+        lower(analysed("x = external(shape = [2]);\ny = neg(x)"))
+
+
+def test_a_type_argument_that_names_no_type_does_not_become_the_type():
+    analysis = analysed("x = external(shape = [2]);\ny = variable<wide>(shape = [2], label = 'y');", "tract")
+    assert analysis.tensor("y").type == "scalar"
+
+
+def test_a_value_that_doubles_at_each_call_meets_the_limit():
+    fragment = "fragment f( k: scalar ) -> ( b: tensor<scalar> )\n{\n    b = f(k = (k, k));\n}\n"
+    analysis = analysed(f"{fragment}x = external(shape = [2]);\ny = add(x, f(k = 1.0));", "tract")
+    assert [each.code.name for each in analysis.diagnostics] == ["limit-exceeded"]

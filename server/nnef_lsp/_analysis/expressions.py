@@ -86,9 +86,9 @@ class ExpressionEvaluator(ABC):
                 argument = self.evaluate(node.arguments[0].value, frame) if node.arguments else UNKNOWN
                 return self._counted(operators.builtin(node.name.text, argument, self.facts))
             case tree.Array():
-                return tuple([self.evaluate(item, frame) for item in node.items])
+                return tuple(self._items(node, frame))
             case tree.Tuple():
-                return Group([self.evaluate(item, frame) for item in node.items])
+                return Group(self._items(node, frame))
             case tree.Parentheses():
                 return self.evaluate(node.inner, frame)
             case tree.Unary():
@@ -115,6 +115,16 @@ class ExpressionEvaluator(ABC):
         if any(isinstance(callee, Fragment) for callee in callees):
             return UNKNOWN
         return either_branch(node, self.evaluate, self.facts, frame)
+
+    def _items(self, node: tree.Array | tree.Tuple, frame: Frame) -> list[Value]:
+        """Charges for each array inside, since `(k, k)` takes no time to build and twice as long as `k` to read."""
+        items = [self.evaluate(item, frame) for item in node.items]
+        nested = [item for item in items if isinstance(item, tuple)]
+        while nested:
+            inner = nested.pop()
+            self.spend(8 + len(inner) // 16)
+            nested += [item for item in inner if isinstance(item, tuple)]
+        return items
 
     def _counted(self, value: Value) -> Value:
         self.spend(1 + len(value) // 16 if isinstance(value, tuple | str) else 1)

@@ -13,6 +13,7 @@ from nnef_lsp._analysis.fragments import SCAN
 from nnef_lsp._analysis.frames import Site
 from nnef_lsp._analysis.operators import Invalid
 from nnef_lsp._analysis.state import Outcome, Variable
+from nnef_lsp._analysis.types import TYPE_NAMES
 from nnef_lsp._ops.registry import Operation, apply
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.literals import literal_value
@@ -25,7 +26,8 @@ class FlatCall:
         self, form: Form, call: Call, operation: Operation, given: list[Expression | None], typed: bool
     ) -> None:
         self.operation = operation
-        self.generic = call.generic.text if call.generic else operation.signature.default_type
+        generic = call.generic.text if call.generic else operation.signature.default_type
+        self.generic = generic if generic in TYPE_NAMES else None
         self.names = [(at, form.reads.index(node.slot)) for at, node in enumerate(given) if isinstance(node, Name)]
         self.literals = [(at, node.slot) for at, node in enumerate(given) if isinstance(node, Literal)]
         self.need = lru_cache(maxsize=256)(Site(call, operation.signature, given).need)

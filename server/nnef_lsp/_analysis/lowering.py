@@ -37,6 +37,8 @@ class LoweringError(Exception):
 def lower(analysis: Analysis) -> Program:
     if analysis.outline.graph is None:
         raise LoweringError("the file has no graph")
+    if analysis.document.census.broken:
+        raise LoweringError("the file has a syntax error", analysis.document.census.broken[0])
     with deep_recursion():
         return _Tracer(analysis).trace()
 
