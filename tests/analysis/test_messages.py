@@ -97,3 +97,7 @@ def test_the_gravest_are_kept_when_there_are_too_many():
 def test_quantization_is_checked_against_the_graph(entry, codes):
     analysis = analysed("x = external(shape = [2, 3]);\ny = relu(x);", quant=entry)
     assert [(each.code.name, each.in_quant) for each in analysis.diagnostics] == [(code, True) for code in codes]
+
+
+def test_a_wrong_type_alone_is_not_said_to_pass_as_tracts():
+    assert findings(analysed("x = external(shape = [2]);\ny = add(x, 'a');", "flat")) == [("error", "type-mismatch")]

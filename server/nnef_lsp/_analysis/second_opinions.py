@@ -80,6 +80,9 @@ def _as_tract(analysis: Analysis, errors: Findings, ask: Ask) -> Findings:
         return []
     if 0 in analysis.settings.sizes.values() or any(finding.code in _NO_MATTER_OF_DIALECT for _, finding in errors):
         return []
+    # We check few element types in tract's dialect, so a wrong one that passes there proves nothing.
+    if all(finding.code is language.TYPE_MISMATCH for _, finding in errors):
+        return []
     if len(statements) > _SMALL_FILE and not any(finding.code in _TYPICAL_OF_TRACT for _, finding in errors):
         return []
     other = ask("tract", analysis.settings._replace(dialect="tract", target=None))
