@@ -17,7 +17,7 @@ from nnef_lsp._analysis.outline import Outline
 from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._analysis.state import GraphState, Outcome
 from nnef_lsp._container import Inventory
-from nnef_lsp._dims import UNKNOWN, Condition, Facts, solve, symbols_of
+from nnef_lsp._dims import Condition, Facts, solve, symbols_of
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.document import Document
 
@@ -160,18 +160,14 @@ class Analysis:
         statements = self.document.statements
         assumed = [(fact.condition, statements.index(fact.place.statement)) for fact in self.definitions.assumptions]
         causes = [*assumed, *self.graph.demanded()]
-        if not causes:
-            return []
-        by_condition: dict[Condition, list[int]] = {}
+        lines: dict[Condition, set[int]] = {}
         for condition, index in causes:
-            by_condition.setdefault(condition, []).append(index)
-        conditions = [condition for condition in by_condition if condition is not True and condition is not UNKNOWN]
-        helpers = set(self.definitions.assumed_symbols) - set(self.graph.symbols)
+            lines.setdefault(condition, set()).add(index)
+        conditions = list(lines)
+        helpers = set(self.definitions.assumed_symbols).difference(self.graph.symbols)
         keep = {name for condition in conditions for name in symbols_of(condition)} - helpers
-        return [
-            Requirement(
-                found.condition,
-                tuple(sorted({at for source in found.sources for at in by_condition[conditions[source]]})),
-            )
-            for found in solve(conditions, Facts(self.dialect.least_size), keep)
-        ]
+        requirements = []
+        for found in solve(conditions, Facts(self.dialect.least_size), keep):
+            indices = {index for source in found.sources for index in lines[conditions[source]]}
+            requirements.append(Requirement(found.condition, tuple(sorted(indices))))
+        return requirements

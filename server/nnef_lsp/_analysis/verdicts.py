@@ -159,7 +159,7 @@ def _shown_symbols(need: Need) -> frozenset[str]:
 
 
 def _telling_witness(facts: Facts, need: Need, witness: Mapping[str, int]) -> Mapping[str, int]:
-    """One that gives the compared extents a value, and if it can not 0 or 1: a user who tried those might pass."""
+    """One that gives each compared extent a value, above 1 if it can: with a 1, `--set` may pass by broadcasting."""
     varying = [extent for extent in need.compared if isinstance(extent, Poly)]
     if all((evaluate(extent, witness) or 0) >= 2 for extent in varying):
         return witness

@@ -300,16 +300,18 @@ def _without_implied(claims: _Sourced, base: Facts) -> _Sourced:
     if False in claims:
         return claims
     relations = sum(len(claim.symbols) > 1 for claim in _open(claims))
-    order = sorted(
-        _open(claims), key=lambda claim: (sum(part.poly.weight for part in comparisons(claim)), len(claim.symbols))
-    )
-    for claim in reversed(order):
+    easiest_first = sorted(_open(claims), key=_difficulty)
+    for claim in reversed(easiest_first):
         if _guards_a_divisor(claim, claims, base):
             continue
         rest = _assuming(base, _bearing_on(claim, claims))
         if _plainer(claim, rest) is True or (relations <= _MAX_JUDGED_RELATIONS and _follows(claim, rest)):
             del claims[claim]
     return claims
+
+
+def _difficulty(claim: Open) -> tuple[int, int]:
+    return sum(part.poly.weight for part in comparisons(claim)), len(claim.symbols)
 
 
 def _guards_a_divisor(claim: Open, claims: _Sourced, base: Facts) -> bool:
