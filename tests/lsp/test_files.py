@@ -83,6 +83,8 @@ def test_an_archive_is_shown_first_and_checked_once(client, tmp_path):
 
     client.save_and_tell(path, archive({"graph.nnef": NET.replace("relu", "tanh").encode()}))
     assert client.diagnostics(uri, lambda items: any("open it again" in item["message"] for item in items))
+    client.replace(uri, "relu", "tanh")
+    assert client.diagnostics(uri, lambda items: not items) == []
 
 
 def test_an_archive_that_cannot_be_read(client, tmp_path):

@@ -47,7 +47,7 @@ export class GraphPanel {
       this.panel.onDidChangeViewState(() => this.refreshSoon()),
       server.onDidChange(() => this.changed()),
       vscode.workspace.onDidChangeTextDocument((event) => event.document === this.document && this.changed()),
-      vscode.workspace.onDidCloseTextDocument((closed) => closed === this.document && void this.panel.dispose()),
+      vscode.workspace.onDidCloseTextDocument((closed) => closed === this.document && this.changed()),
       vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("nnef") && this.changed()),
       vscode.languages.onDidChangeDiagnostics(({ uris }) => {
         if (uris.some((uri) => uri.toString() === this.document.uri.toString())) {
@@ -89,6 +89,7 @@ export class GraphPanel {
     this.line = editor.selection.active.line;
     if (editor.document !== this.document) {
       this.document = editor.document;
+      this.post({ type: "unavailable", reason: "waiting for the server" });
       this.changed();
     } else if (this.graph) {
       this.post({ type: "select", selected: this.nodeAtCursor(this.graph)?.id });
@@ -132,7 +133,9 @@ export class GraphPanel {
     const [generation, line] = [++this.generation, this.line];
     const { dir, base } = path.posix.parse(this.document.uri.path);
     this.panel.title = `Graph of ${base === "graph.nnef" ? path.posix.basename(dir) : base}`;
-    const graph = await this.server.graph(this.document.uri, { line, limit: MOST_NODES }).catch(reasonOf);
+    const graph = this.document.isClosed
+      ? "its document is closed"
+      : await this.server.graph(this.document.uri, { line, limit: MOST_NODES }).catch(reasonOf);
     if (generation !== this.generation) {
       return;
     } else if (typeof graph === "string") {

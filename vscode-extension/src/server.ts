@@ -123,8 +123,17 @@ export class Server {
       this.changes.fire();
     });
     client.onNotification("nnef/status", (status: Status) => this.takeStatus(status));
-    client.onNotification(ShowMessageNotification.type, ({ type, message }) => show(type, withoutLinks(message)));
+    client.onNotification(ShowMessageNotification.type, ({ type, message }) => this.tell(type, message));
     return client;
+  }
+
+  /** A notification without a button is cut off after one line, and the summary of a run is longer. */
+  private tell(type: MessageType, message: string): void {
+    const { showErrorMessage, showWarningMessage, showInformationMessage } = vscode.window;
+    const graver = type === MessageType.Error ? showErrorMessage : showWarningMessage;
+    const show = type <= MessageType.Warning ? graver : showInformationMessage;
+    this.log.info(message);
+    void show(withoutLinks(message), "Show Log").then((choice) => choice && this.log.show());
   }
 
   private takeStatus(status: Status): void {
@@ -145,14 +154,4 @@ function settings(): Record<string, unknown> {
     JSON.stringify(section.get(key)) !== JSON.stringify(section.inspect(key)?.defaultValue);
   const keys = ["dialect", "target", "sizes", "shapes", "levels", "hints"].filter(isSet);
   return Object.fromEntries(keys.map((key) => [key, section.get(key)]));
-}
-
-function show(type: MessageType, message: string): void {
-  if (type === MessageType.Error) {
-    void vscode.window.showErrorMessage(message);
-  } else if (type === MessageType.Warning) {
-    void vscode.window.showWarningMessage(message);
-  } else {
-    void vscode.window.showInformationMessage(message);
-  }
 }

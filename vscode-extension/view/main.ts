@@ -97,7 +97,7 @@ window.addEventListener("message", ({ data: message }: MessageEvent<ToView>) => 
         message.count > 0 ? `${message.position + 1} of ${message.count}` : search.value && "No results";
       return;
     case "unavailable":
-      part("summary").textContent = `No graph: ${message.reason}.`;
+      part("summary").textContent = `Out of date: ${message.reason}`;
       return part("scene").classList.add("stale");
   }
 });

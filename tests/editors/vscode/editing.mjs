@@ -98,6 +98,8 @@ export async function graph({ scratch, workspace, programs }) {
   const head = ["version 1.0;", "graph chain( t0 ) -> ( t3000 ) {", "t0 = external(shape = [1, 2]);"];
   write(`${workspace}/chain.nnef`, [...head, ...chain, `i"${markup}" = relu(t3000);`, "}"].join("\n"));
 
+  write(`${workspace}/other.nnef`, [...head, "t3000 = relu(t0);", "}"].join("\n"));
+
   await withWorkbench({ scratch, programs: [programs] }, async (code) => {
     const selected = (name) => code.node(name).and(code.graph.locator(".selected"));
     await code.load(workspace, "pool/graph.nnef");
@@ -140,5 +142,10 @@ export async function graph({ scratch, workspace, programs }) {
     await code.graph.locator("#search").press("Enter");
     await code.withText(code.graph.locator("#found"), "2 of 11").waitFor();
     await selected("t2000").waitFor();
+
+    // The chain was only previewed, so this closes it. The view has to outlive that.
+    await code.goTo(1, 1);
+    await code.page.locator(".explorer-folders-view").getByText("other.nnef").click();
+    await code.withText(code.graph.locator("#summary"), "chain: 2 nodes").waitFor();
   });
 }

@@ -54,7 +54,6 @@ export async function install({ scratch, workspace, programs }) {
     await code.lens("Run").click();
     await code.toast("N = 1, H = 32, W = 48").waitFor();
 
-    fs.rmSync(`${bare}/python3`);
     await code.page.reload();
     await code.statusWith("khronos").waitFor();
   });
