@@ -20,13 +20,12 @@ export async function editing({ scratch, workspace, programs }) {
     await code.page.keyboard.type("u");
     await squiggle.first().waitFor();
     const fix = code.withText(code.page.locator(".action-widget .monaco-list-row.focused"), "relu");
-    await code.pressUntil(fix, "Escape", "Control+.");
+    await code.repeatUntil(fix, () => code.press("Escape", "Control+."));
     await code.press("Enter");
     await code.line("= relu(small)").waitFor();
     await squiggle.first().waitFor({ state: "detached" });
 
-    await code.lens("Run").click();
-    await code.toast("N = 1, H = 32, W = 48").waitFor();
+    await code.runFromLens("N = 1, H = 32, W = 48");
 
     await code.status.click();
     await code.choose("Set sizes");

@@ -51,8 +51,7 @@ export async function install({ scratch, workspace, programs }) {
     await code.toast("is not installed").getByRole("button", { name: "Install", exact: true }).click();
     await code.toast("Installing the NNEF server").waitFor();
     await code.hint("[N, 8, H, W]").waitFor({ timeout: 400_000 });
-    await code.lens("Run").click();
-    await code.toast("N = 1, H = 32, W = 48").waitFor();
+    await code.runFromLens("N = 1, H = 32, W = 48");
 
     await code.page.reload();
     await code.statusWith("khronos").waitFor();

@@ -18,7 +18,7 @@ const settings = {
 };
 const programs = [path.resolve(process.argv[2] ?? `${ROOT}/.venv/bin`)];
 
-await withWorkbench({ scratch, programs, settings, viewport: { width: 1360, height: 680 } }, async (code) => {
+await withWorkbench({ scratch, programs, settings, viewport: { width: 1400, height: 680 } }, async (code) => {
   await code.load(workspace, "unet/graph.nnef");
   await code.lens("Run").waitFor();
   await code.command("View: Toggle Primary Side Bar Visibility");
@@ -27,7 +27,7 @@ await withWorkbench({ scratch, programs, settings, viewport: { width: 1360, heig
   const sash = await code.page.locator(".part.editor .monaco-sash.vertical:not(.disabled)").first().boundingBox();
   await code.page.mouse.move(sash.x + sash.width / 2, 300);
   await code.page.mouse.down();
-  await code.page.mouse.move(900, 300, { steps: 5 });
+  await code.page.mouse.move(880, 300, { steps: 5 });
   await code.page.mouse.up();
   await code.page.mouse.move(0, 0);
   await code.goTo(lines.findIndex((line) => line.includes("down3 =")) + 1, 6);

@@ -80,11 +80,11 @@ class Workbench {
     }
   }
 
-  /** For keys that do nothing if they come before the editor has what it needs. */
-  async pressUntil(locator, ...keys) {
-    await eventually(`${locator} after ${keys}`, async () => {
-      await this.press(...keys);
-      return locator.waitFor({ timeout: 5000 }).then(
+  /** For actions that do nothing if they come before the editor has what it needs. */
+  async repeatUntil(locator, action, timeout = 5000) {
+    await eventually(locator, async () => {
+      await action();
+      return locator.waitFor({ timeout }).then(
         () => true,
         () => false,
       );
@@ -116,8 +116,13 @@ class Workbench {
 
   async hover(text) {
     const shown = this.withText(this.editor.locator(".monaco-hover:not(.hidden)"), text);
-    await this.pressUntil(shown, "Control+k", "Control+i");
+    await this.repeatUntil(shown, () => this.press("Control+k", "Control+i"));
     return shown;
+  }
+
+  /** A lens that is just being replaced ignores a click. */
+  async runFromLens(summary) {
+    await this.repeatUntil(this.toast(summary), () => this.lens("Run").click(), 30_000);
   }
 
   async screenshot(file) {
