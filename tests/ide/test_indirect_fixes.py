@@ -21,6 +21,7 @@ def check(text, title, old, new):
         ("y = mul(x, $02);", "2);", "2.0);"),
         ("y = clamp(x, $00, 6);", "0, 6", "0.0, 6.0"),
         ('y = max_pool(x, size = [1, 1, 2, 2], border = $0"ignor");', "ignor", "ignore"),
+        ("y = conv(x, x, border = $0'constan');", "constan", "constant"),
         ("y = tract_core_cast(x, to = $0'f61');", "f61", "f16"),
         ("y = matmul(x, x, transposeA = $0True);", "True", "true"),
         ("z = neg(x);  #: ignore $0unusd-tensor\ny = relu(x);", "unusd", "unused"),
@@ -36,6 +37,15 @@ def test_a_negative_axis_in_a_body_is_mended_from_the_call(above):
     check(graph(X + "y = $0f(x)$1;", above), "Change to `3`", "[-1]", "[3]")
     other_rank = "flat = reshape(x, shape = [2, 3, 8, 4, 2]);\nz = f(flat);\n"
     assert "Change to `3`" not in titles(graph(X + other_rank + "y = $0f(x)$1;", above))
+
+
+def test_an_integer_that_tract_refuses_inside_a_fragment():
+    above = TRACT + "fragment scale(a: tensor<scalar>, by: scalar) -> (b: tensor<scalar>) { b = a * by; }\n"
+    check(graph(X + "y = $0scale(x, by = 3)$1;", above), "Write the integers", "by = 3", "by = 3.0")
+
+
+def test_an_error_elsewhere_does_not_count_against_a_fix():
+    assert titles(graph(X + "z = neg(nothing);\ny = $0rleu(x);")) == ["Change to `relu`"]
 
 
 def test_a_misspelt_result_is_mended_on_either_side():

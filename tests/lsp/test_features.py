@@ -1,11 +1,12 @@
 """Each feature once, over standard input and output."""
 
+import sys
 from pathlib import Path
 
 import pytest
 from pygls.uris import to_fs_path
 
-from tests.lsp.client import Refused, codes
+from tests.lsp.client import Client, Refused, codes
 from tests.lsp.models import NET, QUANT, chain, tensor_file
 
 RESULT = "[N, 4, (H + 1) // 2, (W + 1) // 2]"
@@ -257,3 +258,15 @@ def test_graph_quant_without_a_graph_gets_only_syntax_errors(client, tmp_path):
     quant = (tmp_path / "graph.quant").as_uri()
     assert client.open(quant, QUANT) == []
     assert codes(client.replace(quant, ";", "")) == ["syntax-error"]
+
+
+def test_answers_on_a_huge_file_are_bounded(uri):
+    script = "from nnef_lsp._lsp import view; view.MOST_STATEMENTS = 10; from nnef_lsp._lsp.main import serve; serve()"
+    with Client((sys.executable, "-c", script)) as client:
+        client.initialize().open(uri, chain(30))
+        assert len(client.ask("inlayHint", uri, range=client.whole(uri))) == 8
+        assert sum(client.ask("semanticTokens/full", uri)["data"][::5]) == 10
+        assert len(client.ask("documentSymbol", uri)[0]["children"]) == 10
+        assert len(client.request("nnef/graph", {"uri": uri})["nodes"]) == 10
+        with pytest.raises(Refused, match="nnef-lsp format"):
+            client.ask("formatting", uri, options={"tabSize": 4, "insertSpaces": True})

@@ -23,6 +23,8 @@ ActionKind = Literal["quickfix", "refactor.rewrite", "refactor.inline", "source.
 MOST_DIAGNOSTICS = 8
 """Each fix costs an analysis, so of the diagnostics in a long selection only the gravest get any."""
 _MOST_NEARBY = 100
+_MANY_FAULTS = 20_000
+"""Each analysis goes through all the faults of a file, so past this only one diagnostic gets fixes."""
 
 
 class Action(NamedTuple):
@@ -57,7 +59,8 @@ def code_actions(
     if wants("quickfix"):
         spans = dict.fromkeys([(start, end), *named[:MOST_DIAGNOSTICS]])
         found = dict.fromkeys(each for span in spans for each in _diagnostics_in(analysis, *span, in_quant))
-        for diagnostic in list(found)[:MOST_DIAGNOSTICS]:
+        most = 1 if len(analysis.gathered[1]) > _MANY_FAULTS else MOST_DIAGNOSTICS
+        for diagnostic in list(found)[:most]:
             offered = {action.edits for action in actions}
             actions += [action for action in quick_fixes(draft, diagnostic) if action.edits not in offered]
     if not in_quant and analysis.document.statements:

@@ -104,8 +104,11 @@ def locals_of(analysis: Analysis, fragment: Block, reader: int) -> list[Item]:
 def string_choices(analysis: Analysis, callee: Fragment | Operation, parameter: Parameter) -> tuple[str, ...]:
     if (callee.name, parameter.name) == (SCAN, "body"):
         return tuple(name for name in analysis.definitions.fragments if name != "tract_core_properties")
-    is_element_type = parameter.name in ("to", "datum_type", "acc") and parameter.type.kind == "string"
-    return parameter.choices or (_ELEMENT_TYPES if is_element_type and isinstance(callee, Operation) else ())
+    if parameter.choices or parameter.type.kind != "string":
+        return parameter.choices
+    if isinstance(callee, Operation) and parameter.name in ("to", "datum_type", "acc"):
+        return _ELEMENT_TYPES
+    return (parameter.default,) if parameter.default and isinstance(parameter.default, str) else ()
 
 
 def symbols(names: Iterable[str]) -> list[Item]:

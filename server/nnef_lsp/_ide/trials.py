@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import starmap
 
 from nnef_lsp._analysis.diagnostics import Diagnostic
 from nnef_lsp._analysis.model import Analyzer
@@ -34,6 +35,8 @@ _STOPS_EVALUATION = frozenset(
 
 Key = tuple[str, bool, int]
 """A code, whether it is in `graph.quant`, and a statement."""
+_Place = tuple[object, ...]
+"""A code, and the statement itself, which an edit elsewhere leaves the same object. A refused file has none."""
 
 
 class Draft:
@@ -67,9 +70,24 @@ class Draft:
         """A file may have thousands of hints, and wording them all would cost more than a trial."""
         return report(self.analysis, None, lambda in_quant, index, code, severity: code in codes)[0]
 
+    def _place(self, in_quant: bool, index: int, code: str) -> _Place:
+        return code, *document_of(self.analysis, in_quant).statements[index : index + 1]
+
     @cached_property
-    def errors(self) -> list[Diagnostic]:
-        return report(self.analysis, None, lambda in_quant, index, code, severity: severity == "error")[0]
+    def _error_places(self) -> Counter[_Place]:
+        ready, entries = self.analysis.gathered
+        found = [(each.in_quant, self.index_of(each), each.code.name) for each in ready if each.severity == "error"]
+        found += [(each.in_quant, each.number, each.finding.code.name) for each in entries if each.severity == "error"]
+        return Counter(starmap(self._place, found))
+
+    def errors_unlike(self, other: Draft) -> list[Diagnostic]:
+        """Without those that the very same statement has in both. There may be thousands, and wording them is slow."""
+
+        def differs(in_quant: bool, index: int, code: str, severity: str) -> bool:
+            place = self._place(in_quant, index, code)
+            return severity == "error" and self._error_places[place] != other._error_places[place]
+
+        return report(self.analysis, None, differs)[0]
 
 
 class Trial:
@@ -101,9 +119,9 @@ class Trial:
 
     @cached_property
     def new_errors(self) -> list[Diagnostic]:
-        known = Counter(map(self._key_after, self.before.errors))
+        known = Counter(map(self._key_after, self.before.errors_unlike(self.after)))
         found = []
-        for error in self.after.errors:
+        for error in self.after.errors_unlike(self.before):
             known[key := self.after.key(error)] -= 1
             if known[key] < 0:
                 found.append(error)

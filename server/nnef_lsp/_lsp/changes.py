@@ -13,7 +13,7 @@ from nnef_lsp._lsp.connection import Json, refusal
 from nnef_lsp._lsp.diagnostics import SOURCE, translate
 from nnef_lsp._lsp.routes import Routes, current_view
 from nnef_lsp._lsp.server import Server
-from nnef_lsp._lsp.view import View
+from nnef_lsp._lsp.view import MOST_STATEMENTS, View
 from nnef_lsp._syntax.formatter import format_document
 
 _ACTION_KINDS = ["quickfix", "refactor.rewrite", "refactor.inline", "source.fixAll"]
@@ -84,9 +84,17 @@ def _code_action(view: View, action: Action) -> Json:
     return sent
 
 
+def _formatted(view: View, first: int, last: int) -> list[Json]:
+    if last - first > MOST_STATEMENTS:
+        raise _refused(
+            f"the editor formats up to {MOST_STATEMENTS:,} statements; select fewer, or run `nnef-lsp format`"
+        )
+    return [view.columns.edit(*edit) for edit in format_document(view.columns.document, first, last)]
+
+
 @routes.in_background(types.TEXT_DOCUMENT_FORMATTING)
 def on_formatting(server: Server, view: View, params: types.DocumentFormattingParams) -> list[Json]:
-    return [view.columns.edit(*edit) for edit in format_document(view.columns.document)]
+    return _formatted(view, 0, len(view.columns.document.statements))
 
 
 @routes.in_background(types.TEXT_DOCUMENT_RANGE_FORMATTING)
@@ -94,5 +102,4 @@ def on_range_formatting(server: Server, view: View, params: types.DocumentRangeF
     document = view.columns.document
     start, end = view.columns.span(params.range)
     # A selection of whole lines ends at the start of the next, which is no part of it.
-    edits = format_document(document, document.index_at(start), document.index_at(max(start, end - 1)) + 1)
-    return [view.columns.edit(*edit) for edit in edits]
+    return _formatted(view, document.index_at(start), document.index_at(max(start, end - 1)) + 1)

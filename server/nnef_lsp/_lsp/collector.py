@@ -7,7 +7,10 @@ analysis leaves is frozen, short collections look at the rest only, and a full o
 from __future__ import annotations
 
 import asyncio
+import ctypes
 import gc
+import sys
+from contextlib import suppress
 
 _MANY_OBJECTS = 20_000
 _MOST_FROZEN_UNSEEN = 2_000_000
@@ -53,3 +56,11 @@ class Collector:
         gc.unfreeze()
         gc.collect()
         gc.freeze()
+        _return_free_memory()
+
+
+def _return_free_memory() -> None:
+    """Each edit copies the text and the index of names, and glibc keeps the holes that they leave until it is asked."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)

@@ -148,4 +148,5 @@ async def on_graph(server: Server, params: Json) -> object:
     view = server.view(uri)
     if view is None:
         raise JsonRpcInvalidParams(f"`{uri}` is not open")
-    return await server.in_background(lambda: graph_view(view.analysis, None if view.in_quant else line, limit))
+    most = MOST_STATEMENTS if limit is None else min(limit, MOST_STATEMENTS)
+    return await server.in_background(lambda: graph_view(view.analysis, None if view.in_quant else line, most))

@@ -15,7 +15,7 @@ from nnef_lsp._lsp.connection import refusal
 from nnef_lsp._lsp.open_model import OpenModel
 
 MOST_STATEMENTS = 50_000
-"""How many one answer covers, where it has something for each: tokens, hints or symbols."""
+"""How many one answer covers, where it has something for each: tokens, hints, symbols, nodes or edits."""
 
 
 def outdated() -> Exception:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import document_of, nodes_at
 from nnef_lsp._ide.edits import Edit, node_span
 from nnef_lsp._ide.fixes.proposal import Proposal
@@ -46,14 +47,16 @@ def write_as_scalar(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
 
 
 def write_operands_as_scalars(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    """tract reports one operand of a call, so `clamp(x, 0, 6)` is mended only once both have changed."""
-    document, index = draft.document, draft.index_of(diagnostic)
+    """tract reports one operand of `clamp(x, 0, 6)`, and reports a fragment's integer argument where it is read."""
+    analysis, document, index = draft.analysis, draft.document, draft.index_of(diagnostic)
     around = nodes_at(document.statements[index], diagnostic.start - document.start(index))
     for call in [node for node in around if isinstance(node, Call)][-1:]:
-        spans = [node_span(document, index, each.value) for each in call.arguments if each.name is None]
+        callee, written = analysis.definitions.callee(call.name.text), written_arguments(analysis, call)
+        parameters = callee.signature.parameters if callee else ()
+        operands = [each.name for each in parameters if each.type.kind in ("scalar", "tensor") and each.name in written]
+        spans = [node_span(document, index, written[name]) for name in operands]
         edits = [Edit(end, end, ".0") for start, end in spans if document.text[start:end].lstrip("-").isdigit()]
-        if len(edits) > 1:
-            yield Proposal("Write the integers as scalars", edits)
+        yield Proposal("Write the integers as scalars", edits)
 
 
 def _deduces_type(draft: Draft, call: Call) -> bool:
