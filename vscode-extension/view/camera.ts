@@ -37,15 +37,16 @@ export class Camera {
     this.apply();
   }
 
-  /** Moves only along an axis on which `box` is not wholly in sight. */
-  reveal(box: Box): void {
-    const isHidden = (distance: number, size: number, room: number) =>
-      (Math.abs(distance) + size / 2) * this.scale > room / 2;
-    this.centre = {
-      x: isHidden(box.x - this.centre.x, box.width, this.canvas.clientWidth) ? box.x : this.centre.x,
-      y: isHidden(box.y - this.centre.y, box.height, this.canvas.clientHeight) ? box.y : this.centre.y,
-    };
-    this.apply();
+  /** Centres `box`, unless it is wholly in sight. */
+  reveal({ x, y, width, height }: Box): void {
+    const reach = (distance: number, size: number) => (2 * Math.abs(distance) + size) * this.scale;
+    if (
+      reach(x - this.centre.x, width) > this.canvas.clientWidth ||
+      reach(y - this.centre.y, height) > this.canvas.clientHeight
+    ) {
+      this.centre = { x, y };
+      this.apply();
+    }
   }
 
   distanceTo({ x, y }: Point): number {
