@@ -79,7 +79,7 @@ function redirect(server: Server, archive: vscode.Uri, panel: vscode.WebviewPane
   };
   const waiting = server.onDidChange(attempt);
   panel.onDidDispose(() => void waiting.dispose());
-  say("The archive opens as soon as the NNEF server is running.");
+  say("The archive opens as soon as the NNEF server is running. To start it, run <b>NNEF: Restart Server</b>.");
   attempt();
 }
 

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import readline from "node:readline";
 import * as vscode from "vscode";
-import { openPathSetting, showFailure } from "./messages";
+import { openPathSetting, reasonOf, showFailure } from "./messages";
 import { IS_WINDOWS, isProgram, run, type Program } from "./programs";
 import { pythonForServer } from "./python";
 
@@ -77,7 +77,7 @@ export class PrivateEnvironment {
       return true;
     } catch (failure) {
       if (!stop.signal.aborted) {
-        this.log.error(failure as Error);
+        this.log.error(reasonOf(failure));
         showFailure(
           "The NNEF server could not be installed. That takes Python's venv module (python3-venv on Debian and Ubuntu) " +
             "and a package index that pip can reach. The log has the details.",
