@@ -32,6 +32,8 @@ def repeats(expression: str) -> str:
 
 EXTREMES = {
     "500,000 statements": Extreme(lambda: convolutional(500_000), None, is_quick=False),
+    "3,000,000 statements": Extreme(lambda: graph("t = neg(x);\n" * 3_000_000), LIMIT),
+    "a literal of 20 million items": Extreme(lambda: repeats(f"[{'1, ' * 20_000_000}1]"), LIMIT),
     "a literal of a million items": Extreme(
         lambda: graph(f"y = constant(shape = [1000000], value = [{', '.join(['-0.12345'] * 1_000_000)}]);"), None
     ),

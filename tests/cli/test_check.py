@@ -159,3 +159,8 @@ def test_check_starts_lightly():
         [sys.executable, "-c", script, "check", EXAMPLES / "unet"], capture_output=True, text=True, check=True
     )
     assert {"lark"} == {"lark", "sympy", "z3", "numpy", "pygls", "lsprotocol"} & set(done.stdout.split())
+
+
+def test_each_symbol_of_requires_is_listed(cli):
+    text = GRAPH.replace("[2, 6]", "[2, 4]").replace("graph", "#: assume L == k*k\ngraph")
+    assert json.loads(cli("shapes", saved(text), "--output-format", "json").out)["symbols"] == ["N", "L", "k"]

@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the sessions that it shows on the examples are real."""
+"""The manual's links lead somewhere, and the transcripts that it shows on the examples are real."""
 
 import re
 import shlex
@@ -8,10 +8,10 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SESSIONS = [
-    session
+TRANSCRIPTS = [
+    transcript
     for page in PAGES
-    for session in re.findall(
+    for transcript in re.findall(
         r"```console\n\$ nnef-lsp (.* examples/.*)\n((?s:.*?))```", page.read_text(encoding="utf-8")
     )
 ]
@@ -29,8 +29,8 @@ def test_the_readme_lists_each_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
 
 
-@pytest.mark.parametrize(("command", "shown"), SESSIONS, ids=[command for command, _ in SESSIONS])
-def test_a_session_prints_what_is_shown(cli, monkeypatch, command, shown):
+@pytest.mark.parametrize(("command", "shown"), TRANSCRIPTS, ids=[command for command, _ in TRANSCRIPTS])
+def test_a_transcript_prints_what_is_shown(cli, monkeypatch, command, shown):
     monkeypatch.chdir(ROOT)
     pattern = "(?s:.*)".join(map(re.escape, shown.split("...\n")))
     printed = cli(*shlex.split(command)).out

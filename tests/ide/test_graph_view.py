@@ -70,3 +70,11 @@ def test_names_stay_text_in_dot(tmp_path, capsys):
     lines = capsys.readouterr().out.splitlines()
     assert r'    "4" [label="a\"]; \\N &amp;lt;\nneg"];' in lines
     assert '    "3" -> "4" [label="[5]"];' in lines
+
+
+def test_a_weight_written_as_a_literal_is_folded_too():
+    view = graph_view(marked(graph("x = external(shape = [1, 2]);\nk = [[0.5, 2.0]];\ny = mul(x, k);", TRACT)).analysis)
+    assert [(node["label"], node["weights"]) for node in view["nodes"]] == [
+        ("x", []),
+        ("y", [{"name": "k", "shape": "[1, 2]"}]),
+    ]

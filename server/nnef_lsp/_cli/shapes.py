@@ -23,7 +23,7 @@ from nnef_lsp._cli.report import (
 )
 from nnef_lsp._cli.terminal import paint, printable
 from nnef_lsp._container import TextError
-from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
+from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape, symbols_of
 
 _COST_TITLES = ("parameters", "multiply-adds", "activation bytes", "peak bytes")
 _WIDEST_COLUMN = 60
@@ -77,8 +77,10 @@ def _line(analysis: Analysis, index: int) -> int:
 
 
 def _json(analysis: Analysis, options: argparse.Namespace) -> dict[str, Any]:
+    # A symbol that only an assumption has stays in `requires` where it cannot be solved away.
+    required = sorted({name for each in analysis.requires for name in symbols_of(each.condition)})
     found: dict[str, Any] = {
-        "symbols": list(analysis.symbols),
+        "symbols": list(dict.fromkeys((*analysis.symbols, *required))),
         "requires": [show(requirement.condition) for requirement in analysis.requires],
         "tensors": {
             name: {"type": tensor.type, "shape": None if tensor.shape is None else list(map(_formula, tensor.shape))}

@@ -43,14 +43,20 @@ def graph_view(analysis: Analysis, line: int | None = None, limit: int | None = 
 
 
 def _folded_weights(analysis: Analysis) -> set[int | None]:
-    """The variables that something reads. The others would vanish if they were folded."""
+    """The weights that something reads. The others would vanish if they were folded."""
     statements = analysis.document.statements[analysis.body.start : analysis.body.stop]
     read = {each.slots[slot] for each in statements if each.form.targets for slot in each.form.reads}
     return {
         index
         for index, each in zip(analysis.body, statements, strict=True)
-        if each.form.calls == {"variable"} and any(each.slots[slot] in read for slot in each.form.targets)
+        if _is_weight(each) and any(each.slots[slot] in read for slot in each.form.targets)
     }
+
+
+def _is_weight(statement: Statement) -> bool:
+    """tract writes a small weight as a literal."""
+    form = statement.form
+    return form.calls == {"variable"} or (form.tree is not None and not form.calls and not form.reads)
 
 
 def _nearest(analysis: Analysis, indices: list[int], line: int, limit: int) -> list[int]:

@@ -2,6 +2,10 @@
 
 MAX_CHARACTERS = 256 * 2**20
 """In one file."""
+MAX_STATEMENTS = 600_000
+"""In one file, counted as its semicolons."""
+MAX_ITEMS = 8_000_000
+"""In all the arrays and calls of one file, counted as its commas."""
 MAX_BROKEN_STATEMENTS = 25_000
 """In one file."""
 MAX_TOKENS = 225_000

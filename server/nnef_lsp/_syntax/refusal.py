@@ -6,7 +6,7 @@ import re
 
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED, UNEXPANDED_TEMPLATE, UNSUPPORTED_FORMAT
 from nnef_lsp._syntax.lexer import COMMENT, STRING, UNCLOSED
-from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS, MAX_CHARACTERS
+from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS, MAX_CHARACTERS, MAX_ITEMS, MAX_STATEMENTS
 from nnef_lsp._syntax.problem import Problem
 
 _SNIFFED_CHARACTERS = 8_000
@@ -25,9 +25,14 @@ def may_have_markup(text: str) -> bool:
 
 
 def refuse_content(text: str) -> Problem | None:
-    """Takes no longer for a large text than for a small one."""
+    """Runs on each edit, so only a text of several megabytes is looked at as a whole."""
     if len(text) > MAX_CHARACTERS:
         return Problem(LIMIT_EXCEEDED, f"this file has more than {MAX_CHARACTERS:,} characters", 0, 1)
+    # No statement is shorter than `a=b;`.
+    if len(text) > 4 * MAX_STATEMENTS:
+        for sign, most, what in ((";", MAX_STATEMENTS, "statements"), (",", MAX_ITEMS, "items and arguments")):
+            if text.count(sign) > most:
+                return Problem(LIMIT_EXCEEDED, f"this file has more than {most:,} {what}", 0, 1)
     sample = text[:_SNIFFED_CHARACTERS]
     if "\0" in sample or len(_CONTROL.findall(sample)) > 8 + len(sample) // 25:
         message = "this file is binary data or UTF-16 text; a graph is text in ASCII or UTF-8"
