@@ -110,3 +110,10 @@ def test_a_keystroke_asks_z3_nothing_twice():
     asked = z3_questions()
     analyzer.analyse(replaced(document, "add(", "sub("), Settings(dialect="khronos"))
     assert before < asked == z3_questions()
+
+
+@pytest.mark.parametrize(("operators", "is_tried_as_tracts"), [(1, False), (3, True)])
+def test_one_slip_in_a_large_file_starts_no_second_analysis(operators, is_tried_as_tracts):
+    lines = [f"t{n + 1} = t{n} * 2.0;" if n < operators else f"t{n + 1} = neg(t{n});" for n in range(2500)]
+    text = whole_file("\n".join(["t0 = external(shape = [2]);", *lines, "y = neg(t2500);"]), "flat")
+    assert any(each.code.name == "tract-dialect" for each in analyse_text(text).diagnostics) == is_tried_as_tracts

@@ -164,3 +164,9 @@ def test_check_starts_lightly():
 def test_each_symbol_of_requires_is_listed(cli):
     text = GRAPH.replace("[2, 6]", "[2, 4]").replace("graph", "#: assume L == k*k\ngraph")
     assert json.loads(cli("shapes", saved(text), "--output-format", "json").out)["symbols"] == ["N", "L", "k"]
+
+
+def test_labels_on_one_line_share_its_text(cli):
+    saved(GRAPH.replace("[0, -1, 2]", "[12]"))
+    printed = cli("check").out
+    assert (printed.count("x = external"), printed.count("comes from here")) == (1, 2)

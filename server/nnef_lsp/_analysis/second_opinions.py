@@ -20,6 +20,8 @@ Ask: TypeAlias = Callable[[str, Settings], Analysis]
 
 _SMALL_FILE = 2_000
 """In a larger one, only errors that are typical of tract's files are worth a second analysis."""
+_ENOUGH_TYPICAL = 3
+"""One such statement is more likely being typed, and must not make its keystroke wait."""
 _TYPICAL_OF_TRACT = (language.MISSING_EXTENSION, language.INVALID_ASSIGNMENT, INVALID_LABEL)
 _NO_MATTER_OF_DIALECT = (LIMIT_EXCEEDED, BROKEN_CONTRACT, CONTRADICTION, SAMPLE_MISMATCH, SHAPE_ASSERTION)
 
@@ -83,7 +85,8 @@ def _as_tract(analysis: Analysis, errors: Findings, ask: Ask) -> Findings:
     # We check few element types in tract's dialect, so a wrong one that passes there proves nothing.
     if all(finding.code is language.TYPE_MISMATCH for _, finding in errors):
         return []
-    if len(statements) > _SMALL_FILE and not any(finding.code in _TYPICAL_OF_TRACT for _, finding in errors):
+    typical = {index for index, finding in errors if finding.code in _TYPICAL_OF_TRACT}
+    if len(statements) > _SMALL_FILE and len(typical) < _ENOUGH_TYPICAL:
         return []
     other = ask("tract", analysis.settings._replace(dialect="tract", target=None))
     if any(finding.level in ("error", "warning") for _, finding in other.findings):

@@ -154,7 +154,9 @@ def _with_excerpts(entry: Entry) -> str:
     for place, message, is_primary in sorted(labels, key=lambda label: (label[0].file, label[0].line)):
         if place.file != entry.place.file:
             lines.append(f"{' ' * width}{paint(':::', 'frame')} {_position(place)}")
-        lines += _excerpt(place, width, "^" if is_primary else "-", message, entry.severity if is_primary else "frame")
+        rows = _excerpt(place, width, "^" if is_primary else "-", message, entry.severity if is_primary else "frame")
+        # Labels on one line share its text.
+        lines += [row for position, row in enumerate(rows) if position or row not in lines]
     if entry.help:
         lines.append(f"{paint('help', 'information')}: {printable(entry.help)}")
     return "\n".join(lines) + "\n"
