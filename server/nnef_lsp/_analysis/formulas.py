@@ -97,7 +97,7 @@ def condition_of(formula: Formula, lookup: Lookup) -> Condition:
     return dims.all_of(operands) if formula.op == "and" else dims.any_of(operands)
 
 
-def condition_at(condition: Condition, sizes: Mapping[str, int]) -> Condition:
+def condition_at(condition: Condition, sizes: Mapping[str, Dim]) -> Condition:
     """What is left of it once some symbols have sizes."""
     return condition if isinstance(condition, Unknown) else dims.substitute(condition, sizes)
 

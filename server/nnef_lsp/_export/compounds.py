@@ -176,5 +176,5 @@ def _clamped(graph: Builder, bound: Any, extent: Any, shift: int) -> Dim:
     if isinstance(bound, int) and bound < 0:
         return graph.facts.maximum(extent + bound + shift, 0)
     if isinstance(bound, int) and isinstance(extent, Poly) and bound >= 2**31 - 1:
-        return extent  # type: ignore[no-any-return]
+        return extent
     return graph.facts.minimum(bound + shift, extent)

@@ -278,7 +278,8 @@ def _pool_with_index(graph: Builder, **arguments: Value) -> Value:
 
 @_READINGS.of("debox")
 def _debox(graph: Builder, *, result: Tensor, **arguments: Value) -> Value:
-    return graph.call("debox", **(arguments | {"normalize": False}))
+    arguments["normalize"] = False
+    return graph.call("debox", **arguments)
 
 
 @_READINGS.of("tract_core_resize")

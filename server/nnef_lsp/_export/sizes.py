@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any, NamedTuple
 
+from nnef_lsp._analysis.formulas import condition_at
 from nnef_lsp._analysis.lowered import Program
 from nnef_lsp._analysis.model import reanalyse
 from nnef_lsp._analysis.result import Analysis
@@ -93,7 +94,7 @@ def symbols_for(analysis: Analysis) -> Symbols:
     facts = Facts(0)
     least = [at_least(symbol(name), analysis.dialect.least_size) for name in analysis.symbols]
     for condition in (*least, *conditions):
-        facts = facts.assume(substitute(condition, replaced))
+        facts = facts.assume(condition_at(condition, replaced))
     return Symbols({**analysis.settings.sizes, **replaced}, tuple(free), facts)
 
 

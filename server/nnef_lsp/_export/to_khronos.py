@@ -36,8 +36,8 @@ def _convolution(graph: Builder, operation: str, *, input: Value, bias: Value, g
 @_REWRITES.of("slice")
 def _slice(graph: Builder, *, input: Value, **arguments: Value) -> Value:
     ranges = slice_ranges(graph, shape_of(input), arguments)
-    begin = tuple(low if step > 0 else high - 1 for _, low, high, step in ranges)
-    return graph.write("slice", input, **(arguments | {"begin": begin}))
+    arguments["begin"] = tuple(low if step > 0 else high - 1 for _, low, high, step in ranges)
+    return graph.write("slice", input, **arguments)
 
 
 @_REWRITES.of(*REGIONS)

@@ -173,8 +173,8 @@ def _reshape(graph: Builder, **arguments: Value) -> Value:
         outer = shape_of(input)
         merged = Tensor(like.type, (*outer[:start], product(old), *outer[start + count :]))
         if count != 1:
-            axes = enumerate(old, start)
-            input = restated(graph, input, {at: each for at, each in axes if isinstance(each, Poly) and each.weight})
+            divided = {at: each for at, each in enumerate(old, start) if isinstance(each, Poly) and each.weight}
+            input = restated(graph, input, divided)
             input = graph.write_as(merged, "reshape", input=input, shape=(-1,), axis_start=start, axis_count=count)
         bounds = {"axes": (start,), "begin": (0,), "end": (Product(new),)}
         input, count = graph.write_as(merged, "slice", input=input, **bounds), 1
@@ -222,8 +222,8 @@ def _pad(graph: Builder, *, input: Value, padding: Ints, border: str, value: flo
     grown = pairs((max(before, 0), max(after, 0)) for before, after in padding)
     output: Any = input
     if border == "reflect-even":
-        for axis, (before, after) in enumerate(grown):
-            output = _mirrored(graph, output, axis, before, after)
+        for axis, (before, after) in enumerate(padding):
+            output = _mirrored(graph, output, axis, max(before, 0), max(after, 0))
     elif any(flattened(grown)):
         like = graph.infer("pad", with_defaults("pad", (input,), {"padding": grown, "border": border}))
         spelt = "replicated" if border == "replicate" else border

@@ -130,7 +130,8 @@ def _pool(graph: Builder, operation: str, **arguments: Value) -> Value:
     if border == "ignore" and _is_fixed(padding) and min(flattened(tuple(padding)), default=0) < 0:
         input = _padded(graph, input, [(min(before, 0), min(after, 0)) for before, after in padding], "constant")
         kept = pairs((max(before, 0), max(after, 0)) for before, after in padding)
-        return graph.call(operation, **(arguments | {"input": input, "padding": kept}))
+        arguments.update(input=input, padding=kept)
+        return graph.call(operation, **arguments)
     if border != "ignore":
         changes = {"input": _padded(graph, input, padding, border), "padding": pairs([(0, 0)] * len(size))}
         return _after_padding(graph, graph.call(operation, **(arguments | changes | {"border": "ignore"})), padding)
@@ -140,7 +141,8 @@ def _pool(graph: Builder, operation: str, **arguments: Value) -> Value:
     lifted = {name: arguments[name] and (1, 1, *arguments[name]) for name in ("size", "stride", "dilation")}
     lifted["padding"] = arguments["padding"] and (*pairs([(0, 0)] * 2), *arguments["padding"])
     lifted["input"] = graph.call("unsqueeze", input, axes=(0, 1))
-    return graph.call("squeeze", graph.write(operation, **(arguments | lifted)), axes=(0, 1))
+    arguments.update(lifted)
+    return graph.call("squeeze", graph.write(operation, **arguments), axes=(0, 1))
 
 
 @WINDOWS.of("nearest_upsample")

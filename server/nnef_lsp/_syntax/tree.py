@@ -228,7 +228,8 @@ Root: TypeAlias = Assignment | Header | Close | Version | Extension | QuantEntry
 
 def children(parent: Node) -> Iterator[Node]:
     """The nodes directly below one, in the order of the text."""
-    pending: list[object] = [getattr(parent, field) for field in parent.__match_args__[2:]]
+    names: tuple[str, ...] = parent.__match_args__
+    pending: list[object] = [getattr(parent, name) for name in names[2:]]
     found: list[Node] = []
     while pending:
         value = pending.pop()
