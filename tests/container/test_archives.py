@@ -29,7 +29,8 @@ def zero_weights(path, mebibytes):
 
 
 def test_opening_stops_at_the_graph_and_the_scan_is_done_once(tmp_path):
-    model = open_model(zero_weights(tmp_path / "m.tgz", 64))
+    # Compressed, that is still more than the 128 KiB that newer Pythons read at once, so progress has steps.
+    model = open_model(zero_weights(tmp_path / "m.tgz", 320))
     assert model.graph_name == f"{tmp_path}/m.tgz/graph.nnef"
     assert not model.is_scanned
     with pytest.raises(ScanCancelled):
@@ -44,7 +45,7 @@ def test_opening_stops_at_the_graph_and_the_scan_is_done_once(tmp_path):
     assert reports[1] < reports[-1] == 1
     (tmp_path / "m.tgz").unlink()
     assert model.scan() is inventory
-    assert inventory.tensor("w").header.shape == (16 * MEBIBYTE,)
+    assert inventory.tensor("w").header.shape == (80 * MEBIBYTE,)
 
 
 def test_finding_the_graph_last_leaves_nothing_to_scan(tmp_path):
