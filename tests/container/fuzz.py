@@ -118,9 +118,17 @@ def mutated_archive(chance):
 
 
 def try_tensor(chance, folder):
+    return check_tensor(mutated_tensor(chance), folder)
+
+
+def try_archive(chance, folder):
+    return check_archive(mutated_archive(chance), folder)
+
+
+def check_tensor(content, folder):
     """The scan and the two decoders must agree, or refuse with a message."""
     (folder / "graph.nnef").touch()
-    (folder / "w.dat").write_bytes(mutated_tensor(chance))
+    (folder / "w.dat").write_bytes(content)
     found = open_model(folder).scan().tensor("w")
     try:
         array = read_tensor_file(folder / "w.dat")
@@ -133,10 +141,10 @@ def try_tensor(chance, folder):
     return "read"
 
 
-def try_archive(chance, folder):
+def check_archive(content, folder):
     """Whatever the scan calls sound must be readable, with the same items."""
     path = folder / "m.nnef.tgz"
-    path.write_bytes(mutated_archive(chance))
+    path.write_bytes(content)
     try:
         model = open_model(path)
         model.graph_text(), model.quant_text()
