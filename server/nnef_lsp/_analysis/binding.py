@@ -5,11 +5,12 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-from nnef_lsp._analysis.diagnostics import Finding, counted, did_you_mean
+from nnef_lsp._analysis.diagnostics import Finding, did_you_mean
 from nnef_lsp._analysis.dialect import Dialect
 from nnef_lsp._analysis.types import ANY, contains, understood
 from nnef_lsp._codes import Severity
 from nnef_lsp._codes.language import DUPLICATE_ARGUMENT, MISSING_ARGUMENT, UNKNOWN_ARGUMENT, UNNAMED_ARGUMENT
+from nnef_lsp._ops.checks import counted
 from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._syntax.tree import Argument, Call, Expression, Word
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
 from nnef_lsp._analysis.activations import activations, is_computed, tensor_bytes, volume
+from nnef_lsp._analysis.limits import bounded_total
 from nnef_lsp._analysis.peak import peak_bytes
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._analysis.statements import label_of
-from nnef_lsp._dims import UNKNOWN, Dim, TooComplex, evaluate, total
+from nnef_lsp._dims import UNKNOWN, Dim, evaluate
 
 
 class Cost(NamedTuple):
@@ -23,7 +24,7 @@ class Cost(NamedTuple):
 def statement_cost(analysis: Analysis, index: int) -> Cost:
     """Its peak is what it needs by itself: its results and the computed tensors that it reads."""
     statement, outcome = analysis.document.statements[index], analysis.outcome(index)
-    own = _sum(map(tensor_bytes, analysis.assigned(index).values())) if is_computed(analysis, index) else 0
+    own = bounded_total(map(tensor_bytes, analysis.assigned(index).values())) if is_computed(analysis, index) else 0
     names = [statement.slots[slot] for slot in statement.form.reads]
     sources = {name: analysis.definition(name, index) for name in names}
     read = [
@@ -32,10 +33,10 @@ def statement_cost(analysis: Analysis, index: int) -> Cost:
         if at is not None and is_computed(analysis, at)
     ]
     return Cost(
-        _sum(volume(variable.tensor.shape) for variable in outcome.variables),
+        bounded_total(volume(variable.tensor.shape) for variable in outcome.variables),
         analysis.accepted.simplify(outcome.macs),
         own,
-        _sum([own, *read]),
+        bounded_total([own, *read]),
     )
 
 
@@ -58,15 +59,8 @@ def graph_cost(analysis: Analysis, sizes: Mapping[str, int] | None = None) -> Co
     }
     live = [each._replace(unit=sized(each.unit)) for each in activations(analysis)]
     return Cost(
-        analysis.accepted.simplify(_sum(sized(volume(tensor.shape)) for tensor in variables.values())),
-        analysis.accepted.simplify(_sum(sized(outcome.macs) for _, outcome in outcomes)),
-        _sum(each.size for each in live),
+        analysis.accepted.simplify(bounded_total(sized(volume(tensor.shape)) for tensor in variables.values())),
+        analysis.accepted.simplify(bounded_total(sized(outcome.macs) for _, outcome in outcomes)),
+        bounded_total(each.size for each in live),
         peak_bytes(live, analysis.accepted),
     )
-
-
-def _sum(terms: Iterable[Dim]) -> Dim:
-    try:
-        return total(list(terms))
-    except TooComplex:
-        return UNKNOWN

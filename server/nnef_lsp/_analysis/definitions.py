@@ -89,6 +89,16 @@ class Definitions:
     def callee(self, name: str) -> Fragment | Operation | None:
         return self.fragments.get(name) or lookup(name, self.dialect.name) or self._borrowed.get(name)
 
+    def reached_from(self, names: Iterable[str]) -> set[str]:
+        """The fragments of the file among some names, and all that they call."""
+        found: set[str] = set()
+        pending = set(names)
+        while pending:
+            if (name := pending.pop()) in self.fragments and name not in found:
+                found.add(name)
+                pending |= self.fragments[name].calls
+        return found
+
     def extent(self, name: str) -> Dim:
         """A symbol, or what the settings give it."""
         size = self.settings.sizes.get(name)

@@ -111,7 +111,3 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}
     close = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
     return by_lower_case[close[0]] if close else None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 
 from nnef_lsp._analysis.checker import Checker
 from nnef_lsp._analysis.conformance import keyword_faults
-from nnef_lsp._analysis.diagnostics import Finding, Spot, counted
+from nnef_lsp._analysis.diagnostics import Finding, Spot
 from nnef_lsp._analysis.operators import BINARY_OPERATIONS, UNARY_OPERATIONS
 from nnef_lsp._analysis.plans import iterator_names, unwrapped
 from nnef_lsp._analysis.types import (
@@ -29,6 +29,7 @@ from nnef_lsp._analysis.types import (
 )
 from nnef_lsp._codes.language import DUPLICATE_NAME, INVALID_EXPRESSION, TYPE_MISMATCH, UNKNOWN_ARGUMENT
 from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
+from nnef_lsp._ops.checks import counted
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.tree import BUILTINS, Expression, Type

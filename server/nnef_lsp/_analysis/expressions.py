@@ -10,13 +10,14 @@ from nnef_lsp._analysis import operators
 from nnef_lsp._analysis.branches import either_branch
 from nnef_lsp._analysis.coercion import as_tensor, as_tract_tensor
 from nnef_lsp._analysis.definitions import Definitions
-from nnef_lsp._analysis.diagnostics import Finding, counted
+from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.frames import Frame
 from nnef_lsp._analysis.operators import BINARY_OPERATIONS, UNARY_OPERATIONS, Invalid, LimitExceeded
 from nnef_lsp._analysis.plans import iterator_names, unwrapped
 from nnef_lsp._codes.language import INVALID_ASSIGNMENT, INVALID_EXPRESSION
 from nnef_lsp._dims import UNKNOWN, Facts, Poly, TooComplex, at_least, equal, show
+from nnef_lsp._ops.checks import counted
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.literals import literal_value

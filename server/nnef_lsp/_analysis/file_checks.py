@@ -70,12 +70,7 @@ def called_fragments(definitions: Definitions, statements: Iterable[Statement]) 
     pending = {name for form in {statement.form for statement in statements} for name in form.calls}
     if SCAN in pending:
         pending.update(name for each in statements if SCAN in each.form.calls for name in called_by(each))
-    found: set[str] = set()
-    while pending:
-        if (name := pending.pop()) in definitions.fragments and name not in found:
-            found.add(name)
-            pending |= definitions.fragments[name].calls
-    return found
+    return definitions.reached_from(pending)
 
 
 def fragment_faults(definitions: Definitions, called: set[str]) -> Iterator[Placed]:

@@ -34,7 +34,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Dim]] = {
     # Two extents that broadcast are equal unless one is 1.
     "broadcast": dims.maximum,
 }
-_COMPARISONS: dict[str, Callable[[Dim, Dim], Condition]] = {
+COMPARISONS: dict[str, Callable[[Dim, Dim], Condition]] = {
     "==": dims.equal,
     "!=": dims.unequal,
     ">=": dims.at_least,
@@ -83,10 +83,10 @@ def extent_of(formula: Formula, lookup: Lookup) -> Dim:
 
 
 def condition_of(formula: Formula, lookup: Lookup) -> Condition:
-    if formula.op in _COMPARISONS:
+    if formula.op in COMPARISONS:
         left, right = (extent_of(operand, lookup) for operand in formula.operands)
         try:
-            return _COMPARISONS[formula.op](left, right)
+            return COMPARISONS[formula.op](left, right)
         except TooComplex:
             raise _error(formula, "this condition has more terms than can be followed") from None
     if formula.op not in ("and", "or", "not"):

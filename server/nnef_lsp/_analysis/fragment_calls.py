@@ -16,11 +16,12 @@ from nnef_lsp._analysis.expressions import ExpressionEvaluator
 from nnef_lsp._analysis.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.frames import Frame, Site
+from nnef_lsp._analysis.limits import bounded_total
 from nnef_lsp._analysis.operators import Invalid, LimitExceeded
 from nnef_lsp._analysis.origins import traced_in_body
 from nnef_lsp._analysis.patterns import Matcher
 from nnef_lsp._analysis.types import PRIMITIVES, generic_candidates, type_of
-from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, TooComplex
+from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts
 from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.statement import Statement
@@ -100,7 +101,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
             for need in frame.needs:
                 needs.setdefault(need.condition, (frame.statement, need))
         self.spend(4 * len(needs))
-        return Expansion(names, tuple(findings), tuple(needs.values()), _total([frame.macs for frame in frames]))
+        return Expansion(names, tuple(findings), tuple(needs.values()), bounded_total([frame.macs for frame in frames]))
 
     def apply_fragment(
         self, fragment: Fragment, arguments: dict[str, Value], generic: str | None, site: Site, frame: Frame
@@ -145,7 +146,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         frame.findings += map(at_call, expansion.findings)
         for statement, need in expansion.needs:
             frame.needs.append(need._replace(finding=at_call(Placed(statement, need.finding))))
-        frame.macs = _total([frame.macs, expansion.macs])
+        frame.macs = bounded_total([frame.macs, expansion.macs])
 
     def _as_declared(self, value: Value, result: Parameter, generic: str | None) -> Value:
         if not self.typed:
@@ -153,13 +154,6 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         if value is UNKNOWN and result.type.kind == "tensor":
             return Tensor(_item_type(result, generic), None)
         return cast(value, result.type, self.to_tensor)
-
-
-def _total(counts: list[Dim]) -> Dim:
-    try:
-        return sum(counts, 0)
-    except TooComplex:
-        return UNKNOWN
 
 
 def _item_type(declared: Parameter, generic: str | None) -> str | None:

@@ -1,16 +1,26 @@
-"""Room for fragments that recurse thousands deep."""
+"""Room for fragments that recurse thousands deep, and sums that may outgrow the limits."""
 
 from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+from nnef_lsp._dims import UNKNOWN, Dim, TooComplex, total
 
 _DEEPEST_FRAMES = 400_000
 _lock = threading.Lock()
 _limits: list[int] = []
 """The limit is the whole interpreter's, so the last thread to leave restores it."""
+
+
+def bounded_total(terms: Iterable[Dim]) -> Dim:
+    """Unknown where the sum has more terms than can be followed."""
+    try:
+        return total(terms)
+    except TooComplex:
+        return UNKNOWN
 
 
 @contextmanager

@@ -81,23 +81,23 @@ class _Tracer(Evaluator):
         statement, plan = frame.statement, plan_of(frame.statement.form)
         read = [frame.names.get(statement.slots[slot]) for slot in statement.form.reads]
         if not reader.check(statement, plan, read).is_sound:
-            raise LoweringError(f"the statement on line {self._line()} calls what is not known", self.index)
+            raise LoweringError(f"the statement on line {self.line} calls what is not known", self.index)
         # With nothing remembered, a recursion that the analysis saw to be endless would run until the limit.
         if not has_error(each for each in outcome.findings if each.inner or each.code is LIMIT_EXCEEDED):
             values = reader.run(statement, plan, frame)[0]
             if not has_error(frame.findings) and len(self.steps) <= MOST_STEPS:
                 return values
-        raise LoweringError(f"the statement on line {self._line()} has an error, or expands past the limit", self.index)
+        raise LoweringError(f"the statement on line {self.line} has an error, or expands past the limit", self.index)
 
-    def _line(self) -> int:
-        document = self.analysis.document
-        return document.position(document.start(self.index) + document.statements[self.index].code_span()[0])[0] + 1
+    @property
+    def line(self) -> int:
+        return self.analysis.document.line_number(self.index)
 
     def _named(self, name: str, value: Value, known: Value, made: set[Ref]) -> Value:
         """`known` is what the analysis found, which includes what tensor files say."""
         if value is UNKNOWN:
             raise LoweringError(
-                f"the value of `{name}` on line {self._line()} is not known before the graph runs", self.index
+                f"the value of `{name}` on line {self.line} is not known before the graph runs", self.index
             )
         if not isinstance(value, Tensor):
             return value
@@ -126,7 +126,7 @@ class _Tracer(Evaluator):
                 value = tuple(value[at : at + extent] for at in range(0, len(value), extent))
             return self._ref(self._emit(LITERAL, {"value": value[0] if tensor.shape else value[0][0]}, tensor, None))
         if ref is None:
-            raise LoweringError(f"a value on line {self._line()} is not known before the graph runs", self.index)
+            raise LoweringError(f"a value on line {self.line} is not known before the graph runs", self.index)
         return ref
 
     def _emit(

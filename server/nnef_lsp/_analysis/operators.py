@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from nnef_lsp._analysis.formulas import COMPARISONS, MOST_BITS
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, Poly, all_of, any_of, at_least, equal, negate
 from nnef_lsp._ops.values import Tensor, Value
 
@@ -27,7 +28,6 @@ BINARY_OPERATIONS = {
     "==": "eq",
     "!=": "ne",
 }
-MOST_BITS = 256
 LONGEST_ARRAY = 10_000_000
 
 _PLAIN: dict[str, Callable[[Any, Any], Any]] = {
@@ -38,12 +38,6 @@ _PLAIN: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
-}
-_ORDERINGS: dict[str, Callable[[Dim, Dim], Condition]] = {
-    "<": lambda left, right: at_least(right, left + 1),
-    "<=": lambda left, right: at_least(right, left),
-    ">": lambda left, right: at_least(left, right + 1),
-    ">=": at_least,
 }
 _INTEGER = re.compile(r"-?[0-9]{1,70}")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?")
@@ -112,8 +106,8 @@ def _on_sequences(sign: str, left: Value, right: Value) -> Value:
 
 
 def _on_symbols(sign: str, left: Dim, right: Dim, facts: Facts, floors: bool) -> Value:
-    if sign in _ORDERINGS:
-        return _decided(_ORDERINGS[sign](left, right), facts)
+    if sign in COMPARISONS:
+        return _decided(COMPARISONS[sign](left, right), facts)
     if sign == "^":
         return left**right if isinstance(right, int) and 0 <= right <= MOST_BITS else UNKNOWN
     if sign != "/":

@@ -10,14 +10,15 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from nnef_lsp._analysis.call_obstacles import CallJudge
-from nnef_lsp._analysis.diagnostics import Diagnostic, Related, counted
+from nnef_lsp._analysis.diagnostics import Diagnostic, Related
 from nnef_lsp._analysis.model import Analyzer
 from nnef_lsp._analysis.obstacles import Obstacle, differs, rejects
 from nnef_lsp._analysis.reporting import report
 from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._analysis.spelling_obstacles import Span, called_fragments, spelling_obstacles
+from nnef_lsp._analysis.spelling_obstacles import Span, spelling_obstacles
 from nnef_lsp._analysis.state import Outcome
 from nnef_lsp._codes.portability import TARGET_DIFFERS, TARGET_REJECTS
+from nnef_lsp._ops.checks import counted
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Statement
@@ -113,7 +114,7 @@ def _around_graph(analysis: Analysis, target: str) -> _Found:
     statements, outline, body = analysis.document.statements, analysis.outline, analysis.body
     assert outline.graph is not None
     forms = {statement.form for statement in statements[body.start : body.stop]} if outline.fragments else ()
-    used = called_fragments(analysis, frozenset(name for form in forms for name in form.calls))
+    used = analysis.definitions.reached_from(frozenset(name for form in forms for name in form.calls))
     owners = {index: block.name for block in outline.fragments for index in range(block.header, block.last + 1)}
     for index in (*range(body.start), *range(body.stop, len(statements))):
         name = owners.get(index)
@@ -196,7 +197,7 @@ def _call_of(analysis: Analysis, index: int, operation: str) -> tuple[int, Span 
     statements = analysis.document.statements
     candidates = [index]
     if operation not in statements[index].form.calls:
-        used = called_fragments(analysis, statements[index].form.calls)
+        used = analysis.definitions.reached_from(statements[index].form.calls)
         candidates = [at for block in analysis.outline.fragments if block.name in used for at in block.body]
         candidates = [at for at in candidates if operation in statements[at].form.calls]
     # Of several calls in fragments, only the graph's statement is sure to be involved.

@@ -256,8 +256,7 @@ def _origins(analysis: Analysis, entry: Entry) -> Iterator[Related]:
 
 
 def _whole_statement(document: Document, index: int, message: str) -> Related:
-    start, end = document.statements[index].code_span()
-    return Related(document.start(index) + start, document.start(index) + end, message)
+    return Related(*document.code_span(index), message)
 
 
 def _with_suggestion(analysis: Analysis, index: int, name: str, found: Diagnostic) -> Diagnostic:

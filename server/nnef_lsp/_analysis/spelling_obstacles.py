@@ -36,17 +36,6 @@ def is_misread_name(name: str) -> bool:
     return name.startswith(_TRACT_LITERAL_PREFIXES)
 
 
-def called_fragments(analysis: Analysis, names: frozenset[str]) -> set[str]:
-    """The fragments of the file among `names`, and all that they call."""
-    fragments = analysis.definitions.fragments
-    found: set[str] = set()
-    pending = set(names)
-    while fresh := (pending & fragments.keys()) - found:
-        found |= fresh
-        pending = {name for each in fresh for name in fragments[each].calls}
-    return found
-
-
 def spelling_obstacles(
     analysis: Analysis, index: int, target: str, fragment: Fragment | None = None, is_run: bool = True
 ) -> Iterator[tuple[Span, Obstacle]]:

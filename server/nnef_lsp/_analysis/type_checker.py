@@ -8,7 +8,7 @@ from nnef_lsp._analysis.binding import bind
 from nnef_lsp._analysis.checker import Checked
 from nnef_lsp._analysis.conformance import spelling_faults
 from nnef_lsp._analysis.definitions import Definitions
-from nnef_lsp._analysis.diagnostics import Finding, counted
+from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.expression_types import ExpressionChecker
 from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.plans import plan_of, unwrapped
@@ -30,6 +30,7 @@ from nnef_lsp._analysis.types import (
 from nnef_lsp._codes.language import INVALID_ASSIGNMENT, MISPLACED_OPERATION, TYPE_MISMATCH, UNKNOWN_GENERIC_TYPE
 from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
+from nnef_lsp._ops.checks import counted
 from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._syntax.tree import Argument, Array, Assignment, Call, Expression, Name, Tuple, Type, Word
 

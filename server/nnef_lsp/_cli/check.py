@@ -6,7 +6,6 @@ import argparse
 import sys
 from pathlib import Path
 
-from nnef_lsp._analysis.diagnostics import counted
 from nnef_lsp._analysis.settings import TARGETS
 from nnef_lsp._cli.errors import UsageError
 from nnef_lsp._cli.options import add_model_options, check_names, open_analysed, settings_of
@@ -21,6 +20,7 @@ from nnef_lsp._cli.report import (
     tally,
 )
 from nnef_lsp._container import ModelError, TextError, find_models
+from nnef_lsp._ops.checks import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,12 +10,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from nnef_lsp._analysis.diagnostics import Diagnostic, counted, did_you_mean
+from nnef_lsp._analysis.diagnostics import Diagnostic, did_you_mean
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._cli.options import UsageError, add_model_options, load
 from nnef_lsp._cli.report import Report, diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.terminal import printable, progress_bar
 from nnef_lsp._container import Model
+from nnef_lsp._ops.checks import counted
 from nnef_lsp._runtime import sizes, summary
 from nnef_lsp._runtime.array_files import read_array, read_npz, write_npz
 from nnef_lsp._runtime.elements import Array

@@ -71,12 +71,8 @@ def _cost_json(cost: Cost) -> dict[str, Any]:
     return {name: _formula(value) for name, value in cost._asdict().items()}
 
 
-def _line(analysis: Analysis, index: int) -> int:
-    document = analysis.document
-    return document.position(document.start(index) + document.statements[index].code_span()[0])[0] + 1
-
-
 def _json(analysis: Analysis, options: argparse.Namespace) -> dict[str, Any]:
+    line = analysis.document.line_number
     # A symbol that only an assumption has stays in `requires` where it cannot be solved away.
     required = sorted({name for each in analysis.requires for name in symbols_of(each.condition)})
     found: dict[str, Any] = {
@@ -91,7 +87,7 @@ def _json(analysis: Analysis, options: argparse.Namespace) -> dict[str, Any]:
     if options.cost:
         found["statements"] = [
             {
-                "line": _line(analysis, index),
+                "line": line(index),
                 "tensors": list(analysis.assigned(index)),
                 "cost": _cost_json(statement_cost(analysis, index)),
             }
@@ -101,7 +97,10 @@ def _json(analysis: Analysis, options: argparse.Namespace) -> dict[str, Any]:
         plan = memory_plan(analysis)
         tensors = [
             {"name": each.name, "offset": _formula(offset), "size": _formula(each.size)}
-            | {"first_line": _line(analysis, each.first), "last_line": _line(analysis, each.last)}
+            | {
+                "first_line": line(each.first),
+                "last_line": line(each.last),
+            }
             for each, offset in plan.placements
         ]
         found["plan"] = {"size": _formula(plan.size), "tensors": tensors, "unplaced": plan.unplaced}
@@ -109,6 +108,7 @@ def _json(analysis: Analysis, options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _print_text(analysis: Analysis, options: argparse.Namespace) -> None:
+    line = analysis.document.line_number
     _table(
         "Tensors", ((name, tensor.type or "unknown", show_shape(tensor.shape)) for name, tensor in analysis.tensors())
     )
@@ -125,14 +125,23 @@ def _print_text(analysis: Analysis, options: argparse.Namespace) -> None:
     )
     if options.cost:
         costs = [
-            (f"{_line(analysis, at)}", ", ".join(analysis.assigned(at)), *map(show, statement_cost(analysis, at)[:3]))
+            (
+                f"{line(at)}",
+                ", ".join(analysis.assigned(at)),
+                *map(show, statement_cost(analysis, at)[:3]),
+            )
             for at in analysis.body
         ]
         _table("Cost of each statement", [("line", "tensors", *_COST_TITLES[:3]), *costs])
     if options.plan:
         plan = memory_plan(analysis)
         places = [
-            (each.name, f"{_line(analysis, each.first)}-{_line(analysis, each.last)}", show(each.size), show(offset))
+            (
+                each.name,
+                f"{line(each.first)}-{line(each.last)}",
+                show(each.size),
+                show(offset),
+            )
             for each, offset in plan.placements
         ]
         unplaced = [(name, "", "unknown", "not in the buffer") for name in plan.unplaced]
@@ -143,7 +152,7 @@ def _print_text(analysis: Analysis, options: argparse.Namespace) -> None:
 
 
 def _lines(analysis: Analysis, indices: Sequence[int]) -> str:
-    numbers = ", ".join(str(_line(analysis, index)) for index in indices[:_MOST_LINES])
+    numbers = ", ".join(str(analysis.document.line_number(index)) for index in indices[:_MOST_LINES])
     more = f" and {len(indices) - _MOST_LINES} more" if len(indices) > _MOST_LINES else ""
     return f"{'line' if len(indices) == 1 else 'lines'} {numbers}{more}" if indices else ""
 

@@ -9,7 +9,7 @@ from nnef_lsp._analysis.lowered import LITERAL
 from nnef_lsp._analysis.outline import Block
 from nnef_lsp._analysis.portability import written_shape
 from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._analysis.spelling_obstacles import called_fragments, spelling_obstacles
+from nnef_lsp._analysis.spelling_obstacles import spelling_obstacles
 from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
 from nnef_lsp._export.translation import INPUTS, Translation
 from nnef_lsp._ops.registry import lookup
@@ -55,7 +55,7 @@ class Keeping:
         is_declaration = len(lines) == 1 and lines[0].operation in (*INPUTS, "variable")
         if is_declaration and self._is_redeclared(index, lines[0].arguments["shape"]):
             return False
-        called = called_fragments(analysis, statement.form.calls)
+        called = analysis.definitions.reached_from(statement.form.calls)
         has_body = any(analysis.definitions.fragments[name].body is not None for name in called)
         is_flat = not has_body and beyond_flat_syntax(root.value) is None
         if not self._is_standard:
@@ -89,21 +89,21 @@ class Keeping:
         analysis = self._analysis
         blocks = analysis.outline.fragments
         entries = analysis.quant.statements if analysis.quant and self._target == "khronos" else ()
-        quantizers = called_fragments(analysis, frozenset(name for entry in entries for name in entry.form.calls))
+        quantizers = analysis.definitions.reached_from(name for entry in entries for name in entry.form.calls)
         if not self._flatten:
             return {
                 block.header
                 for block in blocks
                 if not block.body
                 or block.name in quantizers
-                or self._unportable.isdisjoint(called_fragments(analysis, frozenset([block.name])))
+                or self._unportable.isdisjoint(analysis.definitions.reached_from(frozenset([block.name])))
             }
         lines = [line for lines in self._translation.lines.values() for line in lines]
         needed = quantizers | ({block.name for block in blocks if not block.body} & {line.operation for line in lines})
         if self._target == "tract" and not self._is_standard:
             bodies = {line.arguments["body"] for line in lines if line.operation == SCAN}
             kept = {name for index in self.statements for name in called_by(analysis.document.statements[index])}
-            needed |= called_fragments(analysis, frozenset({_PROPERTIES, *bodies, *kept}))
+            needed |= analysis.definitions.reached_from(frozenset({_PROPERTIES, *bodies, *kept}))
         return {block.header for block in blocks if block.name in needed}
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from nnef_lsp._analysis.diagnostics import Diagnostic, Related, counted
+from nnef_lsp._analysis.diagnostics import Diagnostic, Related
 from nnef_lsp._analysis.lowering import LoweringError, lower
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._codes.language import TRACT_DIALECT
@@ -20,6 +20,7 @@ from nnef_lsp._export.sizes import Symbols, check_resolvable, symbols_for, with_
 from nnef_lsp._export.text import GraphText
 from nnef_lsp._export.translation import Translation, Variable
 from nnef_lsp._export.weights import File, all_steps, nested_files, tensor_files
+from nnef_lsp._ops.checks import counted
 
 _MOST_RELATED = 8
 
@@ -89,8 +90,7 @@ def _refusals(analysis: Analysis, reasons: list[tuple[int, str]]) -> list[Diagno
     document = analysis.document
     places: dict[str, dict[tuple[int, int], None]] = {}
     for index, reason in reasons:
-        start, end = document.statements[index].code_span()
-        places.setdefault(reason, {})[document.start(index) + start, document.start(index) + end] = None
+        places.setdefault(reason, {})[document.code_span(index)] = None
     found = []
     for reason, (first, *others) in places.items():
         message = reason + (f" (and in {counted(len(others), 'more place')})" if others else "")

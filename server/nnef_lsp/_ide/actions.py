@@ -10,7 +10,7 @@ from nnef_lsp._analysis.model import Analyzer
 from nnef_lsp._analysis.reporting import report
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._ide.cursor import at, document_of
-from nnef_lsp._ide.edits import Edit, code_span, difference
+from nnef_lsp._ide.edits import Edit, difference
 from nnef_lsp._ide.fixes.catalogue import proposals
 from nnef_lsp._ide.fixes.safe import apply_safe_fixes
 from nnef_lsp._ide.refactorings.assertion import assert_shape
@@ -112,7 +112,7 @@ def _diagnostics_in(analysis: Analysis, start: int, end: int, in_quant: bool) ->
 def _rewrites(analysis: Analysis, offset: int) -> Iterator[Action]:
     document = analysis.document
     index = document.index_at(offset)
-    if document.position(offset)[0] < document.position(code_span(document, index)[0])[0]:
+    if document.position(offset)[0] < document.position(document.code_span(index)[0])[0]:
         return
     cursor = at(analysis, offset)
     for title, edits in (

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from nnef_lsp._analysis.cost import graph_cost
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import show, symbol
-from nnef_lsp._ide.edits import code_span
 from nnef_lsp._ide.wording import measure, shortened, sizes_text
 
 _MOST_CONDITIONS = 6
@@ -23,7 +22,7 @@ class Lens(NamedTuple):
 def code_lenses(analysis: Analysis) -> list[Lens]:
     if analysis.outline.graph is None:
         return []
-    offset = code_span(analysis.document, analysis.outline.graph.header)[0]
+    offset = analysis.document.code_span(analysis.outline.graph.header)[0]
     # With an error some shapes are unknown, and figures made of the rest would mislead.
     titles = [] if analysis.has_errors else [_sizes(analysis), _cost(analysis)]
     return [Lens(offset, "Run", runs=True), *(Lens(offset, title) for title in titles if title)]

@@ -59,12 +59,6 @@ def line_end(document: Document) -> str:
     return found[0] if found else "\n"
 
 
-def code_span(document: Document, index: int) -> tuple[int, int]:
-    """The absolute span of a statement without its comments."""
-    start, end = document.statements[index].code_span()
-    return document.start(index) + start, document.start(index) + end
-
-
 def indentation(document: Document, offset: int) -> str:
     line = document.line(document.position(offset)[0])
     return line[: len(line) - len(line.lstrip(" \t"))]
@@ -72,7 +66,7 @@ def indentation(document: Document, offset: int) -> str:
 
 def lines_above(document: Document, index: int, lines: Iterable[str]) -> Edit:
     """Puts lines directly above a statement, which moves to a line of its own if it shares one."""
-    start = code_span(document, index)[0]
+    start = document.code_span(index)[0]
     indent = indentation(document, start)
     gap = line_end(document) + indent
     text = "".join(line + gap for line in lines)
@@ -89,7 +83,7 @@ def lines_at_top(document: Document, lines: Iterable[str]) -> Edit:
 
 def lines_below(document: Document, index: int, lines: Iterable[str]) -> Edit:
     """Puts lines below a statement and the comment that trails it."""
-    gap = line_end(document) + indentation(document, code_span(document, index)[0])
+    gap = line_end(document) + indentation(document, document.code_span(index)[0])
     end = document.start(index) + len(document.statements[index].text.rstrip("\r\n"))
     return Edit(end, end, "".join(gap + line for line in lines) + (gap if _shares_line(document, index) else ""))
 
@@ -100,13 +94,13 @@ def trailing_comment(document: Document, index: int, comment: str) -> Edit:
     A line holds one of them, and it must come before any remark. A further one goes inside, before the `;`.
     """
     statement = document.statements[index]
-    start, end = code_span(document, index)
+    start, end = document.code_span(index)
     gap = line_end(document) + indentation(document, start)
     rest = statement.text[end - document.start(index) :]
     if rest.lstrip().startswith("#:"):
         return Edit(end - 1, end - 1, f"  {comment}{gap}")
     if _shares_line(document, index):
-        following = code_span(document, index + 1)[0]
+        following = document.code_span(index + 1)[0]
         return Edit(end, following, f"  {comment}{gap}")
     return Edit(end, end, f"  {comment}")
 

@@ -8,7 +8,6 @@ from typing import Any
 from nnef_lsp._analysis.diagnostics import Diagnostic
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import show_shape
-from nnef_lsp._ide.edits import code_span
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Statement
 
@@ -83,7 +82,7 @@ def _sources(analysis: Analysis, index: int) -> dict[str, int]:
 def _node(analysis: Analysis, index: int, is_output: bool) -> dict[str, Any]:
     document = analysis.document
     statement = document.statements[index]
-    start, end = code_span(document, index)
+    start, end = document.code_span(index)
     is_input = not statement.form.calls.isdisjoint(analysis.dialect.input_operations)
     return {
         "id": str(index),

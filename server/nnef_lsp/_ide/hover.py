@@ -78,7 +78,7 @@ def _of_symbol(analysis: Analysis, cursor: Cursor) -> str:
         facts.append(f"In {', '.join(axes[:3])}{f' and {len(axes) - 3} more' * (len(axes) > 3)}")
     needed = [each for each in analysis.requires if name in symbols_of(each.condition)]
     for condition, statements in needed[:_MOST_LISTED]:
-        lines = [str(hover_tensors.line_of(analysis, index)) for index in statements[:4]]
+        lines = [str(analysis.document.line_number(index)) for index in statements[:4]]
         where = f"line{'s' * (len(lines) > 1)} {', '.join(lines)}{', …' * (len(statements) > len(lines))}"
         facts.append(f"Needs {code(show(condition))}{f' ({where})' if lines else ''}")
     meaning = f"A symbol: a size that is not fixed, and at least {analysis.dialect.least_size}."

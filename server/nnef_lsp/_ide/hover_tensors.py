@@ -12,7 +12,6 @@ from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._analysis.types import ANY
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
 from nnef_lsp._ide.cursor import Cursor
-from nnef_lsp._ide.edits import code_span
 from nnef_lsp._ide.fragments import has_fixed_ranks
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.markdown import block, bullets, code, escaped, paragraphs, prose
@@ -34,10 +33,6 @@ _MOST_FILES = 3
 
 Statistics: TypeAlias = Mapping[str, Any]
 """`shape`, `dtype`, `min`, `max`, `mean` and `seconds`, as a run reports them."""
-
-
-def line_of(analysis: Analysis, index: int) -> int:
-    return analysis.document.position(code_span(analysis.document, index)[0])[0] + 1
 
 
 def of_tensor(analysis: Analysis, cursor: Cursor, run: Mapping[str, Statistics]) -> str:
@@ -87,7 +82,7 @@ def _making(analysis: Analysis, index: int, name: str, tensor: Tensor) -> str:
 
 def _place(analysis: Analysis, index: int) -> str:
     tree = analysis.document.statements[index].form.tree
-    line = f"line {line_of(analysis, index)}"
+    line = f"line {analysis.document.line_number(index)}"
     if isinstance(tree, Assignment) and isinstance(tree.value, Call):
         return f"{code(tree.value.name.text)} on {line}"
     return line

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from nnef_lsp._analysis.contracts import shape_of
 from nnef_lsp._analysis.inspection import scopes_of
 from nnef_lsp._analysis.outline import Block
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import show
 from nnef_lsp._ide.mentions import mentions
-from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._ops.values import Shape
 from nnef_lsp._syntax.comments import ShapeComment, directives
 from nnef_lsp._syntax.lexer import scan
 from nnef_lsp._syntax.statement import Statement
@@ -35,17 +36,13 @@ def inlay_hints(analysis: Analysis, start: int, end: int) -> list[Hint]:
     for index in _common(analysis.body, asked):
         statement, base = document.statements[index], document.start(index)
         for (name, offset), value in zip(_targets(statement), analysis.outcome(index).values, strict=False):
-            if (shape := _shape_of(value)) is not None and not _is_given(statement, name):
+            if (shape := shape_of(value)) is not None and not _is_given(statement, name):
                 hints.append(Hint(base + offset, *_label((shape,))))
     return [hint for hint in hints if start <= hint.offset <= end]
 
 
 def _common(first: range, second: range) -> range:
     return range(max(first.start, second.start), min(first.stop, second.stop))
-
-
-def _shape_of(value: Value) -> Shape | None:
-    return value.shape if isinstance(value, Tensor) else None
 
 
 def _in_fragment(analysis: Analysis, block: Block, asked: range) -> Iterator[Hint]:
@@ -59,7 +56,7 @@ def _in_fragment(analysis: Analysis, block: Block, asked: range) -> Iterator[Hin
     for index in indices:
         statement = document.statements[index]
         for name, offset in _targets(statement):
-            found = dict.fromkeys(_shape_of(scope.get(name)) for scope in scopes)
+            found = dict.fromkeys(shape_of(scope.get(name)) for scope in scopes)
             shapes = tuple(shape for shape in found if shape is not None)
             if len(shapes) == len(found) and last[name] == index and not _is_given(statement, name):
                 yield Hint(document.start(index) + offset, *_label(shapes))

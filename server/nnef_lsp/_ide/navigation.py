@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._ide.cursor import Cursor, Resolver, at, document_of
-from nnef_lsp._ide.edits import code_span
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._syntax.document import Document
@@ -134,9 +133,9 @@ def _statements_with(document: Document, name: str) -> list[int]:
 
 def _of_symbol(analysis: Analysis, cursor: Cursor) -> list[Location]:
     if cursor.owner is None and (tensor := implicit_input(analysis, cursor.name)):
-        return [Location(*code_span(analysis.document, analysis.inputs[tensor]))]
+        return [Location(*analysis.document.code_span(analysis.inputs[tensor]))]
     found = occurrences(analysis, cursor)
-    starts = {index: code_span(analysis.document, index)[0] for index in analysis.inputs.values()}
+    starts = {index: analysis.document.code_span(index)[0] for index in analysis.inputs.values()}
     in_inputs = {each for each in found if each.start > starts.get(each.statement, each.start)}
     best = min(found, key=lambda each: (not each.defines, each not in in_inputs, each.start), default=cursor)
     return [Location(best.start, best.end)]

@@ -11,7 +11,6 @@ from nnef_lsp._analysis.outline import Block
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import show_shape
 from nnef_lsp._ide.cursor import Resolver, at, document_of, nodes_at
-from nnef_lsp._ide.edits import code_span
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ide.wording import letters_in_order
 from nnef_lsp._syntax.document import Document
@@ -84,7 +83,7 @@ def _blocks(analysis: Analysis) -> list[Block]:
 
 
 def _block_span(document: Document, block: Block) -> Span:
-    return code_span(document, block.header)[0], code_span(document, block.last)[1]
+    return document.code_span(block.header)[0], document.code_span(block.last)[1]
 
 
 def _block_symbol(analysis: Analysis, block: Block) -> Symbol:
@@ -104,7 +103,7 @@ def _declared_symbols(analysis: Analysis) -> Iterator[Symbol]:
     for index in analysis.outline.extensions:
         for cursor in resolver.names_in(index):
             if cursor.defines:
-                yield Symbol(cursor.name, "symbol", "", *code_span(analysis.document, index), cursor.start, cursor.end)
+                yield Symbol(cursor.name, "symbol", "", *analysis.document.code_span(index), cursor.start, cursor.end)
 
 
 def _parameters(analysis: Analysis, block: Block) -> Iterator[Symbol]:
@@ -151,7 +150,7 @@ def _entries(analysis: Analysis) -> Iterator[Symbol]:
         for key in mentions(statement, True)[:1]:
             if key.role == "quantized" and key.name.strip():
                 detail = ", ".join(statement.form.calls)
-                yield Symbol(key.name, "tensor", detail, *code_span(document, index), base + key.start, base + key.end)
+                yield Symbol(key.name, "tensor", detail, *document.code_span(index), base + key.start, base + key.end)
 
 
 def folding_ranges(analysis: Analysis, in_quant: bool = False) -> list[Fold]:
@@ -162,7 +161,7 @@ def folding_ranges(analysis: Analysis, in_quant: bool = False) -> list[Fold]:
         folds += [_body_fold(document, block) for block in _blocks(analysis)]
         if extensions := analysis.outline.extensions:
             run = [index for position, index in enumerate(extensions) if index == extensions[0] + position]
-            first, last = code_span(document, run[0])[0], code_span(document, run[-1])[1]
+            first, last = document.code_span(run[0])[0], document.code_span(run[-1])[1]
             folds.append(Fold(document.position(first)[0], document.position(last)[0], "imports"))
     for index, statement in enumerate(document.statements):
         code = statement.text.strip()
@@ -180,7 +179,7 @@ def _body_fold(document: Document, block: Block) -> Fold:
 
 def _statement_folds(document: Document, index: int) -> Iterator[Fold]:
     statement, base = document.statements[index], document.start(index)
-    start, end = code_span(document, index)
+    start, end = document.code_span(index)
     above = [token for token in statement.tokens() if token.kind == "comment" and base + token.start < start]
     lines = [document.position(base + token.start)[0] for token in above]
     for _, run in groupby(enumerate(lines), key=lambda pair: pair[1] - pair[0]):
@@ -203,7 +202,7 @@ def selection_ranges(analysis: Analysis, offset: int, in_quant: bool = False) ->
         if not in_quant and (block := analysis.outline.block_at(index)):
             spans.append(_block_span(document, block))
             if block.body:
-                spans.append((code_span(document, block.body[0])[0], code_span(document, block.body[-1])[1]))
+                spans.append((document.code_span(block.body[0])[0], document.code_span(block.body[-1])[1]))
     nested: list[Span] = []
     for start, end in sorted(set(spans), key=lambda span: (span[0] - span[1], span[0])):
         if start <= offset <= end and (not nested or (nested[-1][0] <= start and end <= nested[-1][1])):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnef_lsp._analysis.diagnostics import counted
 from nnef_lsp._analysis.lowered import Program, Ref, Step
 from nnef_lsp._codes import run as codes
+from nnef_lsp._ops.checks import counted
 from nnef_lsp._runtime import plan
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import Fault

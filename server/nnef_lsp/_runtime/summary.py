@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from nnef_lsp._analysis.diagnostics import counted
+from nnef_lsp._ops.checks import counted
 from nnef_lsp._runtime.sizes import shown
 from nnef_lsp._runtime.trial import Trial
 

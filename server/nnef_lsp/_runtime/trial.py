@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnef_lsp._analysis.diagnostics import Diagnostic, counted, did_you_mean
+from nnef_lsp._analysis.diagnostics import Diagnostic, did_you_mean
 from nnef_lsp._analysis.lowered import Program, Step
 from nnef_lsp._analysis.lowering import LoweringError, lower
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._analysis.suppression import Suppression
 from nnef_lsp._codes import run as codes
 from nnef_lsp._container import Model
+from nnef_lsp._ops.checks import counted
 from nnef_lsp._runtime import memory, plan
 from nnef_lsp._runtime.elements import Array, dtype_name
 from nnef_lsp._runtime.executor import Executor
@@ -106,7 +107,7 @@ def attempt(
     except Stopped as stop:
         ending.append(stop.fault)
     except MemoryError:
-        line = _line(analysis, program.steps[done].statement)
+        line = analysis.document.line_number(program.steps[done].statement)
         raise Refusal(f"the run ran out of memory on line {line}; smaller sizes may help") from None
     seconds = perf_counter() - started
 
@@ -149,8 +150,9 @@ def _check_memory(analysis: Analysis, program: Program, request: Request, is_arc
     if count > limit:
         at = f" with {shown(analysis.settings.sizes)}" if analysis.settings.sizes else ""
         room = f"{memory.in_units(limit)} {'is free' if request.memory_limit is None else 'is the limit'}"
+        line = analysis.document.line_number(statement)
         raise Refusal(
-            f"the run would need about {memory.in_units(count)} on line {_line(analysis, statement)}{at}, and {room}; "
+            f"the run would need about {memory.in_units(count)} on line {line}{at}, and {room}; "
             "run at smaller sizes, or raise the limit with `--memory-limit`"
         )
 
@@ -188,15 +190,9 @@ def _notes(analysis: Analysis, sources: Sources, seed: int) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _line(analysis: Analysis, statement: int) -> int:
-    document = analysis.document
-    return document.position(document.start(statement) + document.statements[statement].code_span()[0])[0] + 1
-
-
 def _placed(analysis: Analysis, fault: Fault) -> Diagnostic:
-    offset = analysis.document.start(fault.statement)
-    start, end = analysis.document.statements[fault.statement].code_span()
-    return Diagnostic(fault.code, fault.code.severity, fault.message, offset + start, offset + end, fault.help)
+    start, end = analysis.document.code_span(fault.statement)
+    return Diagnostic(fault.code, fault.code.severity, fault.message, start, end, fault.help)
 
 
 def _as_configured(analysis: Analysis, faults: list[Fault]) -> list[Diagnostic]:

@@ -141,6 +141,15 @@ class Document:
         """The statement whose text holds the offset: the last at the end of the text, and 0 if there are none."""
         return max(min(self._starts.count_up_to(offset), len(self.statements)) - 1, 0)
 
+    def code_span(self, index: int) -> tuple[int, int]:
+        """The offsets of a statement without its comments."""
+        start, end = self.statements[index].code_span()
+        return self.start(index) + start, self.start(index) + end
+
+    def line_number(self, index: int) -> int:
+        """The line on which a statement's code starts, counted from 1 as messages do."""
+        return self.position(self.code_span(index)[0])[0] + 1
+
     def _line_starts(self) -> Offsets:
         if self._lines is None:
             # A pattern that starts with one fixed character is searched for several times as fast.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from nnef_lsp._analysis.diagnostics import Diagnostic
 from nnef_lsp._ide.cursor import document_of
-from nnef_lsp._ide.edits import Edit, code_span, indentation, line_end
+from nnef_lsp._ide.edits import Edit, indentation, line_end
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.trials import Draft
 
@@ -35,5 +35,5 @@ def _close_body(draft: Draft, index: int, diagnostic: Diagnostic) -> Iterator[Pr
     document, block = draft.document, draft.analysis.outline.block_at(index)
     if block and block.header == index and block.close is None and document.text[diagnostic.start] == "{":
         end = document.start(block.last) + len(document.statements[block.last].text.rstrip("\r\n"))
-        brace = line_end(document) + indentation(document, code_span(document, index)[0]) + "}"
+        brace = line_end(document) + indentation(document, document.code_span(index)[0]) + "}"
         yield Proposal("Insert `}`", [Edit(end, end, brace)])

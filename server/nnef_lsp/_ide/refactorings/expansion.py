@@ -13,7 +13,7 @@ from nnef_lsp._analysis.plans import unwrapped
 from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._analysis.types import contains
 from nnef_lsp._ide.cursor import Cursor, nodes_at
-from nnef_lsp._ide.edits import Edit, applied, code_span, indentation, line_end, lines_above, node_span
+from nnef_lsp._ide.edits import Edit, applied, indentation, line_end, lines_above, node_span
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ide.trials import Draft, Trial
 from nnef_lsp._ide.writing import fresh_name
@@ -102,7 +102,7 @@ class _Expansion:
                 *node_span(document, self.index, self.call), outcome if len(results) == 1 else f"({outcome})"
             )
             return [lines_above(document, self.index, self.lines), replaced]
-        start, end = code_span(document, self.index)
+        start, end = document.code_span(self.index)
         remarks = [
             each.text
             for each in self.statement.tokens()
