@@ -6,7 +6,7 @@ name assigned there. A diagnostic that nobody expects is a failure too.
 
 import re
 
-from nnef_lsp._analysis.model import analyse_text
+from nnef_lsp._analysis.analyzer import analyse_text
 from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._dims import show, show_shape
 

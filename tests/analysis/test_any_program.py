@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import pytest
 
-from nnef_lsp._analysis.cost import graph_cost
-from nnef_lsp._analysis.lowering import LoweringError, _Tracer, lower
-from nnef_lsp._analysis.model import analyse_text
+from nnef_lsp._analysis.analyzer import analyse_text
 from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._insight.cost import graph_cost
+from nnef_lsp._ir.lowering import LoweringError, _Tracer, lower
 from tests.analysis.programs import Writer, mutated
 from tests.analysis.support import analysed, requires, whole_file
 from tests.analysis.test_cases import blocks

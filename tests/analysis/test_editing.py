@@ -6,10 +6,10 @@ import re
 
 import pytest
 
-from nnef_lsp._analysis import statements
-from nnef_lsp._analysis.fragment_checks import FragmentChecks
-from nnef_lsp._analysis.model import Analyzer, analyse_text
+from nnef_lsp._analysis.analyzer import Analyzer, analyse_text
+from nnef_lsp._analysis.evaluate import statement_outcomes as statements
 from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._dims import z3_questions
 from nnef_lsp._syntax.document import Document
 from tests.analysis.support import requires, whole_file

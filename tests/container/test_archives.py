@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from nnef_lsp._analysis.files import check_container
+from nnef_lsp._analysis.evaluate.tensor_file_checks import check_container
 from nnef_lsp._container import ModelError, ScanCancelled, open_model, tar_stream
 from tests.container.files import GRAPH, floats, link, tar, tensor, write
 

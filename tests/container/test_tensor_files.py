@@ -4,7 +4,7 @@ import struct
 import numpy as np
 import pytest
 
-from nnef_lsp._analysis.files import check_variable
+from nnef_lsp._analysis.evaluate.tensor_file_checks import check_variable
 from nnef_lsp._container import ModelError, open_model
 from nnef_lsp._container.arrays import decode, encode, read_tensor_file
 from nnef_lsp._ops.values import Tensor

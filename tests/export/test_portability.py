@@ -2,7 +2,7 @@
 
 import pytest
 
-from nnef_lsp._analysis.model import Analyzer, analyse_text
+from nnef_lsp._analysis.analyzer import Analyzer, analyse_text
 from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._syntax.document import Document
 from tests.export.models import EXTENSIONS, TRACT, diagnostics, graph, write_model

@@ -3,9 +3,9 @@
 from textwrap import dedent, indent
 from typing import NamedTuple
 
-from nnef_lsp._analysis.definitions import Files
-from nnef_lsp._analysis.model import Analyzer
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.analyzer import Analyzer
+from nnef_lsp._analysis.definitions.file_scope import Files
 from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._syntax.document import Document
 

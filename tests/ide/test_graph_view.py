@@ -1,7 +1,7 @@
 import json
 
 from nnef_lsp._cli.main import main
-from nnef_lsp._ide.graph_view import graph_view
+from nnef_lsp._insight.graph_view import graph_view
 from tests.ide.marked import TRACT, graph, marked
 
 TEXT = graph("""

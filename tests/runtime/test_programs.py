@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from nnef_lsp._analysis.model import analyse_text
+from nnef_lsp._analysis.analyzer import analyse_text
 from nnef_lsp._container.arrays import encode
 from nnef_lsp._ops.registry import lookup, operation_names
 from nnef_lsp._runtime.binding import parameters_of
 from nnef_lsp._runtime.kernels import find_kernel
-from nnef_lsp._runtime.plan import SOURCES
+from nnef_lsp._runtime.preflight import SOURCES
 from nnef_lsp._runtime.trial import Request, attempt
 from tests.runtime.cases import Draw, as_graph, assert_same, by_kernel, by_peer
 from tests.runtime.models import TRACT, graph

@@ -1,7 +1,7 @@
 import pytest
 
-from nnef_lsp._analysis.cost import graph_cost
 from nnef_lsp._dims import show
+from nnef_lsp._insight.cost import graph_cost
 from tests.tract.cases import ATTENTION, OTHERS, RUNNABLE
 from tests.tract.harness import analyse, clean, marks, shape
 

@@ -1,7 +1,7 @@
 import pytest
 
-from nnef_lsp._analysis.cost import graph_cost
 from nnef_lsp._dims import show
+from nnef_lsp._insight.cost import graph_cost
 from nnef_lsp._ops.tract.scan import scan_name
 from tests.tract.harness import analyse, clean, marks, shape
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.form_facts import plan_of
+from nnef_lsp._analysis.definitions.fragments import SCAN, Fragment, called_by
 from nnef_lsp._analysis.diagnostics import Spot
-from nnef_lsp._analysis.evaluator import Evaluator
-from nnef_lsp._analysis.file_checks import called_fragments
-from nnef_lsp._analysis.fragment_calls import Expansion
-from nnef_lsp._analysis.fragments import SCAN, Fragment, called_by
-from nnef_lsp._analysis.frames import Frame, Site
+from nnef_lsp._analysis.evaluate.evaluator import Evaluator
+from nnef_lsp._analysis.evaluate.fragment_calls import Expansion
+from nnef_lsp._analysis.evaluate.frames import Frame, Site
+from nnef_lsp._analysis.evaluate.patterns import Matcher
+from nnef_lsp._analysis.evaluate.statement_outcomes import Statements
+from nnef_lsp._analysis.graph.document_checks import called_fragments
 from nnef_lsp._analysis.limits import deep_recursion
-from nnef_lsp._analysis.patterns import Matcher
-from nnef_lsp._analysis.plans import plan_of
-from nnef_lsp._analysis.proofs import prove
-from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._analysis.statements import Statements
+from nnef_lsp._analysis.sizes.proofs import prove
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
 from nnef_lsp._ops.effect import Effect
 from nnef_lsp._ops.registry import Operation

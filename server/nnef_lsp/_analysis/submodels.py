@@ -11,7 +11,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, substitute, symbol, symbols_of
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
 
 if TYPE_CHECKING:
-    from nnef_lsp._analysis.result import Analysis
+    from nnef_lsp._analysis.analysis import Analysis
 
 
 class Submodels:

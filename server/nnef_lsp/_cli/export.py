@@ -6,7 +6,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from nnef_lsp._analysis.model import reanalyse
+from nnef_lsp._analysis.analyzer import reanalyse
 from nnef_lsp._analysis.settings import TARGETS
 from nnef_lsp._cli.options import UsageError, add_model_options, load
 from nnef_lsp._cli.report import Report, diagnostics_json, print_diagnostics

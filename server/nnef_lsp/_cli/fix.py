@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from nnef_lsp._analysis.model import Analyzer
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.analyzer import Analyzer
 from nnef_lsp._cli.writing import write_atomically
 from nnef_lsp._container import Model
 from nnef_lsp._ide.fixes.catalogue import safe_proposal

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nnef_lsp._cli.options import add_model_options, load
-from nnef_lsp._ide.graph_view import graph_view
+from nnef_lsp._insight.graph_view import graph_view
 
 _FAULT_COLOURS = {"error": "red", "warning": "orange"}
 _LONGEST_LINE = 200

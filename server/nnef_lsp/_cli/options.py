@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from nnef_lsp._analysis.model import analyse_model
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.analyzer import analyse_model
 from nnef_lsp._analysis.settings import DIALECTS, Settings, settings_for
 from nnef_lsp._cli.errors import UsageError
 from nnef_lsp._cli.terminal import progress_bar

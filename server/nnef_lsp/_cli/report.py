@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic
-from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._cli.terminal import paint, printable
 from nnef_lsp._codes.files import NOT_UTF8
 from nnef_lsp._container import Model, TextError

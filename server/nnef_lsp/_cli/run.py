@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._analysis.diagnostics import Diagnostic, did_you_mean
-from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._cli.options import UsageError, add_model_options, load
 from nnef_lsp._cli.report import Report, diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.terminal import printable, progress_bar

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from nnef_lsp._analysis.cost import Cost, graph_cost, statement_cost
-from nnef_lsp._analysis.memory_plan import memory_plan
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._cli.options import add_model_options, load
 from nnef_lsp._cli.report import (
     OUTPUT_FORMATS,
@@ -24,6 +22,8 @@ from nnef_lsp._cli.report import (
 from nnef_lsp._cli.terminal import paint, printable
 from nnef_lsp._container import TextError
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape, symbols_of
+from nnef_lsp._insight.cost import Cost, graph_cost, statement_cost
+from nnef_lsp._insight.memory_plan import memory_plan
 
 _COST_TITLES = ("parameters", "multiply-adds", "activation bytes", "peak bytes")
 _WIDEST_COLUMN = 60

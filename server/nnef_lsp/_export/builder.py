@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol, cast
 
-from nnef_lsp._analysis.lowered import LITERAL, Ref
-from nnef_lsp._analysis.obstacles import obstacle_of, shape_of
 from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly
 from nnef_lsp._export.refusal import Refused
+from nnef_lsp._ir.graph import LITERAL, Ref
 from nnef_lsp._ops.effect import Host
 from nnef_lsp._ops.registry import apply, lookup
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.tree import Group, Type
+from nnef_lsp._targets.obstacles import obstacle_of, shape_of
 
 Rewrite = Callable[..., Value]
 """Takes the builder and then the arguments by name. One that serves several operations takes `operation` between."""

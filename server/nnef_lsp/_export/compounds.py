@@ -6,10 +6,10 @@ from functools import partial, reduce
 from itertools import accumulate
 from typing import Any
 
-from nnef_lsp._analysis.obstacles import LOCAL_NORMALIZATIONS, REDUCTIONS, shape_of
 from nnef_lsp._dims import Dim, Poly
 from nnef_lsp._export.builder import Builder, Rewrites, pairs
 from nnef_lsp._ops.values import Value
+from nnef_lsp._targets.obstacles import LOCAL_NORMALIZATIONS, REDUCTIONS, shape_of
 
 COMPOUNDS = Rewrites()
 Ints = tuple[Any, ...]

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from nnef_lsp._analysis.lowered import LITERAL, Ref
-from nnef_lsp._analysis.obstacles import LOCAL_NORMALIZATIONS, POOLS, shape_of
 from nnef_lsp._export.builder import Builder, Rewrites, flattened, map_items, pairs, type_of, with_defaults
 from nnef_lsp._export.compounds import Ints
 from nnef_lsp._export.from_tract_layers import LAYERS, as_type, broadcast_to
 from nnef_lsp._export.refusal import Refused
+from nnef_lsp._ir.graph import LITERAL, Ref
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.tree import Group, Type
+from nnef_lsp._targets.obstacles import LOCAL_NORMALIZATIONS, POOLS, shape_of
 
 _READINGS = Rewrites(LAYERS)
 """Each takes `result`, what is known of the call's first result, beside the arguments."""

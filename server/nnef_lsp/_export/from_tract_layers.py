@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from nnef_lsp._analysis.lowered import Ref
-from nnef_lsp._analysis.obstacles import shape_of
 from nnef_lsp._export.builder import Builder, Rewrites, type_of
 from nnef_lsp._export.compounds import Ints
 from nnef_lsp._export.refusal import Refused
+from nnef_lsp._ir.graph import Ref
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.tree import Group
+from nnef_lsp._targets.obstacles import shape_of
 
 LAYERS = Rewrites()
 

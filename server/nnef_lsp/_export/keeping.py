@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.conformance import beyond_flat_syntax
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.fragments import SCAN, called_by
 from nnef_lsp._analysis.diagnostics import Finding
-from nnef_lsp._analysis.fragments import SCAN, called_by
-from nnef_lsp._analysis.lowered import LITERAL
 from nnef_lsp._analysis.outline import Block
-from nnef_lsp._analysis.portability import written_shape
-from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._analysis.spelling_obstacles import spelling_obstacles
+from nnef_lsp._analysis.static.spelling_rules import beyond_flat_syntax
 from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
 from nnef_lsp._export.translation import INPUTS, Translation
+from nnef_lsp._ir.graph import LITERAL
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._syntax.tree import Assignment, Call, Comprehension, walk
+from nnef_lsp._targets.portability import written_shape
+from nnef_lsp._targets.spelling_obstacles import spelling_obstacles
 
 _PROPERTIES = "tract_core_properties"
 

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._analysis.diagnostics import Diagnostic, Related
-from nnef_lsp._analysis.lowering import LoweringError, lower
-from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._codes.language import TRACT_DIALECT
 from nnef_lsp._codes.portability import NOT_EXPORTABLE
 from nnef_lsp._container import Model
@@ -20,6 +19,7 @@ from nnef_lsp._export.sizes import Symbols, check_resolvable, symbols_for, with_
 from nnef_lsp._export.text import GraphText
 from nnef_lsp._export.translation import Translation, Variable
 from nnef_lsp._export.weights import File, all_steps, nested_files, tensor_files
+from nnef_lsp._ir.lowering import LoweringError, lower
 from nnef_lsp._ops.checks import counted
 
 _MOST_RELATED = 8

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from itertools import count
 
-from nnef_lsp._analysis.spelling_obstacles import is_misread_name
 from nnef_lsp._container import file_name_of
 from nnef_lsp._syntax.tree import KEYWORDS
+from nnef_lsp._targets.spelling_obstacles import is_misread_name
 
 
 class Names:

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any, NamedTuple
 
-from nnef_lsp._analysis.formulas import condition_at
-from nnef_lsp._analysis.lowered import Program
-from nnef_lsp._analysis.model import reanalyse
-from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._analysis.spelling_obstacles import is_misread_name
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.analyzer import reanalyse
+from nnef_lsp._analysis.definitions.comment_values import condition_at
 from nnef_lsp._dims import Dim, Facts, Poly, at_least, substitute, symbol, symbols_of
 from nnef_lsp._dims.conditions import Comparison, Junction
 from nnef_lsp._export.builder import flattened
 from nnef_lsp._export.refusal import ExportError, Untranslatable
+from nnef_lsp._ir.graph import Program
+from nnef_lsp._targets.spelling_obstacles import is_misread_name
 
 
 class Symbols(NamedTuple):

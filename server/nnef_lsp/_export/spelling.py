@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from itertools import product
 
-from nnef_lsp._analysis.lowered import LITERAL, Ref
 from nnef_lsp._dims import UNKNOWN, Dim, Poly
 from nnef_lsp._dims.polynomial import Atom, Extremum, Quotient, Symbol
 from nnef_lsp._export.builder import Line
 from nnef_lsp._export.refusal import Refused
+from nnef_lsp._ir.graph import LITERAL, Ref
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.literals import quote, spell_name

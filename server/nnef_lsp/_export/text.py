@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from nnef_lsp._analysis.conformance import beyond_flat_syntax
-from nnef_lsp._analysis.preamble import FRAGMENTS, OPERATORS
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.preamble import FRAGMENTS, OPERATORS
+from nnef_lsp._analysis.static.spelling_rules import beyond_flat_syntax
 from nnef_lsp._dims import symbol
 from nnef_lsp._export.builder import Line
 from nnef_lsp._export.keeping import Keeping

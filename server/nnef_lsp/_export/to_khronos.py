@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from nnef_lsp._analysis.obstacles import REGIONS, shape_of
 from nnef_lsp._export.builder import Builder, Doubt, Line, Rewrite, Rewrites
 from nnef_lsp._export.compounds import COMPOUNDS, slice_ranges
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._ops.values import Value
+from nnef_lsp._targets.obstacles import REGIONS, shape_of
 
 _REWRITES = Rewrites(COMPOUNDS)
 

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from itertools import zip_longest
 from typing import Any
 
-from nnef_lsp._analysis.lowered import LITERAL, Ref
-from nnef_lsp._analysis.obstacles import REDUCTIONS, shape_of
 from nnef_lsp._dims import Dim, Poly, product
 from nnef_lsp._export.builder import Builder, Doubt, Line, Rewrite, Rewrites, flattened, pairs, type_of, with_defaults
 from nnef_lsp._export.compounds import COMPOUNDS, Ints, slice_ranges
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.spelling import Product
 from nnef_lsp._export.to_tract_windows import WINDOWS, restated
+from nnef_lsp._ir.graph import LITERAL, Ref
 from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._targets.obstacles import REDUCTIONS, shape_of
 
 _REWRITES = Rewrites(COMPOUNDS | WINDOWS)
 _DATUM_TYPES = {"scalar": "f32", "integer": "i64", "logical": "bool"}

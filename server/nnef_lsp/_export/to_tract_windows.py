@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from math import prod
 from typing import Any
 
-from nnef_lsp._analysis.obstacles import padding_of, shape_of
 from nnef_lsp._dims import Dim
 from nnef_lsp._export.builder import Builder, Rewrites, flattened, pairs, type_of
 from nnef_lsp._export.compounds import Ints
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._targets.obstacles import padding_of, shape_of
 
 WINDOWS = Rewrites()
 Padding = list[tuple[Any, Any]]

@@ -6,10 +6,8 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from nnef_lsp._analysis.lowered import LITERAL, Program, Ref, Step
-from nnef_lsp._analysis.obstacles import shape_of
-from nnef_lsp._analysis.quantization import key_of
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.graph.quant_checks import key_of
 from nnef_lsp._dims import Poly, TooComplex, substitute
 from nnef_lsp._export.builder import Builder, Line, flattened, map_items, type_of
 from nnef_lsp._export.from_tract import from_tract, literal
@@ -19,8 +17,10 @@ from nnef_lsp._export.sizes import Symbols
 from nnef_lsp._export.to_khronos import Khronos
 from nnef_lsp._export.to_tract import Tract
 from nnef_lsp._export.unrolling import unrolled
+from nnef_lsp._ir.graph import LITERAL, Program, Ref, Step
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.tree import Group
+from nnef_lsp._targets.obstacles import shape_of
 
 INPUTS = ("external", "tract_core_external")
 

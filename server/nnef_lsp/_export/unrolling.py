@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from nnef_lsp._analysis.lowered import Program
-from nnef_lsp._analysis.obstacles import shape_of
 from nnef_lsp._export.builder import Builder
 from nnef_lsp._export.refusal import Refused
+from nnef_lsp._ir.graph import Program
 from nnef_lsp._ops.values import Value
 from nnef_lsp._runtime.kernels.recurrent import body_name
+from nnef_lsp._targets.obstacles import shape_of
 
 MOST_STEPS = 200_000
 

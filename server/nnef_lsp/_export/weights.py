@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from nnef_lsp._analysis.lowered import Program, Step
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._container import Model, ModelError, TensorHeader, file_name_of
 from nnef_lsp._container.arrays import decode, encode
 from nnef_lsp._container.model import GRAPH, QUANT, Data
 from nnef_lsp._export.refusal import ExportError
 from nnef_lsp._export.translation import Variable
+from nnef_lsp._ir.graph import Program, Step
 from nnef_lsp._runtime.quantized import Format, formats_in, linear_format
 
 File = tuple[str, tuple[Data, ...]]

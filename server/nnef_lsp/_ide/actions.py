@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.analyzer import Analyzer
 from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic
-from nnef_lsp._analysis.model import Analyzer
-from nnef_lsp._analysis.reporting import report
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.report.rendering import report
 from nnef_lsp._ide.cursor import at, document_of
 from nnef_lsp._ide.edits import Edit, difference
 from nnef_lsp._ide.fixes.catalogue import proposals

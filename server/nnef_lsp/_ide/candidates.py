@@ -8,11 +8,11 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from nnef_lsp._analysis.fragments import SCAN, Fragment
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.fragments import SCAN, Fragment
 from nnef_lsp._analysis.inspection import local_types, scopes_of
 from nnef_lsp._analysis.outline import Block
-from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._analysis.types import ANY
+from nnef_lsp._analysis.static.types import ANY
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.markdown import block, paragraphs
 from nnef_lsp._ide.mentions import mentions

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from nnef_lsp._analysis.cost import graph_cost
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._dims import show, symbol
 from nnef_lsp._ide.wording import measure, shortened, sizes_text
+from nnef_lsp._insight.cost import graph_cost
 
 _MOST_CONDITIONS = 6
 

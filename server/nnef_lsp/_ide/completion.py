@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._analysis.outline import Block
-from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._codes import all_codes
 from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._ide import candidates, glossary

@@ -6,8 +6,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._analysis.outline import Block
-from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._ide.mentions import Mention, Written, mentions
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.tract.scan import scan_name

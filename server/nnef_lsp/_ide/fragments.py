@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.fragments import Fragment
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.fragments import Fragment
 
 
 def fragment_around(analysis: Analysis, index: int) -> Fragment | None:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-from nnef_lsp._analysis.activations import tensor_bytes
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.evaluate.origins import origin
 from nnef_lsp._analysis.inspection import local_types, scopes_of
-from nnef_lsp._analysis.origins import origin
-from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._analysis.types import ANY
+from nnef_lsp._analysis.static.types import ANY
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
 from nnef_lsp._ide.cursor import Cursor
 from nnef_lsp._ide.fragments import has_fixed_ranks
@@ -25,6 +24,7 @@ from nnef_lsp._ide.wording import (
     tensor_text,
     value_text,
 )
+from nnef_lsp._insight.activations import tensor_bytes
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.literals import literal_value, spell_name
 from nnef_lsp._syntax.tree import Assignment, Call, Literal, QuantEntry

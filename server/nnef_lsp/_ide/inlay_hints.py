@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from nnef_lsp._analysis.contracts import shape_of
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.contracts import shape_of
 from nnef_lsp._analysis.inspection import scopes_of
 from nnef_lsp._analysis.outline import Block
-from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import show
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ops.values import Shape

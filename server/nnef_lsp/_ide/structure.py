@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._analysis.outline import Block
-from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import show_shape
 from nnef_lsp._ide.cursor import Resolver, at, document_of, nodes_at
 from nnef_lsp._ide.mentions import mentions

@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import starmap
 
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.analyzer import Analyzer
 from nnef_lsp._analysis.diagnostics import Diagnostic
-from nnef_lsp._analysis.model import Analyzer
-from nnef_lsp._analysis.reporting import report
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.report.rendering import report
 from nnef_lsp._dims import UNKNOWN, Always
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._ide.edits import Edit, Shift, applied

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams, JsonRpcRequestCancelled
 
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._container import ModelError, ScanCancelled
 from nnef_lsp._ide.code_lens import accepted_sizes

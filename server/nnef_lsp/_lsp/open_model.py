@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from nnef_lsp._analysis.definitions import Files
-from nnef_lsp._analysis.model import Analyzer, submodels_of
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.analyzer import Analyzer, submodels_of
+from nnef_lsp._analysis.definitions.file_scope import Files
 from nnef_lsp._analysis.settings import Settings, settings_for
 from nnef_lsp._container import Model, ModelError
 from nnef_lsp._container.folder import FolderModel

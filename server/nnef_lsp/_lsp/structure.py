@@ -9,7 +9,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
 
 from nnef_lsp._ide import structure, tokens
-from nnef_lsp._ide.graph_view import graph_view
+from nnef_lsp._insight.graph_view import graph_view
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.assistance import LINES_OF_A_FEW_SCREENS
 from nnef_lsp._lsp.commands import uri_in

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from nnef_lsp._analysis.lowered import LITERAL, Program, Ref, Step
 from nnef_lsp._codes import run as codes
-from nnef_lsp._runtime import plan
+from nnef_lsp._ir.graph import LITERAL, Program, Ref, Step
+from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.binding import as_array, call
 from nnef_lsp._runtime.elements import Array, dtype_name, dtype_named, type_name
 from nnef_lsp._runtime.faults import Fault, Stopped, named
@@ -28,8 +28,8 @@ class Executor:
     def __init__(self, program: Program, sources: Sources) -> None:
         self._program = program
         self._sources = sources
-        self._releases = plan.releases(program)
-        self._constants = plan.constants(program) if program.dialect == "tract" else set()
+        self._releases = preflight.releases(program)
+        self._constants = preflight.constants(program) if program.dialect == "tract" else set()
         self._quantized = QuantizedTypes(sources.formats if program.dialect == "tract" else {})
 
     def run(self, inputs: Mapping[str, Array], observe: Observer | None = None) -> dict[str, Array]:
@@ -52,7 +52,7 @@ class Executor:
 
     def _perform(self, step: Step, values: dict[Ref, Array]) -> list[Array]:
         try:
-            if step.operation in plan.SOURCES:
+            if step.operation in preflight.SOURCES:
                 [ref] = step.results
                 array = values[ref] if ref in values else self._sources.array(step)
                 self._quantized.note_source(ref, array)
@@ -65,7 +65,7 @@ class Executor:
             raise Stopped(Fault(codes.INDEX_OUT_OF_RANGE, step.statement, message)) from None
         except (KernelError, ValueError, TypeError, IndexError, ArithmeticError) as error:
             # NumPy's own refusals count: a kernel does not repeat the checks that the analysis has made.
-            shapes = ", ".join(str(list(values[ref].shape)) for ref in plan.reads(step)[:4])
+            shapes = ", ".join(str(list(values[ref].shape)) for ref in preflight.reads(step)[:4])
             message = f"`{step.operation}` failed{f' on {shapes}' if shapes else ''}: {str(error).strip(' .')}"
             raise Stopped(Fault(codes.FAILED_OPERATION, step.statement, message)) from None
 
@@ -126,6 +126,6 @@ def _has_shape(array: Array, shape: tuple[Any, ...] | None) -> bool:
 def _with_arrays(value: Any, values: Mapping[Ref, Array]) -> Any:
     if isinstance(value, Ref):
         return values[value]
-    if isinstance(value, tuple) and next(plan.refs_in(value), None):
+    if isinstance(value, tuple) and next(preflight.refs_in(value), None):
         return tuple(_with_arrays(item, values) for item in value)
     return value

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnef_lsp._analysis.lowered import Program, Ref, Step
 from nnef_lsp._codes import run as codes
+from nnef_lsp._ir.graph import Program, Ref, Step
 from nnef_lsp._ops.checks import counted
-from nnef_lsp._runtime import plan
+from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import Fault
 
@@ -85,7 +85,7 @@ class Expectations:
 
     def __init__(self, program: Program, expected: Mapping[str, Array], tolerance: Tolerance) -> None:
         self._program, self._expected, self._tolerance = program, expected, tolerance
-        self._tensors = plan.named_tensors(program)
+        self._tensors = preflight.named_tensors(program)
         self._keys: dict[Ref, list[str]] = {}
         self._candidates: dict[str, list[tuple[float, Match]]] = {}
         self._by_name: dict[str, Match] = {}
@@ -112,7 +112,7 @@ class Expectations:
             if len(closest) < _MOST_CANDIDATES or distance < closest[-1][0]:
                 match = Match(key, ref.name, "value", compare(array, self._expected[key], self._tolerance))
                 # Data that were read, and a tensor that has its own array, are no guess for one that differs.
-                if match.agrees or (step.operation not in plan.SOURCES and ref not in self._keys):
+                if match.agrees or (step.operation not in preflight.SOURCES and ref not in self._keys):
                     closest[:] = sorted([*closest, (distance, match)], key=lambda it: it[0])[:_MOST_CANDIDATES]
 
     def matches(self) -> list[Match]:
@@ -141,7 +141,7 @@ class Expectations:
         spoilt: set[Ref] = set()
         faults = []
         for step in self._program.steps:
-            if not spoilt.isdisjoint(plan.reads(step)):
+            if not spoilt.isdisjoint(preflight.reads(step)):
                 spoilt.update(step.results)
             for ref in step.results:
                 if ref in differing and ref not in spoilt:
@@ -167,5 +167,5 @@ class Expectations:
         found = set(refs)
         for step in reversed(self._program.steps):
             if not found.isdisjoint(step.results):
-                found.update(plan.reads(step))
+                found.update(preflight.reads(step))
         return found

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from nnef_lsp._analysis.lowered import Ref
 from nnef_lsp._codes import Code
+from nnef_lsp._ir.graph import Ref
 
 
 class Fault(NamedTuple):

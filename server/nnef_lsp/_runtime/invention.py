@@ -9,8 +9,8 @@ from zlib import crc32
 
 import numpy as np
 
-from nnef_lsp._analysis.lowered import Program, Ref, Step
-from nnef_lsp._runtime import plan
+from nnef_lsp._ir.graph import Program, Ref, Step
+from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, DType
 from nnef_lsp._runtime.kernels.products import parse_expression
 from nnef_lsp._runtime.kernels.recurrent import body_name
@@ -38,7 +38,15 @@ class Role(NamedTuple):
 
 
 _POSITIVE = Role(positive=True)
-_MOVING = plan.REARRANGING | {"cast", "tract_core_cast", "slice", "tile", "split", "unstack", "tract_core_broadcast"}
+_MOVING = preflight.REARRANGING | {
+    "cast",
+    "tract_core_cast",
+    "slice",
+    "tile",
+    "split",
+    "unstack",
+    "tract_core_broadcast",
+}
 _MOVING |= {"gather", "tract_core_gather", "concat", "stack", "pad", "<literal>"}
 _KEEPING_SIGN = {"add", "add_n", "mul", "div", "min", "sum_reduce", "mean_reduce", "max_reduce", "min_reduce"}
 _KEEPING_SIGN |= {"matmul", "linear", "conv", "tract_core_einsum", "box", "avg_pool", "max_pool", "relu", "abs"}
@@ -130,18 +138,18 @@ def _passed_back(step: Step, role: Role, roles: dict[Ref, Role]) -> Iterator[tup
                 if isinstance(entry, tuple):
                     yield entry[1], roles.get(step.body.inputs[body_name(step.body.inputs, entry[0])], Role())
     elif step.body:
-        for argument, parameter in zip(plan.refs_in(arguments[0]), step.body.inputs.values(), strict=False):
+        for argument, parameter in zip(preflight.refs_in(arguments[0]), step.body.inputs.values(), strict=False):
             yield argument, roles.get(parameter, Role())
 
 
 def roles_in(program: Program) -> dict[Ref, Role]:
     roles: dict[Ref, Role] = {}
-    for step in reversed(list(plan.all_steps(program))):
+    for step in reversed(list(preflight.all_steps(program))):
         role = Role()
         for ref in step.results:
             role = role.merged(roles.get(ref, role))
         for value, wanted in (*_demands(step), *_passed_back(step, role, roles)):
-            for ref in plan.refs_in(value):
+            for ref in preflight.refs_in(value):
                 roles[ref] = wanted.merged(roles.get(ref, wanted))
     return roles
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from math import prod
 from pathlib import Path
 
-from nnef_lsp._analysis.lowered import Program, Ref
-from nnef_lsp._runtime import plan
+from nnef_lsp._ir.graph import Program, Ref
+from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.sources import declared_dtype
 
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
@@ -27,11 +27,11 @@ def needed(program: Program, kept: Collection[str] = (), *, weights_at_once: boo
     variables = [step.results[0] for step in program.steps if step.operation == "variable"]
     alive = sum(map(_bytes, variables)) if weights_at_once else 0
     peak = (alive, program.steps[0].statement if program.steps else 0)
-    for step, released in zip(program.steps, plan.releases(program), strict=True):
+    for step, released in zip(program.steps, preflight.releases(program), strict=True):
         made = sum(map(_bytes, step.results))
         alive += made
         # Most kernels hold one more array of the size of their result while they work.
-        working = 0 if step.operation in plan.SOURCES | plan.REARRANGING else made
+        working = 0 if step.operation in preflight.SOURCES | preflight.REARRANGING else made
         working += needed(step.body)[0] if step.body else 0
         if alive + working > peak[0]:
             peak = (alive + working, step.statement)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nnef_lsp._analysis.lowered import Ref, Step
-from nnef_lsp._runtime import plan
+from nnef_lsp._ir.graph import Ref, Step
+from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, DType, converted
 from nnef_lsp._runtime.kernels.elementwise import round_half_away
 from nnef_lsp._runtime.kernels.registry import aligned
@@ -110,14 +110,14 @@ class QuantizedTypes:
     ) -> list[Array]:
         if not self._by_name:
             return compute(step, values)
-        coded = {ref: self._by_tensor[ref] for ref in plan.reads(step) if ref in self._by_tensor}
+        coded = {ref: self._by_tensor[ref] for ref in preflight.reads(step) if ref in self._by_tensor}
         declared = [self._by_name.get(ref.name or "") for ref in step.results]
         if step.operation in _ON_INTEGERS or not (coded or any(declared)):
             results = compute(step, values)
             for ref, array in zip(step.results, results, strict=False):
                 self.note_source(ref, array)
             return results
-        reals = {ref: coded[ref].decoded(values[ref]) if ref in coded else values[ref] for ref in plan.reads(step)}
+        reals = {ref: coded[ref].decoded(values[ref]) if ref in coded else values[ref] for ref in preflight.reads(step)}
         if step.operation == "conv":
             input, filter, bias = (step.arguments[name] for name in ("input", "filter", "bias"))
             if input in coded and filter in coded and bias in reals and reals[bias].dtype.kind == "i":

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from nnef_lsp._analysis.model import reanalyse
-from nnef_lsp._analysis.result import Analysis
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.analyzer import reanalyse
 from nnef_lsp._codes.run import FAILED_OPERATION
 from nnef_lsp._dims import Dim, Facts, bind, equal, evaluate, show_shape, symbol
 from nnef_lsp._runtime.elements import Array

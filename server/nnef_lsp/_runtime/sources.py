@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nnef_lsp._analysis.lowered import Program, Ref, Step
 from nnef_lsp._container import Model, TensorHeader
 from nnef_lsp._container.arrays import decode
 from nnef_lsp._container.model import Data
-from nnef_lsp._runtime import plan
+from nnef_lsp._ir.graph import Program, Ref, Step
+from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, DType, dtype_named
 from nnef_lsp._runtime.faults import Refusal
 from nnef_lsp._runtime.quantized import Format, formats_in, linear_format
@@ -62,7 +62,7 @@ class Sources:
 
     def array(self, step: Step) -> Array:
         [ref] = step.results
-        if step.operation in plan.INPUTS:
+        if step.operation in preflight.INPUTS:
             self.provenance.made_up_inputs[ref.name or step.operation] = None
             return self._made_up(ref, f"input {ref.name}", is_input=True)
         label = step.arguments["label"]
@@ -98,7 +98,9 @@ class Sources:
     def _unpacked(self) -> dict[str, tuple[TensorHeader, Data]]:
         """An archive is quick to read only once through, so its tensors wait here. A folder's are read in turn."""
         assert self._model is not None
-        labels = [step.arguments["label"] for step in plan.all_steps(self._program) if step.operation == "variable"]
+        labels = [
+            step.arguments["label"] for step in preflight.all_steps(self._program) if step.operation == "variable"
+        ]
         found = self._model.read_tensors(filter(self._has_file, labels))
         return {label: (header, data) for label, header, data in found}
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nnef_lsp._analysis.lowered import Ref, Step
 from nnef_lsp._codes import run as codes
-from nnef_lsp._runtime import plan
+from nnef_lsp._ir.graph import Ref, Step
+from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, dtype_name, widened
 from nnef_lsp._runtime.faults import Fault
 
@@ -92,7 +92,9 @@ class Watcher:
     def see(self, step: Step, results: list[Array], seconds: float) -> None:
         self._unreported_seconds += seconds
         for ref, array in zip(step.results, results, strict=True):
-            same_items = step.operation in plan.REARRANGING and self._spreads.get(next(iter(plan.reads(step)), ref))
+            same_items = step.operation in preflight.REARRANGING and self._spreads.get(
+                next(iter(preflight.reads(step)), ref)
+            )
             spread = self._spreads[ref] = same_items or spread_of(array)
             if spread.has_infinity:
                 self._follow_infinity(step, ref, array)
@@ -105,16 +107,18 @@ class Watcher:
                 self._unreported_seconds = 0.0
 
     def _follow_nan(self, step: Step, ref: Ref, array: Array) -> None:
-        maker = next((self._nan_makers[read] for read in plan.reads(step) if read in self._nan_makers), step)
+        maker = next((self._nan_makers[read] for read in preflight.reads(step) if read in self._nan_makers), step)
         self._nan_makers[ref] = maker
         if ref.name and not any(fault.code is codes.NOT_A_NUMBER for fault in self.faults):
             message = f"`{ref.name}` is NaN{_where(np.isnan(array))}"
             self.faults.append(Fault(codes.NOT_A_NUMBER, step.statement, message, self._cause(maker)))
 
     def _follow_infinity(self, step: Step, ref: Ref, array: Array) -> None:
-        makers = [self._infinity_makers[read] for read in plan.reads(step) if read in self._infinity_makers]
-        steps = [step, *(plan.all_steps(step.body) if step.body else ())]
-        is_given = step.operation in plan.SOURCES or any(_has_infinity(tuple(it.arguments.values())) for it in steps)
+        makers = [self._infinity_makers[read] for read in preflight.reads(step) if read in self._infinity_makers]
+        steps = [step, *(preflight.all_steps(step.body) if step.body else ())]
+        is_given = step.operation in preflight.SOURCES or any(
+            _has_infinity(tuple(it.arguments.values())) for it in steps
+        )
         maker = next(filter(None, makers), None if makers or is_given else step)
         self._infinity_makers[ref] = maker
         if maker and ref.name and not any(fault.code is codes.NEW_INFINITY for fault in self.faults):
@@ -123,11 +127,11 @@ class Watcher:
             self.faults.append(Fault(codes.NEW_INFINITY, step.statement, message, self._cause(maker) + limit))
 
     def _cause(self, maker: Step) -> str:
-        if maker.operation in plan.SOURCES:
+        if maker.operation in preflight.SOURCES:
             return "it is in the data that were read"
         ranges = [
             f"{f'`{ref.name}`' if ref.name else 'an argument'} from {spread.low:.4g} to {spread.high:.4g}"
-            for ref in list(dict.fromkeys(plan.reads(maker)))[:3]
+            for ref in list(dict.fromkeys(preflight.reads(maker)))[:3]
             if (spread := self._spreads.get(ref))
         ]
         return f"`{maker.operation}` made it" + (f", given {' and '.join(ranges)}" if ranges else "")

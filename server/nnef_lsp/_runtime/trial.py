@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._analysis.diagnostics import Diagnostic, did_you_mean
-from nnef_lsp._analysis.lowered import Program, Step
-from nnef_lsp._analysis.lowering import LoweringError, lower
-from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._analysis.suppression import Suppression
+from nnef_lsp._analysis.report.suppression import Suppression
 from nnef_lsp._codes import run as codes
 from nnef_lsp._container import Model
+from nnef_lsp._ir.graph import Program, Step
+from nnef_lsp._ir.lowering import LoweringError, lower
 from nnef_lsp._ops.checks import counted
-from nnef_lsp._runtime import memory, plan
+from nnef_lsp._runtime import memory, preflight
 from nnef_lsp._runtime.elements import Array, dtype_name
 from nnef_lsp._runtime.executor import Executor
 from nnef_lsp._runtime.expectations import Expectations, Match, Tolerance
@@ -79,7 +79,7 @@ def attempt(
         program = lower(analysis)
     except LoweringError as error:
         return Trial(sizes, [_unlowered(analysis, error)], "unsupported")
-    if missing := plan.missing_kernels(program):
+    if missing := preflight.missing_kernels(program):
         return Trial(sizes, [_placed(analysis, fault) for fault in missing], "unsupported")
     _check_kept(program, request)
     _check_memory(analysis, program, request, model is not None and model.is_archive)
@@ -137,7 +137,7 @@ def _unlowered(analysis: Analysis, error: LoweringError) -> Diagnostic:
 
 
 def _check_kept(program: Program, request: Request) -> None:
-    names = plan.named_tensors(program) if request.keep else {}
+    names = preflight.named_tensors(program) if request.keep else {}
     for name in request.keep:
         if name not in names:
             close = did_you_mean(name, names)

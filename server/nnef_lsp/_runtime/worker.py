@@ -8,8 +8,8 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from nnef_lsp._analysis.definitions import Files
-from nnef_lsp._analysis.model import analyse_text, files_of
+from nnef_lsp._analysis.analyzer import analyse_text, files_of
+from nnef_lsp._analysis.definitions.file_scope import Files
 from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._container import Model, ModelError, open_model
 from nnef_lsp._runtime import sizes, summary

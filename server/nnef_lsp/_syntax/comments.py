@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple, TypeAlias
 
-from nnef_lsp._syntax.formulas import AssertionReader, CommentReader, Formula, FormulaError
+from nnef_lsp._syntax.formula_parser import AssertionReader, CommentReader, Formula, FormulaError
 from nnef_lsp._syntax.lexer import NAME, STRING
 from nnef_lsp._syntax.literals import plain_name
 from nnef_lsp._syntax.statement import Statement

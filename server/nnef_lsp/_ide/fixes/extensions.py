@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from nnef_lsp._analysis.definitions.preamble import STANDARD_EXTENSIONS
 from nnef_lsp._analysis.diagnostics import Diagnostic
-from nnef_lsp._analysis.preamble import STANDARD_EXTENSIONS
 from nnef_lsp._ide.cursor import at
 from nnef_lsp._ide.edits import lines_at_top
 from nnef_lsp._ide.fixes.proposal import Proposal

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.diagnostics import Diagnostic, Spot
-from nnef_lsp._analysis.fragments import Fragment
 from nnef_lsp._analysis.inspection import CallInfo, calls_in
-from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import Dim, Poly, exact_quotient, product, symbol
 from nnef_lsp._ide.arguments import item_span, plain_value, written_arguments
 from nnef_lsp._ide.edits import Edit, difference

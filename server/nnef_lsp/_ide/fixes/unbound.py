@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from nnef_lsp._analysis.definitions.comment_values import extent_of, names_in
 from nnef_lsp._analysis.diagnostics import Diagnostic
-from nnef_lsp._analysis.formulas import extent_of, names_in
 from nnef_lsp._dims import Dim, evaluate, symbol
 from nnef_lsp._ide.arguments import written_shape
 from nnef_lsp._ide.cursor import Resolver

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.form_facts import plan_of
 from nnef_lsp._analysis.inspection import scopes_of
-from nnef_lsp._analysis.plans import plan_of
-from nnef_lsp._analysis.result import Analysis
 from nnef_lsp._dims import UNKNOWN, show, symbols_of
 from nnef_lsp._ide.edits import Edit, trailing_comment
 from nnef_lsp._ide.fragments import fragment_around, has_fixed_ranks

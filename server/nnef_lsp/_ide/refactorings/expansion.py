@@ -6,12 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from nnef_lsp._analysis.binding import bind
-from nnef_lsp._analysis.fragments import Fragment
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.form_facts import unwrapped
+from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.inspection import calls_in, local_types
-from nnef_lsp._analysis.plans import unwrapped
-from nnef_lsp._analysis.result import Analysis
-from nnef_lsp._analysis.types import contains
+from nnef_lsp._analysis.static.binding import bind
+from nnef_lsp._analysis.static.types import contains
 from nnef_lsp._ide.cursor import Cursor, nodes_at
 from nnef_lsp._ide.edits import Edit, applied, indentation, line_end, lines_above, node_span
 from nnef_lsp._ide.mentions import mentions

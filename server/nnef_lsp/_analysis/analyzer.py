@@ -1,0 +1,239 @@
+"""Analyses a model: once, or again and again as it is edited."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from copy import copy
+
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.dialect_choice import choose_dialect
+from nnef_lsp._analysis.definitions.file_scope import Definitions, Files
+from nnef_lsp._analysis.definitions.fragments import Fragment, called_by
+from nnef_lsp._analysis.diagnostics import Finding, Placed
+from nnef_lsp._analysis.evaluate.evaluator import Evaluator
+from nnef_lsp._analysis.evaluate.statement_outcomes import Statements
+from nnef_lsp._analysis.evaluate.tensor_file_checks import check_container
+from nnef_lsp._analysis.graph import document_checks
+from nnef_lsp._analysis.graph.graph_checks import GraphChecks
+from nnef_lsp._analysis.graph.incremental import Graph
+from nnef_lsp._analysis.graph.quant_checks import check_entry, key_of
+from nnef_lsp._analysis.limits import deep_recursion
+from nnef_lsp._analysis.outcomes import GraphState
+from nnef_lsp._analysis.outline import Outline, outline_of
+from nnef_lsp._analysis.reanalysis import second_opinions
+from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._analysis.sizes.proofs import prove
+from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
+from nnef_lsp._analysis.submodels import Submodels
+from nnef_lsp._codes.language import INVALID_QUANTIZATION
+from nnef_lsp._container import Inventory, Model
+from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.statement import Statement
+
+__all__ = ["Analyzer", "Files", "analyse_model", "analyse_text", "files_of", "reanalyse", "submodels_of"]
+
+_DEFAULT_SETTINGS = Settings()
+_NO_FILES = Files()
+_DEEPEST_SUBMODELS = 4
+
+
+class Analyzer:
+    """Keeps what still holds from one version of a document to the next. Not thread-safe."""
+
+    def __init__(self, is_second_opinion: bool = False) -> None:
+        self._is_second_opinion = is_second_opinion
+        self._definitions: Definitions | None = None
+        self._graph: Graph | None = None
+        self._proofs: dict[Fragment, list[Placed]] = {}
+        self._entries: dict[tuple[Statement, object], tuple[Finding, ...]] = {}
+        self._keys: tuple[Document | None, list[str | None], frozenset[str]] = (None, [], frozenset())
+        self._others: dict[str, Analyzer] = {}
+
+    def fork(self) -> Analyzer:
+        """An independent copy, for trying an edit."""
+        other = copy(self)
+        other._graph = self._graph and self._graph.fork()
+        other._others = {name: each.fork() for name, each in self._others.items()}
+        return other
+
+    def analyse(
+        self,
+        document: Document,
+        settings: Settings = _DEFAULT_SETTINGS,
+        quant: Document | None = None,
+        files: Files = _NO_FILES,
+    ) -> Analysis:
+        try:
+            with deep_recursion():
+                return self._analyse(document, settings, quant, files)
+        except BaseException:
+            # Half an update must not outlive the failure.
+            self._definitions = self._graph = None
+            raise
+
+    def _analyse(self, document: Document, settings: Settings, quant: Document | None, files: Files) -> Analysis:
+        if quant is not self._keys[0]:
+            keys = [key_of(statement) for statement in quant.statements] if quant else []
+            self._keys = quant, keys, frozenset(filter(None, keys))
+        outline = outline_of(document)
+        dialect = choose_dialect(settings.dialect, document, outline)
+        quantised = self._keys[2] if files.inventory and files.inventory.has_tensors else frozenset()
+        definitions = Definitions(document, outline, dialect, settings, files, quantised, self._definitions)
+        body = outline.graph.body if outline.graph else range(0)
+        graph = self._update(definitions, document.statements[body.start : body.stop])
+        state = graph.snapshot(body.start, definitions)
+        findings = self._file_findings(document, outline, definitions, graph, state, quant)
+        if outline.graph:
+            header, is_closed = document.statements[outline.graph.header], outline.graph.close is not None
+            findings += GraphChecks(graph, state, definitions, header, is_closed).findings()
+        entries = self._quant_findings(quant, graph, state) if quant and outline.graph else []
+        checks = graph.reader.evaluator.checks
+        analysis = Analysis(document, quant, outline, definitions, checks, state, findings, entries)
+        if self._is_second_opinion:
+            return analysis
+
+        def ask(purpose: str, changed: Settings) -> Analysis:
+            return self._others.setdefault(purpose, Analyzer(True)).analyse(document, changed, quant, files)
+
+        return Analysis(document, quant, outline, definitions, checks, state, second_opinions(analysis, ask), entries)
+
+    def _update(self, definitions: Definitions, body: list[Statement]) -> Graph:
+        earlier, graph = self._definitions, self._graph
+        self._definitions = definitions
+        if earlier is None or graph is None or not definitions.agrees_with(earlier):
+            self._proofs, self._entries = {}, {}
+            self._graph = Graph(Statements(Evaluator(definitions, FragmentChecks(definitions, {}))), body)
+            return self._graph
+        if definitions.assumptions != earlier.assumptions:
+            graph.forget_judgement()
+        if definitions.written == earlier.written:
+            graph.update(body)
+            return graph
+        changed = definitions.changed_fragments(earlier)
+        kept = {fragment for name, fragment in definitions.fragments.items() if name not in changed}
+        reports = {
+            fragment: report for fragment, report in graph.reader.evaluator.checks.reports.items() if fragment in kept
+        }
+        self._proofs = {fragment: proof for fragment, proof in self._proofs.items() if fragment in kept}
+        self._entries = {}
+        graph.reader = Statements(Evaluator(definitions, FragmentChecks(definitions, reports)))
+
+        def is_stale(statement: Statement) -> bool:
+            # A new fragment can also be what a misspelt name meant.
+            return not changed.isdisjoint(called_by(statement)) or not all(
+                map(definitions.callee, statement.form.calls)
+            )
+
+        graph.update(body, is_stale)
+        return graph
+
+    def _file_findings(
+        self,
+        document: Document,
+        outline: Outline,
+        definitions: Definitions,
+        graph: Graph,
+        state: GraphState,
+        quant: Document | None,
+    ) -> list[tuple[int, Finding]]:
+        statements = document.statements
+        if document.refusal:
+            return []
+        findings = [*outline.findings, *document_checks.document_faults(statements, outline)]
+        for index in document.census.commented:
+            findings += document_checks.comment_faults(index, statements[index])
+        if definitions.files.inventory and outline.graph:
+            name = getattr(statements[outline.graph.header].form.tree, "name", None)
+            problems = check_container(definitions.files.inventory)
+            findings += [(outline.graph.header, Finding(code, "{0}", name, (message,))) for code, message in problems]
+        placed = [*definitions.problems, *document_checks.unused_assertions(definitions, state.symbols)]
+        if definitions.written:
+            called = document_checks.called_fragments(
+                definitions, (*graph.statements, *(quant.statements if quant else ()))
+            )
+            placed += document_checks.fragment_faults(definitions, called)
+            placed += self._fragment_findings(definitions, graph.reader.evaluator.checks, called)
+        if placed:
+            index_of = {statement: index for index, statement in enumerate(statements[: state.first or None])}
+            findings += [
+                (index_of.get(each.statement) or statements.index(each.statement), each.finding) for each in placed
+            ]
+        return findings
+
+    def _fragment_findings(self, definitions: Definitions, checks: FragmentChecks, called: set[str]) -> list[Placed]:
+        found: list[Placed] = []
+        known = self._proofs
+        self._proofs = {each: known[each] if each in known else prove(each, checks)[0] for each in definitions.written}
+        for fragment in definitions.written:
+            findings = checks.of(fragment).findings
+            is_called = fragment.name in called and definitions.fragments[fragment.name] is fragment
+            if not definitions.dialect.typed and not is_called:
+                # tract never looks at a body that nothing calls.
+                findings = tuple(map(_as_warning, findings))
+            found += (*findings, *self._proofs[fragment])
+        return found
+
+    def _quant_findings(self, quant: Document, graph: Graph, state: GraphState) -> list[tuple[int, Finding]]:
+        findings: list[tuple[int, Finding]] = []
+        earlier, self._entries = self._entries, {}
+        seen: set[str] = set()
+        for index, (statement, name) in enumerate(zip(quant.statements, self._keys[1], strict=True)):
+            if name is None:
+                continue
+            value = state.value(name)
+            is_label = value is None and not graph.labelled.keys().isdisjoint((name, name.lower()))
+            key = (statement, is_label or value)
+            found = earlier.get(key)
+            if found is None:
+                found = check_entry(graph.reader.evaluator, statement, value, is_label)
+            self._entries[key] = found
+            if name in seen:
+                found = (*found, Finding(INVALID_QUANTIZATION, "`{0}` has an entry already", None, (name,), "warning"))
+            seen.add(name)
+            if found:
+                findings += [(index, each) for each in found]
+        return findings
+
+
+def _as_warning(placed: Placed) -> Placed:
+    is_error = placed.finding.level == "error"
+    return placed._replace(finding=placed.finding._replace(severity="warning")) if is_error else placed
+
+
+def analyse_text(
+    text: str, settings: Settings = _DEFAULT_SETTINGS, quant: str | None = None, files: Files = _NO_FILES
+) -> Analysis:
+    entries = None if quant is None else Document.parse(quant, quant=True)
+    return Analyzer().analyse(Document.parse(text), settings, entries, files)
+
+
+def reanalyse(analysis: Analysis, settings: Settings) -> Analysis:
+    return Analyzer().analyse(analysis.document, settings, analysis.quant, analysis.definitions.files)
+
+
+def analyse_model(
+    model: Model,
+    settings: Settings = _DEFAULT_SETTINGS,
+    progress: Callable[[int, int], None] | None = None,
+    depth: int = 0,
+) -> Analysis:
+    document = Document.parse(model.graph_text())
+    files = files_of(model, document, progress, depth=depth)
+    quant = model.quant_text()
+    return Analyzer().analyse(document, settings, None if quant is None else Document.parse(quant, quant=True), files)
+
+
+def files_of(
+    model: Model,
+    document: Document,
+    progress: Callable[[int, int], None] | None = None,
+    cancelled: Callable[[], bool] | None = None,
+    depth: int = 0,
+) -> Files:
+    inventory = model.scan(progress, cancelled)
+    libraries = model.libraries() if outline_of(document).is_library else {}
+    return Files(inventory, libraries, submodels_of(inventory, depth + 1) if depth < _DEEPEST_SUBMODELS else None)
+
+
+def submodels_of(inventory: Inventory, depth: int = 1) -> Submodels:
+    return Submodels(inventory, lambda model: analyse_model(model, Settings(dialect="tract"), depth=depth))

@@ -1,0 +1,1 @@
+"""What the statements of a body are read against: the dialect, extensions, fragments, symbols and assumptions."""

@@ -1,0 +1,95 @@
+"""What follows from the form of an assignment alone. Worked out once, and kept on the form."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from nnef_lsp._analysis.definitions.dialect_choice import TRACT
+from nnef_lsp._syntax.statement import Form, Statement
+from nnef_lsp._syntax.tree import (
+    Assignment,
+    Call,
+    Comprehension,
+    Expression,
+    Literal,
+    Name,
+    Parentheses,
+    Subscript,
+    walk,
+)
+
+_DECLARING = frozenset({"external", "tract_core_external", "variable"})
+
+
+class Plan(NamedTuple):
+    targets: tuple[Name, ...] = ()
+    operation: str = ""
+    """The name in the outermost call, if the right side is a call."""
+    declares: bool = False
+    """Whether a shape comment after it declares its shape."""
+    shareable: bool = False
+    """Whether the types and values in its slots decide its outcome. Not so if names in it refer to one another."""
+    label: int | None = None
+    """The slot of a `variable`'s label, if that is a literal."""
+    unlabelled: tuple[int, ...] = ()
+    """The slots of the other literals."""
+    updates: tuple[Call, ...] = ()
+    symbols: tuple[int, ...] = ()
+    """The slots that introduce a symbol in tract's dialect, unless they are bound."""
+
+
+def plan_of(form: Form) -> Plan:
+    if form.plan is None:
+        form.plan = _plan(form, form.tree) if isinstance(form.tree, Assignment) else Plan()
+    plan: Plan = form.plan
+    return plan
+
+
+def target_nodes(statement: Statement) -> tuple[Name, ...]:
+    """The names on the left side; none for a broken statement."""
+    return plan_of(statement.form).targets
+
+
+def iterator_names(comprehension: Comprehension) -> list[Name]:
+    return [part for target, _ in comprehension.iterators for part in walk(target) if isinstance(part, Name)]
+
+
+def unwrapped(expression: Expression) -> Expression:
+    while isinstance(expression, Parentheses):
+        expression = expression.inner
+    return expression
+
+
+def _plan(form: Form, assignment: Assignment) -> Plan:
+    value = unwrapped(assignment.value)
+    nodes = list(walk(value))
+    calls = [node for node in nodes if isinstance(node, Call)]
+    operation = value.name.text if isinstance(value, Call) else ""
+    label = _named(calls[0], "label") if operation == "variable" and len(calls) == 1 else None
+    label_slot = label.slot if isinstance(label, Literal) else None
+    return Plan(
+        tuple(node for node in walk(assignment.target) if isinstance(node, Name)),
+        operation,
+        operation in _DECLARING,
+        not any(isinstance(node, Comprehension | Subscript) for node in nodes),
+        label_slot,
+        tuple(slot for slot in form.literals if slot != label_slot),
+        tuple(call for call in calls if call.name.text == "update"),
+        tuple(slot for call in calls for slot in _symbol_slots(call)),
+    )
+
+
+def _named(call: Call, name: str) -> Expression | None:
+    return next((given.value for given in call.arguments if given.name and given.name.text == name), None)
+
+
+def _symbol_slots(call: Call) -> list[int]:
+    if call.name.text == "tract_onnx_non_zero":
+        count = _named(call, "count_symbol")
+        return [count.slot] if isinstance(count, Literal) else []
+    # An unbound bound of a slice is more likely a slip than a symbol, so it is not made known elsewhere.
+    parameters = () if call.name.text == "slice" else TRACT.implicit_symbols.get(call.name.text, ())
+    values = [_named(call, parameter) for parameter in sorted(parameters)]
+    if call.name.text in TRACT.input_operations:
+        values += [given.value for given in call.arguments if not given.name]
+    return [node.slot for value in values if value for node in walk(value) if isinstance(node, Name)]

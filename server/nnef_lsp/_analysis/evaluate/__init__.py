@@ -1,0 +1,1 @@
+"""Evaluates one statement to its values, shapes and demands on symbols, through the fragments that it calls."""

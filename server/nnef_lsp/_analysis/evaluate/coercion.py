@@ -1,0 +1,141 @@
+"""Makes an argument into what its parameter declares: a number into a tensor and, for tract, the other way round."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from itertools import chain
+from typing import TypeAlias
+
+from nnef_lsp._analysis.evaluate.operators import Invalid
+from nnef_lsp._analysis.static.types import contains
+from nnef_lsp._dims import UNKNOWN, Poly
+from nnef_lsp._ops.registry import Operation
+from nnef_lsp._ops.values import MOST_ITEMS, UNKNOWN_TENSOR, Tensor, Value
+from nnef_lsp._syntax.tree import Group, Type
+
+Coercer: TypeAlias = Callable[[Value], Value]
+
+_TYPES: dict[type, str] = {int: "integer", Poly: "integer", float: "scalar", bool: "logical", str: "string"}
+_DTYPES = {"integer": "tdim", "scalar": "f32", "logical": "bool", "string": "string"}
+
+
+def as_tensor(value: Value) -> Tensor:
+    """The standard's cast: a primitive is a tensor of rank 0."""
+    if type(value) is Tensor:
+        return value
+    name = _TYPES.get(type(value))
+    return Tensor(name, (), None, (value,)) if name else UNKNOWN_TENSOR
+
+
+def as_tract_tensor(value: Value) -> Tensor:
+    """tract's: an array is a tensor with one more leading axis."""
+    if type(value) is Tensor:
+        return value
+    if isinstance(value, tuple):
+        return _stacked(value)
+    name = _TYPES.get(type(value))
+    return Tensor(name, (), _DTYPES[name], (value,)) if name else UNKNOWN_TENSOR
+
+
+def _stacked(items: tuple[Value, ...]) -> Tensor:
+    classes = set(map(type, items))
+    if len(classes) == 1 and (name := _TYPES.get(type(items[0]))):
+        dtype = "i32" if classes == {int} else _DTYPES[name]
+        return Tensor(name, (len(items),), dtype, items if len(items) <= MOST_ITEMS else None)
+    if not items:
+        return Tensor(None, (0,), None, ())
+    parts = [as_tract_tensor(item) for item in items]
+    shapes = {part.shape for part in parts}
+    first = next((part for part in parts if part.dtype == "tdim"), parts[0])
+    if classes == {tuple} and len(shapes - {None}) > 1:
+        raise Invalid("the rows of an array that stands for a tensor need one length")
+    if len(shapes) > 1 or first.shape is None:
+        return Tensor(first.type, None, first.dtype)
+    known = [part.items or ((UNKNOWN,) if part.shape == () else ()) for part in parts]
+    is_followed = all(known) and sum(map(len, known)) <= MOST_ITEMS
+    return Tensor(first.type, (len(parts), *first.shape), first.dtype, tuple(chain(*known)) if is_followed else None)
+
+
+@cache
+def coercers(operation: Operation, typed: bool) -> tuple[tuple[int, Coercer], ...]:
+    """For each parameter that needs one, its position and its coercer."""
+    declared = enumerate(parameter.type for parameter in operation.signature.parameters)
+    if typed:
+        return tuple((at, _strict(each)) for at, each in declared if contains(each, "tensor"))
+    return tuple((at, _lenient(each)) for at, each in declared)
+
+
+def _strict(declared: Type) -> Coercer:
+    return as_tensor if declared.kind == "tensor" else lambda value: cast(value, declared, as_tensor)
+
+
+def cast(value: Value, declared: Type, to_tensor: Callable[[Value], Tensor]) -> Value:
+    """The standard's cast to a type that may hold tensors."""
+    if declared.kind == "tensor":
+        return to_tensor(value)
+    if not isinstance(value, tuple) or not contains(declared, "tensor"):
+        return value
+    if declared.kind == "array":
+        return tuple([cast(item, declared.items[0], to_tensor) for item in value])
+    return Group(cast(item, each, to_tensor) for item, each in zip(value, declared.items, strict=False))
+
+
+def _lenient(declared: Type) -> Coercer:
+    if declared.kind == "tensor":
+        return as_tract_tensor
+    if declared.kind == "tuple":
+        parts = [_lenient(item) for item in declared.items]
+        return lambda value: _group(value, parts)
+    if declared.kind == "array":
+        item, holds_tensors = _lenient(declared.items[0]), contains(declared, "tensor")
+        is_flat = not declared.items[0].items
+        return lambda value: _array(value, item, holds_tensors, is_flat)
+    return lambda value: _primitive(value, declared.kind)
+
+
+def _primitive(value: Value, kind: str) -> Value:
+    if isinstance(value, Tensor):
+        value = value.items[0] if value.items and len(value.items) == 1 else UNKNOWN
+    elif isinstance(value, tuple):
+        return _primitive(value[0], kind) if len(value) == 1 else UNKNOWN
+    if kind == "integer" and isinstance(value, float | bool):
+        return int(value) if float(value).is_integer() else UNKNOWN
+    if kind == "logical" and type(value) is int:
+        return bool(value)
+    return float(value) if kind == "scalar" and type(value) is int and value.bit_length() < 1000 else value
+
+
+def _group(value: Value, parts: list[Coercer]) -> Value:
+    items = _rows(value) if isinstance(value, Tensor) else value
+    # Older files leave out the last item of a `scan`'s outputs.
+    return Group(part(item) for part, item in zip(parts, items, strict=False)) if isinstance(items, tuple) else UNKNOWN
+
+
+def _array(value: Value, item: Coercer, holds_tensors: bool, is_flat: bool) -> Value:
+    if isinstance(value, Tensor) and not holds_tensors:
+        value = _rows(value)
+    if value is UNKNOWN:
+        return UNKNOWN
+    if not isinstance(value, tuple):
+        return (item(value),)
+    if is_flat and Tensor in map(type, value):
+        spliced = [_rows(each) if isinstance(each, Tensor) and each.shape is not None else (each,) for each in value]
+        return UNKNOWN if UNKNOWN in spliced else tuple(map(item, chain(*spliced)))
+    return tuple(map(item, value))
+
+
+def _rows(tensor: Tensor) -> Value:
+    """A tensor's items along its first axis; a lone item for rank 0."""
+    if tensor.shape is None:
+        return UNKNOWN
+    count = tensor.shape[0] if tensor.shape else 1
+    if not isinstance(count, int) or count > MOST_ITEMS:
+        return UNKNOWN
+    if not tensor.items:
+        return (UNKNOWN,) * count
+    if len(tensor.shape) < 2:
+        return tensor.items
+    width = len(tensor.items) // count
+    rows = (tensor.items[start : start + width] for start in range(0, len(tensor.items), width))
+    return tuple(Tensor(tensor.type, tensor.shape[1:], tensor.dtype, row) for row in rows)

@@ -1,0 +1,183 @@
+"""Evaluates statements and the calls in them, within the limits, and is the host of the rules of operations."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from nnef_lsp._analysis.definitions.file_scope import Definitions
+from nnef_lsp._analysis.definitions.fragments import Fragment
+from nnef_lsp._analysis.diagnostics import Finding, Spot
+from nnef_lsp._analysis.evaluate.coercion import coercers
+from nnef_lsp._analysis.evaluate.expressions import MOST_WORK, Repeated
+from nnef_lsp._analysis.evaluate.fragment_calls import FragmentEvaluator
+from nnef_lsp._analysis.evaluate.frames import DeclaredShape, Frame, Site
+from nnef_lsp._analysis.evaluate.operators import LimitExceeded
+from nnef_lsp._analysis.evaluate.resources import resource_value
+from nnef_lsp._analysis.outcomes import Variable
+from nnef_lsp._analysis.static.binding import bind
+from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
+from nnef_lsp._analysis.static.types import PRIMITIVES
+from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
+from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly
+from nnef_lsp._ops.effect import Effect, Fault
+from nnef_lsp._ops.registry import Operation, apply, lookup
+from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.tree import Assignment, Binary, Call, Group, Unary
+
+_DEEPEST_SCANS = 20
+"""A `scan` reaches its body through its rule, which takes room on the C stack."""
+_MOST_SITES = 8192
+_PRIMITIVE = (int, float, str, Poly)
+
+
+class Evaluator(FragmentEvaluator):
+    explain = False
+    body_macs: Dim = 0
+    """The multiply-adds of the body that `call_fragment` last evaluated."""
+
+    def __init__(self, definitions: Definitions, checks: FragmentChecks, facts: Facts | None = None) -> None:
+        super().__init__(definitions, checks, facts or definitions.rule_facts)
+        self.dialect = definitions.dialect.name
+        self.budget = MOST_WORK
+        self._sites: dict[Call, tuple[Fragment | Operation, Site]] = {}
+        self._applying: list[tuple[Site, Frame]] = []
+
+    def run(self, assignment: Assignment, frame: Frame) -> tuple[Value, ...]:
+        """Evaluates a statement that no other calls, within the limits."""
+        self.work_left = self.budget
+        try:
+            values = self.assign(assignment, frame)
+        except (LimitExceeded, RecursionError) as error:
+            message = str(error) if isinstance(error, LimitExceeded) else "this nests deeper than the limit allows"
+            self._open.clear()
+            self._applying.clear()
+            if self.work_left < self.budget * 0.99:
+                # So that a file of many such statements is still refused quickly.
+                self.budget = max(self.budget // 4, MOST_WORK // 2000)
+            frame.findings[:] = [Finding(LIMIT_EXCEEDED, message, assignment.value)]
+            frame.needs.clear()
+            frame.macs = UNKNOWN
+            return (UNKNOWN,) * len(frame.statement.form.targets)
+        # `x if false else 1.0` has the type of a tensor, whichever branch gives its value.
+        return tuple([self.to_tensor(value) if isinstance(value, _PRIMITIVE) else value for value in values])
+
+    def call(self, node: Call, frame: Frame) -> Value:
+        prepared = self._sites.get(node) or self._prepare(node)
+        if prepared is None:
+            return UNKNOWN
+        callee, site = prepared
+        signature = site.signature
+        arguments = [
+            parameter.default if given is None else self.evaluate(given, frame)
+            for parameter, given in zip(signature.parameters, site.arguments, strict=True)
+        ]
+        generic = signature.default_type if node.generic is None else node.generic.text
+        if generic == "?":
+            generic = frame.generic
+        if frame.shape is not None and node is frame.shape.call and not isinstance(callee, Fragment):
+            self._declare(frame.shape, site, arguments, frame)
+        return self.invoke(callee, arguments, generic if generic in PRIMITIVES else None, site, frame)
+
+    def operate(self, name: str, node: Unary | Binary, operands: list[Value], frame: Frame) -> Value:
+        operation = lookup(name, self.dialect)
+        assert operation is not None
+        nodes = (node.operand,) if isinstance(node, Unary) else (node.left, node.right)
+        return self.invoke(operation, operands, None, Site(node, operation.signature, nodes), frame)
+
+    def invoke(
+        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: Site, frame: Frame
+    ) -> Value:
+        self.spend(20)
+        if isinstance(callee, Fragment):
+            names = [parameter.name for parameter in site.signature.parameters]
+            results = self.apply_fragment(callee, dict(zip(names, arguments, strict=True)), generic, site, frame)
+            return results[0] if len(results) == 1 else Group(results)
+        effect = self.apply_operation(callee, arguments, generic, site, frame)
+        if effect.faults:
+            frame.findings += map(site.finding, _distinct(effect.faults))
+        frame.needs += map(site.need, effect.demands)
+        if effect.macs != 0:
+            frame.macs += effect.macs
+        if callee.name == "variable":
+            self._note_variable(site, arguments, effect.result, frame)
+        if not self.typed and type(effect.result) is tuple and len(effect.result) == 1:
+            # To tract, a list of one result is that result, and no array to be stacked.
+            return effect.result[0]
+        return Repeated(*effect.repeated) if effect.repeated else effect.result
+
+    def apply_operation(
+        self, operation: Operation, arguments: list[Value], generic: str | None, site: Site, frame: Frame
+    ) -> Effect:
+        self._applying.append((site, frame))
+        effect = apply(operation, self.coerced(operation, arguments), generic, self)
+        self._applying.pop()
+        return effect
+
+    def coerced(self, operation: Operation, arguments: Sequence[Value]) -> tuple[Value, ...]:
+        values = list(arguments)
+        for position, coerce in coercers(operation, self.typed):
+            if values[position] is not None:
+                values[position] = coerce(values[position])
+        return tuple(values)
+
+    def fragment(self, name: str) -> Signature | None:
+        callee = self.definitions.callee(name)
+        return callee.signature if isinstance(callee, Fragment) and not callee.is_broken else None
+
+    def call_fragment(self, name: str, arguments: Mapping[str, Value]) -> dict[str, Value]:
+        fragment = self.definitions.callee(name)
+        assert isinstance(fragment, Fragment)
+        if len(self._applying) > _DEEPEST_SCANS:
+            raise LimitExceeded(f"scans nest more than {_DEEPEST_SCANS} deep")
+        signature = fragment.signature
+        outer, frame = self._applying[-1]
+        site = Site(outer.node, signature, (None,) * len(signature.parameters))
+        given = {
+            each.name: arguments.get(each.name, UNKNOWN if each.required else each.default)
+            for each in signature.parameters
+        }
+        # The rule knows how often the body runs; this does not.
+        macs, results = frame.macs, self.apply_fragment(fragment, given, None, site, frame)
+        self.body_macs, frame.macs = frame.macs - macs, macs
+        return {result.name: value for result, value in zip(signature.results, results, strict=True)}
+
+    def submodel(self, label: str, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
+        outputs_of = self.definitions.files.submodel
+        return outputs_of(label, inputs) if outputs_of else None
+
+    def resource(self, label: str, key: str) -> Value:
+        inventory = self.definitions.files.inventory
+        return resource_value(inventory.resource(label), key) if inventory else UNKNOWN
+
+    def _prepare(self, node: Call) -> tuple[Fragment | Operation, Site] | None:
+        callee = self.definitions.callee(node.name.text)
+        if callee is None or (isinstance(callee, Fragment) and callee.is_broken):
+            return None
+        given = bind(node, callee, self.definitions.dialect).values
+        if len(self._sites) > _MOST_SITES:
+            self._sites.clear()
+        self._sites[node] = callee, Site(node, callee.signature, given)
+        return self._sites[node]
+
+    def _declare(self, shape: DeclaredShape, site: Site, arguments: list[Value], frame: Frame) -> None:
+        external = lookup("external", self.dialect)
+        assert external is not None
+        position = [parameter.name for parameter in site.signature.parameters].index("shape")
+        written = external.conformers[0](self.coerced(external, [arguments[position]])[0])
+        arguments[position] = shape.replace(UNKNOWN if written is None else written, site, frame)
+
+    def _note_variable(self, site: Site, arguments: list[Value], tensor: Tensor, frame: Frame) -> None:
+        label, node = arguments[1], site.arguments[1]
+        if isinstance(label, Tensor) and label.items:
+            label = label.items[0]
+        if isinstance(label, str) and node:
+            frame.variables.append(Variable(label, Spot(node), tensor))
+
+
+def _distinct(faults: Sequence[Fault]) -> list[Fault]:
+    """The first of each kind on each place: a window that is too large on two axes is one mistake."""
+    first: dict[object, Fault] = {}
+    for fault in faults:
+        first.setdefault((fault.code.name, fault.at, fault.severity), fault)
+    return list(first.values())

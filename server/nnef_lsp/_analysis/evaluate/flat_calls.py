@@ -1,0 +1,79 @@
+"""A short cut past the evaluator for what exports are made of: one operation, called on names and literals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from nnef_lsp._analysis.definitions.fragments import SCAN
+from nnef_lsp._analysis.diagnostics import Spot
+from nnef_lsp._analysis.evaluate.coercion import coercers
+from nnef_lsp._analysis.evaluate.evaluator import Evaluator
+from nnef_lsp._analysis.evaluate.frames import Site
+from nnef_lsp._analysis.evaluate.operators import Invalid
+from nnef_lsp._analysis.outcomes import Outcome, Variable
+from nnef_lsp._analysis.static.binding import bind
+from nnef_lsp._analysis.static.types import TYPE_NAMES
+from nnef_lsp._ops.registry import Operation, apply
+from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.literals import literal_value
+from nnef_lsp._syntax.statement import Form
+from nnef_lsp._syntax.tree import Array, Assignment, Call, Expression, Literal, Name
+
+
+class FlatCall:
+    def __init__(
+        self, form: Form, call: Call, operation: Operation, given: list[Expression | None], typed: bool
+    ) -> None:
+        self.operation = operation
+        generic = call.generic.text if call.generic else operation.signature.default_type
+        self.generic = generic if generic in TYPE_NAMES else None
+        self.names = [(at, form.reads.index(node.slot)) for at, node in enumerate(given) if isinstance(node, Name)]
+        self.literals = [(at, node.slot) for at, node in enumerate(given) if isinstance(node, Literal)]
+        self.need = lru_cache(maxsize=256)(Site(call, operation.signature, given).need)
+        self.label = Spot(given[1]) if operation.name == "variable" and given[1] else None
+        self.constants = [
+            () if node else each.default for each, node in zip(operation.signature.parameters, given, strict=True)
+        ]
+        self.coercers = []
+        for at, coerce in coercers(operation, typed):
+            if isinstance(given[at], Name | Literal):
+                self.coercers.append((at, coerce))
+            elif self.constants[at] is not None:
+                self.constants[at] = coerce(self.constants[at])
+
+    def outcome(self, slots: tuple[str, ...], values: Sequence[Value], evaluator: Evaluator) -> Outcome | None:
+        """None if there is anything to report, which takes the evaluator."""
+        arguments = self.constants.copy()
+        for position, read in self.names:
+            arguments[position] = values[read]
+        for position, slot in self.literals:
+            arguments[position] = literal_value(slots[slot])
+        try:
+            for position, coerce in self.coercers:
+                arguments[position] = coerce(arguments[position])
+        except Invalid:
+            return None
+        effect = apply(self.operation, tuple(arguments), self.generic, evaluator)
+        if effect.faults or type(effect.result) is not Tensor:
+            return None
+        variables = (Variable(None, self.label, effect.result),) if self.label else ()
+        return Outcome((effect.result,), (), tuple(map(self.need, effect.demands)), effect.macs, variables)
+
+
+def flat_call(form: Form, evaluator: Evaluator) -> FlatCall | None:
+    """For a form whose statement has passed its check."""
+    tree = form.tree
+    if not (isinstance(tree, Assignment) and isinstance(tree.target, Name) and isinstance(tree.value, Call)):
+        return None
+    operation = evaluator.definitions.callee(tree.value.name.text)
+    if not isinstance(operation, Operation) or operation.name == SCAN:
+        return None
+    given = bind(tree.value, operation, evaluator.definitions.dialect).values
+    if operation.name == "variable" and form.plan.label is None:
+        return None
+    is_flat = all(
+        node is None or isinstance(node, Name | Literal) or (isinstance(node, Array) and not node.items)
+        for node in given
+    )
+    return FlatCall(form, tree.value, operation, given, evaluator.typed) if is_flat else None

@@ -1,0 +1,175 @@
+"""Evaluates the call of a fragment, by its body and its contract."""
+
+from __future__ import annotations
+
+from abc import ABC
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from nnef_lsp._analysis.definitions.contracts import shape_of
+from nnef_lsp._analysis.definitions.file_scope import Definitions
+from nnef_lsp._analysis.definitions.fragments import Fragment
+from nnef_lsp._analysis.diagnostics import Finding, Need, Placed, has_error
+from nnef_lsp._analysis.evaluate.assertions import assert_results, assert_shapes
+from nnef_lsp._analysis.evaluate.coercion import cast
+from nnef_lsp._analysis.evaluate.contract_checks import admit, completed, matcher_for
+from nnef_lsp._analysis.evaluate.expressions import ExpressionEvaluator
+from nnef_lsp._analysis.evaluate.frames import Frame, Site
+from nnef_lsp._analysis.evaluate.operators import Invalid, LimitExceeded
+from nnef_lsp._analysis.evaluate.origins import traced_in_body
+from nnef_lsp._analysis.evaluate.patterns import Matcher
+from nnef_lsp._analysis.limits import bounded_total
+from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
+from nnef_lsp._analysis.static.types import PRIMITIVES, generic_candidates, type_of
+from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts
+from nnef_lsp._ops.signature import Parameter, Signature
+from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import Assignment, Type
+
+DEEPEST_CALLS = 20_000
+_MOST_FINDINGS = 4
+_MOST_EXPANSIONS = 50_000
+
+
+class Expansion(NamedTuple):
+    """What a fragment's body comes to for some arguments."""
+
+    names: dict[str, Value]
+    findings: tuple[Placed, ...]
+    needs: tuple[tuple[Statement, Need], ...]
+    macs: Dim
+
+
+class FragmentEvaluator(ExpressionEvaluator, ABC):
+    def __init__(self, definitions: Definitions, checks: FragmentChecks, facts: Facts) -> None:
+        super().__init__(definitions, facts)
+        self.checks = checks
+        self.expansions: dict[tuple[object, ...], Expansion] = {}
+        self._open: set[tuple[object, ...]] = set()
+        """The keys of the expansions that are under way."""
+
+    def expand(
+        self, fragment: Fragment, arguments: dict[str, Value], generic: str | None, matcher: Matcher
+    ) -> Expansion:
+        # 1, 1.0 and true are equal as keys, and tract's dialect has no static type to tell them apart.
+        key = (fragment, generic, *arguments.values(), *map(type, arguments.values()))
+        if (known := self.expansions.get(key)) is None:
+            if key in self._open:
+                raise Invalid(f"`{fragment.name}` calls itself with the same arguments, without end")
+            self._open.add(key)
+            known = self.run_body(fragment, arguments, generic, matcher)
+            self._open.discard(key)
+            if len(self.expansions) >= _MOST_EXPANSIONS:
+                self.expansions.clear()
+            self.expansions[key] = known
+        return known
+
+    def run_body(
+        self, fragment: Fragment, arguments: dict[str, Value], generic: str | None, matcher: Matcher
+    ) -> Expansion:
+        if len(self._open) > DEEPEST_CALLS:
+            raise LimitExceeded(f"fragments call one another more than {DEEPEST_CALLS:,} deep")
+        self.spend(sum([len(value) // 8 for value in arguments.values() if isinstance(value, tuple)]))
+        names = dict(arguments)
+        results = {result.name: result for result in fragment.signature.results}
+        frames = []
+        for statement, is_sound in zip(fragment.body or (), self.checks.of(fragment).sound, strict=True):
+            self.spend(10)
+            frames.append(frame := Frame(statement, names, generic))
+            tree, targets = statement.form.tree, statement.form.targets
+            values: tuple[Value, ...] = (UNKNOWN,) * len(targets)
+            if is_sound and isinstance(tree, Assignment):
+                values = self.assign(tree, frame)
+            assigned = [statement.slots[slot] for slot in targets]
+            for name, value in zip(assigned, values, strict=True):
+                names[name] = self._as_declared(value, results[name], generic) if name in results else value
+            if "#:" in statement.text:
+                assert_shapes(frame, {name: names[name] for name in assigned}, matcher)
+        if fragment.contract:
+            frames.append(frame := Frame(fragment.header, names))
+            assert_results(frame, fragment.contract, matcher)
+        return self._gathered(names, frames)
+
+    def _gathered(self, names: dict[str, Value], frames: list[Frame]) -> Expansion:
+        # A statement that lacks its `;` is still being typed, and its calls are not to blame for that.
+        finished = [frame for frame in frames if frame.statement.problem is None]
+        found = dict.fromkeys([Placed(frame.statement, each) for frame in finished for each in frame.findings])
+        findings = sorted(found, key=lambda placed: placed.finding.level != "error")[:_MOST_FINDINGS]
+        needs: dict[Condition, tuple[Statement, Need]] = {}
+        for frame in finished:
+            for need in frame.needs:
+                needs.setdefault(need.condition, (frame.statement, need))
+        self.spend(4 * len(needs))
+        return Expansion(names, tuple(findings), tuple(needs.values()), bounded_total([frame.macs for frame in frames]))
+
+    def apply_fragment(
+        self, fragment: Fragment, arguments: dict[str, Value], generic: str | None, site: Site, frame: Frame
+    ) -> list[Value]:
+        signature, contract = fragment.signature, fragment.contract
+        if signature.generic and generic is None:
+            generic = _deduced(signature, arguments)
+        if self.typed:
+            arguments = {
+                each.name: cast(arguments[each.name], each.type, self.to_tensor) for each in signature.parameters
+            }
+        matcher = matcher_for(self.facts, arguments, signature)
+        is_admitted = admit(fragment, arguments, matcher, site, frame)
+        names: Mapping[str, Value] = {}
+        if fragment.body is not None and is_admitted:
+            expansion = self.expand(fragment, arguments, generic, matcher)
+            self._adopt(expansion, fragment, site, frame)
+            is_admitted = not has_error([placed.finding for placed in expansion.findings])
+            names = expansion.names if is_admitted else {}
+        results = []
+        for result in signature.results:
+            value = self._as_declared(names.get(result.name, UNKNOWN), result, generic)
+            shape = shape_of(value)
+            is_incomplete = value is UNKNOWN or (isinstance(value, Tensor) and (shape is None or UNKNOWN in shape))
+            if is_incomplete and is_admitted and contract and result.name in contract.results:
+                promised = matcher.shape(contract.results[result.name])
+                value = Tensor(_item_type(result, generic), completed(shape, promised))
+            results.append(value)
+        return results
+
+    def _adopt(self, expansion: Expansion, fragment: Fragment, site: Site, frame: Frame) -> None:
+        """Shows at the call what was found in the body."""
+
+        def at_call(placed: Placed) -> Finding:
+            inner = placed.finding.inner or placed
+            sides, related = traced_in_body(fragment, expansion.names, placed, site)
+            if placed.finding.inner:
+                related = (*placed.finding.related, *related)[:_MOST_FINDINGS]
+            finding = Finding(inner.finding.code, f"in `{fragment.name}`", site.head, severity=inner.finding.severity)
+            return finding._replace(inner=inner, sides=sides, related=related)
+
+        frame.findings += map(at_call, expansion.findings)
+        for statement, need in expansion.needs:
+            frame.needs.append(need._replace(finding=at_call(Placed(statement, need.finding))))
+        frame.macs = bounded_total([frame.macs, expansion.macs])
+
+    def _as_declared(self, value: Value, result: Parameter, generic: str | None) -> Value:
+        if not self.typed:
+            return value
+        if value is UNKNOWN and result.type.kind == "tensor":
+            return Tensor(_item_type(result, generic), None)
+        return cast(value, result.type, self.to_tensor)
+
+
+def _item_type(declared: Parameter, generic: str | None) -> str | None:
+    name = declared.type.items[0].kind if declared.type.items else None
+    return generic if name == "?" else name if name in PRIMITIVES else None
+
+
+def _deduced(signature: Signature, arguments: Mapping[str, Value]) -> str | None:
+    candidates = (found for each in signature.parameters for found in _candidates(arguments[each.name], each.type))
+    return next((found.kind for found in candidates if found.kind in PRIMITIVES), None)
+
+
+def _candidates(value: Value, declared: Type) -> Iterator[Type]:
+    if isinstance(value, tuple) and declared.kind in ("array", "tuple"):
+        # The items of an array have one type, so the first speaks for all.
+        for item, declared_item in zip(value, declared.items, strict=False):
+            yield from _candidates(item, declared_item)
+    else:
+        yield from generic_candidates(type_of(value), declared)

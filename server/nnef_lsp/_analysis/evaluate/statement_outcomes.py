@@ -1,0 +1,194 @@
+"""The outcome of one statement of the graph, from the values that it reads. Like statements share theirs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from copy import copy
+
+from nnef_lsp._analysis.definitions.comment_values import parts_of
+from nnef_lsp._analysis.definitions.form_facts import Plan, plan_of, unwrapped
+from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.evaluate.assertions import assert_shapes, shape_comments
+from nnef_lsp._analysis.evaluate.declared_shapes import Declaration
+from nnef_lsp._analysis.evaluate.evaluator import Evaluator
+from nnef_lsp._analysis.evaluate.flat_calls import FlatCall, flat_call
+from nnef_lsp._analysis.evaluate.frames import Frame
+from nnef_lsp._analysis.evaluate.patterns import Matcher
+from nnef_lsp._analysis.evaluate.tensor_file_checks import check_variable
+from nnef_lsp._analysis.outcomes import Outcome, Variable
+from nnef_lsp._analysis.static.fragment_checks import check_assignment
+from nnef_lsp._analysis.static.name_check import Checked
+from nnef_lsp._analysis.static.types import ANY, literal_type, type_of
+from nnef_lsp._codes.files import LABEL_OUTSIDE_MODEL, MISSING_TENSOR_FILE
+from nnef_lsp._codes.language import UNDEFINED_NAME
+from nnef_lsp._container import Inventory, escapes
+from nnef_lsp._dims import UNKNOWN, Dim
+from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.statement import Form, Statement
+from nnef_lsp._syntax.tree import Assignment, Literal
+
+_MOST_SHARED = 30_000
+_LONGEST_KEY = 2_000
+_MOST_FLOAT_ITEMS = 8
+"""Floats decide a shape only as the scales of a resize, or as a lone attribute."""
+_is_plain_label = re.compile(r"""['"]\w++(?:[-./]\w++)*+['"]""", re.ASCII).fullmatch
+
+
+class Statements:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self.evaluator = evaluator
+        self.definitions = definitions = evaluator.definitions
+        self.globals = {**evaluator.globals, **definitions.symbols}
+        inventory = definitions.files.inventory
+        self._inventory = inventory if inventory and inventory.has_tensors else None
+        self._inputs = definitions.dialect.input_operations - definitions.fragments.keys()
+        self._outcomes: dict[tuple[object, ...], Outcome] = {}
+        self._checks: dict[tuple[object, ...], Checked] = {}
+        self._flat_calls: dict[Form, FlatCall | None] = {}
+
+    def fork(self) -> Statements:
+        """Shares what is remembered, and can work beside this one on another thread."""
+        other = copy(self)
+        other.evaluator = Evaluator(self.definitions, self.evaluator.checks)
+        other.evaluator.expansions = self.evaluator.expansions
+        return other
+
+    def is_input(self, statement: Statement) -> bool:
+        return plan_of(statement.form).operation in self._inputs
+
+    def outcome(self, statement: Statement, values: Sequence[Value], is_resolved: bool) -> Outcome:
+        """`values` are those of `form.reads`: None for a name that is not defined, and then `is_resolved` is false.
+
+        tract may take such a name for a symbol, so there the outcome depends on the name, and is not shared.
+        """
+        form, slots = statement.form, statement.slots
+        plan: Plan = form.plan or plan_of(form)
+        text = statement.text
+        is_own = "#:" in text or plan.operation in self._inputs or len(text) > _LONGEST_KEY
+        if (
+            is_own
+            or not (plan.shareable and (is_resolved or self.evaluator.typed))
+            or (plan.label is not None and not _is_plain_label(slots[plan.label]))
+        ):
+            outcome = self._evaluate(statement, plan, values)
+            return self._with_files(statement, outcome) if outcome.variables else outcome
+        key = (form, *[slots[slot] for slot in plan.unlabelled], *values)
+        if (shared := self._outcomes.get(key)) is None:
+            shared = self._shared_outcome(statement, plan, values)
+            if len(self._outcomes) >= _MOST_SHARED:
+                self._outcomes.clear()
+            self._outcomes[key] = shared
+        if shared.variables and (self._inventory or plan.label is None):
+            return self._with_files(statement, shared)
+        return shared
+
+    def check(self, statement: Statement, plan: Plan, values: Sequence[Value]) -> Checked:
+        form, slots, typed = statement.form, statement.slots, self.evaluator.typed
+        types = [None if value is None else type_of(value) if typed else ANY for value in values]
+        literals = map(literal_type, map(slots.__getitem__, form.literals)) if typed else ()
+        key = (form, *literals, *types)
+        if plan.shareable and (known := self._checks.get(key)):
+            return known
+        names = {slots[slot]: found for slot, found in zip(form.reads, types, strict=True) if found}
+        checked = check_assignment(self.definitions, statement, names, None)
+        # Which item of a literal is wrong depends on more than its type.
+        if checked.is_sound and plan.shareable:
+            if len(self._checks) >= _MOST_SHARED:
+                self._checks.clear()
+            self._checks[key] = checked
+        return checked
+
+    def run(self, statement: Statement, plan: Plan, frame: Frame) -> tuple[tuple[Value, ...], Declaration | None]:
+        """Evaluates a statement that has passed its check."""
+        tree = statement.form.tree
+        assert isinstance(tree, Assignment)
+        is_input, has_comment = plan.operation in self._inputs, "#:" in statement.text
+        if is_input or (has_comment and plan.declares and plan.operation not in self.definitions.fragments):
+            frame.shape = declaration = Declaration(self.definitions, statement, unwrapped(tree.value), is_input)
+            return self.evaluator.run(tree, frame), declaration
+        values = self.evaluator.run(tree, frame)
+        if has_comment:
+            names = [statement.slots[slot] for slot in statement.form.targets]
+            named = list(zip(names, values, strict=True))
+            failed = assert_shapes(frame, dict(named), self._matcher(frame))
+            values = tuple(Tensor(value.type, None) if name in failed else value for name, value in named)
+        return values, None
+
+    def _shared_outcome(self, statement: Statement, plan: Plan, values: Sequence[Value]) -> Outcome:
+        form, checked = statement.form, self.check(statement, plan, values)
+        if checked.is_sound and not checked.findings:
+            if form not in self._flat_calls:
+                if len(self._flat_calls) >= _MOST_SHARED:
+                    self._flat_calls.clear()
+                self._flat_calls[form] = flat_call(form, self.evaluator)
+            if (call := self._flat_calls.get(form)) and (
+                outcome := call.outcome(statement.slots, values, self.evaluator)
+            ):
+                return outcome
+        outcome = self._evaluate(statement, plan, values)
+        if plan.label is None:
+            return outcome
+        return outcome._replace(variables=tuple(each._replace(label=None) for each in outcome.variables))
+
+    def _evaluate(self, statement: Statement, plan: Plan, values: Sequence[Value]) -> Outcome:
+        form, slots = statement.form, statement.slots
+        checked = self.check(statement, plan, values)
+        if not checked.is_sound:
+            return Outcome((UNKNOWN,) * len(form.targets), checked.findings, macs=UNKNOWN)
+        frame = Frame(statement, {slots[slot]: value for slot, value in zip(form.reads, values, strict=True)})
+        results, declaration = self.run(statement, plan, frame)
+        findings = (*checked.findings, *frame.findings)
+        outcome = Outcome(results, findings, tuple(frame.needs), frame.macs, tuple(frame.variables))
+        if declaration:
+            return outcome._replace(symbols=tuple(declaration.symbols), samples=tuple(declaration.samples))
+        return outcome
+
+    def _matcher(self, frame: Frame) -> Matcher:
+        """In the graph, a comment can read symbols but not introduce them."""
+        bound: dict[str, Dim] = {}
+        for comment, _ in shape_comments(frame.statement):
+            for part in (part for formula in comment.extents for part in parts_of(formula) if part.op == "name"):
+                name = str(part.value)
+                is_known = self.definitions.has_symbol(name)
+                bound[name] = self.definitions.extent(name) if is_known else UNKNOWN
+                if not is_known:
+                    message = f"no input or assumption has a symbol `{name}`, so this extent is not checked"
+                    frame.findings.append(Finding(UNDEFINED_NAME, message, (part.start, part.end), severity="warning"))
+        return Matcher(self.definitions.facts, bound)
+
+    def _with_files(self, statement: Statement, outcome: Outcome) -> Outcome:
+        for variable in outcome.variables:
+            label = label_of(statement, variable)
+            if escapes(label):
+                finding = Finding(LABEL_OUTSIDE_MODEL, "this label points outside the model's folder", variable.at)
+                outcome = outcome._replace(findings=(*outcome.findings, finding))
+            elif self._inventory:
+                outcome = self._with_file(statement, outcome, variable, self._inventory)
+        return outcome
+
+    def _with_file(self, statement: Statement, outcome: Outcome, variable: Variable, inventory: Inventory) -> Outcome:
+        label, tensor, dialect = label_of(statement, variable), variable.tensor, self.definitions.dialect
+        file = inventory.tensor(label)
+        if file is None:
+            finding = Finding(MISSING_TENSOR_FILE, "there is no tensor file for {0}", variable.at, (variable.at,))
+            return outcome._replace(findings=(*outcome.findings, finding)) if inventory.complete else outcome
+        is_quantised = any(statement.slots[slot] in self.definitions.quantised for slot in statement.form.targets)
+        if fault := check_variable(inventory, label, tensor, dialect.name, is_quantised):
+            return outcome._replace(findings=(*outcome.findings, Finding(fault[0], "{0}", variable.at, (fault[1],))))
+        if dialect.typed or file.header is None or outcome.values != (tensor,):
+            return outcome
+        # tract takes the type from the file, and reads small tensors back as attributes.
+        header, items = file.header, file.items
+        if items and header.type == "scalar" and len(items) > _MOST_FLOAT_ITEMS:
+            items = None
+        if is_quantised or header.quantised:
+            return outcome._replace(values=(Tensor(tensor.type, tensor.shape),))
+        return outcome._replace(values=(Tensor(header.type, tensor.shape, header.dtype, items),))
+
+
+def label_of(statement: Statement, variable: Variable) -> str:
+    if variable.label is not None:
+        return variable.label
+    assert isinstance(variable.at.node, Literal)
+    return statement.slots[variable.at.node.slot][1:-1]

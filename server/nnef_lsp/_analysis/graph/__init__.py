@@ -1,0 +1,1 @@
+"""Keeps a graph's body analysed across edits, and checks what spans several statements."""

@@ -1,0 +1,273 @@
+"""Keeps the body of a graph analysed across edits. An edit follows its readers, until values stay the same."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+from copy import copy
+from heapq import heappop, heappush
+
+from nnef_lsp._analysis.definitions.file_scope import Definitions
+from nnef_lsp._analysis.definitions.form_facts import plan_of
+from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.evaluate.statement_outcomes import Statements, label_of
+from nnef_lsp._analysis.outcomes import Assignments, GraphState, Judgement, Order, Outcome, visible
+from nnef_lsp._analysis.sizes.samples import bind_samples, failing_sizes
+from nnef_lsp._analysis.sizes.verdicts import Judge
+from nnef_lsp._dims import UNKNOWN, Condition
+from nnef_lsp._ops.values import Tensor
+from nnef_lsp._syntax.statement import Statement
+
+_SMALLEST_GAP = 2.0**-28
+"""Orders stay below 2**24, so steps of this size are still exact."""
+
+
+class Graph:
+    def __init__(self, reader: Statements, statements: list[Statement]) -> None:
+        self.reader = reader
+        self._build(statements)
+
+    def _build(self, statements: list[Statement]) -> None:
+        self.statements = statements
+        self.orders: list[Order] = list(range(len(statements)))
+        self.last_wins = not self.reader.definitions.dialect.typed
+        self.outcomes: dict[Order, Outcome] = {}
+        self.assigned: dict[str, Assignments] = {}
+        self.readers: dict[str, list[Order]] = {}
+        self.labelled: dict[str, tuple[Order, ...]] = {}
+        # What the checks of the whole graph look at, so that none of them has to visit every statement.
+        self.reassigned: set[str] = set()
+        self.unread: set[str] = set()
+        """The names that are assigned, and that no statement reads."""
+        self.shared_labels: set[str] = set()
+        self.flagged: set[Order] = set()
+        self.needy: set[Order] = set()
+        self.declaring: set[Order] = set()
+        self.updating: set[Order] = set()
+        self._impossible: set[Order] = set()
+        self._is_judged = False
+        self._owns_readers: set[str] | None = None
+        for order, statement in enumerate(statements):
+            self._link(order, statement)
+            self._record(order, statement, self._evaluate(order, statement))
+
+    def fork(self) -> Graph:
+        other = copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, list | dict | set):
+                setattr(other, name, value.copy())
+        other.reader = self.reader.fork()
+        # The lists of readers are shared until one side changes them.
+        self._owns_readers, other._owns_readers = set(), set()
+        return other
+
+    def update(self, statements: list[Statement], is_stale: Callable[[Statement], bool] | None = None) -> None:
+        """Takes the new body. `is_stale` picks the statements to evaluate again though their text is the same."""
+        old, orders = self.statements, self.orders
+        start = _common_length(old, statements)
+        kept = _common_length(old[start:][::-1], statements[start:][::-1])
+        added, end = statements[start : len(statements) - kept], len(old) - kept
+        low, high = orders[start - 1] if start else -1, orders[end] if kept else max(orders, default=0) + len(added) + 1
+        step = (high - low) / (len(added) + 1)
+        if step < _SMALLEST_GAP or high > 2**24 or len(added) > len(statements) // 2:
+            self._build(statements)
+            return
+        fresh = orders[start:end] if end - start == len(added) else [low + step * at for at in range(1, len(added) + 1)]
+        names = {each.slots[slot] for each in (*old[start:end], *added) for slot in each.form.targets}
+        for order, statement in zip(orders[start:end], old[start:end], strict=True):
+            self._forget(order, statement)
+            self._unlink(order, statement)
+        for order, statement in zip(fresh, added, strict=True):
+            self._link(order, statement)
+        self.statements, self.orders = statements, [*orders[:start], *fresh, *orders[end:]]
+        dirty = {*fresh, *(order for name in names for order in self.readers.get(name, ()))}
+        if is_stale:
+            dirty.update(order for order, each in zip(self.orders, statements, strict=True) if is_stale(each))
+        self._propagate(dirty)
+
+    def forget_judgement(self) -> None:
+        """Its findings point to the assumptions, so it does not outlive their statements."""
+        self._is_judged = False
+
+    def statement(self, order: Order) -> Statement:
+        return self.statements[bisect_left(self.orders, order)]
+
+    def snapshot(self, first: int, definitions: Definitions) -> GraphState:
+        """`first` is the index in the document of the body's first statement."""
+        declaring = sorted(self.declaring)
+        if not self._is_judged:
+            self._judge(declaring, definitions)
+        declared = (name for order in declaring for name in self.outcomes[order].symbols)
+        used = (name for name in definitions.symbols if name in self.readers and name not in self.assigned)
+        symbols = tuple(dict.fromkeys((*definitions.parameters, *declared, *used)))
+        inputs = tuple(order for order in declaring if self.reader.is_input(self.statement(order)))
+        outcomes, assigned = self.outcomes.copy(), self.assigned.copy()
+        return GraphState(
+            first, self.orders, outcomes, assigned, self.last_wins, inputs, symbols, self._samples, self._judgement
+        )
+
+    def _link(self, order: Order, statement: Statement) -> None:
+        form, slots = statement.form, statement.slots
+        assigned, readers = self.assigned, self.readers
+        for position, slot in enumerate(form.targets):
+            name = slots[slot]
+            if name in assigned:
+                at = bisect_left(assigned[name], (order, position))
+                assigned[name] = (*assigned[name][:at], (order, position), *assigned[name][at:])
+                self.reassigned.add(name)
+            else:
+                assigned[name] = ((order, position),)
+                if name not in readers:
+                    self.unread.add(name)
+        for slot in form.reads:
+            if slots[slot] in readers:
+                self._own_readers(slots[slot]).append(order)
+            else:
+                readers[slots[slot]] = [order]
+                self.unread.discard(slots[slot])
+        if (form.plan or plan_of(form)).updates:
+            self.updating.add(order)
+
+    def _unlink(self, order: Order, statement: Statement) -> None:
+        for name in {statement.slots[slot] for slot in statement.form.targets}:
+            self.assigned[name] = left = tuple(each for each in self.assigned[name] if each[0] != order)
+            if len(left) < 2:
+                self.reassigned.discard(name)
+            if not left:
+                del self.assigned[name]
+                self.unread.discard(name)
+        for name in (statement.slots[slot] for slot in statement.form.reads):
+            self._own_readers(name).remove(order)
+            if not self.readers[name]:
+                del self.readers[name]
+                if name in self.assigned:
+                    self.unread.add(name)
+        self.updating.discard(order)
+
+    def _own_readers(self, name: str) -> list[Order]:
+        if self._owns_readers is not None and name not in self._owns_readers:
+            self._owns_readers.add(name)
+            self.readers[name] = self.readers[name].copy()
+        return self.readers[name]
+
+    def _evaluate(self, order: Order, statement: Statement) -> Outcome:
+        slots, values, is_resolved = statement.slots, [], True
+        for slot in statement.form.reads:
+            found = self.assigned.get(slots[slot])
+            if found and found[0][0] < order:
+                source, position = found[0] if len(found) == 1 else visible(found, order, self.last_wins) or found[0]
+                values.append(self.outcomes[source].values[position])
+            else:
+                values.append(self.reader.globals.get(slots[slot]))
+                is_resolved = is_resolved and values[-1] is not None
+        return self.reader.outcome(statement, values, is_resolved)
+
+    def _record(self, order: Order, statement: Statement, outcome: Outcome) -> None:
+        self.outcomes[order] = outcome
+        if outcome.findings:
+            self.flagged.add(order)
+        if outcome.needs:
+            self.needy.add(order)
+            self._is_judged = False
+        for variable in outcome.variables:
+            label = self._key(label_of(statement, variable))
+            if label in self.labelled:
+                self.shared_labels.add(label)
+                self.labelled[label] += (order,)
+            else:
+                self.labelled[label] = (order,)
+        if statement.form.plan.declares and (outcome.symbols or self.reader.is_input(statement)):
+            self.declaring.add(order)
+            self._is_judged = False
+
+    def _forget(self, order: Order, statement: Statement) -> Outcome | None:
+        outcome = self.outcomes.pop(order, None)
+        if outcome is None:
+            return None
+        if order in self.needy or order in self.declaring:
+            self._is_judged = False
+            for each in (self.needy, self.declaring, self._impossible):
+                each.discard(order)
+        self.flagged.discard(order)
+        for variable in outcome.variables:
+            label = self._key(label_of(statement, variable))
+            left = tuple(each for each in self.labelled.pop(label, ()) if each != order)
+            if left:
+                self.labelled[label] = left
+            if len(left) < 2:
+                self.shared_labels.discard(label)
+        return outcome
+
+    def _key(self, label: str) -> str:
+        return label if self.last_wins else label.lower()
+
+    def _propagate(self, dirty: Iterable[Order]) -> None:
+        pending, last = sorted(dirty), None
+        while pending:
+            order = heappop(pending)
+            if order == last:
+                continue
+            last, statement = order, self.statement(order)
+            before = self._forget(order, statement)
+            outcome = self._evaluate(order, statement)
+            self._record(order, statement, outcome)
+            if before is None or before.values != outcome.values:
+                for reader in self._readers_after(order, statement):
+                    heappush(pending, reader)
+
+    def _readers_after(self, order: Order, statement: Statement) -> list[Order]:
+        readers, slots = self.readers, statement.slots
+        return [reader for slot in statement.form.targets for reader in readers.get(slots[slot], ()) if reader > order]
+
+    def _judge(self, declaring: list[Order], definitions: Definitions) -> None:
+        self._propagate(self._impossible.copy())
+        samples = [(order, sample) for order in declaring for sample in self.outcomes[order].samples]
+        self._samples, findings = bind_samples(samples, definitions)
+        judge = Judge(definitions.facts, self._samples, definitions.rule_facts, definitions.symbols)
+        demanded: list[tuple[Condition, Order]] = []
+        stages = [(-math.inf, judge.facts)]
+        pending, position = sorted(self.needy), 0
+        while position < len(pending):
+            order = pending[position]
+            position += 1
+            if self._judge_statement(order, judge, findings, demanded):
+                self._make_unknown(order)
+                pending = sorted(self.needy)
+                position = bisect_right(pending, order)
+            if judge.facts is not stages[-1][1]:
+                stages.append((order, judge.facts))
+        concluded = tuple((order, judge.concluded(finding, "the graph")) for order, finding in findings)
+        failing = failing_sizes([sample for _, sample in samples], definitions.facts, judge.facts)
+        self._judgement = Judgement(tuple(stages), concluded, tuple(demanded), failing)
+        self._is_judged = True
+
+    def _judge_statement(
+        self, order: Order, judge: Judge, findings: list[tuple[Order, Finding]], demanded: list[tuple[Condition, Order]]
+    ) -> bool:
+        """Returns whether one of its demands can never hold."""
+        for need in self.outcomes[order].needs:
+            ruling = judge.rule_on(need)
+            if ruling.finding:
+                findings.append((order, ruling.finding))
+            if ruling.is_assumed:
+                demanded.append((need.condition, order))
+            if ruling.is_impossible:
+                return True
+        return False
+
+    def _make_unknown(self, order: Order) -> None:
+        outcome = self.outcomes[order]
+        values = tuple(Tensor(value.type, None) if isinstance(value, Tensor) else UNKNOWN for value in outcome.values)
+        self.outcomes[order] = outcome._replace(values=values)
+        self._impossible.add(order)
+        self._propagate(self._readers_after(order, self.statement(order)))
+
+
+def _common_length(first: list[Statement], second: list[Statement]) -> int:
+    """How many statements both lists start with. Slices compare at C speed."""
+    low, high = 0, min(len(first), len(second))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if first[low:middle] == second[low:middle] else (low, middle - 1)
+    return low

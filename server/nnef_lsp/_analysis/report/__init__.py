@@ -1,0 +1,1 @@
+"""Turns findings into the diagnostics that a user reads."""

@@ -1,0 +1,298 @@
+"""Turns findings into diagnostics: drops what is ignored or said already, and fills in names and places."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic, Finding, Placed, Related, Spot, did_you_mean
+from nnef_lsp._analysis.evaluate.origins import origins_in_graph
+from nnef_lsp._analysis.report.suppression import Suppression
+from nnef_lsp._codes import Severity
+from nnef_lsp._codes.files import MISSING_TENSOR_FILE
+from nnef_lsp._codes.language import MISSING_EXTENSION, MISSING_REGISTRY, UNDEFINED_NAME, UNUSED_TENSOR
+from nnef_lsp._codes.shapes import DEPRECATED
+from nnef_lsp._codes.symbols import NONSTANDARD_SYMBOL
+from nnef_lsp._dims import symbols_of
+from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import Binary, Header, Name, Node
+
+if TYPE_CHECKING:
+    from nnef_lsp._analysis.analysis import Analysis
+
+_PLACEHOLDER = re.compile(r"\{(\d)\}")
+_LONGEST_SUBJECT = 80
+_MOST_TRACED = 20
+"""Origins and suggestions take a search, so only so many diagnostics get them."""
+_NAMES_NEARBY = 30
+_SAID_ONCE = {code.name for code in (MISSING_EXTENSION, MISSING_REGISTRY, MISSING_TENSOR_FILE, NONSTANDARD_SYMBOL)}
+_MOST_REPEATS = 3
+_MOST_UNUSED = 20
+
+
+class Entry(NamedTuple):
+    in_quant: bool
+    number: int
+    """The index of its statement."""
+    finding: Finding
+    severity: Severity
+
+
+def gather(analysis: Analysis) -> tuple[list[Diagnostic], list[Entry]]:
+    """All that is to be shown: the diagnostics that need no rendering, and the others, the gravest first."""
+    suppression = Suppression(analysis)
+    entries = [
+        Entry(in_quant, index, finding, severity)
+        for in_quant, index, finding in _findings(analysis)
+        if (severity := suppression.level(finding.code, finding.level, None if in_quant else index))
+    ]
+    ready = [
+        found._replace(severity=severity)
+        for found in _whole_file(analysis, has_errors=any(entry.severity == "error" for entry in entries))
+        if (severity := suppression.level(found.code, found.severity, _index_of(analysis, found)))
+    ]
+    entries += [
+        Entry(False, index, finding, severity)
+        for index, finding in suppression.unused()
+        if (severity := suppression.level(finding.code, finding.level, None))
+    ]
+    entries = _without_repeats(analysis, entries)
+    entries.sort(key=lambda entry: (SEVERITIES.index(entry.severity), entry.in_quant, entry.number))
+    return ready, entries
+
+
+def report(
+    analysis: Analysis, limit: int | None, keep: Callable[[bool, int, str, Severity], bool] | None = None
+) -> tuple[list[Diagnostic], int]:
+    """`keep` chooses by file, statement, code and severity, before anything is rendered."""
+    ready, entries = analysis.gathered
+    if keep:
+        ready = [each for each in ready if keep(*place_of(analysis, each), each.code.name, each.severity)]
+        entries = [each for each in entries if keep(each.in_quant, each.number, each.finding.code.name, each.severity)]
+    else:
+        entries = _with_few_unused(entries)
+    found = ready + [
+        _render(analysis, entry, position < _MOST_TRACED) for position, entry in enumerate(entries[:limit])
+    ]
+    found.sort(key=lambda each: SEVERITIES.index(each.severity))
+    chosen = sorted(found[:limit], key=lambda each: (each.in_quant, each.start, each.end, each.message))
+    return chosen, len(ready) + len(entries) - len(chosen)
+
+
+def _with_few_unused(entries: list[Entry]) -> list[Entry]:
+    """An export can have hundreds of unused tensors, which would bury all else. The last one shown counts the rest."""
+    unused = [at for at, each in enumerate(entries) if each.finding.code is UNUSED_TENSOR and each.severity == "hint"]
+    if len(unused) <= _MOST_UNUSED:
+        return entries
+    last, dropped = unused[_MOST_UNUSED - 1], set(unused[_MOST_UNUSED:])
+    kept = (
+        _standing_for(each, len(dropped)) if at == last else each
+        for at, each in enumerate(entries)
+        if at not in dropped
+    )
+    return list(kept)
+
+
+def _standing_for(entry: Entry, others: int) -> Entry:
+    before, after = entry.finding.verdict
+    return entry._replace(finding=entry.finding._replace(verdict=(before, f"{after} (and {others} more like it)")))
+
+
+def _findings(analysis: Analysis) -> Iterator[tuple[bool, int, Finding]]:
+    for in_quant, document, findings in (
+        (False, analysis.document, analysis.findings),
+        (True, analysis.quant, analysis.quant_findings),
+    ):
+        statements = document.statements if document else []
+        indices = document.census.broken if document else []
+        broken = {index: problem for index in indices if (problem := statements[index].problem)}
+        for index, (code, message, start, end, _) in broken.items():
+            yield in_quant, index, Finding(code, "{0}", (start, end), (message,))
+        refused = {statements[index].text[problem.start : problem.end] for index, problem in broken.items()}
+        for index, finding in findings:
+            # Where it is read, a refused name like `tower/pixels` parses as a division.
+            at = finding.at if finding.code is MISSING_EXTENSION else None
+            if refused and isinstance(at, Binary) and _text(statements[index], at) in refused:
+                continue
+            # A statement that does not parse is unfinished, and what else is wrong with it may not last.
+            if index not in broken:
+                yield in_quant, index, finding
+
+
+def _whole_file(analysis: Analysis, has_errors: bool) -> Iterator[Diagnostic]:
+    for in_quant, document in ((False, analysis.document), (True, analysis.quant)):
+        if document and (refusal := document.refusal):
+            code = refusal.code
+            yield Diagnostic(code, code.severity, refusal.message, refusal.start, refusal.end, in_quant=in_quant)
+    if analysis.settings.target and not has_errors and not analysis.document.refusal:
+        from nnef_lsp._targets.portability import portability
+
+        yield from portability(analysis, analysis.settings.target)
+
+
+def place_of(analysis: Analysis, found: Diagnostic) -> tuple[bool, int]:
+    """Whether it is in `graph.quant`, and its statement there."""
+    document = analysis.quant if found.in_quant and analysis.quant else analysis.document
+    return found.in_quant, document.index_at(found.start)
+
+
+def _index_of(analysis: Analysis, found: Diagnostic) -> int | None:
+    return None if found.in_quant or not analysis.document.statements else analysis.document.index_at(found.start)
+
+
+def _without_repeats(analysis: Analysis, entries: list[Entry]) -> list[Entry]:
+    """One cause gets one diagnostic, on its first place."""
+    entries.sort(key=lambda entry: (entry.in_quant, entry.number))
+    statements = analysis.document.statements
+    in_fragments = {
+        (statements[entry.number], entry.finding.at, entry.severity)
+        for entry in entries
+        if not entry.in_quant and entry.number < min(analysis.body.start, len(statements))
+    }
+    causes = [_cause(entry) for entry in entries]
+    counts, seen = Counter(causes), set()
+    kept = []
+    for entry, cause in zip(entries, causes, strict=True):
+        inner = entry.finding.inner
+        is_shown_in_body = inner and (inner.statement, inner.finding.at, entry.severity) in in_fragments
+        if is_shown_in_body and entry.number in analysis.body:
+            continue
+        is_folded = cause is not None and (entry.finding.code is not DEPRECATED or counts[cause] > _MOST_REPEATS)
+        if is_folded and cause in seen:
+            continue
+        if is_folded and counts[cause] > 1:
+            seen.add(cause)
+            entry = _standing_for(entry, counts[cause] - 1)
+        kept.append(entry)
+    return kept
+
+
+def _cause(entry: Entry) -> object:
+    finding = entry.finding
+    if finding.code.name in _SAID_ONCE:
+        return finding.code.name, finding.help if finding.code is not NONSTANDARD_SYMBOL else ""
+    if finding.inner and entry.severity != "error" and finding.condition is None:
+        return finding.inner.statement, finding.inner.finding.at
+    return (finding.code.name, finding.message, entry.in_quant) if finding.code is DEPRECATED else None
+
+
+def _render(analysis: Analysis, entry: Entry, is_traced: bool) -> Diagnostic:
+    document = analysis.quant if entry.in_quant and analysis.quant else analysis.document
+    finding = entry.finding
+    if not document.statements:
+        return Diagnostic(finding.code, entry.severity, finding.message, 0, 0)
+    statement, offset = document.statements[entry.number], document.start(entry.number)
+    start, end = _span(statement, finding.at)
+    message, advice, related = _message(Placed(statement, finding)), finding.help, list(finding.related)
+    if finding.inner:
+        message, advice = f"{message}, {_message(finding.inner)}", advice or finding.inner.finding.help
+        related += [
+            Placed(finding.inner.statement, finding.inner.finding._replace(message="it arises here")),
+            *finding.inner.finding.related,
+        ]
+    places = [place for placed in related for place in _related(analysis.document, placed)]
+    sides = tuple((_text(statement, side.tensor), side.axis, side.extent) for side in finding.sides)
+    found = Diagnostic(
+        finding.code,
+        entry.severity,
+        message.join(finding.verdict),
+        offset + start,
+        offset + end,
+        advice,
+        tuple(places),
+        finding.replacement,
+        finding.condition,
+        sides,
+        entry.in_quant,
+    )
+    if entry.in_quant or not is_traced:
+        return found
+    if finding.code is UNDEFINED_NAME and isinstance(finding.at, Name):
+        return _with_suggestion(analysis, entry.number, statement.slots[finding.at.slot], found)
+    if entry.number not in analysis.body:
+        return found
+    return found._replace(related=(*places, *_origins(analysis, entry)))
+
+
+def _span(statement: Statement, at: Node | Spot | tuple[int, int] | None) -> tuple[int, int]:
+    if isinstance(at, Node):
+        return statement.span(at)
+    return at.span(statement) if isinstance(at, Spot) else at or statement.code_span()
+
+
+def _text(statement: Statement, subject: Node | Spot | str) -> str:
+    if isinstance(subject, str):
+        return subject
+    start, end = _span(statement, subject)
+    text = " ".join(statement.text[start : min(end, start + 4 * _LONGEST_SUBJECT)].split())
+    return text if len(text) <= _LONGEST_SUBJECT else text[: _LONGEST_SUBJECT - 3] + "..."
+
+
+def _message(placed: Placed) -> str:
+    subjects = [_text(placed.statement, subject) for subject in placed.finding.subjects]
+    return _PLACEHOLDER.sub(
+        lambda found: subjects[int(found[1])] if int(found[1]) < len(subjects) else found[0], placed.finding.message
+    )
+
+
+def _related(document: Document, placed: Placed) -> Iterator[Related]:
+    """Nothing for a place in another file."""
+    if placed.statement in document.statements:
+        offset = document.start(document.statements.index(placed.statement))
+        start, end = _span(placed.statement, placed.finding.at)
+        yield Related(offset + start, offset + end, _message(placed))
+
+
+def _origins(analysis: Analysis, entry: Entry) -> Iterator[Related]:
+    """Where the extents were last changed, and for an error the assumptions that may have ruled them out."""
+    places = list(origins_in_graph(analysis, entry.number, entry.finding))
+    if entry.severity == "error":
+        names = {name for side in entry.finding.sides for name in symbols_of(side.extent)}
+        places += [each.place for each in analysis.definitions.assumptions_about(names)[:_MOST_REPEATS]]
+    return (related for placed in places for related in _related(analysis.document, placed))
+
+
+def _whole_statement(document: Document, index: int, message: str) -> Related:
+    return Related(*document.code_span(index), message)
+
+
+def _with_suggestion(analysis: Analysis, index: int, name: str, found: Diagnostic) -> Diagnostic:
+    statements, block = analysis.document.statements, analysis.outline.block_at(index)
+    if block is None:
+        return found
+    if index in analysis.body:
+        later = list(analysis.assignments(name))
+    else:
+        later = [at for at in range(index, block.body.stop) if name in _assigned_by(statements[at])]
+    if later:
+        place = _whole_statement(analysis.document, later[0], "it is assigned here")
+        return found._replace(message=f"`{name}` is read before it is assigned", related=(place,))
+    calls = statements[index].form.calls
+    if not calls.isdisjoint(analysis.dialect.input_operations):
+        return found._replace(help="for a size that varies, write a sample size, and name it in a comment: `#: [N, 3]`")
+    above = statements[max(block.body.start, index - _NAMES_NEARBY) : index]
+    nearby = [each for statement in above for each in _assigned_by(statement)]
+    if isinstance(header := statements[block.header].form.tree, Header):
+        nearby += [statements[block.header].slots[each.name.slot] for each in header.parameters]
+    meant = _meant_literal(analysis, name, calls) or did_you_mean(name, [each for each in nearby if each != name])
+    if meant:
+        return found._replace(help=f"did you mean `{meant}`?", replacement=meant)
+    if index not in analysis.body and analysis.assignments(name):
+        return found._replace(help="a fragment cannot see the tensors of the graph: pass it as an argument")
+    return found
+
+
+def _assigned_by(statement: Statement) -> list[str]:
+    return [statement.slots[slot] for slot in statement.form.targets]
+
+
+def _meant_literal(analysis: Analysis, name: str, calls: frozenset[str]) -> str | None:
+    """Python's `True`, or a string that lacks its quotes."""
+    if name.lower() in ("true", "false"):
+        return name.lower()
+    callees = filter(None, map(analysis.definitions.callee, calls))
+    is_choice = any(name in each.choices for callee in callees for each in callee.signature.parameters)
+    return f"'{name}'" if is_choice else None

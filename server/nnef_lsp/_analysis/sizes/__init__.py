@@ -1,0 +1,1 @@
+"""Decides the demands on symbols, proves contracts, and works out sample sizes."""

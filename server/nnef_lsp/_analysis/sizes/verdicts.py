@@ -1,0 +1,172 @@
+"""Judges demands in order, each under the assumptions and the demands before it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from types import MappingProxyType
+from typing import NamedTuple
+
+from nnef_lsp._analysis.definitions.comment_values import listed_sizes
+from nnef_lsp._analysis.diagnostics import Finding, Need
+from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE, UNPROVED_SHAPE
+from nnef_lsp._dims import (
+    Always,
+    Condition,
+    Facts,
+    Never,
+    Poly,
+    Requirement,
+    Sometimes,
+    TooComplex,
+    Undecided,
+    Verdict,
+    all_of,
+    at_least,
+    evaluate,
+    negate,
+    show,
+    solve,
+    symbols_of,
+)
+
+MOST_UNDECIDED = 8
+"""Each undecided question costs the prover's whole work limit, so after these no more are put to it."""
+
+
+class Ruling(NamedTuple):
+    finding: Finding | None = None
+    is_assumed: bool = False
+    is_impossible: bool = False
+
+
+class Judge:
+    def __init__(
+        self,
+        facts: Facts,
+        samples: Mapping[str, int] = MappingProxyType({}),
+        tract_facts: Facts | None = None,
+        tract_symbols: Collection[str] = (),
+    ) -> None:
+        """`tract_facts` are those that tract itself reads, and `tract_symbols` the symbols that it sees."""
+        self.facts = facts
+        self.samples = samples
+        self.tract_facts = tract_facts or facts
+        self.tract_symbols = tract_symbols
+        self._settled: dict[Condition, Ruling] = {}
+        self._warned: dict[Condition, tuple[Condition, Mapping[str, int]]] = {}
+        """The demand and the witness behind each condition that a warning names."""
+        self._undecided = 0
+
+    def rule_on(self, need: Need) -> Ruling:
+        condition = need.condition
+        if settled := self._settled.get(condition):
+            return settled
+        if need.unless is not False and self.facts.quick(need.unless):
+            return Ruling()
+        is_for_tract = need.kind == "proof" and not symbols_of(condition).isdisjoint(self.tract_symbols)
+        before = self.tract_facts if is_for_tract else self.facts
+        verdict = self._verdict(before, condition)
+        if isinstance(verdict, Never):
+            return Ruling(self._never(need), is_impossible=True)
+        if isinstance(verdict, Always):
+            self._settled[condition] = Ruling()
+            return Ruling()
+        shares_facts = self.tract_facts is self.facts
+        self.facts = self.facts.assume(condition)
+        self.tract_facts = self.facts if shares_facts else self.tract_facts.assume(condition)
+        self._settled[condition] = Ruling(is_assumed=True)
+        if not isinstance(verdict, Sometimes):
+            message = f"could not decide whether {show(condition)} holds, so it is assumed"
+            return Ruling(Finding(UNPROVED_SHAPE, message, need.finding.at, condition=condition), True)
+        if need.kind == "size":
+            return Ruling(is_assumed=True)
+        return Ruling(self._sometimes(need, _telling_witness(before, need, verdict.witness), is_for_tract), True)
+
+    def concluded(self, finding: Finding, whole: str) -> Finding:
+        """After the last demand: a warning with the condition that its own has become part of."""
+        alone = finding.condition
+        if alone is None or alone not in self._warned or finding.level != "warning":
+            return finding
+        demand, witness = self._warned[alone]
+        overall = self._caused_by(demand)
+        if overall == alone or evaluate(overall, witness) is not False:
+            return finding
+        example = f"{finding.verdict[1]} (this line alone needs {show(alone)})"
+        verdict = (f"{whole} fits only if {show(overall)}: ", example)
+        return finding._replace(verdict=verdict, help=_advice(overall))
+
+    def _verdict(self, facts: Facts, condition: Condition) -> Verdict:
+        try:
+            verdict = facts.judge(condition, self.samples) if self._undecided < MOST_UNDECIDED else Undecided()
+        except TooComplex:
+            verdict = Undecided()
+        self._undecided += isinstance(verdict, Undecided)
+        return verdict
+
+    def _never(self, need: Need) -> Finding:
+        reason = "no size fits"
+        if self.facts.conditions and not isinstance(self._verdict(self._unassumed, need.condition), Never):
+            earlier = [show(each.condition) for each in self._solved(symbols_of(need.condition))]
+            reason = f"this needs {show(need.condition)}, but by here {' and '.join(earlier[:4])}"
+        return need.finding._replace(verdict=("", f"; {reason}"), condition=need.condition)
+
+    def _sometimes(self, need: Need, witness: Mapping[str, int], is_for_tract: bool) -> Finding:
+        caused = self._caused_by(need.condition)
+        condition = need.condition if caused is True else caused
+        self._warned[condition] = need.condition, witness
+        point = listed_sizes(witness, sorted(_shown_symbols(need)))
+        values = [evaluate(extent, witness) for extent in need.compared]
+        if len(values) == 2 and None not in values:
+            example = f"with {point} these are {values[0]} and {values[1]}"
+        else:
+            example = f"it fails with {point}"
+        finding = need.finding._replace(
+            code=CONDITIONAL_SHAPE,
+            severity=None,
+            verdict=(f"fits only if {show(condition)}: ", f"; {example}"),
+            condition=condition,
+            replacement=None,
+            help=_advice(condition),
+        )
+        if is_for_tract:
+            advice = "tract loads only what it can prove for every size, and it reads no `#: assume`"
+            return finding._replace(severity="error", help=advice)
+        return finding
+
+    @property
+    def _unassumed(self) -> Facts:
+        return Facts(self.facts.least, self.facts.free)
+
+    def _caused_by(self, demand: Condition) -> Condition:
+        """The solved conditions that an assumed demand has a part in."""
+        position = self.facts.conditions.index(demand)
+        return all_of([each.condition for each in self._solved(symbols_of(demand)) if position in each.sources])
+
+    def _solved(self, names: frozenset[str]) -> list[Requirement]:
+        """What is assumed so far about some symbols, as people would write it."""
+        conditions = self.facts.conditions
+        solved = solve(conditions, self._unassumed, frozenset().union(*map(symbols_of, conditions)))
+        return [each for each in solved if not symbols_of(each.condition).isdisjoint(names)]
+
+
+def _advice(condition: Condition) -> str:
+    return f"if that is intended, write `#: assume {show(condition)}`"
+
+
+def _shown_symbols(need: Need) -> frozenset[str]:
+    return symbols_of(need.condition).union(*map(symbols_of, need.compared))
+
+
+def _telling_witness(facts: Facts, need: Need, witness: Mapping[str, int]) -> Mapping[str, int]:
+    """One that gives each compared extent a value, above 1 if it can: with a 1, `--set` may pass by broadcasting."""
+    varying = [extent for extent in need.compared if isinstance(extent, Poly)]
+    if all((evaluate(extent, witness) or 0) >= 2 for extent in varying):
+        return witness
+    failing, names = facts.assume(negate(need.condition)), _shown_symbols(need)
+    with suppress(TooComplex):
+        for wish in (all_of([at_least(extent, 2) for extent in varying]), True):
+            point = failing.assume(wish).example(names)
+            if point is not None and evaluate(need.condition, point) is False:
+                return point
+    return witness

@@ -1,0 +1,1 @@
+"""The checks that need no values: names, arguments, types and headers."""

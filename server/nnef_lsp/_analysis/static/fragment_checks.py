@@ -1,0 +1,116 @@
+"""The static check of a fragment, whether or not anything calls it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from nnef_lsp._analysis.definitions.file_scope import Definitions
+from nnef_lsp._analysis.definitions.form_facts import target_nodes
+from nnef_lsp._analysis.definitions.fragments import Fragment
+from nnef_lsp._analysis.diagnostics import Finding, Placed
+from nnef_lsp._analysis.static.call_types import TypeChecker
+from nnef_lsp._analysis.static.headers import fragment_header_faults
+from nnef_lsp._analysis.static.name_check import Checked, Checker
+from nnef_lsp._analysis.static.spelling_rules import keyword_faults
+from nnef_lsp._analysis.static.tract_refusals import header_refusals
+from nnef_lsp._analysis.static.types import ANY, understood
+from nnef_lsp._codes.language import DUPLICATE_NAME, UNASSIGNED_RESULT, UNUSED_PARAMETER, UNUSED_TENSOR
+from nnef_lsp._ops.signature import Signature
+from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import Assignment, Header, Name, Type
+
+
+class FragmentReport(NamedTuple):
+    findings: tuple[Placed, ...]
+    sound: tuple[bool, ...]
+    """For each statement of the body, whether it can be evaluated."""
+    types: dict[str, Type]
+
+
+def check_assignment(
+    definitions: Definitions, statement: Statement, types: Mapping[str, Type], fragment: Fragment | None
+) -> Checked:
+    tree = statement.form.tree
+    if not isinstance(tree, Assignment):
+        return Checked((), False, (ANY,) * len(statement.form.targets))
+    return (TypeChecker if definitions.dialect.typed else Checker)(definitions, statement, types, fragment).check(tree)
+
+
+class FragmentChecks:
+    """Checks each fragment once."""
+
+    def __init__(self, definitions: Definitions, kept: Mapping[Fragment, FragmentReport]) -> None:
+        self.definitions = definitions
+        self.reports = dict(kept)
+
+    def of(self, fragment: Fragment) -> FragmentReport:
+        if fragment not in self.reports:
+            self.reports[fragment] = self._check(fragment)
+        return self.reports[fragment]
+
+    def _check(self, fragment: Fragment) -> FragmentReport:
+        header, body = fragment.header.form.tree, fragment.body or ()
+        if not isinstance(header, Header):
+            return FragmentReport((), (False,) * len(body), {})
+        typed = self.definitions.dialect.typed
+        types = _parameter_types(fragment, header)
+        if not typed:
+            types = dict.fromkeys(("inf", *self.definitions.symbols), ANY) | types
+        on_header = list(
+            fragment_header_faults(self.definitions, fragment, header) if typed else header_refusals(header)
+        )
+        findings, sound = list(fragment.contract.problems if fragment.contract else ()), []
+        for statement in body:
+            checked = check_assignment(self.definitions, statement, types, fragment)
+            found, is_sound = list(checked.findings), checked.is_sound
+            for target, assigned in zip(target_nodes(statement), checked.types, strict=False):
+                name = statement.slots[target.slot]
+                if typed and name in types:
+                    found += _reassignment_faults(fragment.signature, name, target)
+                    is_sound, assigned = False, ANY
+                types[name] = assigned
+            if typed:
+                found += keyword_faults(statement, target_nodes(statement))
+            if statement.form.tree is None:
+                types.update({statement.slots[slot]: ANY for slot in statement.form.targets})
+            findings += [Placed(statement, finding) for finding in found]
+            sound.append(is_sound)
+        # The header's own check reports an empty body, which in tract's dialect it does not get.
+        if fragment.is_closed and (body or not typed):
+            on_header += _header_lints(fragment, header, set(types))
+            findings += _unused_locals(fragment)
+        return FragmentReport((*(Placed(fragment.header, each) for each in on_header), *findings), tuple(sound), types)
+
+
+def _parameter_types(fragment: Fragment, header: Header) -> dict[str, Type]:
+    """A `tensor` without brackets is reported in the header, and fits anywhere in the body."""
+    written = zip(fragment.signature.parameters, header.parameters, strict=True)
+    return {each.name: ANY if node.type and node.type.bare else understood(each.type) for each, node in written}
+
+
+def _reassignment_faults(signature: Signature, name: str, target: Name) -> Iterator[Finding]:
+    if all(parameter.name != name for parameter in signature.parameters):
+        yield Finding(DUPLICATE_NAME, "`{0}` is already assigned", target, (target,))
+    # A parameter that is also a result is reported in the header.
+    elif all(result.name != name for result in signature.results):
+        yield Finding(DUPLICATE_NAME, "`{0}` is a parameter, which cannot be assigned", target, (target,))
+
+
+def _header_lints(fragment: Fragment, header: Header, defined: set[str]) -> Iterator[Finding]:
+    slots = fragment.header.slots
+    is_whole = not any(statement.problem for statement in fragment.statements)
+    for result in header.results:
+        if slots[result.name.slot] not in defined and is_whole:
+            yield Finding(UNASSIGNED_RESULT, "the body never assigns the result `{0}`", result.name, (result.name,))
+    for parameter in header.parameters:
+        if slots[parameter.name.slot] not in fragment.reads:
+            yield Finding(UNUSED_PARAMETER, "the body never reads `{0}`", parameter.name, (parameter.name,))
+
+
+def _unused_locals(fragment: Fragment) -> Iterator[Placed]:
+    used = fragment.reads | {result.name for result in fragment.signature.results}
+    for statement in fragment.body or ():
+        targets = target_nodes(statement)
+        if targets and used.isdisjoint(statement.slots[target.slot] for target in targets):
+            yield Placed(statement, Finding(UNUSED_TENSOR, "nothing reads `{0}`", targets[0], (targets[0],)))

@@ -1,0 +1,134 @@
+"""The static check of one assignment: its names and calls in either dialect, and the frame for its types."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from nnef_lsp._analysis.definitions.file_scope import Definitions
+from nnef_lsp._analysis.definitions.form_facts import iterator_names
+from nnef_lsp._analysis.definitions.fragments import Fragment
+from nnef_lsp._analysis.diagnostics import Finding, did_you_mean, has_error
+from nnef_lsp._analysis.static.binding import bind
+from nnef_lsp._analysis.static.tract_refusals import call_refusals, syntax_refusal
+from nnef_lsp._analysis.static.types import ANY
+from nnef_lsp._codes.language import MISSING_REGISTRY, UNDEFINED_NAME, UNKNOWN_OPERATION
+from nnef_lsp._codes.shapes import DEPRECATED
+from nnef_lsp._ops.registry import Operation, operation_names
+from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import BUILTINS, Assignment, Call, Comprehension, Name, Node, Type, children
+
+
+class Checked(NamedTuple):
+    findings: tuple[Finding, ...]
+    is_sound: bool
+    """Whether it can be evaluated. Some errors, such as a missing extension, leave its meaning plain."""
+    types: tuple[Type, ...]
+    """Those of the names that it assigns."""
+
+
+class Checker:
+    """Checks an assignment as tract reads it. The standard's `TypeChecker` builds on this."""
+
+    implied = 0
+    """How many leading parameters of a call take no argument."""
+
+    def __init__(
+        self, definitions: Definitions, statement: Statement, types: Mapping[str, Type], fragment: Fragment | None
+    ) -> None:
+        self.definitions = definitions
+        self.statement = statement
+        self.types = types
+        self.fragment = fragment
+        self.findings: list[Finding] = []
+        self.is_sound = True
+
+    def check(self, assignment: Assignment) -> Checked:
+        self._visit(assignment.value, frozenset(), None)
+        return Checked(tuple(self.findings), self.is_sound, (ANY,) * len(self.statement.form.targets))
+
+    def fail(self, finding: Finding) -> Type:
+        self.findings.append(finding)
+        self.is_sound = False
+        return ANY
+
+    def undefined(self, name: Name) -> Type:
+        return self.fail(Finding(UNDEFINED_NAME, "`{0}` is not defined", name, (name,)))
+
+    def resolve(self, call: Call) -> Fragment | Operation | None:
+        """What a call calls, if that is known and its arguments can be matched with it."""
+        definitions = self.definitions
+        callee = definitions.callee(call.name.text)
+        if callee is None:
+            self._unknown_operation(call)
+            return None
+        if isinstance(callee, Operation):
+            self._check_operation(call, callee)
+        elif callee.is_broken:
+            self.is_sound = False
+            return None
+        findings = bind(call, callee, definitions.dialect, self.implied).findings
+        self.findings += findings
+        self.is_sound &= not has_error(findings)
+        return callee
+
+    def _check_operation(self, call: Call, callee: Operation) -> None:
+        definitions = self.definitions
+        if callee.registry and callee.registry not in definitions.registries and not definitions.is_library:
+            line = f"extension tract_registry {callee.registry};"
+            finding = Finding(MISSING_REGISTRY, f"`{callee.name}` needs `{line}`", call.name, help=f"add `{line}`")
+            self.findings.append(finding)
+        elif callee.deprecated and definitions.dialect.typed:
+            message = f"`{callee.name}` is deprecated"
+            self.findings.append(Finding(DEPRECATED, message, call.name, help=callee.deprecated))
+        if not definitions.dialect.typed:
+            self.findings += call_refusals(call, callee)
+
+    def _unknown_operation(self, call: Call) -> None:
+        definitions, name = self.definitions, call.name.text
+        meant = _closest_operation(name, definitions.dialect.name, tuple(definitions.fragments))
+        advice = f"did you mean `{meant}`?" if meant else ""
+        finding = Finding(UNKNOWN_OPERATION, f"there is no operation `{name}`", call.name, (), None, advice, meant)
+        if not definitions.dialect.typed and (name.startswith("tract_") or definitions.has_foreign_registry):
+            message = f"`{name}` is not an operation that we know, so the shape of its result is unknown"
+            finding = finding._replace(message=message, severity="warning")
+        self.fail(finding)
+
+    def _visit(self, node: Node, iterators: frozenset[str], symbols_of: str | None) -> None:
+        """`symbols_of` is the operation around, if it takes an unbound name here for a symbol."""
+        if isinstance(node, Name):
+            name = self.statement.slots[node.slot]
+            if name in self.types or name in iterators:
+                return
+            if symbols_of is None:
+                self.undefined(node)
+            elif symbols_of == "slice":
+                message = "`{0}` is not defined, so tract takes it for a new symbol"
+                self.findings.append(Finding(UNDEFINED_NAME, message, node, (node,), "warning"))
+        elif isinstance(node, Call) and (node.name.text not in BUILTINS or self.definitions.callee(node.name.text)):
+            self._visit_call(node, iterators)
+        else:
+            if not self.definitions.dialect.typed and (refusal := syntax_refusal(node, self.statement)):
+                self.findings.append(refusal)
+            if isinstance(node, Comprehension):
+                iterators |= {self.statement.slots[name.slot] for name in iterator_names(node)}
+            for child in children(node):
+                self._visit(child, iterators, symbols_of)
+
+    def _visit_call(self, call: Call, iterators: frozenset[str]) -> None:
+        callee = self.resolve(call)
+        if callee is None:
+            return
+        dialect = self.definitions.dialect
+        implicit = dialect.implicit_symbols.get(callee.name, ())
+        # tract never looks at an argument that no parameter takes.
+        arguments = bind(call, callee, dialect, self.implied).arguments
+        for parameter, argument in zip(callee.signature.parameters, arguments, strict=True):
+            if argument:
+                self._visit(argument.value, iterators, callee.name if parameter.name in implicit else None)
+
+
+@lru_cache(maxsize=256)
+def _closest_operation(name: str, dialect: str, fragments: tuple[str, ...]) -> str | None:
+    return did_you_mean(name, (*operation_names(dialect), *fragments))

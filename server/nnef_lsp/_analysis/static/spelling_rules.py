@@ -1,0 +1,90 @@
+"""What the standard forbids, or leaves unclear, in the spelling of a statement whose meaning is plain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from nnef_lsp._analysis.definitions.preamble import OPERATORS
+from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._codes.language import INVALID_NAME, MISSING_EXTENSION
+from nnef_lsp._codes.shapes import UNCLEAR_STANDARD
+from nnef_lsp._syntax.statement import Form, Statement
+from nnef_lsp._syntax.tree import (
+    BUILTINS,
+    KEYWORDS,
+    Array,
+    Assignment,
+    Binary,
+    Call,
+    Comprehension,
+    Expression,
+    Literal,
+    Name,
+    Node,
+    Tuple,
+    Unary,
+    walk,
+)
+
+
+def keyword_faults(statement: Statement, names: Iterable[Name]) -> Iterator[Finding]:
+    for name in names:
+        if statement.slots[name.slot] in KEYWORDS:
+            yield Finding(INVALID_NAME, "`{0}` is a keyword, so it cannot be a name", name, (name,))
+
+
+def extended_name_faults(form: Form, names: Iterable[Name]) -> Iterator[Finding]:
+    for name in names:
+        if name.slot in form.extended:
+            yield Finding(INVALID_NAME, 'a name written as `i"..."` is tract\'s, not standard NNEF', name)
+
+
+def spelling_faults(form: Form, assignment: Assignment, has_operators: bool) -> Iterator[Finding]:
+    if not has_operators and (beyond := beyond_flat_syntax(assignment.value)):
+        what = "a nested call" if isinstance(beyond, Call) and beyond is not assignment.value else "this expression"
+        message = f"{what} needs `extension {OPERATORS};`"
+        yield Finding(MISSING_EXTENSION, message, beyond, help=f"add `extension {OPERATORS};`")
+    if isinstance(assignment.value, Tuple) and not assignment.value.parenthesized:
+        message = "the Khronos parser reads a tuple on the right side only in parentheses"
+        yield Finding(UNCLEAR_STANDARD, message, assignment.value)
+    swallowing: dict[Node, Unary | None] = {}
+    for node in reversed(list(walk(assignment))):
+        if isinstance(node, Name):
+            yield from extended_name_faults(form, [node])
+        elif isinstance(node, Comprehension) and any(isinstance(target, Tuple) for target, _ in node.iterators):
+            yield Finding(UNCLEAR_STANDARD, "the standard's iterators are single names, not tuples", node)
+        elif isinstance(node, Unary):
+            swallowing[node] = None if node.operator.text == "+" else node
+        elif isinstance(node, Binary):
+            yield from _grouping_faults(node, swallowing)
+
+
+def _grouping_faults(node: Binary, swallowing: dict[Node, Unary | None]) -> Iterator[Finding]:
+    """`swallowing` has, for each operand, a unary operator in it that no parenthesis ends and that is unreported."""
+    operator, unary = node.operator.text, swallowing.get(node.left)
+    if operator == "^" and isinstance(node.left, Binary) and node.left.operator.text == "^":
+        message = "the standard does not say how powers group; like the Khronos parser, we start on the left"
+        yield Finding(UNCLEAR_STANDARD, message, node, help="add parentheses")
+    # -(a * b) and (-a) * b are the same.
+    if unary and (operator not in ("*", "/") or unary.operator.text == "!"):
+        message = (
+            f"the Khronos parser applies this `{unary.operator.text}` to all that follows it, past the `{operator}`"
+        )
+        yield Finding(UNCLEAR_STANDARD, message, unary, help="put it in parentheses")
+        unary = None
+    swallowing[node] = unary or swallowing.get(node.right)
+
+
+def beyond_flat_syntax(value: Expression) -> Expression | None:
+    """The first part of a right side that is more than one call on names and literals."""
+    if not isinstance(value, Call) or value.name.text in BUILTINS:
+        return value
+    return next(filter(None, (beyond_literals(argument.value, Name) for argument in value.arguments)), None)
+
+
+def beyond_literals(value: Expression, allowed: type[Node] = Literal) -> Expression | None:
+    """The first part that is no literal, array, tuple or `allowed` node."""
+    if isinstance(value, Array | Tuple):
+        return next(filter(None, (beyond_literals(item, allowed) for item in value.items)), None)
+    is_negative = isinstance(value, Unary) and value.operator.text == "-" and isinstance(value.operand, Literal)
+    return None if is_negative or isinstance(value, (Literal, allowed)) else value

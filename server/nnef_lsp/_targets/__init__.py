@@ -1,0 +1,1 @@
+"""What tract and the Khronos tools refuse or read differently."""
