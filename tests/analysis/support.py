@@ -6,9 +6,9 @@ name assigned there. A diagnostic that nobody expects is a failure too.
 
 import re
 
-from nnef_lsp._analysis.analyzer import analyse_text
-from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._analysis import Settings, analyse_text
 from nnef_lsp._dims import show, show_shape
+from nnef_lsp._targets import check_target
 
 OPENINGS = {
     "flat": "version 1.0;",
@@ -30,7 +30,7 @@ def whole_file(text, kind="nnef"):
 
 
 def analysed(text, kind="nnef", quant=None, **settings):
-    return analyse_text(whole_file(text, kind), Settings(**settings), quant)
+    return analyse_text(whole_file(text, kind), Settings(**settings), quant, target_check=check_target)
 
 
 def findings(analysis):

@@ -7,8 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from nnef_lsp._analysis.analyzer import analyse_text
-from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._analysis import Settings, analyse_text
 from nnef_lsp._insight.cost import graph_cost
 from nnef_lsp._ir.lowering import LoweringError, _Tracer, lower
 from tests.analysis.programs import Writer, mutated

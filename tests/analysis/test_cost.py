@@ -7,7 +7,7 @@ from math import prod
 
 import pytest
 
-from nnef_lsp._analysis.analyzer import reanalyse
+from nnef_lsp._analysis import reanalyse
 from nnef_lsp._dims import UNKNOWN, evaluate, show
 from nnef_lsp._insight.cost import graph_cost, statement_cost
 from nnef_lsp._insight.memory_plan import memory_plan

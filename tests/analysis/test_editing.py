@@ -6,9 +6,8 @@ import re
 
 import pytest
 
-from nnef_lsp._analysis.analyzer import Analyzer, analyse_text
-from nnef_lsp._analysis.evaluate import statement_outcomes as statements
-from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._analysis import Analyzer, Settings, analyse_text
+from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator
 from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._dims import z3_questions
 from nnef_lsp._syntax.document import Document
@@ -76,7 +75,7 @@ def test_an_edit_stops_where_values_stay_the_same(monkeypatch):
     chain = "".join(f"t{n + 1} = neg(t{n});\n" for n in range(100))
     document, analyzer = Document.parse(whole_file(f"t0 = external(shape = [2]);\n{chain}y = neg(t100);")), Analyzer()
     analyzer.analyse(document)
-    evaluated = counting(monkeypatch, statements.Statements, "outcome")
+    evaluated = counting(monkeypatch, StatementEvaluator, "outcome")
     analyzer.analyse(replaced(document, "neg(t50)", "exp(t50)"))
     assert 1 <= len(evaluated) <= 4
 

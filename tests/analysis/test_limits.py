@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.extremes import EXTREMES
-from nnef_lsp._analysis.analyzer import analyse_text
+from nnef_lsp._analysis import analyse_text
 
 
 @pytest.mark.parametrize("name", [name for name, extreme in EXTREMES.items() if extreme.is_quick])

@@ -2,7 +2,8 @@
 
 import pytest
 
-from nnef_lsp._analysis.inspection import _Watcher, calls_in
+from nnef_lsp._analysis import calls_in
+from nnef_lsp._analysis.inspection import _Watcher
 from tests.analysis.support import analysed
 
 FRAGMENT = "fragment f( a: tensor<scalar>, scale: scalar ) -> ( b: tensor<scalar> )\n{{\n    {}\n}}\n"

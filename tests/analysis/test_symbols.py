@@ -2,7 +2,7 @@
 
 import pytest
 
-from nnef_lsp._analysis.analyzer import reanalyse
+from nnef_lsp._analysis import reanalyse
 from nnef_lsp._dims import evaluate, show_shape
 from tests.analysis.support import analysed, findings, requires
 

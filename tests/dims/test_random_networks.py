@@ -8,7 +8,7 @@ import random
 from collections import Counter
 
 from nnef_lsp import _dims as dims
-from nnef_lsp._analysis.analyzer import analyse_text
+from nnef_lsp._analysis import analyse_text
 from tests.dims.generate import meeting, python_values
 from tests.dims.networks import DoesNotFit, Network
 

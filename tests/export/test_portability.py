@@ -2,9 +2,9 @@
 
 import pytest
 
-from nnef_lsp._analysis.analyzer import Analyzer, analyse_text
-from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._analysis import Analyzer, Settings, analyse_text
 from nnef_lsp._syntax.document import Document
+from nnef_lsp._targets import check_target
 from tests.export.models import EXTENSIONS, TRACT, diagnostics, graph, write_model
 
 
@@ -43,13 +43,13 @@ def test_a_file_of_tract_for_khronos(tmp_path):
 @pytest.mark.parametrize("head", [EXTENSIONS, TRACT], ids=["standard", "tract"])
 def test_an_edit_gives_what_a_fresh_check_gives(head):
     settings = Settings(target="khronos" if head == TRACT else "tract")
-    analyzer = Analyzer()
+    analyzer = Analyzer(check_target)
     document = Document.parse(graph((2, 6), "a = slice(x, axes = [1], begin = [0], end = [6]); y = relu(a)", head))
     seen = set()
     for old, new in [("", ""), ("[2, 6]", "[2, 5]"), ("relu(a)", "a"), ("[2, 5]", "[2, 7]"), ("= a;", "= [a, a];")]:
         start = document.text.index(old)
         document = document.edit(start, start + len(old), new)
         found = analyzer.analyse(document, settings).diagnostics
-        assert found == analyse_text(document.text, settings).diagnostics
+        assert found == analyse_text(document.text, settings, target_check=check_target).diagnostics
         seen.add(tuple(each.message for each in found))
     assert len(seen) >= 3

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from nnef_lsp._analysis.analyzer import analyse_text
+from nnef_lsp._analysis import analyse_text
 from nnef_lsp._dims import evaluate
 from tests.export.models import agree, computed, exported, graph, random_array, write_model
 from tests.export.peers import Peer

@@ -3,11 +3,9 @@
 from textwrap import dedent, indent
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.analyzer import Analyzer
-from nnef_lsp._analysis.definitions.file_scope import Files
-from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._analysis import Analysis, Analyzer, Files, Settings
 from nnef_lsp._syntax.document import Document
+from nnef_lsp._targets import check_target
 
 KHRONOS = "version 1.0;\nextension KHR_enable_fragment_definitions, KHR_enable_operator_expressions;\n"
 TRACT = "version 1.0;\nextension tract_registry tract_core;\n"
@@ -42,7 +40,7 @@ def marked(text, quant=None, libraries=None, **settings):
     holder = quant if in_quant else text
     offset = max(holder.find("$0"), 0)
     end = holder.replace("$0", "").find("$1") if "$1" in holder else offset
-    analyzer = Analyzer()
+    analyzer = Analyzer(check_target)
     entries = None if quant is None else Document.parse(unmarked(quant), quant=True)
     files = Files(libraries=libraries or {})
     analysis = analyzer.analyse(Document.parse(unmarked(text)), Settings(**settings), entries, files)

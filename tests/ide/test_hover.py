@@ -1,7 +1,6 @@
 import pytest
 
-from nnef_lsp._analysis.analyzer import analyse_text
-from nnef_lsp._analysis.definitions.file_scope import Files
+from nnef_lsp._analysis import Files, analyse_text
 from nnef_lsp._container.folder import FolderModel
 from nnef_lsp._ide.hover import hover
 from tests.ide.marked import KHRONOS, TRACT, graph, marked

@@ -1,6 +1,6 @@
 import pytest
 
-from nnef_lsp._analysis.analyzer import Analyzer
+from nnef_lsp._analysis import Analyzer
 from nnef_lsp._ide.actions import code_actions
 from nnef_lsp._ide.edits import applied
 from tests.ide.acting import action_named, actions, after, faults, titles

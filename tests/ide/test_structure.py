@@ -1,6 +1,6 @@
 import struct
 
-from nnef_lsp._analysis.analyzer import analyse_model
+from nnef_lsp._analysis import analyse_model
 from nnef_lsp._container import open_model
 from nnef_lsp._ide.structure import document_symbols, find_symbols, folding_ranges, label_links, selection_ranges
 from nnef_lsp._ide.tokens import semantic_tokens

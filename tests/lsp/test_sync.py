@@ -12,7 +12,7 @@ PIECES = [";", "(", ")", "\n", "'", "😀", "é", "#", "#: [N]", "x", "c", "2", 
 FAULTY_HOVER = """
 import nnef_lsp._ide.hover
 nnef_lsp._ide.hover.hover = lambda *arguments: (print("noise"), 1 / 0)
-from nnef_lsp._analysis.analyzer import Analyzer
+from nnef_lsp._analysis import Analyzer
 analyse = Analyzer.analyse
 Analyzer.analyse = lambda self, document, *rest: 1 / 0 if "boom" in document.text else analyse(self, document, *rest)
 from nnef_lsp._lsp.main import serve

@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from nnef_lsp._dims import Facts, show
+from nnef_lsp._ops.dialect import KHRONOS, Dialect
 from nnef_lsp._ops.registry import apply, lookup
 from nnef_lsp._ops.values import Tensor
 
 
 class Host(NamedTuple):
     facts: Facts
-    dialect: str = "khronos"
+    dialect: Dialect = KHRONOS
     explain: bool = False
 
     def fragment(self, name):

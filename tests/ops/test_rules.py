@@ -4,6 +4,9 @@ import pytest
 
 from nnef_lsp._dims import UNKNOWN, at_least, divides, equal, symbol
 from nnef_lsp._ops.effect import Place, Side
+from nnef_lsp._ops.element_types import (
+    F16,
+)
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._syntax.tree import Group
 from tests.ops.harness import errors, run, shapes, shown, tensor
@@ -222,7 +225,7 @@ def test_an_array_that_cannot_be_listed_is_described():
 
 
 def test_types_and_dtypes():
-    half = tensor(2, dtype="f16")
+    half = tensor(2, dtype=F16)
     assert run("mul", 2.0, half).result == half
     assert run("lt", half, half).result == tensor(2, type="logical")
     assert run("cast", half, generic="integer").result == tensor(2, type="integer")

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from nnef_lsp._analysis.analyzer import analyse_text
+from nnef_lsp._analysis import analyse_text
 from nnef_lsp._runtime.kernels import Kernel, registry
 from nnef_lsp._runtime.sizes import wrong_formulas
 from nnef_lsp._runtime.statistics import spread_of

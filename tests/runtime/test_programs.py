@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from nnef_lsp._analysis.analyzer import analyse_text
+from nnef_lsp._analysis import analyse_text
 from nnef_lsp._container.arrays import encode
 from nnef_lsp._ops.registry import lookup, operation_names
 from nnef_lsp._runtime.binding import parameters_of
 from nnef_lsp._runtime.kernels import find_kernel
 from nnef_lsp._runtime.preflight import SOURCES
-from nnef_lsp._runtime.trial import Request, attempt
+from nnef_lsp._runtime.trial import RunRequest, attempt
 from tests.runtime.cases import Draw, as_graph, assert_same, by_kernel, by_peer
 from tests.runtime.models import TRACT, graph
 from tests.runtime.standard_cases import for_formulas, for_khronos
@@ -50,7 +50,7 @@ def test_a_graph_of_one_call_runs_as_its_kernel_does_and_as_was_inferred(calls, 
     dialect = "tract" if calls is for_tract else "khronos"
     for call in calls(Draw(seed)):
         text, inputs = as_graph(call, dialect)
-        trial = attempt(None, analyse_text(text), {}, Request(inputs))
+        trial = attempt(None, analyse_text(text), {}, RunRequest(inputs))
         assert trial.status == "done", f"{call}: {trial.diagnostics[0].message}"
         assert_same(list(trial.arrays.values()), by_kernel(call, dialect), call)
 
@@ -85,7 +85,7 @@ def test_scan_matches_tract(tmp_path):
         for chunk, length in [(1, 5), (-1, 5), (2, 6), (1, 1)]
     ]
     for (text, inputs), wanted in zip(graphs, by_peer("tract", graphs, tmp_path), strict=True):
-        assert_same(list(attempt(None, analyse_text(text), {}, Request(inputs)).arrays.values()), wanted, text)
+        assert_same(list(attempt(None, analyse_text(text), {}, RunRequest(inputs)).arrays.values()), wanted, text)
 
 
 def test_a_submodel_runs_on_its_own_weights(bench):

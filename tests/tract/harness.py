@@ -5,7 +5,7 @@
 
 import re
 
-from nnef_lsp._analysis.analyzer import analyse_text
+from nnef_lsp._analysis import analyse_text
 from nnef_lsp._dims import show
 
 REGISTRIES = ("tract_core", "tract_transformers", "tract_onnx", "tract_pulse", "tract_extra")

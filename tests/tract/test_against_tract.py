@@ -39,7 +39,7 @@ def test_shapes_agree(tmp_path):
         (folder / "graph.nnef").write_text(graph(body))
         analysis = clean(body)
         inputs = [analysis.tensor(name) for name in analysis.inputs]
-        jobs.append((str(folder), [(concrete(tensor), tensor.dtype) for tensor in inputs]))
+        jobs.append((str(folder), [(concrete(tensor), tensor.dtype.name) for tensor in inputs]))
         inferred[body] = concrete(analysis.tensor("y"))
     # tract can abort, so it gets a process of its own.
     command, environment = [sys.executable, "-c", RUNNER], os.environ | {"RUST_BACKTRACE": "0"}

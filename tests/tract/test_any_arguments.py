@@ -6,6 +6,15 @@ import random
 import pytest
 
 from nnef_lsp._dims import UNKNOWN, Facts, at_least, symbol
+from nnef_lsp._ops.dialect import TRACT
+from nnef_lsp._ops.element_types import (
+    BOOL,
+    F32,
+    I32,
+    I64,
+    STRING,
+    TDIM,
+)
 from nnef_lsp._ops.registry import apply, lookup, operation_names
 from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import Tensor
@@ -14,17 +23,17 @@ from nnef_lsp._syntax.tree import Group, Type
 S = symbol("S")
 INTEGERS = [0, 0, 1, 1, 1, 2, 2, 3, -1, 2**70, S, S - 1, UNKNOWN]
 ITEMS = {
-    ("integer", "tdim"): INTEGERS,
-    ("integer", "i32"): [0, 1, 2, -3],
-    ("scalar", "f32"): [0.0, 0.5, 2.0, -1.5, 1e38, math.inf, S, UNKNOWN],
-    ("logical", "bool"): [True, False, at_least(S, 2), UNKNOWN],
-    ("string", "string"): ["a"],
+    ("integer", TDIM): INTEGERS,
+    ("integer", I32): [0, 1, 2, -3],
+    ("scalar", F32): [0.0, 0.5, 2.0, -1.5, 1e38, math.inf, S, UNKNOWN],
+    ("logical", BOOL): [True, False, at_least(S, 2), UNKNOWN],
+    ("string", STRING): ["a"],
 }
 STRINGS = ["f32", "tdim", "bool", "constant", "ij,jk->ik", "ii", "a", "full", "last", "", None]
 
 
 class Host:
-    facts, dialect, explain, body_macs = Facts(0), "tract", True, 1
+    facts, dialect, explain, body_macs = Facts(0), TRACT, True, 1
 
     def fragment(self, name):
         only = (Parameter("a", Type("tensor")),)
@@ -43,7 +52,7 @@ class Host:
 def some_tensor(draw):
     (kind, dtype), choices = draw.choice(list(ITEMS.items()))
     if draw.random() < 0.1:
-        return draw.choice([Tensor(None, None), Tensor("integer", (S,), "i64", None, (S, 1))])
+        return draw.choice([Tensor(None, None), Tensor("integer", (S,), I64, None, (S, 1))])
     shape = tuple(draw.choice([0, 1, 1, 2, 2, 2, 3, S, UNKNOWN]) for _ in range(draw.choice([0, 1, 1, 2, 2, 3, 4])))
     known = all(isinstance(extent, int) for extent in shape) and draw.random() < 0.8
     return Tensor(kind, shape, dtype, tuple(draw.choices(choices, k=math.prod(shape))) if known else None)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nnef_lsp._analysis.analyzer import analyse_text
+from nnef_lsp._analysis import analyse_text
 from tests.tract.harness import analyse, marks, shape
 
 

@@ -2,6 +2,9 @@ import pytest
 
 from nnef_lsp._dims import show
 from nnef_lsp._insight.cost import graph_cost
+from nnef_lsp._ops.element_types import (
+    ELEMENT_TYPES,
+)
 from tests.tract.cases import ATTENTION, OTHERS, RUNNABLE
 from tests.tract.harness import analyse, clean, marks, shape
 
@@ -112,7 +115,7 @@ def test_an_empty_past_is_accepted():
     ],
 )
 def test_element_type(body, dtype):
-    assert clean(body).tensor("y").dtype == dtype
+    assert clean(body).tensor("y").dtype == ELEMENT_TYPES.get(dtype)
 
 
 @pytest.mark.parametrize(

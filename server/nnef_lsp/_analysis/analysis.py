@@ -1,173 +1,46 @@
-"""What is known of one version of a model. Immutable: later edits give a new `Analysis`.
-
-An `index` is that of a statement in `document.statements`. Whatever is costly is computed when it is first asked for.
-"""
+"""All that is known of one version of a model, with its diagnostics."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import TypeAlias
 
-from nnef_lsp._analysis.definitions.dialect_choice import Dialect
-from nnef_lsp._analysis.definitions.file_scope import Definitions
-from nnef_lsp._analysis.diagnostics import Diagnostic, Finding
-from nnef_lsp._analysis.outcomes import GraphState, Outcome
-from nnef_lsp._analysis.outline import Outline
-from nnef_lsp._analysis.settings import Settings
-from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
-from nnef_lsp._container import Inventory
-from nnef_lsp._dims import Condition, Facts, solve, symbols_of
-from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
-from nnef_lsp._syntax.document import Document
+from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis.inference import Inference
+from nnef_lsp._analysis.report.rendering import Choice, Gathered, gather, render_diagnostics
 
-if TYPE_CHECKING:
-    from nnef_lsp._analysis.report.rendering import Entry
+TargetCheck: TypeAlias = Callable[["Analysis", str], Iterable[Diagnostic]]
+"""Finds what the named target cannot load or reads differently. `_targets` has it, and builds on this room."""
 
 
-class Requirement(NamedTuple):
-    condition: Condition
-    statements: tuple[int, ...]
-    """The statements that cause it, or that carry the assumption."""
+class Analysis(Inference):
+    """What the other rooms know of a model. It never changes: an edit gives a new one."""
 
-
-class Analysis:
-    def __init__(
-        self,
-        document: Document,
-        quant: Document | None,
-        outline: Outline,
-        definitions: Definitions,
-        checks: FragmentChecks,
-        graph: GraphState,
-        findings: list[tuple[int, Finding]],
-        quant_findings: list[tuple[int, Finding]],
-    ) -> None:
-        self.document = document
-        self.quant = quant
-        self.outline = outline
-        self.definitions = definitions
-        """Fragments, symbols and assumptions. `definitions.callee(name)` resolves the name in a call."""
-        self.checks = checks
-        self.scopes: dict[str, list[dict[str, Value]]] = {}
-        """The cache of `inspection.scopes_of`."""
-        self.graph = graph
-        self.findings = findings
-        self.quant_findings = quant_findings
-
-    @property
-    def settings(self) -> Settings:
-        return self.definitions.settings
-
-    @property
-    def dialect(self) -> Dialect:
-        return self.definitions.dialect
-
-    @property
-    def inventory(self) -> Inventory | None:
-        return self.definitions.files.inventory
+    target_check: TargetCheck | None = None
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
         """In the order of the text, with levels and `ignore` comments applied, and long runs of hints folded."""
         return self.worst_diagnostics(None)[0]
 
-    @cached_property
-    def gathered(self) -> tuple[list[Diagnostic], list[Entry]]:
-        """What the diagnostics are made from."""
-        from nnef_lsp._analysis.report.rendering import gather
-
-        return gather(self)
-
     def worst_diagnostics(self, limit: int | None) -> tuple[list[Diagnostic], int]:
         """At most `limit` diagnostics, the gravest first chosen, and how many were left out."""
-        from nnef_lsp._analysis.report.rendering import report
+        return render_diagnostics(self, self.gathered, limit)
 
-        return report(self, limit)
+    def chosen_diagnostics(self, keep: Choice, limit: int | None = None) -> list[Diagnostic]:
+        """Those that `keep` chooses. The others are never worded, which saves time where there are thousands."""
+        return render_diagnostics(self, self.gathered, limit, keep)[0]
 
     @property
     def has_errors(self) -> bool:
         return any(found.severity == "error" for found in self.worst_diagnostics(1)[0])
 
-    @property
-    def body(self) -> range:
-        """The statements of the graph."""
-        return self.outline.graph.body if self.outline.graph else range(0)
-
-    @property
-    def inputs(self) -> dict[str, int]:
-        """The `external` tensors, and the statement of each."""
-        return {name: index for index in self.graph.inputs() for name in self.assigned(index)}
-
-    @property
-    def outputs(self) -> tuple[str, ...]:
-        return self.definitions.outputs
-
-    def outcome(self, index: int) -> Outcome:
-        """All that is known of one statement of the graph: its values, multiply-adds, variables and demands."""
-        return self.graph.outcome(index)
-
-    def assigned(self, index: int) -> dict[str, Tensor]:
-        """The tensors that one statement of the graph assigns."""
-        statement = self.document.statements[index]
-        order = self.graph.orders[index - self.graph.first]
-        return {statement.slots[slot]: self.graph.shown(order, at) for at, slot in enumerate(statement.form.targets)}
-
-    def definition(self, name: str, reader: int | None = None) -> int | None:
-        """The statement of the graph whose `name` a statement reads; by default, the one that an output reads."""
-        return self.graph.definition(name, reader)
-
-    def assignments(self, name: str) -> list[int]:
-        """Every statement of the graph that assigns a name."""
-        return self.graph.assignments(name)
-
-    def tensor(self, name: str, reader: int | None = None) -> Tensor | None:
-        found = self.graph.find(name, reader)
-        return None if found is None else self.graph.shown(*found)
-
-    def tensors(self) -> Iterator[tuple[str, Tensor]]:
-        """Each identifier of the graph's body, in order."""
-        return ((name, self.tensor(name) or UNKNOWN_TENSOR) for name in self.graph.names())
-
-    @property
-    def symbols(self) -> tuple[str, ...]:
-        """The symbols that are still free, in the order of their first use."""
-        return tuple(name for name in self.graph.symbols if name not in self.settings.sizes)
-
-    @property
-    def all_symbols(self) -> tuple[str, ...]:
-        """Those that the settings bind too, and those that only assumptions name."""
-        return tuple(dict.fromkeys((*self.graph.symbols, *self.definitions.assumed_symbols)))
-
-    @property
-    def samples(self) -> dict[str, int]:
-        """The values that the written extents give the symbols."""
-        return self.graph.samples
-
-    @property
-    def facts(self) -> Facts:
-        """The assumptions alone."""
-        return self.definitions.facts
-
-    @property
-    def accepted(self) -> Facts:
-        """The assumptions and all that the graph demands: exactly the valid sizes."""
-        return self.graph.judgement.stages[-1][1]
-
     @cached_property
-    def requires(self) -> list[Requirement]:
-        """The valid sizes, assumptions included, solved for people."""
-        statements = self.document.statements
-        assumed = [(fact.condition, statements.index(fact.place.statement)) for fact in self.definitions.assumptions]
-        causes = [*assumed, *self.graph.demanded()]
-        lines: dict[Condition, set[int]] = {}
-        for condition, index in causes:
-            lines.setdefault(condition, set()).add(index)
-        conditions = list(lines)
-        helpers = set(self.definitions.assumed_symbols).difference(self.graph.symbols)
-        keep = {name for condition in conditions for name in symbols_of(condition)} - helpers
-        requirements = []
-        for found in solve(conditions, Facts(self.dialect.least_size), keep):
-            indices = {index for source in found.sources for index in lines[conditions[source]]}
-            requirements.append(Requirement(found.condition, tuple(sorted(indices))))
-        return requirements
+    def gathered(self) -> Gathered:
+        """What the diagnostics are made from."""
+        target = self.settings.target
+        if target is None:
+            return gather(self, None)
+        assert self.target_check is not None, "the `target` setting needs an analyzer with a target check"
+        return gather(self, partial(self.target_check, self, target))

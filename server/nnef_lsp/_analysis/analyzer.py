@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from copy import copy
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.analysis import Analysis, TargetCheck
 from nnef_lsp._analysis.definitions.dialect_choice import choose_dialect
 from nnef_lsp._analysis.definitions.file_scope import Definitions, Files
 from nnef_lsp._analysis.definitions.fragments import Fragment, called_by
 from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
-from nnef_lsp._analysis.evaluate.statement_outcomes import Statements
+from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator
 from nnef_lsp._analysis.evaluate.tensor_file_checks import check_container
 from nnef_lsp._analysis.graph import document_checks
 from nnef_lsp._analysis.graph.graph_checks import GraphChecks
-from nnef_lsp._analysis.graph.incremental import Graph
-from nnef_lsp._analysis.graph.quant_checks import check_entry, key_of
+from nnef_lsp._analysis.graph.incremental import IncrementalGraph
+from nnef_lsp._analysis.graph.quant_checks import check_entry
 from nnef_lsp._analysis.limits import deep_recursion
 from nnef_lsp._analysis.outcomes import GraphState
 from nnef_lsp._analysis.outline import Outline, outline_of
@@ -26,11 +26,10 @@ from nnef_lsp._analysis.sizes.proofs import prove
 from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.submodels import Submodels
 from nnef_lsp._codes.language import INVALID_QUANTIZATION
-from nnef_lsp._container import Inventory, Model
+from nnef_lsp._container import Inventory, ModelFiles
 from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.quant import quantised_name
 from nnef_lsp._syntax.statement import Statement
-
-__all__ = ["Analyzer", "Files", "analyse_model", "analyse_text", "files_of", "reanalyse", "submodels_of"]
 
 _DEFAULT_SETTINGS = Settings()
 _NO_FILES = Files()
@@ -40,10 +39,12 @@ _DEEPEST_SUBMODELS = 4
 class Analyzer:
     """Keeps what still holds from one version of a document to the next. Not thread-safe."""
 
-    def __init__(self, is_second_opinion: bool = False) -> None:
+    def __init__(self, target_check: TargetCheck | None = None, *, is_second_opinion: bool = False) -> None:
+        """Without a `target_check`, the settings must name no target."""
+        self._target_check = target_check
         self._is_second_opinion = is_second_opinion
         self._definitions: Definitions | None = None
-        self._graph: Graph | None = None
+        self._graph: IncrementalGraph | None = None
         self._proofs: dict[Fragment, list[Placed]] = {}
         self._entries: dict[tuple[Statement, object], tuple[Finding, ...]] = {}
         self._keys: tuple[Document | None, list[str | None], frozenset[str]] = (None, [], frozenset())
@@ -73,7 +74,7 @@ class Analyzer:
 
     def _analyse(self, document: Document, settings: Settings, quant: Document | None, files: Files) -> Analysis:
         if quant is not self._keys[0]:
-            keys = [key_of(statement) for statement in quant.statements] if quant else []
+            keys = [quantised_name(statement) for statement in quant.statements] if quant else []
             self._keys = quant, keys, frozenset(filter(None, keys))
         outline = outline_of(document)
         dialect = choose_dialect(settings.dialect, document, outline)
@@ -93,16 +94,23 @@ class Analyzer:
             return analysis
 
         def ask(purpose: str, changed: Settings) -> Analysis:
-            return self._others.setdefault(purpose, Analyzer(True)).analyse(document, changed, quant, files)
+            return self._others.setdefault(purpose, Analyzer(is_second_opinion=True)).analyse(
+                document, changed, quant, files
+            )
 
-        return Analysis(document, quant, outline, definitions, checks, state, second_opinions(analysis, ask), entries)
+        findings = second_opinions(analysis, ask)
+        final = Analysis(document, quant, outline, definitions, checks, state, findings, entries)
+        final.target_check = self._target_check
+        return final
 
-    def _update(self, definitions: Definitions, body: list[Statement]) -> Graph:
+    def _update(self, definitions: Definitions, body: list[Statement]) -> IncrementalGraph:
         earlier, graph = self._definitions, self._graph
         self._definitions = definitions
         if earlier is None or graph is None or not definitions.agrees_with(earlier):
             self._proofs, self._entries = {}, {}
-            self._graph = Graph(Statements(Evaluator(definitions, FragmentChecks(definitions, {}))), body)
+            self._graph = IncrementalGraph(
+                StatementEvaluator(Evaluator(definitions, FragmentChecks(definitions, {}))), body
+            )
             return self._graph
         if definitions.assumptions != earlier.assumptions:
             graph.forget_judgement()
@@ -116,7 +124,7 @@ class Analyzer:
         }
         self._proofs = {fragment: proof for fragment, proof in self._proofs.items() if fragment in kept}
         self._entries = {}
-        graph.reader = Statements(Evaluator(definitions, FragmentChecks(definitions, reports)))
+        graph.reader = StatementEvaluator(Evaluator(definitions, FragmentChecks(definitions, reports)))
 
         def is_stale(statement: Statement) -> bool:
             # A new fragment can also be what a misspelt name meant.
@@ -132,7 +140,7 @@ class Analyzer:
         document: Document,
         outline: Outline,
         definitions: Definitions,
-        graph: Graph,
+        graph: IncrementalGraph,
         state: GraphState,
         quant: Document | None,
     ) -> list[tuple[int, Finding]]:
@@ -173,7 +181,7 @@ class Analyzer:
             found += (*findings, *self._proofs[fragment])
         return found
 
-    def _quant_findings(self, quant: Document, graph: Graph, state: GraphState) -> list[tuple[int, Finding]]:
+    def _quant_findings(self, quant: Document, graph: IncrementalGraph, state: GraphState) -> list[tuple[int, Finding]]:
         findings: list[tuple[int, Finding]] = []
         earlier, self._entries = self._entries, {}
         seen: set[str] = set()
@@ -201,30 +209,38 @@ def _as_warning(placed: Placed) -> Placed:
 
 
 def analyse_text(
-    text: str, settings: Settings = _DEFAULT_SETTINGS, quant: str | None = None, files: Files = _NO_FILES
+    text: str,
+    settings: Settings = _DEFAULT_SETTINGS,
+    quant: str | None = None,
+    files: Files = _NO_FILES,
+    target_check: TargetCheck | None = None,
 ) -> Analysis:
     entries = None if quant is None else Document.parse(quant, quant=True)
-    return Analyzer().analyse(Document.parse(text), settings, entries, files)
+    return Analyzer(target_check).analyse(Document.parse(text), settings, entries, files)
 
 
 def reanalyse(analysis: Analysis, settings: Settings) -> Analysis:
-    return Analyzer().analyse(analysis.document, settings, analysis.quant, analysis.definitions.files)
+    return Analyzer(analysis.target_check).analyse(
+        analysis.document, settings, analysis.quant, analysis.definitions.files
+    )
 
 
 def analyse_model(
-    model: Model,
+    model: ModelFiles,
     settings: Settings = _DEFAULT_SETTINGS,
     progress: Callable[[int, int], None] | None = None,
     depth: int = 0,
+    target_check: TargetCheck | None = None,
 ) -> Analysis:
     document = Document.parse(model.graph_text())
     files = files_of(model, document, progress, depth=depth)
     quant = model.quant_text()
-    return Analyzer().analyse(document, settings, None if quant is None else Document.parse(quant, quant=True), files)
+    entries = None if quant is None else Document.parse(quant, quant=True)
+    return Analyzer(target_check).analyse(document, settings, entries, files)
 
 
 def files_of(
-    model: Model,
+    model: ModelFiles,
     document: Document,
     progress: Callable[[int, int], None] | None = None,
     cancelled: Callable[[], bool] | None = None,

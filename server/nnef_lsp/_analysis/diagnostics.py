@@ -10,8 +10,6 @@ from nnef_lsp._dims import Condition, Dim
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Literal, Node
 
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
-
 
 class Spot(NamedTuple):
     """A node of a statement, or an item inside a literal array."""
@@ -100,14 +98,3 @@ class Diagnostic(NamedTuple):
 
 def has_error(findings: Iterable[Finding]) -> bool:
     return any(finding.level == "error" for finding in findings)
-
-
-def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
-    """The closest of some names, if one is close. Case does not count."""
-    from difflib import get_close_matches
-
-    if len(word) > 100:
-        return None
-    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
-    close = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
-    return by_lower_case[close[0]] if close else None

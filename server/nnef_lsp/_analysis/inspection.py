@@ -5,19 +5,20 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.form_facts import plan_of
-from nnef_lsp._analysis.definitions.fragments import SCAN, Fragment, called_by
+from nnef_lsp._analysis.definitions.form_summary import summary_of
+from nnef_lsp._analysis.definitions.fragments import Fragment, called_by
 from nnef_lsp._analysis.diagnostics import Spot
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
 from nnef_lsp._analysis.evaluate.fragment_calls import Expansion
-from nnef_lsp._analysis.evaluate.frames import Frame, Site
+from nnef_lsp._analysis.evaluate.frames import CallSite, Frame
 from nnef_lsp._analysis.evaluate.patterns import Matcher
-from nnef_lsp._analysis.evaluate.statement_outcomes import Statements
+from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator
 from nnef_lsp._analysis.graph.document_checks import called_fragments
 from nnef_lsp._analysis.limits import deep_recursion
 from nnef_lsp._analysis.sizes.proofs import prove
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
 from nnef_lsp._ops.effect import Effect
+from nnef_lsp._ops.names import SCAN
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.statement import Statement
@@ -46,7 +47,7 @@ class _Watcher(Evaluator):
         self._notes: tuple[tuple[Spot | None, str], ...] = ()
 
     def invoke(
-        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: Site, frame: Frame
+        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
     ) -> Value:
         result = super().invoke(callee, arguments, generic, site, frame)
         if frame is self.watched:
@@ -57,7 +58,7 @@ class _Watcher(Evaluator):
         return result
 
     def apply_operation(
-        self, operation: Operation, arguments: list[Value], generic: str | None, site: Site, frame: Frame
+        self, operation: Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
     ) -> Effect:
         effect = super().apply_operation(operation, arguments, generic, site, frame)
         self._notes = tuple((place and site.spot(place), text) for place, text in effect.notes)
@@ -76,16 +77,16 @@ class _Watcher(Evaluator):
         """Evaluates a statement of the graph, unless that is known to run into a limit."""
         if any(finding.code is LIMIT_EXCEEDED for finding in analysis.outcome(index).findings):
             return
-        statement, reader = analysis.document.statements[index], Statements(self)
+        statement, reader = analysis.document.statements[index], StatementEvaluator(self)
         names = [statement.slots[slot] for slot in statement.form.reads]
         values = [
             reader.globals.get(name) if (value := analysis.graph.value(name, index)) is None else value
             for name in names
         ]
-        plan = plan_of(statement.form)
-        if reader.check(statement, plan, values).is_sound:
+        summary = summary_of(statement.form)
+        if reader.check(statement, summary, values).is_sound:
             self.watched = Frame(statement, dict(zip(names, values, strict=True)))
-            reader.run(statement, plan, self.watched)
+            reader.run(statement, summary, self.watched)
 
 
 def calls_in(analysis: Analysis, index: int) -> list[CallInfo]:

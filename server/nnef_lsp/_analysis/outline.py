@@ -15,7 +15,7 @@ _MOST_NESTED = 20
 """So many headers and braces are searched for the `}` of a body that has a definition inside it."""
 
 
-class Block(NamedTuple):
+class Section(NamedTuple):
     """A fragment or the graph, as indices of statements."""
 
     name: str
@@ -31,15 +31,15 @@ class Block(NamedTuple):
 class Outline(NamedTuple):
     version: int | None
     extensions: tuple[int, ...]
-    fragments: tuple[Block, ...]
-    graph: Block | None
+    fragments: tuple[Section, ...]
+    graph: Section | None
     findings: tuple[tuple[int, Finding], ...]
 
     @property
     def is_library(self) -> bool:
         return self.version is None and self.graph is None and bool(self.fragments or self.extensions)
 
-    def block_at(self, index: int) -> Block | None:
+    def block_at(self, index: int) -> Section | None:
         blocks = (self.graph, *self.fragments) if self.graph else self.fragments
         return next((block for block in blocks if block.header <= index <= block.last), None)
 
@@ -64,8 +64,8 @@ class _Reader:
         self.statements = statements
         self.version: int | None = None
         self.extensions: list[int] = []
-        self.fragments: list[Block] = []
-        self.graph: Block | None = None
+        self.fragments: list[Section] = []
+        self.graph: Section | None = None
         self.findings: list[tuple[int, Finding]] = []
         self.is_lost = False
         """Whether one definition is inside another, after which nothing is in its place."""
@@ -99,7 +99,7 @@ class _Reader:
             position += 1
         end = marks[position]
         closed = has_body and end < len(self.statements) and self.statements[end].form.guess == "close"
-        block = Block(_name_of(statement), header, range(header + 1, end if has_body else 0), end if closed else None)
+        block = Section(_name_of(statement), header, range(header + 1, end if has_body else 0), end if closed else None)
         if closed:
             position += 1
         elif has_body and not statement.problem:
@@ -120,7 +120,7 @@ class _Reader:
         form = self.statements[index].form
         return form.tree is None and not form.opens and form.guess not in ("trivia", "close")
 
-    def _unclosed(self, block: Block, later_marks: list[int]) -> None:
+    def _unclosed(self, block: Section, later_marks: list[int]) -> None:
         if self.is_lost:
             return
         following = [self.statements[index].form for index in later_marks]

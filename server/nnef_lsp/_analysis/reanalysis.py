@@ -91,11 +91,6 @@ def _as_tract(analysis: Analysis, errors: Findings, ask: Ask) -> Findings:
     other = ask("tract", analysis.settings._replace(dialect="tract", target=None))
     if any(finding.level in ("error", "warning") for _, finding in other.findings):
         return []
-    from nnef_lsp._targets.portability import portability
-
-    # Our reading of tract's dialect is wider than tract: it has every standard operation.
-    if any(True for _ in portability(other, "tract")):
-        return []
     index, first = min(errors, key=lambda error: error[0])
     message = "this is not standard NNEF, but the file would pass as tract's"
     advice = "if it is meant for tract, use `--dialect tract` or the `dialect` setting"

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from nnef_lsp._container import Inventory, Model, ModelError
+from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._container import Inventory, ModelError, ModelFiles
 from nnef_lsp._dims import UNKNOWN, Dim, substitute, symbol, symbols_of
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
-
-if TYPE_CHECKING:
-    from nnef_lsp._analysis.analysis import Analysis
 
 
 class Submodels:
     """Each is analysed when it is first called."""
 
-    def __init__(self, inventory: Inventory, analyse: Callable[[Model], Analysis]) -> None:
+    def __init__(self, inventory: Inventory, analyse: Callable[[ModelFiles], Analysis]) -> None:
         self._inventory = inventory
         self._analyse = analyse
         self._analyses: dict[str, Analysis] = {}

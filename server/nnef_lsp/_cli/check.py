@@ -6,12 +6,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from nnef_lsp._analysis.settings import TARGETS
+from nnef_lsp._analysis import TARGETS
 from nnef_lsp._cli.errors import UsageError
 from nnef_lsp._cli.options import add_model_options, check_names, open_analysed, settings_of
 from nnef_lsp._cli.report import (
     OUTPUT_FORMATS,
-    Entry,
+    LocatedDiagnostic,
     Report,
     entries_of,
     entry_of_undecodable,
@@ -20,7 +20,7 @@ from nnef_lsp._cli.report import (
     tally,
 )
 from nnef_lsp._container import ModelError, TextError, find_models
-from nnef_lsp._ops.checks import counted
+from nnef_lsp._wording import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
     paths = find_models(options.paths or [Path()])
     if not paths:
         raise UsageError(f"no NNEF model in {', '.join(map(str, options.paths)) or 'this folder'}")
-    entries: list[Entry] = []
+    entries: list[LocatedDiagnostic] = []
     symbols: dict[str, None] = {}
     inputs: dict[str, None] = {}
     left_out = unread = 0

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from nnef_lsp._analysis.diagnostics import did_you_mean
 from nnef_lsp._cli.errors import UsageError
 from nnef_lsp._codes import Code, all_codes
+from nnef_lsp._wording import did_you_mean
 
 _INTRODUCTION = """# Diagnostics
 

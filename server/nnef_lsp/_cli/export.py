@@ -6,14 +6,13 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from nnef_lsp._analysis.analyzer import reanalyse
-from nnef_lsp._analysis.settings import TARGETS
+from nnef_lsp._analysis import TARGETS, reanalyse
 from nnef_lsp._cli.options import UsageError, add_model_options, load
 from nnef_lsp._cli.report import Report, diagnostics_json, print_diagnostics
 from nnef_lsp._container import ModelError
 from nnef_lsp._export.model import export_model
 from nnef_lsp._export.refusal import ExportError
-from nnef_lsp._ops.checks import counted
+from nnef_lsp._wording import counted
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -11,9 +11,9 @@ from nnef_lsp._cli.errors import UsageError
 from nnef_lsp._cli.terminal import printable
 from nnef_lsp._cli.writing import write_atomically
 from nnef_lsp._container import ModelError, find_models, open_model
-from nnef_lsp._ops.checks import counted
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.formatter import format_document
+from nnef_lsp._wording import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

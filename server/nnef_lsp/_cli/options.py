@@ -7,12 +7,11 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.analyzer import analyse_model
-from nnef_lsp._analysis.settings import DIALECTS, Settings, settings_for
+from nnef_lsp._analysis import DIALECTS, Analysis, Settings, analyse_model, settings_for
 from nnef_lsp._cli.errors import UsageError
 from nnef_lsp._cli.terminal import progress_bar
-from nnef_lsp._container import Model, open_model
+from nnef_lsp._container import ModelFiles, open_model
+from nnef_lsp._targets import check_target
 
 __all__ = ["UsageError", "add_model_options", "check_names", "load", "open_analysed", "settings_of"]
 
@@ -56,13 +55,13 @@ def settings_of(path: Path, options: argparse.Namespace) -> Settings:
     return settings
 
 
-def open_analysed(path: Path, settings: Settings) -> tuple[Model, Analysis]:
+def open_analysed(path: Path, settings: Settings) -> tuple[ModelFiles, Analysis]:
     with progress_bar(f"reading {path.name}") as progress:
         model = open_model(path, progress)
-        return model, analyse_model(model, settings, progress)
+        return model, analyse_model(model, settings, progress, target_check=check_target)
 
 
-def load(path: Path | str, options: argparse.Namespace) -> tuple[Model, Analysis]:
+def load(path: Path | str, options: argparse.Namespace) -> tuple[ModelFiles, Analysis]:
     """Opens and analyses the one model of a command."""
     model, analysis = open_analysed(Path(path), settings_of(Path(path), options)._replace(target=None))
     check_names(

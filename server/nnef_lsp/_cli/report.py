@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic
+from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._cli.terminal import paint, printable
+from nnef_lsp._codes import SEVERITIES
 from nnef_lsp._codes.files import NOT_UTF8
-from nnef_lsp._container import Model, TextError
-from nnef_lsp._ops.checks import counted
+from nnef_lsp._container import ModelFiles, TextError
 from nnef_lsp._syntax.document import Document
+from nnef_lsp._wording import counted
 
 OUTPUT_FORMATS = ("text", "concise", "json", "github")
 MOST_DIAGNOSTICS = 1000
@@ -21,7 +21,7 @@ _GITHUB_LEVELS = {"error": "error", "warning": "warning"}
 
 
 class Report(NamedTuple):
-    model: Model
+    model: ModelFiles
     analysis: Analysis
     diagnostics: list[Diagnostic]
     left_out: int = 0
@@ -38,7 +38,7 @@ class Located(NamedTuple):
     source: str | None
 
 
-class Entry(NamedTuple):
+class LocatedDiagnostic(NamedTuple):
     """A diagnostic that no longer needs its document."""
 
     place: Located
@@ -49,15 +49,15 @@ class Entry(NamedTuple):
     related: tuple[tuple[Located, str], ...] = ()
 
 
-def report_of(model: Model, analysis: Analysis) -> Report:
+def report_of(model: ModelFiles, analysis: Analysis) -> Report:
     return Report(model, analysis, *analysis.worst_diagnostics(MOST_DIAGNOSTICS))
 
 
-def entries_of(report: Report) -> list[Entry]:
+def entries_of(report: Report) -> list[LocatedDiagnostic]:
     graph = (report.model.graph_name, report.analysis.document)
     quant = (report.model.quant_name, report.analysis.quant or report.analysis.document)
     return [
-        Entry(
+        LocatedDiagnostic(
             _locate(*(quant if each.in_quant else graph), each.start, each.end),
             each.severity,
             each.code.name,
@@ -69,9 +69,11 @@ def entries_of(report: Report) -> list[Entry]:
     ]
 
 
-def entry_of_undecodable(error: TextError) -> Entry:
+def entry_of_undecodable(error: TextError) -> LocatedDiagnostic:
     line, column = error.line + 1, error.column + 1
-    return Entry(Located(str(error.file), line, column, line, column + 1, None), "error", NOT_UTF8.name, error.reason)
+    return LocatedDiagnostic(
+        Located(str(error.file), line, column, line, column + 1, None), "error", NOT_UTF8.name, error.reason
+    )
 
 
 def _locate(file: str, document: Document, start: int, end: int) -> Located:
@@ -83,7 +85,7 @@ def diagnostics_json(report: Report) -> list[dict[str, Any]]:
     return [entry_json(entry) for entry in entries_of(report)]
 
 
-def entry_json(entry: Entry) -> dict[str, Any]:
+def entry_json(entry: LocatedDiagnostic) -> dict[str, Any]:
     found = {**_place_json(entry.place), "severity": entry.severity, "code": entry.code, "message": entry.message}
     related = [{**_place_json(place), "message": message} for place, message in entry.related]
     return found | {"help": entry.help or None, "related": related}
@@ -99,7 +101,7 @@ def print_diagnostics(reports: Iterable[Report], output_format: str) -> None:
     print_entries(entries, output_format, sum(report.left_out for report in reports))
 
 
-def print_entries(entries: list[Entry], output_format: str, left_out: int = 0) -> None:
+def print_entries(entries: list[LocatedDiagnostic], output_format: str, left_out: int = 0) -> None:
     if output_format == "json":
         print_json({"diagnostics": list(map(entry_json, entries)), **({"left_out": left_out} if left_out else {})})
         return
@@ -116,13 +118,13 @@ def print_json(value: object) -> None:
     print(json.dumps(value))
 
 
-def tally(entries: Iterable[Entry]) -> str:
+def tally(entries: Iterable[LocatedDiagnostic]) -> str:
     counts = Counter(entry.severity for entry in entries)
     nouns = {"information": "note"}
     return ", ".join(counted(counts[each], nouns.get(each, each)) for each in SEVERITIES if counts[each]) or "no faults"
 
 
-def _title(entry: Entry) -> str:
+def _title(entry: LocatedDiagnostic) -> str:
     return paint(f"{entry.severity}[{entry.code}]", entry.severity)
 
 
@@ -130,11 +132,11 @@ def _position(place: Located) -> str:
     return f"{printable(place.file)}:{place.line}:{place.column}"
 
 
-def _concise(entry: Entry) -> str:
+def _concise(entry: LocatedDiagnostic) -> str:
     return f"{_position(entry.place)}: {_title(entry)} {printable(entry.message)}"
 
 
-def _github(entry: Entry) -> str:
+def _github(entry: LocatedDiagnostic) -> str:
     def escaped(text: str, special: str) -> str:
         return text.translate({ord(character): f"%{ord(character):02X}" for character in special})
 
@@ -147,7 +149,7 @@ def _github(entry: Entry) -> str:
     return f"::{_GITHUB_LEVELS.get(entry.severity, 'notice')} {properties}::" + escaped(message, "%\r\n")
 
 
-def _with_excerpts(entry: Entry) -> str:
+def _with_excerpts(entry: LocatedDiagnostic) -> str:
     labels = [(place, message, False) for place, message in entry.related] + [(entry.place, "", True)]
     width = max(len(str(place.line)) for place, _, _ in labels)
     lines = [f"{_title(entry)}: {paint(printable(entry.message), 'bold')}"]

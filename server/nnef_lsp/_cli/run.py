@@ -10,19 +10,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.diagnostics import Diagnostic, did_you_mean
+from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._cli.options import UsageError, add_model_options, load
 from nnef_lsp._cli.report import Report, diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.terminal import printable, progress_bar
-from nnef_lsp._container import Model
-from nnef_lsp._ops.checks import counted
+from nnef_lsp._container import ModelFiles
 from nnef_lsp._runtime import sizes, summary
 from nnef_lsp._runtime.array_files import read_array, read_npz, write_npz
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.expectations import Match, Tolerance
-from nnef_lsp._runtime.faults import Refusal, listed
-from nnef_lsp._runtime.trial import Request, Trial, attempt
+from nnef_lsp._runtime.faults import Refusal
+from nnef_lsp._runtime.trial import RunRequest, RunResult, attempt
+from nnef_lsp._wording import counted, did_you_mean, listed
 
 _MOST_SIZES = 100
 _WIDEST_NAME = 48
@@ -117,7 +116,7 @@ def _check_files(options: Namespace) -> None:
         raise UsageError(f"`--outputs` would overwrite `{options.outputs}`, which the run reads")
 
 
-def _request(analysis: Analysis, options: Namespace) -> Request:
+def _request(analysis: Analysis, options: Namespace) -> RunRequest:
     names = list(analysis.inputs)
     expected = read_npz(options.expect)[0] if options.expect else {}
     # One file may hold both sides. Its inputs are fed, unless others are given, and are not expected of the run.
@@ -129,7 +128,7 @@ def _request(analysis: Analysis, options: Namespace) -> Request:
             raise Refusal(f"`{options.inputs}` has no array named as an input, {listed(names)}; {has}")
     inputs.update((name, _one_input(name, file, names)) for name, file in options.input)
     tolerance = Tolerance(options.rtol, options.atol)
-    return Request(inputs, expected, tolerance, tuple(options.keep), options.seed, options.memory_limit)
+    return RunRequest(inputs, expected, tolerance, tuple(options.keep), options.seed, options.memory_limit)
 
 
 def _one_input(name: str, file: Path, names: list[str]) -> Array:
@@ -140,17 +139,17 @@ def _one_input(name: str, file: Path, names: list[str]) -> Array:
     return read_array(file)
 
 
-def _trials(model: Model, analysis: Analysis, options: Namespace) -> list[Trial]:
+def _trials(model: ModelFiles, analysis: Analysis, options: Namespace) -> list[RunResult]:
     try:
         request = _request(analysis, options)
         bound = sizes.bound_by(analysis, request.inputs)
     except Refusal:
         if not analysis.has_errors:
             raise
-        request, bound = Request(), {}  # An error may be what hides an input or its shape, and comes first.
+        request, bound = RunRequest(), {}  # An error may be what hides an input or its shape, and comes first.
     if analysis.has_errors:  # It may be one of the sample sizes alone, which arrays replace as `--set` does.
         analysis, bound = sizes.at_sizes(analysis, bound), {}
-    trials: list[Trial] = []
+    trials: list[RunResult] = []
     for chosen in islice(sizes.choices(analysis, bound), options.sizes):
         with progress_bar("running") as progress:
             trial = attempt(model, analysis, chosen, request, progress)
@@ -161,13 +160,13 @@ def _trials(model: Model, analysis: Analysis, options: Namespace) -> list[Trial]
     return trials
 
 
-def _labelled(trial: Trial, is_one_of_several: bool) -> list[Diagnostic]:
+def _labelled(trial: RunResult, is_one_of_several: bool) -> list[Diagnostic]:
     if not trial.sizes or not (is_one_of_several or trial.status == "invalid"):
         return trial.diagnostics
     return [it._replace(message=f"with {sizes.shown(trial.sizes)}: {it.message}") for it in trial.diagnostics]
 
 
-def _notes(trials: list[Trial], options: Namespace) -> list[str]:
+def _notes(trials: list[RunResult], options: Namespace) -> list[str]:
     first = trials[0]
     notes = list(dict.fromkeys(note for trial in trials for note in trial.notes))
     if len(trials) < options.sizes and first.status in ("done", "stopped"):
@@ -190,7 +189,7 @@ def _print_table(head: tuple[str, ...], rows: list[tuple[str, ...]], first_numbe
     print(*(form.format(*row).rstrip() for row in rows), "", sep="\n")
 
 
-def _print_tables(trial: Trial) -> None:
+def _print_tables(trial: RunResult) -> None:
     rows = [
         (name, it.dtype, str(list(it.shape)), *map(summary.number, it.spread[:3]), summary.duration(it.seconds))
         for name, it in trial.tensors.items()
@@ -213,7 +212,7 @@ def _json_number(value: float) -> float | str:
     return value if math.isfinite(value) else str(value)
 
 
-def _trial_json(trial: Trial) -> dict[str, Any]:
+def _trial_json(trial: RunResult) -> dict[str, Any]:
     origin = trial.provenance
     return {
         "sizes": trial.sizes,

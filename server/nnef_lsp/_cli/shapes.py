@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._cli.options import add_model_options, load
 from nnef_lsp._cli.report import (
     OUTPUT_FORMATS,
-    Entry,
+    LocatedDiagnostic,
     entries_of,
     entry_json,
     entry_of_undecodable,
@@ -54,7 +54,7 @@ def run(options: argparse.Namespace) -> int:
     return int(any(entry.severity == "error" for entry in entries))
 
 
-def _undecodable(entry: Entry, output_format: str) -> int:
+def _undecodable(entry: LocatedDiagnostic, output_format: str) -> int:
     if output_format == "json":
         empty = {"symbols": [], "requires": [], "tensors": {}, "cost": dict.fromkeys(Cost._fields)}
         print_json({"diagnostics": [entry_json(entry)], **empty})

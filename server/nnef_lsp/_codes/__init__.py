@@ -8,6 +8,8 @@ from pkgutil import iter_modules
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "information", "hint"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
+"""The gravest first."""
 
 
 class Code(NamedTuple):

@@ -6,14 +6,14 @@ It knows no NNEF syntax and reads nothing outside a model. Only `arrays` imports
 from nnef_lsp._container.discovery import find_models, open_model
 from nnef_lsp._container.errors import ModelError, ScanCancelled, TextError
 from nnef_lsp._container.labels import escapes, file_name_of
-from nnef_lsp._container.model import Inventory, Model, Problem
+from nnef_lsp._container.model import ContainerProblem, Inventory, ModelFiles
 from nnef_lsp._container.tensor_file import TensorFile, TensorHeader
 
 __all__ = [
+    "ContainerProblem",
     "Inventory",
-    "Model",
     "ModelError",
-    "Problem",
+    "ModelFiles",
     "ScanCancelled",
     "TensorFile",
     "TensorHeader",

@@ -20,10 +20,10 @@ from nnef_lsp._container.model import (
     QUANT,
     SUBMODEL_SUFFIXES,
     Cancelled,
+    ContainerProblem,
     Data,
     Inventory,
-    Model,
-    Problem,
+    ModelFiles,
     Progress,
     file_stamp,
     parse_resource,
@@ -41,7 +41,7 @@ _Opener = Callable[[], AbstractContextManager[tuple[io.BufferedReader, int]]]
 
 def open_archive(
     path: Path, progress: Progress | None = None, cancelled: Cancelled | None = None, depth: int = 0
-) -> Model:
+) -> ModelFiles:
     return _Archive(path, str(path), partial(_open_file, path)).open_model(progress, cancelled, depth)
 
 
@@ -66,7 +66,7 @@ class _Archive:
         with self._opener() as (file, size):
             yield TarStream(file, size, progress, cancelled)
 
-    def open_model(self, progress: Progress | None, cancelled: Cancelled | None, depth: int) -> Model:
+    def open_model(self, progress: Progress | None, cancelled: Cancelled | None, depth: int) -> ModelFiles:
         index = self.index = self._read_index(progress, cancelled, whole=False)
         if GRAPH in index.graphs:
             return _ArchiveModel(self, "", index.texts[GRAPH], depth)
@@ -131,7 +131,7 @@ def _has_main_graph(index: ArchiveIndex) -> bool:
     return GRAPH in index.texts or (bool(index.graphs) and len(index.top_names) == 1)
 
 
-class _ArchiveModel(Model):
+class _ArchiveModel(ModelFiles):
     is_archive = True
 
     def __init__(self, archive: _Archive, root: str, graph: bytes, depth: int, *, nested: bool = False) -> None:
@@ -195,7 +195,7 @@ class _ArchiveModel(Model):
         return file_stamp(self.path)
 
 
-def _problems(index: ArchiveIndex, root: str) -> Iterator[Problem]:
+def _problems(index: ArchiveIndex, root: str) -> Iterator[ContainerProblem]:
     escapes = [f"the archive member `{name}` leads out of the model" for name in index.escaping]
     escapes += [
         f"the archive member `{name}` is a link that leads out of the model"
@@ -204,17 +204,19 @@ def _problems(index: ArchiveIndex, root: str) -> Iterator[Problem]:
     ]
     if len(escapes) > _MOST_NAMED_ESCAPES:
         escapes[_MOST_NAMED_ESCAPES - 1 :] = [f"{len(escapes) - _MOST_NAMED_ESCAPES + 1} more members lead out of it"]
-    yield from (Problem(message, outside=True) for message in escapes)
+    yield from (ContainerProblem(message, outside=True) for message in escapes)
     yield from dict.fromkeys(index.problems)
     if root and len(index.graphs) > 1:
         other = next(name for name in index.graphs if name != root + GRAPH)
-        yield Problem(f"the archive also holds `{other}`, which is not the graph read; put the main graph first")
+        yield ContainerProblem(
+            f"the archive also holds `{other}`, which is not the graph read; put the main graph first"
+        )
     if index.failure:
-        yield Problem(f"the archive {index.failure}")
+        yield ContainerProblem(f"the archive {index.failure}")
 
 
 class _ArchiveInventory(Inventory):
-    def __init__(self, archive: _Archive, root: str, depth: int, problems: tuple[Problem, ...]) -> None:
+    def __init__(self, archive: _Archive, root: str, depth: int, problems: tuple[ContainerProblem, ...]) -> None:
         self._archive = archive
         self._index = archive.index
         self._root = root
@@ -250,10 +252,10 @@ class _ArchiveInventory(Inventory):
         target = None if name is None else self._index.follow(self._root + name, self._root)
         return None if target is None else self._index.texts.get(target)
 
-    def submodel(self, label: str) -> Model | None:
+    def submodel(self, label: str) -> ModelFiles | None:
         return self._submodel(label) if self._depth < MOST_NESTING else None
 
-    def _open_submodel(self, label: str) -> Model | None:
+    def _open_submodel(self, label: str) -> ModelFiles | None:
         archive, depth = self._archive, self._depth + 1
         name = file_name_of(label, f"/{GRAPH}")
         if name is not None and name != GRAPH and (graph := self.text(name)) is not None:

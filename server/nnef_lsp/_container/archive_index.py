@@ -6,7 +6,7 @@ import posixpath
 from tarfile import TarInfo
 
 from nnef_lsp._container.labels import inner_path
-from nnef_lsp._container.model import GRAPH, MOST_SIDE_FILE_BYTES, MOST_TEXT_BYTES, QUANT, Problem
+from nnef_lsp._container.model import GRAPH, MOST_SIDE_FILE_BYTES, MOST_TEXT_BYTES, QUANT, ContainerProblem
 from nnef_lsp._container.tar_stream import BrokenArchive, TarStream
 from nnef_lsp._container.tensor_file import TensorFile, inspect_tensor
 
@@ -27,7 +27,7 @@ class ArchiveIndex:
         self.graphs: list[str] = []
         """Those at the root or one folder down, in the order of the archive."""
         self.escaping: list[str] = []
-        self.problems: list[Problem] = []
+        self.problems: list[ContainerProblem] = []
         self.top_names: set[str] = set()
         self.failure: str | None = None
         """What ended the pass early, to follow the archive's name."""
@@ -79,7 +79,9 @@ class ArchiveIndex:
         # The first one may be on screen already, so a second cannot replace it.
         if name in self.texts:
             if text != self.texts[name]:
-                self.problems.append(Problem(f"the archive holds two versions of `{name}`; the first is the one read"))
+                self.problems.append(
+                    ContainerProblem(f"the archive holds two versions of `{name}`; the first is the one read")
+                )
             return
         self.texts[name] = text
         if name.endswith(GRAPH) and name.count("/") <= 1:

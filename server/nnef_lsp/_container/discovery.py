@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nnef_lsp._container.errors import ModelError, unreadable
 from nnef_lsp._container.folder import Folder, FolderModel
-from nnef_lsp._container.model import GRAPH, SUBMODEL_SUFFIXES, Cancelled, Model, Progress
+from nnef_lsp._container.model import GRAPH, SUBMODEL_SUFFIXES, Cancelled, ModelFiles, Progress
 from nnef_lsp._container.tensor_file import LFS_POINTER, MAGIC
 
 _ARCHIVE_SUFFIXES = (".tar", ".tgz", ".tar.gz")
@@ -20,7 +20,7 @@ _OTHER_FILES = {
 }
 
 
-def open_model(path: Path | str, progress: Progress | None = None, cancelled: Cancelled | None = None) -> Model:
+def open_model(path: Path | str, progress: Progress | None = None, cancelled: Cancelled | None = None) -> ModelFiles:
     """A text file of any name, a model's folder or an archive. `progress` covers the search for an archive's graph."""
     path = Path(path)
     if os.path.isdir(path):
@@ -38,7 +38,7 @@ def open_model(path: Path | str, progress: Progress | None = None, cancelled: Ca
     return FolderModel(path)
 
 
-def _open_folder(folder: Path) -> Model:
+def _open_folder(folder: Path) -> ModelFiles:
     graph = folder / GRAPH
     if not os.path.isfile(graph):
         raise ModelError(f"the folder `{folder}` has no `{GRAPH}`")

@@ -25,7 +25,7 @@ from nnef_lsp._container.model import (
     Cancelled,
     Data,
     Inventory,
-    Model,
+    ModelFiles,
     Progress,
     file_stamp,
     parse_resource,
@@ -49,7 +49,7 @@ _LEAST_MAPPED_BYTES = 16 << 20
 _MODEL_SUFFIXES = (".dat", ".nnef", ".quant", ".json", *SUBMODEL_SUFFIXES)
 
 
-class FolderModel(Model):
+class FolderModel(ModelFiles):
     is_archive = False
 
     def __init__(self, path: Path, depth: int = 0) -> None:
@@ -204,10 +204,10 @@ class _FolderInventory(Inventory):
         except OSError as error:
             return TensorFile(name, path, None, str(unreadable(name, error)))
 
-    def submodel(self, label: str) -> Model | None:
+    def submodel(self, label: str) -> ModelFiles | None:
         return self._submodel(label) if self._depth < MOST_NESTING else None
 
-    def _open_submodel(self, label: str) -> Model | None:
+    def _open_submodel(self, label: str) -> ModelFiles | None:
         for suffix in (f"/{GRAPH}", *SUBMODEL_SUFFIXES):
             name = file_name_of(label, suffix)
             if name is None or name == GRAPH:

@@ -26,7 +26,7 @@ Cancelled = Callable[[], bool]
 Data = bytes | memoryview
 
 
-class Problem(NamedTuple):
+class ContainerProblem(NamedTuple):
     """A fault of the container that belongs to no one variable."""
 
     message: str
@@ -38,7 +38,7 @@ class Inventory(ABC):
     """What lies beside a graph. An answer never changes: open the model again when its `stamp` does."""
 
     has_tensors: bool
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[ContainerProblem, ...] = ()
     complete: bool = True
     """False when damage ended the scan, so that a file which seems missing may not be."""
 
@@ -47,7 +47,7 @@ class Inventory(ABC):
         """None if there is no such file, or the label escapes. Case counts only where two files differ by it."""
 
     @abstractmethod
-    def submodel(self, label: str) -> Model | None:
+    def submodel(self, label: str) -> ModelFiles | None:
         """The model in the folder `label`, or in `label.nnef.tar` or `label.nnef.tgz`, if it can be opened."""
 
     @abstractmethod
@@ -55,7 +55,7 @@ class Inventory(ABC):
         """The parsed content of `label.json`; None if there is none that can be read."""
 
 
-class Model(ABC):
+class ModelFiles(ABC):
     path: Path
     """The archive, or the graph's text file."""
     is_archive: bool

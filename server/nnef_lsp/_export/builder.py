@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, Protocol, cast
 
 from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ir.graph import LITERAL, Ref
+from nnef_lsp._ir.graph import LITERAL, TensorRef
+from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._ops.effect import Host
 from nnef_lsp._ops.registry import apply, lookup
 from nnef_lsp._ops.values import Tensor, Value
@@ -33,7 +34,7 @@ class Doubt(IntEnum):
 
 class Line(NamedTuple):
     result: Value
-    """A `Ref`, an array of them, or a `Group` for several results."""
+    """A `TensorRef`, an array of them, or a `Group` for several results."""
     operation: str
     generic: str | None
     arguments: Mapping[str, Value]
@@ -57,21 +58,21 @@ class Target(Protocol):
     name: str
     rewrites: Mapping[str, Rewrite]
 
-    def needs_care(self, graph: Builder, operation: str, arguments: Mapping[str, Value]) -> bool:
+    def needs_care(self, graph: GraphBuilder, operation: str, arguments: Mapping[str, Value]) -> bool:
         """Whether the rewrite has to run though `check --target` finds nothing."""
 
-    def doubt(self, graph: Builder, line: Line) -> Doubt: ...
+    def doubt(self, graph: GraphBuilder, line: Line) -> Doubt: ...
 
 
-class Builder:
+class GraphBuilder:
     def __init__(self, target: Target, facts: Facts) -> None:
         self.target = target
         self.facts = facts
         self.lines: list[Line] = []
         self.generic: str | None = None
         """The type argument of the call that is being rewritten."""
-        self.doubts: dict[Ref, Doubt] = {}
-        self.dialect = "khronos"
+        self.doubts: dict[TensorRef, Doubt] = {}
+        self.dialect = KHRONOS
         self.explain = False
 
     def call(self, operation: str, *tensors: Value, generic: str | None = None, **attributes: Value) -> Any:
@@ -100,7 +101,7 @@ class Builder:
         return self.add_line(like, operation, arguments, None)
 
     def add_line(self, inferred: Value, operation: str, arguments: Mapping[str, Value], generic: str | None) -> Any:
-        result = map_items(inferred, Ref)
+        result = map_items(inferred, TensorRef)
         self.lines.append(Line(result, operation, generic, arguments))
         if doubt := self.target.doubt(self, self.lines[-1]):
             self.doubts.update(dict.fromkeys(flattened(result), doubt))
@@ -176,14 +177,14 @@ def pairs(amounts: Iterable[tuple[Dim, Dim]]) -> tuple[Group, ...]:
 
 def type_of(value: Value) -> str:
     """Of a tensor, or of a number or flag that stands for one."""
-    if isinstance(value, Ref):
+    if isinstance(value, TensorRef):
         return value.inferred.type or "scalar"
     return {bool: "logical", float: "scalar", str: "string"}.get(type(value), "integer")
 
 
 def _as_value(value: Value, declared: Type) -> Value:
     if declared.kind == "tensor":
-        return value.inferred if isinstance(value, Ref) else Tensor(type_of(value), ())
+        return value.inferred if isinstance(value, TensorRef) else Tensor(type_of(value), ())
     if declared.kind == "array" and declared.items[0].kind == "tensor":
         return tuple(_as_value(item, declared.items[0]) for item in value)
     return value

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from nnef_lsp._dims import Dim, Poly
-from nnef_lsp._export.builder import Builder, Rewrites, pairs
+from nnef_lsp._export.builder import GraphBuilder, Rewrites, pairs
 from nnef_lsp._ops.values import Value
 from nnef_lsp._targets.obstacles import LOCAL_NORMALIZATIONS, REDUCTIONS, shape_of
 
@@ -16,24 +16,24 @@ Ints = tuple[Any, ...]
 
 
 @COMPOUNDS.of(*REDUCTIONS, "unsqueeze")
-def _with_ascending_axes(graph: Builder, operation: str, *, axes: Ints, **others: Value) -> Value:
+def _with_ascending_axes(graph: GraphBuilder, operation: str, *, axes: Ints, **others: Value) -> Value:
     return graph.call(operation, axes=tuple(sorted(axes)), **others)
 
 
 @COMPOUNDS.of("add_n")
-def _add_n(graph: Builder, *, x: tuple[Value, ...]) -> Value:
+def _add_n(graph: GraphBuilder, *, x: tuple[Value, ...]) -> Value:
     total = reduce(partial(graph.call, "add"), x) if x else 0.0
     # The definition ends with a zero of shape [1], which gives scalars an axis.
     return total if shape_of(total) else graph.call("add", total, graph.constant([1], [0.0]))
 
 
 @COMPOUNDS.of("copy_n")
-def _copy_n(graph: Builder, *, x: Value, times: int) -> Value:
+def _copy_n(graph: GraphBuilder, *, x: Value, times: int) -> Value:
     return tuple(graph.call("copy", x) for _ in range(times))
 
 
 @COMPOUNDS.of("split")
-def _split(graph: Builder, *, value: Value, axis: int, ratios: Ints) -> Value:
+def _split(graph: GraphBuilder, *, value: Value, axis: int, ratios: Ints) -> Value:
     unit = graph.simplify(shape_of(value)[axis] // sum(ratios))
     ends = list(accumulate(ratios))
     return tuple(
@@ -42,36 +42,36 @@ def _split(graph: Builder, *, value: Value, axis: int, ratios: Ints) -> Value:
 
 
 @COMPOUNDS.of("rcp")
-def _rcp(graph: Builder, *, x: Value) -> Value:
+def _rcp(graph: GraphBuilder, *, x: Value) -> Value:
     return graph.call("div", 1.0, x)
 
 
 @COMPOUNDS.of("round")
-def _round(graph: Builder, *, x: Value) -> Value:
+def _round(graph: GraphBuilder, *, x: Value) -> Value:
     return graph.call("floor", graph.call("add", x, 0.5))
 
 
 @COMPOUNDS.of("silu", "gelu")
-def _gated_by_sigmoid(graph: Builder, operation: str, *, x: Value) -> Value:
+def _gated_by_sigmoid(graph: GraphBuilder, operation: str, *, x: Value) -> Value:
     gate = graph.call("mul", x, 1.702) if operation == "gelu" else x
     return graph.call("mul", x, graph.call("sigmoid", gate))
 
 
 @COMPOUNDS.of("elu", "selu")
-def _exponential_unit(graph: Builder, operation: str, *, x: Value, alpha: float, **others: float) -> Value:
+def _exponential_unit(graph: GraphBuilder, operation: str, *, x: Value, alpha: float, **others: float) -> Value:
     below = graph.call("mul", graph.call("sub", graph.call("exp", x), 1.0), alpha)
     unit = graph.call("select", graph.call("lt", x, 0.0), below, x)
     return graph.call("mul", unit, others["lambda"]) if operation == "selu" else unit
 
 
 @COMPOUNDS.of("prelu")
-def _prelu(graph: Builder, *, x: Value, alpha: Value) -> Value:
+def _prelu(graph: GraphBuilder, *, x: Value, alpha: Value) -> Value:
     return graph.call("select", graph.call("lt", x, 0.0), graph.call("mul", x, alpha), x)
 
 
 @COMPOUNDS.of("batch_normalization")
 def _batch_normalization(
-    graph: Builder, *, input: Value, mean: Value, variance: Value, offset: Value, scale: Value, epsilon: float
+    graph: GraphBuilder, *, input: Value, mean: Value, variance: Value, offset: Value, scale: Value, epsilon: float
 ) -> Value:
     deviation = graph.call("sqrt", graph.call("add", variance, epsilon))
     scaled = graph.call("mul", scale, graph.call("sub", input, mean))
@@ -79,13 +79,20 @@ def _batch_normalization(
 
 
 @COMPOUNDS.of("linear")
-def _linear(graph: Builder, *, input: Value, filter: Value, bias: Value) -> Value:
+def _linear(graph: GraphBuilder, *, input: Value, filter: Value, bias: Value) -> Value:
     return graph.add_bias(graph.call("matmul", input, filter, transposeB=True), bias)
 
 
 @COMPOUNDS.of("separable_conv")
 def _separable_conv(
-    graph: Builder, *, input: Value, plane_filter: Value, point_filter: Value, bias: Value, groups: int, **window: Value
+    graph: GraphBuilder,
+    *,
+    input: Value,
+    plane_filter: Value,
+    point_filter: Value,
+    bias: Value,
+    groups: int,
+    **window: Value,
 ) -> Value:
     planes = graph.call("conv", input, plane_filter, groups=0, **window)
     return graph.call("conv", planes, point_filter, bias, groups=groups)
@@ -93,14 +100,21 @@ def _separable_conv(
 
 @COMPOUNDS.of("separable_deconv")
 def _separable_deconv(
-    graph: Builder, *, input: Value, plane_filter: Value, point_filter: Value, bias: Value, groups: int, **window: Value
+    graph: GraphBuilder,
+    *,
+    input: Value,
+    plane_filter: Value,
+    point_filter: Value,
+    bias: Value,
+    groups: int,
+    **window: Value,
 ) -> Value:
     points = graph.call("deconv", input, point_filter, groups=groups)
     return graph.call("deconv", points, plane_filter, bias, groups=0, **window)
 
 
 @COMPOUNDS.of("nearest_downsample", "area_downsample")
-def _downsample(graph: Builder, operation: str, *, input: Value, factor: Ints) -> Value:
+def _downsample(graph: GraphBuilder, operation: str, *, input: Value, factor: Ints) -> Value:
     stride, padding = (1, 1, *factor), pairs([(0, 0)] * (len(factor) + 2))
     if operation == "area_downsample":
         return graph.call("avg_pool", input, size=stride, stride=stride, padding=padding)
@@ -109,12 +123,12 @@ def _downsample(graph: Builder, operation: str, *, input: Value, factor: Ints) -
 
 
 @COMPOUNDS.of("rms_pool")
-def _rms_pool(graph: Builder, *, input: Value, **window: Value) -> Value:
+def _rms_pool(graph: GraphBuilder, *, input: Value, **window: Value) -> Value:
     return graph.call("sqrt", graph.call("avg_pool", graph.call("sqr", input), **window))
 
 
 @COMPOUNDS.of(*LOCAL_NORMALIZATIONS)
-def _local_normalization(graph: Builder, operation: str, *, input: Value, size: Ints, **numbers: float) -> Value:
+def _local_normalization(graph: GraphBuilder, operation: str, *, input: Value, size: Ints, **numbers: float) -> Value:
     mean = partial(graph.call, "box", size=size, normalize=True)
     kind = operation.split("_")[1]
     if kind in ("mean", "contrast"):
@@ -131,7 +145,7 @@ def _local_normalization(graph: Builder, operation: str, *, input: Value, size: 
 
 @COMPOUNDS.of("linear_quantize", "min_max_linear_quantize")
 def _range_quantize(
-    graph: Builder, operation: str, *, x: Value, min: Value, max: Value, bits: int, **signs: bool
+    graph: GraphBuilder, operation: str, *, x: Value, min: Value, max: Value, bits: int, **signs: bool
 ) -> Value:
     steps = 2.0**bits - 1 - (bool(signs) and all(signs.values()))
     span = graph.call("sub", max, min)
@@ -142,7 +156,7 @@ def _range_quantize(
 
 @COMPOUNDS.of("zero_point_linear_quantize")
 def _zero_point_quantize(
-    graph: Builder, *, x: Value, zero_point: Value, scale: Value, bits: int, signed: bool, symmetric: bool
+    graph: GraphBuilder, *, x: Value, zero_point: Value, scale: Value, bits: int, signed: bool, symmetric: bool
 ) -> Value:
     zero = float(zero_point) if isinstance(zero_point, int) else graph.call("cast", zero_point, generic="scalar")
     highest = 2.0 ** (bits - signed) - 1
@@ -152,14 +166,14 @@ def _zero_point_quantize(
 
 
 @COMPOUNDS.of("logarithmic_quantize")
-def _logarithmic_quantize(graph: Builder, *, x: Value, max: Value, bits: int) -> Value:
+def _logarithmic_quantize(graph: GraphBuilder, *, x: Value, max: Value, bits: int) -> Value:
     top = graph.call("ceil", graph.call("log2", max))
     bottom = graph.call("sub", top, 2.0**bits - 1)
     exponent = graph.call("round", graph.call("clamp", graph.call("log2", graph.call("abs", x)), bottom, top))
     return graph.call("mul", graph.call("sign", x), graph.call("pow", 2.0, exponent))
 
 
-def slice_ranges(graph: Builder, shape: Ints, arguments: dict[str, Value]) -> list[tuple[int, Any, Any, int]]:
+def slice_ranges(graph: GraphBuilder, shape: Ints, arguments: dict[str, Value]) -> list[tuple[int, Any, Any, int]]:
     """For each axis of a standard `slice`: the axis, the range `low:high` that it covers, and the stride."""
     strides = arguments["stride"] or (1,) * len(arguments["axes"])
     ranges = []
@@ -172,7 +186,7 @@ def slice_ranges(graph: Builder, shape: Ints, arguments: dict[str, Value]) -> li
     return ranges
 
 
-def _clamped(graph: Builder, bound: Any, extent: Any, shift: int) -> Dim:
+def _clamped(graph: GraphBuilder, bound: Any, extent: Any, shift: int) -> Dim:
     if isinstance(bound, int) and bound < 0:
         return graph.facts.maximum(extent + bound + shift, 0)
     if isinstance(bound, int) and isinstance(extent, Poly) and bound >= 2**31 - 1:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from nnef_lsp._export.builder import Builder, Rewrites, flattened, map_items, pairs, type_of, with_defaults
+from nnef_lsp._export.builder import GraphBuilder, Rewrites, flattened, map_items, pairs, type_of, with_defaults
 from nnef_lsp._export.compounds import Ints
 from nnef_lsp._export.from_tract_layers import LAYERS, as_type, broadcast_to
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ir.graph import LITERAL, Ref
+from nnef_lsp._ir.graph import LITERAL, TensorRef
+from nnef_lsp._ops.element_types import I8, I16, U8, U16
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor, Value
@@ -25,7 +26,7 @@ _RENAMED |= {f"tract_core_{name}": name for name in ("tan", "asin", "acos", "ata
 _RENAMED |= {f"tract_core_{name}": name for name in ("asinh", "acosh", "atanh")}
 
 
-def from_tract(graph: Builder, operation: str, arguments: Mapping[str, Value], result: Tensor) -> Value:
+def from_tract(graph: GraphBuilder, operation: str, arguments: Mapping[str, Value], result: Tensor) -> Value:
     declared = lookup(operation, "tract")
     if declared:
         arguments = {each.name: _conformed(arguments.get(each.name), each) for each in declared.signature.parameters}
@@ -35,7 +36,7 @@ def from_tract(graph: Builder, operation: str, arguments: Mapping[str, Value], r
     if lookup(operation, "khronos") is None:
         raise Refused(f"`{operation}` has no equivalent in the standard")
     output = _with_standard_types(graph, operation, arguments)
-    if isinstance(output, Ref) and result.type == "integer" and type_of(output) == "scalar":
+    if isinstance(output, TensorRef) and result.type == "integer" and type_of(output) == "scalar":
         # The standard computes on scalars only. tract's division of integers rounds towards zero.
         if operation == "div":
             output = graph.call("mul", graph.call("sign", output), graph.call("floor", graph.call("abs", output)))
@@ -49,7 +50,7 @@ def _conformed(value: Value, parameter: Parameter) -> Value:
     def conform(value: Value, declared: Type) -> Value:
         if value is None or declared.kind == "tensor":
             return value
-        if isinstance(value, Ref) and not (declared.items and declared.items[0].kind == "tensor"):
+        if isinstance(value, TensorRef) and not (declared.items and declared.items[0].kind == "tensor"):
             raise Refused(f"the standard needs `{parameter.name}` as a plain value, but it {_UNKNOWN}")
         if declared.kind == "array":
             return tuple(conform(item, declared.items[0]) for item in (value if isinstance(value, tuple) else [value]))
@@ -61,7 +62,7 @@ def _conformed(value: Value, parameter: Parameter) -> Value:
     return conform(value, parameter.type)
 
 
-def _with_standard_types(graph: Builder, operation: str, arguments: Mapping[str, Value]) -> Value:
+def _with_standard_types(graph: GraphBuilder, operation: str, arguments: Mapping[str, Value]) -> Value:
     """In tract, integers and flags take part in arithmetic, and a lone number adopts the type of its company."""
     standard = lookup(operation, "khronos")
     assert standard is not None
@@ -91,22 +92,22 @@ def _known_shape(result: Tensor) -> Ints:
 
 
 @_READINGS.of(LITERAL)
-def literal(graph: Builder, *, result: Tensor, value: Value) -> Value:
+def literal(graph: GraphBuilder, *, result: Tensor, value: Value) -> Value:
     items = flattened(value)
-    if not any(isinstance(item, Ref) for item in items):
+    if not any(isinstance(item, TensorRef) for item in items):
         type = result.type or type_of(items[0])
         if type == "string":
             raise Refused("the standard has no tensors of strings")
         return graph.constant(_known_shape(result), [as_type(graph, item, type) for item in items], type)
-    if isinstance(value, Ref):
+    if isinstance(value, TensorRef):
         return value
     inner = Tensor(result.type, _known_shape(result)[1:])
     return graph.call("stack", tuple(literal(graph, result=inner, value=item) for item in value), axis=0)
 
 
 @_READINGS.of("external", "tract_core_external", "variable")
-def _source(graph: Builder, operation: str, *, result: Tensor, **arguments: Value) -> Value:
-    if result.type == "string" or (result.dtype or "").startswith(("q", "complex", "blob")):
+def _source(graph: GraphBuilder, operation: str, *, result: Tensor, **arguments: Value) -> Value:
+    if result.type == "string" or (result.dtype and result.dtype.quantisation):
         raise Refused(f"the standard has no tensors of `{result.dtype}`")
     label = {"label": arguments["label"]} if operation == "variable" else {}
     name = operation.removeprefix("tract_core_")
@@ -114,15 +115,15 @@ def _source(graph: Builder, operation: str, *, result: Tensor, **arguments: Valu
 
 
 @_READINGS.of("copy")
-def _copy(graph: Builder, *, result: Tensor, x: Value) -> Value:
+def _copy(graph: GraphBuilder, *, result: Tensor, x: Value) -> Value:
     return x
 
 
 @_READINGS.of("tract_core_cast")
-def _cast(graph: Builder, *, result: Tensor, input: Value, to: str | None) -> Value:
-    if result.type in (None, "string") or (result.dtype or "").startswith(("q", "complex", "blob")):
+def _cast(graph: GraphBuilder, *, result: Tensor, input: Value, to: str | None) -> Value:
+    if result.type in (None, "string") or (result.dtype and result.dtype.quantisation):
         raise Refused(f"the standard has no tensors of `{to}`")
-    if result.dtype in ("u8", "i8", "u16", "i16") and type_of(input) != "logical":
+    if result.dtype in (U8, I8, U16, I16) and type_of(input) != "logical":
         raise Refused(f"the standard has one type of integer, and cannot narrow a value to `{to}`")
     if (type_of(input), result.type) == ("scalar", "integer"):
         # tract rounds towards zero, and the standard down.
@@ -131,17 +132,17 @@ def _cast(graph: Builder, *, result: Tensor, input: Value, to: str | None) -> Va
 
 
 @_READINGS.of("round")
-def _round(graph: Builder, *, result: Tensor, x: Value) -> Value:
+def _round(graph: GraphBuilder, *, result: Tensor, x: Value) -> Value:
     return graph.call("mul", graph.call("sign", x), graph.call("round", graph.call("abs", x)))
 
 
 @_READINGS.of("elu")
-def _elu(graph: Builder, *, result: Tensor, x: Value, **ignored: Value) -> Value:
+def _elu(graph: GraphBuilder, *, result: Tensor, x: Value, **ignored: Value) -> Value:
     return graph.call("elu", x)
 
 
 @_READINGS.of("tract_core_range")
-def _range(graph: Builder, *, result: Tensor, start: Value, step: Value, end: Value) -> Value:
+def _range(graph: GraphBuilder, *, result: Tensor, start: Value, step: Value, end: Value) -> Value:
     first, stride = _number(start), _number(step)
     type = result.type or "integer"
     values = [as_type(graph, first + index * stride, type) for index in range(_known_shape(result)[0])]
@@ -149,14 +150,14 @@ def _range(graph: Builder, *, result: Tensor, start: Value, step: Value, end: Va
 
 
 def _number(value: Value) -> Any:
-    items = value.inferred.items if isinstance(value, Ref) else [value]
+    items = value.inferred.items if isinstance(value, TensorRef) else [value]
     if not items or not isinstance(items[0], int | float):
         raise Refused(f"the standard needs the bounds here as plain values, but one {_UNKNOWN}")
     return items[0]
 
 
 @_READINGS.of("reshape", "squeeze", "unsqueeze")
-def _reshape(graph: Builder, operation: str, *, result: Tensor, input: Value, **arguments: Value) -> Value:
+def _reshape(graph: GraphBuilder, operation: str, *, result: Tensor, input: Value, **arguments: Value) -> Value:
     axes = arguments.get("axes", ())
     if axes and len(set(axes)) == len(axes):
         return graph.call(operation, input, axes=tuple(sorted(axes)))
@@ -164,12 +165,14 @@ def _reshape(graph: Builder, operation: str, *, result: Tensor, input: Value, **
 
 
 @_READINGS.of("tract_core_broadcast")
-def _broadcast(graph: Builder, *, result: Tensor, input: Value, shape: Ints) -> Value:
+def _broadcast(graph: GraphBuilder, *, result: Tensor, input: Value, shape: Ints) -> Value:
     return broadcast_to(graph, input, _known_shape(result))
 
 
 @_READINGS.of("slice")
-def _slice(graph: Builder, *, result: Tensor, input: Value, axes: Ints, begin: Ints, end: Ints, stride: Ints) -> Value:
+def _slice(
+    graph: GraphBuilder, *, result: Tensor, input: Value, axes: Ints, begin: Ints, end: Ints, stride: Ints
+) -> Value:
     for axis, first, last, step in zip(axes, begin, end, stride or (1,) * len(axes), strict=False):
         low, high, _ = slice(first, None if last == 0 != first else last).indices(shape_of(input)[axis])
         input = _every(graph, input, axis, low, high, step)
@@ -178,17 +181,17 @@ def _slice(graph: Builder, *, result: Tensor, input: Value, axes: Ints, begin: I
 
 @_READINGS.of("tract_core_dyn_slice")
 def _dyn_slice(
-    graph: Builder, *, result: Tensor, input: Value, start: Value, end: Value, axis: int, **_: Value
+    graph: GraphBuilder, *, result: Tensor, input: Value, start: Value, end: Value, axis: int, **_: Value
 ) -> Value:
     return _every(graph, input, axis, _number(start), _number(end), 1)
 
 
 @_READINGS.of("tract_core_downsample")
-def _downsample(graph: Builder, *, result: Tensor, input: Value, axis: int, stride: int, modulo: int) -> Value:
+def _downsample(graph: GraphBuilder, *, result: Tensor, input: Value, axis: int, stride: int, modulo: int) -> Value:
     return _every(graph, input, axis, modulo, shape_of(input)[axis], stride)
 
 
-def _every(graph: Builder, input: Value, axis: int, low: int, high: int, step: int) -> Value:
+def _every(graph: GraphBuilder, input: Value, axis: int, low: int, high: int, step: int) -> Value:
     """tract cuts `low:high` and then strides over the cut, from its end for a negative step."""
     extent = shape_of(input)[axis]
     if low >= high:
@@ -200,10 +203,10 @@ def _every(graph: Builder, input: Value, axis: int, low: int, high: int, step: i
 
 
 @_READINGS.of("tract_core_gather")
-def _gather(graph: Builder, *, result: Tensor, input: Value, indices: Value, axis: int, **_: Value) -> Value:
+def _gather(graph: GraphBuilder, *, result: Tensor, input: Value, indices: Value, axis: int, **_: Value) -> Value:
     # tract counts a negative index from the end. Scalars hold an index exactly up to 2**24.
     extent = shape_of(input)[axis]
-    known = indices.inferred.items if isinstance(indices, Ref) else (indices,)
+    known = indices.inferred.items if isinstance(indices, TensorRef) else (indices,)
     if known is not None and all(isinstance(index, int) for index in known):
         places = graph.constant(shape_of(indices), [index % extent for index in known], "integer")
     else:
@@ -214,7 +217,7 @@ def _gather(graph: Builder, *, result: Tensor, input: Value, indices: Value, axi
 
 
 @_READINGS.of("tract_core_trilu")
-def _triangle(graph: Builder, *, result: Tensor, input: Value, k: Value, upper: bool) -> Value:
+def _triangle(graph: GraphBuilder, *, result: Tensor, input: Value, k: Value, upper: bool) -> Value:
     *batch, rows, columns = shape_of(input)
     ones = [1] * len(batch)
     row = graph.constant([*ones, rows, 1], map(float, range(rows)))
@@ -224,7 +227,7 @@ def _triangle(graph: Builder, *, result: Tensor, input: Value, k: Value, upper: 
 
 
 @_READINGS.of("matmul", "linear")
-def _product(graph: Builder, operation: str, *, result: Tensor, **arguments: Value) -> Value:
+def _product(graph: GraphBuilder, operation: str, *, result: Tensor, **arguments: Value) -> Value:
     # The Khronos executor reads past the end of an operand whose batch is broadcast.
     left, right = (
         broadcast_to(
@@ -239,13 +242,13 @@ def _product(graph: Builder, operation: str, *, result: Tensor, **arguments: Val
 
 
 @_READINGS.of("pad")
-def _pad(graph: Builder, *, result: Tensor, border: str, **arguments: Value) -> Value:
+def _pad(graph: GraphBuilder, *, result: Tensor, border: str, **arguments: Value) -> Value:
     changed = arguments | {"border": "replicate" if border == "replicated" else border}
     return as_type(graph, _with_standard_types(graph, "pad", changed), result.type or "scalar")
 
 
 @_READINGS.of("conv", "deconv")
-def _convolution(graph: Builder, operation: str, *, result: Tensor, **arguments: Value) -> Value:
+def _convolution(graph: GraphBuilder, operation: str, *, result: Tensor, **arguments: Value) -> Value:
     filter, bias = arguments["filter"], as_type(graph, arguments["bias"], "scalar")
     outputs, inputs, *size = shape_of(filter)
     groups = arguments["groups"] or outputs
@@ -262,7 +265,7 @@ def _convolution(graph: Builder, operation: str, *, result: Tensor, **arguments:
 
 
 @_READINGS.of(*POOLS, *LOCAL_NORMALIZATIONS)
-def _pool(graph: Builder, operation: str, *, result: Tensor, **arguments: Value) -> Value:
+def _pool(graph: GraphBuilder, operation: str, *, result: Tensor, **arguments: Value) -> Value:
     arguments["size"] = (1, 1, *arguments["size"][2:])
     if arguments.get("padding"):
         arguments["padding"] = (*pairs([(0, 0)] * 2), *arguments["padding"][2:])
@@ -272,19 +275,19 @@ def _pool(graph: Builder, operation: str, *, result: Tensor, **arguments: Value)
 
 
 @_READINGS.of("max_pool_with_index")
-def _pool_with_index(graph: Builder, **arguments: Value) -> Value:
+def _pool_with_index(graph: GraphBuilder, **arguments: Value) -> Value:
     raise Refused("in tract, the index of `max_pool_with_index` counts in the input; in the standard, in the window")
 
 
 @_READINGS.of("debox")
-def _debox(graph: Builder, *, result: Tensor, **arguments: Value) -> Value:
+def _debox(graph: GraphBuilder, *, result: Tensor, **arguments: Value) -> Value:
     arguments["normalize"] = False
     return graph.call("debox", **arguments)
 
 
 @_READINGS.of("tract_core_resize")
 def _resize(
-    graph: Builder,
+    graph: GraphBuilder,
     *,
     result: Tensor,
     input: Value,

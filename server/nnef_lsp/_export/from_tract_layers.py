@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from nnef_lsp._export.builder import Builder, Rewrites, type_of
+from nnef_lsp._export.builder import GraphBuilder, Rewrites, type_of
 from nnef_lsp._export.compounds import Ints
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ir.graph import Ref
+from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.tree import Group
 from nnef_lsp._targets.obstacles import shape_of
@@ -18,8 +18,8 @@ from nnef_lsp._targets.obstacles import shape_of
 LAYERS = Rewrites()
 
 
-def as_type(graph: Builder, value: Value, type: str) -> Value:
-    if not isinstance(value, Ref):
+def as_type(graph: GraphBuilder, value: Value, type: str) -> Value:
+    if not isinstance(value, TensorRef):
         convert: Any = {"scalar": float, "integer": int, "logical": bool}[type]
         return convert(value) if isinstance(value, int | float) else value
     if type_of(value) == type:
@@ -29,29 +29,29 @@ def as_type(graph: Builder, value: Value, type: str) -> Value:
     return graph.call("cast", value, generic=type)
 
 
-def _from_the_right(graph: Builder, tensor: Value, rank: int) -> Value:
+def _from_the_right(graph: GraphBuilder, tensor: Value, rank: int) -> Value:
     """Adds leading axes, for the few operations in which tract lines up the last ones."""
     return graph.reshape(tensor, (1,) * (rank - len(shape_of(tensor))) + shape_of(tensor))
 
 
-def broadcast_to(graph: Builder, tensor: Value, shape: Ints) -> Value:
+def broadcast_to(graph: GraphBuilder, tensor: Value, shape: Ints) -> Value:
     tensor = _from_the_right(graph, tensor, len(shape))
     repeats = tuple(wanted // own for own, wanted in zip(shape_of(tensor), shape, strict=True))
     return tensor if set(repeats) <= {1} else graph.call("tile", tensor, repeats=repeats)
 
 
-def _parts(graph: Builder, tensor: Value, count: int) -> Any:
+def _parts(graph: GraphBuilder, tensor: Value, count: int) -> Any:
     return graph.call("split", tensor, axis=len(shape_of(tensor)) - 1, ratios=(1,) * count)
 
 
 @LAYERS.of("tract_core_hard_swish")
-def _hard_swish(graph: Builder, *, result: Tensor, x: Value) -> Value:
+def _hard_swish(graph: GraphBuilder, *, result: Tensor, x: Value) -> Value:
     gate = graph.call("min", graph.call("relu", graph.call("add", x, 3.0)), 6.0)
     return graph.call("div", graph.call("mul", x, gate), 6.0)
 
 
 @LAYERS.of("tract_core_gelu_approx", "tract_transformers_gelu_approx")
-def _gelu(graph: Builder, operation: str, *, result: Tensor, input: Value, fast_impl: bool | None) -> Value:
+def _gelu(graph: GraphBuilder, operation: str, *, result: Tensor, input: Value, fast_impl: bool | None) -> Value:
     square = graph.call("sqr", input)
     power = square if fast_impl else graph.call("mul", square, input)
     inner = graph.call("mul", graph.call("add", input, graph.call("mul", power, 0.044715)), math.sqrt(2 / math.pi))
@@ -59,17 +59,17 @@ def _gelu(graph: Builder, operation: str, *, result: Tensor, input: Value, fast_
 
 
 @LAYERS.of("tract_core_pow_const")
-def _power(graph: Builder, *, result: Tensor, input: Value, exponent: float) -> Value:
+def _power(graph: GraphBuilder, *, result: Tensor, input: Value, exponent: float) -> Value:
     return graph.call("pow", input, exponent)
 
 
 @LAYERS.of("tract_core_is_nan", "tract_onnx_is_nan")
-def _is_nan(graph: Builder, operation: str, *, result: Tensor, x: Value) -> Value:
+def _is_nan(graph: GraphBuilder, operation: str, *, result: Tensor, x: Value) -> Value:
     return graph.call("ne", x, x)
 
 
 @LAYERS.of("tract_core_xor", "tract_core_bitxor", "tract_core_bitand", "tract_core_bitor", "tract_core_bitnot")
-def _logic(graph: Builder, operation: str, *, result: Tensor, **operands: Value) -> Value:
+def _logic(graph: GraphBuilder, operation: str, *, result: Tensor, **operands: Value) -> Value:
     if result.type != "logical":
         raise Refused(f"on integers, `{operation}` has no equivalent in the standard")
     name = operation.removeprefix("tract_core_").removeprefix("bit")
@@ -79,7 +79,7 @@ def _logic(graph: Builder, operation: str, *, result: Tensor, **operands: Value)
 
 
 @LAYERS.of("tract_core_log_softmax")
-def _log_softmax(graph: Builder, *, result: Tensor, x: Value, axes: Ints) -> Value:
+def _log_softmax(graph: GraphBuilder, *, result: Tensor, x: Value, axes: Ints) -> Value:
     shifted = graph.call("sub", x, graph.call("max_reduce", x, axes=axes))
     return graph.call(
         "sub", shifted, graph.call("log", graph.call("sum_reduce", graph.call("exp", shifted), axes=axes))
@@ -87,14 +87,14 @@ def _log_softmax(graph: Builder, *, result: Tensor, x: Value, axes: Ints) -> Val
 
 
 @LAYERS.of("tract_core_rms_norm", "tract_transformers_rms_norm", "tract_core_scaled_rms_norm")
-def _rms_norm(graph: Builder, operation: str, *, input: Value, axis: int, eps: float, **others: Value) -> Value:
+def _rms_norm(graph: GraphBuilder, operation: str, *, input: Value, axis: int, eps: float, **others: Value) -> Value:
     power = graph.call("mean_reduce", graph.call("sqr", input), axes=(axis,))
     output = graph.call("mul", input, graph.call("rsqrt", graph.call("add", power, eps)))
     return graph.call("mul", output, _from_the_right(graph, others["scale"], axis + 1)) if "scale" in others else output
 
 
 @LAYERS.of("tract_transformers_apply_rope")
-def _rope(graph: Builder, *, result: Tensor, input: Value, cos: Value, sin: Value) -> Value:
+def _rope(graph: GraphBuilder, *, result: Tensor, input: Value, cos: Value, sin: Value) -> Value:
     rank = len(shape_of(input))
     first, second = _parts(graph, input, 2)
     turned = graph.call("concat", (graph.call("neg", second), first), axis=rank - 1)
@@ -104,7 +104,7 @@ def _rope(graph: Builder, *, result: Tensor, input: Value, cos: Value, sin: Valu
 
 @LAYERS.of("tract_transformers_scaled_masked_softmax")
 def _masked_softmax(
-    graph: Builder, *, input: Value, mask: Value, scale: float, post_softmax_mask: bool | None = None, **_: Value
+    graph: GraphBuilder, *, input: Value, mask: Value, scale: float, post_softmax_mask: bool | None = None, **_: Value
 ) -> Value:
     rank = len(shape_of(input))
     scores = graph.call("mul", input, scale)
@@ -118,7 +118,7 @@ def _masked_softmax(
 
 @LAYERS.of("tract_transformers_sdpa")
 def _attention(
-    graph: Builder, *, q: Value, k: Value, v: Value, mask: Value, scale: float | None, is_causal: bool, **_: Value
+    graph: GraphBuilder, *, q: Value, k: Value, v: Value, mask: Value, scale: float | None, is_causal: bool, **_: Value
 ) -> Value:
     if len(shape_of(q)) == 4:
         k, v = (_with_heads(graph, each, shape_of(q)[1]) for each in (k, v))
@@ -131,7 +131,7 @@ def _attention(
     return graph.call("matmul", _masked_softmax(graph, input=scores, mask=mask, scale=scale), v)
 
 
-def _with_heads(graph: Builder, tensor: Value, heads: int) -> Value:
+def _with_heads(graph: GraphBuilder, tensor: Value, heads: int) -> Value:
     batch, own, length, width = shape_of(tensor)
     if own == heads:
         return tensor
@@ -140,7 +140,7 @@ def _with_heads(graph: Builder, tensor: Value, heads: int) -> Value:
 
 
 @LAYERS.of("tract_core_gru_epilogue")
-def _gru_cell(graph: Builder, *, xh: Value, rh: Value, h_prev: Value, **_: Value) -> Value:
+def _gru_cell(graph: GraphBuilder, *, xh: Value, rh: Value, h_prev: Value, **_: Value) -> Value:
     (x_update, x_reset, x_new), (r_update, r_reset, r_new) = (
         [graph.reshape(gate, shape_of(h_prev)) for gate in _parts(graph, gates, 3)] for gates in (xh, rh)
     )
@@ -151,7 +151,7 @@ def _gru_cell(graph: Builder, *, xh: Value, rh: Value, h_prev: Value, **_: Value
 
 
 @LAYERS.of("tract_core_lstm_epilogue")
-def _lstm_cell(graph: Builder, *, preact: Value, c_prev: Value, **_: Value) -> Value:
+def _lstm_cell(graph: GraphBuilder, *, preact: Value, c_prev: Value, **_: Value) -> Value:
     entry, exit, forget, new = (graph.reshape(gate, shape_of(c_prev)) for gate in _parts(graph, preact, 4))
     sigmoid, times = partial(graph.call, "sigmoid"), partial(graph.call, "mul")
     cell = graph.call("add", times(sigmoid(forget), c_prev), times(sigmoid(entry), graph.call("tanh", new)))
@@ -159,7 +159,7 @@ def _lstm_cell(graph: Builder, *, preact: Value, c_prev: Value, **_: Value) -> V
 
 
 @LAYERS.of("tract_core_einsum", "tract_onnx_einsum")
-def _einsum(graph: Builder, operation: str, *, result: Tensor, inputs: Ints, expr: str, **_: Value) -> Value:
+def _einsum(graph: GraphBuilder, operation: str, *, result: Tensor, inputs: Ints, expr: str, **_: Value) -> Value:
     sources, arrow, wanted = expr.replace(" ", "").partition("->")
     wanted = (
         wanted
@@ -182,7 +182,7 @@ def _einsum(graph: Builder, operation: str, *, result: Tensor, inputs: Ints, exp
 _Operand = tuple[Value, str]
 
 
-def _without_units(graph: Builder, tensor: Value, letters: str) -> _Operand:
+def _without_units(graph: GraphBuilder, tensor: Value, letters: str) -> _Operand:
     """An extent of 1 broadcasts, which is the same as not having that letter."""
     kept = [(letter, extent) for letter, extent in zip(letters, shape_of(tensor), strict=True) if extent != 1]
     if len(dict(kept)) < len(kept):
@@ -190,13 +190,13 @@ def _without_units(graph: Builder, tensor: Value, letters: str) -> _Operand:
     return graph.reshape(tensor, dict(kept).values()), "".join(dict(kept))
 
 
-def _summed(graph: Builder, operand: _Operand, needed: str) -> _Operand:
+def _summed(graph: GraphBuilder, operand: _Operand, needed: str) -> _Operand:
     tensor, letters = operand
     axes = tuple(axis for axis, letter in enumerate(letters) if letter not in needed)
     return _without_units(graph, graph.call("sum_reduce", tensor, axes=axes), letters) if axes else operand
 
 
-def _contracted(graph: Builder, left: _Operand, right: _Operand, needed: str) -> _Operand:
+def _contracted(graph: GraphBuilder, left: _Operand, right: _Operand, needed: str) -> _Operand:
     left, right = _summed(graph, left, needed + right[1]), _summed(graph, right, needed + left[1])
     extents = {
         letter: extent

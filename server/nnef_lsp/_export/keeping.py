@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.fragments import SCAN, called_by
-from nnef_lsp._analysis.diagnostics import Finding
-from nnef_lsp._analysis.outline import Block
-from nnef_lsp._analysis.static.spelling_rules import beyond_flat_syntax
+from nnef_lsp._analysis import Analysis, Finding, Section, called_by
 from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
 from nnef_lsp._export.translation import INPUTS, Translation
 from nnef_lsp._ir.graph import LITERAL
+from nnef_lsp._ops.names import SCAN
 from nnef_lsp._ops.registry import lookup
+from nnef_lsp._syntax.flat import beyond_flat_syntax
 from nnef_lsp._syntax.tree import Assignment, Call, Comprehension, walk
 from nnef_lsp._targets.portability import written_shape
 from nnef_lsp._targets.spelling_obstacles import spelling_obstacles
@@ -32,7 +30,7 @@ class Keeping:
         self.fragments = self._kept_fragments()
         """The indices of their headers."""
 
-    def _is_portable(self, block: Block) -> bool:
+    def _is_portable(self, block: Section) -> bool:
         if not self._is_standard:
             return self._target == "tract"
         fragments = self._analysis.definitions.fragments

@@ -6,21 +6,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.diagnostics import Diagnostic, Related
+from nnef_lsp._analysis import Analysis, Diagnostic, Related
 from nnef_lsp._codes.language import TRACT_DIALECT
 from nnef_lsp._codes.portability import NOT_EXPORTABLE
-from nnef_lsp._container import Model
+from nnef_lsp._container import ModelFiles
 from nnef_lsp._container.model import GRAPH, QUANT
 from nnef_lsp._dims import show
 from nnef_lsp._export.folder import check_free, write_folder
 from nnef_lsp._export.refusal import ExportError, Untranslatable
 from nnef_lsp._export.sizes import Symbols, check_resolvable, symbols_for, with_sizes
 from nnef_lsp._export.text import GraphText
-from nnef_lsp._export.translation import Translation, Variable
+from nnef_lsp._export.translation import ExportedVariable, Translation
 from nnef_lsp._export.weights import File, all_steps, nested_files, tensor_files
 from nnef_lsp._ir.lowering import LoweringError, lower
-from nnef_lsp._ops.checks import counted
+from nnef_lsp._wording import counted
 
 _MOST_RELATED = 8
 
@@ -33,7 +32,7 @@ class Export(NamedTuple):
     """What the user has to know of the result, as sentences."""
 
 
-def export_model(model: Model, analysis: Analysis, folder: Path, target: str, flatten: bool) -> Export:
+def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: str, flatten: bool) -> Export:
     """Raises `ExportError` or `ModelError` where the fault is not in the graph."""
     check_free(folder)
     if errors := _errors(analysis):
@@ -44,7 +43,7 @@ def export_model(model: Model, analysis: Analysis, folder: Path, target: str, fl
     if errors := _errors(analysis):
         return Export(errors)
     try:
-        program = lower(analysis)
+        lowered = lower(analysis)
     except LoweringError as error:
         if error.statement is None:
             raise ExportError(str(error)) from None
@@ -52,8 +51,8 @@ def export_model(model: Model, analysis: Analysis, folder: Path, target: str, fl
     symbols = symbols_for(analysis)
     try:
         if target == "tract" and analysis.dialect.typed:
-            check_resolvable(program, symbols)
-        translation = Translation(analysis, program, target, symbols)
+            check_resolvable(lowered, symbols)
+        translation = Translation(analysis, lowered, target, symbols)
         if translation.refusals:
             raise Untranslatable(translation.refusals)
         text = GraphText(analysis, translation, target, symbols, flatten).write()
@@ -67,11 +66,11 @@ def export_model(model: Model, analysis: Analysis, folder: Path, target: str, fl
         if analysis.quant and keeps_dialect:
             yield QUANT, (analysis.quant.text.encode(),)
         if keeps_dialect and target == "tract":
-            declared = (step for step in all_steps(program) if step.operation == "variable")
+            declared = (step for step in all_steps(lowered) if step.operation == "variable")
             variables.update(
-                {step.arguments["label"]: Variable(step.arguments["label"], *step.results) for step in declared}
+                {step.arguments["label"]: ExportedVariable(step.arguments["label"], *step.results) for step in declared}
             )
-            yield from nested_files(model, program)
+            yield from nested_files(model, lowered)
         yield from tensor_files(model, analysis, variables, target)
 
     written = write_folder(folder, files())
@@ -99,7 +98,9 @@ def _refusals(analysis: Analysis, reasons: list[tuple[int, str]]) -> list[Diagno
     return found
 
 
-def _notes(model: Model, analysis: Analysis, translation: Translation, symbols: Symbols, target: str) -> Iterator[str]:
+def _notes(
+    model: ModelFiles, analysis: Analysis, translation: Translation, symbols: Symbols, target: str
+) -> Iterator[str]:
     replaced = [f"{name} = {show(symbols.replaced[name])}" for name in analysis.all_symbols if name in symbols.replaced]
     if replaced:
         yield f"Sizes: {', '.join(replaced)}."

@@ -6,14 +6,12 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any, NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.analyzer import reanalyse
-from nnef_lsp._analysis.definitions.comment_values import condition_at
+from nnef_lsp._analysis import Analysis, condition_at, reanalyse
 from nnef_lsp._dims import Dim, Facts, Poly, at_least, substitute, symbol, symbols_of
 from nnef_lsp._dims.conditions import Comparison, Junction
 from nnef_lsp._export.builder import flattened
 from nnef_lsp._export.refusal import ExportError, Untranslatable
-from nnef_lsp._ir.graph import Program
+from nnef_lsp._ir.graph import LoweredGraph
 from nnef_lsp._targets.spelling_obstacles import is_misread_name
 
 
@@ -120,16 +118,16 @@ def _solved(zero: Poly, names: Iterable[str]) -> tuple[str, Dim] | None:
     return None
 
 
-def check_resolvable(program: Program, symbols: Symbols) -> None:
+def check_resolvable(lowered: LoweredGraph, symbols: Symbols) -> None:
     """tract learns a symbol from an input extent that is linear in it, once the others in that extent are known."""
     extents: list[Any] = [
-        substitute(each, symbols.replaced) for ref in program.inputs.values() for each in ref.inferred.shape or ()
+        substitute(each, symbols.replaced) for ref in lowered.inputs.values() for each in ref.inferred.shape or ()
     ]
     known: set[str] = set()
     while learnt := {name for extent in extents for name in _revealed(extent, known)}:
         known |= learnt
     reasons: dict[str, int] = {}
-    for step in program.steps:
+    for step in lowered.steps:
         for value in (
             *flattened(tuple(step.arguments.values())),
             *(step.results[0].inferred.shape or () if step.results else ()),

@@ -12,7 +12,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, Poly
 from nnef_lsp._dims.polynomial import Atom, Extremum, Quotient, Symbol
 from nnef_lsp._export.builder import Line
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ir.graph import LITERAL, Ref
+from nnef_lsp._ir.graph import LITERAL, TensorRef
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.literals import quote, spell_name
@@ -28,7 +28,7 @@ class Product(list[Dim]):
 
 
 class Speller:
-    def __init__(self, target: str, names: Mapping[Ref, str], signature_of: Callable[[str], Signature]) -> None:
+    def __init__(self, target: str, names: Mapping[TensorRef, str], signature_of: Callable[[str], Signature]) -> None:
         self._target = target
         self._names = names
         self._signature_of = signature_of
@@ -57,7 +57,7 @@ class Speller:
         return spelt
 
     def value(self, value: Value) -> str:
-        if isinstance(value, Ref):
+        if isinstance(value, TensorRef):
             return spell_name(self._names[value])
         if isinstance(value, tuple):
             items = ", ".join(map(self.value, value))

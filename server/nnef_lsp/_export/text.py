@@ -5,9 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.preamble import FRAGMENTS, OPERATORS
-from nnef_lsp._analysis.static.spelling_rules import beyond_flat_syntax
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import symbol
 from nnef_lsp._export.builder import Line
 from nnef_lsp._export.keeping import Keeping
@@ -19,6 +17,7 @@ from nnef_lsp._export.translation import Translation
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._syntax.comments import Assume, ShapeComment, directives
+from nnef_lsp._syntax.flat import FRAGMENTS, OPERATORS, beyond_flat_syntax
 from nnef_lsp._syntax.literals import spell_name
 from nnef_lsp._syntax.statement import Statement, code_tokens
 from nnef_lsp._syntax.tree import Assignment, Extension, Header, Version

@@ -7,12 +7,22 @@ from itertools import zip_longest
 from typing import Any
 
 from nnef_lsp._dims import Dim, Poly, product
-from nnef_lsp._export.builder import Builder, Doubt, Line, Rewrite, Rewrites, flattened, pairs, type_of, with_defaults
+from nnef_lsp._export.builder import (
+    Doubt,
+    GraphBuilder,
+    Line,
+    Rewrite,
+    Rewrites,
+    flattened,
+    pairs,
+    type_of,
+    with_defaults,
+)
 from nnef_lsp._export.compounds import COMPOUNDS, Ints, slice_ranges
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.spelling import Product
 from nnef_lsp._export.to_tract_windows import WINDOWS, restated
-from nnef_lsp._ir.graph import LITERAL, Ref
+from nnef_lsp._ir.graph import LITERAL, TensorRef
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._targets.obstacles import REDUCTIONS, shape_of
 
@@ -27,20 +37,20 @@ class Tract:
     name = "tract"
     rewrites: Mapping[str, Rewrite] = _REWRITES
 
-    def needs_care(self, graph: Builder, operation: str, arguments: Mapping[str, Value]) -> bool:
+    def needs_care(self, graph: GraphBuilder, operation: str, arguments: Mapping[str, Value]) -> bool:
         if operation == "slice" and not set(arguments["stride"]) <= {1, -1}:
             return True
         if operation in _COMPARE_EXTENTS:
             items = flattened(tuple(arguments.values()))
-            is_doubted = any(item in graph.doubts for item in items if isinstance(item, Ref))
+            is_doubted = any(item in graph.doubts for item in items if isinstance(item, TensorRef))
             return is_doubted or any(isinstance(each, Poly) for item in items for each in (item, *shape_of(item)))
         if operation in ("deconv", "debox"):
             return not arguments["padding"]
         return operation == "round" or (operation == "copy" and type(arguments["x"]) is int)
 
-    def doubt(self, graph: Builder, line: Line) -> Doubt:
+    def doubt(self, graph: GraphBuilder, line: Line) -> Doubt:
         """tract simplifies divisions and minima in its own way, and knows nothing of what the graph requires."""
-        tensors = [each for each in flattened(tuple(line.arguments.values())) if isinstance(each, Ref)]
+        tensors = [each for each in flattened(tuple(line.arguments.values())) if isinstance(each, TensorRef)]
         results = flattened(line.result)
         inherited = max((graph.doubts.get(tensor, Doubt.NONE) for tensor in tensors), default=Doubt.NONE)
         formulas = [each for tensor in (*tensors, *results) for each in shape_of(tensor) if isinstance(each, Poly)]
@@ -65,22 +75,22 @@ class Tract:
         return inherited
 
 
-def _has_unlike_extents(tensors: list[Ref], axes: slice) -> bool:
+def _has_unlike_extents(tensors: list[TensorRef], axes: slice) -> bool:
     """tract keeps `broadcast(a, b)` for extents that are equal only at the valid sizes."""
     columns = zip_longest(*(shape_of(tensor)[axes] for tensor in tensors), fillvalue=1)
     return any(len(set(column) - {1}) > 1 for column in columns)
 
 
-def converted(graph: Builder, value: Value, type: str) -> Value:
+def converted(graph: GraphBuilder, value: Value, type: str) -> Value:
     return graph.write_as(Tensor(type, shape_of(value)), "tract_core_cast", input=value, to=_DATUM_TYPES[type])
 
 
-def _is_doubtful(graph: Builder, tensor: Value, extent: Dim) -> bool:
+def _is_doubtful(graph: GraphBuilder, tensor: Value, extent: Dim) -> bool:
     doubt = graph.doubts.get(tensor, Doubt.NONE)
     return doubt is Doubt.NUMBERS_TOO or (isinstance(extent, Poly) and bool(extent.weight or doubt))
 
 
-def _restated_like(graph: Builder, tensor: Value, shape: Ints, skipped: int | None = None) -> Value:
+def _restated_like(graph: GraphBuilder, tensor: Value, shape: Ints, skipped: int | None = None) -> Value:
     axes = enumerate(zip(shape_of(tensor), shape, strict=True))
     extents = {
         axis: wanted
@@ -91,7 +101,7 @@ def _restated_like(graph: Builder, tensor: Value, shape: Ints, skipped: int | No
 
 
 @_REWRITES.of("constant")
-def _constant(graph: Builder, *, shape: Ints, value: tuple[Value, ...]) -> Value:
+def _constant(graph: GraphBuilder, *, shape: Ints, value: tuple[Value, ...]) -> Value:
     type = graph.generic or "scalar"
     written = shape if len(value) > 1 else (1,) * len(shape)
     nested: Value = value
@@ -103,7 +113,7 @@ def _constant(graph: Builder, *, shape: Ints, value: tuple[Value, ...]) -> Value
 
 
 @_REWRITES.of("cast")
-def _cast(graph: Builder, *, input: Value) -> Value:
+def _cast(graph: GraphBuilder, *, input: Value) -> Value:
     type = graph.generic or "scalar"
     # The standard rounds down, and tract towards zero.
     return converted(
@@ -112,18 +122,18 @@ def _cast(graph: Builder, *, input: Value) -> Value:
 
 
 @_REWRITES.of("select", "copy")
-def _with_integer_tensors(graph: Builder, operation: str, **arguments: Value) -> Value:
+def _with_integer_tensors(graph: GraphBuilder, operation: str, **arguments: Value) -> Value:
     tensors = [converted(graph, each, "integer") if type(each) is int else each for each in arguments.values()]
     return graph.write(operation, *tensors)
 
 
 @_REWRITES.of("gather")
-def _gather(graph: Builder, **arguments: Value) -> Value:
+def _gather(graph: GraphBuilder, **arguments: Value) -> Value:
     return graph.write_as(graph.infer("gather", arguments), "tract_core_gather", **arguments)
 
 
 @_REWRITES.of("slice")
-def _slice(graph: Builder, *, input: Value, **arguments: Value) -> Value:
+def _slice(graph: GraphBuilder, *, input: Value, **arguments: Value) -> Value:
     if not arguments["axes"]:
         return input
     if not all(isinstance(step, int) for step in arguments["stride"]):
@@ -141,7 +151,7 @@ def _slice(graph: Builder, *, input: Value, **arguments: Value) -> Value:
     return input
 
 
-def _every(graph: Builder, input: Value, like: Tensor, axis: int, first: Any, step: int) -> Value:
+def _every(graph: GraphBuilder, input: Value, like: Tensor, axis: int, first: Any, step: int) -> Value:
     """By `gather`: tract's optimiser moves a stride across other operations, and then fails or picks other items."""
     count = (like.shape or ())[axis]
     counting = graph.write_as(Tensor("integer", (count,)), "tract_core_range", start=0, end=count, step=1)
@@ -154,7 +164,7 @@ def _every(graph: Builder, input: Value, like: Tensor, axis: int, first: Any, st
 
 
 @_REWRITES.of("reshape")
-def _reshape(graph: Builder, **arguments: Value) -> Value:
+def _reshape(graph: GraphBuilder, **arguments: Value) -> Value:
     input, start = arguments["input"], arguments["axis_start"]
     like = graph.infer("reshape", arguments)
     old, new = list(shape_of(input)), [graph.simplify(extent) for extent in like.shape]
@@ -185,18 +195,18 @@ def _reshape(graph: Builder, **arguments: Value) -> Value:
 
 
 @_REWRITES.of("concat", "stack")
-def _join(graph: Builder, operation: str, *, values: tuple[Value, ...], axis: int) -> Value:
+def _join(graph: GraphBuilder, operation: str, *, values: tuple[Value, ...], axis: int) -> Value:
     like = graph.infer(operation, {"values": values, "axis": axis})
     shape = like.shape if operation == "concat" else like.shape[:axis] + like.shape[axis + 1 :]
     skipped = axis if operation == "concat" else None
     values = tuple(
-        _restated_like(graph, value, shape, skipped) if isinstance(value, Ref) else value for value in values
+        _restated_like(graph, value, shape, skipped) if isinstance(value, TensorRef) else value for value in values
     )
     return graph.write_as(like, operation, values=values, axis=axis)
 
 
 @_REWRITES.of("squeeze")
-def _squeeze(graph: Builder, *, input: Value, axes: Ints) -> Value:
+def _squeeze(graph: GraphBuilder, *, input: Value, axes: Ints) -> Value:
     return graph.write(
         "squeeze",
         restated(graph, input, {at: 1 for at in axes if shape_of(input)[at] != 1 or _is_doubtful(graph, input, 1)}),
@@ -205,7 +215,7 @@ def _squeeze(graph: Builder, *, input: Value, axes: Ints) -> Value:
 
 
 @_REWRITES.of("unstack")
-def _unstack(graph: Builder, *, value: Value, axis: int) -> Value:
+def _unstack(graph: GraphBuilder, *, value: Value, axis: int) -> Value:
     extent = shape_of(value)[axis]
     if isinstance(extent, Poly) or _is_doubtful(graph, value, extent):
         sizes = graph.facts.bounds(extent)
@@ -216,7 +226,7 @@ def _unstack(graph: Builder, *, value: Value, axis: int) -> Value:
 
 
 @_REWRITES.of("pad")
-def _pad(graph: Builder, *, input: Value, padding: Ints, border: str, value: float) -> Value:
+def _pad(graph: GraphBuilder, *, input: Value, padding: Ints, border: str, value: float) -> Value:
     if not all(isinstance(amount, int) for amount in flattened(padding)):
         raise Refused("tract needs plain numbers as padding, and this depends on a symbol; bind it with `--set`")
     grown = pairs((max(before, 0), max(after, 0)) for before, after in padding)
@@ -234,7 +244,7 @@ def _pad(graph: Builder, *, input: Value, padding: Ints, border: str, value: flo
     return output
 
 
-def _mirrored(graph: Builder, tensor: Value, axis: int, before: int, after: int) -> Value:
+def _mirrored(graph: GraphBuilder, tensor: Value, axis: int, before: int, after: int) -> Value:
     extent = shape_of(tensor)[axis]
     if isinstance(extent, int) and max(before, after) > extent:
         raise Refused("tract has no border 'reflect-even', and this padding is too wide to be cut from the input")

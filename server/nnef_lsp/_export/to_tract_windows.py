@@ -7,7 +7,7 @@ from math import prod
 from typing import Any
 
 from nnef_lsp._dims import Dim
-from nnef_lsp._export.builder import Builder, Rewrites, flattened, pairs, type_of
+from nnef_lsp._export.builder import GraphBuilder, Rewrites, flattened, pairs, type_of
 from nnef_lsp._export.compounds import Ints
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._ops.values import Tensor, Value
@@ -17,7 +17,7 @@ WINDOWS = Rewrites()
 Padding = list[tuple[Any, Any]]
 
 
-def restated(graph: Builder, tensor: Value, extents: Mapping[int, Dim]) -> Value:
+def restated(graph: GraphBuilder, tensor: Value, extents: Mapping[int, Dim]) -> Value:
     """Makes tract take these formulas for extents that it knows by others: it believes the bounds of a slice."""
     if not extents:
         return tensor
@@ -26,14 +26,14 @@ def restated(graph: Builder, tensor: Value, extents: Mapping[int, Dim]) -> Value
     return graph.write_as(Tensor(type_of(tensor), shape), "slice", input=tensor, **bounds)
 
 
-def _after_padding(graph: Builder, output: Value, padding: Padding) -> Value:
+def _after_padding(graph: GraphBuilder, output: Value, padding: Padding) -> Value:
     """Padding by formulas leaves tract with nested divisions, on which its simplifier can run without end."""
     shape = shape_of(output)
     axes = enumerate(padding, len(shape) - len(padding))
     return restated(graph, output, {axis: graph.simplify(shape[axis]) for axis, pair in axes if not _is_fixed([pair])})
 
 
-def _padding(graph: Builder, extents: Ints, size: Ints, arguments: dict[str, Value]) -> Padding:
+def _padding(graph: GraphBuilder, extents: Ints, size: Ints, arguments: dict[str, Value]) -> Padding:
     return [(graph.simplify(before), graph.simplify(after)) for before, after in padding_of(extents, size, arguments)]
 
 
@@ -41,7 +41,7 @@ def _is_fixed(padding: Padding) -> bool:
     return all(isinstance(amount, int) for amount in flattened(tuple(padding)))
 
 
-def _padded(graph: Builder, input: Value, padding: Padding, border: str) -> Value:
+def _padded(graph: GraphBuilder, input: Value, padding: Padding, border: str) -> Value:
     """`padding` covers the last axes."""
     padding = [(0, 0)] * (len(shape_of(input)) - len(padding)) + padding
     if all(pair == (0, 0) for pair in padding):
@@ -65,7 +65,7 @@ def _need_spatial_axis(operation: str, input: Value) -> None:
 
 
 @WINDOWS.of("conv")
-def _conv(graph: Builder, **arguments: Value) -> Value:
+def _conv(graph: GraphBuilder, **arguments: Value) -> Value:
     input, border = arguments["input"], arguments["border"]
     _need_spatial_axis("conv", input)
     changes = {"groups": arguments["groups"] or shape_of(input)[1], "border": "constant"}
@@ -77,7 +77,7 @@ def _conv(graph: Builder, **arguments: Value) -> Value:
 
 
 @WINDOWS.of("deconv")
-def _deconv(graph: Builder, **arguments: Value) -> Value:
+def _deconv(graph: GraphBuilder, **arguments: Value) -> Value:
     input, filter = arguments["input"], arguments["filter"]
     _need_spatial_axis("deconv", input)
     if arguments["border"] not in ("constant", "ignore"):
@@ -103,7 +103,7 @@ def _deconv(graph: Builder, **arguments: Value) -> Value:
     return graph.add_bias(output, arguments["bias"])
 
 
-def _swap_channels(graph: Builder, filter: Value, groups: int) -> Value:
+def _swap_channels(graph: GraphBuilder, filter: Value, groups: int) -> Value:
     """From [in, out / groups, ...] to [out, in / groups, ...]. tract folds this into the weights as it loads them."""
     inputs, outputs, *size = shape_of(filter)
     if (inputs // groups, outputs) == (1, 1):
@@ -115,7 +115,9 @@ def _swap_channels(graph: Builder, filter: Value, groups: int) -> Value:
 
 
 @WINDOWS.of("debox")
-def _debox(graph: Builder, *, input: Value, size: Ints, normalize: bool, output_shape: Ints, **window: Value) -> Value:
+def _debox(
+    graph: GraphBuilder, *, input: Value, size: Ints, normalize: bool, output_shape: Ints, **window: Value
+) -> Value:
     filter = graph.constant([1, 1, *size], [1 / prod(size) if normalize else 1.0])
     lifted = graph.call("unsqueeze", input, axes=(0, 1))
     output = graph.call("deconv", lifted, filter, output_shape=output_shape and (1, 1, *output_shape), **window)
@@ -123,7 +125,7 @@ def _debox(graph: Builder, *, input: Value, size: Ints, normalize: bool, output_
 
 
 @WINDOWS.of("box", "avg_pool", "max_pool")
-def _pool(graph: Builder, operation: str, **arguments: Value) -> Value:
+def _pool(graph: GraphBuilder, operation: str, **arguments: Value) -> Value:
     input, size, border = arguments["input"], arguments["size"], arguments["border"]
     shape = shape_of(input)
     padding = _padding(graph, shape, size, arguments)
@@ -146,12 +148,12 @@ def _pool(graph: Builder, operation: str, **arguments: Value) -> Value:
 
 
 @WINDOWS.of("nearest_upsample")
-def _nearest_upsample(graph: Builder, **arguments: Value) -> Value:
+def _nearest_upsample(graph: GraphBuilder, **arguments: Value) -> Value:
     return graph.write("nearest_upsample", **arguments)
 
 
 @WINDOWS.of("multilinear_upsample")
-def _multilinear_upsample(graph: Builder, *, input: Value, factor: Ints, method: str, border: str) -> Value:
+def _multilinear_upsample(graph: GraphBuilder, *, input: Value, factor: Ints, method: str, border: str) -> Value:
     # The aligned method never looks beyond the edge, and one item beyond it 'reflect-even' is 'replicate'.
     if method == "aligned" or border in ("replicate", "reflect-even"):
         return graph.write("multilinear_upsample", input, factor=factor, method=method)

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.graph.quant_checks import key_of
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import Poly, TooComplex, substitute
-from nnef_lsp._export.builder import Builder, Line, flattened, map_items, type_of
+from nnef_lsp._export.builder import GraphBuilder, Line, flattened, map_items, type_of
 from nnef_lsp._export.from_tract import from_tract, literal
 from nnef_lsp._export.names import Labels, Names
 from nnef_lsp._export.refusal import Refused
@@ -17,51 +16,54 @@ from nnef_lsp._export.sizes import Symbols
 from nnef_lsp._export.to_khronos import Khronos
 from nnef_lsp._export.to_tract import Tract
 from nnef_lsp._export.unrolling import unrolled
-from nnef_lsp._ir.graph import LITERAL, Program, Ref, Step
+from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
 from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.quant import quantised_name
 from nnef_lsp._syntax.tree import Group
 from nnef_lsp._targets.obstacles import shape_of
 
 INPUTS = ("external", "tract_core_external")
 
 
-class Variable(NamedTuple):
+class ExportedVariable(NamedTuple):
     label: str
     """In the source."""
-    ref: Ref
+    ref: TensorRef
 
 
 class Translation:
     """`analysis` has no errors. What cannot be translated ends up in `refusals`."""
 
-    def __init__(self, analysis: Analysis, program: Program, target: str, symbols: Symbols) -> None:
+    def __init__(self, analysis: Analysis, lowered: LoweredGraph, target: str, symbols: Symbols) -> None:
         self._analysis = analysis
         self._symbols = symbols
-        self._graph = Builder(Tract() if target == "tract" else Khronos(), symbols.facts)
-        self._is_verbatim = program.dialect == target == "tract"
-        self._is_from_tract = program.dialect == "tract" and not self._is_verbatim
+        self._graph = GraphBuilder(Tract() if target == "tract" else Khronos(), symbols.facts)
+        self._is_verbatim = lowered.dialect == target == "tract"
+        self._is_from_tract = lowered.dialect == "tract" and not self._is_verbatim
         self._identifiers = Names(target, (*analysis.graph.names(), *symbols.free))
-        self._labels = Labels(ignores_case=program.dialect != "tract")
-        self._quantised = {key_of(entry) for entry in analysis.quant.statements} - {None} if analysis.quant else set()
-        self._values: dict[Ref, Value] = {}
-        self._failed: set[Ref] = set()
+        self._labels = Labels(ignores_case=lowered.dialect != "tract")
+        self._quantised = (
+            {quantised_name(entry) for entry in analysis.quant.statements} - {None} if analysis.quant else set()
+        )
+        self._values: dict[TensorRef, Value] = {}
+        self._failed: set[TensorRef] = set()
         self.lines: dict[int, list[Line]] = {}
         self.changed: set[int] = set()
         """The statements whose lines are not simply their steps."""
-        self.names: dict[Ref, str] = {}
-        self.variables: dict[str, Variable] = {}
+        self.names: dict[TensorRef, str] = {}
+        self.variables: dict[str, ExportedVariable] = {}
         """By their labels in the export."""
         self.refusals: list[tuple[int, str]] = []
-        self._claim_interface(program)
-        steps = _needed(program) if self._is_from_tract else program.steps
+        self._claim_interface(lowered)
+        steps = _needed(lowered) if self._is_from_tract else lowered.steps
         for index, group in groupby(steps, lambda step: step.statement):
             self._statement(index, list(group))
-        self._finish(program)
+        self._finish(lowered)
 
-    def _claim_interface(self, program: Program) -> None:
+    def _claim_interface(self, lowered: LoweredGraph) -> None:
         """Inputs and outputs have the first choice of names."""
-        self._claimed: dict[Ref, str] = {}
-        for name, ref in (*program.inputs.items(), *program.outputs.items()):
+        self._claimed: dict[TensorRef, str] = {}
+        for name, ref in (*lowered.inputs.items(), *lowered.outputs.items()):
             if ref not in self._claimed:
                 self._claimed[ref] = name if self._is_verbatim else self._identifiers.like(name)
 
@@ -86,10 +88,10 @@ class Translation:
         )
         self.names.update({ref: self._identifiers.beside(stem) for ref in unnamed})
 
-    def _named(self, source: Ref, value: Value, fresh: set[Ref], index: int) -> Value:
+    def _named(self, source: TensorRef, value: Value, fresh: set[TensorRef], index: int) -> Value:
         if source.name is None and source not in self._claimed:
             return value
-        if not isinstance(value, Ref) or value not in fresh or value in self.names:
+        if not isinstance(value, TensorRef) or value not in fresh or value in self.names:
             if self._is_from_tract and source not in self._claimed:
                 return value
             value = self._graph.call("copy", value)
@@ -99,12 +101,12 @@ class Translation:
             self.changed.add(index)
         return value
 
-    def _step(self, step: Step, values: Mapping[Ref, Value]) -> list[Value] | None:
+    def _step(self, step: Step, values: Mapping[TensorRef, Value]) -> list[Value] | None:
         """None if it reads a tensor that was refused. A refusal is reported once, at its cause."""
         result = self._tensor(step.results[0].inferred) if step.results else Tensor(None, None)
         if self._is_from_tract and _is_known_integers(step):
             return [self._with_items(self._graph.constant(result.shape or (), result.items or (), "integer"), result)]
-        reads = [each for each in flattened(tuple(step.arguments.values())) if isinstance(each, Ref)]
+        reads = [each for each in flattened(tuple(step.arguments.values())) if isinstance(each, TensorRef)]
         if not self._failed.isdisjoint(reads):
             # Whether the standard has this operation at all is worth saying now.
             return self._stand_in(step, values, reads)
@@ -114,7 +116,7 @@ class Translation:
         if any(
             self.names.get(values[ref], ref.name) != ref.name
             for ref in reads
-            if ref.name and isinstance(values[ref], Ref)
+            if ref.name and isinstance(values[ref], TensorRef)
         ):
             self.changed.add(step.statement)
         if step.operation in (*INPUTS, "variable") and result.shape is not None:
@@ -125,14 +127,14 @@ class Translation:
             return self._from_tract(step, arguments, result)
         return flattened(self._from_own_dialect(step, arguments, result))
 
-    def _stand_in(self, step: Step, values: Mapping[Ref, Value], reads: list[Ref]) -> list[Value] | None:
+    def _stand_in(self, step: Step, values: Mapping[TensorRef, Value], reads: list[TensorRef]) -> list[Value] | None:
         """Goes on with tensors that exist nowhere, so that one run reports every line that has to change."""
         if any(
             ref.inferred.shape is None or not all(isinstance(each, int | Poly) for each in ref.inferred.shape)
             for ref in reads
         ):
             return None
-        stand_ins = {ref: Ref(self._tensor(ref.inferred)) for ref in reads if ref in self._failed}
+        stand_ins = {ref: TensorRef(self._tensor(ref.inferred)) for ref in reads if ref in self._failed}
         self._values.update(stand_ins)
         self._failed -= stand_ins.keys()
         return self._step(step, values)
@@ -165,14 +167,14 @@ class Translation:
                 raise Refused(f"the result of `{step.operation}` is {shapes}")
         return [self._with_items(value, ref.inferred) for value, ref in zip(values, step.results, strict=False)]
 
-    def _run_body(self, body: Program, inputs: Mapping[str, Value]) -> dict[str, Value]:
+    def _run_body(self, body: LoweredGraph, inputs: Mapping[str, Value]) -> dict[str, Value]:
         values = self._values | {ref: inputs[name] for name, ref in body.inputs.items()}
         for step in _needed(body):
             values.update(zip(step.results, self._step(step, values) or (), strict=False))
         return {name: values[ref] for name, ref in body.outputs.items()}
 
     def _with_items(self, value: Value, known: Tensor) -> Value:
-        if isinstance(value, Ref) and known.items is not None:
+        if isinstance(value, TensorRef) and known.items is not None:
             value.inferred = Tensor(type_of(value), shape_of(value), None, known.items)
         return value
 
@@ -187,13 +189,13 @@ class Translation:
     def _label(self, step: Step) -> str:
         source: str = step.arguments["label"]
         label = source if self._is_verbatim else self._labels.legal(source)
-        self.variables.setdefault(label, Variable(source, step.results[0]))
+        self.variables.setdefault(label, ExportedVariable(source, step.results[0]))
         if label != source:
             self.changed.add(step.statement)
         return label
 
-    def _item(self, item: Value, values: Mapping[Ref, Value]) -> Value:
-        return values[item] if isinstance(item, Ref) else self._extent(item)
+    def _item(self, item: Value, values: Mapping[TensorRef, Value]) -> Value:
+        return values[item] if isinstance(item, TensorRef) else self._extent(item)
 
     def _extent(self, item: Any) -> Any:
         return self._graph.simplify(substitute(item, self._symbols.replaced)) if isinstance(item, Poly) else item
@@ -203,15 +205,15 @@ class Translation:
             return tensor
         return Tensor(tensor.type, tuple(map(self._extent, tensor.shape)), tensor.dtype)
 
-    def _finish(self, program: Program) -> None:
-        self.inputs = {name: self._claimed[ref] for name, ref in program.inputs.items()}
+    def _finish(self, lowered: LoweredGraph) -> None:
+        self.inputs = {name: self._claimed[ref] for name, ref in lowered.inputs.items()}
         self.outputs: list[tuple[str, str]] = []
         """Each name in the source, with its name in the export."""
         self.extra: list[Line] = []
         """Copies that end the graph: the standard wants each output to be a tensor of its own."""
         self._graph.lines = self.extra
         used = set() if self._graph.target.name == "tract" else set(self.inputs.values())
-        for name, ref in program.outputs.items():
+        for name, ref in lowered.outputs.items():
             exported = self._claimed[ref]
             if exported in used and ref in self._values:
                 exported = self._identifiers.like(name)
@@ -228,7 +230,9 @@ class Translation:
             for line in reversed(lines):
                 if line.operation == "external" or not live.isdisjoint(flattened(line.result)):
                     kept.append(line)
-                    live.update(each for each in flattened(tuple(line.arguments.values())) if isinstance(each, Ref))
+                    live.update(
+                        each for each in flattened(tuple(line.arguments.values())) if isinstance(each, TensorRef)
+                    )
             lines[:] = reversed(kept)
 
 
@@ -239,13 +243,13 @@ def _is_known_integers(step: Step) -> bool:
     return is_integer and step.operation != "variable" and all(type(item) is int for item in items or ())
 
 
-def _needed(program: Program) -> list[Step]:
+def _needed(lowered: LoweredGraph) -> list[Step]:
     """Leaves out what only fed attributes, whose values are known by now."""
-    live = set(program.outputs.values())
+    live = set(lowered.outputs.values())
     steps = []
-    for step in reversed(program.steps):
+    for step in reversed(lowered.steps):
         if step.operation in INPUTS or not live.isdisjoint(step.results):
             steps.append(step)
             if not _is_known_integers(step):
-                live.update(each for each in flattened(tuple(step.arguments.values())) if isinstance(each, Ref))
+                live.update(each for each in flattened(tuple(step.arguments.values())) if isinstance(each, TensorRef))
     return steps[::-1]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from nnef_lsp._export.builder import Builder
+from nnef_lsp._export.builder import GraphBuilder
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ir.graph import Program
+from nnef_lsp._ir.graph import LoweredGraph
 from nnef_lsp._ops.values import Value
 from nnef_lsp._runtime.kernels.recurrent import body_name
 from nnef_lsp._targets.obstacles import shape_of
@@ -15,10 +15,10 @@ MOST_STEPS = 200_000
 
 
 def unrolled(
-    graph: Builder,
+    graph: GraphBuilder,
     arguments: Mapping[str, Value],
-    body: Program,
-    run: Callable[[Program, Mapping[str, Value]], dict[str, Value]],
+    body: LoweredGraph,
+    run: Callable[[LoweredGraph, Mapping[str, Value]], dict[str, Value]],
 ) -> list[Value]:
     scanned = arguments["scan"]
     if not scanned or arguments.get("skip") or any(shape_of(whole)[axis] % chunk for _, whole, axis, chunk in scanned):

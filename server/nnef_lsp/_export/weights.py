@@ -7,20 +7,22 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._container import Model, ModelError, TensorHeader, file_name_of
+from nnef_lsp._analysis import Analysis
+from nnef_lsp._container import ModelError, ModelFiles, TensorHeader, file_name_of
 from nnef_lsp._container.arrays import decode, encode
 from nnef_lsp._container.model import GRAPH, QUANT, Data
 from nnef_lsp._export.refusal import ExportError
-from nnef_lsp._export.translation import Variable
-from nnef_lsp._ir.graph import Program, Step
+from nnef_lsp._export.translation import ExportedVariable
+from nnef_lsp._ir.graph import LoweredGraph, Step
 from nnef_lsp._runtime.quantized import Format, formats_in, linear_format
 
 File = tuple[str, tuple[Data, ...]]
 """A path inside the model, and the content in pieces."""
 
 
-def tensor_files(model: Model, analysis: Analysis, variables: Mapping[str, Variable], target: str) -> Iterator[File]:
+def tensor_files(
+    model: ModelFiles, analysis: Analysis, variables: Mapping[str, ExportedVariable], target: str
+) -> Iterator[File]:
     """One at a time, so that a model of any size takes the memory of its largest tensor."""
     inventory = model.scan()
     labels = {variable.label: label for label, variable in variables.items() if inventory.tensor(variable.label)}
@@ -63,10 +65,10 @@ def _format(header: TensorHeader, entry: Format | None, label: str) -> Format:
     return entry
 
 
-def nested_files(model: Model, program: Program, folder: str = "") -> Iterator[File]:
+def nested_files(model: ModelFiles, lowered: LoweredGraph, folder: str = "") -> Iterator[File]:
     """The submodels and JSON resources that a graph in tract's dialect reads, as they are."""
     inventory = model.scan()
-    for step in {(step.operation, step.arguments.get("label")): step for step in all_steps(program)}.values():
+    for step in {(step.operation, step.arguments.get("label")): step for step in all_steps(lowered)}.values():
         label = step.arguments.get("label")
         if not isinstance(label, str):
             continue
@@ -76,19 +78,19 @@ def nested_files(model: Model, program: Program, folder: str = "") -> Iterator[F
             yield from _submodel_files(submodel, step.body, folder + _inside(label, f"/{GRAPH}").removesuffix(GRAPH))
 
 
-def _submodel_files(model: Model, program: Program, folder: str) -> Iterator[File]:
+def _submodel_files(model: ModelFiles, lowered: LoweredGraph, folder: str) -> Iterator[File]:
     yield folder + GRAPH, (model.graph_text().encode(),)
     if (quant := model.quant_text()) is not None:
         yield folder + QUANT, (quant.encode(),)
-    labels = (step.arguments["label"] for step in all_steps(program) if step.operation == "variable")
+    labels = (step.arguments["label"] for step in all_steps(lowered) if step.operation == "variable")
     for label, header, data in model.read_tensors(filter(model.scan().tensor, labels)):
         yield folder + _inside(label, ".dat"), (header.raw, data)
-    yield from nested_files(model, program, folder)
+    yield from nested_files(model, lowered, folder)
 
 
-def all_steps(program: Program) -> Iterator[Step]:
+def all_steps(lowered: LoweredGraph) -> Iterator[Step]:
     """With those in the bodies of loops, which share the files of their graph."""
-    for step in program.steps:
+    for step in lowered.steps:
         yield step
         if step.body and step.operation != "tract_core_submodel":
             yield from all_steps(step.body)

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.analyzer import Analyzer
-from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic
-from nnef_lsp._analysis.report.rendering import report
+from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic
+from nnef_lsp._codes import SEVERITIES
 from nnef_lsp._ide.cursor import at, document_of
 from nnef_lsp._ide.edits import Edit, difference
 from nnef_lsp._ide.fixes.catalogue import proposals
@@ -16,7 +14,7 @@ from nnef_lsp._ide.fixes.safe import apply_safe_fixes
 from nnef_lsp._ide.refactorings.assertion import assert_shape
 from nnef_lsp._ide.refactorings.expansion import expand_call
 from nnef_lsp._ide.refactorings.symbolic import make_symbolic
-from nnef_lsp._ide.trials import Draft, Trial
+from nnef_lsp._ide.trials import Draft, EditTrial
 
 ActionKind = Literal["quickfix", "refactor.rewrite", "refactor.inline", "source.fixAll"]
 
@@ -59,7 +57,7 @@ def code_actions(
     if wants("quickfix"):
         spans = dict.fromkeys([(start, end), *named[:MOST_DIAGNOSTICS]])
         found = dict.fromkeys(each for span in spans for each in _diagnostics_in(analysis, *span, in_quant))
-        most = 1 if len(analysis.gathered[1]) > _MANY_FAULTS else MOST_DIAGNOSTICS
+        most = 1 if len(analysis.gathered.findings) > _MANY_FAULTS else MOST_DIAGNOSTICS
         for diagnostic in list(found)[:most]:
             offered = {action.edits for action in actions}
             actions += [action for action in quick_fixes(draft, diagnostic) if action.edits not in offered]
@@ -81,7 +79,7 @@ def quick_fixes(draft: Draft, diagnostic: Diagnostic) -> list[Action]:
     for proposal in proposals(draft, diagnostic):
         if proposal.title in found:
             continue
-        trial = Trial(draft, proposal.edits, proposal.result)
+        trial = EditTrial(draft, proposal.edits, proposal.result)
         result = tuple(document_of(trial.after.analysis, in_quant).text for in_quant in (False, True))
         if result not in results and trial.mends(diagnostic):
             results.add(result)
@@ -102,8 +100,8 @@ def _diagnostics_in(analysis: Analysis, start: int, end: int, in_quant: bool) ->
     document = document_of(analysis, in_quant)
     # A diagnostic may end where the next statement starts.
     indices = range(document.index_at(max(start - 1, 0)), document.index_at(end) + 1)
-    nearby, _ = report(
-        analysis, _MOST_NEARBY, lambda file, index, code, severity: file == in_quant and index in indices
+    nearby = analysis.chosen_diagnostics(
+        lambda file, index, code, severity: file == in_quant and index in indices, _MOST_NEARBY
     )
     found = [each for each in nearby if each.start <= end and start <= each.end]
     return sorted(found, key=lambda each: SEVERITIES.index(each.severity))[:MOST_DIAGNOSTICS]

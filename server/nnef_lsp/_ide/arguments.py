@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.form_facts import unwrapped
-from nnef_lsp._analysis.diagnostics import Spot
-from nnef_lsp._analysis.static.binding import bind
+from nnef_lsp._analysis import Analysis, Spot, bind
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.document import Document
-from nnef_lsp._syntax.tree import Array, Assignment, Call, Expression, Literal, Node
+from nnef_lsp._syntax.tree import Array, Assignment, Call, Expression, Literal, Node, unwrapped
 
 
 def written_arguments(analysis: Analysis, call: Node) -> dict[str, Expression]:

@@ -8,15 +8,12 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.fragments import SCAN, Fragment
-from nnef_lsp._analysis.inspection import local_types, scopes_of
-from nnef_lsp._analysis.outline import Block
-from nnef_lsp._analysis.static.types import ANY
+from nnef_lsp._analysis import ANY, Analysis, Fragment, Section, local_types, scopes_of
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.markdown import block, paragraphs
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ide.wording import items_text, letters_in_order, parameter_text, shortened, signature_text, tensor_text
+from nnef_lsp._ops.names import SCAN
 from nnef_lsp._ops.registry import Operation, operation_names
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor
@@ -80,7 +77,7 @@ def _names_above(analysis: Analysis, reader: int) -> Iterator[str]:
     return (statement.slots[slot] for statement in reversed(above) for slot in statement.form.targets)
 
 
-def locals_of(analysis: Analysis, fragment: Block, reader: int) -> list[Item]:
+def locals_of(analysis: Analysis, fragment: Section, reader: int) -> list[Item]:
     statements = analysis.document.statements
     found = [
         mention

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import show, symbol
 from nnef_lsp._ide.wording import measure, shortened, sizes_text
 from nnef_lsp._insight.cost import graph_cost

@@ -7,15 +7,14 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.outline import Block
+from nnef_lsp._analysis import Analysis, Section
 from nnef_lsp._codes import all_codes
 from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._ide import candidates, glossary
 from nnef_lsp._ide.candidates import MOST_TENSORS, Item, Style, holds_tensors, words
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._ide.mentions import mentions
-from nnef_lsp._ide.site import Site, site_at
+from nnef_lsp._ide.site import CompletionSite, site_at
 from nnef_lsp._ide.wording import letters_in_order
 from nnef_lsp._ops.registry import lookup, operation_names
 from nnef_lsp._ops.signature import Parameter
@@ -73,7 +72,7 @@ def _length(pattern: re.Pattern[str], text: str) -> int:
 
 
 class _Completer:
-    def __init__(self, analysis: Analysis, site: Site, typed: str, offset: int, in_quant: bool) -> None:
+    def __init__(self, analysis: Analysis, site: CompletionSite, typed: str, offset: int, in_quant: bool) -> None:
         self.analysis = analysis
         self.site = site
         self.typed = typed
@@ -86,7 +85,7 @@ class _Completer:
         self.has_filtered = False
         self.is_tract = not analysis.dialect.typed
 
-    def _block(self) -> Block | None:
+    def _block(self) -> Section | None:
         """The fragment or graph in whose body the cursor is."""
         index, previous = self.site.statement, self.site.previous
         block = self.analysis.outline.block_at(index)
@@ -94,7 +93,7 @@ class _Completer:
         return None if is_outside else block
 
     @property
-    def _fragment(self) -> Block | None:
+    def _fragment(self) -> Section | None:
         return None if self.block is self.analysis.outline.graph else self.block
 
     def _tensors(self, reader: int, without: Iterable[str] = ()) -> list[Item]:

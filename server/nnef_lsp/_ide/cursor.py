@@ -6,8 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.outline import Block
+from nnef_lsp._analysis import Analysis, Section
 from nnef_lsp._ide.mentions import Mention, Written, mentions
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.tract.scan import scan_name
@@ -108,7 +107,7 @@ class Resolver:
         self.in_quant = in_quant
         self.document = document_of(analysis, in_quant)
         self._scopes: dict[int, Scope] = {}
-        self._block: Block | None = None
+        self._block: Section | None = None
         self._symbols = {*analysis.all_symbols, *analysis.definitions.symbols, *analysis.definitions.parameters}
 
     def names_in(self, index: int) -> Iterator[Cursor]:
@@ -141,13 +140,13 @@ class Resolver:
         block = self.fragment_at(index)
         return self._in_graph(cursor, mention) if block is None else self._in_fragment(cursor, mention, block)
 
-    def fragment_at(self, index: int) -> Block | None:
+    def fragment_at(self, index: int) -> Section | None:
         if self._block is None or not self._block.header <= index <= self._block.last:
             self._block = self.analysis.outline.block_at(index)
         block = self._block
         return block if block and self.analysis.document.statements[block.header].form.guess == "fragment" else None
 
-    def scope(self, block: Block) -> Scope:
+    def scope(self, block: Section) -> Scope:
         if block.header not in self._scopes:
             statements = self.analysis.document.statements
             header = mentions(statements[block.header])
@@ -207,7 +206,7 @@ class Resolver:
             return cursor._replace(kind="tensor")
         return self._tensor(cursor, first if definition is None else definition)
 
-    def _in_fragment(self, cursor: Cursor, mention: Mention, block: Block) -> Cursor:
+    def _in_fragment(self, cursor: Cursor, mention: Mention, block: Section) -> Cursor:
         scope, name, index = self.scope(block), cursor.name, cursor.statement
         declared, assigned = scope.declared.get(name), scope.assigned.get(name, [])
         own = cursor._replace(kind=declared or "local", owner=block.name)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.fragments import Fragment
+from nnef_lsp._analysis import Analysis, Fragment
 
 
 def fragment_around(analysis: Analysis, index: int) -> Fragment | None:

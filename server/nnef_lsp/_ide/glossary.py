@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.definitions.fragments import Fragment
+from nnef_lsp._analysis import Fragment
 from nnef_lsp._ide.markdown import prose
 from nnef_lsp._ops.registry import Operation
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._codes import all_codes
 from nnef_lsp._dims import show, symbols_of
 from nnef_lsp._ide import glossary, hover_calls, hover_tensors

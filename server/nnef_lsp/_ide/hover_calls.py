@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.fragments import Fragment
-from nnef_lsp._analysis.inspection import CallInfo, calls_in, scopes_of
+from nnef_lsp._analysis import Analysis, CallInfo, Fragment, calls_in, scopes_of
 from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import Cursor, nodes_at
 from nnef_lsp._ide.fragments import fragment_around

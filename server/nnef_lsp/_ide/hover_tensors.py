@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.evaluate.origins import origin
-from nnef_lsp._analysis.inspection import local_types, scopes_of
-from nnef_lsp._analysis.static.types import ANY
+from nnef_lsp._analysis import ANY, Analysis, local_types, origin, scopes_of
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
 from nnef_lsp._ide.cursor import Cursor
 from nnef_lsp._ide.fragments import has_fixed_ranks

@@ -6,13 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.contracts import shape_of
-from nnef_lsp._analysis.inspection import scopes_of
-from nnef_lsp._analysis.outline import Block
+from nnef_lsp._analysis import Analysis, Section, scopes_of
 from nnef_lsp._dims import show
 from nnef_lsp._ide.mentions import mentions
-from nnef_lsp._ops.values import Shape
+from nnef_lsp._ops.values import Shape, shape_of
 from nnef_lsp._syntax.comments import ShapeComment, directives
 from nnef_lsp._syntax.lexer import scan
 from nnef_lsp._syntax.statement import Statement
@@ -45,7 +42,7 @@ def _common(first: range, second: range) -> range:
     return range(max(first.start, second.start), min(first.stop, second.stop))
 
 
-def _in_fragment(analysis: Analysis, block: Block, asked: range) -> Iterator[Hint]:
+def _in_fragment(analysis: Analysis, block: Section, asked: range) -> Iterator[Hint]:
     indices = _common(block.body, asked)
     scopes = scopes_of(analysis, block.name) if indices else []
     if not scopes:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from nnef_lsp._analysis.definitions.fragments import SCAN
+from nnef_lsp._ops.names import SCAN
 from nnef_lsp._syntax.lexer import (
     CLOSER_OF,
     CLOSERS,

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._ide.cursor import Cursor, Resolver, at, document_of
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ops.registry import Operation

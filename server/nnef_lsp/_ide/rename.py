@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._ide.cursor import Cursor, Resolver, at, document_of
 from nnef_lsp._ide.edits import Edit
 from nnef_lsp._ide.navigation import implicit_input, named, occurrences, referent

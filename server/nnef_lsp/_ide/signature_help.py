@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import accumulate
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.site import site_at

@@ -42,7 +42,7 @@ class OpenCall:
         return next((parameter for parameter in signature.parameters if parameter.name == name), None)
 
 
-class Site(NamedTuple):
+class CompletionSite(NamedTuple):
     """The tokens have absolute offsets."""
 
     statement: int
@@ -63,9 +63,9 @@ class Site(NamedTuple):
         return self.after[0].text if self.after else ""
 
 
-def site_at(document: Document, offset: int) -> Site:
+def site_at(document: Document, offset: int) -> CompletionSite:
     if not document.statements:
-        return Site(0, [], None, [], None, 0)
+        return CompletionSite(0, [], None, [], None, 0)
     index = document.index_at(offset)
     site = _site_from(document, index, index, offset)
     if not site.before and index and document.statements[index - 1].problem:
@@ -77,7 +77,7 @@ def site_at(document: Document, offset: int) -> Site:
     return site
 
 
-def _site_from(document: Document, first: int, last: int, offset: int) -> Site:
+def _site_from(document: Document, first: int, last: int, offset: int) -> CompletionSite:
     base = document.start(first)
     statements = document.statements
     if first == last:
@@ -91,7 +91,7 @@ def _site_from(document: Document, first: int, last: int, offset: int) -> Site:
     if first != last:
         code = code[: count + (token in code)]
     call, depth = _open_call(code, count)
-    return Site(first, code[:count], token, [each for each in code[count:] if each is not token], call, depth)
+    return CompletionSite(first, code[:count], token, [each for each in code[count:] if each is not token], call, depth)
 
 
 def _holds(token: Token, offset: int) -> bool:

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.outline import Block
+from nnef_lsp._analysis import Analysis, Section
 from nnef_lsp._dims import show_shape
 from nnef_lsp._ide.cursor import Resolver, at, document_of, nodes_at
 from nnef_lsp._ide.mentions import mentions
@@ -26,7 +25,7 @@ _ONE_PLAIN_LINE = re.compile(r"\s*+(\w++)\ *+=[^#\r\n]*;", re.ASCII)
 _LONGEST_ARRAY_ENTERED = 10_000
 
 
-class Symbol(NamedTuple):
+class OutlineItem(NamedTuple):
     name: str
     kind: SymbolKind
     detail: str
@@ -34,7 +33,7 @@ class Symbol(NamedTuple):
     end: int
     name_start: int
     name_end: int
-    children: tuple[Symbol, ...] = ()
+    children: tuple[OutlineItem, ...] = ()
 
 
 class Fold(NamedTuple):
@@ -50,7 +49,7 @@ class Link(NamedTuple):
     """Relative to the model's folder."""
 
 
-def document_symbols(analysis: Analysis, in_quant: bool = False, limit: int | None = None) -> list[Symbol]:
+def document_symbols(analysis: Analysis, in_quant: bool = False, limit: int | None = None) -> list[OutlineItem]:
     """`limit` is the most statements that are listed of one body."""
     if in_quant:
         return list(islice(_entries(analysis), limit))
@@ -62,12 +61,12 @@ def document_symbols(analysis: Analysis, in_quant: bool = False, limit: int | No
     return sorted((symbol for symbol in found if symbol.name.strip()), key=lambda symbol: symbol.start)
 
 
-def find_symbols(analysis: Analysis, query: str, limit: int) -> list[tuple[Symbol, str]]:
+def find_symbols(analysis: Analysis, query: str, limit: int) -> list[tuple[OutlineItem, str]]:
     """Fragments, symbols and tensors whose names hold the query's letters in order, each with its container's name."""
     matches = letters_in_order(query)
     graph, statements = analysis.outline.graph, analysis.document.statements
 
-    def candidates() -> Iterator[tuple[Symbol, str]]:
+    def candidates() -> Iterator[tuple[OutlineItem, str]]:
         yield from ((_block_symbol(analysis, block), "") for block in _blocks(analysis) if matches(block.name))
         yield from ((symbol, "") for symbol in _declared_symbols(analysis))
         for index in analysis.body:
@@ -78,15 +77,15 @@ def find_symbols(analysis: Analysis, query: str, limit: int) -> list[tuple[Symbo
     return list(islice((pair for pair in candidates() if pair[0].name.strip() and matches(pair[0].name)), limit))
 
 
-def _blocks(analysis: Analysis) -> list[Block]:
+def _blocks(analysis: Analysis) -> list[Section]:
     return [*analysis.outline.fragments, *filter(None, [analysis.outline.graph])]
 
 
-def _block_span(document: Document, block: Block) -> Span:
+def _block_span(document: Document, block: Section) -> Span:
     return document.code_span(block.header)[0], document.code_span(block.last)[1]
 
 
-def _block_symbol(analysis: Analysis, block: Block) -> Symbol:
+def _block_symbol(analysis: Analysis, block: Section) -> OutlineItem:
     document = analysis.document
     base, span = document.start(block.header), _block_span(document, block)
     found = mentions(document.statements[block.header])
@@ -95,18 +94,20 @@ def _block_symbol(analysis: Analysis, block: Block) -> Symbol:
         ", ".join(each.name for each in found if each.role == role) for role in ("parameter", "result")
     )
     kind: SymbolKind = "graph" if block is analysis.outline.graph else "fragment"
-    return Symbol(block.name or kind, kind, f"({parameters}) -> ({results})", *span, *name)
+    return OutlineItem(block.name or kind, kind, f"({parameters}) -> ({results})", *span, *name)
 
 
-def _declared_symbols(analysis: Analysis) -> Iterator[Symbol]:
+def _declared_symbols(analysis: Analysis) -> Iterator[OutlineItem]:
     resolver = Resolver(analysis)
     for index in analysis.outline.extensions:
         for cursor in resolver.names_in(index):
             if cursor.defines:
-                yield Symbol(cursor.name, "symbol", "", *analysis.document.code_span(index), cursor.start, cursor.end)
+                yield OutlineItem(
+                    cursor.name, "symbol", "", *analysis.document.code_span(index), cursor.start, cursor.end
+                )
 
 
-def _parameters(analysis: Analysis, block: Block) -> Iterator[Symbol]:
+def _parameters(analysis: Analysis, block: Section) -> Iterator[OutlineItem]:
     statement, base = analysis.document.statements[block.header], analysis.document.start(block.header)
     header = statement.form.tree
     for parameter in header.parameters if isinstance(header, Header) else ():
@@ -116,10 +117,10 @@ def _parameters(analysis: Analysis, block: Block) -> Iterator[Symbol]:
                 base + at for at in (*statement.span(parameter), *statement.span(parameter.name))
             )
             detail = str(parameter.type.type) if parameter.type else ""
-            yield Symbol(name, "symbol" if is_graph else "parameter", detail, start, end, name_start, name_end)
+            yield OutlineItem(name, "symbol" if is_graph else "parameter", detail, start, end, name_start, name_end)
 
 
-def _targets(analysis: Analysis, block: Block, index: int) -> list[Symbol]:
+def _targets(analysis: Analysis, block: Section, index: int) -> list[OutlineItem]:
     statement, base = analysis.document.statements[index], analysis.document.start(index)
     form = statement.form
     # Nearly all of a large file is such lines, and this spares them the lexer.
@@ -137,20 +138,22 @@ def _targets(analysis: Analysis, block: Block, index: int) -> list[Symbol]:
             name: show_shape(each.shape) for name, each in analysis.assigned(index).items() if each.shape is not None
         }
     return [
-        Symbol(name, kind, details.get(name, ""), base + start, base + end, base + name_start, base + name_end)
+        OutlineItem(name, kind, details.get(name, ""), base + start, base + end, base + name_start, base + name_end)
         for name, name_start, name_end in names
         if name.strip()
     ]
 
 
-def _entries(analysis: Analysis) -> Iterator[Symbol]:
+def _entries(analysis: Analysis) -> Iterator[OutlineItem]:
     document = document_of(analysis, True)
     for index, statement in enumerate(document.statements):
         base = document.start(index)
         for key in mentions(statement, True)[:1]:
             if key.role == "quantized" and key.name.strip():
                 detail = ", ".join(statement.form.calls)
-                yield Symbol(key.name, "tensor", detail, *document.code_span(index), base + key.start, base + key.end)
+                yield OutlineItem(
+                    key.name, "tensor", detail, *document.code_span(index), base + key.start, base + key.end
+                )
 
 
 def folding_ranges(analysis: Analysis, in_quant: bool = False) -> list[Fold]:
@@ -170,7 +173,7 @@ def folding_ranges(analysis: Analysis, in_quant: bool = False) -> list[Fold]:
     return sorted((fold for fold in folds if fold.last_line > fold.first_line), key=lambda fold: fold.first_line)
 
 
-def _body_fold(document: Document, block: Block) -> Fold:
+def _body_fold(document: Document, block: Section) -> Fold:
     start, end = _block_span(document, block)
     line, column = document.position(end)
     is_brace_alone = block.close is not None and document.line(line)[:column].strip() == "}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._ide.cursor import Cursor, Kind, Resolver
 from nnef_lsp._ide.mentions import Mention, mentions
 from nnef_lsp._ops.registry import Operation

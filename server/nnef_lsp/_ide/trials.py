@@ -7,10 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import starmap
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.analyzer import Analyzer
-from nnef_lsp._analysis.diagnostics import Diagnostic
-from nnef_lsp._analysis.report.rendering import report
+from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic
 from nnef_lsp._dims import UNKNOWN, Always
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._ide.edits import Edit, Shift, applied
@@ -68,7 +65,7 @@ class Draft:
 
     def with_codes(self, codes: Collection[str]) -> list[Diagnostic]:
         """A file may have thousands of hints, and wording them all would cost more than a trial."""
-        return report(self.analysis, None, lambda in_quant, index, code, severity: code in codes)[0]
+        return self.analysis.chosen_diagnostics(lambda in_quant, index, code, severity: code in codes)
 
     def _place(self, in_quant: bool, index: int, code: str) -> _Place:
         return code, *document_of(self.analysis, in_quant).statements[index : index + 1]
@@ -87,10 +84,10 @@ class Draft:
             place = self._place(in_quant, index, code)
             return severity == "error" and self._error_places[place] != other._error_places[place]
 
-        return report(self.analysis, None, differs)[0]
+        return self.analysis.chosen_diagnostics(differs)
 
 
-class Trial:
+class EditTrial:
     def __init__(self, before: Draft, edits: Sequence[Edit], after: Draft | None = None) -> None:
         self.before = before
         self._shifts = {in_quant: Shift(edits, in_quant) for in_quant in (False, True)}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import count
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import Dim, show, symbols_of
 from nnef_lsp._ide.edits import Edit, lines_at_top, lines_below
 from nnef_lsp._syntax.tree import KEYWORDS

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.form_facts import plan_of
+from nnef_lsp._analysis import Analysis, summary_of
 from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, TooComplex, product
 from nnef_lsp._ops.values import Tensor
 
-_ITEM_BYTES = {"bool": 1, "tdim": 8, "logical": 1, "scalar": 4, "integer": 4}
+_ITEM_BYTES = {"logical": 1, "scalar": 4, "integer": 4}
 
 
 class Activation(NamedTuple):
@@ -45,15 +44,12 @@ def tensor_bytes(tensor: Tensor) -> Dim:
 
 def _item_bytes(tensor: Tensor) -> int | None:
     """The standard leaves item sizes open: a scalar and an integer count 4 bytes, and a logical 1."""
-    bits = (tensor.dtype or "").lstrip("qfiu").partition("(")[0]
-    if bits.isdigit():
-        return int(bits) // 8
-    return _ITEM_BYTES.get(tensor.dtype or "") or _ITEM_BYTES.get(tensor.type or "")
+    return tensor.dtype.size if tensor.dtype else _ITEM_BYTES.get(tensor.type or "")
 
 
 def is_computed(analysis: Analysis, index: int) -> bool:
-    plan = plan_of(analysis.document.statements[index].form)
-    return not plan.declares or plan.operation in analysis.definitions.fragments
+    summary = summary_of(analysis.document.statements[index].form)
+    return not summary.declares or summary.operation in analysis.definitions.fragments
 
 
 def activations(analysis: Analysis) -> list[Activation]:

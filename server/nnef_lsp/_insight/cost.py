@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._analysis.evaluate.statement_outcomes import label_of
 from nnef_lsp._analysis.limits import bounded_total
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate

@@ -5,8 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from typing import Any
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._dims import show_shape
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Statement

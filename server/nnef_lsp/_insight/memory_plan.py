@@ -10,7 +10,7 @@ from bisect import bisect_left, insort
 from functools import cache, reduce
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import UNKNOWN, Dim, TooComplex, maximum, symbols_of
 from nnef_lsp._insight.activations import Activation, activations
 from nnef_lsp._insight.size_order import SizeOrder

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from nnef_lsp._ops.values import Tensor, Value
 
 LITERAL = "<literal>"
-"""The step that makes a tensor of `value`: a number, a `Ref`, or nested arrays of those, stacked on leading axes."""
+"""The step that makes a tensor of `value`: a number, a `TensorRef`, or nested arrays of those."""
 
 
-class Ref:
+class TensorRef:
     """One tensor of a program. Compared by identity: tract's dialect can give several tensors one name."""
 
     __slots__ = ("inferred", "name")
@@ -25,25 +25,25 @@ class Step(NamedTuple):
     operation: str
     """A shipped operation, `LITERAL`, or a fragment without a body. `y = x;` is a step of `copy`."""
     arguments: dict[str, Value]
-    """Every parameter in the declared order, defaults filled in, with a `Ref` for each tensor.
+    """Every parameter in the declared order, defaults filled in, with a `TensorRef` for each tensor.
 
-    A tensor parameter may hold a plain number or flag instead. In tract's dialect an attribute holds a `Ref`, whole or
-    as an item, where its value depends on data, and None where an optional parameter was left out.
+    A tensor parameter may hold a plain number or flag instead. In tract's dialect an attribute holds a `TensorRef`,
+    whole or as an item, where its value depends on data, and None where a parameter was left out.
     """
-    results: tuple[Ref, ...]
+    results: tuple[TensorRef, ...]
     """Flattened, for an operation with several results or an array of them."""
     generic: str | None
     statement: int
     """The index in the document of the graph statement that it comes from."""
-    body: Program | None = None
+    body: LoweredGraph | None = None
     """The body of a `scan` or the graph of a submodel."""
     custom: bool = False
     """Whether `operation` is a fragment of the file without a body."""
 
 
-class Program(NamedTuple):
-    inputs: dict[str, Ref]
+class LoweredGraph(NamedTuple):
+    inputs: dict[str, TensorRef]
     """For a graph, the results of its `external` steps. For the body of a `scan`, its parameters."""
-    outputs: dict[str, Ref]
+    outputs: dict[str, TensorRef]
     steps: list[Step]
     dialect: str

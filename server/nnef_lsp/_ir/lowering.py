@@ -4,26 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.form_facts import plan_of
-from nnef_lsp._analysis.definitions.fragments import SUBMODEL, Fragment
+from nnef_lsp._analysis import Analysis, Fragment, Outcome, summary_of
 from nnef_lsp._analysis.diagnostics import has_error
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
 from nnef_lsp._analysis.evaluate.fragment_calls import Expansion
-from nnef_lsp._analysis.evaluate.frames import Frame, Site
+from nnef_lsp._analysis.evaluate.frames import CallSite, Frame
 from nnef_lsp._analysis.evaluate.patterns import Matcher
-from nnef_lsp._analysis.evaluate.statement_outcomes import Statements
+from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator
 from nnef_lsp._analysis.limits import deep_recursion
-from nnef_lsp._analysis.outcomes import Outcome
-from nnef_lsp._analysis.static.types import contains
 from nnef_lsp._analysis.submodels import Submodels
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
 from nnef_lsp._dims import UNKNOWN
-from nnef_lsp._ir.graph import LITERAL, Program, Ref, Step
+from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
 from nnef_lsp._ops.effect import Effect
+from nnef_lsp._ops.names import SUBMODEL
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import Tensor, Value
-from nnef_lsp._syntax.tree import Group, Type
+from nnef_lsp._syntax.tree import Group, Type, contains
 
 MOST_STEPS = 2_000_000
 
@@ -34,7 +31,7 @@ class LoweringError(Exception):
         self.statement = statement
 
 
-def lower(analysis: Analysis) -> Program:
+def lower(analysis: Analysis) -> LoweredGraph:
     if analysis.outline.graph is None:
         raise LoweringError("the file has no graph")
     if analysis.document.census.broken:
@@ -44,7 +41,7 @@ def lower(analysis: Analysis) -> Program:
 
 
 class _Tracer(Evaluator):
-    """Each tensor that it makes is a new object, and its identity stands for one `Ref`."""
+    """Each tensor that it makes is a new object, and its identity stands for one `TensorRef`."""
 
     def __init__(self, analysis: Analysis) -> None:
         super().__init__(analysis.definitions, analysis.checks)
@@ -53,14 +50,14 @@ class _Tracer(Evaluator):
         self.budget *= 4
         self.steps: list[Step] = []
         self.index = 0
-        self._refs: dict[int, Ref] = {}
+        self._refs: dict[int, TensorRef] = {}
         self._retired: list[Tensor] = []
-        self._body: Program | None = None
+        self._body: LoweredGraph | None = None
 
-    def trace(self) -> Program:
-        analysis, reader = self.analysis, Statements(self)
+    def trace(self) -> LoweredGraph:
+        analysis, reader = self.analysis, StatementEvaluator(self)
         names: dict[str, Value] = dict(reader.globals)
-        inputs: dict[str, Ref] = {}
+        inputs: dict[str, TensorRef] = {}
         for self.index in analysis.body:
             statement, outcome = analysis.document.statements[self.index], analysis.outcome(self.index)
             frame = Frame(statement, names)
@@ -75,16 +72,18 @@ class _Tracer(Evaluator):
         missing = [name for name in analysis.outputs if not isinstance(names.get(name), Tensor)]
         if missing:
             raise LoweringError(f"the graph gives no tensor for its result `{missing[0]}`")
-        return Program(inputs, {name: self._ref(names[name]) for name in analysis.outputs}, self.steps, self.dialect)
+        return LoweredGraph(
+            inputs, {name: self._ref(names[name]) for name in analysis.outputs}, self.steps, self.dialect.name
+        )
 
-    def _run(self, reader: Statements, frame: Frame, outcome: Outcome) -> tuple[Value, ...]:
-        statement, plan = frame.statement, plan_of(frame.statement.form)
+    def _run(self, reader: StatementEvaluator, frame: Frame, outcome: Outcome) -> tuple[Value, ...]:
+        statement, summary = frame.statement, summary_of(frame.statement.form)
         read = [frame.names.get(statement.slots[slot]) for slot in statement.form.reads]
-        if not reader.check(statement, plan, read).is_sound:
+        if not reader.check(statement, summary, read).is_sound:
             raise LoweringError(f"the statement on line {self.line} calls what is not known", self.index)
         # With nothing remembered, a recursion that the analysis saw to be endless would run until the limit.
         if not has_error(each for each in outcome.findings if each.inner or each.code is LIMIT_EXCEEDED):
-            values = reader.run(statement, plan, frame)[0]
+            values = reader.run(statement, summary, frame)[0]
             if not has_error(frame.findings) and len(self.steps) <= MOST_STEPS:
                 return values
         raise LoweringError(f"the statement on line {self.line} has an error, or expands past the limit", self.index)
@@ -93,7 +92,7 @@ class _Tracer(Evaluator):
     def line(self) -> int:
         return self.analysis.document.line_number(self.index)
 
-    def _named(self, name: str, value: Value, known: Value, made: set[Ref]) -> Value:
+    def _named(self, name: str, value: Value, known: Value, made: set[TensorRef]) -> Value:
         """`known` is what the analysis found, which includes what tensor files say."""
         if value is UNKNOWN:
             raise LoweringError(
@@ -107,16 +106,16 @@ class _Tracer(Evaluator):
         ref.name = name
         return self._tracked(known if isinstance(known, Tensor) else value, ref)
 
-    def _tracked(self, like: Tensor, ref: Ref | None = None) -> Tensor:
+    def _tracked(self, like: Tensor, ref: TensorRef | None = None) -> Tensor:
         tensor = Tensor(like.type, like.shape, like.dtype, like.items)
         if ref is not None:
             self._retired.append(ref.inferred)
             ref.inferred = tensor
-        # The `Ref` or the list of the retired keeps a tensor alive, so its id is never reused.
-        self._refs[id(tensor)] = ref or Ref(tensor)
+        # The `TensorRef` or the list of the retired keeps a tensor alive, so its id is never reused.
+        self._refs[id(tensor)] = ref or TensorRef(tensor)
         return tensor
 
-    def _ref(self, tensor: Tensor) -> Ref:
+    def _ref(self, tensor: Tensor) -> TensorRef:
         ref = self._refs.get(id(tensor))
         if ref is None and tensor.items is not None and UNKNOWN not in tensor.items:
             # A subscript of a tensor whose items are known.
@@ -167,7 +166,7 @@ class _Tracer(Evaluator):
         return self._with_refs(raw) if _is_open(coerced) else coerced
 
     def apply_operation(
-        self, operation: Operation, arguments: list[Value], generic: str | None, site: Site, frame: Frame
+        self, operation: Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
     ) -> Effect:
         given = zip(site.signature.parameters, arguments, self.coerced(operation, arguments), strict=True)
         named = {parameter.name: self._argument(raw, coerced, parameter.type) for parameter, raw, coerced in given}
@@ -181,7 +180,7 @@ class _Tracer(Evaluator):
         return effect._replace(result=self._emit(operation.name, named, result, generic), repeated=None)
 
     def invoke(
-        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: Site, frame: Frame
+        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
     ) -> Value:
         result = super().invoke(callee, arguments, generic, site, frame)
         if isinstance(callee, Fragment) and callee.body is None:
@@ -205,7 +204,7 @@ class _Tracer(Evaluator):
         inputs, outputs = (
             {key: self._ref(self.to_tensor(value)) for key, value in each.items()} for each in (parameters, results)
         )
-        self._body, self.steps = Program(inputs, outputs, self.steps, self.dialect), outer
+        self._body, self.steps = LoweredGraph(inputs, outputs, self.steps, self.dialect.name), outer
         return results
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from pygls.lsp.server import LanguageServer
 
-from nnef_lsp._container import Model, ModelError, open_model
+from nnef_lsp._container import ModelError, ModelFiles, open_model
 from nnef_lsp._container.model import Cancelled, Progress, file_stamp
 from nnef_lsp._lsp.progress import ProgressBar
 
@@ -24,9 +24,9 @@ class Archives:
 
     def __init__(self, server: LanguageServer) -> None:
         self._server = server
-        self._opened: dict[Path, tuple[Hashable, Model]] = {}
+        self._opened: dict[Path, tuple[Hashable, ModelFiles]] = {}
 
-    async def opened(self, path: Path) -> Model:
+    async def opened(self, path: Path) -> ModelFiles:
         stamp = file_stamp(path)
         known = self._opened.pop(path, None)
         if known and known[0] == stamp:
@@ -40,7 +40,7 @@ class Archives:
             del self._opened[next(iter(self._opened))]
         return model
 
-    async def scanned(self, path: Path) -> Model:
+    async def scanned(self, path: Path) -> ModelFiles:
         model = await self.opened(path)
         if not model.is_scanned:
             await self._in_thread(f"Checking {path.name}", model.scan)

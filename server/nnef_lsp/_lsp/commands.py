@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams, JsonRpcRequestCancelled
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._analysis import Analysis, Settings
 from nnef_lsp._container import ModelError, ScanCancelled
 from nnef_lsp._ide.code_lens import accepted_sizes
 from nnef_lsp._lsp import uris

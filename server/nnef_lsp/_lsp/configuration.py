@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._analysis import Settings
 
 SECTION = "nnef"
 _NOT_SETTINGS = ("status", "server", "trace")

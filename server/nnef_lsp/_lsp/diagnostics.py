@@ -7,9 +7,8 @@ from pathlib import Path
 from lsprotocol.types import DiagnosticTag
 
 from nnef_lsp import _ops
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic
-from nnef_lsp._codes import Severity
+from nnef_lsp._analysis import Analysis, Diagnostic
+from nnef_lsp._codes import SEVERITIES, Severity
 from nnef_lsp._codes.files import NOT_UTF8
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._container import TextError

@@ -7,16 +7,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.analyzer import Analyzer, submodels_of
-from nnef_lsp._analysis.definitions.file_scope import Files
-from nnef_lsp._analysis.settings import Settings, settings_for
-from nnef_lsp._container import Model, ModelError
+from nnef_lsp._analysis import Analysis, Analyzer, Files, Settings, settings_for, submodels_of
+from nnef_lsp._container import ModelError, ModelFiles
 from nnef_lsp._container.folder import FolderModel
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.stamps import Stamps, stamps_of
 from nnef_lsp._syntax.document import Document
+from nnef_lsp._targets import check_target
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +25,7 @@ class Buffer(NamedTuple):
     document: Document
 
 
-def _files_of(model: Model) -> Files:
+def _files_of(model: ModelFiles) -> Files:
     """Without the siblings, which are read only once the text turns out to be a library."""
     inventory = model.scan()
     return Files(inventory, submodel=submodels_of(inventory))
@@ -49,7 +47,7 @@ class OpenModel:
         self.bad_settings: list[str] = []
         self.status: Json | None = None
         """The last that the client was sent."""
-        self.analyzer = Analyzer()
+        self.analyzer = Analyzer(check_target)
         self.stamps = Stamps()
         self.unreadable: ModelError | None = None
         """Why the archive, or the `graph.quant` on disk, is left out."""
@@ -123,7 +121,7 @@ class OpenModel:
             self._analysis = None
         return matters
 
-    def take_archive(self, scanned: Model | ModelError) -> None:
+    def take_archive(self, scanned: ModelFiles | ModelError) -> None:
         self._analysis = None
         if isinstance(scanned, ModelError):
             self._files, self._saved_quant, self.unreadable = Files(), None, scanned
@@ -131,7 +129,7 @@ class OpenModel:
             self._files = _files_of(scanned)
             self._read_quant(scanned)
 
-    def _read_quant(self, model: Model) -> None:
+    def _read_quant(self, model: ModelFiles) -> None:
         try:
             text, self.unreadable = model.quant_text(), None
         except ModelError as error:
@@ -156,7 +154,7 @@ class OpenModel:
             return self.analyzer.analyse(document, self.settings, quant, files)
         except Exception:
             logger.exception("cannot update the analysis of %s; starting afresh", self.uri)
-            self.analyzer = Analyzer()
+            self.analyzer = Analyzer(check_target)
             return self.analyzer.analyse(document, self.settings, quant, files)
 
     def _graph_on_disk(self) -> Document:

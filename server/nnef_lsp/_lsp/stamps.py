@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import NamedTuple
 
-from nnef_lsp._analysis.settings import FILE_NAME
+from nnef_lsp._analysis import FILE_NAME
 from nnef_lsp._container.folder import Folder
 from nnef_lsp._container.model import QUANT, file_stamp
 

@@ -39,7 +39,7 @@ def _kind(name: str) -> int:
     return _KINDS.get(name, types.SymbolKind.Variable).value
 
 
-def _nested(view: View, symbol: structure.Symbol) -> Json:
+def _nested(view: View, symbol: structure.OutlineItem) -> Json:
     view.check_is_newest()
     return {
         "name": symbol.name,
@@ -51,7 +51,7 @@ def _nested(view: View, symbol: structure.Symbol) -> Json:
     }
 
 
-def _flat(view: View, symbol: structure.Symbol, container: str) -> Json:
+def _flat(view: View, symbol: structure.OutlineItem, container: str) -> Json:
     location = {"uri": view.uri, "range": view.columns.range(symbol.name_start, symbol.name_end)}
     return {"name": symbol.name, "kind": _kind(symbol.kind), "location": location, "containerName": container}
 

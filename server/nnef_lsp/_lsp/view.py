@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from lsprotocol import types
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.outcomes import Outcome
+from nnef_lsp._analysis import Analysis, Outcome
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import refusal

@@ -23,13 +23,13 @@ _MOST_FILES = 2_000
 _LARGEST_FILE_BYTES = 1 << 20
 
 
-class Declaration(NamedTuple):
+class WorkspaceDeclaration(NamedTuple):
     name: str
     kind: str
     range: Json
 
 
-def declarations_in(roots: Iterable[Path], query: str, encoding: str) -> Iterator[tuple[Path, Declaration]]:
+def declarations_in(roots: Iterable[Path], query: str, encoding: str) -> Iterator[tuple[Path, WorkspaceDeclaration]]:
     """Those whose names hold the query's letters in order."""
     matches = letters_in_order(query)
     for path in islice((path for root in roots for path in _files(root)), _MOST_FILES):
@@ -43,7 +43,7 @@ def _files(root: Path) -> Iterator[Path]:
 
 
 @lru_cache(maxsize=_MOST_FILES)
-def _declared(path: Path, stamp: Hashable, encoding: str) -> tuple[Declaration, ...]:
+def _declared(path: Path, stamp: Hashable, encoding: str) -> tuple[WorkspaceDeclaration, ...]:
     try:
         if not path.is_file() or path.stat().st_size > _LARGEST_FILE_BYTES:
             return ()
@@ -52,7 +52,7 @@ def _declared(path: Path, stamp: Hashable, encoding: str) -> tuple[Declaration, 
         return ()
     columns = Columns(document, encoding)
     return tuple(
-        Declaration(name.name, statement.form.guess, columns.range(base + name.start, base + name.end))
+        WorkspaceDeclaration(name.name, statement.form.guess, columns.range(base + name.start, base + name.end))
         for index, statement in enumerate(document.statements)
         if statement.form.guess in ("fragment", "graph")
         for base in [document.start(index)]

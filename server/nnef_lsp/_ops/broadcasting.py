@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nnef_lsp._codes.shapes import SHAPE_MISMATCH, VECTOR_ON_BATCH_AXIS
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, equal
 from nnef_lsp._ops.checks import listed, shapes_remark, simpler, text
-from nnef_lsp._ops.context import Call
+from nnef_lsp._ops.context import RuleCall
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape, Tensor
 
@@ -20,7 +20,7 @@ class Operand(NamedTuple):
     """What to call an intermediate result, which has no name of its own."""
 
 
-def broadcast_arguments(call: Call, *tensors: Tensor) -> Shape | None:
+def broadcast_arguments(call: RuleCall, *tensors: Tensor) -> Shape | None:
     """The common shape of the tensors that are the first arguments of the call."""
     common = tensors[0].shape
     for tensor in tensors[1:]:
@@ -48,7 +48,7 @@ def _broadcast_plainly(first: Shape, second: Shape) -> Shape | None:
     return tuple(common)
 
 
-def broadcast(call: Call, operands: Sequence[Operand], axes: int | None = None) -> Shape | None:
+def broadcast(call: RuleCall, operands: Sequence[Operand], axes: int | None = None) -> Shape | None:
     """The common shape, or that of the first `axes` axes."""
     common: list[Dim] = []
     owners: list[Operand] = []
@@ -70,11 +70,11 @@ def broadcast(call: Call, operands: Sequence[Operand], axes: int | None = None) 
     return tuple(common)
 
 
-def is_one(call: Call, extent: Dim) -> bool:
+def is_one(call: RuleCall, extent: Dim) -> bool:
     return extent == 1 if isinstance(extent, int) else call.decide(equal(extent, 1)) is True
 
 
-def _merge(call: Call, axis: int, first: Operand, left: Dim, second: Operand, right: Dim) -> Dim | None:
+def _merge(call: RuleCall, axis: int, first: Operand, left: Dim, second: Operand, right: Dim) -> Dim | None:
     if is_one(call, right):
         return left
     if is_one(call, left):
@@ -90,7 +90,7 @@ def _merge(call: Call, axis: int, first: Operand, left: Dim, second: Operand, ri
     return None if call.decide(condition) is False else kept
 
 
-def _mismatch(call: Call, axis: int, first: Operand, left: Dim, second: Operand, right: Dim) -> Fault:
+def _mismatch(call: RuleCall, axis: int, first: Operand, left: Dim, second: Operand, right: Dim) -> Fault:
     assert first.shape is not None and second.shape is not None
     message = (
         f"{first.title or '`{0}`'} and {second.title or '`{1}`'} must match on axis {axis} to broadcast, "
@@ -119,7 +119,7 @@ def _realignment(small: Shape, large: Shape) -> str:
     return ""
 
 
-def warn_of_vectors(call: Call, data: Shape | None, operands: Sequence[Operand]) -> None:
+def warn_of_vectors(call: RuleCall, data: Shape | None, operands: Sequence[Operand]) -> None:
     """A per-channel vector beside a batch of 1 is valid, but makes the batch as large as the channels."""
     if data is None or len(data) < 2 or data[0] != 1 or data[1] in (1, UNKNOWN):
         return
@@ -135,7 +135,7 @@ def per_channel_help(shape: Shape, channels: Dim) -> str:
     )
 
 
-def _explain(call: Call, operands: Sequence[Operand], common: Shape, axes: int | None) -> None:
+def _explain(call: RuleCall, operands: Sequence[Operand], common: Shape, axes: int | None) -> None:
     shapes = [(operand.shape or ())[:axes] for operand in operands]
     if all(shape in (common, ()) for shape in shapes):
         return

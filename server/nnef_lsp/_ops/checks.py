@@ -6,9 +6,10 @@ from collections.abc import Sequence, Sized
 
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT, INVALID_AXIS, RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, complexity, equal, exact_quotient, show
-from nnef_lsp._ops.context import Call, Dims, Kind
+from nnef_lsp._ops.context import Dims, Kind, RuleCall
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape
+from nnef_lsp._wording import counted
 
 LONGEST_QUOTE = 40
 MOST_BITS_SHOWN = 256
@@ -31,10 +32,6 @@ def shapes_remark(left: Dim, right: Dim, first: Shape, second: Shape) -> str:
     if isinstance(left, int) and isinstance(right, int):
         return f": the shapes are {listed(first)} and {listed(second)}"
     return ""
-
-
-def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count} {singular if count == 1 else plural or singular + 's'}"
 
 
 def quoted(string: str) -> str:
@@ -60,7 +57,7 @@ def quotient(dividend: Dim, divisor: Dim) -> Dim:
     return dividend // divisor if exact is None else exact
 
 
-def check_at_least(call: Call, place: Place, value: Dim, least: int, help: str = "") -> None:
+def check_at_least(call: RuleCall, place: Place, value: Dim, least: int, help: str = "") -> None:
     condition = at_least(value, least)
     if call.doubts(condition):
         subject = f"each item of `{place.parameter}`" if place.path else f"`{place.parameter}`"
@@ -68,7 +65,7 @@ def check_at_least(call: Call, place: Place, value: Dim, least: int, help: str =
         call.demand(condition, Fault(INVALID_ARGUMENT, message, place, help=help), "size", (value,))
 
 
-def check_positive(call: Call, parameter: str, values: Dims, help: str = "") -> None:
+def check_positive(call: RuleCall, parameter: str, values: Dims, help: str = "") -> None:
     for value in values or ():
         if type(value) is not int or value < 1:
             break
@@ -78,7 +75,9 @@ def check_positive(call: Call, parameter: str, values: Dims, help: str = "") -> 
         check_at_least(call, Place(parameter, (index,)), value, 1, help)
 
 
-def check_length(call: Call, parameter: str, items: Sized | None, wanted: int, each: str, of: str = "input") -> None:
+def check_length(
+    call: RuleCall, parameter: str, items: Sized | None, wanted: int, each: str, of: str = "input"
+) -> None:
     """`each` is what an item stands for, such as `spatial axis`, and `of` is the parameter that has those."""
     if items is not None and len(items) != wanted:
         message = f"`{parameter}` needs {counted(wanted, 'item')}, one for each {each} of `{{0}}`, but has {len(items)}"
@@ -90,7 +89,7 @@ def check_length(call: Call, parameter: str, items: Sized | None, wanted: int, e
         call.report(Fault(RANK_MISMATCH, message, Place(parameter), (Place(of),), help=help))
 
 
-def check_choice(call: Call, parameter: str, value: str | None) -> None:
+def check_choice(call: RuleCall, parameter: str, value: str | None) -> None:
     """The allowed strings are those that the declaration lists."""
     for declared in call.signature.parameters:
         if declared.name == parameter:
@@ -99,7 +98,7 @@ def check_choice(call: Call, parameter: str, value: str | None) -> None:
             return
 
 
-def _report_choice(call: Call, parameter: str, value: str, choices: tuple[str, ...]) -> None:
+def _report_choice(call: RuleCall, parameter: str, value: str, choices: tuple[str, ...]) -> None:
     from difflib import get_close_matches
 
     *others, last = map(repr, choices)
@@ -111,14 +110,14 @@ def _report_choice(call: Call, parameter: str, value: str, choices: tuple[str, .
     call.report(Fault(INVALID_ARGUMENT, message, Place(parameter), help=help, replacement=replacement))
 
 
-def check_rank_at_least(call: Call, parameter: str, shape: Shape | None, least: int, reason: str) -> None:
+def check_rank_at_least(call: RuleCall, parameter: str, shape: Shape | None, least: int, reason: str) -> None:
     if shape is not None and len(shape) < least:
         message = f"`{{0}}` needs at least {counted(least, 'axis', 'axes')}, {reason}, but its shape is {listed(shape)}"
         call.report(Fault(RANK_MISMATCH, message, Place(parameter), (Place(parameter),)))
 
 
 def report_ranks(
-    call: Call, first: Place, first_shape: Shape, second: Place, second_shape: Shape, help: str = ""
+    call: RuleCall, first: Place, first_shape: Shape, second: Place, second_shape: Shape, help: str = ""
 ) -> None:
     message = (
         f"`{{0}}` and `{{1}}` must have the same rank, but their shapes are {listed(first_shape)} "
@@ -127,7 +126,7 @@ def report_ranks(
     call.report(Fault(RANK_MISMATCH, message, second, (first, second), help=help))
 
 
-def check_axis(call: Call, place: Place, axis: Dim, rank: int | None, of: Place | None) -> int | None:
+def check_axis(call: RuleCall, place: Place, axis: Dim, rank: int | None, of: Place | None) -> int | None:
     """The axis if it is known and valid. `of` is the tensor that has `rank` axes; None stands for the result."""
     if not isinstance(axis, int):
         return None
@@ -150,7 +149,7 @@ def check_axis(call: Call, place: Place, axis: Dim, rank: int | None, of: Place 
 
 
 def check_axes(
-    call: Call, axes: Dims, rank: int | None, of: Place | None, *, unique: bool = True, parameter: str = "axes"
+    call: RuleCall, axes: Dims, rank: int | None, of: Place | None, *, unique: bool = True, parameter: str = "axes"
 ) -> tuple[int, ...] | None:
     """The axes if all are known and valid."""
     if axes is None:
@@ -171,7 +170,7 @@ def check_axes(
     return tuple(valid.values()) if len(valid) == len(axes) else None
 
 
-def match_extents(call: Call, first: Side, second: Side, kind: Kind = "fit", help: str = "") -> Dim:
+def match_extents(call: RuleCall, first: Side, second: Side, kind: Kind = "fit", help: str = "") -> Dim:
     """Demands that two tensors have the same extent, and gives the one to go on with."""
     condition = equal(first.extent, second.extent)
     if call.doubts(condition):
@@ -186,7 +185,7 @@ def match_extents(call: Call, first: Side, second: Side, kind: Kind = "fit", hel
 
 
 def match_shapes(
-    call: Call, operands: Sequence[tuple[Place, Shape | None]], kind: Kind = "fit", skip: int | None = None
+    call: RuleCall, operands: Sequence[tuple[Place, Shape | None]], kind: Kind = "fit", skip: int | None = None
 ) -> Shape | None:
     """Demands one rank, and equal extents on all axes but `skip`. Gives the common shape."""
     known = [(place, shape) for place, shape in operands if shape is not None]

@@ -1,4 +1,4 @@
-"""What a rule works with: the table that registers it, and the `Call` that collects what it finds.
+"""What a rule works with: the table that registers it, and the `RuleCall` that collects what it finds.
 
 A rule is a function `(call, *arguments)`, with the arguments in declared order and made to fit their declared types:
 
@@ -58,7 +58,7 @@ rule = Rules()
 tract_rule = Rules()
 
 
-class Call:
+class RuleCall:
     """One application of an operation."""
 
     __slots__ = (
@@ -92,7 +92,7 @@ class Call:
     @property
     def proof(self) -> Kind:
         """The kind of a demand that tract must be able to prove before it loads a model."""
-        return "proof" if self.host.dialect == "tract" else "fit"
+        return "proof" if self.host.dialect.proves_shapes_on_load else "fit"
 
     def given(self, parameter: str) -> Value:
         names = [declared.name for declared in self.signature.parameters]

@@ -42,7 +42,7 @@ def shipped_signature(declaration: str) -> Signature:
     return signature._replace(parameters=parameters)
 
 
-def _parameter(statement: Statement, node: tree.Parameter) -> Parameter:
+def _parameter(statement: Statement, node: tree.ParameterNode) -> Parameter:
     comment = _TRAILING_COMMENT.match(statement.text, statement.span(node)[1])
     return Parameter(
         statement.slots[node.name.slot],

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from nnef_lsp._codes import Code, Severity
 from nnef_lsp._dims import Condition, Dim, Facts
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Tensor, Value
 
@@ -73,8 +74,7 @@ class Host(Protocol):
         """The file's assumptions."""
 
     @property
-    def dialect(self) -> str:
-        """`khronos` or `tract`."""
+    def dialect(self) -> Dialect: ...
 
     @property
     def explain(self) -> bool: ...

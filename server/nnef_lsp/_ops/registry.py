@@ -22,7 +22,7 @@ from operator import call as invoke
 
 from nnef_lsp._dims import UNKNOWN, TooComplex
 from nnef_lsp._ops.conforming import Conformer, conformer
-from nnef_lsp._ops.context import Call, Rule, rule, tract_rule
+from nnef_lsp._ops.context import Rule, RuleCall, rule, tract_rule
 from nnef_lsp._ops.declarations import shipped_signature
 from nnef_lsp._ops.effect import Effect, Host
 from nnef_lsp._ops.results import Result
@@ -100,7 +100,7 @@ def operation_names(dialect: str) -> tuple[str, ...]:
 
 def apply(operation: Operation, arguments: tuple[Value, ...], generic: str | None, host: Host) -> Effect:
     """The results of a call with an argument for each parameter, in declared order. Pure, and takes any values."""
-    call = Call(operation.signature, arguments, generic, host)
+    call = RuleCall(operation.signature, arguments, generic, host)
     try:
         returned = operation.rule(call, *map(invoke, operation.conformers, arguments))
     except TooComplex:

@@ -6,7 +6,10 @@ from typing import Any
 
 from nnef_lsp._dims import UNKNOWN, Dim, TooComplex
 from nnef_lsp._ops.conforming import LARGEST, MOST_AXES
-from nnef_lsp._ops.context import Call
+from nnef_lsp._ops.context import RuleCall
+from nnef_lsp._ops.element_types import (
+    ElementType,
+)
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Type
@@ -34,7 +37,7 @@ class Result:
         self.operands = [index for index, parameter in parameters if _item_kind(parameter.type) == self.kind]
         """The parameters that are declared with the same item type."""
 
-    def finish(self, call: Call, returned: Any) -> Value:
+    def finish(self, call: RuleCall, returned: Any) -> Value:
         if self.kind is None:
             return UNKNOWN if returned is None or call.failed else returned
         if not self.is_array:
@@ -43,7 +46,7 @@ class Result:
             return UNKNOWN
         return tuple([self.tensor(call, item) for item in returned])
 
-    def tensor(self, call: Call, returned: Any) -> Tensor:
+    def tensor(self, call: RuleCall, returned: Any) -> Tensor:
         items = progression = None
         if type(returned) is Tensor:
             item_type, dtype, items, progression = returned.type, returned.dtype, returned.items, returned.progression
@@ -57,10 +60,10 @@ class Result:
                 return Tensor(item_type, _simplified(call, returned), dtype, items, progression)
         return Tensor(item_type, returned, dtype, items, progression)
 
-    def _inherit(self, call: Call) -> tuple[str | None, str | None]:
+    def _inherit(self, call: RuleCall) -> tuple[str | None, ElementType | None]:
         item_type = call.generic if self.kind == "?" else self.kind or None
         # tract ignores declared types: its results are of whatever type the operands are.
-        follows = item_type is None or call.host.dialect == "tract"
+        follows = item_type is None or call.host.dialect.operands_decide_types
         if not follows:
             for index in self.operands:
                 argument = call.arguments[index]
@@ -84,11 +87,11 @@ class Result:
         return item_type, next((tensor.dtype for tensor in operands if tensor.type == item_type and tensor.dtype), None)
 
 
-def _simplified(call: Call, shape: Shape) -> Shape:
+def _simplified(call: RuleCall, shape: Shape) -> Shape:
     return tuple([simplified(call, extent) for extent in shape])
 
 
-def simplified(call: Call, extent: Dim) -> Dim:
+def simplified(call: RuleCall, extent: Dim) -> Dim:
     if isinstance(extent, int):
         return extent if extent <= LARGEST else UNKNOWN
     try:

@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 from nnef_lsp._dims import Dim
+from nnef_lsp._ops.element_types import (
+    ElementType,
+)
 
 Shape: TypeAlias = tuple[Dim, ...]
 Item: TypeAlias = Dim | float | bool | str
@@ -24,7 +27,7 @@ class Tensor:
         self,
         type: str | None,
         shape: Shape | None,
-        dtype: str | None = None,
+        dtype: ElementType | None = None,
         items: tuple[Item, ...] | None = None,
         progression: tuple[Dim, Dim] | None = None,
     ) -> None:
@@ -33,7 +36,7 @@ class Tensor:
         self.shape = shape
         """None when even the rank is unknown."""
         self.dtype = dtype
-        """tract's exact element type in lower case (`f16`, `i64`, `tdim`, `bool`), where it is known."""
+        """The exact element type, which only tract's dialect has, where it is known."""
         self.items = items
         """The content in row-major order, where it is known. Single items may be `UNKNOWN`."""
         self.progression = progression
@@ -56,3 +59,7 @@ class Tensor:
 
 
 UNKNOWN_TENSOR = Tensor(None, None)
+
+
+def shape_of(value: Value) -> Shape | None:
+    return value.shape if isinstance(value, Tensor) else None

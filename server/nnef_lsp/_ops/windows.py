@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, ceil_div, equal
 from nnef_lsp._ops.checks import check_choice, check_length, check_positive, listed, text
-from nnef_lsp._ops.context import Call, Dims, Pairs
+from nnef_lsp._ops.context import Dims, Pairs, RuleCall
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.results import simplified
 from nnef_lsp._ops.values import Shape
@@ -35,7 +35,7 @@ class Window(NamedTuple):
         return span, step, padding[index] if padding else (UNKNOWN, UNKNOWN) if padding is None else None
 
 
-def check_window(call: Call, window: Window, border: str | None, rank: int | None) -> None:
+def check_window(call: RuleCall, window: Window, border: str | None, rank: int | None) -> None:
     """All but the size, which is an attribute of some operations and the shape of a filter in others."""
     check_choice(call, "border", border)
     check_positive(call, "stride", window.stride)
@@ -46,7 +46,7 @@ def check_window(call: Call, window: Window, border: str | None, rank: int | Non
             check_length(call, name, items, count, "spatial axis" if window.first_axis else "axis")
 
 
-def scale_down(call: Call, window: Window, extents: Shape, of: Place = INPUT) -> Shape:
+def scale_down(call: RuleCall, window: Window, extents: Shape, of: Place = INPUT) -> Shape:
     """The number of places that the window takes along each of its axes."""
     result = []
     for index, extent in enumerate(extents):
@@ -65,7 +65,7 @@ def scale_down(call: Call, window: Window, extents: Shape, of: Place = INPUT) ->
     return tuple(result)
 
 
-def _demand_fit(call: Call, side: Side, padded: Dim, span: Dim) -> None:
+def _demand_fit(call: RuleCall, side: Side, padded: Dim, span: Dim) -> None:
     room = text(padded) if padded == side.extent else f"{text(side.extent)}, or {text(padded)} with its padding"
     if side.tensor == INPUT:
         message = f"the window spans {text(span)} and must fit in axis {side.axis} of `{{0}}`, which is {room}"
@@ -76,7 +76,7 @@ def _demand_fit(call: Call, side: Side, padded: Dim, span: Dim) -> None:
     call.demand(at_least(padded, span), fault, "size", (span, padded))
 
 
-def scale_up(call: Call, window: Window, extents: Shape, wanted: Dims = ()) -> Shape:
+def scale_up(call: RuleCall, window: Window, extents: Shape, wanted: Dims = ()) -> Shape:
     """The reverse of `scale_down`. `wanted` is the part of `output_shape` that is about the window's axes."""
     if wanted is None:
         return (UNKNOWN,) * len(extents)
@@ -103,7 +103,7 @@ def scale_up(call: Call, window: Window, extents: Shape, wanted: Dims = ()) -> S
     return tuple(result)
 
 
-def _check_wanted(call: Call, window: Window, extents: Shape, wanted: Shape) -> None:
+def _check_wanted(call: RuleCall, window: Window, extents: Shape, wanted: Shape) -> None:
     shrunk = scale_down(call, window, wanted, Place("output_shape"))
     for index, (extent, expected) in enumerate(zip(extents, shrunk, strict=True)):
         if not call.failed and call.doubts(condition := equal(extent, expected)):
@@ -125,7 +125,7 @@ def _extents_that_fit(window: Window, index: int, extent: Dim) -> str:
     return f"the extents that fit are {text(least)} to {text(least + step - 1)}"
 
 
-def _explain(call: Call, window: Window, large: Shape, small: Shape) -> None:
+def _explain(call: RuleCall, window: Window, large: Shape, small: Shape) -> None:
     if window.padding != () or not any(parameter.name == "padding" for parameter in call.signature.parameters):
         return
     pairs = []

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from nnef_lsp._codes import run as codes
-from nnef_lsp._ir.graph import LITERAL, Program, Ref, Step
+from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.binding import as_array, call
 from nnef_lsp._runtime.elements import Array, dtype_name, dtype_named, type_name
-from nnef_lsp._runtime.faults import Fault, Stopped, named
+from nnef_lsp._runtime.faults import RunFault, Stopped, named
 from nnef_lsp._runtime.kernels import IndexOutOfRange, KernelError, find_kernel
 from nnef_lsp._runtime.kernels.recurrent import body_name
 from nnef_lsp._runtime.kernels.registry import Arrays
@@ -25,32 +25,32 @@ Observer = Callable[[Step, list[Array], float], None]
 
 
 class Executor:
-    def __init__(self, program: Program, sources: Sources) -> None:
-        self._program = program
+    def __init__(self, lowered: LoweredGraph, sources: Sources) -> None:
+        self._lowered = lowered
         self._sources = sources
-        self._releases = preflight.releases(program)
-        self._constants = preflight.constants(program) if program.dialect == "tract" else set()
-        self._quantized = QuantizedTypes(sources.formats if program.dialect == "tract" else {})
+        self._releases = preflight.releases(lowered)
+        self._constants = preflight.constants(lowered) if lowered.dialect == "tract" else set()
+        self._quantized = QuantizedTypes(sources.formats if lowered.dialect == "tract" else {})
 
     def run(self, inputs: Mapping[str, Array], observe: Observer | None = None) -> dict[str, Array]:
         """An input that is not given is made up. Raises `Stopped`."""
-        values = {ref: inputs[name] for name, ref in self._program.inputs.items() if name in inputs}
+        values = {ref: inputs[name] for name, ref in self._lowered.inputs.items() if name in inputs}
         with np.errstate(all="ignore"):
-            for step, released in zip(self._program.steps, self._releases, strict=True):
+            for step, released in zip(self._lowered.steps, self._releases, strict=True):
                 started = perf_counter()
                 results = self._perform(step, values)
                 seconds = perf_counter() - started
                 if difference := self._difference(step, results):
-                    raise Stopped(Fault(codes.FAILED_OPERATION, step.statement, difference))
+                    raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, difference))
                 values.update(zip(step.results, results, strict=True))
                 if observe:
                     observe(step, results, seconds)
                 del results
                 for ref in released:
                     del values[ref]
-        return {name: values[ref] for name, ref in self._program.outputs.items()}
+        return {name: values[ref] for name, ref in self._lowered.outputs.items()}
 
-    def _perform(self, step: Step, values: dict[Ref, Array]) -> list[Array]:
+    def _perform(self, step: Step, values: dict[TensorRef, Array]) -> list[Array]:
         try:
             if step.operation in preflight.SOURCES:
                 [ref] = step.results
@@ -62,24 +62,26 @@ class Executor:
             raise Stopped(inner.fault._replace(statement=step.statement)) from None
         except IndexOutOfRange as error:
             message = f"{error} in `{step.operation}`"
-            raise Stopped(Fault(codes.INDEX_OUT_OF_RANGE, step.statement, message)) from None
+            raise Stopped(RunFault(codes.INDEX_OUT_OF_RANGE, step.statement, message)) from None
         except (KernelError, ValueError, TypeError, IndexError, ArithmeticError) as error:
             # NumPy's own refusals count: a kernel does not repeat the checks that the analysis has made.
             shapes = ", ".join(str(list(values[ref].shape)) for ref in preflight.reads(step)[:4])
             message = f"`{step.operation}` failed{f' on {shapes}' if shapes else ''}: {str(error).strip(' .')}"
-            raise Stopped(Fault(codes.FAILED_OPERATION, step.statement, message)) from None
+            raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, message)) from None
 
-    def _compute(self, step: Step, values: Mapping[Ref, Array]) -> list[Array]:
+    def _compute(self, step: Step, values: Mapping[TensorRef, Array]) -> list[Array]:
         arguments = {name: _with_arrays(value, values) for name, value in step.arguments.items()}
         if step.operation == LITERAL:
             return [as_array(arguments["value"])]
-        kernel = find_kernel(step.operation, self._program.dialect)
+        kernel = find_kernel(step.operation, self._lowered.dialect)
         assert kernel is not None, "`missing_kernels` is asked first"
-        constants = [name for name, value in step.arguments.items() if type(value) is Ref and value in self._constants]
+        constants = [
+            name for name, value in step.arguments.items() if type(value) is TensorRef and value in self._constants
+        ]
         nested = self._nested(step, step.body) if step.body else None
         return call(kernel, arguments, constants=constants, generic=step.generic, nested=nested)
 
-    def _nested(self, step: Step, body: Program) -> Callable[[Mapping[str, Array] | Arrays], dict[str, Array]]:
+    def _nested(self, step: Step, body: LoweredGraph) -> Callable[[Mapping[str, Array] | Arrays], dict[str, Array]]:
         executor = Executor(body, self._sources.within(step))
 
         def run(inputs: Mapping[str, Array] | Arrays) -> dict[str, Array]:
@@ -102,16 +104,16 @@ class Executor:
                 )
         return None
 
-    def _other_type(self, ref: Ref, array: Array) -> str | None:
+    def _other_type(self, ref: TensorRef, array: Array) -> str | None:
         """The inferred type, if the array is not of it. The width of an integer that the graph never states is free."""
         tensor = ref.inferred
-        exact = dtype_named(tensor.dtype)
+        exact = dtype_named(tensor.dtype.name if tensor.dtype else None)
         if exact is not None and exact.kind in "fb":
-            return None if exact == array.dtype else tensor.dtype
+            return None if exact == array.dtype else str(tensor.dtype)
         if exact is not None and exact.kind in "iu":
-            return None if array.dtype.kind in "iu" else tensor.dtype
+            return None if array.dtype.kind in "iu" else str(tensor.dtype)
         # In tract's dialect `scalar` says nothing: a variable takes its type from its file.
-        is_known = self._program.dialect != "tract" and tensor.type is not None
+        is_known = self._lowered.dialect != "tract" and tensor.type is not None
         return tensor.type if is_known and tensor.type != type_name(array.dtype) else None
 
 
@@ -123,8 +125,8 @@ def _has_shape(array: Array, shape: tuple[Any, ...] | None) -> bool:
     )
 
 
-def _with_arrays(value: Any, values: Mapping[Ref, Array]) -> Any:
-    if isinstance(value, Ref):
+def _with_arrays(value: Any, values: Mapping[TensorRef, Array]) -> Any:
+    if isinstance(value, TensorRef):
         return values[value]
     if isinstance(value, tuple) and next(preflight.refs_in(value), None):
         return tuple(_with_arrays(item, values) for item in value)

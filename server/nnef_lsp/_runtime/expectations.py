@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nnef_lsp._codes import run as codes
-from nnef_lsp._ir.graph import Program, Ref, Step
-from nnef_lsp._ops.checks import counted
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array
-from nnef_lsp._runtime.faults import Fault
+from nnef_lsp._runtime.faults import RunFault
+from nnef_lsp._wording import counted
 
 _MOST_CANDIDATES = 4
 _SAMPLED_ITEMS = 4096
@@ -26,7 +26,7 @@ class Tolerance(NamedTuple):
     absolute: float = 1e-4
 
 
-class Comparison(NamedTuple):
+class ArrayComparison(NamedTuple):
     differing: int
     """The items beyond the tolerance."""
     largest: float
@@ -40,17 +40,17 @@ class Match(NamedTuple):
     """None if no tensor of the graph corresponds."""
     by: str | None = None
     """`name` or `value`."""
-    comparison: Comparison | None = None
+    comparison: ArrayComparison | None = None
 
     @property
     def agrees(self) -> bool:
         return self.comparison is not None and not self.comparison.differing
 
 
-def compare(found: Array, expected: Array, tolerance: Tolerance) -> Comparison:
+def compare(found: Array, expected: Array, tolerance: Tolerance) -> ArrayComparison:
     """Equal infinities agree, and so do two NaNs. Integers and flags must be equal."""
     if found.shape != expected.shape:
-        return Comparison(max(found.size, 1), math.inf, f"it is {list(found.shape)}, not {list(expected.shape)}")
+        return ArrayComparison(max(found.size, 1), math.inf, f"it is {list(found.shape)}, not {list(expected.shape)}")
     exact = found.dtype.kind != "f" and expected.dtype.kind != "f"
     ours, theirs = found.reshape(-1), expected.reshape(-1)
     differing, worst = 0, (False, 0.0, 0)
@@ -64,13 +64,15 @@ def compare(found: Array, expected: Array, tolerance: Tolerance) -> Comparison:
         at = int(np.where(beyond, gaps, -1).argmax() if beyond.any() else gaps.argmax())
         worst = max(worst, (bool(beyond[at]), float(gaps[at]), -(start + at)))
     if not differing:
-        return Comparison(0, worst[1], "")
+        return ArrayComparison(0, worst[1], "")
     at = -worst[2]
     place = f" at {[int(index) for index in np.unravel_index(at, found.shape)]}" if found.ndim else ""
     detail = (
         f"{differing} of {counted(found.size, 'item')} beyond the tolerance; the largest difference is {worst[1]:.4g}"
     )
-    return Comparison(differing, worst[1], f"{detail}{place}, {ours[at].item():.7g} against {theirs[at].item():.7g}")
+    return ArrayComparison(
+        differing, worst[1], f"{detail}{place}, {ours[at].item():.7g} against {theirs[at].item():.7g}"
+    )
 
 
 def _distance(found: Array, expected: Array) -> float:
@@ -83,10 +85,10 @@ def _distance(found: Array, expected: Array) -> float:
 class Expectations:
     """Sees each tensor once, while it is alive, so that a comparison keeps none in memory."""
 
-    def __init__(self, program: Program, expected: Mapping[str, Array], tolerance: Tolerance) -> None:
-        self._program, self._expected, self._tolerance = program, expected, tolerance
-        self._tensors = preflight.named_tensors(program)
-        self._keys: dict[Ref, list[str]] = {}
+    def __init__(self, lowered: LoweredGraph, expected: Mapping[str, Array], tolerance: Tolerance) -> None:
+        self._lowered, self._expected, self._tolerance = lowered, expected, tolerance
+        self._tensors = preflight.named_tensors(lowered)
+        self._keys: dict[TensorRef, list[str]] = {}
         self._candidates: dict[str, list[tuple[float, Match]]] = {}
         self._by_name: dict[str, Match] = {}
         for key in expected:
@@ -104,7 +106,7 @@ class Expectations:
             if ref.name and self._tensors[ref.name][0] is ref and array.dtype.kind in "fiub":
                 self._consider(ref, step, array)
 
-    def _consider(self, ref: Ref, step: Step, array: Array) -> None:
+    def _consider(self, ref: TensorRef, step: Step, array: Array) -> None:
         for key, closest in self._candidates.items():
             if self._expected[key].shape != array.shape:
                 continue
@@ -135,12 +137,12 @@ class Expectations:
         ordered = sorted(found.values(), key=lambda match: self._tensors[match.tensor or ""][1].statement)
         return ordered + [Match(key, None) for key in self._expected if key not in found]
 
-    def faults(self, matches: list[Match]) -> list[Fault]:
+    def faults(self, matches: list[Match]) -> list[RunFault]:
         """One for each tensor that differs although none that it is computed from does."""
         differing = {self._ref(match): match for match in matches if match.comparison and not match.agrees}
-        spoilt: set[Ref] = set()
+        spoilt: set[TensorRef] = set()
         faults = []
-        for step in self._program.steps:
+        for step in self._lowered.steps:
             if not spoilt.isdisjoint(preflight.reads(step)):
                 spoilt.update(step.results)
             for ref in step.results:
@@ -149,7 +151,7 @@ class Expectations:
                     faults.append(self._fault(differing[ref], step, matches))
         return faults
 
-    def _fault(self, match: Match, step: Step, matches: list[Match]) -> Fault:
+    def _fault(self, match: Match, step: Step, matches: list[Match]) -> RunFault:
         assert match.comparison is not None
         how = ", the closest array of its shape" if match.by == "value" else ""
         against = "what was expected" if match.key == match.tensor else f"`{match.key}`{how}"
@@ -157,15 +159,15 @@ class Expectations:
         agreeing = [it.tensor for it in matches if it.agrees and self._ref(it) in before]
         hint = f"`{agreeing[-1]}` is the last tensor before it that agrees" if agreeing else ""
         message = f"`{match.tensor}` departs from {against}: {match.comparison.detail}"
-        return Fault(codes.UNEXPECTED_VALUES, step.statement, message, hint)
+        return RunFault(codes.UNEXPECTED_VALUES, step.statement, message, hint)
 
-    def _ref(self, match: Match) -> Ref:
+    def _ref(self, match: Match) -> TensorRef:
         return self._tensors[match.tensor or ""][0]
 
-    def _ancestors(self, refs: set[Ref]) -> set[Ref]:
+    def _ancestors(self, refs: set[TensorRef]) -> set[TensorRef]:
         """These tensors, and all that they are computed from."""
         found = set(refs)
-        for step in reversed(self._program.steps):
+        for step in reversed(self._lowered.steps):
             if not found.isdisjoint(step.results):
                 found.update(preflight.reads(step))
         return found

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from nnef_lsp._codes import Code
-from nnef_lsp._ir.graph import Ref
+from nnef_lsp._ir.graph import TensorRef
 
 
-class Fault(NamedTuple):
+class RunFault(NamedTuple):
     """A finding on a statement of the graph."""
 
     code: Code
@@ -20,7 +20,7 @@ class Fault(NamedTuple):
 class Stopped(Exception):
     """Nothing after this fault can be computed."""
 
-    def __init__(self, fault: Fault) -> None:
+    def __init__(self, fault: RunFault) -> None:
         super().__init__(fault.message)
         self.fault = fault
 
@@ -29,10 +29,5 @@ class Refusal(Exception):
     """The run cannot be done as asked. The message says why, and what to do."""
 
 
-def named(ref: Ref, operation: str) -> str:
+def named(ref: TensorRef, operation: str) -> str:
     return f"`{ref.name}`" if ref.name else f"the result of `{operation}`"
-
-
-def listed(names: list[str], most: int = 4) -> str:
-    shown = ", ".join(f"`{name}`" for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

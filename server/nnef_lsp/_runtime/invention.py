@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from nnef_lsp._ir.graph import Program, Ref, Step
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, DType
 from nnef_lsp._runtime.kernels.products import parse_expression
@@ -55,7 +55,7 @@ _NEEDING_POSITIVE = {"log", "log2", "sqrt", "rsqrt", "rsqr", "rcp", "recip"}
 
 def _shape(value: Any) -> list[int]:
     """An extent that is not known counts as 1."""
-    shape = value.inferred.shape if isinstance(value, Ref) else None
+    shape = value.inferred.shape if isinstance(value, TensorRef) else None
     return [extent if type(extent) is int else 1 for extent in shape or ()]
 
 
@@ -121,7 +121,7 @@ def _demands(step: Step) -> Iterator[tuple[Any, Role]]:
             yield third, Role(choices=_extent(first, 0))
 
 
-def _passed_back(step: Step, role: Role, roles: dict[Ref, Role]) -> Iterator[tuple[Any, Role]]:
+def _passed_back(step: Step, role: Role, roles: dict[TensorRef, Role]) -> Iterator[tuple[Any, Role]]:
     """What the uses of a step's results ask of its arguments."""
     arguments = tuple(step.arguments.values())
     if step.operation in _MOVING:
@@ -142,9 +142,9 @@ def _passed_back(step: Step, role: Role, roles: dict[Ref, Role]) -> Iterator[tup
             yield argument, roles.get(parameter, Role())
 
 
-def roles_in(program: Program) -> dict[Ref, Role]:
-    roles: dict[Ref, Role] = {}
-    for step in reversed(list(preflight.all_steps(program))):
+def roles_in(lowered: LoweredGraph) -> dict[TensorRef, Role]:
+    roles: dict[TensorRef, Role] = {}
+    for step in reversed(list(preflight.all_steps(lowered))):
         role = Role()
         for ref in step.results:
             role = role.merged(roles.get(ref, role))

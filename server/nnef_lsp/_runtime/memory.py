@@ -9,7 +9,7 @@ from contextlib import suppress
 from math import prod
 from pathlib import Path
 
-from nnef_lsp._ir.graph import Program, Ref
+from nnef_lsp._ir.graph import LoweredGraph, TensorRef
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.sources import declared_dtype
 
@@ -17,17 +17,17 @@ _UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 _WHERE_UNKNOWN = 8 << 30
 
 
-def _bytes(ref: Ref) -> int:
+def _bytes(ref: TensorRef) -> int:
     """An extent that depends on data counts as 1."""
     return declared_dtype(ref).itemsize * prod(extent for extent in ref.inferred.shape or () if type(extent) is int)
 
 
-def needed(program: Program, kept: Collection[str] = (), *, weights_at_once: bool = False) -> tuple[int, int]:
+def needed(lowered: LoweredGraph, kept: Collection[str] = (), *, weights_at_once: bool = False) -> tuple[int, int]:
     """The most bytes that are alive at once, and the statement at which they are."""
-    variables = [step.results[0] for step in program.steps if step.operation == "variable"]
+    variables = [step.results[0] for step in lowered.steps if step.operation == "variable"]
     alive = sum(map(_bytes, variables)) if weights_at_once else 0
-    peak = (alive, program.steps[0].statement if program.steps else 0)
-    for step, released in zip(program.steps, preflight.releases(program), strict=True):
+    peak = (alive, lowered.steps[0].statement if lowered.steps else 0)
+    for step, released in zip(lowered.steps, preflight.releases(lowered), strict=True):
         made = sum(map(_bytes, step.results))
         alive += made
         # Most kernels hold one more array of the size of their result while they work.

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from nnef_lsp._codes import run as codes
-from nnef_lsp._ir.graph import LITERAL, Program, Ref, Step
-from nnef_lsp._runtime.faults import Fault
+from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
+from nnef_lsp._runtime.faults import RunFault
 from nnef_lsp._runtime.kernels import find_kernel
 
 INPUTS = frozenset({"external", "tract_core_external"})
@@ -16,45 +16,45 @@ REARRANGING = frozenset({"copy", "reshape", "squeeze", "unsqueeze", "transpose"}
 """Their result has the very items of their argument."""
 
 
-def refs_in(value: Any) -> Iterator[Ref]:
-    if isinstance(value, Ref):
+def refs_in(value: Any) -> Iterator[TensorRef]:
+    if isinstance(value, TensorRef):
         yield value
     elif isinstance(value, tuple) and not set(map(type, value)) <= {int, float}:
         for item in value:
             yield from refs_in(item)
 
 
-def reads(step: Step) -> list[Ref]:
+def reads(step: Step) -> list[TensorRef]:
     return list(refs_in(tuple(step.arguments.values())))
 
 
-def releases(program: Program) -> list[list[Ref]]:
+def releases(lowered: LoweredGraph) -> list[list[TensorRef]]:
     """For each step, the tensors that nothing after it needs."""
-    last_use = {ref: position for position, step in enumerate(program.steps) for ref in (*reads(step), *step.results)}
-    outputs = set(program.outputs.values())
-    released: list[list[Ref]] = [[] for _ in program.steps]
+    last_use = {ref: position for position, step in enumerate(lowered.steps) for ref in (*reads(step), *step.results)}
+    outputs = set(lowered.outputs.values())
+    released: list[list[TensorRef]] = [[] for _ in lowered.steps]
     for ref, position in last_use.items():
         if ref not in outputs:
             released[position].append(ref)
     return released
 
 
-def constants(program: Program) -> set[Ref]:
+def constants(lowered: LoweredGraph) -> set[TensorRef]:
     """The tensors that the items of no input affect."""
-    found: set[Ref] = set()
-    for step in program.steps:
+    found: set[TensorRef] = set()
+    for step in lowered.steps:
         if step.operation == "tract_core_shape_of" or (step.operation not in INPUTS and found.issuperset(reads(step))):
             found.update(step.results)
     return found
 
 
-def named_tensors(program: Program) -> dict[str, tuple[Ref, Step]]:
+def named_tensors(lowered: LoweredGraph) -> dict[str, tuple[TensorRef, Step]]:
     """A name that is assigned twice means its last tensor."""
-    return {ref.name: (ref, step) for step in program.steps for ref in step.results if ref.name}
+    return {ref.name: (ref, step) for step in lowered.steps for ref in step.results if ref.name}
 
 
-def all_steps(program: Program) -> Iterator[Step]:
-    for step in program.steps:
+def all_steps(lowered: LoweredGraph) -> Iterator[Step]:
+    for step in lowered.steps:
         yield step
         if step.body:
             yield from all_steps(step.body)
@@ -72,6 +72,6 @@ def _lack(step: Step, dialect: str) -> str | None:
     )
 
 
-def missing_kernels(program: Program) -> list[Fault]:
-    lacks = {(step.statement, lack): None for step in program.steps if (lack := _lack(step, program.dialect))}
-    return [Fault(codes.MISSING_KERNEL, statement, message) for statement, message in lacks]
+def missing_kernels(lowered: LoweredGraph) -> list[RunFault]:
+    lacks = {(step.statement, lack): None for step in lowered.steps if (lack := _lack(step, lowered.dialect))}
+    return [RunFault(codes.MISSING_KERNEL, statement, message) for statement, message in lacks]

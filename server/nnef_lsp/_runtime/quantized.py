@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nnef_lsp._ir.graph import Ref, Step
+from nnef_lsp._ir.graph import Step, TensorRef
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, DType, converted
 from nnef_lsp._runtime.kernels.elementwise import round_half_away
@@ -96,17 +96,20 @@ class QuantizedTypes:
 
     def __init__(self, formats: Mapping[str, Format]) -> None:
         self._by_name = formats
-        self._by_tensor: dict[Ref, Format] = {}
+        self._by_tensor: dict[TensorRef, Format] = {}
 
-    def __contains__(self, ref: Ref) -> bool:
+    def __contains__(self, ref: TensorRef) -> bool:
         return ref in self._by_tensor
 
-    def note_source(self, ref: Ref, array: Array) -> None:
+    def note_source(self, ref: TensorRef, array: Array) -> None:
         if ref.name and ref.name in self._by_name and array.dtype.kind in "iu":
             self._by_tensor[ref] = self._by_name[ref.name]
 
     def around(
-        self, step: Step, values: Mapping[Ref, Array], compute: Callable[[Step, Mapping[Ref, Array]], list[Array]]
+        self,
+        step: Step,
+        values: Mapping[TensorRef, Array],
+        compute: Callable[[Step, Mapping[TensorRef, Array]], list[Array]],
     ) -> list[Array]:
         if not self._by_name:
             return compute(step, values)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.analyzer import reanalyse
+from nnef_lsp._analysis import Analysis, reanalyse
 from nnef_lsp._codes.run import FAILED_OPERATION
 from nnef_lsp._dims import Dim, Facts, bind, equal, evaluate, show_shape, symbol
 from nnef_lsp._runtime.elements import Array
-from nnef_lsp._runtime.faults import Fault, Refusal, listed
+from nnef_lsp._runtime.faults import Refusal, RunFault
+from nnef_lsp._wording import listed
 
 _LEAST_CHOSEN = 2
 """An extent of 1 broadcasts, and so would hide a mismatch."""
@@ -76,7 +76,7 @@ def at_sizes(analysis: Analysis, sizes: Mapping[str, int]) -> Analysis:
     return reanalyse(analysis, settings._replace(sizes={**settings.sizes, **sizes})) if sizes else analysis
 
 
-def wrong_formulas(analysis: Analysis, sizes: Mapping[str, int], real: Mapping[str, tuple[int, ...]]) -> list[Fault]:
+def wrong_formulas(analysis: Analysis, sizes: Mapping[str, int], real: Mapping[str, tuple[int, ...]]) -> list[RunFault]:
     """The first tensor whose formula does not give its real shape. Formulas hold only at sizes that are accepted."""
     if analysis.has_errors or not all(evaluate(condition, sizes) for condition in analysis.accepted.conditions):
         return []
@@ -88,7 +88,7 @@ def wrong_formulas(analysis: Analysis, sizes: Mapping[str, int], real: Mapping[s
         if len(values) != len(shape) or any(value not in (None, it) for value, it in zip(values, shape, strict=True)):
             inferred = f"{show_shape(tensor.shape)} was inferred"
             message = f"`{name}` came out as {list(shape)} with {shown(sizes)}, but {inferred}"
-            return [Fault(FAILED_OPERATION, statement, message)]
+            return [RunFault(FAILED_OPERATION, statement, message)]
     return []
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nnef_lsp._container import Model, TensorHeader
+from nnef_lsp._container import ModelFiles, TensorHeader
 from nnef_lsp._container.arrays import decode
 from nnef_lsp._container.model import Data
-from nnef_lsp._ir.graph import Program, Ref, Step
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, DType, dtype_named
 from nnef_lsp._runtime.faults import Refusal
@@ -32,20 +32,27 @@ class Provenance:
         """Quantised, with no entry of `graph.quant` that could be read."""
 
 
-def declared_dtype(ref: Ref, format: Format | None = None) -> DType:
-    found = format.dtype if format else dtype_named(ref.inferred.dtype or ref.inferred.type)
+def declared_dtype(ref: TensorRef, format: Format | None = None) -> DType:
+    found = (
+        format.dtype if format else dtype_named(ref.inferred.dtype.name if ref.inferred.dtype else ref.inferred.type)
+    )
     return np.dtype(np.float32) if found is None else found
 
 
 class Sources:
     def __init__(
-        self, program: Program, model: Model | None, quant: Document | None, seed: int, outer: Sources | None = None
+        self,
+        lowered: LoweredGraph,
+        model: ModelFiles | None,
+        quant: Document | None,
+        seed: int,
+        outer: Sources | None = None,
     ) -> None:
-        self._program, self._model, self._seed = program, model, seed
+        self._lowered, self._model, self._seed = lowered, model, seed
         self._inventory = model.scan() if model else None
         self._outermost: Sources = outer._outermost if outer else self
         self._submodels: dict[str, Sources] = {}
-        self.formats = formats_in(quant, program.dialect)
+        self.formats = formats_in(quant, lowered.dialect)
         self.provenance: Provenance = outer.provenance if outer else Provenance()
 
     def within(self, step: Step) -> Sources:
@@ -72,9 +79,9 @@ class Sources:
         self.provenance.read_variables[label.lower()] = None
         header, data = self._file(label)
         stored = decode(header, data, _shape(ref))
-        return stored if self._program.dialect == "tract" else self._in_standard_type(ref, header, stored)
+        return stored if self._lowered.dialect == "tract" else self._in_standard_type(ref, header, stored)
 
-    def _in_standard_type(self, ref: Ref, header: TensorHeader, stored: Array) -> Array:
+    def _in_standard_type(self, ref: TensorRef, header: TensorHeader, stored: Array) -> Array:
         if ref.inferred.type == "scalar" and stored.dtype.kind in "iu":
             format = self.formats.get(ref.name or "")
             if not format and header.value_range:
@@ -99,26 +106,26 @@ class Sources:
         """An archive is quick to read only once through, so its tensors wait here. A folder's are read in turn."""
         assert self._model is not None
         labels = [
-            step.arguments["label"] for step in preflight.all_steps(self._program) if step.operation == "variable"
+            step.arguments["label"] for step in preflight.all_steps(self._lowered) if step.operation == "variable"
         ]
         found = self._model.read_tensors(filter(self._has_file, labels))
         return {label: (header, data) for label, header, data in found}
 
     @cached_property
-    def _roles(self) -> dict[Ref, Role]:
+    def _roles(self) -> dict[TensorRef, Role]:
         from nnef_lsp._runtime.invention import roles_in
 
-        return roles_in(self._program)
+        return roles_in(self._lowered)
 
-    def _made_up(self, ref: Ref, key: str, *, is_input: bool) -> Array:
+    def _made_up(self, ref: TensorRef, key: str, *, is_input: bool) -> Array:
         from nnef_lsp._runtime.invention import Role, invent
 
-        format = self.formats.get(ref.name or "") if self._program.dialect == "tract" else None
+        format = self.formats.get(ref.name or "") if self._lowered.dialect == "tract" else None
         role = self._outermost._roles.get(ref, Role())
         return invent(key, self._seed, _shape(ref), declared_dtype(ref, format), role, is_input=is_input)
 
 
-def _shape(ref: Ref) -> tuple[int, ...]:
+def _shape(ref: TensorRef) -> tuple[int, ...]:
     shape = ref.inferred.shape
     extents = tuple(extent for extent in shape or () if isinstance(extent, int))
     if shape is None or len(extents) < len(shape):

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nnef_lsp._codes import run as codes
-from nnef_lsp._ir.graph import Ref, Step
+from nnef_lsp._ir.graph import Step, TensorRef
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, dtype_name, widened
-from nnef_lsp._runtime.faults import Fault
+from nnef_lsp._runtime.faults import RunFault
 
 _BLOCK = 1 << 16
 """Items that stay in the processor's cache over the three passes."""
@@ -82,10 +82,10 @@ class Watcher:
 
     def __init__(self) -> None:
         self.tensors: dict[str, TensorReport] = {}
-        self.faults: list[Fault] = []
-        self._spreads: dict[Ref, Spread] = {}
-        self._nan_makers: dict[Ref, Step] = {}
-        self._infinity_makers: dict[Ref, Step | None] = {}
+        self.faults: list[RunFault] = []
+        self._spreads: dict[TensorRef, Spread] = {}
+        self._nan_makers: dict[TensorRef, Step] = {}
+        self._infinity_makers: dict[TensorRef, Step | None] = {}
         """None for an infinity that was written or stored."""
         self._unreported_seconds = 0.0
 
@@ -106,14 +106,14 @@ class Watcher:
                 self.tensors[ref.name] = report
                 self._unreported_seconds = 0.0
 
-    def _follow_nan(self, step: Step, ref: Ref, array: Array) -> None:
+    def _follow_nan(self, step: Step, ref: TensorRef, array: Array) -> None:
         maker = next((self._nan_makers[read] for read in preflight.reads(step) if read in self._nan_makers), step)
         self._nan_makers[ref] = maker
         if ref.name and not any(fault.code is codes.NOT_A_NUMBER for fault in self.faults):
             message = f"`{ref.name}` is NaN{_where(np.isnan(array))}"
-            self.faults.append(Fault(codes.NOT_A_NUMBER, step.statement, message, self._cause(maker)))
+            self.faults.append(RunFault(codes.NOT_A_NUMBER, step.statement, message, self._cause(maker)))
 
-    def _follow_infinity(self, step: Step, ref: Ref, array: Array) -> None:
+    def _follow_infinity(self, step: Step, ref: TensorRef, array: Array) -> None:
         makers = [self._infinity_makers[read] for read in preflight.reads(step) if read in self._infinity_makers]
         steps = [step, *(preflight.all_steps(step.body) if step.body else ())]
         is_given = step.operation in preflight.SOURCES or any(
@@ -124,7 +124,7 @@ class Watcher:
         if maker and ref.name and not any(fault.code is codes.NEW_INFINITY for fault in self.faults):
             limit = "; `f16` ends at 65504" if array.dtype == np.float16 else ""
             message = f"`{ref.name}` is infinite{_where(np.isinf(array))}"
-            self.faults.append(Fault(codes.NEW_INFINITY, step.statement, message, self._cause(maker) + limit))
+            self.faults.append(RunFault(codes.NEW_INFINITY, step.statement, message, self._cause(maker) + limit))
 
     def _cause(self, maker: Step) -> str:
         if maker.operation in preflight.SOURCES:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from nnef_lsp._ops.checks import counted
 from nnef_lsp._runtime.sizes import shown
-from nnef_lsp._runtime.trial import Trial
+from nnef_lsp._runtime.trial import RunResult
+from nnef_lsp._wording import counted
 
 
 def number(value: float) -> str:
@@ -17,7 +17,7 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.2f} ms"
 
 
-def outcome(trial: Trial) -> str:
+def outcome(trial: RunResult) -> str:
     at = f" with {shown(trial.sizes)}" if trial.sizes else ""
     if trial.status == "invalid":
         return f"Nothing was run: the graph has {counted(len(trial.diagnostics), 'error')}{at}."

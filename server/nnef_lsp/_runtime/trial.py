@@ -9,27 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.diagnostics import Diagnostic, did_you_mean
-from nnef_lsp._analysis.report.suppression import Suppression
+from nnef_lsp._analysis import Analysis, Diagnostic, Suppression
 from nnef_lsp._codes import run as codes
-from nnef_lsp._container import Model
-from nnef_lsp._ir.graph import Program, Step
+from nnef_lsp._container import ModelFiles
+from nnef_lsp._ir.graph import LoweredGraph, Step
 from nnef_lsp._ir.lowering import LoweringError, lower
-from nnef_lsp._ops.checks import counted
 from nnef_lsp._runtime import memory, preflight
 from nnef_lsp._runtime.elements import Array, dtype_name
 from nnef_lsp._runtime.executor import Executor
 from nnef_lsp._runtime.expectations import Expectations, Match, Tolerance
-from nnef_lsp._runtime.faults import Fault, Refusal, Stopped, listed
+from nnef_lsp._runtime.faults import Refusal, RunFault, Stopped
 from nnef_lsp._runtime.sizes import at_sizes, shown, wrong_formulas
 from nnef_lsp._runtime.sources import Provenance, Sources, declared_dtype
 from nnef_lsp._runtime.statistics import TensorReport, Watcher
+from nnef_lsp._wording import counted, did_you_mean, listed
 
 _MOST_ERRORS = 1000
 
 
-class Request(NamedTuple):
+class RunRequest(NamedTuple):
     inputs: Mapping[str, Array] = MappingProxyType({})
     expected: Mapping[str, Array] = MappingProxyType({})
     tolerance: Tolerance = Tolerance()
@@ -39,7 +37,7 @@ class Request(NamedTuple):
     """By default, the memory that is free."""
 
 
-class Trial(NamedTuple):
+class RunResult(NamedTuple):
     sizes: dict[str, int]
     diagnostics: list[Diagnostic]
     status: str
@@ -64,30 +62,30 @@ def _errors(analysis: Analysis) -> list[Diagnostic]:
 
 
 def attempt(
-    model: Model | None,
+    model: ModelFiles | None,
     analysis: Analysis,
     sizes: Mapping[str, int],
-    request: Request,
+    request: RunRequest,
     progress: Callable[[int, int], None] | None = None,
-) -> Trial:
+) -> RunResult:
     """Raises `Refusal`, and `ModelError` for a tensor file that cannot be read."""
     symbolic, analysis = analysis, at_sizes(analysis, sizes)
     sizes = dict(analysis.settings.sizes)
     if analysis.has_errors:
-        return Trial(sizes, _errors(analysis), "invalid")
+        return RunResult(sizes, _errors(analysis), "invalid")
     try:
-        program = lower(analysis)
+        lowered = lower(analysis)
     except LoweringError as error:
-        return Trial(sizes, [_unlowered(analysis, error)], "unsupported")
-    if missing := preflight.missing_kernels(program):
-        return Trial(sizes, [_placed(analysis, fault) for fault in missing], "unsupported")
-    _check_kept(program, request)
-    _check_memory(analysis, program, request, model is not None and model.is_archive)
+        return RunResult(sizes, [_unlowered(analysis, error)], "unsupported")
+    if missing := preflight.missing_kernels(lowered):
+        return RunResult(sizes, [_placed(analysis, fault) for fault in missing], "unsupported")
+    _check_kept(lowered, request)
+    _check_memory(analysis, lowered, request, model is not None and model.is_archive)
 
-    sources = Sources(program, model, analysis.quant, request.seed)
-    inputs = {name: _as_input(name, array, program, sources) for name, array in request.inputs.items()}
+    sources = Sources(lowered, model, analysis.quant, request.seed)
+    inputs = {name: _as_input(name, array, lowered, sources) for name, array in request.inputs.items()}
     watcher = Watcher()
-    expectations = Expectations(program, request.expected, request.tolerance) if request.expected else None
+    expectations = Expectations(lowered, request.expected, request.tolerance) if request.expected else None
     arrays: dict[str, Array] = {}
     done = 0
 
@@ -99,15 +97,15 @@ def attempt(
         arrays.update((ref.name, it) for ref, it in zip(step.results, results, strict=True) if ref.name in request.keep)
         done += 1
         if progress:
-            progress(done, len(program.steps))
+            progress(done, len(lowered.steps))
 
     started, ending = perf_counter(), []
     try:
-        arrays = Executor(program, sources).run(inputs, observe) | arrays
+        arrays = Executor(lowered, sources).run(inputs, observe) | arrays
     except Stopped as stop:
         ending.append(stop.fault)
     except MemoryError:
-        line = analysis.document.line_number(program.steps[done].statement)
+        line = analysis.document.line_number(lowered.steps[done].statement)
         raise Refusal(f"the run ran out of memory on line {line}; smaller sizes may help") from None
     seconds = perf_counter() - started
 
@@ -115,7 +113,7 @@ def attempt(
         ending += wrong_formulas(symbolic, sizes, {name: tensor.shape for name, tensor in watcher.tensors.items()})
     matches = expectations.matches() if expectations else []
     faults = [*watcher.faults, *(expectations.faults(matches) if expectations else ())]
-    return Trial(
+    return RunResult(
         sizes,
         _as_configured(analysis, faults) + [_placed(analysis, fault) for fault in ending],
         "stopped" if ending else "done",
@@ -133,19 +131,19 @@ def _unlowered(analysis: Analysis, error: LoweringError) -> Diagnostic:
         raise Refusal(str(error))
     is_nested = "tract_core_submodel" in analysis.document.statements[error.statement].form.calls
     message = "the submodel is not beside the graph, or has errors" if is_nested else str(error)
-    return _placed(analysis, Fault(codes.MISSING_KERNEL, error.statement, f"{message}, so it cannot be run"))
+    return _placed(analysis, RunFault(codes.MISSING_KERNEL, error.statement, f"{message}, so it cannot be run"))
 
 
-def _check_kept(program: Program, request: Request) -> None:
-    names = preflight.named_tensors(program) if request.keep else {}
+def _check_kept(lowered: LoweredGraph, request: RunRequest) -> None:
+    names = preflight.named_tensors(lowered) if request.keep else {}
     for name in request.keep:
         if name not in names:
             close = did_you_mean(name, names)
             raise Refusal(f"the graph has no tensor `{name}` to keep" + (f"; did you mean `{close}`?" if close else ""))
 
 
-def _check_memory(analysis: Analysis, program: Program, request: Request, is_archive: bool) -> None:
-    count, statement = memory.needed(program, request.keep, weights_at_once=is_archive)
+def _check_memory(analysis: Analysis, lowered: LoweredGraph, request: RunRequest, is_archive: bool) -> None:
+    count, statement = memory.needed(lowered, request.keep, weights_at_once=is_archive)
     limit = memory.available() if request.memory_limit is None else request.memory_limit
     if count > limit:
         at = f" with {shown(analysis.settings.sizes)}" if analysis.settings.sizes else ""
@@ -157,9 +155,9 @@ def _check_memory(analysis: Analysis, program: Program, request: Request, is_arc
         )
 
 
-def _as_input(name: str, array: Array, program: Program, sources: Sources) -> Array:
-    ref = program.inputs[name]
-    format = sources.formats.get(name) if program.dialect == "tract" else None
+def _as_input(name: str, array: Array, lowered: LoweredGraph, sources: Sources) -> Array:
+    ref = lowered.inputs[name]
+    format = sources.formats.get(name) if lowered.dialect == "tract" else None
     if format and array.dtype.kind == "f":
         return format.encoded(array)
     dtype = declared_dtype(ref, format)
@@ -190,12 +188,12 @@ def _notes(analysis: Analysis, sources: Sources, seed: int) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _placed(analysis: Analysis, fault: Fault) -> Diagnostic:
+def _placed(analysis: Analysis, fault: RunFault) -> Diagnostic:
     start, end = analysis.document.code_span(fault.statement)
     return Diagnostic(fault.code, fault.code.severity, fault.message, start, end, fault.help)
 
 
-def _as_configured(analysis: Analysis, faults: list[Fault]) -> list[Diagnostic]:
+def _as_configured(analysis: Analysis, faults: list[RunFault]) -> list[Diagnostic]:
     """With levels and `ignore` comments applied. A fault that ends a run is always told, and does not come here."""
     suppression = Suppression(analysis)
     return [

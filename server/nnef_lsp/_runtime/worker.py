@@ -8,13 +8,11 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from nnef_lsp._analysis.analyzer import analyse_text, files_of
-from nnef_lsp._analysis.definitions.file_scope import Files
-from nnef_lsp._analysis.settings import Settings
-from nnef_lsp._container import Model, ModelError, open_model
+from nnef_lsp._analysis import Files, Settings, analyse_text, files_of
+from nnef_lsp._container import ModelError, ModelFiles, open_model
 from nnef_lsp._runtime import sizes, summary
 from nnef_lsp._runtime.faults import Refusal
-from nnef_lsp._runtime.trial import Request, Trial, attempt
+from nnef_lsp._runtime.trial import RunRequest, RunResult, attempt
 from nnef_lsp._syntax.document import Document
 
 _PROGRESS_SECONDS = 0.1
@@ -24,12 +22,12 @@ def _send(message: dict[str, Any]) -> None:
     print(json.dumps(message), flush=True)
 
 
-def _saved_model(path: str | None) -> Model | None:
+def _saved_model(path: str | None) -> ModelFiles | None:
     """A buffer whose file is gone still runs, on made-up weights."""
     return open_model(Path(path)) if path and Path(path).exists() else None
 
 
-def _run(job: dict[str, Any]) -> Trial:
+def _run(job: dict[str, Any]) -> RunResult:
     model = _saved_model(job.get("path"))
     settings, _ = Settings().updated({key: job.get(key) for key in ("dialect", "sizes", "shapes", "levels")})
     files = files_of(model, Document.parse(job["text"])) if model else Files()
@@ -43,7 +41,7 @@ def _run(job: dict[str, Any]) -> Trial:
             reported = monotonic()
             _send({"progress": [done, total]})
 
-    return attempt(model, analysis, next(sizes.choices(analysis, {})), Request(), progress)
+    return attempt(model, analysis, next(sizes.choices(analysis, {})), RunRequest(), progress)
 
 
 def report(job: dict[str, Any]) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def _compound_type(kind: str, first: int, last: int, items: list[_Type]) -> _Typ
     return _Type(tree.TypeSpec(first, last, written, any(item.spec.bare for item in items)), depth)
 
 
-class Builder(lark.Transformer[Any, Any]):
+class TreeBuilder(lark.Transformer[Any, Any]):
     def version(self, parts: list[Any]) -> tree.Version:
         return tree.Version(*_place(parts), parts[1])
 
@@ -83,14 +83,14 @@ class Builder(lark.Transformer[Any, Any]):
     def generic(self, parts: list[Any]) -> tuple[tree.Node, tree.Word | None]:
         return tree.Node(*_place(parts)), _word(parts[3]) if len(parts) > 3 else None
 
-    def declarations(self, parts: list[Any]) -> tuple[tree.Parameter, ...]:
+    def declarations(self, parts: list[Any]) -> tuple[tree.ParameterNode, ...]:
         return _nodes(parts)
 
-    def parameter(self, parts: list[Any]) -> tree.Parameter:
+    def parameter(self, parts: list[Any]) -> tree.ParameterNode:
         name = parts[0]
         spec = parts[2].spec if len(parts) > 2 else None
         default = parts[4] if len(parts) > 4 else None
-        return tree.Parameter(name.first, (default or spec or name).last, name, spec, default)
+        return tree.ParameterNode(name.first, (default or spec or name).last, name, spec, default)
 
     def named_type(self, parts: list[Any]) -> _Type:
         name = parts[0].text

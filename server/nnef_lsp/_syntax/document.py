@@ -8,7 +8,7 @@ from itertools import accumulate, chain
 from nnef_lsp._syntax.census import Census, census_of
 from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS
 from nnef_lsp._syntax.offsets import Offsets
-from nnef_lsp._syntax.problem import Problem
+from nnef_lsp._syntax.problem import SyntaxProblem
 from nnef_lsp._syntax.refusal import may_have_markup, refuse_content, refuse_markup, too_broken
 from nnef_lsp._syntax.splitter import read_runs
 from nnef_lsp._syntax.statement import Statement
@@ -38,7 +38,7 @@ class Document:
         self.quant = quant
         self.statements: list[Statement] = []
         """Their texts add up to `text`, unless the file is refused."""
-        self.refusal: Problem | None = None
+        self.refusal: SyntaxProblem | None = None
         """The one message of a file that has no statements. Its offsets are the document's."""
         self._starts = Offsets([0])  # Of each statement, and then the end of the last.
         self._runs = Offsets([0])  # The same for runs.
@@ -69,7 +69,7 @@ class Document:
         document._runs = Offsets(ends)
         return document
 
-    def _refuse(self) -> Problem | None:
+    def _refuse(self) -> SyntaxProblem | None:
         return refuse_content(self.text) or (refuse_markup(self.text) if self._marked else None)
 
     def edit(self, start: int, end: int, new_text: str) -> Document:
@@ -192,7 +192,7 @@ def _count_broken(statements: list[Statement]) -> int:
     return sum(statement.problem is not None for statement in statements)
 
 
-def _first_of_too_many(statements: list[Statement]) -> Problem:
+def _first_of_too_many(statements: list[Statement]) -> SyntaxProblem:
     starts = accumulate((len(statement.text) for statement in statements), initial=0)
     return next(
         too_broken(each.problem, start) for each, start in zip(statements, starts, strict=False) if each.problem

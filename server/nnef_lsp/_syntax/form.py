@@ -29,5 +29,5 @@ class Form:
     """The slots written as `i"..."`."""
     slot_tokens: tuple[int, ...] = ()
     """For each slot of a statement that has a tree, the index of its token."""
-    plan: Any = None
+    summary: Any = None
     """The analysis keeps here what it has worked out for this form."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from nnef_lsp._syntax.limits import MAX_DIGITS, MAX_FORMULA_NESTING, MAX_FORMULA_TOKENS
@@ -264,3 +264,15 @@ class AssertionReader(_Cursor):
 
     def _signed(self) -> Formula:
         return self.prefixed("neg", self._signed) if self.word == "-" else self.atom(self._expression)
+
+
+def parts_of(formula: Formula) -> Iterator[Formula]:
+    pending = [formula]
+    while pending:
+        current = pending.pop()
+        yield current
+        pending.extend(reversed(current.operands))
+
+
+def names_in(formula: Formula) -> list[str]:
+    return [str(part.value) for part in parts_of(formula) if part.op == "name"]

@@ -8,7 +8,7 @@ from nnef_lsp._codes.syntax import LIMIT_EXCEEDED, SYNTAX_ERROR
 from nnef_lsp._syntax.lexer import CLOSER_OF, CLOSERS, LITERAL_KINDS, Token, ends_operand
 from nnef_lsp._syntax.limits import MAX_DIGITS, MAX_NESTING, MAX_TOKENS
 from nnef_lsp._syntax.parser import Stuck, is_extended
-from nnef_lsp._syntax.problem import Problem
+from nnef_lsp._syntax.problem import SyntaxProblem
 
 _LONGEST_QUOTED = 40
 _ENDS = (";", "{", "}")
@@ -32,23 +32,25 @@ def _shown(text: str) -> str:
     return f"`` {printable} ``" if "`" in printable else f"`{printable}`"
 
 
-def _error(message: str, first: Token, last: Token | None = None, insert: str | None = None) -> Problem:
-    return Problem(SYNTAX_ERROR, message, first.start, (last or first).end, insert)
+def _error(message: str, first: Token, last: Token | None = None, insert: str | None = None) -> SyntaxProblem:
+    return SyntaxProblem(SYNTAX_ERROR, message, first.start, (last or first).end, insert)
 
 
-def past_limit(tokens: list[Token]) -> Problem | None:
+def past_limit(tokens: list[Token]) -> SyntaxProblem | None:
     depth = 0
     for token in tokens:
         depth += (token.text in CLOSER_OF) - (token.text in CLOSERS)
         if depth > MAX_NESTING:
-            return Problem(LIMIT_EXCEEDED, f"brackets are nested more than {MAX_NESTING} deep", token.start, token.end)
+            return SyntaxProblem(
+                LIMIT_EXCEEDED, f"brackets are nested more than {MAX_NESTING} deep", token.start, token.end
+            )
     if len(tokens) > MAX_TOKENS:
         message = f"this statement has more than {MAX_TOKENS:,} names, values and signs; split it into several"
-        return Problem(LIMIT_EXCEEDED, message, tokens[0].start, tokens[0].end)
+        return SyntaxProblem(LIMIT_EXCEEDED, message, tokens[0].start, tokens[0].end)
     return None
 
 
-def wrong_literal(tokens: list[Token], *, quant: bool) -> Problem | None:
+def wrong_literal(tokens: list[Token], *, quant: bool) -> SyntaxProblem | None:
     """The grammar has one kind of literal, but a version is a number and a key of `graph.quant` is a string."""
     first = tokens[0]
     if quant:
@@ -66,7 +68,7 @@ def wrong_literal(tokens: list[Token], *, quant: bool) -> Problem | None:
     return None
 
 
-def explain(tokens: list[Token], stuck: Stuck, guess: str, *, quant: bool) -> Problem:
+def explain(tokens: list[Token], stuck: Stuck, guess: str, *, quant: bool) -> SyntaxProblem:
     # A quote that is left open turns the strings after it inside out, so the grammar stops at a symptom.
     unclosed = next((token for token in tokens if token.kind == "unclosed"), None)
     found = tokens[stuck.at] if stuck.at < len(tokens) else None
@@ -84,11 +86,11 @@ def explain(tokens: list[Token], stuck: Stuck, guess: str, *, quant: bool) -> Pr
     )
 
 
-def _invalid(token: Token) -> Problem:
+def _invalid(token: Token) -> SyntaxProblem:
     text = token.text
     if text.startswith("//"):
         message = "`//` is not NNEF: a comment starts with `#`, and `/` divides"
-        return Problem(SYNTAX_ERROR, message, token.start, token.start + 2)
+        return SyntaxProblem(SYNTAX_ERROR, message, token.start, token.start + 2)
     if re.match(r"\.?[0-9]", text):
         return _invalid_number(token)
     if text.startswith("{"):
@@ -107,10 +109,10 @@ def _invalid(token: Token) -> Problem:
     return _error(message, token)
 
 
-def _invalid_number(token: Token) -> Problem:
+def _invalid_number(token: Token) -> SyntaxProblem:
     text = token.text
     if re.search(rf"(?<![0-9])[0-9]{{{MAX_DIGITS + 1}}}", text):
-        return Problem(LIMIT_EXCEEDED, f"this number has more than {MAX_DIGITS:,} digits", token.start, token.end)
+        return SyntaxProblem(LIMIT_EXCEEDED, f"this number has more than {MAX_DIGITS:,} digits", token.start, token.end)
     if text[0] == ".":
         message = f"a number needs a digit before its point: write {_shown('0' + text)}"
     elif re.fullmatch(r"[0-9]++\.?[0-9]*+[eE][-+]?", text):
@@ -124,7 +126,7 @@ def _invalid_number(token: Token) -> Problem:
     return _error(message, token)
 
 
-def _unclosed_string(tokens: list[Token], at: int, unclosed: Token) -> Problem:
+def _unclosed_string(tokens: list[Token], at: int, unclosed: Token) -> SyntaxProblem:
     previous = tokens[at - 1] if at else unclosed
     if previous.kind == "string" and at < len(tokens) and tokens[at].start == previous.end:
         unclosed = previous
@@ -132,7 +134,7 @@ def _unclosed_string(tokens: list[Token], at: int, unclosed: Token) -> Problem:
     return _error(f"this string lacks its closing `{mark}`; a string cannot continue on the next line", unclosed)
 
 
-def _glued_name(tokens: list[Token], at: int) -> Problem | None:
+def _glued_name(tokens: list[Token], at: int) -> SyntaxProblem | None:
     """A name from another framework, like `tower/pixels` or `layer.0.weight`, where no operator can stand."""
     mark = tokens[at].text[0]
     if at == 0 or mark not in "/.-:$" or tokens[at].text.startswith("//") or tokens[at].text == "->":
@@ -152,7 +154,7 @@ def _glued_name(tokens: list[Token], at: int) -> Problem | None:
     return _error(message, tokens[at - 1], tokens[last])
 
 
-def _bad_start(tokens: list[Token]) -> Problem:
+def _bad_start(tokens: list[Token]) -> SyntaxProblem:
     first = tokens[0]
     if first.text == ";":
         return _error("this `;` ends no statement; remove it", first)
@@ -167,7 +169,7 @@ def _bad_start(tokens: list[Token]) -> Problem:
     return _error(f"a statement cannot start with {_shown(first.text)}; write one like `y = relu(x);`", first)
 
 
-def _not_assignable(token: Token) -> Problem | None:
+def _not_assignable(token: Token) -> SyntaxProblem | None:
     if token.kind == "keyword":
         return _error(f"`{token.text}` is a keyword, and cannot be used as a name", token)
     if token.kind in LITERAL_KINDS:
@@ -175,7 +177,7 @@ def _not_assignable(token: Token) -> Problem | None:
     return None
 
 
-def _foreign_habit(tokens: list[Token], stuck: Stuck) -> Problem | None:
+def _foreign_habit(tokens: list[Token], stuck: Stuck) -> SyntaxProblem | None:
     if stuck.at == len(tokens):
         return None
     previous, found = tokens[stuck.at - 1 : stuck.at + 1]
@@ -201,7 +203,7 @@ def _foreign_habit(tokens: list[Token], stuck: Stuck) -> Problem | None:
     return _glued_name(tokens, stuck.at)
 
 
-def _bad_target(tokens: list[Token], stuck: Stuck, guess: str) -> Problem | None:
+def _bad_target(tokens: list[Token], stuck: Stuck, guess: str) -> SyntaxProblem | None:
     first = tokens[0]
     if first.kind == "keyword" or any(token.text == "=" for token in tokens[: stuck.at]):
         return None
@@ -228,7 +230,7 @@ def _open_brackets(tokens: list[Token]) -> list[Token]:
     return opened
 
 
-def _bad_list(tokens: list[Token], stuck: Stuck) -> Problem | None:
+def _bad_list(tokens: list[Token], stuck: Stuck) -> SyntaxProblem | None:
     previous = tokens[stuck.at - 1]
     found = tokens[stuck.at] if stuck.at < len(tokens) else None
     opened = _open_brackets(tokens[: stuck.at])
@@ -303,7 +305,7 @@ def _wanted(tokens: list[Token], stuck: Stuck, guess: str) -> str:
     return "the name of a quantization" if previous == ":" else " or ".join(choices) or "the end of the statement"
 
 
-def _expectation(tokens: list[Token], stuck: Stuck, guess: str) -> Problem:
+def _expectation(tokens: list[Token], stuck: Stuck, guess: str) -> SyntaxProblem:
     previous = tokens[stuck.at - 1]
     message = f"expected {_wanted(tokens, stuck, guess)} after {_shown(previous.text)}"
     if stuck.at == len(tokens):

@@ -14,7 +14,7 @@ import lark
 
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
 from nnef_lsp._syntax import tree
-from nnef_lsp._syntax.builder import Builder, Leaf, RejectedError
+from nnef_lsp._syntax.builder import Leaf, RejectedError, TreeBuilder
 from nnef_lsp._syntax.form import Form
 from nnef_lsp._syntax.lexer import LITERAL_KINDS, Token, opens_type_argument
 from nnef_lsp._syntax.limits import MAX_DEPTH
@@ -68,7 +68,7 @@ def _lark() -> lark.Lark:
         lexer="basic",
         start=["statement", "quant_entry"],
         keep_all_tokens=True,
-        transformer=Builder(),
+        transformer=TreeBuilder(),
         cache=_table_cache(),
     )
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from nnef_lsp._codes import Code
 
 
-class Problem(NamedTuple):
+class SyntaxProblem(NamedTuple):
     code: Code
     message: str
     start: int

@@ -13,7 +13,7 @@ from nnef_lsp._syntax.lexer import COMMENT, LITERAL_KINDS, NAME, NUMBER, Token, 
 from nnef_lsp._syntax.limits import MAX_NESTING, MAX_TOKENS
 from nnef_lsp._syntax.literals import plain_name
 from nnef_lsp._syntax.parser import Parsed, Stuck, is_extended, parse
-from nnef_lsp._syntax.problem import Problem
+from nnef_lsp._syntax.problem import SyntaxProblem
 from nnef_lsp._syntax.statement import Statement, code_tokens
 
 _TRIVIA = Form(None, "trivia")
@@ -57,7 +57,7 @@ def read_statement(text: str, *, quant: bool = False) -> Statement:
     try:
         outcome = _outcomes.of(tokens, guess, quant=quant)
     except RejectedError as error:
-        problem = Problem(error.code, error.message, tokens[error.first].start, tokens[error.last].end)
+        problem = SyntaxProblem(error.code, error.message, tokens[error.first].start, tokens[error.last].end)
         return _broken(text, tokens, guess, problem)
     if isinstance(outcome, Stuck):
         return _broken(text, tokens, guess, messages.explain(tokens, outcome, guess, quant=quant))
@@ -66,7 +66,7 @@ def read_statement(text: str, *, quant: bool = False) -> Statement:
     return Statement(text, outcome.form, tuple([_slot(tokens[index]) for index in outcome.form.slot_tokens]), problem)
 
 
-def _fault_among_numbers(text: str, *, quant: bool) -> Problem | None:
+def _fault_among_numbers(text: str, *, quant: bool) -> SyntaxProblem | None:
     """One slip turns a huge array into countless tokens. With its sound stretches blanked, the slip can be found."""
     stretch = rf"(?<=[\[,])(?:\s*+-?+{NUMBER}\s*+,(?=\s*+-?\d)){{16,}}+"
     blanked = re.sub(stretch, lambda numbers: " " * len(numbers[0]), text, flags=re.ASCII)
@@ -75,12 +75,12 @@ def _fault_among_numbers(text: str, *, quant: bool) -> Problem | None:
     return read_statement(blanked, quant=quant).problem
 
 
-def _missing_end(last: Token, guess: str) -> Problem:
+def _missing_end(last: Token, guess: str) -> SyntaxProblem:
     message, insert = {
         "graph": ("expected `{` to open the graph's body", " {"),
         "fragment": ("expected `{` to open the fragment's body, or `;` if it has none", ";"),
     }.get(guess, ("expected `;` at the end of this statement", ";"))
-    return Problem(SYNTAX_ERROR, message, last.end - 1 if last.kind == "array" else last.start, last.end, insert)
+    return SyntaxProblem(SYNTAX_ERROR, message, last.end - 1 if last.kind == "array" else last.start, last.end, insert)
 
 
 def _slot(token: Token) -> str:
@@ -132,7 +132,7 @@ def _outline(tokens: list[Token], guess: str) -> list[str]:
     return outline
 
 
-def _broken(text: str, tokens: list[Token], guess: str, problem: Problem) -> Statement:
+def _broken(text: str, tokens: list[Token], guess: str, problem: SyntaxProblem) -> Statement:
     """Keeps the names that can be seen, so that their readers stay silent and nothing looks unused."""
     first_read = _count_target_tokens(tokens, guess)
     targets: list[Token] = []

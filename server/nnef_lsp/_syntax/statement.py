@@ -7,10 +7,10 @@ from functools import lru_cache
 
 from nnef_lsp._syntax.form import Form
 from nnef_lsp._syntax.lexer import Token, statement_tokens
-from nnef_lsp._syntax.problem import Problem
+from nnef_lsp._syntax.problem import SyntaxProblem
 from nnef_lsp._syntax.tree import Literal, Node
 
-__all__ = ["Form", "Problem", "Statement", "Token"]
+__all__ = ["Form", "Statement", "SyntaxProblem", "Token"]
 
 _LONGEST_SHORT_TEXT = 4_000
 
@@ -42,7 +42,7 @@ class Statement:
 
     __slots__ = ("form", "problem", "slots", "text")
 
-    def __init__(self, text: str, form: Form, slots: tuple[str, ...], problem: Problem | None = None) -> None:
+    def __init__(self, text: str, form: Form, slots: tuple[str, ...], problem: SyntaxProblem | None = None) -> None:
         self.text = text
         self.form = form
         self.slots = slots

@@ -174,7 +174,7 @@ class TypeSpec(Node):
 
 
 @node
-class Parameter(Node):
+class ParameterNode(Node):
     """A parameter or a result. Only those of a graph may lack a type."""
 
     name: Name
@@ -190,8 +190,8 @@ class Header(Node):
     name: Name
     generic: Node | None
     default_type: Word | None
-    parameters: tuple[Parameter, ...]
-    results: tuple[Parameter, ...]
+    parameters: tuple[ParameterNode, ...]
+    results: tuple[ParameterNode, ...]
     has_body: bool
 
 
@@ -247,3 +247,23 @@ def walk(root: Node) -> Iterator[Node]:
         current = pending.pop()
         yield current
         pending.extend(reversed(list(children(current))))
+
+
+def iterator_names(comprehension: Comprehension) -> list[Name]:
+    return [part for target, _ in comprehension.iterators for part in walk(target) if isinstance(part, Name)]
+
+
+def unwrapped(expression: Expression) -> Expression:
+    while isinstance(expression, Parentheses):
+        expression = expression.inner
+    return expression
+
+
+def type_parts(whole: Type) -> Iterator[Type]:
+    yield whole
+    for item in whole.items:
+        yield from type_parts(item)
+
+
+def contains(whole: Type, kind: str) -> bool:
+    return any(part.kind == kind for part in type_parts(whole))

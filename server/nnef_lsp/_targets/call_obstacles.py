@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.form_facts import plan_of
-from nnef_lsp._analysis.definitions.fragments import Fragment
+from nnef_lsp._analysis import Analysis, Fragment, summary_of
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
 from nnef_lsp._analysis.evaluate.fragment_calls import Expansion
-from nnef_lsp._analysis.evaluate.frames import Frame, Site
+from nnef_lsp._analysis.evaluate.frames import CallSite, Frame
 from nnef_lsp._analysis.evaluate.patterns import Matcher
-from nnef_lsp._analysis.evaluate.statement_outcomes import Statements
+from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator
 from nnef_lsp._analysis.limits import deep_recursion
 from nnef_lsp._dims import Poly, substitute
-from nnef_lsp._ir.graph import Ref
+from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._ops.effect import Effect
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import Tensor, Value
@@ -28,7 +26,7 @@ class CallJudge(Evaluator):
         super().__init__(analysis.definitions, analysis.checks)
         self._analysis = analysis
         self._target = target
-        self._reader = Statements(self)
+        self._reader = StatementEvaluator(self)
         self._found: dict[tuple[str, Obstacle], None] = {}
 
     def obstacles(self, index: int) -> tuple[tuple[str, Obstacle], ...]:
@@ -39,10 +37,10 @@ class CallJudge(Evaluator):
             reader.globals.get(name) if (value := self._analysis.graph.value(name, index)) is None else value
             for name in names
         ]
-        plan, self._found = plan_of(statement.form), {}
+        summary, self._found = summary_of(statement.form), {}
         with deep_recursion():
-            if statement.form.tree and reader.check(statement, plan, values).is_sound:
-                reader.run(statement, plan, Frame(statement, dict(zip(names, values, strict=True))))
+            if statement.form.tree and reader.check(statement, summary, values).is_sound:
+                reader.run(statement, summary, Frame(statement, dict(zip(names, values, strict=True))))
         return tuple(self._found)
 
     def expand(
@@ -52,14 +50,14 @@ class CallJudge(Evaluator):
         return self.run_body(fragment, arguments, generic, matcher)
 
     def invoke(
-        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: Site, frame: Frame
+        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
     ) -> Value:
         if isinstance(callee, Fragment) and callee.body is None and self._target == "tract":
             self._found[callee.name, rejects(f"tract cannot call `{callee.name}`, which has no body")] = None
         return super().invoke(callee, arguments, generic, site, frame)
 
     def apply_operation(
-        self, operation: Operation, arguments: list[Value], generic: str | None, site: Site, frame: Frame
+        self, operation: Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
     ) -> Effect:
         effect = super().apply_operation(operation, arguments, generic, site, frame)
         is_standard = self.definitions.dialect.typed
@@ -77,14 +75,14 @@ class CallJudge(Evaluator):
     def _as_seen(self, value: Value) -> Value:
         """Neither side reads shape comments, so both see the sample sizes."""
         if isinstance(value, Tensor):
-            return Ref(Tensor(value.type, self._as_seen(value.shape)))
+            return TensorRef(Tensor(value.type, self._as_seen(value.shape)))
         if isinstance(value, tuple):
             return tuple(map(self._as_seen, value))
         return substitute(value, self._analysis.samples) if isinstance(value, Poly) else value
 
     def _in_standard_file(self, operation: str, arguments: Arguments, generic: str | None) -> Obstacle | None:
         if (self._target, operation, generic) == ("khronos", "cast", "integer"):
-            is_scalar = isinstance(arguments["input"], Ref) and arguments["input"].inferred.type == "scalar"
+            is_scalar = isinstance(arguments["input"], TensorRef) and arguments["input"].inferred.type == "scalar"
             return (
                 Obstacle("minor", "the Khronos executor casts towards zero, the standard down") if is_scalar else None
             )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from nnef_lsp._dims import UNKNOWN, Dim, ceil_div, maximum
-from nnef_lsp._ir.graph import Ref
+from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._ops.tract import LACKING
 from nnef_lsp._ops.values import Value
 
@@ -54,7 +54,7 @@ def differs(message: str) -> Obstacle:
 
 def shape_of(value: Value) -> tuple[Any, ...]:
     """Of a tensor argument, which may be a plain number."""
-    return (value.inferred.shape or ()) if isinstance(value, Ref) else ()
+    return (value.inferred.shape or ()) if isinstance(value, TensorRef) else ()
 
 
 def padding_of(extents: tuple[Dim, ...], size: tuple[Dim, ...], arguments: Arguments) -> list[tuple[Any, Any]]:
@@ -71,7 +71,7 @@ def padding_of(extents: tuple[Dim, ...], size: tuple[Dim, ...], arguments: Argum
 
 
 def _is_known(value: Value) -> bool:
-    if isinstance(value, Ref):
+    if isinstance(value, TensorRef):
         return value.inferred.shape is not None
     return all(map(_is_known, value)) if isinstance(value, tuple) else value is not UNKNOWN
 

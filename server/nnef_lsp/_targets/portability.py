@@ -9,13 +9,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.analyzer import Analyzer
-from nnef_lsp._analysis.diagnostics import Diagnostic, Related
-from nnef_lsp._analysis.outcomes import Outcome
-from nnef_lsp._analysis.report.rendering import report
+from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic, Outcome, Related
 from nnef_lsp._codes.portability import TARGET_DIFFERS, TARGET_REJECTS
-from nnef_lsp._ops.checks import counted
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Statement
@@ -23,6 +18,7 @@ from nnef_lsp._syntax.tree import Call, Literal, walk
 from nnef_lsp._targets.call_obstacles import CallJudge
 from nnef_lsp._targets.obstacles import Obstacle, differs, rejects
 from nnef_lsp._targets.spelling_obstacles import Span, spelling_obstacles
+from nnef_lsp._wording import counted
 
 _MOST_RELATED = 8
 _PROPERTIES = "tract_core_properties"
@@ -56,7 +52,9 @@ def portability(analysis: Analysis, target: str) -> Iterable[Diagnostic]:
     grounds = (target, analysis.samples, analysis.outputs)
     # It is taken out while in use, since a trial edit may be analysed on another thread.
     earlier = _MEMORIES.pop(analysis.checks, None)
-    earlier = earlier if earlier and earlier.grounds == grounds else _Memory(grounds, {}, Analyzer(True))
+    earlier = (
+        earlier if earlier and earlier.grounds == grounds else _Memory(grounds, {}, Analyzer(is_second_opinion=True))
+    )
     memory = earlier._replace(statements={})
     found = list(_in_graph(analysis, target, earlier.statements, memory.statements))
     if analysis.dialect.typed:
@@ -174,9 +172,9 @@ def _standard_errors(analysis: Analysis, analyzer: Analyzer, found: list[tuple[i
         if finding.level == "error" and index not in reported:
             places.setdefault(finding.code.name, []).append(index)
     firsts = {(min(indices), code) for code, indices in places.items()}
-    rendered = report(standard, None, lambda _, index, code, severity: (index, code) in firsts and severity == "error")[
-        0
-    ]
+    rendered = standard.chosen_diagnostics(
+        lambda _, index, code, severity: (index, code) in firsts and severity == "error"
+    )
     for code, first in {each.code.name: each for each in reversed(rendered)}.items():
         obstacle = rejects(f"as standard NNEF, {first.message.partition(' (and ')[0]}")
         index, *others = sorted(set(places[code]))

@@ -4,22 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
-from nnef_lsp._analysis.definitions.form_facts import unwrapped
-from nnef_lsp._analysis.definitions.fragments import Fragment
-from nnef_lsp._analysis.inspection import local_types
+from nnef_lsp._analysis import ANY, Analysis, Fragment, local_types
 from nnef_lsp._analysis.static.call_types import TypeChecker
-from nnef_lsp._analysis.static.spelling_rules import beyond_flat_syntax
-from nnef_lsp._analysis.static.types import ANY, PRIMITIVES, tensor_of
+from nnef_lsp._analysis.static.types import PRIMITIVES, tensor_of
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._syntax import tree
+from nnef_lsp._syntax.flat import beyond_flat_syntax
 from nnef_lsp._syntax.statement import Statement, code_tokens
-from nnef_lsp._syntax.tree import BUILTINS, Expression, Node, Type
+from nnef_lsp._syntax.tree import BUILTINS, Expression, Node, Type, unwrapped
 from nnef_lsp._targets.obstacles import Obstacle, differs, rejects
-
-if TYPE_CHECKING:
-    from nnef_lsp._analysis.analysis import Analysis
 
 Span = tuple[int, int]
 _Found = Iterator[tuple[Node, Obstacle]]

@@ -5,17 +5,15 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nnef_lsp import _dims as dims
-from nnef_lsp._analysis.diagnostics import Finding, Placed, Spot
+from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._codes.symbols import INVALID_COMMENT, UNUSED_ASSERTION
-from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, TooComplex, Unknown
+from nnef_lsp._dims import UNKNOWN, Condition, Dim, TooComplex, Unknown
 from nnef_lsp._syntax.comments import Formula, FormulaError
+from nnef_lsp._syntax.formula_parser import names_in, parts_of
 from nnef_lsp._syntax.statement import Statement
-
-if TYPE_CHECKING:
-    from nnef_lsp._analysis.evaluate.frames import Frame
 
 Lookup = Callable[[str], Dim]
 
@@ -42,18 +40,6 @@ COMPARISONS: dict[str, Callable[[Dim, Dim], Condition]] = {
     ">": lambda left, right: dims.at_least(left, right + 1),
     "<": lambda left, right: dims.at_most(left + 1, right),
 }
-
-
-def parts_of(formula: Formula) -> Iterator[Formula]:
-    pending = [formula]
-    while pending:
-        current = pending.pop()
-        yield current
-        pending.extend(reversed(current.operands))
-
-
-def names_in(formula: Formula) -> list[str]:
-    return [str(part.value) for part in parts_of(formula) if part.op == "name"]
 
 
 def extent_of(formula: Formula, lookup: Lookup) -> Dim:
@@ -116,17 +102,6 @@ def assumption_of(formula: Formula, lookup: Lookup) -> Condition:
     """The condition, and with it that its divisors are positive."""
     positive = [dims.at_least(extent_of(divisor, lookup), 1) for divisor in divisors_in(formula)]
     return False if False in positive else dims.all_of([*positive, condition_of(formula, lookup)])
-
-
-def demand_divisors(
-    frame: Frame, facts: Facts, formulas: Iterable[Formula], lookup: Lookup, at: Spot | None = None
-) -> None:
-    """`at` is for formulas that are not in the statement's text."""
-    for divisor in (divisor for formula in formulas for divisor in divisors_in(formula)):
-        value = extent_of(divisor, lookup)
-        message = f"the divisor {dims.show(value)} has to be positive"
-        finding = Finding(INVALID_COMMENT, message, at or (divisor.start, divisor.end))
-        frame.demand(facts, dims.at_least(value, 1), finding, "size")
 
 
 def idle_assumptions(

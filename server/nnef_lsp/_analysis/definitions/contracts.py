@@ -5,18 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nnef_lsp._analysis.definitions.comment_values import (
-    condition_of,
-    extent_of,
-    idle_assumptions,
-    invalid_comment,
-    names_in,
-)
+from nnef_lsp._analysis.definitions.comment_values import condition_of, extent_of, idle_assumptions, invalid_comment
 from nnef_lsp._analysis.diagnostics import Placed
 from nnef_lsp._dims import symbol
 from nnef_lsp._ops.signature import Signature
-from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.comments import Assume, Formula, FormulaError, ShapeComment, directives
+from nnef_lsp._syntax.formula_parser import names_in
 from nnef_lsp._syntax.statement import Statement
 
 
@@ -77,7 +71,3 @@ def _subject(comment: ShapeComment, signature: Signature, described: set[str]) -
         if formula.op not in ("_", ".."):
             extent_of(formula, symbol)
     return str(comment.name)
-
-
-def shape_of(value: Value) -> Shape | None:
-    return value.shape if isinstance(value, Tensor) else None

@@ -2,43 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple
-
 from nnef_lsp._analysis.outline import Outline
+from nnef_lsp._ops.dialect import KHRONOS, TRACT, Dialect
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.tree import Header
-
-
-class Dialect(NamedTuple):
-    name: str
-    typed: bool
-    """Whether the standard's static rules hold. Otherwise text is interpreted: only what is evaluated can be wrong."""
-    least_size: int
-    input_operations: frozenset[str]
-    implicit_symbols: Mapping[str, frozenset[str]]
-    """By operation, the parameters in which an unbound name is a symbol."""
-
-
-KHRONOS = Dialect("khronos", True, 1, frozenset({"external"}), {})
-
-_CACHE_SHAPES = frozenset({"past_sequence_shape", "input_sequence_shape"})
-TRACT = Dialect(
-    "tract",
-    False,
-    0,
-    frozenset({"external", "tract_core_external"}),
-    {
-        "external": frozenset({"shape"}),
-        "tract_core_external": frozenset({"shape"}),
-        "tract_core_broadcast": frozenset({"shape"}),
-        "slice": frozenset({"begin", "end"}),
-        "tract_transformers_dyn_kv_cache": _CACHE_SHAPES,
-        "tract_transformers_quantized_dyn_kv_cache": _CACHE_SHAPES,
-        "tract_pulse_mask": frozenset({"end"}),
-        "tract_pulse_pulse_pad": frozenset({"after", "end_input"}),
-    },
-)
 
 
 def choose_dialect(setting: str, document: Document, outline: Outline) -> Dialect:

@@ -13,10 +13,8 @@ from nnef_lsp._analysis.definitions.comment_values import (
     idle_assumptions,
     invalid_comment,
     listed_sizes,
-    names_in,
 )
-from nnef_lsp._analysis.definitions.dialect_choice import Dialect
-from nnef_lsp._analysis.definitions.form_facts import plan_of
+from nnef_lsp._analysis.definitions.form_summary import summary_of
 from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.definitions.given_shapes import GivenShape, stand_ins
 from nnef_lsp._analysis.definitions.preamble import REGISTRIES, Preamble
@@ -26,10 +24,12 @@ from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._codes.symbols import CONTRADICTION
 from nnef_lsp._container import Inventory
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, symbol, symbols_of
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.registry import Operation, lookup
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._syntax.comments import Assume, Formula, FormulaError, ShapeComment, directives, parse_shape
 from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.formula_parser import names_in
 from nnef_lsp._syntax.statement import Form, Statement
 from nnef_lsp._syntax.tree import Header
 
@@ -205,9 +205,9 @@ class Definitions:
         if not self.dialect.typed:
             names += self.preamble.symbols
             names += [name for *_, formula in self.preamble.assertions for name in names_in(formula)]
-            introducing = {form for form in forms if plan_of(form).symbols}
+            introducing = {form for form in forms if summary_of(form).symbols}
             users = [statement for statement in graph if statement.form in introducing]
-            names += [user.slots[slot].strip("'\"") for user in users for slot in plan_of(user.form).symbols]
+            names += [user.slots[slot].strip("'\"") for user in users for slot in summary_of(user.form).symbols]
         self.symbols: dict[str, Dim] = {name: self.extent(name) for name in names if name != "inf"}
         """The symbols that expressions can read."""
 
@@ -216,7 +216,7 @@ class Definitions:
         comments = {
             statement.slots[slot]: directive
             for statement in self.commented
-            if plan_of(statement.form).declares
+            if summary_of(statement.form).declares
             for slot in statement.form.targets
             for directive in reversed(directives(statement))
             if isinstance(directive, ShapeComment) and directive.trailing

@@ -6,16 +6,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from nnef_lsp._analysis.definitions.contracts import Contract, read_contract
-from nnef_lsp._analysis.outline import Block
+from nnef_lsp._analysis.outline import Section
 from nnef_lsp._ops.declarations import signature_of
+from nnef_lsp._ops.names import SCAN
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Header
-
-SCAN = "tract_core_scan"
-SUBMODEL = "tract_core_submodel"
 
 
 class Fragment:
@@ -23,7 +21,7 @@ class Fragment:
 
     positional = False
 
-    def __init__(self, document: Document, block: Block, library: str | None = None) -> None:
+    def __init__(self, document: Document, block: Section, library: str | None = None) -> None:
         self.name = block.name
         self.statements = tuple(document.statements[block.header : block.last + 1])
         self.header = self.statements[0]

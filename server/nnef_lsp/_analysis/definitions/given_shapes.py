@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from nnef_lsp._analysis.definitions.comment_values import extent_of, names_in
+from nnef_lsp._analysis.definitions.comment_values import extent_of
 from nnef_lsp._dims import UNKNOWN, Dim
 from nnef_lsp._syntax.comments import Formula, FormulaError, ShapeComment
+from nnef_lsp._syntax.formula_parser import names_in
 
 
 class GivenShape(NamedTuple):

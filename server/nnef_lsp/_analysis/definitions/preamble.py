@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 
-from nnef_lsp._analysis.definitions.dialect_choice import Dialect
-from nnef_lsp._analysis.diagnostics import Finding, Placed, did_you_mean
+from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._codes.language import UNKNOWN_EXTENSION
 from nnef_lsp._codes.symbols import INVALID_ASSERTION
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._syntax.comments import Formula, FormulaError, parse_tract_assertion
+from nnef_lsp._syntax.flat import STANDARD_EXTENSIONS
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Extension, Name, Version
+from nnef_lsp._wording import did_you_mean
 
-FRAGMENTS = "KHR_enable_fragment_definitions"
-OPERATORS = "KHR_enable_operator_expressions"
-STANDARD_EXTENSIONS = (FRAGMENTS, OPERATORS)
 REGISTRIES = (
     "tract_nnef",
     "tract_core",

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from nnef_lsp._analysis.definitions.comment_values import demand_divisors, invalid_comment
-from nnef_lsp._analysis.definitions.contracts import Contract, shape_of
-from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp import _dims as dims
+from nnef_lsp._analysis.definitions.comment_values import Lookup, divisors_in, extent_of, invalid_comment
+from nnef_lsp._analysis.definitions.contracts import Contract
+from nnef_lsp._analysis.diagnostics import Finding, Spot
 from nnef_lsp._analysis.evaluate.frames import Frame
-from nnef_lsp._analysis.evaluate.patterns import Comparison, Matcher
+from nnef_lsp._analysis.evaluate.patterns import Matcher, PatternCheck
 from nnef_lsp._codes import Code
-from nnef_lsp._codes.symbols import BROKEN_CONTRACT, SHAPE_ASSERTION, UNPROVED_SHAPE
-from nnef_lsp._dims import TooComplex, show
-from nnef_lsp._ops.values import Value
-from nnef_lsp._syntax.comments import FormulaError, ShapeComment, directives
+from nnef_lsp._codes.symbols import BROKEN_CONTRACT, INVALID_COMMENT, SHAPE_ASSERTION, UNPROVED_SHAPE
+from nnef_lsp._dims import Facts, TooComplex, show
+from nnef_lsp._ops.values import Value, shape_of
+from nnef_lsp._syntax.comments import Formula, FormulaError, ShapeComment, directives
 from nnef_lsp._syntax.statement import Statement
 
 
@@ -61,6 +62,17 @@ def _assert(frame: Frame, code: Code, comment: ShapeComment, name: str, value: V
     return all(verdicts)
 
 
-def _correction(found: Comparison) -> str | None:
+def _correction(found: PatternCheck) -> str | None:
     is_one_extent = found.axis is not None and found.formula is not None and found.formula.op != ".."
     return show(found.compared[0]) if is_one_extent else None
+
+
+def demand_divisors(
+    frame: Frame, facts: Facts, formulas: Iterable[Formula], lookup: Lookup, at: Spot | None = None
+) -> None:
+    """`at` is for formulas that are not in the statement's text."""
+    for divisor in (divisor for formula in formulas for divisor in divisors_in(formula)):
+        value = extent_of(divisor, lookup)
+        message = f"the divisor {dims.show(value)} has to be positive"
+        finding = Finding(INVALID_COMMENT, message, at or (divisor.start, divisor.end))
+        frame.demand(facts, dims.at_least(value, 1), finding, "size")

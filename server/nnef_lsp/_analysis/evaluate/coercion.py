@@ -8,16 +8,22 @@ from itertools import chain
 from typing import TypeAlias
 
 from nnef_lsp._analysis.evaluate.operators import Invalid
-from nnef_lsp._analysis.static.types import contains
 from nnef_lsp._dims import UNKNOWN, Poly
+from nnef_lsp._ops.element_types import (
+    BOOL,
+    F32,
+    I32,
+    STRING,
+    TDIM,
+)
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import MOST_ITEMS, UNKNOWN_TENSOR, Tensor, Value
-from nnef_lsp._syntax.tree import Group, Type
+from nnef_lsp._syntax.tree import Group, Type, contains
 
 Coercer: TypeAlias = Callable[[Value], Value]
 
 _TYPES: dict[type, str] = {int: "integer", Poly: "integer", float: "scalar", bool: "logical", str: "string"}
-_DTYPES = {"integer": "tdim", "scalar": "f32", "logical": "bool", "string": "string"}
+_DTYPES = {"integer": TDIM, "scalar": F32, "logical": BOOL, "string": STRING}
 
 
 def as_tensor(value: Value) -> Tensor:
@@ -41,13 +47,13 @@ def as_tract_tensor(value: Value) -> Tensor:
 def _stacked(items: tuple[Value, ...]) -> Tensor:
     classes = set(map(type, items))
     if len(classes) == 1 and (name := _TYPES.get(type(items[0]))):
-        dtype = "i32" if classes == {int} else _DTYPES[name]
+        dtype = I32 if classes == {int} else _DTYPES[name]
         return Tensor(name, (len(items),), dtype, items if len(items) <= MOST_ITEMS else None)
     if not items:
         return Tensor(None, (0,), None, ())
     parts = [as_tract_tensor(item) for item in items]
     shapes = {part.shape for part in parts}
-    first = next((part for part in parts if part.dtype == "tdim"), parts[0])
+    first = next((part for part in parts if part.dtype == TDIM), parts[0])
     if classes == {tuple} and len(shapes - {None}) > 1:
         raise Invalid("the rows of an array that stands for a tensor need one length")
     if len(shapes) > 1 or first.shape is None:

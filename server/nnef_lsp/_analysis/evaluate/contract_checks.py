@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from nnef_lsp._analysis.definitions.comment_values import condition_of, divisors_in, extent_of, names_in
-from nnef_lsp._analysis.definitions.contracts import Contract, shape_of
+from nnef_lsp._analysis.definitions.comment_values import condition_of, divisors_in, extent_of
+from nnef_lsp._analysis.definitions.contracts import Contract
 from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.diagnostics import Extent, Finding, Need, Placed
-from nnef_lsp._analysis.evaluate.frames import Frame, Site
-from nnef_lsp._analysis.evaluate.patterns import Comparison, Matcher
+from nnef_lsp._analysis.evaluate.frames import CallSite, Frame
+from nnef_lsp._analysis.evaluate.patterns import Matcher, PatternCheck
 from nnef_lsp._codes.symbols import BROKEN_CONTRACT, UNPROVED_SHAPE
 from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, TooComplex, all_of, at_least, show
 from nnef_lsp._ops.effect import Place
 from nnef_lsp._ops.signature import Signature
-from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._ops.values import Shape, Tensor, Value, shape_of
 from nnef_lsp._syntax.comments import Formula, FormulaError
+from nnef_lsp._syntax.formula_parser import names_in
 from nnef_lsp._syntax.statement import Statement
 
 
@@ -32,7 +33,7 @@ def _as_extent(value: Value) -> Dim:
     return value if isinstance(value, int | Poly) else UNKNOWN
 
 
-def admit(fragment: Fragment, arguments: Mapping[str, Value], matcher: Matcher, site: Site, frame: Frame) -> bool:
+def admit(fragment: Fragment, arguments: Mapping[str, Value], matcher: Matcher, site: CallSite, frame: Frame) -> bool:
     """Binds the contract's symbols to a call's extents and makes its demands. Returns whether they may hold."""
     contract = fragment.contract
     if contract is None:
@@ -66,7 +67,7 @@ class _Call(NamedTuple):
     fragment: Fragment
     contract: Contract
     matcher: Matcher
-    site: Site
+    site: CallSite
 
     def needs(self, shapes: Mapping[str, Shape | None]) -> Iterator[Need]:
         """Divisors come first, as the rest may have no value without them."""
@@ -107,7 +108,7 @@ class _Call(NamedTuple):
         clause = _clause(statement, (formula.start, formula.end))
         return Finding(BROKEN_CONTRACT, message, self.site.head, sides=sides, related=(clause,))
 
-    def _argument(self, name: str, found: Comparison) -> Need:
+    def _argument(self, name: str, found: PatternCheck) -> Need:
         header, spot, said = self.fragment.header, self.site.spot(Place(name)), found.said
         sides = [Extent(spot, found.axis, found.compared[0])] if spot and found.axis is not None else []
         if (formula := found.formula) and not self.matcher.solved_in(formula) and formula.op != "int":

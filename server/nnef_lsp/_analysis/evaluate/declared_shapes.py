@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.definitions.comment_values import demand_divisors, extent_of, names_in
+from nnef_lsp._analysis.definitions.comment_values import extent_of
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.diagnostics import Finding
-from nnef_lsp._analysis.evaluate.assertions import shape_comments
-from nnef_lsp._analysis.evaluate.frames import Frame, Site
+from nnef_lsp._analysis.evaluate.assertions import demand_divisors, shape_comments
+from nnef_lsp._analysis.evaluate.frames import CallSite, Frame
 from nnef_lsp._analysis.outcomes import Sample
 from nnef_lsp._codes.symbols import INVALID_COMMENT, NONSTANDARD_SYMBOL, SAMPLE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, show, symbols_of
 from nnef_lsp._ops.effect import Place
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.comments import Formula, FormulaError, ShapeComment, parse_shape
+from nnef_lsp._syntax.formula_parser import names_in
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Expression, Literal
 
 
-class Declaration:
+class ShapeDeclaration:
     def __init__(self, definitions: Definitions, statement: Statement, call: Expression, is_input: bool) -> None:
         self.definitions = definitions
         self.call = call
@@ -30,7 +31,7 @@ class Declaration:
         self.symbols: list[str] = []
         self.samples: list[Sample] = []
 
-    def replace(self, written: Value, site: Site, frame: Frame) -> Value:
+    def replace(self, written: Value, site: CallSite, frame: Frame) -> Value:
         if not isinstance(written, tuple):
             return written
         if self.definitions.dialect.typed and (self.is_input or self.comment):
@@ -101,13 +102,13 @@ class Declaration:
         return written
 
 
-def _is_written(site: Site, frame: Frame, axis: int) -> bool:
+def _is_written(site: CallSite, frame: Frame, axis: int) -> bool:
     """Whether an extent is the file's own, and not what `n - 1` comes to at some size."""
     spot = site.spot(Place("shape", (axis,)))
     return not frame.statement.form.reads or (spot is not None and isinstance(spot.node, Literal))
 
 
-def _nonstandard_zero(site: Site, axis: int) -> Finding:
+def _nonstandard_zero(site: CallSite, axis: int) -> Finding:
     message = "an extent of 0 stands for an unknown size here, but is not standard NNEF"
     advice = "write a sample size, and name it in a comment such as `#: [N, 784]`"
     return Finding(NONSTANDARD_SYMBOL, message, site.spot(Place("shape", (axis,))), help=advice)

@@ -10,7 +10,7 @@ from nnef_lsp._analysis.diagnostics import Finding, Spot
 from nnef_lsp._analysis.evaluate.coercion import coercers
 from nnef_lsp._analysis.evaluate.expressions import MOST_WORK, Repeated
 from nnef_lsp._analysis.evaluate.fragment_calls import FragmentEvaluator
-from nnef_lsp._analysis.evaluate.frames import DeclaredShape, Frame, Site
+from nnef_lsp._analysis.evaluate.frames import CallSite, DeclaredShape, Frame
 from nnef_lsp._analysis.evaluate.operators import LimitExceeded
 from nnef_lsp._analysis.evaluate.resources import resource_value
 from nnef_lsp._analysis.outcomes import Variable
@@ -38,10 +38,10 @@ class Evaluator(FragmentEvaluator):
 
     def __init__(self, definitions: Definitions, checks: FragmentChecks, facts: Facts | None = None) -> None:
         super().__init__(definitions, checks, facts or definitions.rule_facts)
-        self.dialect = definitions.dialect.name
+        self.dialect = definitions.dialect
         self.budget = MOST_WORK
-        self._sites: dict[Call, tuple[Fragment | Operation, Site]] = {}
-        self._applying: list[tuple[Site, Frame]] = []
+        self._sites: dict[Call, tuple[Fragment | Operation, CallSite]] = {}
+        self._applying: list[tuple[CallSite, Frame]] = []
 
     def run(self, assignment: Assignment, frame: Frame) -> tuple[Value, ...]:
         """Evaluates a statement that no other calls, within the limits."""
@@ -80,13 +80,13 @@ class Evaluator(FragmentEvaluator):
         return self.invoke(callee, arguments, generic if generic in PRIMITIVES else None, site, frame)
 
     def operate(self, name: str, node: Unary | Binary, operands: list[Value], frame: Frame) -> Value:
-        operation = lookup(name, self.dialect)
+        operation = lookup(name, self.dialect.name)
         assert operation is not None
         nodes = (node.operand,) if isinstance(node, Unary) else (node.left, node.right)
-        return self.invoke(operation, operands, None, Site(node, operation.signature, nodes), frame)
+        return self.invoke(operation, operands, None, CallSite(node, operation.signature, nodes), frame)
 
     def invoke(
-        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: Site, frame: Frame
+        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
     ) -> Value:
         self.spend(20)
         if isinstance(callee, Fragment):
@@ -107,7 +107,7 @@ class Evaluator(FragmentEvaluator):
         return Repeated(*effect.repeated) if effect.repeated else effect.result
 
     def apply_operation(
-        self, operation: Operation, arguments: list[Value], generic: str | None, site: Site, frame: Frame
+        self, operation: Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
     ) -> Effect:
         self._applying.append((site, frame))
         effect = apply(operation, self.coerced(operation, arguments), generic, self)
@@ -132,7 +132,7 @@ class Evaluator(FragmentEvaluator):
             raise LimitExceeded(f"scans nest more than {_DEEPEST_SCANS} deep")
         signature = fragment.signature
         outer, frame = self._applying[-1]
-        site = Site(outer.node, signature, (None,) * len(signature.parameters))
+        site = CallSite(outer.node, signature, (None,) * len(signature.parameters))
         given = {
             each.name: arguments.get(each.name, UNKNOWN if each.required else each.default)
             for each in signature.parameters
@@ -150,24 +150,24 @@ class Evaluator(FragmentEvaluator):
         inventory = self.definitions.files.inventory
         return resource_value(inventory.resource(label), key) if inventory else UNKNOWN
 
-    def _prepare(self, node: Call) -> tuple[Fragment | Operation, Site] | None:
+    def _prepare(self, node: Call) -> tuple[Fragment | Operation, CallSite] | None:
         callee = self.definitions.callee(node.name.text)
         if callee is None or (isinstance(callee, Fragment) and callee.is_broken):
             return None
         given = bind(node, callee, self.definitions.dialect).values
         if len(self._sites) > _MOST_SITES:
             self._sites.clear()
-        self._sites[node] = callee, Site(node, callee.signature, given)
+        self._sites[node] = callee, CallSite(node, callee.signature, given)
         return self._sites[node]
 
-    def _declare(self, shape: DeclaredShape, site: Site, arguments: list[Value], frame: Frame) -> None:
-        external = lookup("external", self.dialect)
+    def _declare(self, shape: DeclaredShape, site: CallSite, arguments: list[Value], frame: Frame) -> None:
+        external = lookup("external", self.dialect.name)
         assert external is not None
         position = [parameter.name for parameter in site.signature.parameters].index("shape")
         written = external.conformers[0](self.coerced(external, [arguments[position]])[0])
         arguments[position] = shape.replace(UNKNOWN if written is None else written, site, frame)
 
-    def _note_variable(self, site: Site, arguments: list[Value], tensor: Tensor, frame: Frame) -> None:
+    def _note_variable(self, site: CallSite, arguments: list[Value], tensor: Tensor, frame: Frame) -> None:
         label, node = arguments[1], site.arguments[1]
         if isinstance(label, Tensor) and label.items:
             label = label.items[0]

@@ -7,21 +7,21 @@ from abc import ABC, abstractmethod
 from collections import ChainMap
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
-from nnef_lsp._analysis.definitions.form_facts import iterator_names, unwrapped
 from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.evaluate import operators
 from nnef_lsp._analysis.evaluate.branches import either_branch
 from nnef_lsp._analysis.evaluate.coercion import as_tensor, as_tract_tensor
 from nnef_lsp._analysis.evaluate.frames import Frame
-from nnef_lsp._analysis.evaluate.operators import BINARY_OPERATIONS, UNARY_OPERATIONS, Invalid, LimitExceeded
+from nnef_lsp._analysis.evaluate.operators import Invalid, LimitExceeded
+from nnef_lsp._analysis.static.operator_names import BINARY_OPERATIONS, UNARY_OPERATIONS
 from nnef_lsp._codes.language import INVALID_ASSIGNMENT, INVALID_EXPRESSION
 from nnef_lsp._dims import UNKNOWN, Facts, Poly, TooComplex, at_least, equal, show
-from nnef_lsp._ops.checks import counted
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.literals import literal_value
-from nnef_lsp._syntax.tree import BUILTINS, Expression, Group
+from nnef_lsp._syntax.tree import BUILTINS, Expression, Group, iterator_names, unwrapped
+from nnef_lsp._wording import counted
 
 MOST_WORK = 2_000_000
 """For one statement of the graph, with all that it calls. A unit takes a microsecond or two."""

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from nnef_lsp._analysis.definitions.fragments import SCAN
 from nnef_lsp._analysis.diagnostics import Spot
 from nnef_lsp._analysis.evaluate.coercion import coercers
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
-from nnef_lsp._analysis.evaluate.frames import Site
+from nnef_lsp._analysis.evaluate.frames import CallSite
 from nnef_lsp._analysis.evaluate.operators import Invalid
 from nnef_lsp._analysis.outcomes import Outcome, Variable
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.types import TYPE_NAMES
+from nnef_lsp._ops.names import SCAN
 from nnef_lsp._ops.registry import Operation, apply
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.literals import literal_value
@@ -30,7 +30,7 @@ class FlatCall:
         self.generic = generic if generic in TYPE_NAMES else None
         self.names = [(at, form.reads.index(node.slot)) for at, node in enumerate(given) if isinstance(node, Name)]
         self.literals = [(at, node.slot) for at, node in enumerate(given) if isinstance(node, Literal)]
-        self.need = lru_cache(maxsize=256)(Site(call, operation.signature, given).need)
+        self.need = lru_cache(maxsize=256)(CallSite(call, operation.signature, given).need)
         self.label = Spot(given[1]) if operation.name == "variable" and given[1] else None
         self.constants = [
             () if node else each.default for each, node in zip(operation.signature.parameters, given, strict=True)
@@ -70,7 +70,7 @@ def flat_call(form: Form, evaluator: Evaluator) -> FlatCall | None:
     if not isinstance(operation, Operation) or operation.name == SCAN:
         return None
     given = bind(tree.value, operation, evaluator.definitions.dialect).values
-    if operation.name == "variable" and form.plan.label is None:
+    if operation.name == "variable" and form.summary.label is None:
         return None
     is_flat = all(
         node is None or isinstance(node, Name | Literal) or (isinstance(node, Array) and not node.items)

@@ -6,7 +6,6 @@ from abc import ABC
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from nnef_lsp._analysis.definitions.contracts import shape_of
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.diagnostics import Finding, Need, Placed, has_error
@@ -14,7 +13,7 @@ from nnef_lsp._analysis.evaluate.assertions import assert_results, assert_shapes
 from nnef_lsp._analysis.evaluate.coercion import cast
 from nnef_lsp._analysis.evaluate.contract_checks import admit, completed, matcher_for
 from nnef_lsp._analysis.evaluate.expressions import ExpressionEvaluator
-from nnef_lsp._analysis.evaluate.frames import Frame, Site
+from nnef_lsp._analysis.evaluate.frames import CallSite, Frame
 from nnef_lsp._analysis.evaluate.operators import Invalid, LimitExceeded
 from nnef_lsp._analysis.evaluate.origins import traced_in_body
 from nnef_lsp._analysis.evaluate.patterns import Matcher
@@ -23,7 +22,7 @@ from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.static.types import PRIMITIVES, generic_candidates, type_of
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts
 from nnef_lsp._ops.signature import Parameter, Signature
-from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._ops.values import Tensor, Value, shape_of
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Assignment, Type
 
@@ -104,7 +103,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         return Expansion(names, tuple(findings), tuple(needs.values()), bounded_total([frame.macs for frame in frames]))
 
     def apply_fragment(
-        self, fragment: Fragment, arguments: dict[str, Value], generic: str | None, site: Site, frame: Frame
+        self, fragment: Fragment, arguments: dict[str, Value], generic: str | None, site: CallSite, frame: Frame
     ) -> list[Value]:
         signature, contract = fragment.signature, fragment.contract
         if signature.generic and generic is None:
@@ -132,7 +131,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
             results.append(value)
         return results
 
-    def _adopt(self, expansion: Expansion, fragment: Fragment, site: Site, frame: Frame) -> None:
+    def _adopt(self, expansion: Expansion, fragment: Fragment, site: CallSite, frame: Frame) -> None:
         """Shows at the call what was found in the body."""
 
         def at_call(placed: Placed) -> Finding:

@@ -46,10 +46,10 @@ class DeclaredShape(Protocol):
 
     call: Expression
 
-    def replace(self, written: Value, site: Site, frame: Frame) -> Value: ...
+    def replace(self, written: Value, site: CallSite, frame: Frame) -> Value: ...
 
 
-class Site(NamedTuple):
+class CallSite(NamedTuple):
     """A call or an operator, with the text of each of its arguments."""
 
     node: Call | Unary | Binary

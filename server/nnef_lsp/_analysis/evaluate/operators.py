@@ -12,22 +12,6 @@ from nnef_lsp._analysis.definitions.comment_values import COMPARISONS, MOST_BITS
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, Poly, all_of, any_of, at_least, equal, negate
 from nnef_lsp._ops.values import Tensor, Value
 
-UNARY_OPERATIONS = {"+": "copy", "-": "neg", "!": "not"}
-BINARY_OPERATIONS = {
-    "+": "add",
-    "-": "sub",
-    "*": "mul",
-    "/": "div",
-    "^": "pow",
-    "&&": "and",
-    "||": "or",
-    "<": "lt",
-    "<=": "le",
-    ">": "gt",
-    ">=": "ge",
-    "==": "eq",
-    "!=": "ne",
-}
 LONGEST_ARRAY = 10_000_000
 
 _PLAIN: dict[str, Callable[[Any, Any], Any]] = {

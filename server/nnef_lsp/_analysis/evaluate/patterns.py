@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from nnef_lsp._analysis.definitions.comment_values import extent_of, names_in, parts_of
+from nnef_lsp._analysis.definitions.comment_values import extent_of
 from nnef_lsp._dims import (
     UNKNOWN,
     Condition,
@@ -22,11 +22,12 @@ from nnef_lsp._dims import (
 )
 from nnef_lsp._ops.values import Shape
 from nnef_lsp._syntax.comments import Formula, FormulaError, ShapeComment
+from nnef_lsp._syntax.formula_parser import names_in, parts_of
 
 _UNSOLVED = "?"
 
 
-class Comparison(NamedTuple):
+class PatternCheck(NamedTuple):
     """An extent, or with no axis a whole shape, against what a pattern says of it."""
 
     condition: Condition
@@ -72,7 +73,7 @@ class Matcher:
         ):
             pass
 
-    def match(self, pattern: ShapeComment, shape: Shape | None) -> list[Comparison]:
+    def match(self, pattern: ShapeComment, shape: Shape | None) -> list[PatternCheck]:
         """All that has to hold and is not obviously true."""
         if shape is None:
             return []
@@ -82,7 +83,7 @@ class Matcher:
             fixed = sum(formula.op != ".." for formula in pattern.extents)
             said = f"rank {fixed} or more" if fixed < len(pattern.extents) else f"rank {fixed}"
             found = f"is {show_shape(shape)}, of rank {len(shape)}"
-            return [Comparison(False, (pattern.start, pattern.end), found, said)]
+            return [PatternCheck(False, (pattern.start, pattern.end), found, said)]
         every = [each for formula, extents, axis in lined_up for each in self._compare(formula, extents, axis)]
         return [each for each in every if each.condition is not UNKNOWN and not self.facts.quick(each.condition)]
 
@@ -131,14 +132,14 @@ class Matcher:
         self.bound[name], self._solved_from[name] = solution, formula
         return True
 
-    def _compare(self, formula: Formula, extents: Shape, axis: int) -> list[Comparison]:
+    def _compare(self, formula: Formula, extents: Shape, axis: int) -> list[PatternCheck]:
         if formula.op == "_":
             return []
         if formula.op == "..":
             run = self.runs[str(formula.value)]
             if len(run) != len(extents):
                 span = (formula.start, formula.end)
-                return [Comparison(False, span, f"has {show_shape(extents)}", show_shape(run), formula=formula)]
+                return [PatternCheck(False, span, f"has {show_shape(extents)}", show_shape(run), formula=formula)]
             return [_equality(formula, *pair, at) for at, pair in enumerate(zip(extents, run, strict=True), axis)]
         found = _equality(formula, extents[0], self.facts.simplify(extent_of(formula, self.lookup)), axis)
         if solved := self.solved_in(formula):
@@ -150,9 +151,9 @@ class Matcher:
         return [found]
 
 
-def _equality(formula: Formula, actual: Dim, wanted: Dim, axis: int) -> Comparison:
+def _equality(formula: Formula, actual: Dim, wanted: Dim, axis: int) -> PatternCheck:
     span, found = (formula.start, formula.end), f"has {show(actual)} on axis {axis}"
-    return Comparison(equal(actual, wanted), span, found, show(wanted), axis, (actual, wanted), formula)
+    return PatternCheck(equal(actual, wanted), span, found, show(wanted), axis, (actual, wanted), formula)
 
 
 def _equations(facts: Iterable[Formula]) -> Iterator[tuple[Formula, Formula]]:

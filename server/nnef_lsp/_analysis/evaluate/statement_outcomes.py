@@ -6,11 +6,10 @@ import re
 from collections.abc import Sequence
 from copy import copy
 
-from nnef_lsp._analysis.definitions.comment_values import parts_of
-from nnef_lsp._analysis.definitions.form_facts import Plan, plan_of, unwrapped
+from nnef_lsp._analysis.definitions.form_summary import FormSummary, summary_of
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.evaluate.assertions import assert_shapes, shape_comments
-from nnef_lsp._analysis.evaluate.declared_shapes import Declaration
+from nnef_lsp._analysis.evaluate.declared_shapes import ShapeDeclaration
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
 from nnef_lsp._analysis.evaluate.flat_calls import FlatCall, flat_call
 from nnef_lsp._analysis.evaluate.frames import Frame
@@ -24,9 +23,13 @@ from nnef_lsp._codes.files import LABEL_OUTSIDE_MODEL, MISSING_TENSOR_FILE
 from nnef_lsp._codes.language import UNDEFINED_NAME
 from nnef_lsp._container import Inventory, escapes
 from nnef_lsp._dims import UNKNOWN, Dim
+from nnef_lsp._ops.element_types import (
+    ELEMENT_TYPES,
+)
 from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.formula_parser import parts_of
 from nnef_lsp._syntax.statement import Form, Statement
-from nnef_lsp._syntax.tree import Assignment, Literal
+from nnef_lsp._syntax.tree import Assignment, Literal, unwrapped
 
 _MOST_SHARED = 30_000
 _LONGEST_KEY = 2_000
@@ -35,7 +38,7 @@ _MOST_FLOAT_ITEMS = 8
 _is_plain_label = re.compile(r"""['"]\w++(?:[-./]\w++)*+['"]""", re.ASCII).fullmatch
 
 
-class Statements:
+class StatementEvaluator:
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
         self.definitions = definitions = evaluator.definitions
@@ -47,7 +50,7 @@ class Statements:
         self._checks: dict[tuple[object, ...], Checked] = {}
         self._flat_calls: dict[Form, FlatCall | None] = {}
 
-    def fork(self) -> Statements:
+    def fork(self) -> StatementEvaluator:
         """Shares what is remembered, and can work beside this one on another thread."""
         other = copy(self)
         other.evaluator = Evaluator(self.definitions, self.evaluator.checks)
@@ -55,7 +58,7 @@ class Statements:
         return other
 
     def is_input(self, statement: Statement) -> bool:
-        return plan_of(statement.form).operation in self._inputs
+        return summary_of(statement.form).operation in self._inputs
 
     def outcome(self, statement: Statement, values: Sequence[Value], is_resolved: bool) -> Outcome:
         """`values` are those of `form.reads`: None for a name that is not defined, and then `is_resolved` is false.
@@ -63,49 +66,51 @@ class Statements:
         tract may take such a name for a symbol, so there the outcome depends on the name, and is not shared.
         """
         form, slots = statement.form, statement.slots
-        plan: Plan = form.plan or plan_of(form)
+        summary: FormSummary = form.summary or summary_of(form)
         text = statement.text
-        is_own = "#:" in text or plan.operation in self._inputs or len(text) > _LONGEST_KEY
+        is_own = "#:" in text or summary.operation in self._inputs or len(text) > _LONGEST_KEY
         if (
             is_own
-            or not (plan.shareable and (is_resolved or self.evaluator.typed))
-            or (plan.label is not None and not _is_plain_label(slots[plan.label]))
+            or not (summary.shareable and (is_resolved or self.evaluator.typed))
+            or (summary.label is not None and not _is_plain_label(slots[summary.label]))
         ):
-            outcome = self._evaluate(statement, plan, values)
+            outcome = self._evaluate(statement, summary, values)
             return self._with_files(statement, outcome) if outcome.variables else outcome
-        key = (form, *[slots[slot] for slot in plan.unlabelled], *values)
+        key = (form, *[slots[slot] for slot in summary.unlabelled], *values)
         if (shared := self._outcomes.get(key)) is None:
-            shared = self._shared_outcome(statement, plan, values)
+            shared = self._shared_outcome(statement, summary, values)
             if len(self._outcomes) >= _MOST_SHARED:
                 self._outcomes.clear()
             self._outcomes[key] = shared
-        if shared.variables and (self._inventory or plan.label is None):
+        if shared.variables and (self._inventory or summary.label is None):
             return self._with_files(statement, shared)
         return shared
 
-    def check(self, statement: Statement, plan: Plan, values: Sequence[Value]) -> Checked:
+    def check(self, statement: Statement, summary: FormSummary, values: Sequence[Value]) -> Checked:
         form, slots, typed = statement.form, statement.slots, self.evaluator.typed
         types = [None if value is None else type_of(value) if typed else ANY for value in values]
         literals = map(literal_type, map(slots.__getitem__, form.literals)) if typed else ()
         key = (form, *literals, *types)
-        if plan.shareable and (known := self._checks.get(key)):
+        if summary.shareable and (known := self._checks.get(key)):
             return known
         names = {slots[slot]: found for slot, found in zip(form.reads, types, strict=True) if found}
         checked = check_assignment(self.definitions, statement, names, None)
         # Which item of a literal is wrong depends on more than its type.
-        if checked.is_sound and plan.shareable:
+        if checked.is_sound and summary.shareable:
             if len(self._checks) >= _MOST_SHARED:
                 self._checks.clear()
             self._checks[key] = checked
         return checked
 
-    def run(self, statement: Statement, plan: Plan, frame: Frame) -> tuple[tuple[Value, ...], Declaration | None]:
+    def run(
+        self, statement: Statement, summary: FormSummary, frame: Frame
+    ) -> tuple[tuple[Value, ...], ShapeDeclaration | None]:
         """Evaluates a statement that has passed its check."""
         tree = statement.form.tree
         assert isinstance(tree, Assignment)
-        is_input, has_comment = plan.operation in self._inputs, "#:" in statement.text
-        if is_input or (has_comment and plan.declares and plan.operation not in self.definitions.fragments):
-            frame.shape = declaration = Declaration(self.definitions, statement, unwrapped(tree.value), is_input)
+        is_input, has_comment = summary.operation in self._inputs, "#:" in statement.text
+        if is_input or (has_comment and summary.declares and summary.operation not in self.definitions.fragments):
+            frame.shape = declaration = ShapeDeclaration(self.definitions, statement, unwrapped(tree.value), is_input)
             return self.evaluator.run(tree, frame), declaration
         values = self.evaluator.run(tree, frame)
         if has_comment:
@@ -115,8 +120,8 @@ class Statements:
             values = tuple(Tensor(value.type, None) if name in failed else value for name, value in named)
         return values, None
 
-    def _shared_outcome(self, statement: Statement, plan: Plan, values: Sequence[Value]) -> Outcome:
-        form, checked = statement.form, self.check(statement, plan, values)
+    def _shared_outcome(self, statement: Statement, summary: FormSummary, values: Sequence[Value]) -> Outcome:
+        form, checked = statement.form, self.check(statement, summary, values)
         if checked.is_sound and not checked.findings:
             if form not in self._flat_calls:
                 if len(self._flat_calls) >= _MOST_SHARED:
@@ -126,18 +131,18 @@ class Statements:
                 outcome := call.outcome(statement.slots, values, self.evaluator)
             ):
                 return outcome
-        outcome = self._evaluate(statement, plan, values)
-        if plan.label is None:
+        outcome = self._evaluate(statement, summary, values)
+        if summary.label is None:
             return outcome
         return outcome._replace(variables=tuple(each._replace(label=None) for each in outcome.variables))
 
-    def _evaluate(self, statement: Statement, plan: Plan, values: Sequence[Value]) -> Outcome:
+    def _evaluate(self, statement: Statement, summary: FormSummary, values: Sequence[Value]) -> Outcome:
         form, slots = statement.form, statement.slots
-        checked = self.check(statement, plan, values)
+        checked = self.check(statement, summary, values)
         if not checked.is_sound:
             return Outcome((UNKNOWN,) * len(form.targets), checked.findings, macs=UNKNOWN)
         frame = Frame(statement, {slots[slot]: value for slot, value in zip(form.reads, values, strict=True)})
-        results, declaration = self.run(statement, plan, frame)
+        results, declaration = self.run(statement, summary, frame)
         findings = (*checked.findings, *frame.findings)
         outcome = Outcome(results, findings, tuple(frame.needs), frame.macs, tuple(frame.variables))
         if declaration:
@@ -184,7 +189,7 @@ class Statements:
             items = None
         if is_quantised or header.quantised:
             return outcome._replace(values=(Tensor(tensor.type, tensor.shape),))
-        return outcome._replace(values=(Tensor(header.type, tensor.shape, header.dtype, items),))
+        return outcome._replace(values=(Tensor(header.type, tensor.shape, ELEMENT_TYPES.get(header.dtype), items),))
 
 
 def label_of(statement: Statement, variable: Variable) -> str:

@@ -9,10 +9,10 @@ from nnef_lsp._codes import files as codes
 from nnef_lsp._container import Inventory, TensorHeader
 from nnef_lsp._ops.values import Tensor
 
-Finding = tuple[Code, str]
+FileFault = tuple[Code, str]
 
 
-def check_container(inventory: Inventory) -> list[Finding]:
+def check_container(inventory: Inventory) -> list[FileFault]:
     """The faults that belong to no one statement."""
     return [
         (codes.LABEL_OUTSIDE_MODEL if problem.outside else codes.BROKEN_ARCHIVE, problem.message)
@@ -20,7 +20,7 @@ def check_container(inventory: Inventory) -> list[Finding]:
     ]
 
 
-def check_variable(inventory: Inventory, label: str, tensor: Tensor, dialect: str, quantised: bool) -> Finding | None:
+def check_variable(inventory: Inventory, label: str, tensor: Tensor, dialect: str, quantised: bool) -> FileFault | None:
     """None also when the file is missing. `quantised` says whether `graph.quant` has an entry for the variable."""
     file = inventory.tensor(label)
     if file is None:
@@ -48,7 +48,7 @@ def _has_shape(header: TensorHeader, shape: tuple[object, ...]) -> bool:
     )
 
 
-def _check_item_type(name: str, header: TensorHeader, declared: str, quantised: bool) -> Finding | None:
+def _check_item_type(name: str, header: TensorHeader, declared: str, quantised: bool) -> FileFault | None:
     holds = f"`{name}` holds {header.describe_items()}"
     if not header.is_standard:
         return codes.TENSOR_FILE_MISMATCH, f"{holds}, which only tract reads; use `--dialect tract`"

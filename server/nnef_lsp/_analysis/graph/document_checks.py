@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from nnef_lsp._analysis.definitions.comment_values import parts_of
 from nnef_lsp._analysis.definitions.file_scope import Definitions
-from nnef_lsp._analysis.definitions.fragments import SCAN, Fragment, called_by
+from nnef_lsp._analysis.definitions.fragments import Fragment, called_by
 from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._analysis.evaluate.assertions import shape_comments
 from nnef_lsp._analysis.outline import Outline
@@ -15,7 +14,9 @@ from nnef_lsp._codes import Severity
 from nnef_lsp._codes import language as codes
 from nnef_lsp._codes.shapes import UNCLEAR_STANDARD
 from nnef_lsp._codes.symbols import INVALID_COMMENT, UNUSED_ASSERTION
+from nnef_lsp._ops.names import SCAN
 from nnef_lsp._syntax.comments import BadComment, ShapeComment, directives
+from nnef_lsp._syntax.formula_parser import parts_of
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Assignment, Call, Header, Name, walk
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
-from nnef_lsp._analysis.definitions.form_facts import plan_of, target_nodes, unwrapped
+from nnef_lsp._analysis.definitions.form_summary import summary_of, target_nodes
 from nnef_lsp._analysis.diagnostics import Finding, Placed, has_error
 from nnef_lsp._analysis.evaluate.statement_outcomes import label_of
-from nnef_lsp._analysis.graph.incremental import Graph
+from nnef_lsp._analysis.graph.incremental import IncrementalGraph
 from nnef_lsp._analysis.outcomes import GraphState, Order, visible
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.headers import graph_header_faults
@@ -19,12 +19,12 @@ from nnef_lsp._codes import language as codes
 from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import KEYWORDS, Call, Header, Name
+from nnef_lsp._syntax.tree import KEYWORDS, Call, Header, Name, unwrapped
 
 
 class GraphChecks:
     def __init__(
-        self, graph: Graph, state: GraphState, definitions: Definitions, header: Statement, is_closed: bool
+        self, graph: IncrementalGraph, state: GraphState, definitions: Definitions, header: Statement, is_closed: bool
     ) -> None:
         self.graph = graph
         self.state = state
@@ -189,7 +189,7 @@ class GraphChecks:
         updated: dict[str, Placed] = {}
         for order in sorted(self.graph.updating) if "update" not in self.definitions.fragments else ():
             statement = self.graph.statement(order)
-            for call in plan_of(statement.form).updates:
+            for call in summary_of(statement.form).updates:
                 yield from ((order, each) for each in self._update(order, statement, call, updated))
 
     def _update(self, order: Order, statement: Statement, call: Call, updated: dict[str, Placed]) -> Iterator[Finding]:
@@ -210,7 +210,7 @@ class GraphChecks:
             updated[name] = Placed(statement, Finding(codes.INVALID_UPDATE, "first updated here", target))
 
     def _is_variable(self, order: Order, position: int) -> bool:
-        if operation := plan_of(self.graph.statement(order).form).operation:
+        if operation := summary_of(self.graph.statement(order).form).operation:
             return operation == "variable"
         # An item of an array or a tuple, or the branch that is taken.
         outcome = self.graph.outcomes[order]

@@ -9,9 +9,9 @@ from copy import copy
 from heapq import heappop, heappush
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
-from nnef_lsp._analysis.definitions.form_facts import plan_of
+from nnef_lsp._analysis.definitions.form_summary import summary_of
 from nnef_lsp._analysis.diagnostics import Finding
-from nnef_lsp._analysis.evaluate.statement_outcomes import Statements, label_of
+from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator, label_of
 from nnef_lsp._analysis.outcomes import Assignments, GraphState, Judgement, Order, Outcome, visible
 from nnef_lsp._analysis.sizes.samples import bind_samples, failing_sizes
 from nnef_lsp._analysis.sizes.verdicts import Judge
@@ -23,8 +23,8 @@ _SMALLEST_GAP = 2.0**-28
 """Orders stay below 2**24, so steps of this size are still exact."""
 
 
-class Graph:
-    def __init__(self, reader: Statements, statements: list[Statement]) -> None:
+class IncrementalGraph:
+    def __init__(self, reader: StatementEvaluator, statements: list[Statement]) -> None:
         self.reader = reader
         self._build(statements)
 
@@ -52,7 +52,7 @@ class Graph:
             self._link(order, statement)
             self._record(order, statement, self._evaluate(order, statement))
 
-    def fork(self) -> Graph:
+    def fork(self) -> IncrementalGraph:
         other = copy(self)
         for name, value in vars(self).items():
             if isinstance(value, list | dict | set):
@@ -126,7 +126,7 @@ class Graph:
             else:
                 readers[slots[slot]] = [order]
                 self.unread.discard(slots[slot])
-        if (form.plan or plan_of(form)).updates:
+        if (form.summary or summary_of(form)).updates:
             self.updating.add(order)
 
     def _unlink(self, order: Order, statement: Statement) -> None:
@@ -177,7 +177,7 @@ class Graph:
                 self.labelled[label] += (order,)
             else:
                 self.labelled[label] = (order,)
-        if statement.form.plan.declares and (outcome.symbols or self.reader.is_input(statement)):
+        if statement.form.summary.declares and (outcome.symbols or self.reader.is_input(statement)):
             self.declaring.add(order)
             self._is_judged = False
 

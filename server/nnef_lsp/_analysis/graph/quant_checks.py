@@ -8,7 +8,7 @@ from nnef_lsp._analysis.diagnostics import Finding, has_error
 from nnef_lsp._analysis.evaluate.coercion import as_tract_tensor
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
 from nnef_lsp._analysis.evaluate.expressions import MOST_WORK
-from nnef_lsp._analysis.evaluate.frames import Frame, Site
+from nnef_lsp._analysis.evaluate.frames import CallSite, Frame
 from nnef_lsp._analysis.evaluate.operators import Invalid, LimitExceeded
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.call_types import TypeChecker
@@ -16,18 +16,8 @@ from nnef_lsp._codes.language import INVALID_QUANTIZATION
 from nnef_lsp._dims import Poly, equal, show_shape
 from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
-from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Argument, Call, Expression, Literal, Name, QuantEntry, Type
-
-
-def key_of(statement: Statement) -> str | None:
-    """The tensor that an entry names."""
-    entry = statement.form.tree
-    if not isinstance(entry, QuantEntry):
-        return None
-    text = statement.slots[entry.tensor.slot]
-    return str(literal_value(text)) if isinstance(entry.tensor, Literal) else text
+from nnef_lsp._syntax.tree import Argument, Call, Expression, Name, QuantEntry, Type
 
 
 class _EntryChecker(TypeChecker):
@@ -103,7 +93,7 @@ def _apply(evaluator: Evaluator, entry: QuantEntry, tensor: Tensor, frame: Frame
             value = _constant(value, node, tensor, frame)
         arguments.append(value)
     if not has_error(frame.findings):
-        evaluator.invoke(callee, arguments, None, Site(entry.call, signature, nodes), frame)
+        evaluator.invoke(callee, arguments, None, CallSite(entry.call, signature, nodes), frame)
 
 
 def _constant(value: tuple[Value, ...], node: Expression, tensor: Tensor, frame: Frame) -> Tensor:

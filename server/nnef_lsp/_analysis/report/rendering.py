@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeAlias
 
-from nnef_lsp._analysis.diagnostics import SEVERITIES, Diagnostic, Finding, Placed, Related, Spot, did_you_mean
-from nnef_lsp._analysis.evaluate.origins import origins_in_graph
+from nnef_lsp._analysis.diagnostics import Diagnostic, Finding, Placed, Related, Spot
+from nnef_lsp._analysis.inference import Inference
+from nnef_lsp._analysis.report.graph_origins import origins_in_graph
 from nnef_lsp._analysis.report.suppression import Suppression
-from nnef_lsp._codes import Severity
+from nnef_lsp._codes import SEVERITIES, Severity
 from nnef_lsp._codes.files import MISSING_TENSOR_FILE
 from nnef_lsp._codes.language import MISSING_EXTENSION, MISSING_REGISTRY, UNDEFINED_NAME, UNUSED_TENSOR
 from nnef_lsp._codes.shapes import DEPRECATED
@@ -19,9 +20,7 @@ from nnef_lsp._dims import symbols_of
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Binary, Header, Name, Node
-
-if TYPE_CHECKING:
-    from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._wording import did_you_mean
 
 _PLACEHOLDER = re.compile(r"\{(\d)\}")
 _LONGEST_SUBJECT = 80
@@ -33,7 +32,7 @@ _MOST_REPEATS = 3
 _MOST_UNUSED = 20
 
 
-class Entry(NamedTuple):
+class GradedFinding(NamedTuple):
     in_quant: bool
     number: int
     """The index of its statement."""
@@ -41,34 +40,50 @@ class Entry(NamedTuple):
     severity: Severity
 
 
-def gather(analysis: Analysis) -> tuple[list[Diagnostic], list[Entry]]:
-    """All that is to be shown: the diagnostics that need no rendering, and the others, the gravest first."""
+class Gathered(NamedTuple):
+    """All that is to be shown."""
+
+    worded: list[Diagnostic]
+    """The diagnostics that need no rendering."""
+    findings: list[GradedFinding]
+    """The others, the gravest first."""
+
+
+Choice: TypeAlias = Callable[[bool, int, str, Severity], bool]
+"""Chooses a diagnostic by whether it is in `graph.quant`, by its statement, by its code and by its severity."""
+
+
+def gather(analysis: Inference, check_target: Callable[[], Iterable[Diagnostic]] | None) -> Gathered:
+    """Applies levels and `ignore` comments. The target is checked only in a model without errors."""
     suppression = Suppression(analysis)
     entries = [
-        Entry(in_quant, index, finding, severity)
+        GradedFinding(in_quant, index, finding, severity)
         for in_quant, index, finding in _findings(analysis)
         if (severity := suppression.level(finding.code, finding.level, None if in_quant else index))
     ]
+    worded = list(_refused_files(analysis))
+    if check_target and not analysis.document.refusal and not any(entry.severity == "error" for entry in entries):
+        worded += check_target()
     ready = [
         found._replace(severity=severity)
-        for found in _whole_file(analysis, has_errors=any(entry.severity == "error" for entry in entries))
+        for found in worded
         if (severity := suppression.level(found.code, found.severity, _index_of(analysis, found)))
     ]
     entries += [
-        Entry(False, index, finding, severity)
+        GradedFinding(False, index, finding, severity)
         for index, finding in suppression.unused()
         if (severity := suppression.level(finding.code, finding.level, None))
     ]
     entries = _without_repeats(analysis, entries)
     entries.sort(key=lambda entry: (SEVERITIES.index(entry.severity), entry.in_quant, entry.number))
-    return ready, entries
+    return Gathered(ready, entries)
 
 
-def report(
-    analysis: Analysis, limit: int | None, keep: Callable[[bool, int, str, Severity], bool] | None = None
+def render_diagnostics(
+    analysis: Inference, gathered: Gathered, limit: int | None, keep: Choice | None = None
 ) -> tuple[list[Diagnostic], int]:
-    """`keep` chooses by file, statement, code and severity, before anything is rendered."""
-    ready, entries = analysis.gathered
+    """At most `limit` diagnostics of those that `keep` chooses, and how many the limit left out."""
+    ready, entries = gathered
     if keep:
         ready = [each for each in ready if keep(*place_of(analysis, each), each.code.name, each.severity)]
         entries = [each for each in entries if keep(each.in_quant, each.number, each.finding.code.name, each.severity)]
@@ -82,7 +97,7 @@ def report(
     return chosen, len(ready) + len(entries) - len(chosen)
 
 
-def _with_few_unused(entries: list[Entry]) -> list[Entry]:
+def _with_few_unused(entries: list[GradedFinding]) -> list[GradedFinding]:
     """An export can have hundreds of unused tensors, which would bury all else. The last one shown counts the rest."""
     unused = [at for at, each in enumerate(entries) if each.finding.code is UNUSED_TENSOR and each.severity == "hint"]
     if len(unused) <= _MOST_UNUSED:
@@ -96,12 +111,12 @@ def _with_few_unused(entries: list[Entry]) -> list[Entry]:
     return list(kept)
 
 
-def _standing_for(entry: Entry, others: int) -> Entry:
+def _standing_for(entry: GradedFinding, others: int) -> GradedFinding:
     before, after = entry.finding.verdict
     return entry._replace(finding=entry.finding._replace(verdict=(before, f"{after} (and {others} more like it)")))
 
 
-def _findings(analysis: Analysis) -> Iterator[tuple[bool, int, Finding]]:
+def _findings(analysis: Inference) -> Iterator[tuple[bool, int, Finding]]:
     for in_quant, document, findings in (
         (False, analysis.document, analysis.findings),
         (True, analysis.quant, analysis.quant_findings),
@@ -122,28 +137,24 @@ def _findings(analysis: Analysis) -> Iterator[tuple[bool, int, Finding]]:
                 yield in_quant, index, finding
 
 
-def _whole_file(analysis: Analysis, has_errors: bool) -> Iterator[Diagnostic]:
+def _refused_files(analysis: Inference) -> Iterator[Diagnostic]:
     for in_quant, document in ((False, analysis.document), (True, analysis.quant)):
         if document and (refusal := document.refusal):
             code = refusal.code
             yield Diagnostic(code, code.severity, refusal.message, refusal.start, refusal.end, in_quant=in_quant)
-    if analysis.settings.target and not has_errors and not analysis.document.refusal:
-        from nnef_lsp._targets.portability import portability
-
-        yield from portability(analysis, analysis.settings.target)
 
 
-def place_of(analysis: Analysis, found: Diagnostic) -> tuple[bool, int]:
+def place_of(analysis: Inference, found: Diagnostic) -> tuple[bool, int]:
     """Whether it is in `graph.quant`, and its statement there."""
     document = analysis.quant if found.in_quant and analysis.quant else analysis.document
     return found.in_quant, document.index_at(found.start)
 
 
-def _index_of(analysis: Analysis, found: Diagnostic) -> int | None:
+def _index_of(analysis: Inference, found: Diagnostic) -> int | None:
     return None if found.in_quant or not analysis.document.statements else analysis.document.index_at(found.start)
 
 
-def _without_repeats(analysis: Analysis, entries: list[Entry]) -> list[Entry]:
+def _without_repeats(analysis: Inference, entries: list[GradedFinding]) -> list[GradedFinding]:
     """One cause gets one diagnostic, on its first place."""
     entries.sort(key=lambda entry: (entry.in_quant, entry.number))
     statements = analysis.document.statements
@@ -170,7 +181,7 @@ def _without_repeats(analysis: Analysis, entries: list[Entry]) -> list[Entry]:
     return kept
 
 
-def _cause(entry: Entry) -> object:
+def _cause(entry: GradedFinding) -> object:
     finding = entry.finding
     if finding.code.name in _SAID_ONCE:
         return finding.code.name, finding.help if finding.code is not NONSTANDARD_SYMBOL else ""
@@ -179,7 +190,7 @@ def _cause(entry: Entry) -> object:
     return (finding.code.name, finding.message, entry.in_quant) if finding.code is DEPRECATED else None
 
 
-def _render(analysis: Analysis, entry: Entry, is_traced: bool) -> Diagnostic:
+def _render(analysis: Inference, entry: GradedFinding, is_traced: bool) -> Diagnostic:
     document = analysis.quant if entry.in_quant and analysis.quant else analysis.document
     finding = entry.finding
     if not document.statements:
@@ -246,7 +257,7 @@ def _related(document: Document, placed: Placed) -> Iterator[Related]:
         yield Related(offset + start, offset + end, _message(placed))
 
 
-def _origins(analysis: Analysis, entry: Entry) -> Iterator[Related]:
+def _origins(analysis: Inference, entry: GradedFinding) -> Iterator[Related]:
     """Where the extents were last changed, and for an error the assumptions that may have ruled them out."""
     places = list(origins_in_graph(analysis, entry.number, entry.finding))
     if entry.severity == "error":
@@ -259,7 +270,7 @@ def _whole_statement(document: Document, index: int, message: str) -> Related:
     return Related(*document.code_span(index), message)
 
 
-def _with_suggestion(analysis: Analysis, index: int, name: str, found: Diagnostic) -> Diagnostic:
+def _with_suggestion(analysis: Inference, index: int, name: str, found: Diagnostic) -> Diagnostic:
     statements, block = analysis.document.statements, analysis.outline.block_at(index)
     if block is None:
         return found
@@ -289,7 +300,7 @@ def _assigned_by(statement: Statement) -> list[str]:
     return [statement.slots[slot] for slot in statement.form.targets]
 
 
-def _meant_literal(analysis: Analysis, name: str, calls: frozenset[str]) -> str | None:
+def _meant_literal(analysis: Inference, name: str, calls: frozenset[str]) -> str | None:
     """Python's `True`, or a string that lacks its quotes."""
     if name.lower() in ("true", "false"):
         return name.lower()

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
-from nnef_lsp._analysis.diagnostics import Finding, did_you_mean
+from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.inference import Inference
 from nnef_lsp._codes import Code, Severity, all_codes
 from nnef_lsp._codes.language import UNUSED_IGNORE
 from nnef_lsp._syntax.comments import Ignore, directives
-
-if TYPE_CHECKING:
-    from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._wording import did_you_mean
 
 
 class Suppression:
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, analysis: Inference) -> None:
         self._levels = analysis.settings.levels
         self._ignored: dict[tuple[int | None, str], tuple[int, int, int]] = {}
         """By statement, or None for the file, and by code: where the comment names it."""

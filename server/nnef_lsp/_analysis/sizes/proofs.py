@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.definitions.comment_values import assumption_of, extent_of, names_in
+from nnef_lsp._analysis.definitions.comment_values import assumption_of, extent_of
 from nnef_lsp._analysis.definitions.contracts import Contract
 from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.diagnostics import Finding, Placed
@@ -18,6 +18,7 @@ from nnef_lsp._codes.symbols import CONTRADICTION
 from nnef_lsp._dims import UNKNOWN, Facts, TooComplex, at_least, symbol
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.formula_parser import names_in
 
 
 def prove(fragment: Fragment, checks: FragmentChecks) -> tuple[list[Placed], Expansion | None]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-from nnef_lsp._analysis.definitions.dialect_choice import Dialect
-from nnef_lsp._analysis.diagnostics import Finding, did_you_mean
-from nnef_lsp._analysis.static.types import ANY, contains, understood
+from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.static.types import ANY, understood
 from nnef_lsp._codes import Severity
 from nnef_lsp._codes.language import DUPLICATE_ARGUMENT, MISSING_ARGUMENT, UNKNOWN_ARGUMENT, UNNAMED_ARGUMENT
-from nnef_lsp._ops.checks import counted
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.signature import Parameter, Signature
-from nnef_lsp._syntax.tree import Argument, Call, Expression, Word
+from nnef_lsp._syntax.tree import Argument, Call, Expression, Word, contains
+from nnef_lsp._wording import counted, did_you_mean
 
 
 class Callee(Protocol):

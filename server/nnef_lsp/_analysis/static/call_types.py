@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
-from nnef_lsp._analysis.definitions.form_facts import plan_of, unwrapped
+from nnef_lsp._analysis.definitions.form_summary import summary_of
 from nnef_lsp._analysis.definitions.fragments import Fragment
-from nnef_lsp._analysis.definitions.preamble import OPERATORS
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.expression_types import ExpressionChecker
@@ -19,7 +18,6 @@ from nnef_lsp._analysis.static.types import (
     PRIMITIVES,
     TYPE_NAMES,
     can_cast,
-    contains,
     describe,
     generic_candidates,
     is_mixed_tuple,
@@ -30,9 +28,22 @@ from nnef_lsp._analysis.static.types import (
 from nnef_lsp._codes.language import INVALID_ASSIGNMENT, MISPLACED_OPERATION, TYPE_MISMATCH, UNKNOWN_GENERIC_TYPE
 from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
-from nnef_lsp._ops.checks import counted
 from nnef_lsp._ops.signature import Parameter, Signature
-from nnef_lsp._syntax.tree import Argument, Array, Assignment, Call, Expression, Name, Tuple, Type, Word
+from nnef_lsp._syntax.flat import OPERATORS
+from nnef_lsp._syntax.tree import (
+    Argument,
+    Array,
+    Assignment,
+    Call,
+    Expression,
+    Name,
+    Tuple,
+    Type,
+    Word,
+    contains,
+    unwrapped,
+)
+from nnef_lsp._wording import counted
 
 _GRAPH_ONLY = ("external", "variable", "update")
 _ARRAY_PRIMITIVES = ("split", "unstack")
@@ -201,7 +212,7 @@ def _hides_length(name: str, definitions: Definitions, callers: frozenset[str] =
     if callee.body is None or name in callers:
         return callee.body is None and bool(arrays)
     return any(
-        _hides_length(plan_of(statement.form).operation, definitions, callers | {name})
+        _hides_length(summary_of(statement.form).operation, definitions, callers | {name})
         for statement in callee.body
         if any(statement.slots[slot] in arrays for slot in statement.form.targets)
     )

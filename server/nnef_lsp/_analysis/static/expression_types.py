@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-from nnef_lsp._analysis.definitions.form_facts import iterator_names, unwrapped
 from nnef_lsp._analysis.diagnostics import Finding, Spot
-from nnef_lsp._analysis.evaluate.operators import BINARY_OPERATIONS, UNARY_OPERATIONS
-from nnef_lsp._analysis.static.name_check import Checker
+from nnef_lsp._analysis.static.name_check import NameChecker
+from nnef_lsp._analysis.static.operator_names import BINARY_OPERATIONS, UNARY_OPERATIONS
 from nnef_lsp._analysis.static.spelling_rules import keyword_faults
 from nnef_lsp._analysis.static.types import (
     ANY,
@@ -21,7 +20,6 @@ from nnef_lsp._analysis.static.types import (
     array_of,
     can_cast,
     common_type,
-    contains,
     describe,
     literal_type,
     mismatched_item,
@@ -29,17 +27,17 @@ from nnef_lsp._analysis.static.types import (
 )
 from nnef_lsp._codes.language import DUPLICATE_NAME, INVALID_EXPRESSION, TYPE_MISMATCH, UNKNOWN_ARGUMENT
 from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
-from nnef_lsp._ops.checks import counted
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.literals import literal_value
-from nnef_lsp._syntax.tree import BUILTINS, Expression, Type
+from nnef_lsp._syntax.tree import BUILTINS, Expression, Type, contains, iterator_names, unwrapped
+from nnef_lsp._wording import counted
 
 _ARITHMETIC = ("+", "-", "*", "/", "^")
 _LOGIC = ("&&", "||")
 _KINDS = {tree.Array: "array", tree.Tuple: "tuple"}
 
 
-class ExpressionChecker(Checker, ABC):
+class ExpressionChecker(NameChecker, ABC):
     @abstractmethod
     def infer_call(self, call: tree.Call, is_nested: bool) -> Type: ...
 

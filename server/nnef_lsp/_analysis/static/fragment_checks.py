@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
-from nnef_lsp._analysis.definitions.form_facts import target_nodes
+from nnef_lsp._analysis.definitions.form_summary import target_nodes
 from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._analysis.static.call_types import TypeChecker
 from nnef_lsp._analysis.static.headers import fragment_header_faults
-from nnef_lsp._analysis.static.name_check import Checked, Checker
+from nnef_lsp._analysis.static.name_check import Checked, NameChecker
 from nnef_lsp._analysis.static.spelling_rules import keyword_faults
 from nnef_lsp._analysis.static.tract_refusals import header_refusals
 from nnef_lsp._analysis.static.types import ANY, understood
@@ -34,7 +34,9 @@ def check_assignment(
     tree = statement.form.tree
     if not isinstance(tree, Assignment):
         return Checked((), False, (ANY,) * len(statement.form.targets))
-    return (TypeChecker if definitions.dialect.typed else Checker)(definitions, statement, types, fragment).check(tree)
+    return (TypeChecker if definitions.dialect.typed else NameChecker)(definitions, statement, types, fragment).check(
+        tree
+    )
 
 
 class FragmentChecks:

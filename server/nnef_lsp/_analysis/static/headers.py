@@ -6,19 +6,16 @@ from collections.abc import Iterable, Iterator
 
 from nnef_lsp._analysis.definitions.file_scope import EXTENT_TYPES, Definitions
 from nnef_lsp._analysis.definitions.fragments import Fragment
-from nnef_lsp._analysis.definitions.preamble import FRAGMENTS
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.static.call_types import TypeChecker
-from nnef_lsp._analysis.static.spelling_rules import beyond_literals, extended_name_faults, keyword_faults
+from nnef_lsp._analysis.static.spelling_rules import extended_name_faults, keyword_faults
 from nnef_lsp._analysis.static.types import (
     ANY,
     PRIMITIVES,
     TYPE_NAMES,
-    contains,
     is_mixed_tuple,
     is_nested_tensor,
     meant_type,
-    parts,
     understood,
 )
 from nnef_lsp._codes.language import DUPLICATE_NAME, INVALID_DECLARATION, MISSING_EXTENSION
@@ -26,8 +23,9 @@ from nnef_lsp._codes.shapes import UNCLEAR_STANDARD
 from nnef_lsp._codes.symbols import NONSTANDARD_SYMBOL
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._ops.registry import lookup
+from nnef_lsp._syntax.flat import FRAGMENTS, beyond_literals
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Header, Parameter, Type, TypeSpec
+from nnef_lsp._syntax.tree import Header, ParameterNode, Type, TypeSpec, contains, type_parts
 
 
 def graph_header_faults(statement: Statement, header: Header, is_empty: bool) -> Iterator[Finding]:
@@ -71,7 +69,7 @@ def fragment_header_faults(definitions: Definitions, fragment: Fragment, header:
 
 def _result_faults(spec: TypeSpec) -> Iterator[Finding]:
     declared = understood(spec.type)
-    if Type("tensor") in parts(declared):
+    if Type("tensor") in type_parts(declared):
         yield Finding(INVALID_DECLARATION, "a result needs an item type, as in `tensor<scalar>`", spec)
     elif declared is not ANY and not contains(declared, "tensor"):
         message = "the standard lets a fragment return tensors only, though the Khronos parser and tract run this"
@@ -87,7 +85,7 @@ def _common_faults(statement: Statement, header: Header, is_empty: bool) -> Iter
         yield Finding(SYNTAX_ERROR, f"`{{0}}` needs at least one {what}", header.name, (header.name,))
 
 
-def _repeated_names(statement: Statement, parameters: Iterable[Parameter]) -> Iterator[Finding]:
+def _repeated_names(statement: Statement, parameters: Iterable[ParameterNode]) -> Iterator[Finding]:
     seen = set()
     for name in (parameter.name for parameter in parameters):
         if statement.slots[name.slot] in seen:
@@ -108,7 +106,7 @@ def _generic_faults(header: Header) -> Iterator[Finding]:
 
 
 def _type_faults(spec: TypeSpec) -> Iterator[Finding]:
-    for part in parts(spec.type):
+    for part in type_parts(spec.type):
         if is_nested_tensor(part):
             yield Finding(INVALID_DECLARATION, f"the items of a tensor are one of {', '.join(TYPE_NAMES)}", spec)
             return

@@ -7,9 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
-from nnef_lsp._analysis.definitions.form_facts import iterator_names
 from nnef_lsp._analysis.definitions.fragments import Fragment
-from nnef_lsp._analysis.diagnostics import Finding, did_you_mean, has_error
+from nnef_lsp._analysis.diagnostics import Finding, has_error
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.tract_refusals import call_refusals, syntax_refusal
 from nnef_lsp._analysis.static.types import ANY
@@ -17,7 +16,8 @@ from nnef_lsp._codes.language import MISSING_REGISTRY, UNDEFINED_NAME, UNKNOWN_O
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._ops.registry import Operation, operation_names
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import BUILTINS, Assignment, Call, Comprehension, Name, Node, Type, children
+from nnef_lsp._syntax.tree import BUILTINS, Assignment, Call, Comprehension, Name, Node, Type, children, iterator_names
+from nnef_lsp._wording import did_you_mean
 
 
 class Checked(NamedTuple):
@@ -28,7 +28,7 @@ class Checked(NamedTuple):
     """Those of the names that it assigns."""
 
 
-class Checker:
+class NameChecker:
     """Checks an assignment as tract reads it. The standard's `TypeChecker` builds on this."""
 
     implied = 0

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from nnef_lsp._analysis.definitions.preamble import OPERATORS
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._codes.language import INVALID_NAME, MISSING_EXTENSION
 from nnef_lsp._codes.shapes import UNCLEAR_STANDARD
+from nnef_lsp._syntax.flat import OPERATORS, beyond_flat_syntax
 from nnef_lsp._syntax.statement import Form, Statement
 from nnef_lsp._syntax.tree import (
-    BUILTINS,
     KEYWORDS,
-    Array,
     Assignment,
     Binary,
     Call,
     Comprehension,
-    Expression,
-    Literal,
     Name,
     Node,
     Tuple,
@@ -73,18 +69,3 @@ def _grouping_faults(node: Binary, swallowing: dict[Node, Unary | None]) -> Iter
         yield Finding(UNCLEAR_STANDARD, message, unary, help="put it in parentheses")
         unary = None
     swallowing[node] = unary or swallowing.get(node.right)
-
-
-def beyond_flat_syntax(value: Expression) -> Expression | None:
-    """The first part of a right side that is more than one call on names and literals."""
-    if not isinstance(value, Call) or value.name.text in BUILTINS:
-        return value
-    return next(filter(None, (beyond_literals(argument.value, Name) for argument in value.arguments)), None)
-
-
-def beyond_literals(value: Expression, allowed: type[Node] = Literal) -> Expression | None:
-    """The first part that is no literal, array, tuple or `allowed` node."""
-    if isinstance(value, Array | Tuple):
-        return next(filter(None, (beyond_literals(item, allowed) for item in value.items)), None)
-    is_negative = isinstance(value, Unary) and value.operator.text == "-" and isinstance(value.operand, Literal)
-    return None if is_negative or isinstance(value, (Literal, allowed)) else value

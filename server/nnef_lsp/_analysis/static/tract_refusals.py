@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nnef_lsp._analysis.diagnostics import Finding
-from nnef_lsp._analysis.static.types import is_nested_tensor, parts
+from nnef_lsp._analysis.static.types import is_nested_tensor
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.tract import LACKING
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import type_parts
 
 _COUNTERPARTS = {
     "rcp": "recip",
@@ -49,7 +50,7 @@ def call_refusals(call: tree.Call, operation: Operation) -> Iterator[Finding]:
 
 def header_refusals(header: tree.Header) -> Iterator[Finding]:
     for spec in filter(None, (each.type for each in (*header.parameters, *header.results))):
-        if any(map(is_nested_tensor, parts(spec.type))):
+        if any(map(is_nested_tensor, type_parts(spec.type))):
             yield _refusal("tract has no tensors of tensors, arrays or tuples", spec)
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 
-from nnef_lsp._analysis.diagnostics import did_you_mean
 from nnef_lsp._dims import Poly
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.literals import literal_value
-from nnef_lsp._syntax.tree import Group, Type
+from nnef_lsp._syntax.tree import Group, Type, contains, type_parts
+from nnef_lsp._wording import did_you_mean
 
 ANY = Type("any")
 """The type of what could not be understood. It fits everywhere, so that a fault is reported once."""
@@ -113,16 +113,6 @@ def common_type(first: Type, second: Type) -> Type | None:
     return second if can_cast(first, second) else None
 
 
-def parts(whole: Type) -> Iterator[Type]:
-    yield whole
-    for item in whole.items:
-        yield from parts(item)
-
-
-def contains(whole: Type, kind: str) -> bool:
-    return any(part.kind == kind for part in parts(whole))
-
-
 def is_nested_tensor(whole: Type) -> bool:
     return whole.kind == "tensor" and any(item.kind in ("tensor", "array", "tuple") for item in whole.items)
 
@@ -162,7 +152,7 @@ def generic_candidates(actual: Type, declared: Type) -> Iterator[Type]:
 
 def understood(declared: Type) -> Type:
     """A declared type, or `ANY` if it is none. The fault is reported where it is written."""
-    for part in parts(declared):
+    for part in type_parts(declared):
         is_named = part.kind in PRIMITIVES or part.kind in ("array", "tuple", "tensor")
         if not is_named or (part.kind == "tensor" and any(item.kind not in PRIMITIVES for item in part.items)):
             return ANY

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nnef_lsp._analysis.diagnostics import Diagnostic
-from nnef_lsp._analysis.outline import Block
+from nnef_lsp._analysis import Diagnostic, Section
 from nnef_lsp._dims import Condition, Facts, show, solve, symbols_of
 from nnef_lsp._ide.edits import lines_above
 from nnef_lsp._ide.fixes.proposal import Proposal
@@ -36,5 +35,5 @@ def _solved(draft: Draft, conditions: list[Condition]) -> str:
     return "" if any(isinstance(each, bool) for each in solved) else ", ".join(map(show, solved))
 
 
-def _proposal(draft: Draft, block: Block, title: str, conditions: str) -> Proposal:
+def _proposal(draft: Draft, block: Section, title: str, conditions: str) -> Proposal:
     return Proposal(title, [lines_above(draft.document, block.header, [f"#: assume {conditions}"])])

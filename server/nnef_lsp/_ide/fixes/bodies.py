@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.diagnostics import Diagnostic, Placed, Spot
+from nnef_lsp._analysis import Diagnostic, Placed, Spot
 from nnef_lsp._ide.trials import Draft
 from nnef_lsp._syntax.tree import Node
 
@@ -12,7 +12,7 @@ def fault_in_body(draft: Draft, diagnostic: Diagnostic) -> Diagnostic | None:
     document, key = draft.document, draft.key(diagnostic)
     arisen = [
         ((entry.finding.code.name, entry.in_quant, entry.number), entry.finding.inner)
-        for entry in draft.analysis.gathered[1]
+        for entry in draft.analysis.gathered.findings
         if entry.finding.inner and entry.finding.code is diagnostic.code
     ]
     inner = next((placed for place, placed in arisen if place == key), None)

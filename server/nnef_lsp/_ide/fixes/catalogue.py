@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis import Diagnostic
 from nnef_lsp._ide.fixes.assumptions import assume
 from nnef_lsp._ide.fixes.bodies import fault_in_body
 from nnef_lsp._ide.fixes.extensions import add_registry, add_standard_extension, add_version, mark_as_tract

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nnef_lsp._analysis.definitions.preamble import STANDARD_EXTENSIONS
-from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis import Diagnostic
 from nnef_lsp._ide.cursor import at
 from nnef_lsp._ide.edits import lines_at_top
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.trials import Draft
 from nnef_lsp._ide.writing import add_extensions
 from nnef_lsp._ops.registry import Operation
+from nnef_lsp._syntax.flat import STANDARD_EXTENSIONS
 
 
 def add_standard_extension(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis import Diagnostic
 from nnef_lsp._ide.edits import Edit, lines_above, trailing_comment
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.trials import Draft

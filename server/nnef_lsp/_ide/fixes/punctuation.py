@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis import Diagnostic
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._ide.edits import Edit, indentation, line_end
 from nnef_lsp._ide.fixes.proposal import Proposal

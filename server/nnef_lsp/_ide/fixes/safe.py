@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis import Diagnostic
 from nnef_lsp._ide.edits import Edit
 from nnef_lsp._ide.fixes.catalogue import safe_proposal
-from nnef_lsp._ide.trials import Draft, Trial
+from nnef_lsp._ide.trials import Draft, EditTrial
 
 _Fix = tuple[Diagnostic, Edit]
 
@@ -36,7 +36,7 @@ def _independent_fixes(draft: Draft) -> list[_Fix]:
 
 def _apply(draft: Draft, fixes: list[_Fix]) -> tuple[Draft, int]:
     """All at once where that works, which spares a trial for each; else the larger part of them that does."""
-    trial = Trial(draft, [edit for _, edit in fixes])
+    trial = EditTrial(draft, [edit for _, edit in fixes])
     removed = [fix for fix in fixes if trial.removes(fix[0])]
     if len(removed) == len(fixes) and trial.only_uncovers([diagnostic for diagnostic, _ in fixes]):
         return trial.after, len(fixes)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis import Diagnostic
 from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import document_of, nodes_at
 from nnef_lsp._ide.edits import Edit, node_span

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.diagnostics import Diagnostic
-from nnef_lsp._analysis.inspection import CallInfo, calls_in
+from nnef_lsp._analysis import Analysis, CallInfo, Diagnostic, calls_in
 from nnef_lsp._dims import Dim, Poly
 from nnef_lsp._ide.arguments import item_span, plain_value, written_arguments
 from nnef_lsp._ide.edits import Edit

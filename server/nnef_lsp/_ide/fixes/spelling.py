@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from itertools import islice
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._codes import all_codes
 from nnef_lsp._ide.candidates import string_choices
 from nnef_lsp._ide.cursor import Cursor, Resolver, at, document_of

@@ -10,17 +10,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.fragments import Fragment
-from nnef_lsp._analysis.diagnostics import Diagnostic, Spot
-from nnef_lsp._analysis.inspection import CallInfo, calls_in
+from nnef_lsp._analysis import Analysis, CallInfo, Diagnostic, Fragment, Spot, calls_in
 from nnef_lsp._dims import Dim, Poly, exact_quotient, product, symbol
 from nnef_lsp._ide.arguments import item_span, plain_value, written_arguments
 from nnef_lsp._ide.edits import Edit, difference
 from nnef_lsp._ide.fixes.alignment import Sizes, align, value_at
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.fixes.slices import traced_ends
-from nnef_lsp._ide.trials import Draft, Trial
+from nnef_lsp._ide.trials import Draft, EditTrial
 from nnef_lsp._ide.writing import as_code
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._syntax.tree import Array, Call, Literal, Name, walk
@@ -78,7 +75,7 @@ def _mend(draft: Draft, fault: Diagnostic, sizes: Sizes) -> tuple[_Rewrite, Draf
     for site in _sites(analysis, index):
         mended = []
         for rewrite in islice(_rewrites(analysis, site, sizes, fault), _MOST_TRIES_PER_FAULT):
-            trial = Trial(draft, rewrite.edits)
+            trial = EditTrial(draft, rewrite.edits)
             if trial.removes(fault) and trial.leaves_clean(fault) and (rank := _fit(trial.after.analysis, rewrite)):
                 mended.append((rank, rewrite, trial.after))
         if mended:

@@ -7,9 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from math import lcm
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.comment_values import condition_of
-from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis import Analysis, Diagnostic, condition_of
 from nnef_lsp._dims import Condition, Dim, Facts, Poly, all_of, show, substitute, symbol, symbols_of
 from nnef_lsp._dims.conditions import Comparison, Junction, comparisons, conjuncts
 from nnef_lsp._dims.polynomial import Quotient

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from nnef_lsp._analysis.definitions.comment_values import extent_of, names_in
-from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis import Diagnostic, extent_of
 from nnef_lsp._dims import Dim, evaluate, symbol
 from nnef_lsp._ide.arguments import written_shape
 from nnef_lsp._ide.cursor import Resolver
@@ -14,6 +13,7 @@ from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.trials import Draft
 from nnef_lsp._ide.writing import add_extensions
 from nnef_lsp._syntax.comments import FormulaError, parse_shape
+from nnef_lsp._syntax.formula_parser import names_in
 from nnef_lsp._syntax.tree import Array
 
 

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.diagnostics import Diagnostic
-from nnef_lsp._analysis.inspection import calls_in, scopes_of
+from nnef_lsp._analysis import Analysis, Diagnostic, calls_in, scopes_of
 from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import Cursor, Resolver

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.form_facts import plan_of
-from nnef_lsp._analysis.inspection import scopes_of
+from nnef_lsp._analysis import Analysis, scopes_of, summary_of
 from nnef_lsp._dims import UNKNOWN, show, symbols_of
 from nnef_lsp._ide.edits import Edit, trailing_comment
 from nnef_lsp._ide.fragments import fragment_around, has_fixed_ranks
@@ -20,7 +18,7 @@ def assert_shape(analysis: Analysis, index: int, chosen: str | None) -> Iterator
     statement = analysis.document.statements[index]
     form = statement.form
     # With sizes bound, the shapes are those of one case, and would not hold in the file as it is written.
-    if statement.problem or form.guess != "assignment" or plan_of(form).declares or analysis.settings.sizes:
+    if statement.problem or form.guess != "assignment" or summary_of(form).declares or analysis.settings.sizes:
         return
     comments = [each for each in directives(statement) if each.trailing]
     if analysis.settings.shapes or any(isinstance(each, BadComment) for each in comments):

@@ -6,21 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from nnef_lsp._analysis.analysis import Analysis
-from nnef_lsp._analysis.definitions.form_facts import unwrapped
-from nnef_lsp._analysis.definitions.fragments import Fragment
-from nnef_lsp._analysis.inspection import calls_in, local_types
-from nnef_lsp._analysis.static.binding import bind
-from nnef_lsp._analysis.static.types import contains
+from nnef_lsp._analysis import Analysis, Fragment, bind, calls_in, local_types
 from nnef_lsp._ide.cursor import Cursor, nodes_at
 from nnef_lsp._ide.edits import Edit, applied, indentation, line_end, lines_above, node_span
 from nnef_lsp._ide.mentions import mentions
-from nnef_lsp._ide.trials import Draft, Trial
+from nnef_lsp._ide.trials import Draft, EditTrial
 from nnef_lsp._ide.writing import fresh_name
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.literals import spell_name
 from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import contains, unwrapped
 
 _LONGEST_BODY = 200
 _LONGEST_TEXT = 100_000
@@ -52,7 +48,7 @@ def expand_call(draft: Draft, cursor: Cursor) -> Iterator[tuple[str, list[Edit]]
         edits = _Expansion(analysis, index, call, fragment, body).edits()
     except _CannotExpandError:
         return
-    trial = Trial(draft, edits)
+    trial = EditTrial(draft, edits)
     names = analysis.assigned(index) if index in analysis.body else {}
     if not trial.new_errors and all(
         _refines(trial.after.analysis.tensor(name), analysis.tensor(name)) for name in names

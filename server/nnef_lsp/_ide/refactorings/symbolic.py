@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import show, symbol
 from nnef_lsp._ide.arguments import item_span, written_shape
 from nnef_lsp._ide.edits import Edit, trailing_comment

@@ -15,7 +15,7 @@ from nnef_lsp._ops.checks import (
     simpler,
     text,
 )
-from nnef_lsp._ops.context import Call, Dims, Pairs, rule
+from nnef_lsp._ops.context import Dims, Pairs, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._ops.windows import INPUT, Window, check_window, scale_down, scale_up
@@ -26,7 +26,7 @@ PLANE, POINT = Place("plane_filter"), Place("point_filter")
 
 @rule("conv")
 def conv(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     filter: Tensor,
     bias: Tensor,
@@ -48,7 +48,7 @@ def conv(
 
 @rule("deconv")
 def deconv(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     filter: Tensor,
     bias: Tensor,
@@ -71,7 +71,7 @@ def deconv(
 
 @rule("separable_conv")
 def separable_conv(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     plane_filter: Tensor,
     point_filter: Tensor,
@@ -97,7 +97,7 @@ def separable_conv(
 
 @rule("separable_deconv")
 def separable_deconv(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     plane_filter: Tensor,
     point_filter: Tensor,
@@ -122,7 +122,7 @@ def separable_deconv(
     return _add_bias(call, output, bias.shape, PLANE, 1)
 
 
-def common_rank(call: Call, input: Tensor, *filters: tuple[Place, Tensor]) -> list[Shape] | None:
+def common_rank(call: RuleCall, input: Tensor, *filters: tuple[Place, Tensor]) -> list[Shape] | None:
     """The shapes of the input and the filters, where one of unknown rank takes that of the others."""
     owner, known = INPUT, input.shape
     for place, tensor in filters:
@@ -139,7 +139,7 @@ def common_rank(call: Call, input: Tensor, *filters: tuple[Place, Tensor]) -> li
 
 
 def _check_attributes(
-    call: Call, shapes: list[Shape] | None, window: Window, border: str | None, groups: Dim, output_shape: Dims = ()
+    call: RuleCall, shapes: list[Shape] | None, window: Window, border: str | None, groups: Dim, output_shape: Dims = ()
 ) -> bool:
     """Whether the shapes can be worked out."""
     check_window(call, window, border, len(shapes[0]) if shapes else None)
@@ -160,7 +160,7 @@ def _check_attributes(
 
 
 def _convolve(
-    call: Call, data: Shape, source: Place, weights: Shape, filter: Place, window: Window | None, groups: Dim
+    call: RuleCall, data: Shape, source: Place, weights: Shape, filter: Place, window: Window | None, groups: Dim
 ) -> Shape:
     """`source` is the argument that gave the data its channels. No window means one that keeps the extents."""
     channels = data[1]
@@ -174,7 +174,7 @@ def _convolve(
 
 
 def _deconvolve(
-    call: Call,
+    call: RuleCall,
     data: Shape,
     source: Place,
     weights: Shape,
@@ -206,7 +206,9 @@ def _channels_of(source: Place) -> str:
     return "`{0}` has" if source == INPUT else "`{0}` makes"
 
 
-def _match_input_channels(call: Call, channels: Dim, source: Place, weights: Shape, filter: Place, groups: Dim) -> None:
+def _match_input_channels(
+    call: RuleCall, channels: Dim, source: Place, weights: Shape, filter: Place, groups: Dim
+) -> None:
     taken = weights[1] * groups
     condition = equal(weights[1], 1) if groups == 0 else equal(channels, taken)
     if not call.doubts(condition):
@@ -225,7 +227,7 @@ def _match_input_channels(call: Call, channels: Dim, source: Place, weights: Sha
     call.demand(condition, Fault(SHAPE_MISMATCH, message, filter, (source, filter), sides, help=help), "fit", compared)
 
 
-def _check_groups(call: Call, weights: Shape, filter: Place, groups: Dim, planes: Dim) -> None:
+def _check_groups(call: RuleCall, weights: Shape, filter: Place, groups: Dim, planes: Dim) -> None:
     count = planes if groups == 0 else groups
     if call.failed or count == 0:
         return
@@ -238,7 +240,7 @@ def _check_groups(call: Call, weights: Shape, filter: Place, groups: Dim, planes
         call.note("groups", f"`groups = 0` means one group for each channel: here `{text(count)}`.")
 
 
-def _match_wanted(call: Call, axis: int, extent: Dim, wanted: Dim) -> Dim:
+def _match_wanted(call: RuleCall, axis: int, extent: Dim, wanted: Dim) -> Dim:
     if not call.failed and call.doubts(condition := equal(extent, wanted)):
         reason = "the batch of `{0}` is" if axis == 0 else "the filter and the groups make"
         message = f"`output_shape` has {text(wanted)} on axis {axis}, but {reason} {text(extent)}"
@@ -248,7 +250,7 @@ def _match_wanted(call: Call, axis: int, extent: Dim, wanted: Dim) -> Dim:
     return simpler(extent, wanted)
 
 
-def _add_bias(call: Call, output: Shape, bias: Shape | None, filter: Place, filter_axis: int) -> Shape:
+def _add_bias(call: RuleCall, output: Shape, bias: Shape | None, filter: Place, filter_axis: int) -> Shape:
     channels = output[1]
     for axis, extent in enumerate(bias or ()):
         if extent == 1 or (axis == 1 and extent == channels) or call.failed or is_one(call, extent):

@@ -6,7 +6,7 @@ from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT, INVALID_ARGUMENT
 from nnef_lsp._dims import UNKNOWN, Dim, divides, total
 from nnef_lsp._ops.checks import check_at_least, check_axis, check_positive, listed, match_shapes, quotient, text
 from nnef_lsp._ops.conforming import MOST_TENSORS
-from nnef_lsp._ops.context import Call, Dims, rule
+from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.results import simplified
 from nnef_lsp._ops.values import Shape, Tensor
@@ -15,7 +15,7 @@ VALUE, AXIS, RATIOS = Place("value"), Place("axis"), Place("ratios")
 
 
 @rule("concat")
-def concat(call: Call, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | None:
+def concat(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | None:
     operands = _operands(call, values)
     owner, known = next(((place, shape) for place, shape in operands if shape is not None), (None, None))
     along = check_axis(call, AXIS, axis, None if known is None else len(known), owner)
@@ -31,7 +31,7 @@ def concat(call: Call, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | 
 
 
 @rule("stack")
-def stack(call: Call, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | None:
+def stack(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | None:
     operands = _operands(call, values)
     common = match_shapes(call, operands, call.proof)
     along = check_axis(call, AXIS, axis, None if common is None else len(common) + 1, None)
@@ -40,14 +40,14 @@ def stack(call: Call, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | N
     return (UNKNOWN,) * (len(common) + 1) if along is None else (*common[:along], len(operands), *common[along:])
 
 
-def _operands(call: Call, values: tuple[Tensor, ...] | None) -> list[tuple[Place, Shape | None]]:
+def _operands(call: RuleCall, values: tuple[Tensor, ...] | None) -> list[tuple[Place, Shape | None]]:
     if values == ():
         call.report(Fault(INVALID_ARGUMENT, f"`{call.signature.name}` needs at least one tensor", Place("values")))
     return [(Place("values", (index,)), tensor.shape) for index, tensor in enumerate(values or ())]
 
 
 @rule("split")
-def split(call: Call, value: Tensor, axis: Dim, ratios: Dims) -> list[Shape | None] | None:
+def split(call: RuleCall, value: Tensor, axis: Dim, ratios: Dims) -> list[Shape | None] | None:
     shape = value.shape
     along = check_axis(call, AXIS, axis, None if shape is None else len(shape), VALUE)
     check_positive(call, "ratios", ratios)
@@ -74,7 +74,7 @@ def split(call: Call, value: Tensor, axis: Dim, ratios: Dims) -> list[Shape | No
 
 
 @rule("unstack")
-def unstack(call: Call, value: Tensor, axis: Dim) -> list[Shape | None] | None:
+def unstack(call: RuleCall, value: Tensor, axis: Dim) -> list[Shape | None] | None:
     shape = value.shape
     along = check_axis(call, AXIS, axis, None if shape is None else len(shape), VALUE)
     if shape is None or along is None:
@@ -83,12 +83,12 @@ def unstack(call: Call, value: Tensor, axis: Dim) -> list[Shape | None] | None:
 
 
 @rule("copy_n")
-def copy_n(call: Call, x: Tensor, times: Dim) -> list[Shape | None] | None:
+def copy_n(call: RuleCall, x: Tensor, times: Dim) -> list[Shape | None] | None:
     check_at_least(call, Place("times"), times, 0)
     return None if call.failed else _copies(call, x.shape, times)
 
 
-def _copies(call: Call, shape: Shape | None, count: Dim) -> list[Shape | None] | None:
+def _copies(call: RuleCall, shape: Shape | None, count: Dim) -> list[Shape | None] | None:
     count = simplified(call, count)
     if isinstance(count, int) and count <= MOST_TENSORS:
         return [shape] * count

@@ -5,7 +5,7 @@ from __future__ import annotations
 from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH, UNCLEAR_STANDARD
 from nnef_lsp._dims import UNKNOWN, equal
 from nnef_lsp._ops.checks import check_length, check_positive, listed, match_shapes, simpler, text
-from nnef_lsp._ops.context import Call, Dims, Pairs, rule
+from nnef_lsp._ops.context import Dims, Pairs, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._ops.windows import INPUT, Window, check_window, scale_down, scale_up
@@ -16,7 +16,7 @@ INDEX = Place("index")
 
 @rule("box", "max_pool", "avg_pool", "rms_pool", "argmax_pool")
 def pool(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     size: Dims,
     border: str | None,
@@ -31,14 +31,14 @@ def pool(
 
 
 @rule("max_pool_with_index")
-def max_pool_with_index(call: Call, *arguments: Value) -> Group:
+def max_pool_with_index(call: RuleCall, *arguments: Value) -> Group:
     shape = pool(call, *arguments)
     return Group((shape, shape))
 
 
 @rule("debox")
 def debox(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     size: Dims,
     border: str | None,
@@ -55,7 +55,7 @@ def debox(
 
 @rule("sample")
 def sample(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     index: Tensor,
     size: Dims,
@@ -84,19 +84,19 @@ def sample(
 
 
 @rule("desample")
-def desample(call: Call, input: Tensor, index: Tensor, *attributes: Value) -> Shape | None:
+def desample(call: RuleCall, input: Tensor, index: Tensor, *attributes: Value) -> Shape | None:
     shape = match_shapes(call, [(INPUT, input.shape), (INDEX, index.shape)])
     return debox(call, Tensor(None, shape), *attributes)
 
 
 @rule("local_response_normalization", "local_mean_normalization")
 @rule("local_variance_normalization", "local_contrast_normalization")
-def local_normalization(call: Call, input: Tensor, size: Dims, *constants: Value) -> Shape | None:
+def local_normalization(call: RuleCall, input: Tensor, size: Dims, *constants: Value) -> Shape | None:
     return _check(call, input.shape, Window(size, (), (), ()), None)
 
 
 def _check(
-    call: Call, shape: Shape | None, window: Window, border: str | None, output_shape: Dims = ()
+    call: RuleCall, shape: Shape | None, window: Window, border: str | None, output_shape: Dims = ()
 ) -> Shape | None:
     """The input's shape, whose rank `size` tells if nothing else does. None if the result cannot be worked out."""
     check_positive(call, "size", window.size)

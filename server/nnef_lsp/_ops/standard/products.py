@@ -6,7 +6,7 @@ from nnef_lsp._codes.shapes import SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, equal, product
 from nnef_lsp._ops.broadcasting import Operand, broadcast, warn_of_vectors
 from nnef_lsp._ops.checks import check_rank_at_least, report_ranks, shapes_remark, simpler, text
-from nnef_lsp._ops.context import Call, rule
+from nnef_lsp._ops.context import RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape, Tensor
 
@@ -14,12 +14,14 @@ LEFT, RIGHT, INPUT, FILTER, BIAS = map(Place, ("A", "B", "input", "filter", "bia
 
 
 @rule("matmul")
-def matmul(call: Call, left: Tensor, right: Tensor, flip_left: bool | None, flip_right: bool | None) -> Shape | None:
+def matmul(
+    call: RuleCall, left: Tensor, right: Tensor, flip_left: bool | None, flip_right: bool | None
+) -> Shape | None:
     return _multiply(call, Operand(LEFT, left.shape), Operand(RIGHT, right.shape), flip_left, flip_right)
 
 
 @rule("linear")
-def linear(call: Call, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | None:
+def linear(call: RuleCall, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | None:
     shape = _multiply(call, Operand(INPUT, input.shape), Operand(FILTER, filter.shape), False, True)
     if shape is None or call.failed or bias.shape == ():
         return shape
@@ -31,7 +33,7 @@ def linear(call: Call, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | N
 
 
 def _multiply(
-    call: Call, left: Operand, right: Operand, flip_left: bool | None, flip_right: bool | None
+    call: RuleCall, left: Operand, right: Operand, flip_left: bool | None, flip_right: bool | None
 ) -> Shape | None:
     call.macs = UNKNOWN
     rank = _common_rank(call, left, right)
@@ -63,7 +65,7 @@ def _multiply(
     return shape
 
 
-def _common_rank(call: Call, left: Operand, right: Operand) -> int | None:
+def _common_rank(call: RuleCall, left: Operand, right: Operand) -> int | None:
     if left.shape is not None and right.shape is not None and len(left.shape) != len(right.shape):
         help = "add axes of extent 1 with `unsqueeze`: batch axes of 1 broadcast, but missing ones do not"
         report_ranks(call, left.place, left.shape, right.place, right.shape, help)

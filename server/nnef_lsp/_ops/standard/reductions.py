@@ -5,7 +5,7 @@ from __future__ import annotations
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ops.broadcasting import Operand, broadcast_arguments, warn_of_vectors
 from nnef_lsp._ops.checks import check_axes
-from nnef_lsp._ops.context import Call, Dims, rule
+from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Place
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
@@ -15,7 +15,7 @@ INPUT = Place("input")
 
 @rule("sum_reduce", "mean_reduce", "max_reduce", "min_reduce")
 @rule("argmax_reduce", "argmin_reduce", "all_reduce", "any_reduce")
-def reduce(call: Call, input: Tensor, axes: Dims, *attributes: Value) -> Shape | None:
+def reduce(call: RuleCall, input: Tensor, axes: Dims, *attributes: Value) -> Shape | None:
     shape = input.shape
     valid = check_axes(call, axes, None if shape is None else len(shape), INPUT)
     if shape is None:
@@ -29,20 +29,20 @@ def reduce(call: Call, input: Tensor, axes: Dims, *attributes: Value) -> Shape |
 
 
 @rule("moments")
-def moments(call: Call, input: Tensor, axes: Dims) -> Group:
+def moments(call: RuleCall, input: Tensor, axes: Dims) -> Group:
     shape = reduce(call, input, axes)
     return Group((shape, shape))
 
 
 @rule("softmax", "l1_normalization", "l2_normalization")
-def normalize_along(call: Call, input: Tensor, axes: Dims, *constants: Value) -> Shape | None:
+def normalize_along(call: RuleCall, input: Tensor, axes: Dims, *constants: Value) -> Shape | None:
     check_axes(call, axes, None if input.shape is None else len(input.shape), Place(call.signature.parameters[0].name))
     return input.shape
 
 
 @rule("batch_normalization")
 def batch_normalization(
-    call: Call, input: Tensor, mean: Tensor, variance: Tensor, offset: Tensor, scale: Tensor, epsilon: Value
+    call: RuleCall, input: Tensor, mean: Tensor, variance: Tensor, offset: Tensor, scale: Tensor, epsilon: Value
 ) -> Shape | None:
     statistics = {"mean": mean, "variance": variance, "offset": offset, "scale": scale}
     vectors = [Operand(Place(name), item.shape) for name, item in statistics.items() if len(item.shape or ()) == 1]

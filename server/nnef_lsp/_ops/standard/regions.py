@@ -12,7 +12,7 @@ from nnef_lsp._ops.checks import (
     listed,
     match_extents,
 )
-from nnef_lsp._ops.context import Call, Dims, rule
+from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape, Tensor
 
@@ -20,7 +20,7 @@ ROIS, BATCH_INDEX = Place("rois"), Place("batch_index")
 
 
 @rule("avg_roi_pool", "max_roi_pool")
-def roi_pool(call: Call, input: Tensor, rois: Tensor, batch_index: Tensor, output_size: Dims) -> Shape | None:
+def roi_pool(call: RuleCall, input: Tensor, rois: Tensor, batch_index: Tensor, output_size: Dims) -> Shape | None:
     check_positive(call, "output_size", output_size)
     check_rank_at_least(call, "input", input.shape, 2, "for the batch and the channels")
     if input.shape is not None and len(input.shape) >= 2:
@@ -40,7 +40,7 @@ def roi_pool(call: Call, input: Tensor, rois: Tensor, batch_index: Tensor, outpu
 
 @rule("roi_resample")
 def roi_resample(
-    call: Call, input: Tensor, rois: Tensor, batch_index: Tensor, output_size: Dims, method: str | None
+    call: RuleCall, input: Tensor, rois: Tensor, batch_index: Tensor, output_size: Dims, method: str | None
 ) -> Shape | None:
     check_choice(call, "method", method)
     return roi_pool(call, input, rois, batch_index, output_size)
@@ -48,7 +48,7 @@ def roi_resample(
 
 @rule("avg_roi_align", "max_roi_align")
 def roi_align(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     rois: Tensor,
     batch_index: Tensor,
@@ -64,7 +64,7 @@ def roi_align(
     return shape
 
 
-def _rows(call: Call, place: Place, shape: Shape | None, columns: int, meaning: str) -> Dim:
+def _rows(call: RuleCall, place: Place, shape: Shape | None, columns: int, meaning: str) -> Dim:
     """Demands a matrix of that many columns."""
     if shape is None:
         return UNKNOWN

@@ -5,7 +5,7 @@ from __future__ import annotations
 from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT
 from nnef_lsp._dims import UNKNOWN, divides
 from nnef_lsp._ops.checks import check_choice, check_length, check_positive, check_rank_at_least, quotient, text
-from nnef_lsp._ops.context import Call, Dims, rule
+from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape, Tensor
 
@@ -13,7 +13,7 @@ INPUT = Place("input")
 
 
 @rule("nearest_downsample", "area_downsample")
-def downsample(call: Call, input: Tensor, factor: Dims) -> Shape | None:
+def downsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | None:
     shape, factors = _check(call, input.shape, factor)
     if shape is None:
         return None
@@ -26,7 +26,7 @@ def downsample(call: Call, input: Tensor, factor: Dims) -> Shape | None:
 
 
 @rule("nearest_upsample")
-def nearest_upsample(call: Call, input: Tensor, factor: Dims) -> Shape | None:
+def nearest_upsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | None:
     shape, factors = _check(call, input.shape, factor)
     if shape is None:
         return None
@@ -35,14 +35,14 @@ def nearest_upsample(call: Call, input: Tensor, factor: Dims) -> Shape | None:
 
 @rule("multilinear_upsample")
 def multilinear_upsample(
-    call: Call, input: Tensor, factor: Dims, method: str | None, border: str | None
+    call: RuleCall, input: Tensor, factor: Dims, method: str | None, border: str | None
 ) -> Shape | None:
     check_choice(call, "method", method)
     check_choice(call, "border", border)
     return nearest_upsample(call, input, factor)
 
 
-def _check(call: Call, shape: Shape | None, factor: Dims) -> tuple[Shape | None, Shape]:
+def _check(call: RuleCall, shape: Shape | None, factor: Dims) -> tuple[Shape | None, Shape]:
     """The shape and the factors, each of which tells the length of the other."""
     check_positive(call, "factor", factor)
     check_rank_at_least(call, "input", shape, 2, "for the batch and the channels")

@@ -13,17 +13,18 @@ from nnef_lsp._codes.shapes import (
     UNCLEAR_STANDARD,
 )
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, divides, equal, exact_quotient, product, symbol, symbols_of
-from nnef_lsp._ops.checks import check_at_least, check_axes, check_axis, counted, listed, text
-from nnef_lsp._ops.context import Call, Dims, rule
+from nnef_lsp._ops.checks import check_at_least, check_axes, check_axis, listed, text
+from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.results import simplified
 from nnef_lsp._ops.values import Shape, Tensor
+from nnef_lsp._wording import counted
 
 INPUT, SHAPE = Place("input"), Place("shape")
 
 
 @rule("reshape")
-def reshape(call: Call, input: Tensor, shape: Dims, axis_start: Dim = 0, axis_count: Dim = -1) -> Shape | None:
+def reshape(call: RuleCall, input: Tensor, shape: Dims, axis_start: Dim = 0, axis_count: Dim = -1) -> Shape | None:
     source = input.shape
     _check_new_shape(call, shape)
     _check_range(call, source, axis_start, axis_count)
@@ -54,11 +55,11 @@ def reshape(call: Call, input: Tensor, shape: Dims, axis_start: Dim = 0, axis_co
     return (*source[:axis_start], *target, *source[stop:])
 
 
-def _check_new_shape(call: Call, shape: Dims) -> None:
+def _check_new_shape(call: RuleCall, shape: Dims) -> None:
     free = False
     for index, extent in enumerate(shape or ()):
         if not isinstance(extent, int):
-            check_at_least(call, Place("shape", (index,)), extent, 0 if call.host.dialect == "tract" else 1)
+            check_at_least(call, Place("shape", (index,)), extent, call.host.dialect.least_size)
         elif extent < -1:
             message = f"{extent} is no extent: write a positive one, 0 to copy the input's, or -1 to have it worked out"
             call.report(Fault(INVALID_ARGUMENT, message, Place("shape", (index,))))
@@ -70,7 +71,7 @@ def _check_new_shape(call: Call, shape: Dims) -> None:
             free = True
 
 
-def _check_range(call: Call, source: Shape | None, start: Dim, count: Dim) -> None:
+def _check_range(call: RuleCall, source: Shape | None, start: Dim, count: Dim) -> None:
     rank = None if source is None else len(source)
     if isinstance(count, int) and count < -1:
         message = f"`axis_count` must be at least 0, or -1 for all the remaining axes, but is {count}"
@@ -89,7 +90,7 @@ def _check_range(call: Call, source: Shape | None, start: Dim, count: Dim) -> No
         call.report(Fault(INVALID_AXIS, message, Place("axis_count"), (INPUT,)))
 
 
-def _copied(call: Call, source: Shape, start: int, index: int) -> Dim:
+def _copied(call: RuleCall, source: Shape, start: int, index: int) -> Dim:
     if start + index < len(source):
         return source[start + index]
     message = f"this 0 copies axis {start + index}, which `{{0}}` does not have; it is read as 1, but others fail on it"
@@ -121,7 +122,7 @@ def _describe(source: Shape, start: int, stop: int) -> tuple[str, tuple[Side, ..
     return whole if volume is UNKNOWN else f"{whole}, with {text(volume)} item{'s' * (volume != 1)}", sides
 
 
-def _inferred(call: Call, have: Dim, want: Dim, source: Shape, start: int, stop: int, target: list[Dim]) -> Dim:
+def _inferred(call: RuleCall, have: Dim, want: Dim, source: Shape, start: int, stop: int, target: list[Dim]) -> Dim:
     at = Place("shape", (target.index(-1),))
     if have is UNKNOWN or want is UNKNOWN:
         return UNKNOWN
@@ -140,7 +141,9 @@ def _inferred(call: Call, have: Dim, want: Dim, source: Shape, start: int, stop:
     return have // want
 
 
-def _demand_count(call: Call, have: Dim, want: Dim, source: Shape, start: int, stop: int, target: list[Dim]) -> None:
+def _demand_count(
+    call: RuleCall, have: Dim, want: Dim, source: Shape, start: int, stop: int, target: list[Dim]
+) -> None:
     if have is UNKNOWN or want is UNKNOWN:
         return
     if call.doubts(condition := equal(have, want)):
@@ -151,7 +154,7 @@ def _demand_count(call: Call, have: Dim, want: Dim, source: Shape, start: int, s
         call.demand(condition, Fault(RESHAPE_COUNT, message, SHAPE, (INPUT,), sides), call.proof, compared)
 
 
-def _explain(call: Call, shape: Shape, target: list[Dim], start: int) -> None:
+def _explain(call: RuleCall, shape: Shape, target: list[Dim], start: int) -> None:
     extents = [simplified(call, extent) for extent in target]
     lines = [
         f"- 0 copies axis {start + index} of the input: `{text(extent)}`"
@@ -165,7 +168,7 @@ def _explain(call: Call, shape: Shape, target: list[Dim], start: int) -> None:
 
 
 @rule("squeeze")
-def squeeze(call: Call, input: Tensor, axes: Dims) -> Shape | None:
+def squeeze(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     shape = input.shape
     valid = check_axes(call, axes, None if shape is None else len(shape), INPUT)
     if shape is None or valid is None:
@@ -179,7 +182,7 @@ def squeeze(call: Call, input: Tensor, axes: Dims) -> Shape | None:
 
 
 @rule("unsqueeze")
-def unsqueeze(call: Call, input: Tensor, axes: Dims) -> Shape | None:
+def unsqueeze(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     rank = None if input.shape is None or axes is None else len(input.shape) + len(axes)
     valid = check_axes(call, axes, rank, None)
     if input.shape is None or valid is None:
@@ -191,7 +194,7 @@ def unsqueeze(call: Call, input: Tensor, axes: Dims) -> Shape | None:
 
 
 @rule("transpose")
-def transpose(call: Call, input: Tensor, axes: Dims) -> Shape | None:
+def transpose(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     shape = input.shape
     if axes is None:
         return None if shape is None else (UNKNOWN,) * len(shape)

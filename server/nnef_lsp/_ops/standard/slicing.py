@@ -17,13 +17,13 @@ from nnef_lsp._ops.checks import (
     check_choice,
     check_length,
     check_positive,
-    counted,
     text,
 )
-from nnef_lsp._ops.context import Call, Dims, Pairs, rule
+from nnef_lsp._ops.context import Dims, Pairs, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.results import simplified
 from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._wording import counted
 
 INPUT = Place("input")
 
@@ -32,7 +32,7 @@ TO_THE_END = 2**31 - 1
 
 
 @rule("slice")
-def slice(call: Call, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Shape | None:
+def slice(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Shape | None:
     shape = input.shape
     valid = check_axes(call, axes, None if shape is None else len(shape), INPUT, unique=False)
     check_bounds(call, axes, begin, end, stride)
@@ -60,7 +60,7 @@ def slice(call: Call, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride:
     return tuple(result)
 
 
-def check_bounds(call: Call, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> None:
+def check_bounds(call: RuleCall, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> None:
     """What `begin`, `end` and `stride` must be for any input."""
     for name, items in (("begin", begin), ("end", end), ("stride", stride or None)):
         if axes is not None and items is not None and len(items) != len(axes):
@@ -71,14 +71,14 @@ def check_bounds(call: Call, axes: Dims, begin: Dims, end: Dims, stride: Dims) -
             call.report(Fault(INVALID_ARGUMENT, "a stride cannot be 0", Place("stride", (index,))))
 
 
-def _has_unit_strides(call: Call, stride: Dims) -> bool | None:
+def _has_unit_strides(call: RuleCall, stride: Dims) -> bool | None:
     if stride is None:
         return None
     others = [step for step in stride if step != 1]
     return False if any(isinstance(step, int) for step in others) else None if others else True
 
 
-def _report_zero_ends(call: Call, end: Shape) -> None:
+def _report_zero_ends(call: RuleCall, end: Shape) -> None:
     message = "an `end` of 0 for the end of the axis is deprecated"
     help = f"write the extent or anything larger, such as {TO_THE_END}"
     for index, bound in enumerate(end):
@@ -89,7 +89,7 @@ def _report_zero_ends(call: Call, end: Shape) -> None:
 class _Cut:
     """The slice of one axis."""
 
-    def __init__(self, call: Call, index: int, side: Side, begin: Dim, end: Dim, step: Dim) -> None:
+    def __init__(self, call: RuleCall, index: int, side: Side, begin: Dim, end: Dim, step: Dim) -> None:
         self.call, self.index, self.side = call, index, side
         self.begin, self.end, self.step = begin, end, step
 
@@ -203,7 +203,7 @@ class _Cut:
 
 
 @rule("pad")
-def pad(call: Call, input: Tensor, padding: Pairs, border: str | None, value: Value) -> Shape | None:
+def pad(call: RuleCall, input: Tensor, padding: Pairs, border: str | None, value: Value) -> Shape | None:
     shape = input.shape
     check_choice(call, "border", border)
     if shape is None or padding is None:
@@ -223,7 +223,7 @@ def pad(call: Call, input: Tensor, padding: Pairs, border: str | None, value: Va
 
 
 @rule("tile")
-def tile(call: Call, input: Tensor, repeats: Dims) -> Shape | None:
+def tile(call: RuleCall, input: Tensor, repeats: Dims) -> Shape | None:
     shape = input.shape
     check_positive(call, "repeats", repeats)
     if shape is None or repeats is None:
@@ -234,11 +234,11 @@ def tile(call: Call, input: Tensor, repeats: Dims) -> Shape | None:
 
 
 @rule("gather")
-def gather(call: Call, input: Tensor, indices: Tensor, axis: Dim) -> Shape | None:
+def gather(call: RuleCall, input: Tensor, indices: Tensor, axis: Dim) -> Shape | None:
     shape = input.shape
     along = check_axis(call, Place("axis"), axis, None if shape is None else len(shape), INPUT)
     for item in indices.items or ():
-        if type(item) is int and item < 0 and call.host.dialect != "tract":
+        if type(item) is int and item < 0 and not call.host.dialect.indices_count_from_end:
             message = f"the index {text(item)} is negative, and indices do not count from the end"
             call.report(Fault(INVALID_ARGUMENT, message, Place("indices")))
             break

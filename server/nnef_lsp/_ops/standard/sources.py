@@ -6,23 +6,24 @@ import re
 
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT, INVALID_LABEL
 from nnef_lsp._dims import equal, product
-from nnef_lsp._ops.checks import check_positive, counted, listed, match_shapes, quoted, text
-from nnef_lsp._ops.context import Call, Dims, rule
+from nnef_lsp._ops.checks import check_positive, listed, match_shapes, quoted, text
+from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._wording import counted
 
 _NOT_IN_A_LABEL = re.compile(r"[^A-Za-z0-9_\-./\\]")
 
 
 @rule("external")
-def external(call: Call, shape: Dims) -> Shape | None:
+def external(call: RuleCall, shape: Dims) -> Shape | None:
     help = "for a size that varies, write a sample size and name it in a comment after the `;`, like `#: [N, 3, H, W]`"
     check_positive(call, "shape", shape, help)
     return shape
 
 
 @rule("variable")
-def variable(call: Call, shape: Dims, label: str | None) -> Shape | None:
+def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
     check_positive(call, "shape", shape)
     if label == "":
         call.report(Fault(INVALID_LABEL, "a label cannot be empty", Place("label")))
@@ -34,7 +35,7 @@ def variable(call: Call, shape: Dims, label: str | None) -> Shape | None:
 
 
 @rule("constant")
-def constant(call: Call, shape: Dims, value: tuple[Value, ...] | None) -> Shape | None:
+def constant(call: RuleCall, shape: Dims, value: tuple[Value, ...] | None) -> Shape | None:
     check_positive(call, "shape", shape)
     if shape is not None and value is not None and len(value) != 1 and not call.failed:
         volume = product(shape)
@@ -46,5 +47,5 @@ def constant(call: Call, shape: Dims, value: tuple[Value, ...] | None) -> Shape 
 
 
 @rule("update")
-def update(call: Call, variable: Tensor, value: Tensor) -> Shape | None:
+def update(call: RuleCall, variable: Tensor, value: Tensor) -> Shape | None:
     return match_shapes(call, [(Place("variable"), variable.shape), (Place("value"), value.shape)])

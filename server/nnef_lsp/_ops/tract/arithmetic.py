@@ -29,13 +29,20 @@ from nnef_lsp._dims import (
     unequal,
 )
 from nnef_lsp._dims.conditions import Comparison, Junction
+from nnef_lsp._ops.element_types import (
+    F16,
+    F32,
+    F64,
+    I64,
+    ElementType,
+)
 from nnef_lsp._ops.values import Tensor
 
 Number: TypeAlias = Any
 
 _LARGEST_EXACT_DENOMINATOR = 1024
 """A float such as 0.1 is not the fraction that it looks like, so its product with an extent may round either way."""
-_PACKING = {"f16": "e", "f32": "f"}
+_PACKING = {F16: "e", F32: "f"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,24 +60,24 @@ def converted(facts: Facts, item: Number, target: Tensor) -> Number:
         return item if _is_flag(item) else compared(facts, "ne", item, 0)
     if target.type == "integer":
         whole = int(item) if isinstance(item, bool) else truncated(facts, item)
-        return whole if not isinstance(whole, int) or _fits(whole, target.dtype or "i64") else UNKNOWN
-    if target.type != "scalar" or target.dtype not in (None, "f16", "f32", "f64"):
+        return whole if not isinstance(whole, int) or _fits(whole, target.dtype or I64) else UNKNOWN
+    if target.type != "scalar" or target.dtype not in (None, F16, F32, F64):
         return UNKNOWN
     if isinstance(item, int | float):
         return _rounded(item, target.dtype)
-    return item if isinstance(item, Poly | Ratio) and target.dtype != "f16" else UNKNOWN
+    return item if isinstance(item, Poly | Ratio) and target.dtype != F16 else UNKNOWN
 
 
 def _is_flag(item: Number) -> bool:
     return isinstance(item, bool | Comparison | Junction)
 
 
-def _fits(number: int, dtype: str) -> bool:
-    bits = int(dtype[1:]) if dtype[1:].isdigit() else 64
-    return 0 <= number < 1 << bits if dtype[0] == "u" else -(1 << bits - 1) <= number < 1 << bits - 1
+def _fits(number: int, dtype: ElementType) -> bool:
+    bits = 8 * (dtype.size or 8)
+    return 0 <= number < 1 << bits if dtype.name.startswith("u") else -(1 << bits - 1) <= number < 1 << bits - 1
 
 
-def _rounded(number: float, dtype: str | None) -> Number:
+def _rounded(number: float, dtype: ElementType | None) -> Number:
     try:
         if dtype in _PACKING:
             (number,) = struct.unpack(_PACKING[dtype], struct.pack(_PACKING[dtype], float(number)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT, INVALID_ARGUMENT
 from nnef_lsp._dims import UNKNOWN, Dim, divides, product
 from nnef_lsp._ops.checks import check_at_least, check_length, match_extents, report_ranks, text
-from nnef_lsp._ops.context import Call, Dims, tract_rule
+from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.tract.element_types import like, named_type
 from nnef_lsp._ops.tract.operands import (
@@ -25,7 +25,7 @@ from nnef_lsp._syntax.tree import Group
 QUERIES, KEYS, VALUES = Place("q"), Place("k"), Place("v")
 
 
-def _attend(call: Call, q: Tensor, k: Tensor, v: Tensor) -> tuple[Shape, Dim] | None:
+def _attend(call: RuleCall, q: Tensor, k: Tensor, v: Tensor) -> tuple[Shape, Dim] | None:
     """The shape of the result, and the number of keys."""
     call.macs = UNKNOWN
     check_rank(call, "q", q.shape, (3, 4), "[batch, heads, queries, depth], with or without the heads")
@@ -57,7 +57,7 @@ def _attend(call: Call, q: Tensor, k: Tensor, v: Tensor) -> tuple[Shape, Dim] | 
 
 @tract_rule("tract_transformers_sdpa")
 def sdpa(
-    call: Call,
+    call: RuleCall,
     q: Tensor,
     k: Tensor,
     v: Tensor,
@@ -81,7 +81,7 @@ def sdpa(
 
 
 @tract_rule("tract_transformers_window_kv_sdpa", "tract_transformers_quantized_kv_sdpa")
-def cached_sdpa(call: Call, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *attributes: Value) -> Tensor:
+def cached_sdpa(call: RuleCall, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *attributes: Value) -> Tensor:
     """The cost stays unknown: it depends on how full the cache is."""
     axis_of(call, k, axis, KEYS)
     _attend(call, q, k, v)
@@ -89,13 +89,13 @@ def cached_sdpa(call: Call, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *attribu
 
 
 @tract_rule("tract_transformers_scaled_masked_softmax")
-def scaled_masked_softmax(call: Call, input: Tensor, mask: Tensor, *attributes: Value) -> Tensor:
+def scaled_masked_softmax(call: RuleCall, input: Tensor, mask: Tensor, *attributes: Value) -> Tensor:
     demand_stretch(call, "mask", mask.shape, input.shape, "the scores")
     return like(input, input.shape)
 
 
 @tract_rule("tract_transformers_apply_rope")
-def apply_rope(call: Call, input: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+def apply_rope(call: RuleCall, input: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     depth = extent_of(input.shape, -1)
     if input.shape and call.doubts(condition := divides(2, depth)):
         message = f"the last axis of `{{0}}` is cut into halves, so it must be even, but is {text(depth)}"
@@ -107,7 +107,7 @@ def apply_rope(call: Call, input: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
 
 
 @tract_rule("tract_transformers_dyn_kv_cache", "tract_transformers_quantized_dyn_kv_cache")
-def kv_cache(call: Call, input: Tensor, name: Value, axis: Dim, *rest: Value) -> Tensor:
+def kv_cache(call: RuleCall, input: Tensor, name: Value, axis: Dim, *rest: Value) -> Tensor:
     datum_type: str | None = rest[-3]
     past: Dims = rest[-2]
     new: Dims = rest[-1]
@@ -130,14 +130,14 @@ def kv_cache(call: Call, input: Tensor, name: Value, axis: Dim, *rest: Value) ->
 
 
 @tract_rule("tract_transformers_causal_conv1d_update", "tract_qwen35_causal_conv1d_update")
-def causal_conv1d_update(call: Call, input: Tensor, weight: Tensor, state: Tensor) -> Group:
+def causal_conv1d_update(call: RuleCall, input: Tensor, weight: Tensor, state: Tensor) -> Group:
     call.macs = UNKNOWN if input.shape is None else product((*input.shape, extent_of(weight.shape, -1)))
     return Group((like(input, input.shape), like(state, state.shape)))
 
 
 @tract_rule("tract_transformers_gdn_recurrent", "tract_qwen35_gdn_recurrent")
 def gdn_recurrent(
-    call: Call, query: Tensor, key: Tensor, value: Tensor, decay: Value, beta: Value, state: Tensor
+    call: RuleCall, query: Tensor, key: Tensor, value: Tensor, decay: Value, beta: Value, state: Tensor
 ) -> Group:
     if query.shape is not None:
         demand_shape(call, "key", key.shape, query.shape, "like the query")
@@ -145,7 +145,7 @@ def gdn_recurrent(
 
 
 @tract_rule("tract_moe_ffn")
-def moe_ffn(call: Call, x: Tensor, wg: Tensor, w1: Tensor, w2: Tensor, w3: Tensor | None, *rest: Value) -> Tensor:
+def moe_ffn(call: RuleCall, x: Tensor, wg: Tensor, w1: Tensor, w2: Tensor, w3: Tensor | None, *rest: Value) -> Tensor:
     chosen: Dim = rest[4]
     check_at_least(call, Place("k"), chosen, 1)
     depth, experts = extent_of(x.shape, -1), extent_of(wg.shape, -2)

@@ -7,18 +7,22 @@ import re
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT
 from nnef_lsp._codes.tract import MIXED_ELEMENT_TYPES
 from nnef_lsp._ops.checks import quoted
-from nnef_lsp._ops.context import Call
+from nnef_lsp._ops.context import RuleCall
 from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.element_types import (
+    ELEMENT_TYPES,
+    FLOATS,
+    INTEGERS,
+    TDIM,
+    ElementType,
+    Quantisation,
+)
 from nnef_lsp._ops.values import Item, Shape, Tensor
 
-FLOATS = ("f16", "f32", "f64")
-INTEGERS = ("u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "tdim")
-"""Like `FLOATS`, in the order in which one gives way to the next."""
-
-_KINDS = {**dict.fromkeys(FLOATS, "scalar"), **dict.fromkeys(INTEGERS, "integer")}
-_KINDS |= {"bool": "logical", "string": "string", "blob": "string"}
-_SPELLINGS = {spelling: dtype for dtype in _KINDS for spelling in (dtype, dtype.capitalize())} | {"TDim": "tdim"}
-_QUANTISED = re.compile(r"Q(U8|I8|I32)\(.*\)")
+_SPELLINGS = {spelling: each for name, each in ELEMENT_TYPES.items() for spelling in (name, name.capitalize())}
+_SPELLINGS["TDim"] = TDIM
+_QUANTISED = re.compile(r"Q(U8|I8|I32)\((.*)\)")
+_ZERO_AND_SCALE = re.compile(r"Z:(-?\d{1,20}) S:(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 _COMPLEX = re.compile(r"[Cc]omplex[IFif](16|32|64)")
 _OTHER_NAMES = {
     "float": "f32",
@@ -39,23 +43,25 @@ _OTHER_NAMES = {
 }
 
 
-def of_type(dtype: str, shape: Shape | None, items: tuple[Item, ...] | None = None) -> Tensor:
-    return Tensor(_KINDS[dtype], shape, dtype, items)
+def of_type(dtype: ElementType, shape: Shape | None, items: tuple[Item, ...] | None = None) -> Tensor:
+    return Tensor(dtype.kind, shape, dtype, items)
 
 
 def like(tensor: Tensor, shape: Shape | None, items: tuple[Item, ...] | None = None) -> Tensor:
     return Tensor(tensor.type, shape, tensor.dtype, items)
 
 
-def named_type(call: Call, parameter: str, written: str | None, shape: Shape | None) -> Tensor:
+def named_type(call: RuleCall, parameter: str, written: str | None, shape: Shape | None) -> Tensor:
     """A tensor of the type that an attribute names. A quantised one stands for real numbers, stored as integers."""
     if written in _SPELLINGS:
         return of_type(_SPELLINGS[written], shape)
     if written and (quantised := _QUANTISED.fullmatch(written)):
-        return Tensor("scalar", shape, quantised[1].lower())
+        stored, numbers = ELEMENT_TYPES[quantised[1].lower()], _ZERO_AND_SCALE.fullmatch(quantised[2])
+        quantisation = Quantisation(int(numbers[1]), float(numbers[2])) if numbers else None
+        return Tensor("scalar", shape, stored.quantised(quantisation) if quantisation else stored)
     if written is not None and not _COMPLEX.fullmatch(written):
-        near = _SPELLINGS.get(written.lower()) or _OTHER_NAMES.get(written.lower())
-        help = f"did you mean '{near}'?" if near else f"the types are {', '.join(_KINDS)}"
+        near = written.lower() if written.lower() in ELEMENT_TYPES else _OTHER_NAMES.get(written.lower())
+        help = f"did you mean '{near}'?" if near else f"the types are {', '.join(ELEMENT_TYPES)}"
         message = f"tract has no element type {quoted(written)}"
         call.report(Fault(INVALID_ARGUMENT, message, Place(parameter), help=help, replacement=near and f"'{near}'"))
     return Tensor("scalar", shape)
@@ -66,7 +72,7 @@ def operating_type(left: Tensor, right: Tensor) -> Tensor:
     if left.dtype == right.dtype and left.type == right.type:
         return left
     for operand in (left, right):
-        if operand.dtype == "tdim":
+        if operand.dtype == TDIM:
             return operand
     for operand, other in ((left, right), (right, left)):
         if operand.items is not None and len(operand.items) == 1:
@@ -80,10 +86,10 @@ def operating_type(left: Tensor, right: Tensor) -> Tensor:
     return right if left.items is not None else left
 
 
-def check_mixing(call: Call, first: tuple[str, Tensor], second: tuple[str, Tensor]) -> None:
+def check_mixing(call: RuleCall, first: tuple[str, Tensor], second: tuple[str, Tensor]) -> None:
     """Takes two parameters, each with its argument."""
     for (whole_name, whole), (real_name, real) in ((first, second), (second, first)):
-        if whole.dtype == "tdim" and real.dtype in FLOATS:
+        if whole.dtype == TDIM and real.dtype in FLOATS:
             number = whole.items[0] if whole.shape == () and whole.items else None
             help = f"convert it with `tract_core_cast(..., to = '{real.dtype}')`"
             if isinstance(number, int):

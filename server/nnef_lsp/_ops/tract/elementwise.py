@@ -7,8 +7,13 @@ from nnef_lsp._dims import UNKNOWN, Condition, negate
 from nnef_lsp._dims.conditions import Comparison
 from nnef_lsp._ops.broadcasting import broadcast_arguments
 from nnef_lsp._ops.checks import match_shapes
-from nnef_lsp._ops.context import Call, tract_rule
+from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.element_types import (
+    BOOL,
+    I32,
+    TDIM,
+)
 from nnef_lsp._ops.tract.arithmetic import COMPARISONS, UNARY, Number, chosen, combined, converted
 from nnef_lsp._ops.tract.element_types import check_mixing, like, of_type, operating_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item, small, spread
@@ -22,7 +27,7 @@ _SHORTEST_TABLE = 16
 @tract_rule("neg", "abs", "sign", "floor", "ceil", "round", "not", "sqrt", "square", "recip", positional=True)
 @tract_rule("tract_core_round_even", positional=True)
 @tract_rule("copy", "sqr", "rcp")
-def unary(call: Call, x: Tensor) -> Tensor:
+def unary(call: RuleCall, x: Tensor) -> Tensor:
     if x.items is None or x.type == "string":
         return x if call.signature.name == "copy" else like(x, x.shape)
     facts, function = call.host.facts, UNARY[call.signature.name]
@@ -34,28 +39,28 @@ def unary(call: Call, x: Tensor) -> Tensor:
 @tract_rule("tract_transformers_silu", "tract_onnx_erf", positional=True)
 @tract_rule(*(f"tract_core_{name}" for name in _TRIGONOMETRY), positional=True)
 @tract_rule("tract_core_gelu_approx", "tract_transformers_gelu_approx", "tract_core_pow_const")
-def same_shape(call: Call, x: Tensor, *attributes: Value) -> Tensor:
+def same_shape(call: RuleCall, x: Tensor, *attributes: Value) -> Tensor:
     return like(x, x.shape)
 
 
 @tract_rule("tract_core_is_nan", "tract_onnx_is_nan", positional=True)
 @tract_rule("tract_core_is_inf", "tract_onnx_isinf")
-def classify(call: Call, x: Tensor, *attributes: Value) -> Tensor:
-    return of_type("bool", x.shape)
+def classify(call: RuleCall, x: Tensor, *attributes: Value) -> Tensor:
+    return of_type(BOOL, x.shape)
 
 
 @tract_rule("add", "sub", "mul", "div", "pow", "min", "max", *_GIVING_FLAGS, positional=True)
 @tract_rule("tract_core_bitand", "tract_core_bitor", "tract_core_bitxor", "tract_shl", "tract_shr", positional=True)
-def binary(call: Call, x: Tensor, y: Tensor) -> Tensor:
+def binary(call: RuleCall, x: Tensor, y: Tensor) -> Tensor:
     name = call.signature.name
     if x.dtype != y.dtype and name != "pow":
         check_mixing(call, ("x", x), ("y", y))
     return _combine(call, name, x, y, broadcast_arguments(call, x, y))
 
 
-def _combine(call: Call, name: str, x: Tensor, y: Tensor, shape: Shape | None) -> Tensor:
-    working = x if name == "pow" and y.dtype == "tdim" else operating_type(x, y)
-    result = of_type("bool", shape) if name in _GIVING_FLAGS else like(working, shape)
+def _combine(call: RuleCall, name: str, x: Tensor, y: Tensor, shape: Shape | None) -> Tensor:
+    working = x if name == "pow" and y.dtype == TDIM else operating_type(x, y)
+    result = of_type(BOOL, shape) if name in _GIVING_FLAGS else like(working, shape)
     if x.progression or y.progression:
         return _move_range(name, x, y, result)
     if x.items is None or y.items is None or (followed := small(shape)) is None:
@@ -80,7 +85,7 @@ def _move_range(name: str, x: Tensor, y: Tensor, result: Tensor) -> Tensor:
 
 
 @tract_rule("clamp")
-def clamp(call: Call, x: Tensor, a: Tensor, b: Tensor) -> Tensor:
+def clamp(call: RuleCall, x: Tensor, a: Tensor, b: Tensor) -> Tensor:
     check_mixing(call, ("x", x), ("a", a))
     if not call.failed:
         check_mixing(call, ("x", x), ("b", b))
@@ -89,22 +94,22 @@ def clamp(call: Call, x: Tensor, a: Tensor, b: Tensor) -> Tensor:
 
 
 @tract_rule("select")
-def select(call: Call, condition: Tensor, if_true: Tensor, if_false: Tensor) -> Tensor:
+def select(call: RuleCall, condition: Tensor, if_true: Tensor, if_false: Tensor) -> Tensor:
     check_mixing(call, ("true_value", if_true), ("false_value", if_false))
     shape = broadcast_arguments(call, condition, if_true, if_false)
     model = if_false if if_true.dtype is None and if_false.dtype else if_true
     if condition.items is None or (followed := small(shape)) is None:
         return like(model, shape)
     columns = zip(*(spread(operand, followed) for operand in (condition, if_true, if_false)), strict=True)
-    pick = _choose_offset if shape == () and model.dtype == "tdim" else _choose
+    pick = _choose_offset if shape == () and model.dtype == TDIM else _choose
     return filled(model, shape, [converted(call.host.facts, pick(call, *column), model) for column in columns])
 
 
-def _choose(call: Call, condition: Number, if_true: Number, if_false: Number) -> Number:
+def _choose(call: RuleCall, condition: Number, if_true: Number, if_false: Number) -> Number:
     return chosen(call.host.facts, condition, if_true, if_false)
 
 
-def _choose_offset(call: Call, condition: Number, if_true: Number, if_false: Number) -> Number:
+def _choose_offset(call: RuleCall, condition: Number, if_true: Number, if_false: Number) -> Number:
     """Exporters add `select(index >= 0, 0, extent)` to a bound. A symbolic one is demanded to keep its sign."""
     exact = _choose(call, condition, if_true, if_false)
     if exact is not UNKNOWN or if_true != 0 or not isinstance(condition, Comparison) or condition.relation != ">=":
@@ -121,15 +126,15 @@ def _choose_offset(call: Call, condition: Number, if_true: Number, if_false: Num
 
 
 @tract_rule("tract_core_clamped_swiglu")
-def clamped_swiglu(call: Call, gate: Tensor, up: Tensor, *constants: Value) -> Shape | None:
+def clamped_swiglu(call: RuleCall, gate: Tensor, up: Tensor, *constants: Value) -> Shape | None:
     return match_shapes(call, [(Place("gate"), gate.shape), (Place("up"), up.shape)])
 
 
 @tract_rule("tract_onnx_ml_direct_lookup")
-def direct_lookup(call: Call, input: Tensor, values: Tensor, fallback: Tensor) -> Tensor:
+def direct_lookup(call: RuleCall, input: Tensor, values: Tensor, fallback: Tensor) -> Tensor:
     return like(values, input.shape)
 
 
 @tract_rule("tract_onnx_ml_reverse_lookup")
-def reverse_lookup(call: Call, input: Tensor, keys: Tensor, fallback: Value) -> Tensor:
-    return of_type("i32", input.shape)
+def reverse_lookup(call: RuleCall, input: Tensor, keys: Tensor, fallback: Value) -> Tensor:
+    return of_type(I32, input.shape)

@@ -15,8 +15,12 @@ from nnef_lsp._ops.checks import (
     report_ranks,
     text,
 )
-from nnef_lsp._ops.context import Call, tract_rule
+from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.element_types import (
+    F32,
+    I64,
+)
 from nnef_lsp._ops.standard import slicing
 from nnef_lsp._ops.tract.arithmetic import Number
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
@@ -29,7 +33,7 @@ INDICES = Place("indices")
 
 
 @tract_rule("tract_core_gather")
-def gather(call: Call, input: Tensor, indices: Tensor, axis: Dim, datum_type: str | None) -> Tensor:
+def gather(call: RuleCall, input: Tensor, indices: Tensor, axis: Dim, datum_type: str | None) -> Tensor:
     shape = slicing.gather(call, input, indices, axis)
     model = input if datum_type is None else named_type(call, "datum_type", datum_type, None)
     if call.failed or shape is None or indices.items is None or not isinstance(axis, int):
@@ -39,7 +43,7 @@ def gather(call: Call, input: Tensor, indices: Tensor, axis: Dim, datum_type: st
     return filled(model, shape, None if call.failed or small(shape) is None else _gathered(input, axis, places))
 
 
-def _position(call: Call, index: Dim, side: Side) -> Dim:
+def _position(call: RuleCall, index: Dim, side: Side) -> Dim:
     if isinstance(index, int) and isinstance(side.extent, int) and not -side.extent <= index < side.extent:
         if not call.failed:
             message = f"the index {text(index)} is outside axis {side.axis} of `{{0}}`, which is {side.extent}"
@@ -57,19 +61,19 @@ def _gathered(input: Tensor, axis: int, places: list[Dim]) -> list[Number] | Non
     return picked(input.items, source, [numbers if other == axis else range(n) for other, n in enumerate(source)])
 
 
-def _check_same_rank(call: Call, input: Tensor, indices: Tensor) -> None:
+def _check_same_rank(call: RuleCall, input: Tensor, indices: Tensor) -> None:
     if input.shape is not None and indices.shape is not None and len(input.shape) != len(indices.shape):
         report_ranks(call, INPUT, input.shape, INDICES, indices.shape)
 
 
 @tract_rule("tract_core_gather_elements")
-def gather_elements(call: Call, input: Tensor, indices: Tensor, axis: Dim) -> Tensor:
+def gather_elements(call: RuleCall, input: Tensor, indices: Tensor, axis: Dim) -> Tensor:
     axis_of(call, input, axis)
     _check_same_rank(call, input, indices)
     return like(input, indices.shape)
 
 
-def _addressed(call: Call, input: Tensor, indices: Tensor, batch_dims: Dim) -> Shape | None:
+def _addressed(call: RuleCall, input: Tensor, indices: Tensor, batch_dims: Dim) -> Shape | None:
     """The shape of the slices that coordinates pick."""
     check_rank_at_least(call, "indices", indices.shape, 1, "for the coordinates")
     depth = extent_of(indices.shape, -1)
@@ -85,14 +89,14 @@ def _addressed(call: Call, input: Tensor, indices: Tensor, batch_dims: Dim) -> S
 
 
 @tract_rule("tract_core_gather_nd")
-def gather_nd(call: Call, input: Tensor, indices: Tensor, batch_dims: Dim) -> Tensor:
+def gather_nd(call: RuleCall, input: Tensor, indices: Tensor, batch_dims: Dim) -> Tensor:
     check_at_least(call, Place("batch_dims"), batch_dims, 0)
     return like(input, None if call.failed else _addressed(call, input, indices, batch_dims))
 
 
 @tract_rule("tract_core_scatter_elements")
 def scatter_elements(
-    call: Call, input: Tensor, indices: Tensor, updates: Tensor, axis: Dim, reduction: str | None
+    call: RuleCall, input: Tensor, indices: Tensor, updates: Tensor, axis: Dim, reduction: str | None
 ) -> Tensor:
     axis_of(call, input, axis)
     check_choice(call, "reduction", reduction)
@@ -104,7 +108,7 @@ def scatter_elements(
 
 
 @tract_rule("tract_core_scatter_nd")
-def scatter_nd(call: Call, input: Tensor, indices: Tensor, updates: Tensor, reduction: str | None) -> Tensor:
+def scatter_nd(call: RuleCall, input: Tensor, indices: Tensor, updates: Tensor, reduction: str | None) -> Tensor:
     check_choice(call, "reduction", reduction)
     if (wanted := _addressed(call, input, indices, 0)) is not None:
         demand_shape(call, "updates", updates.shape, wanted, "like the slices that the indices address")
@@ -112,13 +116,13 @@ def scatter_nd(call: Call, input: Tensor, indices: Tensor, updates: Tensor, redu
 
 
 @tract_rule("tract_core_trilu")
-def trilu(call: Call, input: Tensor, k: Tensor, upper: bool | None) -> Tensor:
+def trilu(call: RuleCall, input: Tensor, k: Tensor, upper: bool | None) -> Tensor:
     check_rank_at_least(call, "input", input.shape, 2, "for the rows and the columns")
     return like(input, input.shape)
 
 
 @tract_rule("tract_core_topk")
-def topk(call: Call, input: Tensor, k: Tensor, axis: Dim, largest: bool | None) -> Group:
+def topk(call: RuleCall, input: Tensor, k: Tensor, axis: Dim, largest: bool | None) -> Group:
     along, count = axis_of(call, input, axis), as_extent(only_item(k))
     check_at_least(call, Place("k"), count, 0)
     extent = extent_of(input.shape, along)
@@ -128,29 +132,29 @@ def topk(call: Call, input: Tensor, k: Tensor, axis: Dim, largest: bool | None) 
         fault = Fault(EXTENT_TOO_SMALL, message, Place("k"), (INPUT,), (Side(INPUT, along, extent),), "warning")
         call.demand(enough, fault, "size", (extent, count))
     shape = with_extent(input.shape, along, count)
-    return Group((like(input, shape), of_type("i64", shape)))
+    return Group((like(input, shape), of_type(I64, shape)))
 
 
 @tract_rule("tract_core_one_hot")
-def one_hot(call: Call, input: Tensor, axis: Dim, dim: Dim, *values: Value) -> Tensor:
+def one_hot(call: RuleCall, input: Tensor, axis: Dim, dim: Dim, *values: Value) -> Tensor:
     shape = input.shape
     along = check_axis(call, AXIS, axis, None if shape is None else len(shape) + 1, None)
     check_at_least(call, Place("dim"), dim, 0)
     if shape is None:
-        return of_type("f32", None)
-    return of_type("f32", (UNKNOWN,) * (len(shape) + 1) if along is None else (*shape[:along], dim, *shape[along:]))
+        return of_type(F32, None)
+    return of_type(F32, (UNKNOWN,) * (len(shape) + 1) if along is None else (*shape[:along], dim, *shape[along:]))
 
 
 @tract_rule("tract_onnx_non_zero")
-def non_zero(call: Call, input: Tensor, count_symbol: str | None) -> Tensor:
+def non_zero(call: RuleCall, input: Tensor, count_symbol: str | None) -> Tensor:
     count = symbol(count_symbol) if count_symbol and count_symbol.isidentifier() else UNKNOWN
-    return of_type("i64", (UNKNOWN if input.shape is None else len(input.shape), count))
+    return of_type(I64, (UNKNOWN if input.shape is None else len(input.shape), count))
 
 
 @tract_rule("tract_onnx_non_max_suppression")
-def non_max_suppression(call: Call, boxes: Tensor, scores: Tensor, *limits: Value) -> Tensor:
+def non_max_suppression(call: RuleCall, boxes: Tensor, scores: Tensor, *limits: Value) -> Tensor:
     check_rank(call, "scores", scores.shape, (3,), "[batch, classes, boxes]")
     if not call.failed:
         wanted = (extent_of(scores.shape, 0), extent_of(scores.shape, 2), 4)
         demand_shape(call, "boxes", boxes.shape, wanted, "for four numbers to each box that has a score")
-    return of_type("i64", (UNKNOWN, 3))
+    return of_type(I64, (UNKNOWN, 3))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from nnef_lsp._codes.tract import REFUSED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Dim, Poly
 from nnef_lsp._ops.checks import check_axis, check_length
-from nnef_lsp._ops.context import Call, Dims, Pairs, tract_rule
+from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.standard import joining, reshaping, slicing
 from nnef_lsp._ops.tract.arithmetic import Number, converted
@@ -21,17 +21,17 @@ from nnef_lsp._ops.values import UNKNOWN_TENSOR, Shape, Tensor, Value
 
 
 @tract_rule("reshape")
-def reshape(call: Call, input: Tensor, shape: Dims, axis_start: Dim, axis_count: Dim) -> Tensor:
+def reshape(call: RuleCall, input: Tensor, shape: Dims, axis_start: Dim, axis_count: Dim) -> Tensor:
     return reshaped(input, reshaping.reshape(call, input, shape, axis_start, axis_count))
 
 
 @tract_rule("squeeze")
-def squeeze(call: Call, input: Tensor, axes: Dims) -> Tensor:
+def squeeze(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
     return reshaped(input, reshaping.squeeze(call, input, axes))
 
 
 @tract_rule("unsqueeze")
-def unsqueeze(call: Call, input: Tensor, axes: Dims) -> Tensor:
+def unsqueeze(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
     """tract inserts the axes one by one, in ascending order, so one may be listed twice."""
     numbers = sorted((axis, index) for index, axis in enumerate(axes or ()) if isinstance(axis, int))
     if input.shape is None or axes is None or len(numbers) < len(axes):
@@ -46,7 +46,7 @@ def unsqueeze(call: Call, input: Tensor, axes: Dims) -> Tensor:
 
 
 @tract_rule("transpose")
-def transpose(call: Call, input: Tensor, axes: Dims) -> Tensor:
+def transpose(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
     # tract makes only the moves that are needed, so it never notices last axes that stay in place and do not exist.
     while axes and input.shape is not None and len(axes) > len(input.shape) and axes[-1] == len(axes) - 1:
         axes = axes[:-1]
@@ -67,16 +67,16 @@ def _all_numbers(values: Dims) -> tuple[int, ...] | None:
 
 
 @tract_rule("concat")
-def concat(call: Call, values: tuple[Tensor, ...] | None, axis: Dim) -> Tensor:
+def concat(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Tensor:
     return _joined(call, values or (), axis, joining.concat(call, values, axis))
 
 
 @tract_rule("stack")
-def stack(call: Call, values: tuple[Tensor, ...] | None, axis: Dim) -> Tensor:
+def stack(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Tensor:
     return _joined(call, values or (), axis, joining.stack(call, values, axis))
 
 
-def _joined(call: Call, values: Sequence[Tensor], axis: Dim, shape: Shape | None) -> Tensor:
+def _joined(call: RuleCall, values: Sequence[Tensor], axis: Dim, shape: Shape | None) -> Tensor:
     """The result has the type of the first tensor."""
     model = values[0] if values else UNKNOWN_TENSOR
     if call.failed or all(value.items is None for value in values) or not isinstance(axis, int):
@@ -96,7 +96,7 @@ def _joined(call: Call, values: Sequence[Tensor], axis: Dim, shape: Shape | None
 
 
 @tract_rule("unstack")
-def unstack(call: Call, value: Tensor, axis: Dim) -> Sequence[Tensor | Shape | None] | None:
+def unstack(call: RuleCall, value: Tensor, axis: Dim) -> Sequence[Tensor | Shape | None] | None:
     shapes, source = joining.unstack(call, value, axis), listed_shape(value)
     if shapes is None or source is None or value.items is None or not isinstance(axis, int):
         return shapes
@@ -108,7 +108,7 @@ def unstack(call: Call, value: Tensor, axis: Dim) -> Sequence[Tensor | Shape | N
 
 
 @tract_rule("tile")
-def tile(call: Call, input: Tensor, repeats: Dims) -> Tensor:
+def tile(call: RuleCall, input: Tensor, repeats: Dims) -> Tensor:
     check_extents(call, "repeats", repeats)
     if input.shape is None or repeats is None:
         known = input.shape if repeats is None else repeats
@@ -120,7 +120,7 @@ def tile(call: Call, input: Tensor, repeats: Dims) -> Tensor:
 
 
 @tract_rule("tract_core_broadcast")
-def broadcast(call: Call, input: Tensor, shape: Dims) -> Tensor:
+def broadcast(call: RuleCall, input: Tensor, shape: Dims) -> Tensor:
     check_extents(call, "shape", shape)
     demand_stretch(call, "input", input.shape, shape, "`shape`")
     if input.shape is None or shape is None or call.failed:
@@ -129,7 +129,7 @@ def broadcast(call: Call, input: Tensor, shape: Dims) -> Tensor:
 
 
 @tract_rule("pad")
-def pad(call: Call, input: Tensor, padding: Pairs, border: str | None, value: Value) -> Tensor:
+def pad(call: RuleCall, input: Tensor, padding: Pairs, border: str | None, value: Value) -> Tensor:
     for axis, pair in enumerate(padding or ()):
         if not call.failed and any(isinstance(amount, Poly) for amount in pair):
             message, help = (

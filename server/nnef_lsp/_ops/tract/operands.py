@@ -7,14 +7,14 @@ from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, equal
 from nnef_lsp._ops.broadcasting import is_one
 from nnef_lsp._ops.checks import check_axis, listed, text
-from nnef_lsp._ops.context import Call
+from nnef_lsp._ops.context import RuleCall
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape, Tensor
 
 INPUT, AXIS = Place("input"), Place("axis")
 
 
-def axis_of(call: Call, tensor: Tensor, axis: Dim, of: Place = INPUT) -> int | None:
+def axis_of(call: RuleCall, tensor: Tensor, axis: Dim, of: Place = INPUT) -> int | None:
     """The argument `axis`, if it is known and valid."""
     return check_axis(call, AXIS, axis, None if tensor.shape is None else len(tensor.shape), of)
 
@@ -29,13 +29,13 @@ def with_extent(shape: Shape | None, axis: int | None, extent: Dim) -> Shape | N
     return (UNKNOWN,) * len(shape) if axis is None else (*shape[:axis], extent, *shape[axis + 1 :])
 
 
-def check_rank(call: Call, parameter: str, shape: Shape | None, ranks: tuple[int, ...], layout: str) -> None:
+def check_rank(call: RuleCall, parameter: str, shape: Shape | None, ranks: tuple[int, ...], layout: str) -> None:
     if shape is not None and len(shape) not in ranks:
         message = f"`{{0}}` must be {layout}, but its shape is {listed(shape)}"
         call.report(Fault(RANK_MISMATCH, message, Place(parameter), (Place(parameter),)))
 
 
-def demand_extent(call: Call, parameter: str, shape: Shape | None, axis: int, wanted: Dim, reason: str) -> None:
+def demand_extent(call: RuleCall, parameter: str, shape: Shape | None, axis: int, wanted: Dim, reason: str) -> None:
     """A negative axis counts from the end."""
     extent = extent_of(shape, axis)
     if shape and not call.failed and call.doubts(condition := equal(extent, wanted)):
@@ -45,14 +45,19 @@ def demand_extent(call: Call, parameter: str, shape: Shape | None, axis: int, wa
         call.demand(condition, fault, "fit", (extent, wanted))
 
 
-def demand_shape(call: Call, parameter: str, shape: Shape | None, wanted: Shape, reason: str) -> None:
+def demand_shape(call: RuleCall, parameter: str, shape: Shape | None, wanted: Shape, reason: str) -> None:
     check_rank(call, parameter, shape, (len(wanted),), f"{listed(wanted)}, {reason}")
     for axis, extent in enumerate(wanted):
         demand_extent(call, parameter, shape, axis, extent, f"{reason} ({listed(wanted)})")
 
 
 def demand_stretch(
-    call: Call, parameter: str, shape: Shape | None, target: Shape | None, title: str, severity: Severity | None = None
+    call: RuleCall,
+    parameter: str,
+    shape: Shape | None,
+    target: Shape | None,
+    title: str,
+    severity: Severity | None = None,
 ) -> None:
     """Demands that a tensor broadcasts to a shape when their last axes line up. `title` names that shape."""
     if shape is None or target is None or call.failed:

@@ -9,12 +9,13 @@ from nnef_lsp._codes.shapes import INVALID_ARGUMENT
 from nnef_lsp._codes.tract import INVALID_EINSUM
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, product
 from nnef_lsp._ops.broadcasting import is_one
-from nnef_lsp._ops.checks import check_axes, counted, listed, match_extents, quoted, report_ranks
-from nnef_lsp._ops.context import Call, Dims, tract_rule
+from nnef_lsp._ops.checks import check_axes, listed, match_extents, quoted, report_ranks
+from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.standard import products
-from nnef_lsp._ops.tract.element_types import FLOATS, INTEGERS, like, named_type
+from nnef_lsp._ops.tract.element_types import like, named_type
 from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._wording import counted
 
 EXPR = Place("expr")
 _QUANTISATION = ("bias", "a0", "a_scale", "b0", "b_scale", "c0", "c_scale")
@@ -30,7 +31,7 @@ def split_einsum(expr: str) -> tuple[list[str], str]:
 
 @tract_rule("tract_core_einsum", "tract_onnx_einsum")
 def einsum(
-    call: Call, inputs: tuple[Tensor, ...] | None, expr: str | None, acc: str | None = None, output: Value = None
+    call: RuleCall, inputs: tuple[Tensor, ...] | None, expr: str | None, acc: str | None = None, output: Value = None
 ) -> Tensor | Shape | None:
     shape = _einsum(call, inputs, (), expr)
     return shape if acc is None else named_type(call, "acc", acc, shape)
@@ -38,13 +39,18 @@ def einsum(
 
 @tract_rule("tract_core_einsum_q")
 def quantised_einsum(
-    call: Call, inputs: tuple[Tensor, ...] | None, expr: str | None, acc: str | None, output: str | None, *rest: Tensor
+    call: RuleCall,
+    inputs: tuple[Tensor, ...] | None,
+    expr: str | None,
+    acc: str | None,
+    output: str | None,
+    *rest: Tensor,
 ) -> Tensor:
     named_type(call, "acc", acc, None)
     return named_type(call, "output", output, _einsum(call, inputs, rest, expr))
 
 
-def _einsum(call: Call, inputs: Sequence[Tensor] | None, extra: Sequence[Tensor], expr: str | None) -> Shape | None:
+def _einsum(call: RuleCall, inputs: Sequence[Tensor] | None, extra: Sequence[Tensor], expr: str | None) -> Shape | None:
     call.macs = UNKNOWN
     if expr is None:
         return None
@@ -69,7 +75,7 @@ def _einsum(call: Call, inputs: Sequence[Tensor] | None, extra: Sequence[Tensor]
 
 
 def _contract(
-    call: Call, operands: Sequence[tuple[Place, Shape | None]], groups: Sequence[str], result: str, multiplies: bool
+    call: RuleCall, operands: Sequence[tuple[Place, Shape | None]], groups: Sequence[str], result: str, multiplies: bool
 ) -> Shape:
     sides: dict[str, list[Side]] = {}
     for letters, (place, shape) in zip(groups, operands, strict=True):
@@ -80,7 +86,7 @@ def _contract(
     return tuple([extents.get(letter, 1) for letter in result])
 
 
-def _common_extent(call: Call, letter: str, sides: list[Side]) -> Dim:
+def _common_extent(call: RuleCall, letter: str, sides: list[Side]) -> Dim:
     known = [side for side in sides if side.extent is not UNKNOWN and not is_one(call, side.extent)]
     extent = known[0].extent if known else 1
     for side in known[1:]:
@@ -92,25 +98,31 @@ def _common_extent(call: Call, letter: str, sides: list[Side]) -> Dim:
 
 
 @tract_rule("matmul")
-def matmul(call: Call, left: Tensor, right: Tensor, flip_left: bool | None, flip_right: bool | None) -> Shape | None:
+def matmul(
+    call: RuleCall, left: Tensor, right: Tensor, flip_left: bool | None, flip_right: bool | None
+) -> Shape | None:
     return products.matmul(call, _raised(left, right), _raised(right, left), flip_left, flip_right)
 
 
 @tract_rule("linear")
-def linear(call: Call, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | None:
+def linear(call: RuleCall, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | None:
     return products.linear(call, _raised(input, filter), filter, bias)
 
 
 def _raised(operand: Tensor, weights: Tensor) -> Tensor:
     """Block-quantised weights may have leading axes of 1, which the other operand then gains. Only their file tells."""
-    if operand.shape is None or weights.shape is None or weights.dtype in FLOATS or weights.dtype in INTEGERS:
+    if (
+        operand.shape is None
+        or weights.shape is None
+        or (weights.dtype and weights.dtype.kind in ("scalar", "integer"))
+    ):
         return operand
     leading = weights.shape[: max(len(weights.shape) - len(operand.shape), 0)]
     return like(operand, leading + operand.shape) if leading and set(leading) == {1} else operand
 
 
 @tract_rule("tract_core_matmul")
-def matmul_along(call: Call, left: Tensor, right: Tensor, axes: Dims) -> Shape | None:
+def matmul_along(call: RuleCall, left: Tensor, right: Tensor, axes: Dims) -> Shape | None:
     call.macs = UNKNOWN
     if axes is not None and len(axes) != 6:
         call.report(Fault(INVALID_ARGUMENT, f"`axes` needs 6 items, but has {len(axes)}", Place("axes")))
@@ -140,5 +152,5 @@ def _lettered(rank: int, matrix: dict[int, str]) -> str:
 
 
 @tract_rule("tract_core_qmatmul")
-def quantised_matmul(call: Call, left: Tensor, right: Tensor, bias: Tensor, axes: Dims, *rest: Value) -> Tensor:
+def quantised_matmul(call: RuleCall, left: Tensor, right: Tensor, bias: Tensor, axes: Dims, *rest: Value) -> Tensor:
     return named_type(call, "output_type", rest[-1], matmul_along(call, left, right, axes))

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, product
 from nnef_lsp._ops.checks import check_at_least
-from nnef_lsp._ops.context import Call, Dims, tract_rule
+from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Place
+from nnef_lsp._ops.element_types import (
+    BOOL,
+    F32,
+    STRING,
+    TDIM,
+)
 from nnef_lsp._ops.tract.element_types import like, of_type
 from nnef_lsp._ops.tract.operands import check_rank, demand_extent, extent_of
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
 
-def _check_gates(call: Call, hidden: Dim, gates: int, state: tuple[str, Tensor], **projections: Tensor) -> None:
+def _check_gates(call: RuleCall, hidden: Dim, gates: int, state: tuple[str, Tensor], **projections: Tensor) -> None:
     check_at_least(call, Place("hidden"), hidden, 1)
     demand_extent(call, state[0], state[1].shape, -1, hidden, "as `hidden` says")
     for name, projection in projections.items():
@@ -20,20 +26,20 @@ def _check_gates(call: Call, hidden: Dim, gates: int, state: tuple[str, Tensor],
 
 
 @tract_rule("tract_core_gru_epilogue")
-def gru_epilogue(call: Call, xh: Tensor, rh: Tensor, h_prev: Tensor, hidden: Dim) -> Tensor:
+def gru_epilogue(call: RuleCall, xh: Tensor, rh: Tensor, h_prev: Tensor, hidden: Dim) -> Tensor:
     _check_gates(call, hidden, 3, ("h_prev", h_prev), xh=xh, rh=rh)
     return like(h_prev, h_prev.shape)
 
 
 @tract_rule("tract_core_lstm_epilogue")
-def lstm_epilogue(call: Call, preact: Tensor, c_prev: Tensor, hidden: Dim) -> Group:
+def lstm_epilogue(call: RuleCall, preact: Tensor, c_prev: Tensor, hidden: Dim) -> Group:
     _check_gates(call, hidden, 4, ("c_prev", c_prev), preact=preact)
     return Group([like(c_prev, c_prev.shape)] * 2)
 
 
 @tract_rule("tract_core_gru_seq")
 def gru_seq(
-    call: Call, x: Tensor, w: Tensor, r: Tensor, b: Tensor, initial: Tensor, hidden: Dim, *rest: Value
+    call: RuleCall, x: Tensor, w: Tensor, r: Tensor, b: Tensor, initial: Tensor, hidden: Dim, *rest: Value
 ) -> Group:
     check_rank(call, "x", x.shape, (3,), "[batch, steps, inputs]")
     _check_gates(call, hidden, 3, ("initial_h", initial))
@@ -46,30 +52,30 @@ def gru_seq(
 
 
 @tract_rule("tract_core_submodel")
-def submodel(call: Call, inputs: tuple[Tensor, ...] | None, label: str | None) -> list[Tensor] | None:
+def submodel(call: RuleCall, inputs: tuple[Tensor, ...] | None, label: str | None) -> list[Tensor] | None:
     call.macs = UNKNOWN
     outputs = None if inputs is None or label is None else call.host.submodel(label, inputs)
     return None if outputs is None else list(outputs)
 
 
 @tract_rule("tract_resource_get")
-def resource_get(call: Call, label: str | None, key: str | None) -> Tensor:
+def resource_get(call: RuleCall, label: str | None, key: str | None) -> Tensor:
     value = UNKNOWN if label is None or key is None else call.host.resource(label, key)
     items = value if isinstance(value, tuple) else (value,)
     shape = (len(items),) if isinstance(value, tuple) else ()
-    for dtype, kinds in (("tdim", (int, Poly)), ("f32", (int, float)), ("bool", (bool,)), ("string", (str,))):
+    for dtype, kinds in ((TDIM, (int, Poly)), (F32, (int, float)), (BOOL, (bool,)), (STRING, (str,))):
         if all(type(item) in kinds for item in items):
-            return of_type(dtype, shape, tuple(map(float, items)) if dtype == "f32" else tuple(items))
+            return of_type(dtype, shape, tuple(map(float, items)) if dtype == F32 else tuple(items))
     return value if isinstance(value, Tensor) else UNKNOWN_TENSOR
 
 
 @tract_rule("tract_core_force_eval")
-def force_eval(call: Call, inputs: tuple[Tensor, ...] | None, slots: Dims) -> list[Tensor] | None:
+def force_eval(call: RuleCall, inputs: tuple[Tensor, ...] | None, slots: Dims) -> list[Tensor] | None:
     if inputs is None or slots is None or not all(isinstance(slot, int) for slot in slots):
         return None
     return [tensor for index, tensor in enumerate(inputs) if index not in slots]
 
 
 @tract_rule("tract_core_store", "tract_core_load")
-def pass_on(call: Call, input: Tensor, *rest: Value) -> Tensor:
+def pass_on(call: RuleCall, input: Tensor, *rest: Value) -> Tensor:
     return like(input, input.shape)

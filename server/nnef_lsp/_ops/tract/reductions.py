@@ -9,8 +9,12 @@ from nnef_lsp._codes.shapes import INVALID_AXIS
 from nnef_lsp._codes.tract import REFUSED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Dim
 from nnef_lsp._ops.checks import check_at_least, check_axes, check_rank_at_least, listed
-from nnef_lsp._ops.context import Call, Dims, tract_rule
+from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.element_types import (
+    F32,
+    I64,
+)
 from nnef_lsp._ops.standard import reductions
 from nnef_lsp._ops.tract.arithmetic import Number, combined, converted
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
@@ -28,7 +32,7 @@ _COMBINING = {
 }
 
 
-def _reduced_shape(call: Call, input: Tensor, axes: Dims) -> Shape | None:
+def _reduced_shape(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     shape = reductions.reduce(call, input, axes)
     numbers = [axis for axis in axes or () if isinstance(axis, int)]
     if not call.failed and numbers != sorted(numbers):
@@ -39,14 +43,14 @@ def _reduced_shape(call: Call, input: Tensor, axes: Dims) -> Shape | None:
 
 
 @tract_rule("mean_reduce", *_COMBINING)
-def reduce(call: Call, input: Tensor, axes: Dims, normalize: bool | None = False) -> Tensor:
+def reduce(call: RuleCall, input: Tensor, axes: Dims, normalize: bool | None = False) -> Tensor:
     shape, name = _reduced_shape(call, input, axes), _COMBINING.get(call.signature.name)
     if call.failed or name is None or normalize is not False or axes is None:
         return like(input, shape)
     return filled(input, shape, _folded(call, name, input, axes))
 
 
-def _folded(call: Call, name: str, input: Tensor, axes: Shape) -> list[Number] | None:
+def _folded(call: RuleCall, name: str, input: Tensor, axes: Shape) -> list[Number] | None:
     source, facts = listed_shape(input), call.host.facts
     if source is None or not input.items or not all(isinstance(axis, int) for axis in axes):
         return None
@@ -59,12 +63,12 @@ def _folded(call: Call, name: str, input: Tensor, axes: Shape) -> list[Number] |
 
 
 @tract_rule("argmax_reduce", "argmin_reduce", "tract_core_argmax_reduce_last", "tract_core_argmin_reduce_last")
-def find_extreme(call: Call, input: Tensor, axes: Dims) -> Tensor:
-    return of_type("i64", _reduced_shape(call, input, axes))
+def find_extreme(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
+    return of_type(I64, _reduced_shape(call, input, axes))
 
 
 @tract_rule("softmax", "tract_core_softmax", "tract_core_log_softmax")
-def softmax(call: Call, x: Tensor, axes: Dims, exp: Value = None) -> Tensor:
+def softmax(call: RuleCall, x: Tensor, axes: Dims, exp: Value = None) -> Tensor:
     for index, axis in enumerate(axes or ()):
         if x.shape is not None and isinstance(axis, int) and axis >= len(x.shape):
             message = f"`{{0}}` has no axis {axis}, as its shape is {listed(x.shape)}"
@@ -77,20 +81,20 @@ def softmax(call: Call, x: Tensor, axes: Dims, exp: Value = None) -> Tensor:
 
 @tract_rule("tract_core_rms_norm", "tract_transformers_rms_norm", "tract_core_cumsum")
 @tract_rule("tract_pulse_cumsum", "tract_pulse_mask")
-def along_axis(call: Call, input: Tensor, axis: Dim, *attributes: Value) -> Tensor:
+def along_axis(call: RuleCall, input: Tensor, axis: Dim, *attributes: Value) -> Tensor:
     axis_of(call, input, axis)
     return like(input, input.shape)
 
 
 @tract_rule("tract_core_scaled_rms_norm")
-def scaled_rms_norm(call: Call, input: Tensor, scale: Tensor, axis: Dim, eps: Value, out_dt: str | None) -> Tensor:
+def scaled_rms_norm(call: RuleCall, input: Tensor, scale: Tensor, axis: Dim, eps: Value, out_dt: str | None) -> Tensor:
     extent = extent_of(input.shape, axis_of(call, input, axis))
     demand_shape(call, "scale", scale.shape, (extent,), "for one factor to each position of `axis`")
     return named_type(call, "out_dt", out_dt, input.shape) if out_dt else like(input, input.shape)
 
 
 @tract_rule("tract_onnx_lrn")
-def lrn(call: Call, input: Tensor, alpha: Value, beta: Value, bias: Value, size: Dim) -> Shape | None:
+def lrn(call: RuleCall, input: Tensor, alpha: Value, beta: Value, bias: Value, size: Dim) -> Shape | None:
     check_rank_at_least(call, "input", input.shape, 2, "for the batch and the channels")
     check_at_least(call, Place("size"), size, 1)
     return input.shape
@@ -98,8 +102,15 @@ def lrn(call: Call, input: Tensor, alpha: Value, beta: Value, bias: Value, size:
 
 @tract_rule("tract_onnx_ml_tree_ensemble_classifier")
 def classify(
-    call: Call, input: Tensor, trees: Value, nodes: Value, leaves: Value, feature: Dim, classes: Dim, function: Value
+    call: RuleCall,
+    input: Tensor,
+    trees: Value,
+    nodes: Value,
+    leaves: Value,
+    feature: Dim,
+    classes: Dim,
+    function: Value,
 ) -> Tensor:
     check_rank(call, "input", input.shape, (1, 2), "[samples, features]")
     check_at_least(call, Place("n_classes"), classes, 1)
-    return of_type("f32", (extent_of(input.shape, 0) if input.shape else UNKNOWN, classes))
+    return of_type(F32, (extent_of(input.shape, 0) if input.shape else UNKNOWN, classes))

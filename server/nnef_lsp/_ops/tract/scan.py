@@ -9,7 +9,7 @@ from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, INVALID_SCAN
 from nnef_lsp._dims import UNKNOWN, Dim, ceil_div, equal
 from nnef_lsp._ops.checks import check_axis, listed, quoted, simpler, text
-from nnef_lsp._ops.context import Call, tract_rule
+from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.tract.element_types import like
@@ -42,7 +42,9 @@ def _entries(parameter: str, array: Sequence[tuple[Value, ...]]) -> list[_Entry]
 
 
 @tract_rule("tract_core_scan")
-def scan(call: Call, body: str | None, scanned: Value, full: Value, state: Value, *rest: Value) -> list[Tensor] | None:
+def scan(
+    call: RuleCall, body: str | None, scanned: Value, full: Value, state: Value, *rest: Value
+) -> list[Tensor] | None:
     call.macs = UNKNOWN
     outputs = _outputs(call.given("output"))
     unknown = None if outputs is None else [UNKNOWN_TENSOR] * len(outputs)
@@ -74,7 +76,7 @@ def _outputs(given: Value) -> list[_Entry] | None:
     return _entries("output", fits)
 
 
-def _bind(call: Call, signature: Signature, entries: list[_Entry]) -> dict[str, _Entry]:
+def _bind(call: RuleCall, signature: Signature, entries: list[_Entry]) -> dict[str, _Entry]:
     """The entry of each parameter, in the order of the parameters."""
     names = [parameter.name for parameter in signature.parameters]
     named: dict[str, _Entry] = {}
@@ -105,7 +107,7 @@ def _nearest(written: str, names: Iterable[str]) -> str | None:
     return f'"{near[0]}"' if near else None
 
 
-def _argument(call: Call, entry: _Entry) -> Tensor:
+def _argument(call: RuleCall, entry: _Entry) -> Tensor:
     tensor: Tensor = entry.fields[1]
     if entry.place.parameter != "scan":
         return tensor if entry.place.parameter == "full" else like(tensor, tensor.shape)
@@ -116,7 +118,7 @@ def _argument(call: Call, entry: _Entry) -> Tensor:
     return like(tensor, with_extent(tensor.shape, along, abs(chunk) if isinstance(chunk, int) else UNKNOWN))
 
 
-def _turns(call: Call, scanned: list[_Entry]) -> Dim:
+def _turns(call: RuleCall, scanned: list[_Entry]) -> Dim:
     if not scanned and not call.failed:
         call.report(Fault(INVALID_SCAN, "`scan` needs an entry, whose length sets the number of turns", Place("scan")))
     turns: Dim = UNKNOWN
@@ -136,7 +138,7 @@ def _turns(call: Call, scanned: list[_Entry]) -> Dim:
     return turns
 
 
-def _result(call: Call, place: Place, written: Value, results: dict[str, Value]) -> Tensor:
+def _result(call: RuleCall, place: Place, written: Value, results: dict[str, Value]) -> Tensor:
     if not isinstance(written, str):
         return UNKNOWN_TENSOR
     if (name := scan_name(written, results)) is None:
@@ -150,7 +152,7 @@ def _result(call: Call, place: Place, written: Value, results: dict[str, Value])
     return value if isinstance(value, Tensor) else UNKNOWN_TENSOR
 
 
-def _check_states(call: Call, states: list[_Entry], results: dict[str, Value]) -> None:
+def _check_states(call: RuleCall, states: list[_Entry], results: dict[str, Value]) -> None:
     for entry in states:
         _, initial, written = entry.fields
         before, after = initial.shape, _result(call, entry.at(2), written, results).shape
@@ -172,7 +174,7 @@ def _check_states(call: Call, states: list[_Entry], results: dict[str, Value]) -
         call.report(Fault(IGNORED_BY_TRACT, message, Place("state"), help=help))
 
 
-def _output(call: Call, entry: _Entry, results: dict[str, Value], turns: Dim) -> Tensor:
+def _output(call: RuleCall, entry: _Entry, results: dict[str, Value], turns: Dim) -> Tensor:
     written, kind, axis = entry.fields[:3]
     result = _result(call, entry.at(0), written, results)
     if kind == "last":

@@ -16,8 +16,11 @@ from nnef_lsp._ops.checks import (
     report_ranks,
     text,
 )
-from nnef_lsp._ops.context import Call, tract_rule
+from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.element_types import (
+    F32,
+)
 from nnef_lsp._ops.tract.arithmetic import Number, converted, floored
 from nnef_lsp._ops.tract.element_types import like, of_type
 from nnef_lsp._ops.tract.items import as_extent, items_of
@@ -25,11 +28,11 @@ from nnef_lsp._ops.tract.operands import INPUT, axis_of, demand_extent, demand_s
 from nnef_lsp._ops.values import Shape, Tensor, Value
 
 GRID = Place("grid")
-_SINGLE_PRECISION = of_type("f32", ())
+_SINGLE_PRECISION = of_type(F32, ())
 
 
 @tract_rule("tract_core_resize")
-def resize(call: Call, input: Tensor, scales: Tensor | None, sizes: Tensor | None, *modes: Value) -> Tensor:
+def resize(call: RuleCall, input: Tensor, scales: Tensor | None, sizes: Tensor | None, *modes: Value) -> Tensor:
     check_choice(call, "interpolator", modes[1])
     check_choice(call, "nearest_mode", modes[2])
     given = sizes if scales is None else scales
@@ -50,7 +53,7 @@ def resize(call: Call, input: Tensor, scales: Tensor | None, sizes: Tensor | Non
     return like(input, tuple([_scaled(call, axis, input.shape[axis], items[axis]) for axis in range(rank)]))
 
 
-def _scaled(call: Call, axis: int, extent: Dim, scale: Number) -> Dim:
+def _scaled(call: RuleCall, axis: int, extent: Dim, scale: Number) -> Dim:
     if isinstance(scale, int | float) and not 0 < scale < math.inf:
         call.report(Fault(INVALID_ARGUMENT, f"the scale of axis {axis} must be positive", Place("scales")))
         return UNKNOWN
@@ -64,12 +67,14 @@ def _scaled(call: Call, axis: int, extent: Dim, scale: Number) -> Dim:
 
 
 @tract_rule("tract_onnx_resize")
-def onnx_resize(call: Call, input: Tensor, scales: Tensor, roi: Value, *modes: Value) -> Tensor:
+def onnx_resize(call: RuleCall, input: Tensor, scales: Tensor, roi: Value, *modes: Value) -> Tensor:
     return resize(call, input, scales, None, *modes)
 
 
 @tract_rule("tract_core_grid_sample", "tract_onnx_grid_sample")
-def grid_sample(call: Call, input: Tensor, grid: Tensor, mode: str | None, padding: str | None, align: Value) -> Tensor:
+def grid_sample(
+    call: RuleCall, input: Tensor, grid: Tensor, mode: str | None, padding: str | None, align: Value
+) -> Tensor:
     check_choice(call, "mode", mode)
     check_choice(call, "padding_mode", padding)
     check_rank_at_least(call, "grid", grid.shape, 3, "for the batch, a position and its coordinates")
@@ -82,20 +87,20 @@ def grid_sample(call: Call, input: Tensor, grid: Tensor, mode: str | None, paddi
     return like(input, (batch, extent_of(input.shape, 1), *grid.shape[1:-1]))
 
 
-def _check_complex(call: Call, shape: Shape | None, least_rank: int = 2) -> None:
+def _check_complex(call: RuleCall, shape: Shape | None, least_rank: int = 2) -> None:
     check_rank_at_least(call, "input", shape, least_rank, "the last one for real and imaginary parts")
     demand_extent(call, "input", shape, -1, 2, "for a real and an imaginary part")
 
 
 @tract_rule("tract_core_fft")
-def fft(call: Call, input: Tensor, axis: Dim, inverse: Value) -> Shape | None:
+def fft(call: RuleCall, input: Tensor, axis: Dim, inverse: Value) -> Shape | None:
     axis_of(call, input, axis)
     _check_complex(call, input.shape)
     return input.shape
 
 
 @tract_rule("tract_core_stft")
-def stft(call: Call, input: Tensor, axis: Dim, frame: Dim, stride: Dim, window: Tensor | None) -> Tensor:
+def stft(call: RuleCall, input: Tensor, axis: Dim, frame: Dim, stride: Dim, window: Tensor | None) -> Tensor:
     shape, along = input.shape, axis_of(call, input, axis)
     _check_complex(call, shape)
     check_at_least(call, Place("frame"), frame, 1)
@@ -113,18 +118,18 @@ def stft(call: Call, input: Tensor, axis: Dim, frame: Dim, stride: Dim, window: 
 
 
 @tract_rule("tract_core_complex_to_inner_dim")
-def complex_to_inner_dim(call: Call, input: Tensor) -> Tensor:
+def complex_to_inner_dim(call: RuleCall, input: Tensor) -> Tensor:
     return Tensor("scalar", None if input.shape is None else (*input.shape, 2))
 
 
 @tract_rule("tract_core_inner_dim_to_complex")
-def inner_dim_to_complex(call: Call, input: Tensor) -> Tensor:
+def inner_dim_to_complex(call: RuleCall, input: Tensor) -> Tensor:
     _check_complex(call, input.shape, 1)
     return Tensor("scalar", input.shape and input.shape[:-1])
 
 
 @tract_rule("tract_pulse_delay")
-def delay(call: Call, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) -> Shape | None:
+def delay(call: RuleCall, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) -> Shape | None:
     along = axis_of(call, input, axis)
     check_at_least(call, Place("delay"), steps, 0)
     check_at_least(call, Place("overlap"), overlap, 0)
@@ -132,23 +137,23 @@ def delay(call: Call, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) -> Sha
 
 
 @tract_rule("tract_pulse_pulse_pad")
-def pulse_pad(call: Call, input: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
+def pulse_pad(call: RuleCall, input: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
     axis_of(call, input, axis)
     check_choice(call, "border", attributes[4])
     return input.shape
 
 
 @tract_rule("tract_extra_exp_unit_norm")
-def exp_unit_norm(call: Call, input: Tensor, state: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
+def exp_unit_norm(call: RuleCall, input: Tensor, state: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
     return _check_average(call, input, state, axis, attributes[3])
 
 
 @tract_rule("tract_extra_exp_mean_norm")
-def exp_mean_norm(call: Call, input: Tensor, state: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
+def exp_mean_norm(call: RuleCall, input: Tensor, state: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
     return _check_average(call, input, state, axis, False)
 
 
-def _check_average(call: Call, input: Tensor, state: Tensor, axis: Dim, is_complex: bool | None) -> Shape | None:
+def _check_average(call: RuleCall, input: Tensor, state: Tensor, axis: Dim, is_complex: bool | None) -> Shape | None:
     shape, along = input.shape, axis_of(call, input, axis)
     if is_complex:
         _check_complex(call, shape)

@@ -6,7 +6,7 @@ from nnef_lsp._codes.shapes import INVALID_ARGUMENT, INVALID_SLICE
 from nnef_lsp._codes.tract import FRAGILE_SLICE, TRACED_SIZE
 from nnef_lsp._dims import UNKNOWN, Dim, all_of, at_least, ceil_div, complexity, equal, symbols_of
 from nnef_lsp._ops.checks import check_at_least, check_axes, text
-from nnef_lsp._ops.context import Call, Dims, tract_rule
+from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.standard.slicing import TO_THE_END, check_bounds
 from nnef_lsp._ops.tract.element_types import like
@@ -18,7 +18,7 @@ _WIDEST_BORDER = 4
 
 
 @tract_rule("slice")
-def slice_(call: Call, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Tensor:
+def slice_(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Tensor:
     valid = check_axes(call, axes, None if input.shape is None else len(input.shape), INPUT, unique=False)
     # tract reads one bound for each axis, and leaves any others alone.
     begin, end, stride = (items and items[: len(axes or items)] for items in (begin, end, stride))
@@ -38,7 +38,7 @@ def slice_(call: Call, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride
     return result
 
 
-def thinned(call: Call, tensor: Tensor, axis: int, first: Dim, length: Dim, step: Dim) -> Tensor:
+def thinned(call: RuleCall, tensor: Tensor, axis: int, first: Dim, length: Dim, step: Dim) -> Tensor:
     """Every n-th of the items from `first` on, taken from the far end for a negative step."""
     if not isinstance(step, int):
         return like(tensor, with_extent(tensor.shape, axis, UNKNOWN))
@@ -60,7 +60,7 @@ def thinned(call: Call, tensor: Tensor, axis: int, first: Dim, length: Dim, step
 class _Cut:
     """The bounds on one axis."""
 
-    def __init__(self, call: Call, index: int, side: Side) -> None:
+    def __init__(self, call: RuleCall, index: int, side: Side) -> None:
         self.call, self.side, self.extent = call, side, side.extent
         self.begin_place, self.end_place = Place("begin", (index,)), Place("end", (index,))
 
@@ -152,7 +152,9 @@ class _Cut:
 
 
 @tract_rule("tract_core_dyn_slice")
-def dyn_slice(call: Call, input: Tensor, start: Tensor, end: Tensor, length: Dim, axis: Dim, unread: Value) -> Tensor:
+def dyn_slice(
+    call: RuleCall, input: Tensor, start: Tensor, end: Tensor, length: Dim, axis: Dim, unread: Value
+) -> Tensor:
     along = axis_of(call, input, axis)
     check_at_least(call, Place("len"), length, 0)
     if along is None or call.failed:
@@ -161,7 +163,7 @@ def dyn_slice(call: Call, input: Tensor, start: Tensor, end: Tensor, length: Dim
 
 
 @tract_rule("tract_core_downsample")
-def downsample(call: Call, input: Tensor, axis: Dim, stride: Dim, modulo: Dim) -> Tensor:
+def downsample(call: RuleCall, input: Tensor, axis: Dim, stride: Dim, modulo: Dim) -> Tensor:
     along = axis_of(call, input, axis)
     check_at_least(call, Place("modulo"), modulo, 0)
     if stride == 0:

@@ -7,38 +7,45 @@ import math
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT, INVALID_LABEL
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, ceil_div, product
 from nnef_lsp._ops.checks import check_at_least, check_choice, listed, text
-from nnef_lsp._ops.context import Call, Dims, tract_rule
+from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.element_types import (
+    BOOL,
+    F32,
+    I32,
+    I64,
+    TDIM,
+)
 from nnef_lsp._ops.tract.arithmetic import converted
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item
 from nnef_lsp._ops.tract.operands import check_rank, extent_of
 from nnef_lsp._ops.values import MOST_ITEMS, Shape, Tensor, Value
 
-_DECLARED_TYPES = {"scalar": "f32", "integer": "i64", "logical": "bool"}
+_DECLARED_TYPES = {"scalar": F32, "integer": I64, "logical": BOOL}
 
 
-def check_extents(call: Call, parameter: str, extents: Dims) -> None:
+def check_extents(call: RuleCall, parameter: str, extents: Dims) -> None:
     """tract allows an extent of 0."""
     for index, extent in enumerate(extents or ()):
         check_at_least(call, Place(parameter, (index,)), extent, 0)
 
 
 @tract_rule("external")
-def external(call: Call, shape: Dims) -> Tensor | Shape | None:
+def external(call: RuleCall, shape: Dims) -> Tensor | Shape | None:
     check_extents(call, "shape", shape)
     dtype = _DECLARED_TYPES.get(call.generic or "scalar")
     return of_type(dtype, shape) if dtype else shape
 
 
 @tract_rule("tract_core_external")
-def typed_external(call: Call, datum_type: str | None, shape: Dims) -> Tensor:
+def typed_external(call: RuleCall, datum_type: str | None, shape: Dims) -> Tensor:
     check_extents(call, "shape", shape)
     return named_type(call, "datum_type", datum_type, shape)
 
 
 @tract_rule("variable")
-def variable(call: Call, shape: Dims, label: str | None) -> Shape | None:
+def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
     check_extents(call, "shape", shape)
     if label == "":
         call.report(Fault(INVALID_LABEL, "a label cannot be empty", Place("label")))
@@ -46,16 +53,16 @@ def variable(call: Call, shape: Dims, label: str | None) -> Shape | None:
 
 
 @tract_rule("tract_core_shape_of")
-def shape_of(call: Call, input: Tensor) -> Tensor:
+def shape_of(call: RuleCall, input: Tensor) -> Tensor:
     if input.shape is None:
-        return of_type("tdim", (UNKNOWN,))
-    return filled(of_type("tdim", None), (len(input.shape),), input.shape if len(input.shape) <= MOST_ITEMS else None)
+        return of_type(TDIM, (UNKNOWN,))
+    return filled(of_type(TDIM, None), (len(input.shape),), input.shape if len(input.shape) <= MOST_ITEMS else None)
 
 
 @tract_rule("tract_core_cast")
-def cast(call: Call, input: Tensor, to: str | None) -> Tensor:
+def cast(call: RuleCall, input: Tensor, to: str | None) -> Tensor:
     result = named_type(call, "to", to, input.shape)
-    if input.progression and result.dtype in ("i32", "i64", "tdim"):
+    if input.progression and result.dtype in (I32, I64, TDIM):
         return Tensor(result.type, result.shape, result.dtype, None, input.progression)
     if input.items is None or result.dtype is None:
         return result
@@ -63,12 +70,12 @@ def cast(call: Call, input: Tensor, to: str | None) -> Tensor:
 
 
 @tract_rule("tract_core_range")
-def range_(call: Call, start: Tensor, end: Tensor, step: Tensor) -> Tensor:
+def range_(call: RuleCall, start: Tensor, end: Tensor, step: Tensor) -> Tensor:
     for name, bound in (("start", start), ("end", end), ("step", step)):
         if bound.shape and isinstance(volume := product(bound.shape), int) and volume != 1:
             message = f"`{name}` must be a single number, but its shape is {listed(bound.shape)}"
             call.report(Fault(INVALID_ARGUMENT, message, Place(name)))
-    model = of_type("i64", None) if start.dtype == "tdim" else start
+    model = of_type(I64, None) if start.dtype == TDIM else start
     numbers = [only_item(bound) for bound in (start, end, step)]
     first, last, distance = map(as_extent, numbers)
     if distance == 0:
@@ -81,7 +88,7 @@ def range_(call: Call, start: Tensor, end: Tensor, step: Tensor) -> Tensor:
     return counting(model, first, distance, count) if model.type == "integer" else like(model, (count,))
 
 
-def _real_range(call: Call, model: Tensor, first: float, last: float, distance: float) -> Tensor:
+def _real_range(call: RuleCall, model: Tensor, first: float, last: float, distance: float) -> Tensor:
     steps = (last - first) / distance
     count = max(math.ceil(steps), 0) if math.isfinite(steps) else UNKNOWN
     if not isinstance(count, int) or count > MOST_ITEMS:
@@ -89,7 +96,7 @@ def _real_range(call: Call, model: Tensor, first: float, last: float, distance: 
     return filled(model, (count,), [converted(call.host.facts, first + i * distance, model) for i in range(count)])
 
 
-def _count(call: Call, first: Dim, last: Dim, distance: Dim) -> Dim:
+def _count(call: RuleCall, first: Dim, last: Dim, distance: Dim) -> Dim:
     if call.decide(at_least(-1, distance)):
         length, distance = first - last, -distance
     else:
@@ -103,7 +110,9 @@ def _count(call: Call, first: Dim, last: Dim, distance: Dim) -> Dim:
 
 
 @tract_rule("tract_onnx_random")
-def random(call: Call, datum_type: str | None, shape: Dims, dist: str | None, numbers: Value, seed: Value) -> Tensor:
+def random(
+    call: RuleCall, datum_type: str | None, shape: Dims, dist: str | None, numbers: Value, seed: Value
+) -> Tensor:
     check_extents(call, "shape", shape)
     check_choice(call, "dist", dist)
     if numbers is not None and len(numbers) != 2:
@@ -112,7 +121,7 @@ def random(call: Call, datum_type: str | None, shape: Dims, dist: str | None, nu
 
 
 @tract_rule("tract_onnx_multinomial")
-def multinomial(call: Call, input: Tensor, dtype: Dim, sample_size: Dim, seed: Value) -> Tensor:
+def multinomial(call: RuleCall, input: Tensor, dtype: Dim, sample_size: Dim, seed: Value) -> Tensor:
     check_rank(call, "input", input.shape, (2,), "[batch, classes]")
     check_at_least(call, Place("sample_size"), sample_size, 0)
-    return of_type("i64" if dtype == 7 else "i32", (extent_of(input.shape, 0), sample_size))
+    return of_type(I64 if dtype == 7 else I32, (extent_of(input.shape, 0), sample_size))

@@ -6,8 +6,11 @@ from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INDIVISIBLE_EXTENT, RANK_MI
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, divides, equal, product
 from nnef_lsp._ops.checks import check_at_least, check_choice, check_positive, listed, quoted, text
-from nnef_lsp._ops.context import Call, Dims, Pairs, tract_rule
+from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.element_types import (
+    I64,
+)
 from nnef_lsp._ops.standard import convolution, pooling
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.operands import INPUT, extent_of
@@ -19,13 +22,13 @@ FILTER, BIAS, OUTPUT_SHAPE = Place("filter"), Place("bias"), Place("output_shape
 _NO_BIAS = Tensor("scalar", ())
 
 
-def _check_border(call: Call, border: str | None, *allowed: str) -> None:
+def _check_border(call: RuleCall, border: str | None, *allowed: str) -> None:
     if border is not None and border not in allowed:
         message = f"tract takes only {' or '.join(map(repr, allowed))} as the border here, not {quoted(border)}"
         call.report(Fault(REFUSED_BY_TRACT, message, Place("border"), help="extend the input with `pad` first"))
 
 
-def _emptied(call: Call, shape: Shape | None) -> Shape | None:
+def _emptied(call: RuleCall, shape: Shape | None) -> Shape | None:
     """To tract, a window that is longer than its axis leaves nothing, and is no fault."""
     errors = [fault for fault in call.faults if (fault.severity or fault.code.severity) == "error"]
     if shape is None or not errors or any(fault.code != EXTENT_TOO_SMALL for fault in errors):
@@ -36,7 +39,7 @@ def _emptied(call: Call, shape: Shape | None) -> Shape | None:
     return tuple([call.host.facts.maximum(extent, 0) for extent in shape])
 
 
-def _check_bias(call: Call, bias: Shape | None, channels: Dim) -> None:
+def _check_bias(call: RuleCall, bias: Shape | None, channels: Dim) -> None:
     proper = [(axis, extent) for axis, extent in enumerate(bias or ()) if extent != 1]
     if bias is None or not proper or call.failed or UNKNOWN in bias:
         return
@@ -53,7 +56,7 @@ def _check_bias(call: Call, bias: Shape | None, channels: Dim) -> None:
 
 @tract_rule("conv")
 def conv(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     filter: Tensor,
     bias: Tensor,
@@ -73,7 +76,7 @@ def conv(
 
 @tract_rule("tract_core_qconv")
 def quantised_conv(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     filter: Tensor,
     bias: Tensor,
@@ -91,7 +94,7 @@ def quantised_conv(
 
 @tract_rule("deconv")
 def deconv(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     filter: Tensor,
     bias: Tensor,
@@ -128,7 +131,7 @@ def deconv(
     return like(input, (data[0], weights[0], *spatial))
 
 
-def _check_deconv_channels(call: Call, channels: Dim, weights: Shape, groups: Dim) -> None:
+def _check_deconv_channels(call: RuleCall, channels: Dim, weights: Shape, groups: Dim) -> None:
     taken = weights[1] * groups
     if call.doubts(condition := equal(channels, taken)):
         message = f"`{{0}}` has {text(channels)} channels, but `{{1}}` takes {text(taken)}"
@@ -141,7 +144,7 @@ def _check_deconv_channels(call: Call, channels: Dim, weights: Shape, groups: Di
         call.demand(condition, Fault(INDIVISIBLE_EXTENT, message, FILTER, (FILTER,)), "fit", (weights[0], groups))
 
 
-def _report_ignored_shape(call: Call, written: Shape, spatial: Shape) -> None:
+def _report_ignored_shape(call: RuleCall, written: Shape, spatial: Shape) -> None:
     meant = written[2:]
     if (
         written
@@ -154,7 +157,7 @@ def _report_ignored_shape(call: Call, written: Shape, spatial: Shape) -> None:
 
 @tract_rule("box", "max_pool", "avg_pool", "rms_pool")
 def pool(
-    call: Call,
+    call: RuleCall,
     input: Tensor,
     size: Dims,
     border: str | None,
@@ -170,7 +173,7 @@ def pool(
     return like(input, _emptied(call, pooling.pool(call, input, size, None, padding, stride, dilation)))
 
 
-def _check_leading_axes(call: Call, size: Shape, padding: Pairs, stride: Dims, dilation: Dims) -> None:
+def _check_leading_axes(call: RuleCall, size: Shape, padding: Pairs, stride: Dims, dilation: Dims) -> None:
     for name, items in (("stride", stride), ("dilation", dilation)):
         for axis, item in enumerate((items or ())[:2]):
             if isinstance(item, int) and item > 1 and len(items or ()) == len(size):
@@ -185,13 +188,15 @@ def _check_leading_axes(call: Call, size: Shape, padding: Pairs, stride: Dims, d
 
 
 @tract_rule("max_pool_with_index")
-def max_pool_with_index(call: Call, *arguments: Value) -> Group:
+def max_pool_with_index(call: RuleCall, *arguments: Value) -> Group:
     output = pool(call, *arguments)
-    return Group((output, of_type("i64", output.shape)))
+    return Group((output, of_type(I64, output.shape)))
 
 
 @tract_rule("nearest_upsample", "multilinear_upsample")
-def upsample(call: Call, input: Tensor, factor: Dims, method: str | None = None, border: Value = None) -> Shape | None:
+def upsample(
+    call: RuleCall, input: Tensor, factor: Dims, method: str | None = None, border: Value = None
+) -> Shape | None:
     """The factors are those of the last axes."""
     shape = input.shape
     check_positive(call, "factor", factor)

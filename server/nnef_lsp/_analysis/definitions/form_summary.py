@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from nnef_lsp._analysis.definitions.dialect_choice import TRACT
+from nnef_lsp._ops.dialect import TRACT
 from nnef_lsp._syntax.statement import Form, Statement
 from nnef_lsp._syntax.tree import (
     Assignment,
@@ -13,15 +13,15 @@ from nnef_lsp._syntax.tree import (
     Expression,
     Literal,
     Name,
-    Parentheses,
     Subscript,
+    unwrapped,
     walk,
 )
 
 _DECLARING = frozenset({"external", "tract_core_external", "variable"})
 
 
-class Plan(NamedTuple):
+class FormSummary(NamedTuple):
     targets: tuple[Name, ...] = ()
     operation: str = ""
     """The name in the outermost call, if the right side is a call."""
@@ -38,36 +38,26 @@ class Plan(NamedTuple):
     """The slots that introduce a symbol in tract's dialect, unless they are bound."""
 
 
-def plan_of(form: Form) -> Plan:
-    if form.plan is None:
-        form.plan = _plan(form, form.tree) if isinstance(form.tree, Assignment) else Plan()
-    plan: Plan = form.plan
-    return plan
+def summary_of(form: Form) -> FormSummary:
+    if form.summary is None:
+        form.summary = _summarise(form, form.tree) if isinstance(form.tree, Assignment) else FormSummary()
+    summary: FormSummary = form.summary
+    return summary
 
 
 def target_nodes(statement: Statement) -> tuple[Name, ...]:
     """The names on the left side; none for a broken statement."""
-    return plan_of(statement.form).targets
+    return summary_of(statement.form).targets
 
 
-def iterator_names(comprehension: Comprehension) -> list[Name]:
-    return [part for target, _ in comprehension.iterators for part in walk(target) if isinstance(part, Name)]
-
-
-def unwrapped(expression: Expression) -> Expression:
-    while isinstance(expression, Parentheses):
-        expression = expression.inner
-    return expression
-
-
-def _plan(form: Form, assignment: Assignment) -> Plan:
+def _summarise(form: Form, assignment: Assignment) -> FormSummary:
     value = unwrapped(assignment.value)
     nodes = list(walk(value))
     calls = [node for node in nodes if isinstance(node, Call)]
     operation = value.name.text if isinstance(value, Call) else ""
     label = _named(calls[0], "label") if operation == "variable" and len(calls) == 1 else None
     label_slot = label.slot if isinstance(label, Literal) else None
-    return Plan(
+    return FormSummary(
         tuple(node for node in walk(assignment.target) if isinstance(node, Name)),
         operation,
         operation in _DECLARING,

@@ -1,0 +1,37 @@
+"""Where an extent was last changed, found by walking back through the statements of the graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from nnef_lsp._analysis.diagnostics import Finding, Placed
+from nnef_lsp._analysis.evaluate.origins import comes_from, named_sides, passed_on_from
+from nnef_lsp._analysis.inference import Inference
+from nnef_lsp._dims import UNKNOWN
+from nnef_lsp._ops.values import shape_of
+
+_LONGEST_WALK = 100
+
+
+def origin(analysis: Inference, name: str, reader: int | None, axis: int) -> tuple[int, str] | None:
+    """The statement, and the name that it assigns. None if the extent is unknown, or comes from very far back."""
+    graph, index = analysis.graph, analysis.definition(name, reader)
+    for _ in range(_LONGEST_WALK):
+        shape = None if index is None else shape_of(graph.value(name, index + 1))
+        if index is None or shape is None or axis >= len(shape) or shape[axis] is UNKNOWN:
+            return None
+        source = passed_on_from(analysis.document.statements[index], partial(graph.value, reader=index), shape, axis)
+        if source is None:
+            return index, name
+        name, axis = source
+        index = analysis.definition(name, index)
+    return None
+
+
+def origins_in_graph(analysis: Inference, index: int, finding: Finding) -> Iterator[Placed]:
+    """Where each side of a mismatch was last changed."""
+    statements = analysis.document.statements
+    for name, side in named_sides(Placed(statements[index], finding)):
+        if found := origin(analysis, name, index, side.axis):
+            yield comes_from(statements[found[0]], finding, name, side)

@@ -1,0 +1,117 @@
+"""The two dialects of NNEF. Code never asks which one it has: it asks for the policy that it depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dialect:
+    """One reading of NNEF, as the policies in which it differs from the other."""
+
+    name: str
+    title: str
+    """What a sentence calls it."""
+    operation_folders: tuple[str, ...]
+    """Those of `_ops` that declare its operations. A later one replaces what an earlier one has."""
+    typed: bool
+    checks_statically: bool
+    """Whether the standard's rules on types, headers and spelling hold. If not, only what is evaluated can be wrong."""
+    last_assignment_wins: bool
+    """Whether a name may be assigned again. If not, that is an error, and readers see the first assignment."""
+    labels_ignore_case: bool
+    division_floors: bool
+    """Whether the division of symbolic integers rounds down. If not, it rounds towards zero."""
+    ignores_surplus_arguments: bool
+    """Whether an argument that no parameter takes is only a warning."""
+    arrays_are_tensors: bool
+    """Whether an array or a number can stand for a tensor, and a tensor with known items for an attribute."""
+    has_symbols_in_code: bool
+    """Whether any expression can read a symbol. If not, symbols stand in comments and in the graph's header."""
+    has_registries: bool
+    """Whether `extension` statements switch on sets of operations, and declare symbols and assertions."""
+    reserved_prefixes: tuple[str, ...]
+    """A name that starts with one of these is misread as a literal."""
+    operands_decide_types: bool
+    """Whether a result has the element type of its operands, whatever its operation declares."""
+    files_decide_types: bool
+    """Whether a variable has the element type of its tensor file, whatever the graph declares."""
+    quant_decides_types: bool
+    """Whether the tensors that `graph.quant` names hold integers. If not, that file is only a hint."""
+    proves_shapes_on_load: bool
+    """Whether a model loads only if its shapes fit at every size that its own assertions allow."""
+    indices_count_from_end: bool
+    least_size: int
+    """The least extent, and so the least value of a symbol."""
+    input_operations: frozenset[str]
+    implicit_symbols: Mapping[str, frozenset[str]]
+    """By operation, the parameters in which an unbound name is a symbol."""
+
+    def __repr__(self) -> str:
+        return f"Dialect({self.name!r})"
+
+    def label_key(self, label: str) -> str:
+        """Variables whose labels have one key share their data."""
+        return label.lower() if self.labels_ignore_case else label
+
+
+KHRONOS = Dialect(
+    name="khronos",
+    title="standard NNEF",
+    operation_folders=("standard",),
+    typed=True,
+    checks_statically=True,
+    last_assignment_wins=False,
+    labels_ignore_case=True,
+    division_floors=False,
+    ignores_surplus_arguments=False,
+    arrays_are_tensors=False,
+    has_symbols_in_code=False,
+    has_registries=False,
+    reserved_prefixes=(),
+    operands_decide_types=False,
+    files_decide_types=False,
+    quant_decides_types=False,
+    proves_shapes_on_load=False,
+    indices_count_from_end=False,
+    least_size=1,
+    input_operations=frozenset({"external"}),
+    implicit_symbols={},
+)
+
+_CACHE_SHAPES = frozenset({"past_sequence_shape", "input_sequence_shape"})
+TRACT = Dialect(
+    name="tract",
+    title="tract's dialect",
+    operation_folders=("standard", "tract"),
+    typed=False,
+    checks_statically=False,
+    last_assignment_wins=True,
+    labels_ignore_case=False,
+    division_floors=True,
+    ignores_surplus_arguments=True,
+    arrays_are_tensors=True,
+    has_symbols_in_code=True,
+    has_registries=True,
+    reserved_prefixes=("inf", "true", "false"),
+    operands_decide_types=True,
+    files_decide_types=True,
+    quant_decides_types=True,
+    proves_shapes_on_load=True,
+    indices_count_from_end=True,
+    least_size=0,
+    input_operations=frozenset({"external", "tract_core_external"}),
+    implicit_symbols={
+        "external": frozenset({"shape"}),
+        "tract_core_external": frozenset({"shape"}),
+        "tract_core_broadcast": frozenset({"shape"}),
+        "slice": frozenset({"begin", "end"}),
+        "tract_transformers_dyn_kv_cache": _CACHE_SHAPES,
+        "tract_transformers_quantized_dyn_kv_cache": _CACHE_SHAPES,
+        "tract_pulse_mask": frozenset({"end"}),
+        "tract_pulse_pulse_pad": frozenset({"after", "end_input"}),
+    },
+)
+
+DIALECTS_BY_NAME = {dialect.name: dialect for dialect in (KHRONOS, TRACT)}

@@ -1,0 +1,48 @@
+"""The exact type of a tensor's items, such as `f16`. The standard knows only kinds, such as `scalar`."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Quantisation(NamedTuple):
+    """A stored integer `q` stands for the real number `(q - zero_point) * scale`."""
+
+    zero_point: int
+    scale: float
+
+
+class ElementType(NamedTuple):
+    """How the items of a tensor are stored, and what they stand for."""
+
+    name: str
+    """That of the stored items, in tract's lower case."""
+    kind: str
+    """The standard's type for them: `scalar`, `integer`, `logical` or `string`."""
+    size: int | None
+    """The bytes of one item; None where they vary."""
+    quantisation: Quantisation | None = None
+
+    def __str__(self) -> str:
+        if self.quantisation is None:
+            return self.name
+        return f"Q{self.name.upper()}(Z:{self.quantisation.zero_point} S:{self.quantisation.scale})"
+
+    def quantised(self, quantisation: Quantisation) -> ElementType:
+        """The type whose integers are stored like these, and stand for real numbers."""
+        return self._replace(kind="scalar", quantisation=quantisation)
+
+
+F16, F32, F64 = (ElementType(f"f{bits}", "scalar", bits // 8) for bits in (16, 32, 64))
+I8, I16, I32, I64 = (ElementType(f"i{bits}", "integer", bits // 8) for bits in (8, 16, 32, 64))
+U8, U16, U32, U64 = (ElementType(f"u{bits}", "integer", bits // 8) for bits in (8, 16, 32, 64))
+TDIM = ElementType("tdim", "integer", 8)
+"""tract's type for extents: a whole number, or a formula of symbols."""
+BOOL = ElementType("bool", "logical", 1)
+STRING = ElementType("string", "string", None)
+BLOB = ElementType("blob", "string", None)
+
+FLOATS = (F16, F32, F64)
+INTEGERS = (U8, I8, U16, I16, U32, I32, U64, I64, TDIM)
+"""Like `FLOATS`, in the order in which one gives way to the next."""
+ELEMENT_TYPES = {each.name: each for each in (*FLOATS, *INTEGERS, BOOL, STRING, BLOB)}
