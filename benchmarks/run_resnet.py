@@ -36,17 +36,17 @@ numpy.savez(sys.argv[3], scores=scores.to_numpy())
 OURS_ALONE = """
 import sys, time, numpy
 from pathlib import Path
-from nnef_lsp._analysis.lowering import lower
-from nnef_lsp._analysis.model import analyse_model
+from nnef_lsp._ir.lowering import lower
+from nnef_lsp._analysis import analyse_model
 from nnef_lsp._container import open_model
 from nnef_lsp._runtime.executor import Executor
 from nnef_lsp._runtime.sources import Sources
-from nnef_lsp._runtime.trial import Request, attempt
+from nnef_lsp._runtime.trial import RunRequest, attempt
 
 model = open_model(Path(sys.argv[1]))
 analysis, inputs = analyse_model(model), dict(numpy.load(sys.argv[2]))
 started = time.process_time()
-attempt(model, analysis, {}, Request(inputs))
+attempt(model, analysis, {}, RunRequest(inputs))
 checked = time.process_time() - started
 
 program = lower(analysis)

@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import TypeAlias
 
-from nnef_lsp._dims import Dim
+from nnef_lsp._dims import Condition, Dim, Poly, show
 from nnef_lsp._ops.element_types import (
     ElementType,
 )
 
 Shape: TypeAlias = tuple[Dim, ...]
-Item: TypeAlias = Dim | float | bool | str
-Value: TypeAlias = Any
-"""A `Tensor`, an `Item`, a `tuple` for an array or a `Group` for a tuple. `UNKNOWN` stands for a value of any type."""
 
 MOST_ITEMS = 256
 """The items of a larger tensor are not followed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ratio:
+    numerator: Poly
+    denominator: int
+
+    def __repr__(self) -> str:
+        return f"({show(self.numerator)}) / {self.denominator}"
+
+
+Item: TypeAlias = Dim | float | bool | str | Condition | Ratio
+"""A single value. Only the items of tract's tensors can be an open condition on symbols, or a `Ratio`."""
 
 
 class Tensor:
@@ -59,6 +70,18 @@ class Tensor:
 
 
 UNKNOWN_TENSOR = Tensor(None, None)
+
+
+@dataclass(frozen=True, slots=True)
+class Repeated:
+    """An array of like tensors whose length is not a small number. Only a pattern of names can take it apart."""
+
+    item: Tensor
+    count: Dim
+
+
+Value: TypeAlias = Tensor | Item | Repeated | tuple["Value", ...]
+"""An array is a plain `tuple`, and a tuple is a `Group`. `UNKNOWN` stands for a value of any type."""
 
 
 def shape_of(value: Value) -> Shape | None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias, TypeVar, dataclass_transform
+from typing import Any, NamedTuple, TypeAlias, TypeVar, dataclass_transform
 
 _Class = TypeVar("_Class")
 
@@ -40,7 +40,7 @@ class Type(NamedTuple):
         return {"tensor": f"tensor<{inner}>", "array": f"{inner}[]", "tuple": f"({inner})"}.get(self.kind, self.kind)
 
 
-class Group(tuple[object, ...]):
+class Group(tuple[Any, ...]):
     """The value of an NNEF tuple. The value of an array is a plain `tuple`."""
 
     __slots__ = ()

@@ -8,7 +8,7 @@ from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.diagnostics import Finding, Spot
 from nnef_lsp._analysis.evaluate.coercion import coercers
-from nnef_lsp._analysis.evaluate.expressions import MOST_WORK, Repeated
+from nnef_lsp._analysis.evaluate.expressions import MOST_WORK
 from nnef_lsp._analysis.evaluate.fragment_calls import FragmentEvaluator
 from nnef_lsp._analysis.evaluate.frames import CallSite, DeclaredShape, Frame
 from nnef_lsp._analysis.evaluate.operators import LimitExceeded
@@ -22,7 +22,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly
 from nnef_lsp._ops.effect import Effect, Fault
 from nnef_lsp._ops.registry import Operation, apply, lookup
 from nnef_lsp._ops.signature import Signature
-from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._ops.values import Repeated, Tensor, Value
 from nnef_lsp._syntax.tree import Assignment, Binary, Call, Group, Unary
 
 _DEEPEST_SCANS = 20

@@ -17,7 +17,7 @@ from nnef_lsp._analysis.evaluate.operators import Invalid, LimitExceeded
 from nnef_lsp._analysis.static.operator_names import BINARY_OPERATIONS, UNARY_OPERATIONS
 from nnef_lsp._codes.language import INVALID_ASSIGNMENT, INVALID_EXPRESSION
 from nnef_lsp._dims import UNKNOWN, Facts, Poly, TooComplex, at_least, equal, show
-from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._ops.values import Repeated, Tensor, Value
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.tree import BUILTINS, Expression, Group, iterator_names, unwrapped
@@ -263,14 +263,6 @@ class ExpressionEvaluator(ABC):
             value = UNKNOWN
         for index, item in enumerate(target.items):
             self._unpack(item, UNKNOWN if value is UNKNOWN else value[index], values, frame)
-
-
-class Repeated:
-    """An array of like tensors whose length is not a small number. Only a pattern of names can take it apart."""
-
-    def __init__(self, item: Tensor, count: Value) -> None:
-        self.item = item
-        self.count = count
 
 
 def _known(value: Value) -> Value:

@@ -10,7 +10,6 @@ import math
 import operator
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from nnef_lsp._dims import (
@@ -25,7 +24,6 @@ from nnef_lsp._dims import (
     equal,
     exact_quotient,
     negate,
-    show,
     unequal,
 )
 from nnef_lsp._dims.conditions import Comparison, Junction
@@ -36,22 +34,13 @@ from nnef_lsp._ops.element_types import (
     I64,
     ElementType,
 )
-from nnef_lsp._ops.values import Tensor
+from nnef_lsp._ops.values import Ratio, Tensor
 
 Number: TypeAlias = Any
 
 _LARGEST_EXACT_DENOMINATOR = 1024
 """A float such as 0.1 is not the fraction that it looks like, so its product with an extent may round either way."""
 _PACKING = {F16: "e", F32: "f"}
-
-
-@dataclass(frozen=True, slots=True)
-class Ratio:
-    numerator: Poly
-    denominator: int
-
-    def __repr__(self) -> str:
-        return f"({show(self.numerator)}) / {self.denominator}"
 
 
 def converted(facts: Facts, item: Number, target: Tensor) -> Number:
