@@ -20,11 +20,12 @@ is a `list` of those, and several results are a `Group`. After an error the shap
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from nnef_lsp._dims import UNKNOWN, Condition, Dim
 from nnef_lsp._ops.effect import Demand, Fault, Host, Place
 from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Value
 
 Dims: TypeAlias = tuple[Dim, ...] | None
@@ -37,18 +38,24 @@ MOST_FAULTS = 8
 """Of one call. More would only repeat a mistake for each item of an array."""
 
 
+class Registration(NamedTuple):
+    """What a rule's decorator says of one operation."""
+
+    rule: Rule
+    traits: Traits
+    positional: bool
+    """Whether the names of its arguments are ignored."""
+
+
 class Rules:
-    """The rules of one dialect. An instance is the decorator that adds to it: `@rule("add", "sub")`."""
+    """The rules of one folder. An instance is the decorator that adds to it: `@rule("add", "sub", traits=...)`."""
 
     def __init__(self) -> None:
-        self.by_name: dict[str, Rule] = {}
-        self.positional: set[str] = set()
+        self.by_name: dict[str, Registration] = {}
 
-    def __call__(self, *names: str, positional: bool = False) -> Callable[[Function], Function]:
+    def __call__(self, *names: str, traits: Traits, positional: bool = False) -> Callable[[Function], Function]:
         def register(function: Function) -> Function:
-            self.by_name.update(dict.fromkeys(names, function))
-            if positional:
-                self.positional.update(names)
+            self.by_name.update(dict.fromkeys(names, Registration(function, traits, positional)))
             return function
 
         return register

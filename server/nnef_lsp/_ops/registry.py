@@ -22,11 +22,12 @@ from operator import call as invoke
 
 from nnef_lsp._dims import UNKNOWN, TooComplex
 from nnef_lsp._ops.conforming import Conformer, conformer
-from nnef_lsp._ops.context import Rule, RuleCall, rule, tract_rule
+from nnef_lsp._ops.context import Registration, Rule, RuleCall, rule, tract_rule
 from nnef_lsp._ops.declarations import shipped_signature
 from nnef_lsp._ops.effect import Effect, Host
 from nnef_lsp._ops.results import Result
 from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.tree import Group
 
@@ -70,10 +71,18 @@ class Operation:
     @cached_property
     def positional(self) -> bool:
         """Whether tract ignores the names of its arguments."""
-        return self.dialect == "tract" and self.name in _tract_rules() and self.name in tract_rule.positional
+        return self.dialect == "tract" and self.name in _tract_rules() and self._registration.positional
 
     @cached_property
     def rule(self) -> Rule:
+        return self._registration.rule
+
+    @cached_property
+    def traits(self) -> Traits:
+        return self._registration.traits
+
+    @cached_property
+    def _registration(self) -> Registration:
         if self.dialect == "tract" and self.name in _tract_rules():
             return tract_rule.by_name[self.name]
         family = os.path.basename(_operations("khronos")[self.name].source[0]).removesuffix(".nnef")
@@ -133,7 +142,7 @@ def _operations(dialect: str) -> dict[str, Operation]:
 
 
 @cache
-def _tract_rules() -> dict[str, Rule]:
+def _tract_rules() -> dict[str, Registration]:
     for file in _files("tract", ".py"):
         if file != "__init__.py":
             import_module(f"nnef_lsp._ops.tract.{file.removesuffix('.py')}")

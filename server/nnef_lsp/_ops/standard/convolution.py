@@ -17,6 +17,7 @@ from nnef_lsp._ops.checks import (
 )
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._ops.windows import INPUT, Window, check_window, scale_down, scale_up
 
@@ -24,7 +25,7 @@ FILTER, BIAS, GROUPS = Place("filter"), Place("bias"), Place("groups")
 PLANE, POINT = Place("plane_filter"), Place("point_filter")
 
 
-@rule("conv")
+@rule("conv", traits=Traits())
 def conv(
     call: RuleCall,
     input: Tensor,
@@ -46,7 +47,7 @@ def conv(
     return _add_bias(call, output, bias.shape, FILTER, 0)
 
 
-@rule("deconv")
+@rule("deconv", traits=Traits())
 def deconv(
     call: RuleCall,
     input: Tensor,
@@ -69,7 +70,7 @@ def deconv(
     return _add_bias(call, output, bias.shape, FILTER, 1)
 
 
-@rule("separable_conv")
+@rule("separable_conv", traits=Traits())
 def separable_conv(
     call: RuleCall,
     input: Tensor,
@@ -95,7 +96,7 @@ def separable_conv(
     return _add_bias(call, output, bias.shape, POINT, 0)
 
 
-@rule("separable_deconv")
+@rule("separable_deconv", traits=Traits())
 def separable_deconv(
     call: RuleCall,
     input: Tensor,

@@ -9,12 +9,13 @@ from nnef_lsp._ops.conforming import MOST_TENSORS
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.results import simplified
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
 
 VALUE, AXIS, RATIOS = Place("value"), Place("axis"), Place("ratios")
 
 
-@rule("concat")
+@rule("concat", traits=Traits())
 def concat(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | None:
     operands = _operands(call, values)
     owner, known = next(((place, shape) for place, shape in operands if shape is not None), (None, None))
@@ -30,7 +31,7 @@ def concat(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shap
     return (*common[:along], length, *common[along + 1 :])
 
 
-@rule("stack")
+@rule("stack", traits=Traits())
 def stack(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | None:
     operands = _operands(call, values)
     common = match_shapes(call, operands, call.proof)
@@ -46,7 +47,7 @@ def _operands(call: RuleCall, values: tuple[Tensor, ...] | None) -> list[tuple[P
     return [(Place("values", (index,)), tensor.shape) for index, tensor in enumerate(values or ())]
 
 
-@rule("split")
+@rule("split", traits=Traits())
 def split(call: RuleCall, value: Tensor, axis: Dim, ratios: Dims) -> list[Shape | None] | None:
     shape = value.shape
     along = check_axis(call, AXIS, axis, None if shape is None else len(shape), VALUE)
@@ -73,7 +74,7 @@ def split(call: RuleCall, value: Tensor, axis: Dim, ratios: Dims) -> list[Shape 
     return [(*shape[:along], size, *shape[along + 1 :]) for size in sizes]
 
 
-@rule("unstack")
+@rule("unstack", traits=Traits())
 def unstack(call: RuleCall, value: Tensor, axis: Dim) -> list[Shape | None] | None:
     shape = value.shape
     along = check_axis(call, AXIS, axis, None if shape is None else len(shape), VALUE)
@@ -82,7 +83,7 @@ def unstack(call: RuleCall, value: Tensor, axis: Dim) -> list[Shape | None] | No
     return _copies(call, shape[:along] + shape[along + 1 :], shape[along])
 
 
-@rule("copy_n")
+@rule("copy_n", traits=Traits())
 def copy_n(call: RuleCall, x: Tensor, times: Dim) -> list[Shape | None] | None:
     check_at_least(call, Place("times"), times, 0)
     return None if call.failed else _copies(call, x.shape, times)

@@ -7,6 +7,7 @@ from nnef_lsp._dims import UNKNOWN, equal
 from nnef_lsp._ops.checks import check_length, check_positive, listed, match_shapes, simpler, text
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._ops.windows import INPUT, Window, check_window, scale_down, scale_up
 from nnef_lsp._syntax.tree import Group
@@ -14,7 +15,7 @@ from nnef_lsp._syntax.tree import Group
 INDEX = Place("index")
 
 
-@rule("box", "max_pool", "avg_pool", "rms_pool", "argmax_pool")
+@rule("box", "max_pool", "avg_pool", "rms_pool", "argmax_pool", traits=Traits())
 def pool(
     call: RuleCall,
     input: Tensor,
@@ -30,13 +31,13 @@ def pool(
     return None if shape is None else scale_down(call, window, shape)
 
 
-@rule("max_pool_with_index")
+@rule("max_pool_with_index", traits=Traits())
 def max_pool_with_index(call: RuleCall, *arguments: Value) -> Group:
     shape = pool(call, *arguments)
     return Group((shape, shape))
 
 
-@rule("debox")
+@rule("debox", traits=Traits())
 def debox(
     call: RuleCall,
     input: Tensor,
@@ -53,7 +54,7 @@ def debox(
     return None if shape is None else scale_up(call, window, shape, output_shape)
 
 
-@rule("sample")
+@rule("sample", traits=Traits())
 def sample(
     call: RuleCall,
     input: Tensor,
@@ -83,14 +84,14 @@ def sample(
     return tuple(map(simpler, output, index.shape))
 
 
-@rule("desample")
+@rule("desample", traits=Traits())
 def desample(call: RuleCall, input: Tensor, index: Tensor, *attributes: Value) -> Shape | None:
     shape = match_shapes(call, [(INPUT, input.shape), (INDEX, index.shape)])
     return debox(call, Tensor(None, shape), *attributes)
 
 
-@rule("local_response_normalization", "local_mean_normalization")
-@rule("local_variance_normalization", "local_contrast_normalization")
+@rule("local_response_normalization", "local_mean_normalization", traits=Traits())
+@rule("local_variance_normalization", "local_contrast_normalization", traits=Traits())
 def local_normalization(call: RuleCall, input: Tensor, size: Dims, *constants: Value) -> Shape | None:
     return _check(call, input.shape, Window(size, (), (), ()), None)
 

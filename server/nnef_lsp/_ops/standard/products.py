@@ -8,19 +8,20 @@ from nnef_lsp._ops.broadcasting import Operand, broadcast, warn_of_vectors
 from nnef_lsp._ops.checks import check_rank_at_least, report_ranks, shapes_remark, simpler, text
 from nnef_lsp._ops.context import RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
 
 LEFT, RIGHT, INPUT, FILTER, BIAS = map(Place, ("A", "B", "input", "filter", "bias"))
 
 
-@rule("matmul")
+@rule("matmul", traits=Traits())
 def matmul(
     call: RuleCall, left: Tensor, right: Tensor, flip_left: bool | None, flip_right: bool | None
 ) -> Shape | None:
     return _multiply(call, Operand(LEFT, left.shape), Operand(RIGHT, right.shape), flip_left, flip_right)
 
 
-@rule("linear")
+@rule("linear", traits=Traits())
 def linear(call: RuleCall, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | None:
     shape = _multiply(call, Operand(INPUT, input.shape), Operand(FILTER, filter.shape), False, True)
     if shape is None or call.failed or bias.shape == ():

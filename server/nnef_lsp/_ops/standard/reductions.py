@@ -7,14 +7,15 @@ from nnef_lsp._ops.broadcasting import Operand, broadcast_arguments, warn_of_vec
 from nnef_lsp._ops.checks import check_axes
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Place
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
 INPUT = Place("input")
 
 
-@rule("sum_reduce", "mean_reduce", "max_reduce", "min_reduce")
-@rule("argmax_reduce", "argmin_reduce", "all_reduce", "any_reduce")
+@rule("sum_reduce", "mean_reduce", "max_reduce", "min_reduce", traits=Traits())
+@rule("argmax_reduce", "argmin_reduce", "all_reduce", "any_reduce", traits=Traits())
 def reduce(call: RuleCall, input: Tensor, axes: Dims, *attributes: Value) -> Shape | None:
     shape = input.shape
     valid = check_axes(call, axes, None if shape is None else len(shape), INPUT)
@@ -28,19 +29,19 @@ def reduce(call: RuleCall, input: Tensor, axes: Dims, *attributes: Value) -> Sha
     return tuple(reduced)
 
 
-@rule("moments")
+@rule("moments", traits=Traits())
 def moments(call: RuleCall, input: Tensor, axes: Dims) -> Group:
     shape = reduce(call, input, axes)
     return Group((shape, shape))
 
 
-@rule("softmax", "l1_normalization", "l2_normalization")
+@rule("softmax", "l1_normalization", "l2_normalization", traits=Traits())
 def normalize_along(call: RuleCall, input: Tensor, axes: Dims, *constants: Value) -> Shape | None:
     check_axes(call, axes, None if input.shape is None else len(input.shape), Place(call.signature.parameters[0].name))
     return input.shape
 
 
-@rule("batch_normalization")
+@rule("batch_normalization", traits=Traits())
 def batch_normalization(
     call: RuleCall, input: Tensor, mean: Tensor, variance: Tensor, offset: Tensor, scale: Tensor, epsilon: Value
 ) -> Shape | None:

@@ -14,12 +14,13 @@ from nnef_lsp._ops.checks import (
 )
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
 
 ROIS, BATCH_INDEX = Place("rois"), Place("batch_index")
 
 
-@rule("avg_roi_pool", "max_roi_pool")
+@rule("avg_roi_pool", "max_roi_pool", traits=Traits())
 def roi_pool(call: RuleCall, input: Tensor, rois: Tensor, batch_index: Tensor, output_size: Dims) -> Shape | None:
     check_positive(call, "output_size", output_size)
     check_rank_at_least(call, "input", input.shape, 2, "for the batch and the channels")
@@ -38,7 +39,7 @@ def roi_pool(call: RuleCall, input: Tensor, rois: Tensor, batch_index: Tensor, o
     return (count, channels, *((UNKNOWN,) * spatial if output_size is None else output_size))
 
 
-@rule("roi_resample")
+@rule("roi_resample", traits=Traits())
 def roi_resample(
     call: RuleCall, input: Tensor, rois: Tensor, batch_index: Tensor, output_size: Dims, method: str | None
 ) -> Shape | None:
@@ -46,7 +47,7 @@ def roi_resample(
     return roi_pool(call, input, rois, batch_index, output_size)
 
 
-@rule("avg_roi_align", "max_roi_align")
+@rule("avg_roi_align", "max_roi_align", traits=Traits())
 def roi_align(
     call: RuleCall,
     input: Tensor,

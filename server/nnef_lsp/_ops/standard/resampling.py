@@ -7,12 +7,13 @@ from nnef_lsp._dims import UNKNOWN, divides
 from nnef_lsp._ops.checks import check_choice, check_length, check_positive, check_rank_at_least, quotient, text
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
 
 INPUT = Place("input")
 
 
-@rule("nearest_downsample", "area_downsample")
+@rule("nearest_downsample", "area_downsample", traits=Traits())
 def downsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | None:
     shape, factors = _check(call, input.shape, factor)
     if shape is None:
@@ -25,7 +26,7 @@ def downsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | None:
     return (*shape[:2], *map(quotient, shape[2:], factors))
 
 
-@rule("nearest_upsample")
+@rule("nearest_upsample", traits=Traits())
 def nearest_upsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | None:
     shape, factors = _check(call, input.shape, factor)
     if shape is None:
@@ -33,7 +34,7 @@ def nearest_upsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | Non
     return (*shape[:2], *(extent * times for extent, times in zip(shape[2:], factors, strict=True)))
 
 
-@rule("multilinear_upsample")
+@rule("multilinear_upsample", traits=Traits())
 def multilinear_upsample(
     call: RuleCall, input: Tensor, factor: Dims, method: str | None, border: str | None
 ) -> Shape | None:

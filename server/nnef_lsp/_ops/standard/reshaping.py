@@ -17,13 +17,14 @@ from nnef_lsp._ops.checks import check_at_least, check_axes, check_axis, listed,
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.results import simplified
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._wording import counted
 
 INPUT, SHAPE = Place("input"), Place("shape")
 
 
-@rule("reshape")
+@rule("reshape", traits=Traits(rearranges=True))
 def reshape(call: RuleCall, input: Tensor, shape: Dims, axis_start: Dim = 0, axis_count: Dim = -1) -> Shape | None:
     source = input.shape
     _check_new_shape(call, shape)
@@ -167,7 +168,7 @@ def _explain(call: RuleCall, shape: Shape, target: list[Dim], start: int) -> Non
         call.note("shape", "\n".join([f"`{listed(shape)}` comes to `{listed(extents)}`:", "", *lines]))
 
 
-@rule("squeeze")
+@rule("squeeze", traits=Traits(rearranges=True))
 def squeeze(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     shape = input.shape
     valid = check_axes(call, axes, None if shape is None else len(shape), INPUT)
@@ -181,7 +182,7 @@ def squeeze(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     return tuple([extent for axis, extent in enumerate(shape) if axis not in valid])
 
 
-@rule("unsqueeze")
+@rule("unsqueeze", traits=Traits(rearranges=True))
 def unsqueeze(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     rank = None if input.shape is None or axes is None else len(input.shape) + len(axes)
     valid = check_axes(call, axes, rank, None)
@@ -193,7 +194,7 @@ def unsqueeze(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     return tuple(shape)
 
 
-@rule("transpose")
+@rule("transpose", traits=Traits(rearranges=True))
 def transpose(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     shape = input.shape
     if axes is None:

@@ -22,6 +22,7 @@ from nnef_lsp._ops.checks import (
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.results import simplified
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._wording import counted
 
@@ -31,7 +32,7 @@ TO_THE_END = 2**31 - 1
 """No symbolic extent is larger, so a bound this far out reaches the edge of its axis."""
 
 
-@rule("slice")
+@rule("slice", traits=Traits())
 def slice(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Shape | None:
     shape = input.shape
     valid = check_axes(call, axes, None if shape is None else len(shape), INPUT, unique=False)
@@ -202,7 +203,7 @@ class _Cut:
         call.note(None, line)
 
 
-@rule("pad")
+@rule("pad", traits=Traits())
 def pad(call: RuleCall, input: Tensor, padding: Pairs, border: str | None, value: Value) -> Shape | None:
     shape = input.shape
     check_choice(call, "border", border)
@@ -222,7 +223,7 @@ def pad(call: RuleCall, input: Tensor, padding: Pairs, border: str | None, value
     return result
 
 
-@rule("tile")
+@rule("tile", traits=Traits())
 def tile(call: RuleCall, input: Tensor, repeats: Dims) -> Shape | None:
     shape = input.shape
     check_positive(call, "repeats", repeats)
@@ -233,7 +234,7 @@ def tile(call: RuleCall, input: Tensor, repeats: Dims) -> Shape | None:
     return tuple([extent * times for extent, times in zip(shape, repeats, strict=False)])
 
 
-@rule("gather")
+@rule("gather", traits=Traits())
 def gather(call: RuleCall, input: Tensor, indices: Tensor, axis: Dim) -> Shape | None:
     shape = input.shape
     along = check_axis(call, Place("axis"), axis, None if shape is None else len(shape), INPUT)

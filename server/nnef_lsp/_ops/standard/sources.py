@@ -9,20 +9,21 @@ from nnef_lsp._dims import equal, product
 from nnef_lsp._ops.checks import check_positive, listed, match_shapes, quoted, text
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._wording import counted
 
 _NOT_IN_A_LABEL = re.compile(r"[^A-Za-z0-9_\-./\\]")
 
 
-@rule("external")
+@rule("external", traits=Traits(is_input=True))
 def external(call: RuleCall, shape: Dims) -> Shape | None:
     help = "for a size that varies, write a sample size and name it in a comment after the `;`, like `#: [N, 3, H, W]`"
     check_positive(call, "shape", shape, help)
     return shape
 
 
-@rule("variable")
+@rule("variable", traits=Traits(is_variable=True))
 def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
     check_positive(call, "shape", shape)
     if label == "":
@@ -34,7 +35,7 @@ def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
     return shape
 
 
-@rule("constant")
+@rule("constant", traits=Traits())
 def constant(call: RuleCall, shape: Dims, value: tuple[Value, ...] | None) -> Shape | None:
     check_positive(call, "shape", shape)
     if shape is not None and value is not None and len(value) != 1 and not call.failed:
@@ -46,6 +47,6 @@ def constant(call: RuleCall, shape: Dims, value: tuple[Value, ...] | None) -> Sh
     return shape
 
 
-@rule("update")
+@rule("update", traits=Traits(varies=True))
 def update(call: RuleCall, variable: Tensor, value: Tensor) -> Shape | None:
     return match_shapes(call, [(Place("variable"), variable.shape), (Place("value"), value.shape)])

@@ -19,6 +19,7 @@ from nnef_lsp._ops.tract.operands import (
     with_extent,
 )
 from nnef_lsp._ops.tract.sources import check_extents
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
@@ -55,7 +56,7 @@ def _attend(call: RuleCall, q: Tensor, k: Tensor, v: Tensor) -> tuple[Shape, Dim
     return (batch, *q.shape[1:-1], extent_of(v.shape, -1)), keys
 
 
-@tract_rule("tract_transformers_sdpa")
+@tract_rule("tract_transformers_sdpa", traits=Traits())
 def sdpa(
     call: RuleCall,
     q: Tensor,
@@ -80,7 +81,7 @@ def sdpa(
     return like(q, shape)
 
 
-@tract_rule("tract_transformers_window_kv_sdpa", "tract_transformers_quantized_kv_sdpa")
+@tract_rule("tract_transformers_window_kv_sdpa", "tract_transformers_quantized_kv_sdpa", traits=Traits(varies=True))
 def cached_sdpa(call: RuleCall, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *attributes: Value) -> Tensor:
     """The cost stays unknown: it depends on how full the cache is."""
     axis_of(call, k, axis, KEYS)
@@ -88,13 +89,13 @@ def cached_sdpa(call: RuleCall, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *att
     return like(q, q.shape)
 
 
-@tract_rule("tract_transformers_scaled_masked_softmax")
+@tract_rule("tract_transformers_scaled_masked_softmax", traits=Traits())
 def scaled_masked_softmax(call: RuleCall, input: Tensor, mask: Tensor, *attributes: Value) -> Tensor:
     demand_stretch(call, "mask", mask.shape, input.shape, "the scores")
     return like(input, input.shape)
 
 
-@tract_rule("tract_transformers_apply_rope")
+@tract_rule("tract_transformers_apply_rope", traits=Traits())
 def apply_rope(call: RuleCall, input: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     depth = extent_of(input.shape, -1)
     if input.shape and call.doubts(condition := divides(2, depth)):
@@ -106,7 +107,7 @@ def apply_rope(call: RuleCall, input: Tensor, cos: Tensor, sin: Tensor) -> Tenso
     return like(input, input.shape)
 
 
-@tract_rule("tract_transformers_dyn_kv_cache", "tract_transformers_quantized_dyn_kv_cache")
+@tract_rule("tract_transformers_dyn_kv_cache", "tract_transformers_quantized_dyn_kv_cache", traits=Traits(varies=True))
 def kv_cache(call: RuleCall, input: Tensor, name: Value, axis: Dim, *rest: Value) -> Tensor:
     datum_type: str | None = rest[-3]
     past: Dims = rest[-2]
@@ -129,13 +130,13 @@ def kv_cache(call: RuleCall, input: Tensor, name: Value, axis: Dim, *rest: Value
     return like(input, with_extent(shape, along, extent_of(past, along) + extent_of(new, along)))
 
 
-@tract_rule("tract_transformers_causal_conv1d_update", "tract_qwen35_causal_conv1d_update")
+@tract_rule("tract_transformers_causal_conv1d_update", "tract_qwen35_causal_conv1d_update", traits=Traits())
 def causal_conv1d_update(call: RuleCall, input: Tensor, weight: Tensor, state: Tensor) -> Group:
     call.macs = UNKNOWN if input.shape is None else product((*input.shape, extent_of(weight.shape, -1)))
     return Group((like(input, input.shape), like(state, state.shape)))
 
 
-@tract_rule("tract_transformers_gdn_recurrent", "tract_qwen35_gdn_recurrent")
+@tract_rule("tract_transformers_gdn_recurrent", "tract_qwen35_gdn_recurrent", traits=Traits())
 def gdn_recurrent(
     call: RuleCall, query: Tensor, key: Tensor, value: Tensor, decay: Value, beta: Value, state: Tensor
 ) -> Group:
@@ -144,7 +145,7 @@ def gdn_recurrent(
     return Group((like(query, value.shape), like(state, state.shape)))
 
 
-@tract_rule("tract_moe_ffn")
+@tract_rule("tract_moe_ffn", traits=Traits())
 def moe_ffn(call: RuleCall, x: Tensor, wg: Tensor, w1: Tensor, w2: Tensor, w3: Tensor | None, *rest: Value) -> Tensor:
     chosen: Dim = rest[4]
     check_at_least(call, Place("k"), chosen, 1)

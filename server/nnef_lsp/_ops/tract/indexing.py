@@ -26,13 +26,14 @@ from nnef_lsp._ops.tract.arithmetic import Number
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, filled, listed_shape, only_item, picked, small
 from nnef_lsp._ops.tract.operands import AXIS, INPUT, axis_of, check_rank, demand_shape, extent_of, with_extent
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
 INDICES = Place("indices")
 
 
-@tract_rule("tract_core_gather")
+@tract_rule("tract_core_gather", traits=Traits())
 def gather(call: RuleCall, input: Tensor, indices: Tensor, axis: Dim, datum_type: str | None) -> Tensor:
     shape = slicing.gather(call, input, indices, axis)
     model = input if datum_type is None else named_type(call, "datum_type", datum_type, None)
@@ -66,7 +67,7 @@ def _check_same_rank(call: RuleCall, input: Tensor, indices: Tensor) -> None:
         report_ranks(call, INPUT, input.shape, INDICES, indices.shape)
 
 
-@tract_rule("tract_core_gather_elements")
+@tract_rule("tract_core_gather_elements", traits=Traits())
 def gather_elements(call: RuleCall, input: Tensor, indices: Tensor, axis: Dim) -> Tensor:
     axis_of(call, input, axis)
     _check_same_rank(call, input, indices)
@@ -88,13 +89,13 @@ def _addressed(call: RuleCall, input: Tensor, indices: Tensor, batch_dims: Dim) 
     return indices.shape[:-1] + input.shape[batch_dims + depth :]
 
 
-@tract_rule("tract_core_gather_nd")
+@tract_rule("tract_core_gather_nd", traits=Traits())
 def gather_nd(call: RuleCall, input: Tensor, indices: Tensor, batch_dims: Dim) -> Tensor:
     check_at_least(call, Place("batch_dims"), batch_dims, 0)
     return like(input, None if call.failed else _addressed(call, input, indices, batch_dims))
 
 
-@tract_rule("tract_core_scatter_elements")
+@tract_rule("tract_core_scatter_elements", traits=Traits())
 def scatter_elements(
     call: RuleCall, input: Tensor, indices: Tensor, updates: Tensor, axis: Dim, reduction: str | None
 ) -> Tensor:
@@ -107,7 +108,7 @@ def scatter_elements(
     return like(input, input.shape)
 
 
-@tract_rule("tract_core_scatter_nd")
+@tract_rule("tract_core_scatter_nd", traits=Traits())
 def scatter_nd(call: RuleCall, input: Tensor, indices: Tensor, updates: Tensor, reduction: str | None) -> Tensor:
     check_choice(call, "reduction", reduction)
     if (wanted := _addressed(call, input, indices, 0)) is not None:
@@ -115,13 +116,13 @@ def scatter_nd(call: RuleCall, input: Tensor, indices: Tensor, updates: Tensor, 
     return like(input, input.shape)
 
 
-@tract_rule("tract_core_trilu")
+@tract_rule("tract_core_trilu", traits=Traits())
 def trilu(call: RuleCall, input: Tensor, k: Tensor, upper: bool | None) -> Tensor:
     check_rank_at_least(call, "input", input.shape, 2, "for the rows and the columns")
     return like(input, input.shape)
 
 
-@tract_rule("tract_core_topk")
+@tract_rule("tract_core_topk", traits=Traits())
 def topk(call: RuleCall, input: Tensor, k: Tensor, axis: Dim, largest: bool | None) -> Group:
     along, count = axis_of(call, input, axis), as_extent(only_item(k))
     check_at_least(call, Place("k"), count, 0)
@@ -135,7 +136,7 @@ def topk(call: RuleCall, input: Tensor, k: Tensor, axis: Dim, largest: bool | No
     return Group((like(input, shape), of_type(I64, shape)))
 
 
-@tract_rule("tract_core_one_hot")
+@tract_rule("tract_core_one_hot", traits=Traits())
 def one_hot(call: RuleCall, input: Tensor, axis: Dim, dim: Dim, *values: Value) -> Tensor:
     shape = input.shape
     along = check_axis(call, AXIS, axis, None if shape is None else len(shape) + 1, None)
@@ -145,13 +146,13 @@ def one_hot(call: RuleCall, input: Tensor, axis: Dim, dim: Dim, *values: Value) 
     return of_type(F32, (UNKNOWN,) * (len(shape) + 1) if along is None else (*shape[:along], dim, *shape[along:]))
 
 
-@tract_rule("tract_onnx_non_zero")
+@tract_rule("tract_onnx_non_zero", traits=Traits())
 def non_zero(call: RuleCall, input: Tensor, count_symbol: str | None) -> Tensor:
     count = symbol(count_symbol) if count_symbol and count_symbol.isidentifier() else UNKNOWN
     return of_type(I64, (UNKNOWN if input.shape is None else len(input.shape), count))
 
 
-@tract_rule("tract_onnx_non_max_suppression")
+@tract_rule("tract_onnx_non_max_suppression", traits=Traits())
 def non_max_suppression(call: RuleCall, boxes: Tensor, scores: Tensor, *limits: Value) -> Tensor:
     check_rank(call, "scores", scores.shape, (3,), "[batch, classes, boxes]")
     if not call.failed:

@@ -14,6 +14,7 @@ from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.standard import products
 from nnef_lsp._ops.tract.element_types import like, named_type
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._wording import counted
 
@@ -29,7 +30,7 @@ def split_einsum(expr: str) -> tuple[list[str], str]:
     return groups, result or "".join(once)
 
 
-@tract_rule("tract_core_einsum", "tract_onnx_einsum")
+@tract_rule("tract_core_einsum", "tract_onnx_einsum", traits=Traits())
 def einsum(
     call: RuleCall, inputs: tuple[Tensor, ...] | None, expr: str | None, acc: str | None = None, output: Value = None
 ) -> Tensor | Shape | None:
@@ -37,7 +38,7 @@ def einsum(
     return shape if acc is None else named_type(call, "acc", acc, shape)
 
 
-@tract_rule("tract_core_einsum_q")
+@tract_rule("tract_core_einsum_q", traits=Traits())
 def quantised_einsum(
     call: RuleCall,
     inputs: tuple[Tensor, ...] | None,
@@ -97,14 +98,14 @@ def _common_extent(call: RuleCall, letter: str, sides: list[Side]) -> Dim:
     return extent if certain else UNKNOWN
 
 
-@tract_rule("matmul")
+@tract_rule("matmul", traits=Traits())
 def matmul(
     call: RuleCall, left: Tensor, right: Tensor, flip_left: bool | None, flip_right: bool | None
 ) -> Shape | None:
     return products.matmul(call, _raised(left, right), _raised(right, left), flip_left, flip_right)
 
 
-@tract_rule("linear")
+@tract_rule("linear", traits=Traits())
 def linear(call: RuleCall, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | None:
     return products.linear(call, _raised(input, filter), filter, bias)
 
@@ -121,7 +122,7 @@ def _raised(operand: Tensor, weights: Tensor) -> Tensor:
     return like(operand, leading + operand.shape) if leading and set(leading) == {1} else operand
 
 
-@tract_rule("tract_core_matmul")
+@tract_rule("tract_core_matmul", traits=Traits())
 def matmul_along(call: RuleCall, left: Tensor, right: Tensor, axes: Dims) -> Shape | None:
     call.macs = UNKNOWN
     if axes is not None and len(axes) != 6:
@@ -151,6 +152,6 @@ def _lettered(rank: int, matrix: dict[int, str]) -> str:
     return "".join(matrix.get(axis) or next(batch) for axis in range(rank))
 
 
-@tract_rule("tract_core_qmatmul")
+@tract_rule("tract_core_qmatmul", traits=Traits())
 def quantised_matmul(call: RuleCall, left: Tensor, right: Tensor, bias: Tensor, axes: Dims, *rest: Value) -> Tensor:
     return named_type(call, "output_type", rest[-1], matmul_along(call, left, right, axes))

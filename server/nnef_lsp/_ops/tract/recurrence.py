@@ -14,6 +14,7 @@ from nnef_lsp._ops.element_types import (
 )
 from nnef_lsp._ops.tract.element_types import like, of_type
 from nnef_lsp._ops.tract.operands import check_rank, demand_extent, extent_of
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
@@ -25,19 +26,19 @@ def _check_gates(call: RuleCall, hidden: Dim, gates: int, state: tuple[str, Tens
         demand_extent(call, name, projection.shape, -1, gates * hidden, f"for {gates} gates of `hidden` items")
 
 
-@tract_rule("tract_core_gru_epilogue")
+@tract_rule("tract_core_gru_epilogue", traits=Traits())
 def gru_epilogue(call: RuleCall, xh: Tensor, rh: Tensor, h_prev: Tensor, hidden: Dim) -> Tensor:
     _check_gates(call, hidden, 3, ("h_prev", h_prev), xh=xh, rh=rh)
     return like(h_prev, h_prev.shape)
 
 
-@tract_rule("tract_core_lstm_epilogue")
+@tract_rule("tract_core_lstm_epilogue", traits=Traits())
 def lstm_epilogue(call: RuleCall, preact: Tensor, c_prev: Tensor, hidden: Dim) -> Group:
     _check_gates(call, hidden, 4, ("c_prev", c_prev), preact=preact)
     return Group([like(c_prev, c_prev.shape)] * 2)
 
 
-@tract_rule("tract_core_gru_seq")
+@tract_rule("tract_core_gru_seq", traits=Traits())
 def gru_seq(
     call: RuleCall, x: Tensor, w: Tensor, r: Tensor, b: Tensor, initial: Tensor, hidden: Dim, *rest: Value
 ) -> Group:
@@ -51,14 +52,14 @@ def gru_seq(
     return Group((like(x, (batch, steps, hidden)), like(x, (batch, 1, hidden))))
 
 
-@tract_rule("tract_core_submodel")
+@tract_rule("tract_core_submodel", traits=Traits())
 def submodel(call: RuleCall, inputs: tuple[Tensor, ...] | None, label: str | None) -> list[Tensor] | None:
     call.macs = UNKNOWN
     outputs = None if inputs is None or label is None else call.host.submodel(label, inputs)
     return None if outputs is None else list(outputs)
 
 
-@tract_rule("tract_resource_get")
+@tract_rule("tract_resource_get", traits=Traits())
 def resource_get(call: RuleCall, label: str | None, key: str | None) -> Tensor:
     value = UNKNOWN if label is None or key is None else call.host.resource(label, key)
     items = value if isinstance(value, tuple) else (value,)
@@ -69,13 +70,13 @@ def resource_get(call: RuleCall, label: str | None, key: str | None) -> Tensor:
     return value if isinstance(value, Tensor) else UNKNOWN_TENSOR
 
 
-@tract_rule("tract_core_force_eval")
+@tract_rule("tract_core_force_eval", traits=Traits())
 def force_eval(call: RuleCall, inputs: tuple[Tensor, ...] | None, slots: Dims) -> list[Tensor] | None:
     if inputs is None or slots is None or not all(isinstance(slot, int) for slot in slots):
         return None
     return [tensor for index, tensor in enumerate(inputs) if index not in slots]
 
 
-@tract_rule("tract_core_store", "tract_core_load")
+@tract_rule("tract_core_store", "tract_core_load", traits=Traits(varies=True))
 def pass_on(call: RuleCall, input: Tensor, *rest: Value) -> Tensor:
     return like(input, input.shape)

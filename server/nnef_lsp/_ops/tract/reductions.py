@@ -20,6 +20,7 @@ from nnef_lsp._ops.tract.arithmetic import Number, combined, converted
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import filled, listed_shape, picked
 from nnef_lsp._ops.tract.operands import axis_of, check_rank, demand_shape, extent_of
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 
 _COMBINING = {
@@ -42,7 +43,7 @@ def _reduced_shape(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     return shape
 
 
-@tract_rule("mean_reduce", *_COMBINING)
+@tract_rule("mean_reduce", *_COMBINING, traits=Traits())
 def reduce(call: RuleCall, input: Tensor, axes: Dims, normalize: bool | None = False) -> Tensor:
     shape, name = _reduced_shape(call, input, axes), _COMBINING.get(call.signature.name)
     if call.failed or name is None or normalize is not False or axes is None:
@@ -62,12 +63,14 @@ def _folded(call: RuleCall, name: str, input: Tensor, axes: Shape) -> list[Numbe
     return [fold(combine, picked(input.items, source, positions)) for positions in itertools.product(*groups)]
 
 
-@tract_rule("argmax_reduce", "argmin_reduce", "tract_core_argmax_reduce_last", "tract_core_argmin_reduce_last")
+@tract_rule(
+    "argmax_reduce", "argmin_reduce", "tract_core_argmax_reduce_last", "tract_core_argmin_reduce_last", traits=Traits()
+)
 def find_extreme(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
     return of_type(I64, _reduced_shape(call, input, axes))
 
 
-@tract_rule("softmax", "tract_core_softmax", "tract_core_log_softmax")
+@tract_rule("softmax", "tract_core_softmax", "tract_core_log_softmax", traits=Traits())
 def softmax(call: RuleCall, x: Tensor, axes: Dims, exp: Value = None) -> Tensor:
     for index, axis in enumerate(axes or ()):
         if x.shape is not None and isinstance(axis, int) and axis >= len(x.shape):
@@ -79,28 +82,28 @@ def softmax(call: RuleCall, x: Tensor, axes: Dims, exp: Value = None) -> Tensor:
     return like(x, x.shape)
 
 
-@tract_rule("tract_core_rms_norm", "tract_transformers_rms_norm", "tract_core_cumsum")
-@tract_rule("tract_pulse_cumsum", "tract_pulse_mask")
+@tract_rule("tract_core_rms_norm", "tract_transformers_rms_norm", "tract_core_cumsum", traits=Traits())
+@tract_rule("tract_pulse_cumsum", "tract_pulse_mask", traits=Traits(varies=True))
 def along_axis(call: RuleCall, input: Tensor, axis: Dim, *attributes: Value) -> Tensor:
     axis_of(call, input, axis)
     return like(input, input.shape)
 
 
-@tract_rule("tract_core_scaled_rms_norm")
+@tract_rule("tract_core_scaled_rms_norm", traits=Traits())
 def scaled_rms_norm(call: RuleCall, input: Tensor, scale: Tensor, axis: Dim, eps: Value, out_dt: str | None) -> Tensor:
     extent = extent_of(input.shape, axis_of(call, input, axis))
     demand_shape(call, "scale", scale.shape, (extent,), "for one factor to each position of `axis`")
     return named_type(call, "out_dt", out_dt, input.shape) if out_dt else like(input, input.shape)
 
 
-@tract_rule("tract_onnx_lrn")
+@tract_rule("tract_onnx_lrn", traits=Traits())
 def lrn(call: RuleCall, input: Tensor, alpha: Value, beta: Value, bias: Value, size: Dim) -> Shape | None:
     check_rank_at_least(call, "input", input.shape, 2, "for the batch and the channels")
     check_at_least(call, Place("size"), size, 1)
     return input.shape
 
 
-@tract_rule("tract_onnx_ml_tree_ensemble_classifier")
+@tract_rule("tract_onnx_ml_tree_ensemble_classifier", traits=Traits())
 def classify(
     call: RuleCall,
     input: Tensor,

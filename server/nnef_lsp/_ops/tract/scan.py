@@ -14,6 +14,7 @@ from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.tract.element_types import like
 from nnef_lsp._ops.tract.operands import extent_of, with_extent
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 
 
@@ -41,7 +42,7 @@ def _entries(parameter: str, array: Sequence[tuple[Value, ...]]) -> list[_Entry]
     return [_Entry(Place(parameter, (index,)), fields) for index, fields in enumerate(array)]
 
 
-@tract_rule("tract_core_scan")
+@tract_rule("tract_core_scan", traits=Traits())
 def scan(
     call: RuleCall, body: str | None, scanned: Value, full: Value, state: Value, *rest: Value
 ) -> list[Tensor] | None:

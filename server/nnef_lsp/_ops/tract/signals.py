@@ -25,13 +25,14 @@ from nnef_lsp._ops.tract.arithmetic import Number, converted, floored
 from nnef_lsp._ops.tract.element_types import like, of_type
 from nnef_lsp._ops.tract.items import as_extent, items_of
 from nnef_lsp._ops.tract.operands import INPUT, axis_of, demand_extent, demand_shape, extent_of, with_extent
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 
 GRID = Place("grid")
 _SINGLE_PRECISION = of_type(F32, ())
 
 
-@tract_rule("tract_core_resize")
+@tract_rule("tract_core_resize", traits=Traits())
 def resize(call: RuleCall, input: Tensor, scales: Tensor | None, sizes: Tensor | None, *modes: Value) -> Tensor:
     check_choice(call, "interpolator", modes[1])
     check_choice(call, "nearest_mode", modes[2])
@@ -66,12 +67,12 @@ def _scaled(call: RuleCall, axis: int, extent: Dim, scale: Number) -> Dim:
     return floored(facts, converted(facts, extent * scale, _SINGLE_PRECISION)) if isinstance(extent, int) else UNKNOWN
 
 
-@tract_rule("tract_onnx_resize")
+@tract_rule("tract_onnx_resize", traits=Traits())
 def onnx_resize(call: RuleCall, input: Tensor, scales: Tensor, roi: Value, *modes: Value) -> Tensor:
     return resize(call, input, scales, None, *modes)
 
 
-@tract_rule("tract_core_grid_sample", "tract_onnx_grid_sample")
+@tract_rule("tract_core_grid_sample", "tract_onnx_grid_sample", traits=Traits())
 def grid_sample(
     call: RuleCall, input: Tensor, grid: Tensor, mode: str | None, padding: str | None, align: Value
 ) -> Tensor:
@@ -92,14 +93,14 @@ def _check_complex(call: RuleCall, shape: Shape | None, least_rank: int = 2) -> 
     demand_extent(call, "input", shape, -1, 2, "for a real and an imaginary part")
 
 
-@tract_rule("tract_core_fft")
+@tract_rule("tract_core_fft", traits=Traits())
 def fft(call: RuleCall, input: Tensor, axis: Dim, inverse: Value) -> Shape | None:
     axis_of(call, input, axis)
     _check_complex(call, input.shape)
     return input.shape
 
 
-@tract_rule("tract_core_stft")
+@tract_rule("tract_core_stft", traits=Traits())
 def stft(call: RuleCall, input: Tensor, axis: Dim, frame: Dim, stride: Dim, window: Tensor | None) -> Tensor:
     shape, along = input.shape, axis_of(call, input, axis)
     _check_complex(call, shape)
@@ -117,18 +118,18 @@ def stft(call: RuleCall, input: Tensor, axis: Dim, frame: Dim, stride: Dim, wind
     return like(input, (*shape[:along], (shape[along] - frame) // stride + 1, frame, *shape[along + 1 :]))
 
 
-@tract_rule("tract_core_complex_to_inner_dim")
+@tract_rule("tract_core_complex_to_inner_dim", traits=Traits())
 def complex_to_inner_dim(call: RuleCall, input: Tensor) -> Tensor:
     return Tensor("scalar", None if input.shape is None else (*input.shape, 2))
 
 
-@tract_rule("tract_core_inner_dim_to_complex")
+@tract_rule("tract_core_inner_dim_to_complex", traits=Traits())
 def inner_dim_to_complex(call: RuleCall, input: Tensor) -> Tensor:
     _check_complex(call, input.shape, 1)
     return Tensor("scalar", input.shape and input.shape[:-1])
 
 
-@tract_rule("tract_pulse_delay")
+@tract_rule("tract_pulse_delay", traits=Traits(varies=True))
 def delay(call: RuleCall, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) -> Shape | None:
     along = axis_of(call, input, axis)
     check_at_least(call, Place("delay"), steps, 0)
@@ -136,19 +137,19 @@ def delay(call: RuleCall, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) ->
     return with_extent(input.shape, along, extent_of(input.shape, along) + overlap)
 
 
-@tract_rule("tract_pulse_pulse_pad")
+@tract_rule("tract_pulse_pulse_pad", traits=Traits(varies=True))
 def pulse_pad(call: RuleCall, input: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
     axis_of(call, input, axis)
     check_choice(call, "border", attributes[4])
     return input.shape
 
 
-@tract_rule("tract_extra_exp_unit_norm")
+@tract_rule("tract_extra_exp_unit_norm", traits=Traits(varies=True))
 def exp_unit_norm(call: RuleCall, input: Tensor, state: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
     return _check_average(call, input, state, axis, attributes[3])
 
 
-@tract_rule("tract_extra_exp_mean_norm")
+@tract_rule("tract_extra_exp_mean_norm", traits=Traits(varies=True))
 def exp_mean_norm(call: RuleCall, input: Tensor, state: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
     return _check_average(call, input, state, axis, False)
 

@@ -12,12 +12,13 @@ from nnef_lsp._ops.standard.slicing import TO_THE_END, check_bounds
 from nnef_lsp._ops.tract.element_types import like
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, listed_shape, only_item, picked
 from nnef_lsp._ops.tract.operands import INPUT, axis_of, extent_of, with_extent
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Tensor, Value
 
 _WIDEST_BORDER = 4
 
 
-@tract_rule("slice")
+@tract_rule("slice", traits=Traits())
 def slice_(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Tensor:
     valid = check_axes(call, axes, None if input.shape is None else len(input.shape), INPUT, unique=False)
     # tract reads one bound for each axis, and leaves any others alone.
@@ -151,7 +152,7 @@ class _Cut:
             self.call.report(Fault(TRACED_SIZE, message, self.end_place, (INPUT,), (self.side,), help=help))
 
 
-@tract_rule("tract_core_dyn_slice")
+@tract_rule("tract_core_dyn_slice", traits=Traits())
 def dyn_slice(
     call: RuleCall, input: Tensor, start: Tensor, end: Tensor, length: Dim, axis: Dim, unread: Value
 ) -> Tensor:
@@ -162,7 +163,7 @@ def dyn_slice(
     return thinned(call, input, along, as_extent(only_item(start)), length, 1)
 
 
-@tract_rule("tract_core_downsample")
+@tract_rule("tract_core_downsample", traits=Traits())
 def downsample(call: RuleCall, input: Tensor, axis: Dim, stride: Dim, modulo: Dim) -> Tensor:
     along = axis_of(call, input, axis)
     check_at_least(call, Place("modulo"), modulo, 0)

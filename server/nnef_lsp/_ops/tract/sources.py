@@ -20,6 +20,7 @@ from nnef_lsp._ops.tract.arithmetic import converted
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item
 from nnef_lsp._ops.tract.operands import check_rank, extent_of
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import MOST_ITEMS, Shape, Tensor, Value
 
 _DECLARED_TYPES = {"scalar": F32, "integer": I64, "logical": BOOL}
@@ -31,20 +32,20 @@ def check_extents(call: RuleCall, parameter: str, extents: Dims) -> None:
         check_at_least(call, Place(parameter, (index,)), extent, 0)
 
 
-@tract_rule("external")
+@tract_rule("external", traits=Traits(is_input=True))
 def external(call: RuleCall, shape: Dims) -> Tensor | Shape | None:
     check_extents(call, "shape", shape)
     dtype = _DECLARED_TYPES.get(call.generic or "scalar")
     return of_type(dtype, shape) if dtype else shape
 
 
-@tract_rule("tract_core_external")
+@tract_rule("tract_core_external", traits=Traits(is_input=True))
 def typed_external(call: RuleCall, datum_type: str | None, shape: Dims) -> Tensor:
     check_extents(call, "shape", shape)
     return named_type(call, "datum_type", datum_type, shape)
 
 
-@tract_rule("variable")
+@tract_rule("variable", traits=Traits(is_variable=True))
 def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
     check_extents(call, "shape", shape)
     if label == "":
@@ -52,14 +53,14 @@ def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
     return shape
 
 
-@tract_rule("tract_core_shape_of")
+@tract_rule("tract_core_shape_of", traits=Traits(reads_only_shape=True))
 def shape_of(call: RuleCall, input: Tensor) -> Tensor:
     if input.shape is None:
         return of_type(TDIM, (UNKNOWN,))
     return filled(of_type(TDIM, None), (len(input.shape),), input.shape if len(input.shape) <= MOST_ITEMS else None)
 
 
-@tract_rule("tract_core_cast")
+@tract_rule("tract_core_cast", traits=Traits())
 def cast(call: RuleCall, input: Tensor, to: str | None) -> Tensor:
     result = named_type(call, "to", to, input.shape)
     if input.progression and result.dtype in (I32, I64, TDIM):
@@ -69,7 +70,7 @@ def cast(call: RuleCall, input: Tensor, to: str | None) -> Tensor:
     return filled(result, input.shape, [converted(call.host.facts, item, result) for item in input.items])
 
 
-@tract_rule("tract_core_range")
+@tract_rule("tract_core_range", traits=Traits(counts=True))
 def range_(call: RuleCall, start: Tensor, end: Tensor, step: Tensor) -> Tensor:
     for name, bound in (("start", start), ("end", end), ("step", step)):
         if bound.shape and isinstance(volume := product(bound.shape), int) and volume != 1:
@@ -109,7 +110,7 @@ def _count(call: RuleCall, first: Dim, last: Dim, distance: Dim) -> Dim:
     return count
 
 
-@tract_rule("tract_onnx_random")
+@tract_rule("tract_onnx_random", traits=Traits(varies=True))
 def random(
     call: RuleCall, datum_type: str | None, shape: Dims, dist: str | None, numbers: Value, seed: Value
 ) -> Tensor:
@@ -120,7 +121,7 @@ def random(
     return named_type(call, "datum_type", datum_type, shape)
 
 
-@tract_rule("tract_onnx_multinomial")
+@tract_rule("tract_onnx_multinomial", traits=Traits(varies=True))
 def multinomial(call: RuleCall, input: Tensor, dtype: Dim, sample_size: Dim, seed: Value) -> Tensor:
     check_rank(call, "input", input.shape, (2,), "[batch, classes]")
     check_at_least(call, Place("sample_size"), sample_size, 0)

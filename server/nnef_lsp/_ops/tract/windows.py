@@ -14,6 +14,7 @@ from nnef_lsp._ops.element_types import (
 from nnef_lsp._ops.standard import convolution, pooling
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.operands import INPUT, extent_of
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._ops.windows import Window, check_window, scale_up
 from nnef_lsp._syntax.tree import Group
@@ -54,7 +55,7 @@ def _check_bias(call: RuleCall, bias: Shape | None, channels: Dim) -> None:
         call.demand(condition, fault, "fit", (extent, channels))
 
 
-@tract_rule("conv")
+@tract_rule("conv", traits=Traits())
 def conv(
     call: RuleCall,
     input: Tensor,
@@ -74,7 +75,7 @@ def conv(
     return like(input, shape)
 
 
-@tract_rule("tract_core_qconv")
+@tract_rule("tract_core_qconv", traits=Traits())
 def quantised_conv(
     call: RuleCall,
     input: Tensor,
@@ -92,7 +93,7 @@ def quantised_conv(
     return named_type(call, "output_dt", output_dt or None, shape)
 
 
-@tract_rule("deconv")
+@tract_rule("deconv", traits=Traits())
 def deconv(
     call: RuleCall,
     input: Tensor,
@@ -155,7 +156,7 @@ def _report_ignored_shape(call: RuleCall, written: Shape, spatial: Shape) -> Non
         call.report(Fault(IGNORED_BY_TRACT, message, OUTPUT_SHAPE, help=f"write {listed(meant)}"))
 
 
-@tract_rule("box", "max_pool", "avg_pool", "rms_pool")
+@tract_rule("box", "max_pool", "avg_pool", "rms_pool", traits=Traits())
 def pool(
     call: RuleCall,
     input: Tensor,
@@ -187,13 +188,13 @@ def _check_leading_axes(call: RuleCall, size: Shape, padding: Pairs, stride: Dim
             call.report(Fault(IGNORED_BY_TRACT, message, Place(name, (axis,))))
 
 
-@tract_rule("max_pool_with_index")
+@tract_rule("max_pool_with_index", traits=Traits())
 def max_pool_with_index(call: RuleCall, *arguments: Value) -> Group:
     output = pool(call, *arguments)
     return Group((output, of_type(I64, output.shape)))
 
 
-@tract_rule("nearest_upsample", "multilinear_upsample")
+@tract_rule("nearest_upsample", "multilinear_upsample", traits=Traits())
 def upsample(
     call: RuleCall, input: Tensor, factor: Dims, method: str | None = None, border: Value = None
 ) -> Shape | None:
