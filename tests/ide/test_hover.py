@@ -44,7 +44,10 @@ def shown(text, quant=None, **settings):
         (FIXED + FILTER + "y = conv(x, w, $0border = 'constant');", "border: string = 'constant'"),
         (FIXED + "y = reshape(x, shape = [0, -$01]);", "comes to `[2, 192]`"),
         (FIXED + "b = constant(shape = [1, 3], value = [1.0]);\ny = x $0+ b;", "read as `[1, 3, 1, 1]`"),
-        (FIXED + "y = $0slice(x, axes = [2], begin = [-3], end = [100]);", "5"),
+        (
+            FIXED + "y = $0slice(x, axes = [2], begin = [-3], end = [100]);",
+            "Here it gives `[2, 3, 3, 8]`.\n\nAxis 2, of `8`, is cut from `5` to `8`, not included, which leaves `3`.",
+        ),
         (FIXED + "y = softmax(x, $0axes = [2 - 1]);", "Here it is `[1]`"),
         (FIXED + "z = relu(x\ny = neg($0x);", "[2, 3, 8, 8]"),
         (FIXED + "y = neg($0x", "[2, 3, 8, 8]"),
