@@ -27,6 +27,7 @@ from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.submodels import Submodels
 from nnef_lsp._codes.language import INVALID_QUANTIZATION
 from nnef_lsp._container import Inventory, ModelFiles
+from nnef_lsp._ops.dialect import TRACT
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.quant import quantised_name
 from nnef_lsp._syntax.statement import Statement
@@ -175,7 +176,7 @@ class Analyzer:
         for fragment in definitions.written:
             findings = checks.of(fragment).findings
             is_called = fragment.name in called and definitions.fragments[fragment.name] is fragment
-            if not definitions.dialect.typed and not is_called:
+            if not definitions.dialect.checks_statically and not is_called:
                 # tract never looks at a body that nothing calls.
                 findings = tuple(map(_as_warning, findings))
             found += (*findings, *self._proofs[fragment])
@@ -252,4 +253,4 @@ def files_of(
 
 
 def submodels_of(inventory: Inventory, depth: int = 1) -> Submodels:
-    return Submodels(inventory, lambda model: analyse_model(model, Settings(dialect="tract"), depth=depth))
+    return Submodels(inventory, lambda model: analyse_model(model, Settings(dialect=TRACT.name), depth=depth))

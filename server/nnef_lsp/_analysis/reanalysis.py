@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.dialect_choice import may_be_meant_for_tract
 from nnef_lsp._analysis.definitions.given_shapes import as_sizes
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.settings import Settings
@@ -14,6 +15,7 @@ from nnef_lsp._codes import language
 from nnef_lsp._codes.shapes import INVALID_LABEL
 from nnef_lsp._codes.symbols import BROKEN_CONTRACT, CONDITIONAL_SHAPE, CONTRADICTION, SAMPLE_MISMATCH, SHAPE_ASSERTION
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
+from nnef_lsp._ops.dialect import TRACT
 
 Findings: TypeAlias = list[tuple[int, Finding]]
 Ask: TypeAlias = Callable[[str, Settings], Analysis]
@@ -29,7 +31,7 @@ _NO_MATTER_OF_DIALECT = (LIMIT_EXCEEDED, BROKEN_CONTRACT, CONTRADICTION, SAMPLE_
 def second_opinions(analysis: Analysis, ask: Ask) -> Findings:
     findings, settings = analysis.findings, analysis.settings
     errors = [(index, finding) for index, finding in findings if finding.level == "error"]
-    if errors and settings.dialect == "auto" and analysis.dialect.typed:
+    if errors and may_be_meant_for_tract(settings.dialect, analysis.dialect):
         findings = [*findings, *_as_tract(analysis, errors, ask)]
     if settings.sizes or settings.shapes:
         return _at_given_sizes(analysis, findings, ask) if errors else findings
@@ -88,7 +90,7 @@ def _as_tract(analysis: Analysis, errors: Findings, ask: Ask) -> Findings:
     typical = {index for index, finding in errors if finding.code in _TYPICAL_OF_TRACT}
     if len(statements) > _SMALL_FILE and len(typical) < _ENOUGH_TYPICAL:
         return []
-    other = ask("tract", analysis.settings._replace(dialect="tract", target=None))
+    other = ask("tract", analysis.settings._replace(dialect=TRACT.name, target=None))
     if any(finding.level in ("error", "warning") for _, finding in other.findings):
         return []
     index, first = min(errors, key=lambda error: error[0])

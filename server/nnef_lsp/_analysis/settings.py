@@ -8,10 +8,11 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from nnef_lsp._codes import all_codes
+from nnef_lsp._ops.dialect import DIALECTS_BY_NAME
 from nnef_lsp._syntax.comments import FormulaError, parse_shape
 
 FILE_NAME = "nnef-lsp.toml"
-DIALECTS = ("auto", "khronos", "tract")
+DIALECTS = ("auto", *DIALECTS_BY_NAME)
 TARGETS = ("khronos", "tract")
 LEVELS = ("off", "hint", "information", "warning", "error")
 LARGEST_SIZE = 2**31 - 1

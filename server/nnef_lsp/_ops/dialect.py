@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,23 +13,35 @@ class Dialect:
 
     name: str
     title: str
-    """What a sentence calls it."""
+    """The dialect's name in a sentence."""
     operation_folders: tuple[str, ...]
-    """Those of `_ops` that declare its operations. A later one replaces what an earlier one has."""
+    """The folders of `_ops` that declare its operations. A later folder replaces what an earlier one declares."""
     typed: bool
     checks_statically: bool
     """Whether the standard's rules on types, headers and spelling hold. If not, only what is evaluated can be wrong."""
+    has_whole_standard: bool
+    """Whether all of the standard's operations and syntax exist. If not, each use of a missing one is reported."""
+    casts_to_declared_types: bool
+    """Whether the arguments and results of a fragment are cast to the types in its header."""
+    attributes_need_names: bool
+    """Whether only tensors can be passed by position, and only before the first named argument."""
     last_assignment_wins: bool
     """Whether a name may be assigned again. If not, that is an error, and readers see the first assignment."""
     labels_ignore_case: bool
     division_floors: bool
     """Whether the division of symbolic integers rounds down. If not, it rounds towards zero."""
     ignores_surplus_arguments: bool
-    """Whether an argument that no parameter takes is only a warning."""
+    """Whether each parameter looks for its argument, by name and then by position, and the rest is only a warning."""
     arrays_are_tensors: bool
     """Whether an array or a number can stand for a tensor, and a tensor with known items for an attribute."""
+    unwraps_single_results: bool
+    """Whether an array of one result is the same as that result."""
     has_symbols_in_code: bool
     """Whether any expression can read a symbol. If not, symbols stand in comments and in the graph's header."""
+    zero_is_unknown_size: bool
+    """Whether an extent written as 0 in the shape of an input stands for a size that is not known."""
+    constants: Mapping[str, float]
+    """The names that every expression can read, though nothing assigns them."""
     has_registries: bool
     """Whether `extension` statements switch on sets of operations, and declare symbols and assertions."""
     reserved_prefixes: tuple[str, ...]
@@ -42,9 +55,13 @@ class Dialect:
     proves_shapes_on_load: bool
     """Whether a model loads only if its shapes fit at every size that its own assertions allow."""
     indices_count_from_end: bool
+    """Whether a negative index counts from the end of its axis."""
+    clamps_slice_bounds: bool
+    """Whether a bound of `slice` that lies past the end of a symbolic axis stands for that end."""
     least_size: int
     """The least extent, and so the least value of a symbol."""
     input_operations: frozenset[str]
+    """The operations that define an input of the graph."""
     implicit_symbols: Mapping[str, frozenset[str]]
     """By operation, the parameters in which an unbound name is a symbol."""
 
@@ -55,6 +72,10 @@ class Dialect:
         """Variables whose labels have one key share their data."""
         return label.lower() if self.labels_ignore_case else label
 
+    def reserved_prefix(self, name: str) -> str | None:
+        """The start of a name that would be misread as a literal, or None if the name can be used."""
+        return next(filter(name.startswith, self.reserved_prefixes), None)
+
 
 KHRONOS = Dialect(
     name="khronos",
@@ -62,12 +83,18 @@ KHRONOS = Dialect(
     operation_folders=("standard",),
     typed=True,
     checks_statically=True,
+    has_whole_standard=True,
+    casts_to_declared_types=True,
+    attributes_need_names=True,
     last_assignment_wins=False,
     labels_ignore_case=True,
     division_floors=False,
     ignores_surplus_arguments=False,
     arrays_are_tensors=False,
+    unwraps_single_results=False,
     has_symbols_in_code=False,
+    zero_is_unknown_size=True,
+    constants={},
     has_registries=False,
     reserved_prefixes=(),
     operands_decide_types=False,
@@ -75,6 +102,7 @@ KHRONOS = Dialect(
     quant_decides_types=False,
     proves_shapes_on_load=False,
     indices_count_from_end=False,
+    clamps_slice_bounds=True,
     least_size=1,
     input_operations=frozenset({"external"}),
     implicit_symbols={},
@@ -87,12 +115,18 @@ TRACT = Dialect(
     operation_folders=("standard", "tract"),
     typed=False,
     checks_statically=False,
+    has_whole_standard=False,
+    casts_to_declared_types=False,
+    attributes_need_names=False,
     last_assignment_wins=True,
     labels_ignore_case=False,
     division_floors=True,
     ignores_surplus_arguments=True,
     arrays_are_tensors=True,
+    unwraps_single_results=True,
     has_symbols_in_code=True,
+    zero_is_unknown_size=False,
+    constants={"inf": math.inf},
     has_registries=True,
     reserved_prefixes=("inf", "true", "false"),
     operands_decide_types=True,
@@ -100,6 +134,7 @@ TRACT = Dialect(
     quant_decides_types=True,
     proves_shapes_on_load=True,
     indices_count_from_end=True,
+    clamps_slice_bounds=False,
     least_size=0,
     input_operations=frozenset({"external", "tract_core_external"}),
     implicit_symbols={

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 from nnef_lsp._analysis.outline import Outline
-from nnef_lsp._ops.dialect import KHRONOS, TRACT, Dialect
+from nnef_lsp._ops.dialect import DIALECTS_BY_NAME, KHRONOS, TRACT, Dialect
+from nnef_lsp._ops.names import PROPERTIES
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.tree import Header
 
 
 def choose_dialect(setting: str, document: Document, outline: Outline) -> Dialect:
     if setting != "auto":
-        return TRACT if setting == "tract" else KHRONOS
+        return DIALECTS_BY_NAME[setting]
     return TRACT if outline.is_library or _is_marked(document, outline) or _has_unbound_inf(document) else KHRONOS
+
+
+def may_be_meant_for_tract(setting: str, chosen: Dialect) -> bool:
+    """Whether a file is read as standard NNEF only because nothing in it marks it as tract's."""
+    return setting == "auto" and chosen is KHRONOS
 
 
 def _is_marked(document: Document, outline: Outline) -> bool:
     statements = document.statements
     names = [statements[index].slots[0] for index in outline.extensions if statements[index].slots]
-    names += [block.name for block in outline.fragments if block.name == "tract_core_properties"]
+    names += [block.name for block in outline.fragments if block.name == PROPERTIES]
     if any(name.startswith("tract_") for name in names):
         return True
     # A standard file may define a fragment of any name.

@@ -26,7 +26,7 @@ from nnef_lsp._container import Inventory
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, symbol, symbols_of
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.registry import Operation, lookup
-from nnef_lsp._ops.values import Tensor
+from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.comments import Assume, Formula, FormulaError, ShapeComment, directives, parse_shape
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.formula_parser import names_in
@@ -99,6 +99,11 @@ class Definitions:
                 pending |= self.fragments[name].calls
         return found
 
+    @property
+    def globals(self) -> dict[str, Value]:
+        """The values that a fragment can read beside its own names."""
+        return {**self.dialect.constants, **(self.symbols if self.dialect.has_symbols_in_code else {})}
+
     def extent(self, name: str) -> Dim:
         """A symbol, or what the settings give it."""
         size = self.settings.sizes.get(name)
@@ -134,7 +139,7 @@ class Definitions:
     @property
     def _ground(self) -> tuple[object, ...]:
         settings = self.settings
-        given = (self.dialect.name, settings.sizes, settings.shapes, self.files, self.quantised, self.is_library)
+        given = (self.dialect, settings.sizes, settings.shapes, self.files, self.quantised, self.is_library)
         symbols = (self.symbols, self.comment_symbols, self.stand_ins)
         return (given, self.extensions, self.registries, symbols, self.facts.conditions)
 
@@ -174,7 +179,7 @@ class Definitions:
         in_shapes = _names_in_all(each.extents for _, each in comments if isinstance(each, ShapeComment))
         used = self._declared.union(in_shapes, filter(self._names_an_axis, self.assumed_symbols))
         self.problems += idle_assumptions(stated, used, "no shape")
-        self.rule_facts = self.facts if self.dialect.typed else asserted
+        self.rule_facts = asserted if self.dialect.proves_shapes_on_load else self.facts
         """What the rules of operations rely on. tract reads no comments, so theirs cannot silence what it refuses."""
 
     def _assume(self, statement: Statement, formula: Formula, offset: int, is_comment: bool) -> None:
@@ -202,13 +207,13 @@ class Definitions:
 
     def _read_symbols(self, graph: list[Statement], forms: Iterable[Form]) -> None:
         names = list(self.parameters)
-        if not self.dialect.typed:
+        if self.dialect.has_symbols_in_code:
             names += self.preamble.symbols
             names += [name for *_, formula in self.preamble.assertions for name in names_in(formula)]
             introducing = {form for form in forms if summary_of(form).symbols}
             users = [statement for statement in graph if statement.form in introducing]
             names += [user.slots[slot].strip("'\"") for user in users for slot in summary_of(user.form).symbols]
-        self.symbols: dict[str, Dim] = {name: self.extent(name) for name in names if name != "inf"}
+        self.symbols: dict[str, Dim] = {name: self.extent(name) for name in names if name not in self.dialect.constants}
         """The symbols that expressions can read."""
 
     def _read_shapes(self) -> None:

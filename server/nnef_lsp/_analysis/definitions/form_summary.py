@@ -18,7 +18,7 @@ from nnef_lsp._syntax.tree import (
     walk,
 )
 
-_DECLARING = frozenset({"external", "tract_core_external", "variable"})
+_DECLARING = TRACT.input_operations | {"variable"}
 
 
 class FormSummary(NamedTuple):

@@ -39,9 +39,9 @@ class Preamble:
         self.problems: list[Placed] = []
         for statement in statements:
             tree = statement.form.tree
-            if isinstance(tree, Version) and dialect.typed:
+            if isinstance(tree, Version) and dialect.checks_statically:
                 self._version(statement, tree)
-            elif isinstance(tree, Extension) and dialect.typed:
+            elif isinstance(tree, Extension) and not dialect.has_registries:
                 self._standard(statement, tree)
             elif isinstance(tree, Extension) and tree.rest:
                 self._tract(statement, statement.slots[tree.name.slot], tree.rest)

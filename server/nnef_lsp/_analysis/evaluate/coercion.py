@@ -9,13 +9,8 @@ from typing import TypeAlias
 
 from nnef_lsp._analysis.evaluate.operators import Invalid
 from nnef_lsp._dims import UNKNOWN, Poly
-from nnef_lsp._ops.element_types import (
-    BOOL,
-    F32,
-    I32,
-    STRING,
-    TDIM,
-)
+from nnef_lsp._ops.dialect import Dialect
+from nnef_lsp._ops.element_types import BOOL, F32, I32, STRING, TDIM
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import MOST_ITEMS, UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.tree import Group, Type, contains
@@ -64,12 +59,12 @@ def _stacked(items: tuple[Value, ...]) -> Tensor:
 
 
 @cache
-def coercers(operation: Operation, typed: bool) -> tuple[tuple[int, Coercer], ...]:
+def coercers(operation: Operation, dialect: Dialect) -> tuple[tuple[int, Coercer], ...]:
     """For each parameter that needs one, its position and its coercer."""
     declared = enumerate(parameter.type for parameter in operation.signature.parameters)
-    if typed:
-        return tuple((at, _strict(each)) for at, each in declared if contains(each, "tensor"))
-    return tuple((at, _lenient(each)) for at, each in declared)
+    if dialect.arrays_are_tensors:
+        return tuple((at, _lenient(each)) for at, each in declared)
+    return tuple((at, _strict(each)) for at, each in declared if contains(each, "tensor"))
 
 
 def _strict(declared: Type) -> Coercer:

@@ -34,7 +34,7 @@ class ShapeDeclaration:
     def replace(self, written: Value, site: CallSite, frame: Frame) -> Value:
         if not isinstance(written, tuple):
             return written
-        if self.definitions.dialect.typed and (self.is_input or self.comment):
+        if self.definitions.dialect.zero_is_unknown_size and (self.is_input or self.comment):
             self.open_axes = [
                 axis for axis, extent in enumerate(written) if extent == 0 and _is_written(site, frame, axis)
             ]

@@ -38,7 +38,6 @@ class Evaluator(FragmentEvaluator):
 
     def __init__(self, definitions: Definitions, checks: FragmentChecks, facts: Facts | None = None) -> None:
         super().__init__(definitions, checks, facts or definitions.rule_facts)
-        self.dialect = definitions.dialect
         self.budget = MOST_WORK
         self._sites: dict[Call, tuple[Fragment | Operation, CallSite]] = {}
         self._applying: list[tuple[CallSite, Frame]] = []
@@ -101,7 +100,7 @@ class Evaluator(FragmentEvaluator):
             frame.macs += effect.macs
         if callee.name == "variable":
             self._note_variable(site, arguments, effect.result, frame)
-        if not self.typed and type(effect.result) is tuple and len(effect.result) == 1:
+        if self.dialect.unwraps_single_results and type(effect.result) is tuple and len(effect.result) == 1:
             # To tract, a list of one result is that result, and no array to be stacked.
             return effect.result[0]
         return Repeated(*effect.repeated) if effect.repeated else effect.result
@@ -116,7 +115,7 @@ class Evaluator(FragmentEvaluator):
 
     def coerced(self, operation: Operation, arguments: Sequence[Value]) -> tuple[Value, ...]:
         values = list(arguments)
-        for position, coerce in coercers(operation, self.typed):
+        for position, coerce in coercers(operation, self.dialect):
             if values[position] is not None:
                 values[position] = coerce(values[position])
         return tuple(values)

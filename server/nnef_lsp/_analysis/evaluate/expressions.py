@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
 from collections import ChainMap
 
@@ -31,9 +30,8 @@ class ExpressionEvaluator(ABC):
     def __init__(self, definitions: Definitions, facts: Facts) -> None:
         self.definitions = definitions
         self.facts = facts
-        self.typed = definitions.dialect.typed
-        self.globals: dict[str, Value] = {} if self.typed else {"inf": math.inf, **definitions.symbols}
-        """What a fragment can read beside its own names."""
+        self.dialect = definitions.dialect
+        self.globals = definitions.globals
         self.work_left = MOST_WORK
 
     @abstractmethod
@@ -44,7 +42,7 @@ class ExpressionEvaluator(ABC):
         """Applies the operation that an operator stands for."""
 
     def to_tensor(self, value: Value) -> Tensor:
-        return as_tensor(value) if self.typed else as_tract_tensor(value)
+        return as_tract_tensor(value) if self.dialect.arrays_are_tensors else as_tensor(value)
 
     def spend(self, work: int) -> None:
         self.work_left -= work
@@ -55,7 +53,7 @@ class ExpressionEvaluator(ABC):
         """A value for each name on the left side."""
         values: list[Value] = []
         self._unpack(assignment.target, self.evaluate(assignment.value, frame), values, frame)
-        if not self.typed:
+        if self.dialect.arrays_are_tensors:
             try:
                 return tuple([value if _has_no_tensor_form(value) else self.to_tensor(value) for value in values])
             except Invalid as error:
@@ -110,7 +108,7 @@ class ExpressionEvaluator(ABC):
         return self.evaluate(node, frame)
 
     def _undecided(self, node: tree.Conditional, frame: Frame) -> Value:
-        if not self.typed:
+        if not self.dialect.has_whole_standard:
             return UNKNOWN
         callees = [self.definitions.callee(each.name.text) for each in tree.walk(node) if isinstance(each, tree.Call)]
         if any(isinstance(callee, Fragment) for callee in callees):
@@ -155,12 +153,12 @@ class ExpressionEvaluator(ABC):
             frame.demand(self.facts, at_least(right, 1), finding, "size")
         if sign == "in":
             self._counted(right)
-        return self._counted(operators.binary(sign, left, right, self.facts, floors=not self.typed))
+        return self._counted(operators.binary(sign, left, right, self.facts, floors=self.dialect.division_floors))
 
     def _is_on_tensors(self, sign: str, left: Value, right: Value) -> bool:
         if type(left) is Tensor or type(right) is Tensor:
             return True
-        if self.typed:
+        if not self.dialect.arrays_are_tensors:
             return False
         # tract's arrays are tensors, and so are its comparisons of symbols.
         is_symbolic = isinstance(left, Poly) or isinstance(right, Poly)
@@ -254,7 +252,7 @@ class ExpressionEvaluator(ABC):
             )
             fits = frame.demand(self.facts, equal(value.count, count), finding, "fit", (value.count, count))
             value = (value.item,) * count if fits else UNKNOWN
-        elif not self.typed and count == 1 and not isinstance(value, tuple):
+        elif self.dialect.unwraps_single_results and count == 1 and not isinstance(value, tuple):
             value = (value,)
         given = len(value) if isinstance(value, tuple) else 1
         if value is not UNKNOWN and (given != count or not isinstance(value, tuple)):

@@ -13,6 +13,7 @@ from nnef_lsp._analysis.evaluate.operators import Invalid
 from nnef_lsp._analysis.outcomes import Outcome, Variable
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.types import TYPE_NAMES
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.names import SCAN
 from nnef_lsp._ops.registry import Operation, apply
 from nnef_lsp._ops.values import Tensor, Value
@@ -23,7 +24,7 @@ from nnef_lsp._syntax.tree import Array, Assignment, Call, Expression, Literal, 
 
 class FlatCall:
     def __init__(
-        self, form: Form, call: Call, operation: Operation, given: list[Expression | None], typed: bool
+        self, form: Form, call: Call, operation: Operation, given: list[Expression | None], dialect: Dialect
     ) -> None:
         self.operation = operation
         generic = call.generic.text if call.generic else operation.signature.default_type
@@ -36,7 +37,7 @@ class FlatCall:
             () if node else each.default for each, node in zip(operation.signature.parameters, given, strict=True)
         ]
         self.coercers = []
-        for at, coerce in coercers(operation, typed):
+        for at, coerce in coercers(operation, dialect):
             if isinstance(given[at], Name | Literal):
                 self.coercers.append((at, coerce))
             elif self.constants[at] is not None:
@@ -76,4 +77,4 @@ def flat_call(form: Form, evaluator: Evaluator) -> FlatCall | None:
         node is None or isinstance(node, Name | Literal) or (isinstance(node, Array) and not node.items)
         for node in given
     )
-    return FlatCall(form, tree.value, operation, given, evaluator.typed) if is_flat else None
+    return FlatCall(form, tree.value, operation, given, evaluator.dialect) if is_flat else None

@@ -108,7 +108,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         signature, contract = fragment.signature, fragment.contract
         if signature.generic and generic is None:
             generic = _deduced(signature, arguments)
-        if self.typed:
+        if self.dialect.casts_to_declared_types:
             arguments = {
                 each.name: cast(arguments[each.name], each.type, self.to_tensor) for each in signature.parameters
             }
@@ -148,7 +148,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         frame.macs = bounded_total([frame.macs, expansion.macs])
 
     def _as_declared(self, value: Value, result: Parameter, generic: str | None) -> Value:
-        if not self.typed:
+        if not self.dialect.casts_to_declared_types:
             return value
         if value is UNKNOWN and result.type.kind == "tensor":
             return Tensor(_item_type(result, generic), None)

@@ -23,9 +23,7 @@ from nnef_lsp._codes.files import LABEL_OUTSIDE_MODEL, MISSING_TENSOR_FILE
 from nnef_lsp._codes.language import UNDEFINED_NAME
 from nnef_lsp._container import Inventory, escapes
 from nnef_lsp._dims import UNKNOWN, Dim
-from nnef_lsp._ops.element_types import (
-    ELEMENT_TYPES,
-)
+from nnef_lsp._ops.element_types import ELEMENT_TYPES
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.formula_parser import parts_of
 from nnef_lsp._syntax.statement import Form, Statement
@@ -71,7 +69,7 @@ class StatementEvaluator:
         is_own = "#:" in text or summary.operation in self._inputs or len(text) > _LONGEST_KEY
         if (
             is_own
-            or not (summary.shareable and (is_resolved or self.evaluator.typed))
+            or not (summary.shareable and (is_resolved or not self.definitions.dialect.has_symbols_in_code))
             or (summary.label is not None and not _is_plain_label(slots[summary.label]))
         ):
             outcome = self._evaluate(statement, summary, values)
@@ -87,9 +85,9 @@ class StatementEvaluator:
         return shared
 
     def check(self, statement: Statement, summary: FormSummary, values: Sequence[Value]) -> Checked:
-        form, slots, typed = statement.form, statement.slots, self.evaluator.typed
-        types = [None if value is None else type_of(value) if typed else ANY for value in values]
-        literals = map(literal_type, map(slots.__getitem__, form.literals)) if typed else ()
+        form, slots, has_types = statement.form, statement.slots, self.definitions.dialect.checks_statically
+        types = [None if value is None else type_of(value) if has_types else ANY for value in values]
+        literals = map(literal_type, map(slots.__getitem__, form.literals)) if has_types else ()
         key = (form, *literals, *types)
         if summary.shareable and (known := self._checks.get(key)):
             return known
@@ -181,7 +179,7 @@ class StatementEvaluator:
         is_quantised = any(statement.slots[slot] in self.definitions.quantised for slot in statement.form.targets)
         if fault := check_variable(inventory, label, tensor, dialect.name, is_quantised):
             return outcome._replace(findings=(*outcome.findings, Finding(fault[0], "{0}", variable.at, (fault[1],))))
-        if dialect.typed or file.header is None or outcome.values != (tensor,):
+        if not dialect.files_decide_types or file.header is None or outcome.values != (tensor,):
             return outcome
         # tract takes the type from the file, and reads small tensors back as attributes.
         header, items = file.header, file.items

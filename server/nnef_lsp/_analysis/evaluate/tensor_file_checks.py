@@ -7,6 +7,7 @@ from math import prod
 from nnef_lsp._codes import Code
 from nnef_lsp._codes import files as codes
 from nnef_lsp._container import Inventory, TensorHeader
+from nnef_lsp._ops.dialect import DIALECTS_BY_NAME
 from nnef_lsp._ops.values import Tensor
 
 FileFault = tuple[Code, str]
@@ -33,8 +34,7 @@ def check_variable(inventory: Inventory, label: str, tensor: Tensor, dialect: st
         return codes.TENSOR_FILE_MISMATCH, (
             f"`{file.name}` holds a tensor of shape {list(header.shape)}, but the variable's shape is [{declared}]"
         )
-    # tract takes the item type from the file, whatever the graph says.
-    if dialect == "tract" or tensor.type is None:
+    if DIALECTS_BY_NAME[dialect].files_decide_types or tensor.type is None:
         return None
     return _check_item_type(file.name, header, tensor.type, quantised)
 

@@ -14,14 +14,13 @@ from nnef_lsp._codes import Severity
 from nnef_lsp._codes import language as codes
 from nnef_lsp._codes.shapes import UNCLEAR_STANDARD
 from nnef_lsp._codes.symbols import INVALID_COMMENT, UNUSED_ASSERTION
-from nnef_lsp._ops.names import SCAN
+from nnef_lsp._ops.names import PROPERTIES, SCAN
 from nnef_lsp._syntax.comments import BadComment, ShapeComment, directives
 from nnef_lsp._syntax.formula_parser import parts_of
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Assignment, Call, Header, Name, walk
 
 _MEANT_FOR_US = re.compile(r"#:\s*(\[|assume\b|ignore\b|\w+\s*:\s*\[)")
-_READ_BY_TRACT = "tract_core_properties"
 
 
 def document_faults(statements: list[Statement], outline: Outline) -> Iterator[tuple[int, Finding]]:
@@ -75,8 +74,8 @@ def called_fragments(definitions: Definitions, statements: Iterable[Statement]) 
 
 
 def fragment_faults(definitions: Definitions, called: set[str]) -> Iterator[Placed]:
-    typed = definitions.dialect.typed
-    used = called.union(*(fragment.calls - {fragment.name} for fragment in definitions.written), {_READ_BY_TRACT})
+    is_strict = definitions.dialect.checks_statically
+    used = called.union(*(fragment.calls - {fragment.name} for fragment in definitions.written), {PROPERTIES})
     later = set(definitions.fragments)
     for fragment in definitions.written:
         later.discard(fragment.name)
@@ -84,19 +83,19 @@ def fragment_faults(definitions: Definitions, called: set[str]) -> Iterator[Plac
         if not isinstance(header, Header):
             continue
         name = header.name
-        if first is not fragment and (typed or _code_of(first) != _code_of(fragment)):
-            yield Placed(fragment.header, _redefinition(name, first, typed))
+        if first is not fragment and (is_strict or _code_of(first) != _code_of(fragment)):
+            yield Placed(fragment.header, _redefinition(name, first, is_strict))
         elif fragment.name not in used and not definitions.is_library:
             yield Placed(fragment.header, Finding(codes.UNUSED_FRAGMENT, "nothing calls `{0}`", name, (name,)))
-        if typed and fragment.calls & later:
+        if is_strict and fragment.calls & later:
             yield from _early_calls(fragment, later)
 
 
-def _redefinition(name: Name, first: Fragment, typed: bool) -> Finding:
+def _redefinition(name: Name, first: Fragment, is_strict: bool) -> Finding:
     header = first.header.form.tree
     earlier = Finding(codes.DUPLICATE_NAME, "first defined here", header.name if isinstance(header, Header) else None)
-    message = "a fragment `{0}` is already defined" + ("" if typed else ", and tract uses that one")
-    severity: Severity | None = None if typed else "warning"
+    message = "a fragment `{0}` is already defined" + ("" if is_strict else ", and tract uses that one")
+    severity: Severity | None = None if is_strict else "warning"
     return Finding(codes.DUPLICATE_NAME, message, name, (name,), severity, related=(Placed(first.header, earlier),))
 
 

@@ -33,16 +33,16 @@ class GraphChecks:
         self.is_closed = is_closed
 
     def findings(self) -> list[tuple[int, Finding]]:
-        graph, typed = self.graph, self.definitions.dialect.typed
+        graph, is_strict = self.graph, self.definitions.dialect.checks_statically
         found = [(order, each) for order in graph.flagged for each in graph.outcomes[order].findings]
         found += [*self.state.judgement.findings, *self._repeated_names(), *self._labels()]
-        if typed:
+        if is_strict:
             found += [*self._keywords(), *self._updates()]
         on_header: list[Finding] = []
         if isinstance(tree := self.header.form.tree, Header):
             found += self._unused()
             on_header += self._outputs(tree)
-            if typed:
+            if is_strict:
                 found = [each for each in found if not self._reads_missing_input(*each)]
                 found += self._externals()
                 is_empty = self.is_closed and not graph.statements
@@ -66,7 +66,7 @@ class GraphChecks:
 
     def _might_assign(self) -> bool:
         """Whether the body is unfinished, or has a statement so broken that it might assign anything."""
-        if not self.is_closed or (self.definitions.dialect.typed and not self.graph.statements):
+        if not self.is_closed or (self.definitions.dialect.checks_statically and not self.graph.statements):
             return True
         return any(each.form.tree is None and not each.form.targets for each in self.graph.statements)
 
@@ -116,7 +116,7 @@ class GraphChecks:
         for name in self.graph.reassigned:
             places = self.graph.assigned[name]
             for before, after in pairwise(places):
-                if self.definitions.dialect.typed:
+                if not self.definitions.dialect.last_assignment_wins:
                     related = self._related(*places[0], "first assigned here")
                     finding = Finding(codes.DUPLICATE_NAME, "`{0}` is already assigned", related=related)
                     yield from self._on_name(*after, finding)
@@ -165,14 +165,13 @@ class GraphChecks:
         return visible(places, reader, self.graph.last_wins) if places else None
 
     def _labels(self) -> Iterator[tuple[Order, Finding]]:
-        graph = self.graph
+        graph, label_key = self.graph, self.definitions.dialect.label_key
         for label in graph.shared_labels:
             users = [
                 (order, variable)
                 for order in sorted(set(graph.labelled[label]))
                 for variable in graph.outcomes[order].variables
-                if label_of(graph.statement(order), variable).lower() == label.lower()
-                and variable.tensor.shape is not None
+                if label_key(label_of(graph.statement(order), variable)) == label and variable.tensor.shape is not None
             ]
             for order, variable in users[1:]:
                 first, shape = users[0][1], variable.tensor.shape

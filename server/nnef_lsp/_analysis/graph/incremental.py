@@ -31,7 +31,8 @@ class IncrementalGraph:
     def _build(self, statements: list[Statement]) -> None:
         self.statements = statements
         self.orders: list[Order] = list(range(len(statements)))
-        self.last_wins = not self.reader.definitions.dialect.typed
+        dialect = self.reader.definitions.dialect
+        self.last_wins, self._label_key = dialect.last_assignment_wins, dialect.label_key
         self.outcomes: dict[Order, Outcome] = {}
         self.assigned: dict[str, Assignments] = {}
         self.readers: dict[str, list[Order]] = {}
@@ -171,7 +172,7 @@ class IncrementalGraph:
             self.needy.add(order)
             self._is_judged = False
         for variable in outcome.variables:
-            label = self._key(label_of(statement, variable))
+            label = self._label_key(label_of(statement, variable))
             if label in self.labelled:
                 self.shared_labels.add(label)
                 self.labelled[label] += (order,)
@@ -191,16 +192,13 @@ class IncrementalGraph:
                 each.discard(order)
         self.flagged.discard(order)
         for variable in outcome.variables:
-            label = self._key(label_of(statement, variable))
+            label = self._label_key(label_of(statement, variable))
             left = tuple(each for each in self.labelled.pop(label, ()) if each != order)
             if left:
                 self.labelled[label] = left
             if len(left) < 2:
                 self.shared_labels.discard(label)
         return outcome
-
-    def _key(self, label: str) -> str:
-        return label if self.last_wins else label.lower()
 
     def _propagate(self, dirty: Iterable[Order]) -> None:
         pending, last = sorted(dirty), None

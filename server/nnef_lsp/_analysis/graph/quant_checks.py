@@ -46,14 +46,14 @@ def check_entry(evaluator: Evaluator, statement: Statement, value: Value, is_lab
     """`value` is that of the tensor that it names: None if the graph has none, and then it may be a label."""
     entry, definitions = statement.form.tree, evaluator.definitions
     assert isinstance(entry, QuantEntry)
-    typed = definitions.dialect.typed
+    is_strict = definitions.dialect.checks_statically
     if value is None:
         advice = "an entry names a variable by its identifier, not by its label" if is_label else ""
-        message = "the graph has no tensor {0}" + ("" if typed else ", so tract ignores this entry")
+        message = "the graph has no tensor {0}" + ("" if is_strict else ", so tract ignores this entry")
         finding = Finding(INVALID_QUANTIZATION, message, entry.tensor, (entry.tensor,), help=advice)
-        return (finding if typed else finding._replace(severity="warning"),)
+        return (finding if is_strict else finding._replace(severity="warning"),)
     checker = _EntryChecker(definitions, statement, {}, None)
-    if not typed:
+    if not is_strict:
         # tract has a parser of its own for this file, to which `symmetric` is optional.
         if not definitions.callee(entry.call.name.text):
             checker.resolve(entry.call)

@@ -35,14 +35,10 @@ class Binding(NamedTuple):
         return [argument.value if argument else None for argument in self.arguments]
 
 
+@lru_cache(maxsize=4096)
 def bind(call: Call, callee: Callee, dialect: Dialect, implied: int = 0) -> Binding:
     """The first `implied` parameters get their values elsewhere, as in `graph.quant`."""
-    return _bind(call, callee, dialect.typed, implied)
-
-
-@lru_cache(maxsize=4096)
-def _bind(call: Call, callee: Callee, typed: bool, implied: int) -> Binding:
-    binder = _Binder(callee.signature, typed, implied)
+    binder = _Binder(callee.signature, dialect, implied)
     named = [(argument, argument.name) for argument in call.arguments if argument.name and not callee.positional]
     unnamed = [argument for argument in call.arguments if not argument.name or callee.positional]
     names = {name.text for _, name in named}
@@ -52,7 +48,7 @@ def _bind(call: Call, callee: Callee, typed: bool, implied: int) -> Binding:
     strays = [name for argument, name in named if not binder.by_name(argument, name)]
     meant = {binder.stray(name) for name in strays}
     missing = [parameter.name for parameter in binder.open() if parameter.required]
-    if typed:
+    if not dialect.ignores_surplus_arguments:
         # A misspelt or repeated name is one fault, not also a missing argument.
         unplaced = sum(argument not in binder.arguments for argument, _ in named)
         missing = [name for name in missing if name not in meant] if len(missing) > unplaced else []
@@ -64,11 +60,11 @@ def _bind(call: Call, callee: Callee, typed: bool, implied: int) -> Binding:
 
 
 class _Binder:
-    def __init__(self, signature: Signature, typed: bool, implied: int) -> None:
+    def __init__(self, signature: Signature, dialect: Dialect, implied: int) -> None:
         self.signature = signature
-        self.typed = typed
+        self.dialect = dialect
         self.implied = implied
-        self.surplus: Severity = "error" if typed else "warning"
+        self.surplus: Severity = "warning" if dialect.ignores_surplus_arguments else "error"
         self.arguments: list[Argument | None] = [None] * len(signature.parameters)
         self.findings: list[Finding] = []
 
@@ -84,12 +80,13 @@ class _Binder:
             self.findings.append(Finding(UNKNOWN_ARGUMENT, message, argument, severity=self.surplus))
             return
         name, declared = parameters[position].name, understood(parameters[position].type)
-        needs_name = self.typed and (self.implied or not (declared is ANY or contains(declared, "tensor")))
+        is_attribute = not (declared is ANY or contains(declared, "tensor"))
+        needs_name = self.dialect.attributes_need_names and (self.implied or is_attribute)
         if needs_name and name in names and not follows_named:
             self._one_too_many(argument, position)
             return
         self.arguments[position] = argument
-        if self.typed and follows_named:
+        if self.dialect.attributes_need_names and follows_named:
             message = "an argument without a name cannot follow a named one"
             self.findings.append(Finding(UNNAMED_ARGUMENT, message, argument))
         elif needs_name:
@@ -116,11 +113,11 @@ class _Binder:
             self.findings.append(Finding(DUPLICATE_ARGUMENT, message, name, severity=self.surplus))
         elif earlier is None:
             self.arguments[position] = argument
-        elif not (self.typed and earlier.first > argument.first):
+        elif not (self.dialect.attributes_need_names and earlier.first > argument.first):
             message = f"`{name.text}` is given twice"
             self.findings.append(Finding(DUPLICATE_ARGUMENT, message, name, severity=self.surplus))
             # tract looks for a name first, and only then at the position.
-            if earlier.name is None and not self.typed:
+            if earlier.name is None and self.dialect.ignores_surplus_arguments:
                 self.arguments[position] = argument
         return True
 
@@ -128,7 +125,7 @@ class _Binder:
         """Reports a name that is no parameter's, and returns the one that was probably meant."""
         names = [parameter.name for parameter in self.open()]
         meant = did_you_mean(name.text, names)
-        consequence = "" if self.typed else ", so tract ignores it"
+        consequence = ", so tract ignores it" if self.dialect.ignores_surplus_arguments else ""
         message = f"`{self.signature.name}` has no parameter `{name.text}`{consequence}"
         others = f"not yet given: {', '.join(f'`{each}`' for each in names)}" if names else ""
         advice = f"did you mean `{meant}`?" if meant else others

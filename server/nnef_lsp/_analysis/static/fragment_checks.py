@@ -34,9 +34,8 @@ def check_assignment(
     tree = statement.form.tree
     if not isinstance(tree, Assignment):
         return Checked((), False, (ANY,) * len(statement.form.targets))
-    return (TypeChecker if definitions.dialect.typed else NameChecker)(definitions, statement, types, fragment).check(
-        tree
-    )
+    checker = TypeChecker if definitions.dialect.checks_statically else NameChecker
+    return checker(definitions, statement, types, fragment).check(tree)
 
 
 class FragmentChecks:
@@ -55,31 +54,31 @@ class FragmentChecks:
         header, body = fragment.header.form.tree, fragment.body or ()
         if not isinstance(header, Header):
             return FragmentReport((), (False,) * len(body), {})
-        typed = self.definitions.dialect.typed
-        types = _parameter_types(fragment, header)
-        if not typed:
-            types = dict.fromkeys(("inf", *self.definitions.symbols), ANY) | types
-        on_header = list(
-            fragment_header_faults(self.definitions, fragment, header) if typed else header_refusals(header)
-        )
+        dialect = self.definitions.dialect
+        types = dict.fromkeys(self.definitions.globals, ANY) | _parameter_types(fragment, header)
+        on_header: list[Finding] = []
+        if dialect.checks_statically:
+            on_header += fragment_header_faults(self.definitions, fragment, header)
+        if not dialect.has_whole_standard:
+            on_header += header_refusals(header)
         findings, sound = list(fragment.contract.problems if fragment.contract else ()), []
         for statement in body:
             checked = check_assignment(self.definitions, statement, types, fragment)
             found, is_sound = list(checked.findings), checked.is_sound
             for target, assigned in zip(target_nodes(statement), checked.types, strict=False):
                 name = statement.slots[target.slot]
-                if typed and name in types:
+                if name in types and not dialect.last_assignment_wins:
                     found += _reassignment_faults(fragment.signature, name, target)
                     is_sound, assigned = False, ANY
                 types[name] = assigned
-            if typed:
+            if dialect.checks_statically:
                 found += keyword_faults(statement, target_nodes(statement))
             if statement.form.tree is None:
                 types.update({statement.slots[slot]: ANY for slot in statement.form.targets})
             findings += [Placed(statement, finding) for finding in found]
             sound.append(is_sound)
-        # The header's own check reports an empty body, which in tract's dialect it does not get.
-        if fragment.is_closed and (body or not typed):
+        # The standard's rules for headers report an empty body, and its unassigned results would repeat that.
+        if fragment.is_closed and (body or not dialect.checks_statically):
             on_header += _header_lints(fragment, header, set(types))
             findings += _unused_locals(fragment)
         return FragmentReport((*(Placed(fragment.header, each) for each in on_header), *findings), tuple(sound), types)

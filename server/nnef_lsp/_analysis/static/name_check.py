@@ -79,10 +79,10 @@ class NameChecker:
             line = f"extension tract_registry {callee.registry};"
             finding = Finding(MISSING_REGISTRY, f"`{callee.name}` needs `{line}`", call.name, help=f"add `{line}`")
             self.findings.append(finding)
-        elif callee.deprecated and definitions.dialect.typed:
+        elif callee.deprecated and definitions.dialect.checks_statically:
             message = f"`{callee.name}` is deprecated"
             self.findings.append(Finding(DEPRECATED, message, call.name, help=callee.deprecated))
-        if not definitions.dialect.typed:
+        if not definitions.dialect.has_whole_standard:
             self.findings += call_refusals(call, callee)
 
     def _unknown_operation(self, call: Call) -> None:
@@ -90,7 +90,7 @@ class NameChecker:
         meant = _closest_operation(name, definitions.dialect.name, tuple(definitions.fragments))
         advice = f"did you mean `{meant}`?" if meant else ""
         finding = Finding(UNKNOWN_OPERATION, f"there is no operation `{name}`", call.name, (), None, advice, meant)
-        if not definitions.dialect.typed and (name.startswith("tract_") or definitions.has_foreign_registry):
+        if definitions.dialect.has_registries and (name.startswith("tract_") or definitions.has_foreign_registry):
             message = f"`{name}` is not an operation that we know, so the shape of its result is unknown"
             finding = finding._replace(message=message, severity="warning")
         self.fail(finding)
@@ -109,7 +109,7 @@ class NameChecker:
         elif isinstance(node, Call) and (node.name.text not in BUILTINS or self.definitions.callee(node.name.text)):
             self._visit_call(node, iterators)
         else:
-            if not self.definitions.dialect.typed and (refusal := syntax_refusal(node, self.statement)):
+            if not self.definitions.dialect.has_whole_standard and (refusal := syntax_refusal(node, self.statement)):
                 self.findings.append(refusal)
             if isinstance(node, Comprehension):
                 iterators |= {self.statement.slots[name.slot] for name in iterator_names(node)}
