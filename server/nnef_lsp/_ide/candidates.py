@@ -13,7 +13,7 @@ from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.markdown import block, paragraphs
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ide.wording import items_text, letters_in_order, parameter_text, shortened, signature_text, tensor_text
-from nnef_lsp._ops.names import SCAN
+from nnef_lsp._ops.names import PROPERTIES, SCAN
 from nnef_lsp._ops.registry import Operation, operation_names
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor
@@ -100,7 +100,7 @@ def locals_of(analysis: Analysis, fragment: Section, reader: int) -> list[Item]:
 
 def string_choices(analysis: Analysis, callee: Fragment | Operation, parameter: Parameter) -> tuple[str, ...]:
     if (callee.name, parameter.name) == (SCAN, "body"):
-        return tuple(name for name in analysis.definitions.fragments if name != "tract_core_properties")
+        return tuple(name for name in analysis.definitions.fragments if name != PROPERTIES)
     if parameter.choices or parameter.type.kind != "string":
         return parameter.choices
     if isinstance(callee, Operation) and parameter.name in ("to", "datum_type", "acc"):
@@ -115,7 +115,7 @@ def symbols(names: Iterable[str]) -> list[Item]:
 def operations(analysis: Analysis, style: Style) -> list[Item]:
     definitions = analysis.definitions
     names = dict.fromkeys([*definitions.fragments, *operation_names(analysis.dialect.name)])
-    names.pop("tract_core_properties", None)
+    names.pop(PROPERTIES, None)
     if style == "entry":
         names = {name: None for name in names if name.endswith("_quantize") or name in definitions.fragments}
     callees = filter(None, map(definitions.callee, names))

@@ -16,13 +16,12 @@ from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ide.site import CompletionSite, site_at
 from nnef_lsp._ide.wording import letters_in_order
-from nnef_lsp._ops.registry import lookup, operation_names
 from nnef_lsp._ops.signature import Parameter
+from nnef_lsp._syntax.flat import OPERATORS
 from nnef_lsp._syntax.lexer import Token, ends_operand
 from nnef_lsp._syntax.literals import plain_name, quote, spell_name
 
 _ITEM_TYPES = ("scalar", "integer", "logical")
-_EXPRESSIONS = "KHR_enable_operator_expressions"
 _WORD = re.compile(r"\w*")
 _HYPHENATED_WORD = re.compile(r"[\w-]*")
 _KEY = re.compile(r"""[^'"\s:;]*""")
@@ -83,7 +82,6 @@ class _Completer:
         self.own = site.statement if site.token or site.previous not in ("", ";", "{", "}") else None
         """The statement being typed. On an empty line there is none, and `site.statement` is a neighbour."""
         self.has_filtered = False
-        self.is_tract = not analysis.dialect.typed
 
     def _block(self) -> Section | None:
         """The fragment or graph in whose body the cursor is."""
@@ -208,15 +206,16 @@ class _Completer:
         if extension == "tract_assert":
             return candidates.symbols(name for name in self.analysis.all_symbols if name != self.typed)
         if extension == "tract_registry":
-            shipped = filter(None, (lookup(name, "tract") for name in operation_names("tract")))
-            registries = {each.registry for each in shipped if each.registry} - self.analysis.definitions.registries
+            registries = glossary.operations_by_registry().keys() - self.analysis.definitions.registries
             return [Item(registry, "extension") for registry in sorted(registries)]
         if extension.startswith("tract_"):
             return []
         statements = self.analysis.document.statements
         lines = [statements[index] for index in self.analysis.outline.extensions]
         declared = {mention.name for line in lines for mention in mentions(line)} - {self.typed}
-        is_standard = self.analysis.settings.dialect == "khronos" or extension.startswith("KHR_")
+        # Unless the settings fix the dialect, one of tract's extensions would make the file tract's.
+        allows_registries = self.analysis.dialect.has_registries or self.analysis.settings.dialect == "auto"
+        is_standard = not allows_registries or extension.startswith("KHR_")
         known = words(glossary.EXTENSIONS, "extension")
         standard = [item for item in known if item.label.startswith("KHR_") and item.label not in declared]
         return standard + [item for item in known if item.label.startswith("tract_") and not is_standard]
@@ -246,8 +245,9 @@ class _Completer:
         is_named = self.site.following == "="
         missing = call.not_given(callee.signature, int(self.in_quant))
         named = [candidates.argument(callee, each, name_only=is_named) for each in missing]
-        may_be_positional = parameter is not None and (holds_tensors(parameter.type) or self.is_tract)
-        if is_named or self.in_quant or parameter is None or not (may_be_positional and call.takes_positional()):
+        if is_named or self.in_quant or parameter is None or not call.takes_positional():
+            return named
+        if self.analysis.dialect.attributes_need_names and not holds_tensors(parameter.type):
             return named
         values = self._values(parameter)
         ranked = values + named if parameter.required and holds_tensors(parameter.type) else named + values
@@ -255,7 +255,7 @@ class _Completer:
 
     def _values(self, parameter: Parameter | None) -> list[Item]:
         """`parameter` is None where any value may stand."""
-        analysis, fragment = self.analysis, self._fragment
+        analysis, dialect, fragment = self.analysis, self.analysis.dialect, self._fragment
         kind = parameter.type.kind if parameter else ""
         literals = [Item(quote(choice), "value") for choice in self._choices()] if kind == "string" else []
         if kind == "logical" or (parameter and parameter.type.items[:1] and parameter.type.items[0].kind == "logical"):
@@ -264,9 +264,8 @@ class _Completer:
             return literals
         wants_tensor = parameter is None or holds_tensors(parameter.type)
         is_whole = self.site.depth == 0 and self.site.previous == "="
-        has_expressions = self.is_tract or _EXPRESSIONS in analysis.definitions.extensions
-        # tract computes attributes from tensors.
-        takes_names = wants_tensor or (self.is_tract and kind not in ("string", "logical"))
+        has_expressions = not dialect.checks_statically or OPERATORS in analysis.definitions.extensions
+        takes_names = wants_tensor or (dialect.arrays_are_tensors and kind not in ("string", "logical"))
         names = [Item(name, "tensor", "iterator") for name in self._iterators()]
         if fragment:
             names += candidates.locals_of(analysis, fragment, self.site.statement)
@@ -274,7 +273,7 @@ class _Completer:
             above = self._tensors(self.site.statement)
             names += above if wants_tensor else candidates.with_known_items(analysis, self.site.statement, above)
         symbols = []
-        if not is_whole and kind not in ("string", "logical") and (self.is_tract or not fragment):
+        if not is_whole and kind not in ("string", "logical") and (dialect.has_symbols_in_code or not fragment):
             symbols = candidates.symbols(name for name in analysis.definitions.symbols if name != self.typed)
         calls = []
         if is_whole or (has_expressions and wants_tensor):

@@ -219,10 +219,10 @@ class Resolver:
             return own._replace(kind="symbol", owner=block.name if is_own else None)
         earlier = [each for each in assigned if each < index + (mention.role == "shaped")]
         if earlier:
-            return own._replace(definition=earlier[0 if self.analysis.dialect.typed else -1])
+            return own._replace(definition=earlier[-1 if self.analysis.dialect.last_assignment_wins else 0])
         if declared:
             return own._replace(definition=block.header)
-        if mention.role == "read" and not self.analysis.dialect.typed and name in self._symbols:
+        if mention.role == "read" and self.analysis.dialect.has_symbols_in_code and name in self._symbols:
             return cursor._replace(kind="symbol")
         if assigned:
             return own._replace(definition=assigned[0])

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from nnef_lsp._analysis import Fragment
 from nnef_lsp._ide.markdown import prose
-from nnef_lsp._ops.registry import Operation
+from nnef_lsp._ops.dialect import TRACT
+from nnef_lsp._ops.registry import Operation, lookup, operation_names
 
 TYPES = {
     "scalar": "A real number. Its literals have a point or an exponent: `1.0`.",
@@ -34,6 +35,16 @@ DIRECTIVES = {
     "assume": "Facts about sizes that the graph or fragment may rely on, such as `H % 16 == 0`.",
     "ignore": "Silences diagnostic codes on this statement, or in the whole file if it stands above `version`.",
 }
+
+
+def operations_by_registry() -> dict[str, list[str]]:
+    """The names of the operations that each of tract's registries makes callable."""
+    found: dict[str, list[str]] = {}
+    for name in operation_names(TRACT.name):
+        operation = lookup(name, TRACT.name)
+        if operation and operation.registry:
+            found.setdefault(operation.registry, []).append(name)
+    return found
 
 
 def documented(callee: Fragment | Operation, doc: str) -> str:

@@ -12,7 +12,6 @@ from nnef_lsp._ide import glossary, hover_calls, hover_tensors
 from nnef_lsp._ide.cursor import Cursor, at
 from nnef_lsp._ide.markdown import block, bullets, code, paragraphs
 from nnef_lsp._ide.wording import tensor_text
-from nnef_lsp._ops.registry import lookup, operation_names
 from nnef_lsp._syntax.literals import spell_name
 
 _MOST_LISTED = 12
@@ -92,13 +91,10 @@ def _of_graph(analysis: Analysis, name: str) -> str:
         lines.append(f"# {title}")
         lines += [f"{spell_name(each)}: {tensor_text(tensor) if tensor else '?'}" for each, tensor in tensors]
         lines += [f"# and {len(names) - _MOST_LISTED} more"] * (len(names) > _MOST_LISTED)
-    reading = "standard NNEF" if analysis.dialect.name == "khronos" else "tract's dialect"
-    return paragraphs(block("\n".join(lines)), f"{len(analysis.body):,} statements, read as {reading}.")
+    return paragraphs(block("\n".join(lines)), f"{len(analysis.body):,} statements, read as {analysis.dialect.title}.")
 
 
 def _of_registry(registry: str) -> str | None:
-    names = [
-        name for name in operation_names("tract") if (found := lookup(name, "tract")) and found.registry == registry
-    ]
+    names = glossary.operations_by_registry().get(registry, [])
     listed = ", ".join(map(code, names[:_MOST_LISTED])) + ", …" * (len(names) > _MOST_LISTED)
     return f"A registry of tract's, with {len(names)} known operations: {listed}" if names else None

@@ -10,6 +10,7 @@ from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.hover_tensors import cost_text, local_text
 from nnef_lsp._ide.markdown import block, code, paragraphs
 from nnef_lsp._ide.wording import parameter_text, signature_text
+from nnef_lsp._ops.dialect import TRACT
 from nnef_lsp._ops.registry import Operation, lookup
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._syntax.statement import Statement
@@ -50,7 +51,7 @@ def _innermost_call(nodes: list[Node]) -> Call | None:
 
 
 def of_callee(analysis: Analysis, cursor: Cursor) -> str | None:
-    callee = analysis.definitions.callee(cursor.name) or lookup(cursor.name, "tract")
+    callee = analysis.definitions.callee(cursor.name) or lookup(cursor.name, TRACT.name)
     if callee is None:
         return None
     here = None

@@ -8,6 +8,7 @@ from nnef_lsp._analysis import Analysis
 from nnef_lsp._ide.cursor import Cursor, Resolver, at, document_of
 from nnef_lsp._ide.edits import Edit
 from nnef_lsp._ide.navigation import implicit_input, named, occurrences, referent
+from nnef_lsp._ops.names import PROPERTIES
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._syntax.tree import KEYWORDS
 
@@ -87,7 +88,7 @@ def _why_fixed(analysis: Analysis, cursor: Cursor) -> str | None:
 
 
 def _why_callee_fixed(analysis: Analysis, name: str) -> str | None:
-    if name == "tract_core_properties":
+    if name == PROPERTIES:
         return "tract looks for this fragment by its name"
     if any(block.name == name for block in analysis.outline.fragments):
         return _why_shared(analysis, name, name)
@@ -123,8 +124,8 @@ def _why_invalid(analysis: Analysis, cursor: Cursor, found: list[Cursor], name: 
         return f"`{name}` is a keyword in shape comments"
     if cursor.kind == "fragment" and name.startswith("tract_") and not cursor.name.startswith("tract_"):
         return "names that start with `tract_` are those of tract's operations"
-    if not analysis.dialect.typed and (start := re.match("inf|true|false", name)) and cursor.kind != "graph":
-        return f"tract cannot read a name that starts with `{start[0]}`"
+    if cursor.kind != "graph" and (prefix := analysis.dialect.reserved_prefix(name)):
+        return f"tract cannot read a name that starts with `{prefix}`"
     return None
 
 

@@ -15,7 +15,7 @@ from nnef_lsp._syntax.tree import KEYWORDS
 def fresh_name(analysis: Analysis, wanted: str, taken: Collection[str] = ()) -> str:
     """A plain identifier like `wanted` that is no word of the file."""
     stem = re.sub(r"\W", "_", wanted, flags=re.ASCII)
-    if re.match(r"\d" if analysis.dialect.typed else r"\d|inf|true|false", stem):
+    if re.match(r"\d", stem) or analysis.dialect.reserved_prefix(stem):
         stem = f"_{stem}"
     for number in count(1):
         name = stem if number == 1 else f"{stem}{number}"
@@ -51,5 +51,6 @@ def as_code(analysis: Analysis, extent: Dim, reader: int) -> str | None:
     if reader not in analysis.body or any(analysis.definition(name, reader) is not None for name in names):
         return None
     text = show(extent)
-    lacking = r"\?|\*\*|%|(?:^|\()-" + (r"|min\(|max\(" if analysis.dialect.typed else "")
+    # `min` and `max` are operations on tensors, so they give an attribute only where a tensor can stand for one.
+    lacking = r"\?|\*\*|%|(?:^|\()-" + ("" if analysis.dialect.arrays_are_tensors else r"|min\(|max\(")
     return None if re.search(lacking, text) else text.replace("//", "/")

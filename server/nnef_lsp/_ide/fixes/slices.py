@@ -58,8 +58,9 @@ def traced_ends(
             traced = value_at(extent, sizes)
             # An end of 1 is far more often an index than a length.
             if traced == number or (traced is None and number > 1):
-                text = str(TO_THE_END) if extent is own and analysis.dialect.typed else as_code(analysis, extent, index)
-                yield from [(Edit(*span, text), {extent: number, **sizes})] if text else ()
+                can_overshoot = extent is own and analysis.dialect.clamps_slice_bounds
+                if text := str(TO_THE_END) if can_overshoot else as_code(analysis, extent, index):
+                    yield Edit(*span, text), {extent: number, **sizes}
 
 
 def count_from_start(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:

@@ -25,7 +25,9 @@ _LARGEST_PERIOD = 1024
 def rewrite_inputs(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     """It takes in all the conditions of the graph, and those that come to light once the first ones hold."""
     analysis = draft.analysis
-    if analysis.dialect.typed or diagnostic.condition is None or not _solutions(analysis, [diagnostic.condition]):
+    if not analysis.dialect.proves_shapes_on_load:
+        return
+    if diagnostic.condition is None or not _solutions(analysis, [diagnostic.condition]):
         return
     formulas: dict[str, Dim] = {}
     current, edits = draft, []

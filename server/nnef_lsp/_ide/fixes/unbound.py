@@ -20,7 +20,7 @@ from nnef_lsp._syntax.tree import Array
 def declare_symbols(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     """All inputs change at once, so that a symbol has one sample size in all of them."""
     analysis = draft.analysis
-    if not analysis.dialect.typed or diagnostic.in_quant:
+    if analysis.dialect.has_symbols_in_code or diagnostic.in_quant:
         return
     resolver, statements = Resolver(analysis), analysis.document.statements
     if written_shape(analysis, draft.index_of(diagnostic)) is None:

@@ -80,7 +80,7 @@ class _Expansion:
         """The text that stands for each name of the fragment so far."""
         self.compound: set[str] = set()
         """Those whose text needs parentheses beside an operator."""
-        self.types = local_types(analysis, fragment.name) if analysis.dialect.typed else {}
+        self.types = local_types(analysis, fragment.name) if analysis.dialect.checks_statically else {}
 
     def edits(self) -> list[Edit]:
         document, results = self.analysis.document, [each.name for each in self.fragment.signature.results]

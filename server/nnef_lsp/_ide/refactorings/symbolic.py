@@ -29,7 +29,7 @@ def make_symbolic(analysis: Analysis, index: int) -> Iterator[tuple[str, list[Ed
     letters = {0: "N", **dict(enumerate(_SPATIAL_NAMES.get(len(shape), ""), 2))}
     fixed = [axis for axis in letters if _is_fixed(analysis, index, node, shape, axis)]
     names = {axis: _name_for(analysis, letters[axis], axis, shape) for axis in fixed}
-    write = _in_comment if analysis.dialect.typed else _in_code
+    write = _in_code if analysis.dialect.has_symbols_in_code else _in_comment
     if 0 in names:
         yield f"Make the batch of `{name}` symbolic", write(analysis, index, node, shape, {0: names[0]})
     if names.keys() - {0}:
@@ -56,7 +56,8 @@ def _name_for(analysis: Analysis, letter: str, axis: int, shape: Shape) -> str:
         for other in analysis.assigned(index).values():
             name = show(other.shape[axis]) if other.shape and axis < len(other.shape) else ""
             is_alike = axis == 0 or len(other.shape or ()) == len(shape)
-            fits = analysis.samples.get(name) == shape[axis] if analysis.dialect.typed else axis == 0
+            # A symbol in code has no sample size to compare, so only the batch is taken to be shared.
+            fits = axis == 0 if analysis.dialect.has_symbols_in_code else analysis.samples.get(name) == shape[axis]
             if name in analysis.symbols and is_alike and fits and symbol(name) in (other.shape or ()):
                 return name
     name, number = letter, 1
