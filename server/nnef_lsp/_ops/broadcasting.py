@@ -14,6 +14,8 @@ from nnef_lsp._ops.values import Shape, Tensor
 
 
 class Operand(NamedTuple):
+    """A shape that takes part in a broadcast, and the argument that it comes from."""
+
     place: Place
     shape: Shape | None
     title: str = ""
@@ -36,7 +38,7 @@ def broadcast_arguments(call: RuleCall, *tensors: Tensor) -> Shape | None:
 
 
 def _broadcast_plainly(first: Shape, second: Shape) -> Shape | None:
-    """None where it takes more than a look: then there may be something to report."""
+    """The common shape if each pair of extents is equal or has a 1. Otherwise None: there may be a fault to report."""
     if len(first) < len(second):
         first, second = second, first
     common = list(first)

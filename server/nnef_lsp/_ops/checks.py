@@ -28,7 +28,10 @@ def listed(extents: Sequence[Dim]) -> str:
 
 
 def shapes_remark(left: Dim, right: Dim, first: Shape, second: Shape) -> str:
-    """Nothing after formulas, which must end their message: the analysis goes on with their values at some size."""
+    """The two shapes, to end a message about two numbers.
+
+    A message about formulas gets no remark, because the analysis appends their values at a size that fails.
+    """
     if isinstance(left, int) and isinstance(right, int):
         return f": the shapes are {listed(first)} and {listed(second)}"
     return ""
@@ -41,14 +44,14 @@ def quoted(string: str) -> str:
 
 
 def simpler(first: Dim, second: Dim) -> Dim:
-    """The one to go on with, of two extents that are equal or demanded to be."""
+    """The simpler of two extents that are equal, or are demanded to be."""
     if first is UNKNOWN or second is UNKNOWN:
         return second if first is UNKNOWN else first
     return second if complexity(second) < complexity(first) else first
 
 
 def quotient(dividend: Dim, divisor: Dim) -> Dim:
-    """For a positive divisor that divides the dividend, or is demanded to."""
+    """The quotient by a positive divisor that divides the dividend, or is demanded to."""
     if isinstance(dividend, int) and isinstance(divisor, int):
         return dividend // divisor
     if dividend is UNKNOWN or divisor is UNKNOWN:

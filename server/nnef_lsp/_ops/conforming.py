@@ -7,18 +7,18 @@ from typing import TypeAlias
 
 from nnef_lsp._dims import UNKNOWN, Poly
 from nnef_lsp._ops.signature import Parameter
-from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
+from nnef_lsp._ops.values import UNKNOWN_TENSOR, Conformed, Tensor
 from nnef_lsp._syntax.tree import Type
 
-Conformer: TypeAlias = Callable[[Value], Value]
+Conformer: TypeAlias = Callable[[Conformed], Conformed]
 
 LARGEST = 2**128
 """Larger integers are not followed, which bounds the work of arithmetic and of printing."""
 _SMALLEST = -LARGEST
 MOST_AXES = 1024
-"""Nor are shapes of a higher rank, and longer arrays of integers."""
+"""Shapes of a higher rank, and longer arrays of integers, are not followed either."""
 MOST_TENSORS = 65536
-"""The bound instead for an array that has an item for each tensor of a result."""
+"""The most tensors that an array of results lists, and so the longest array with an item for each of them."""
 
 
 def conformer(parameter: Parameter) -> Conformer:
@@ -38,29 +38,29 @@ def _for_type(declared: Type) -> Conformer:
     return {"tensor": _tensor, "integer": _integer, "logical": _logical, "string": _string}.get(declared.kind, _any)
 
 
-def _tensor(value: Value) -> Value:
+def _tensor(value: Conformed) -> Conformed:
     return value if type(value) is Tensor else UNKNOWN_TENSOR
 
 
-def _integer(value: Value) -> Value:
+def _integer(value: Conformed) -> Conformed:
     if type(value) is int:
         return value if _SMALLEST < value < LARGEST else UNKNOWN
     return value if isinstance(value, Poly) else UNKNOWN
 
 
-def _logical(value: Value) -> Value:
+def _logical(value: Conformed) -> Conformed:
     return value if type(value) is bool else None
 
 
-def _string(value: Value) -> Value:
+def _string(value: Conformed) -> Conformed:
     return value if type(value) is str else None
 
 
-def _any(value: Value) -> Value:
+def _any(value: Conformed) -> Conformed:
     return value
 
 
-def _integers(value: Value, longest: int = MOST_AXES) -> Value:
+def _integers(value: Conformed, longest: int = MOST_AXES) -> Conformed:
     if not isinstance(value, tuple) or len(value) > longest:
         return None
     for item in value:
@@ -83,7 +83,7 @@ def _group(conformers: list[Conformer]) -> Conformer:
     if all(conform is _integer for conform in conformers):
         return lambda value: _integers(value) if isinstance(value, tuple) and len(value) == count else unknown
 
-    def conform_group(value: Value) -> Value:
+    def conform_group(value: Conformed) -> Conformed:
         if not isinstance(value, tuple) or len(value) != count:
             return unknown
         return tuple(conform(item) for conform, item in zip(conformers, value, strict=True))

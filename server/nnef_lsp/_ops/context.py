@@ -11,7 +11,7 @@ A rule is a function `(call, *arguments)`, with the arguments in declared order 
 | a tuple | `tuple` of the declared length | the same, with unknown items |
 | `scalar`, `?` | the value as it is | `UNKNOWN` |
 
-An optional parameter that was left out is None; `Call.given` tells that from an unknown value.
+An optional parameter that was left out is None; `RuleCall.given` tells that from an unknown value.
 
 It returns a shape, None for an unknown one, or a `Tensor` that is taken as it is, type and all. An array of tensors
 is a `list` of those, and several results are a `Group`. After an error the shapes that it returns are dropped.
@@ -19,19 +19,21 @@ is a `list` of those, and several results are a `Group`. After an error the shap
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from nnef_lsp._dims import UNKNOWN, Condition, Dim
 from nnef_lsp._ops.effect import Demand, Fault, Host, Place
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.traits import Traits
-from nnef_lsp._ops.values import Shape, Value
+from nnef_lsp._ops.values import Conformed, Shape, Tensor
+from nnef_lsp._syntax.tree import Group
 
 Dims: TypeAlias = tuple[Dim, ...] | None
 Pairs: TypeAlias = tuple[tuple[Dim, Dim], ...] | None
 Kind: TypeAlias = Literal["size", "fit", "proof"]
-Rule: TypeAlias = Callable[..., Any]
+Returned: TypeAlias = Tensor | Shape | Sequence[Tensor | Shape | None] | Group | None
+Rule: TypeAlias = Callable[..., Returned]
 Function = TypeVar("Function", bound=Rule)
 
 MOST_FAULTS = 8
@@ -81,7 +83,7 @@ class RuleCall:
         "signature",
     )
 
-    def __init__(self, signature: Signature, arguments: tuple[Value, ...], generic: str | None, host: Host) -> None:
+    def __init__(self, signature: Signature, arguments: tuple[Conformed, ...], generic: str | None, host: Host) -> None:
         self.signature = signature
         self.arguments = arguments
         """As the analysis gave them, before they were made to fit their types."""
@@ -101,7 +103,7 @@ class RuleCall:
         """The kind of a demand that tract must be able to prove before it loads a model."""
         return "proof" if self.host.dialect.proves_shapes_on_load else "fit"
 
-    def given(self, parameter: str) -> Value:
+    def given(self, parameter: str) -> Conformed:
         names = [declared.name for declared in self.signature.parameters]
         return self.arguments[names.index(parameter)]
 
@@ -115,19 +117,19 @@ class RuleCall:
         """Ask `host.explain` first, so that no text is built for nothing."""
         self.notes += ((Place(parameter) if parameter else None, markdown),)
 
-    def decide(self, condition: Any) -> bool | None:
-        """What is obvious of a condition. None for one on unknown values too."""
+    def decide(self, condition: Condition) -> bool | None:
+        """Whether a condition obviously holds or fails. None if that is open, or if it is about unknown values."""
         if condition is True or condition is False:
             return condition
         return None if condition is UNKNOWN else self.host.facts.quick(condition)
 
-    def doubts(self, condition: Any) -> bool:
+    def doubts(self, condition: Condition) -> bool:
         """Whether a condition is worth a `demand`: it is about known values, and not obviously true."""
         return condition is not True and condition is not UNKNOWN and not self.decide(condition)
 
     def demand(
         self,
-        condition: Any,
+        condition: Condition,
         fault: Fault,
         kind: Kind = "fit",
         compared: tuple[Dim, ...] = (),

@@ -53,7 +53,7 @@ def _parameter(statement: Statement, node: tree.ParameterNode) -> Parameter:
     )
 
 
-def _constant(statement: Statement, node: tree.Expression) -> Value:
+def _constant(statement: Statement, node: tree.Expression) -> Value | None:
     """None for an expression that is more than a literal."""
     match node:
         case tree.Literal():
@@ -62,11 +62,11 @@ def _constant(statement: Statement, node: tree.Expression) -> Value:
             return _constant(statement, node.inner)
         case tree.Unary() if node.operator.text in "+-":
             number = _constant(statement, node.operand)
-            if type(number) in (int, float):
+            if type(number) is int or type(number) is float:
                 return -number if node.operator.text == "-" else number
         case tree.Array() | tree.Tuple():
-            items = [_constant(statement, item) for item in node.items]
-            if None not in items:
+            items = [value for item in node.items if (value := _constant(statement, item)) is not None]
+            if len(items) == len(node.items):
                 return tuple(items) if isinstance(node, tree.Array) else tree.Group(items)
     return None
 

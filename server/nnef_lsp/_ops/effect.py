@@ -28,6 +28,8 @@ class Side(NamedTuple):
 
 
 class Fault(NamedTuple):
+    """Something wrong with a call, in terms of its parameters. The analysis finds the text that they stand for."""
+
     code: Code
     message: str
     """`{0}`, `{1}`... stand for the user's names of `subjects`. No other braces are special."""
@@ -53,10 +55,12 @@ class Demand(NamedTuple):
     compared: tuple[Dim, ...] = ()
     """The extents whose values at a failing size are worth showing."""
     unless: Condition = False
-    """Waives the demand if it is proved, from the earlier demands too: that an extent is 1, and so broadcasts."""
+    """If this can be proved, with the help of earlier demands, the demand is dropped: an extent of 1 broadcasts."""
 
 
 class Effect(NamedTuple):
+    """All that a rule works out for one call."""
+
     result: Value
     """A `Tensor`, a `tuple` of them or a `Group` of results. `UNKNOWN` where even the count of tensors is unknown."""
     faults: tuple[Fault, ...] = ()
@@ -69,6 +73,8 @@ class Effect(NamedTuple):
 
 
 class Host(Protocol):
+    """The analysis that applies a rule, as far as the rule may ask things of it."""
+
     @property
     def facts(self) -> Facts:
         """The file's assumptions."""

@@ -28,7 +28,7 @@ from nnef_lsp._ops.effect import Effect, Host
 from nnef_lsp._ops.results import Result
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.traits import Traits
-from nnef_lsp._ops.values import Value
+from nnef_lsp._ops.values import Conformed
 from nnef_lsp._syntax.tree import Group
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
@@ -107,7 +107,7 @@ def operation_names(dialect: str) -> tuple[str, ...]:
     return tuple(sorted(_operations(dialect)))
 
 
-def apply(operation: Operation, arguments: tuple[Value, ...], generic: str | None, host: Host) -> Effect:
+def apply(operation: Operation, arguments: tuple[Conformed, ...], generic: str | None, host: Host) -> Effect:
     """The results of a call with an argument for each parameter, in declared order. Pure, and takes any values."""
     call = RuleCall(operation.signature, arguments, generic, host)
     try:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypeGuard
 
 from nnef_lsp._dims import UNKNOWN, Dim, TooComplex
 from nnef_lsp._ops.conforming import LARGEST, MOST_AXES
-from nnef_lsp._ops.context import RuleCall
-from nnef_lsp._ops.element_types import (
-    ElementType,
-)
+from nnef_lsp._ops.context import Returned, RuleCall
+from nnef_lsp._ops.element_types import ElementType
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Type
@@ -32,28 +30,25 @@ class Result:
     def __init__(self, signature: Signature, declared: Type) -> None:
         self.is_array = declared.kind == "array"
         self.kind = _item_kind(declared)
-        """None for a result that is no tensor."""
         parameters = enumerate(signature.parameters)
         self.operands = [index for index, parameter in parameters if _item_kind(parameter.type) == self.kind]
         """The parameters that are declared with the same item type."""
 
-    def finish(self, call: RuleCall, returned: Any) -> Value:
-        if self.kind is None:
-            return UNKNOWN if returned is None or call.failed else returned
+    def finish(self, call: RuleCall, returned: Returned) -> Value:
         if not self.is_array:
             return self.tensor(call, returned)
         if not isinstance(returned, list):
             return UNKNOWN
         return tuple([self.tensor(call, item) for item in returned])
 
-    def tensor(self, call: RuleCall, returned: Any) -> Tensor:
+    def tensor(self, call: RuleCall, returned: Returned) -> Tensor:
         items = progression = None
         if type(returned) is Tensor:
             item_type, dtype, items, progression = returned.type, returned.dtype, returned.items, returned.progression
             returned = returned.shape
         else:
             item_type, dtype = self._inherit(call)
-        if call.failed or type(returned) is not tuple or len(returned) > MOST_AXES:
+        if not _is_shape(returned) or call.failed:
             return Tensor(item_type, None, dtype)
         for extent in returned:
             if type(extent) is not int or extent > LARGEST:
@@ -85,6 +80,11 @@ class Result:
         if item_type is None and self.kind == "?" and not self.operands:
             item_type = call.signature.default_type
         return item_type, next((tensor.dtype for tensor in operands if tensor.type == item_type and tensor.dtype), None)
+
+
+def _is_shape(returned: Returned) -> TypeGuard[Shape]:
+    """Whether a rule returned a shape whose rank is followed. Arrays of tensors are lists, so it is the only tuple."""
+    return type(returned) is tuple and len(returned) <= MOST_AXES
 
 
 def _simplified(call: RuleCall, shape: Shape) -> Shape:

@@ -9,10 +9,12 @@ from nnef_lsp._syntax.tree import Type
 
 
 class Parameter(NamedTuple):
+    """One declared parameter or result."""
+
     name: str
     type: Type
     required: bool = True
-    default: Value = None
+    default: Value | None = None
     """None for a parameter that tract lets a call leave out, though it has no default."""
     doc: str = ""
     choices: tuple[str, ...] = ()
@@ -20,6 +22,8 @@ class Parameter(NamedTuple):
 
 
 class Signature(NamedTuple):
+    """What the header of an operation declares, with the comments above it as `doc`."""
+
     name: str
     parameters: tuple[Parameter, ...]
     results: tuple[Parameter, ...]

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from nnef_lsp._dims import Condition, Dim, Poly, show
-from nnef_lsp._ops.element_types import (
-    ElementType,
-)
+from nnef_lsp._ops.element_types import ElementType
 
 Shape: TypeAlias = tuple[Dim, ...]
 
@@ -18,6 +16,8 @@ MOST_ITEMS = 256
 
 @dataclass(frozen=True, slots=True)
 class Ratio:
+    """A real number that comes from dividing a symbolic extent, such as `S / 2`."""
+
     numerator: Poly
     denominator: int
 
@@ -30,7 +30,7 @@ Item: TypeAlias = Dim | float | bool | str | Condition | Ratio
 
 
 class Tensor:
-    """Immutable, and equal to any tensor of which the same is known."""
+    """What is known of a tensor. It is immutable, and equal to any tensor of which the same is known."""
 
     __slots__ = ("_hash", "dtype", "items", "progression", "shape", "type")
 
@@ -83,6 +83,9 @@ class Repeated:
 Value: TypeAlias = Tensor | Item | Repeated | tuple["Value", ...]
 """An array is a plain `tuple`, and a tuple is a `Group`. `UNKNOWN` stands for a value of any type."""
 
+Conformed: TypeAlias = Tensor | Item | Repeated | tuple["Conformed", ...] | None
+"""An argument as a rule gets it. None is an unknown flag, string or array, or an optional argument that is left out."""
 
-def shape_of(value: Value) -> Shape | None:
+
+def shape_of(value: Conformed) -> Shape | None:
     return value.shape if isinstance(value, Tensor) else None

@@ -16,7 +16,7 @@ INPUT = Place("input")
 
 
 class Window(NamedTuple):
-    """The attributes as they were given: each may be unknown, and all but `size` may be empty."""
+    """The attributes of a sliding window as a call gives them. Each may be unknown, and all but `size` empty."""
 
     size: Dims
     padding: Pairs
@@ -36,7 +36,7 @@ class Window(NamedTuple):
 
 
 def check_window(call: RuleCall, window: Window, border: str | None, rank: int | None) -> None:
-    """All but the size, which is an attribute of some operations and the shape of a filter in others."""
+    """Checks the border, padding, stride and dilation. The caller checks the size, which may be a filter's shape."""
     check_choice(call, "border", border)
     check_positive(call, "stride", window.stride)
     check_positive(call, "dilation", window.dilation)

@@ -163,7 +163,7 @@ def _check_attributes(
 def _convolve(
     call: RuleCall, data: Shape, source: Place, weights: Shape, filter: Place, window: Window | None, groups: Dim
 ) -> Shape:
-    """`source` is the argument that gave the data its channels. No window means one that keeps the extents."""
+    """`source` is the argument that gave the data its channels. Without a `window`, the spatial extents stay."""
     channels = data[1]
     if groups != 1 or weights[1] != channels:
         _match_input_channels(call, channels, source, weights, filter, groups)

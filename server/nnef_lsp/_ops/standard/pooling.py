@@ -32,8 +32,10 @@ def pool(
 
 
 @rule("max_pool_with_index", traits=Traits())
-def max_pool_with_index(call: RuleCall, *arguments: Value) -> Group:
-    shape = pool(call, *arguments)
+def max_pool_with_index(
+    call: RuleCall, input: Tensor, size: Dims, border: str | None, padding: Pairs, stride: Dims, dilation: Dims
+) -> Group:
+    shape = pool(call, input, size, border, padding, stride, dilation)
     return Group((shape, shape))
 
 
@@ -85,9 +87,19 @@ def sample(
 
 
 @rule("desample", traits=Traits())
-def desample(call: RuleCall, input: Tensor, index: Tensor, *attributes: Value) -> Shape | None:
+def desample(
+    call: RuleCall,
+    input: Tensor,
+    index: Tensor,
+    size: Dims,
+    border: str | None,
+    padding: Pairs,
+    stride: Dims,
+    dilation: Dims,
+    output_shape: Dims,
+) -> Shape | None:
     shape = match_shapes(call, [(INPUT, input.shape), (INDEX, index.shape)])
-    return debox(call, Tensor(None, shape), *attributes)
+    return debox(call, Tensor(None, shape), size, border, padding, stride, dilation, output_shape)
 
 
 @rule("local_response_normalization", "local_mean_normalization", traits=Traits())

@@ -10,7 +10,7 @@ import math
 import operator
 import struct
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeGuard
 
 from nnef_lsp._dims import (
     UNKNOWN,
@@ -27,23 +27,15 @@ from nnef_lsp._dims import (
     unequal,
 )
 from nnef_lsp._dims.conditions import Comparison, Junction
-from nnef_lsp._ops.element_types import (
-    F16,
-    F32,
-    F64,
-    I64,
-    ElementType,
-)
-from nnef_lsp._ops.values import Ratio, Tensor
-
-Number: TypeAlias = Any
+from nnef_lsp._ops.element_types import F16, F32, F64, I64, ElementType
+from nnef_lsp._ops.values import Item, Ratio, Tensor
 
 _LARGEST_EXACT_DENOMINATOR = 1024
 """A float such as 0.1 is not the fraction that it looks like, so its product with an extent may round either way."""
 _PACKING = {F16: "e", F32: "f"}
 
 
-def converted(facts: Facts, item: Number, target: Tensor) -> Number:
+def converted(facts: Facts, item: Item, target: Tensor) -> Item:
     """An item as it is after a cast to the type of `target`."""
     if target.type == "logical":
         return item if _is_flag(item) else compared(facts, "ne", item, 0)
@@ -57,7 +49,7 @@ def converted(facts: Facts, item: Number, target: Tensor) -> Number:
     return item if isinstance(item, Poly | Ratio) and target.dtype != F16 else UNKNOWN
 
 
-def _is_flag(item: Number) -> bool:
+def _is_flag(item: Item) -> TypeGuard[Condition]:
     return isinstance(item, bool | Comparison | Junction)
 
 
@@ -66,7 +58,7 @@ def _fits(number: int, dtype: ElementType) -> bool:
     return 0 <= number < 1 << bits if dtype.name.startswith("u") else -(1 << bits - 1) <= number < 1 << bits - 1
 
 
-def _rounded(number: float, dtype: ElementType | None) -> Number:
+def _rounded(number: float, dtype: ElementType | None) -> Item:
     try:
         if dtype in _PACKING:
             (number,) = struct.unpack(_PACKING[dtype], struct.pack(_PACKING[dtype], float(number)))
@@ -75,7 +67,7 @@ def _rounded(number: float, dtype: ElementType | None) -> Number:
         return UNKNOWN
 
 
-def _fraction(item: Number) -> tuple[Dim, int]:
+def _fraction(item: Item) -> tuple[Dim, int]:
     if isinstance(item, Ratio):
         return item.numerator, item.denominator
     if isinstance(item, float) and math.isfinite(item):
@@ -84,7 +76,7 @@ def _fraction(item: Number) -> tuple[Dim, int]:
     return (item if isinstance(item, int | Poly) else UNKNOWN), 1
 
 
-def _ratio(numerator: Dim, denominator: Dim) -> Number:
+def _ratio(numerator: Dim, denominator: Dim) -> Item:
     if denominator == 0:
         return UNKNOWN
     if isinstance(numerator, int) and isinstance(denominator, int):
@@ -97,18 +89,18 @@ def _ratio(numerator: Dim, denominator: Dim) -> Number:
     return Ratio(numerator, abs(denominator)) if isinstance(numerator, Poly) else UNKNOWN
 
 
-def floored(facts: Facts, item: Number) -> Dim:
+def floored(facts: Facts, item: Item) -> Dim:
     if isinstance(item, float):
         return math.floor(item) if math.isfinite(item) else UNKNOWN
     numerator, denominator = _fraction(item)
     return numerator // denominator
 
 
-def ceiled(facts: Facts, item: Number) -> Dim:
+def ceiled(facts: Facts, item: Item) -> Dim:
     return -floored(facts, negated(facts, item))
 
 
-def truncated(facts: Facts, item: Number) -> Dim:
+def truncated(facts: Facts, item: Item) -> Dim:
     if isinstance(item, float | Ratio):
         if compared(facts, "ge", item, 0) is True:
             return floored(facts, item)
@@ -116,31 +108,31 @@ def truncated(facts: Facts, item: Number) -> Dim:
     return item if isinstance(item, int | Poly) else UNKNOWN
 
 
-def negated(facts: Facts, item: Number) -> Number:
+def negated(facts: Facts, item: Item) -> Item:
     if isinstance(item, Ratio):
         return _ratio(-item.numerator, item.denominator)
     return -item if isinstance(item, int | float | Poly) else UNKNOWN
 
 
-def _absolute(facts: Facts, item: Number) -> Number:
+def _absolute(facts: Facts, item: Item) -> Item:
     return _extremum(facts, "max", item, negated(facts, item))
 
 
-def _sign(facts: Facts, item: Number) -> Number:
+def _sign(facts: Facts, item: Item) -> Item:
     if isinstance(item, float):
         return (item > 0) - (item < 0)
     return facts.maximum(facts.minimum(_fraction(item)[0], 1), -1)
 
 
-def _nearest(facts: Facts, item: Number) -> Number:
+def _nearest(facts: Facts, item: Item) -> Item:
     """A half goes away from zero."""
     if compared(facts, "ge", item, 0) is True:
         return floored(facts, combined(facts, "add", item, 0.5, False))
     return ceiled(facts, item - 0.5) if isinstance(item, float) else item if isinstance(item, int | Poly) else UNKNOWN
 
 
-def _on_floats(function: Callable[[float], float]) -> Callable[[Facts, Number], Number]:
-    def apply(facts: Facts, item: Number) -> Number:
+def _on_floats(function: Callable[[float], float]) -> Callable[[Facts, Item], Item]:
+    def apply(facts: Facts, item: Item) -> Item:
         try:
             return function(item) if isinstance(item, float) else UNKNOWN
         except (ArithmeticError, ValueError):
@@ -149,7 +141,7 @@ def _on_floats(function: Callable[[float], float]) -> Callable[[Facts, Number], 
     return apply
 
 
-UNARY: dict[str, Callable[[Facts, Number], Number]] = {
+UNARY: dict[str, Callable[[Facts, Item], Item]] = {
     "copy": lambda facts, item: item,
     "neg": negated,
     "abs": _absolute,
@@ -174,7 +166,7 @@ COMPARISONS: dict[str, Callable[[Dim, Dim], Condition]] = {
 }
 
 
-def compared(facts: Facts, name: str, left: Number, right: Number) -> Condition:
+def compared(facts: Facts, name: str, left: Item, right: Item) -> Condition:
     if isinstance(left, int | float) and isinstance(right, int | float):
         return bool(getattr(operator, name)(left, right))
     (top, bottom), (other_top, other_bottom) = _fraction(left), _fraction(right)
@@ -186,7 +178,7 @@ def decided(facts: Facts, condition: Condition) -> Condition:
     return condition if verdict is None else verdict
 
 
-def _extremum(facts: Facts, name: str, left: Number, right: Number) -> Number:
+def _extremum(facts: Facts, name: str, left: Item, right: Item) -> Item:
     if isinstance(left, int | float) and isinstance(right, int | float):
         return min(left, right) if name == "min" else max(left, right)
     (top, bottom), (other_top, other_bottom) = _fraction(left), _fraction(right)
@@ -205,7 +197,7 @@ def _whole_quotient(dividend: Dim, divisor: Dim) -> Dim:
     return dividend // divisor if exact is None else exact
 
 
-def _power(base: Number, exponent: Number, whole: bool) -> Number:
+def _power(base: Item, exponent: Item, whole: bool) -> Item:
     if whole or isinstance(base, Poly):
         count, denominator = _fraction(exponent)
         small = isinstance(count, int) and denominator == 1 and 0 <= count <= 64
@@ -216,7 +208,7 @@ def _power(base: Number, exponent: Number, whole: bool) -> Number:
         return UNKNOWN
 
 
-def _logic(facts: Facts, name: str, left: Number, right: Number) -> Condition:
+def _logic(facts: Facts, name: str, left: Item, right: Item) -> Condition:
     flags = [item if _is_flag(item) else UNKNOWN for item in (left, right)]
     if name == "tract_core_xor":
         return decided(facts, all_of([any_of(flags), negate(all_of(flags))]))
@@ -228,7 +220,7 @@ _BITWISE = {"tract_core_bitand": operator.and_, "tract_core_bitor": operator.or_
 _SHIFTS = {"tract_shl": operator.mul, "tract_shr": operator.floordiv}
 
 
-def combined(facts: Facts, name: str, left: Number, right: Number, whole: bool) -> Number:
+def combined(facts: Facts, name: str, left: Item, right: Item, whole: bool) -> Item:
     """The binary operation of this name, on integers if `whole`."""
     if name in COMPARISONS:
         return compared(facts, name, left, right)
@@ -254,7 +246,7 @@ def combined(facts: Facts, name: str, left: Number, right: Number, whole: bool) 
     return _ratio(_PLAIN[name](top * other_bottom, other_top * bottom), bottom * other_bottom)
 
 
-def chosen(facts: Facts, condition: Number, if_true: Number, if_false: Number) -> Number:
+def chosen(facts: Facts, condition: Item, if_true: Item, if_false: Item) -> Item:
     """`select`, where a choice by the order of the two values is their minimum or maximum."""
     if isinstance(condition, bool):
         return if_true if condition else if_false

@@ -107,11 +107,25 @@ def apply_rope(call: RuleCall, input: Tensor, cos: Tensor, sin: Tensor) -> Tenso
     return like(input, input.shape)
 
 
-@tract_rule("tract_transformers_dyn_kv_cache", "tract_transformers_quantized_dyn_kv_cache", traits=Traits(varies=True))
-def kv_cache(call: RuleCall, input: Tensor, name: Value, axis: Dim, *rest: Value) -> Tensor:
-    datum_type: str | None = rest[-3]
-    past: Dims = rest[-2]
-    new: Dims = rest[-1]
+@tract_rule("tract_transformers_quantized_dyn_kv_cache", traits=Traits(varies=True))
+def quantised_kv_cache(
+    call: RuleCall,
+    input: Tensor,
+    name: str | None,
+    axis: Dim,
+    bits: Dim,
+    per_channel: Dim,
+    datum_type: str | None,
+    past: Dims,
+    new: Dims,
+) -> Tensor:
+    return kv_cache(call, input, name, axis, datum_type, past, new)
+
+
+@tract_rule("tract_transformers_dyn_kv_cache", traits=Traits(varies=True))
+def kv_cache(
+    call: RuleCall, input: Tensor, name: str | None, axis: Dim, datum_type: str | None, past: Dims, new: Dims
+) -> Tensor:
     named_type(call, "datum_type", datum_type, None)
     check_extents(call, "past_sequence_shape", past)
     check_extents(call, "input_sequence_shape", new)
@@ -146,8 +160,20 @@ def gdn_recurrent(
 
 
 @tract_rule("tract_moe_ffn", traits=Traits())
-def moe_ffn(call: RuleCall, x: Tensor, wg: Tensor, w1: Tensor, w2: Tensor, w3: Tensor | None, *rest: Value) -> Tensor:
-    chosen: Dim = rest[4]
+def moe_ffn(
+    call: RuleCall,
+    x: Tensor,
+    wg: Tensor,
+    w1: Tensor,
+    w2: Tensor,
+    w3: Tensor | None,
+    wg_bias: Tensor | None,
+    w1_bias: Tensor | None,
+    w3_bias: Tensor | None,
+    w2_bias: Tensor | None,
+    chosen: Dim,
+    *rest: Value,
+) -> Tensor:
     check_at_least(call, Place("k"), chosen, 1)
     depth, experts = extent_of(x.shape, -1), extent_of(wg.shape, -2)
     demand_extent(call, "wg", wg.shape, -1, depth, "like the last axis of the tokens")

@@ -9,14 +9,7 @@ from nnef_lsp._codes.tract import MIXED_ELEMENT_TYPES
 from nnef_lsp._ops.checks import quoted
 from nnef_lsp._ops.context import RuleCall
 from nnef_lsp._ops.effect import Fault, Place
-from nnef_lsp._ops.element_types import (
-    ELEMENT_TYPES,
-    FLOATS,
-    INTEGERS,
-    TDIM,
-    ElementType,
-    Quantisation,
-)
+from nnef_lsp._ops.element_types import ELEMENT_TYPES, FLOATS, INTEGERS, TDIM, ElementType, Quantisation
 from nnef_lsp._ops.values import Item, Shape, Tensor
 
 _SPELLINGS = {spelling: each for name, each in ELEMENT_TYPES.items() for spelling in (name, name.capitalize())}

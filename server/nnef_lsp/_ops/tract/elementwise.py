@@ -9,16 +9,12 @@ from nnef_lsp._ops.broadcasting import broadcast_arguments
 from nnef_lsp._ops.checks import match_shapes
 from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
-from nnef_lsp._ops.element_types import (
-    BOOL,
-    I32,
-    TDIM,
-)
-from nnef_lsp._ops.tract.arithmetic import COMPARISONS, UNARY, Number, chosen, combined, converted
+from nnef_lsp._ops.element_types import BOOL, I32, TDIM
+from nnef_lsp._ops.tract.arithmetic import COMPARISONS, UNARY, chosen, combined, converted
 from nnef_lsp._ops.tract.element_types import check_mixing, like, of_type, operating_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item, small, spread
 from nnef_lsp._ops.traits import Traits
-from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 
 _TRIGONOMETRY = ("tan", "acos", "asin", "atan", "cosh", "sinh", "acosh", "asinh", "atanh")
 _GIVING_FLAGS = {*COMPARISONS, "and", "or", "tract_core_xor"}
@@ -119,11 +115,11 @@ def select(call: RuleCall, condition: Tensor, if_true: Tensor, if_false: Tensor)
     return filled(model, shape, [converted(call.host.facts, pick(call, *column), model) for column in columns])
 
 
-def _choose(call: RuleCall, condition: Number, if_true: Number, if_false: Number) -> Number:
+def _choose(call: RuleCall, condition: Item, if_true: Item, if_false: Item) -> Item:
     return chosen(call.host.facts, condition, if_true, if_false)
 
 
-def _choose_offset(call: RuleCall, condition: Number, if_true: Number, if_false: Number) -> Number:
+def _choose_offset(call: RuleCall, condition: Item, if_true: Item, if_false: Item) -> Item:
     """Exporters add `select(index >= 0, 0, extent)` to a bound. A symbolic one is demanded to keep its sign."""
     exact = _choose(call, condition, if_true, if_false)
     if exact is not UNKNOWN or if_true != 0 or not isinstance(condition, Comparison) or condition.relation != ">=":

@@ -17,17 +17,13 @@ from nnef_lsp._ops.checks import (
 )
 from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
-from nnef_lsp._ops.element_types import (
-    F32,
-    I64,
-)
+from nnef_lsp._ops.element_types import F32, I64
 from nnef_lsp._ops.standard import slicing
-from nnef_lsp._ops.tract.arithmetic import Number
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, filled, listed_shape, only_item, picked, small
 from nnef_lsp._ops.tract.operands import AXIS, INPUT, axis_of, check_rank, demand_shape, extent_of, with_extent
 from nnef_lsp._ops.traits import Traits
-from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
 INDICES = Place("indices")
@@ -53,7 +49,7 @@ def _position(call: RuleCall, index: Dim, side: Side) -> Dim:
     return index + side.extent if isinstance(index, int) and index < 0 else index
 
 
-def _gathered(input: Tensor, axis: int, places: list[Dim]) -> list[Number] | None:
+def _gathered(input: Tensor, axis: int, places: list[Dim]) -> list[Item] | None:
     if input.progression:
         return [input.progression[0] + input.progression[1] * place for place in places]
     source, numbers = listed_shape(input), [place for place in places if isinstance(place, int)]

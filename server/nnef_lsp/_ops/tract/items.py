@@ -7,9 +7,8 @@ import math
 from collections.abc import Iterable, Sequence
 
 from nnef_lsp._dims import UNKNOWN, Dim, Poly
-from nnef_lsp._ops.tract.arithmetic import Number
 from nnef_lsp._ops.tract.element_types import like
-from nnef_lsp._ops.values import MOST_ITEMS, Shape, Tensor
+from nnef_lsp._ops.values import MOST_ITEMS, Item, Shape, Tensor
 
 
 def small(shape: Shape | None) -> tuple[int, ...] | None:
@@ -25,23 +24,23 @@ def listed_shape(tensor: Tensor) -> tuple[int, ...] | None:
     return shape if math.prod(shape) == len(tensor.items) else None
 
 
-def filled(model: Tensor, shape: Shape | None, items: Iterable[Number] | None) -> Tensor:
+def filled(model: Tensor, shape: Shape | None, items: Iterable[Item] | None) -> Tensor:
     """A tensor of the model's type. Items of which none is known are left out, so that equal tensors are equal."""
     kept = None if items is None else tuple(items)
     return like(model, shape, None if kept and all(item is UNKNOWN for item in kept) else kept)
 
 
-def items_of(tensor: Tensor, shape: Sequence[int]) -> Sequence[Number]:
+def items_of(tensor: Tensor, shape: Sequence[int]) -> Sequence[Item]:
     """The items of a tensor of this shape, known or not."""
     count = math.prod(shape)
     return tensor.items if tensor.items is not None and len(tensor.items) == count else (UNKNOWN,) * count
 
 
-def only_item(tensor: Tensor) -> Number:
+def only_item(tensor: Tensor) -> Item:
     return tensor.items[0] if tensor.items is not None and len(tensor.items) == 1 else UNKNOWN
 
 
-def as_extent(item: Number) -> Dim:
+def as_extent(item: Item) -> Dim:
     if isinstance(item, float) and item.is_integer():
         return int(item)
     return item if type(item) is int or isinstance(item, Poly) else UNKNOWN
@@ -51,13 +50,13 @@ def strides(shape: Sequence[int]) -> list[int]:
     return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
-def picked(items: Sequence[Number], shape: Sequence[int], positions: Sequence[Sequence[int]]) -> list[Number]:
+def picked(items: Sequence[Item], shape: Sequence[int], positions: Sequence[Sequence[int]]) -> list[Item]:
     """The items at every combination of the positions, which are listed for each axis."""
     offsets = [[place * stride for place in places] for places, stride in zip(positions, strides(shape), strict=True)]
     return [items[sum(parts)] for parts in itertools.product(*offsets)]
 
 
-def spread(tensor: Tensor, shape: tuple[int, ...]) -> Sequence[Number]:
+def spread(tensor: Tensor, shape: tuple[int, ...]) -> Sequence[Item]:
     """The items after broadcasting, or tiling, to a shape."""
     own = listed_shape(tensor)
     if own is None or len(own) > len(shape) or not tensor.items:

@@ -12,13 +12,13 @@ from nnef_lsp._ops.checks import check_axis, check_length
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.standard import joining, reshaping, slicing
-from nnef_lsp._ops.tract.arithmetic import Number, converted
+from nnef_lsp._ops.tract.arithmetic import converted
 from nnef_lsp._ops.tract.element_types import like
 from nnef_lsp._ops.tract.items import filled, items_of, listed_shape, picked, repeated, reshaped, small, strides
 from nnef_lsp._ops.tract.operands import demand_stretch
 from nnef_lsp._ops.tract.sources import check_extents
 from nnef_lsp._ops.traits import Traits
-from nnef_lsp._ops.values import UNKNOWN_TENSOR, Shape, Tensor, Value
+from nnef_lsp._ops.values import UNKNOWN_TENSOR, Item, Shape, Tensor, Value
 
 
 @tract_rule("reshape", traits=Traits(rearranges=True))
@@ -87,7 +87,7 @@ def _joined(call: RuleCall, values: Sequence[Tensor], axis: Dim, shape: Shape | 
         return like(model, shape)
     parts = [items_of(value, own or ()) for value, own in zip(values, shapes, strict=True)]
     rows = math.prod(followed[:axis])
-    items: list[Number] = []
+    items: list[Item] = []
     for row, part in itertools.product(range(rows), parts):
         width = len(part) // rows
         items += part[row * width : (row + 1) * width]

@@ -32,7 +32,7 @@ def split_einsum(expr: str) -> tuple[list[str], str]:
 
 @tract_rule("tract_core_einsum", "tract_onnx_einsum", traits=Traits())
 def einsum(
-    call: RuleCall, inputs: tuple[Tensor, ...] | None, expr: str | None, acc: str | None = None, output: Value = None
+    call: RuleCall, inputs: tuple[Tensor, ...] | None, expr: str | None, acc: str | None = None, *rest: Value
 ) -> Tensor | Shape | None:
     shape = _einsum(call, inputs, (), expr)
     return shape if acc is None else named_type(call, "acc", acc, shape)
@@ -147,11 +147,14 @@ def matmul_along(call: RuleCall, left: Tensor, right: Tensor, axes: Dims) -> Sha
 
 
 def _lettered(rank: int, matrix: dict[int, str]) -> str:
-    """The axes beside the matrix go together in their order."""
+    """A letter for each axis: those of `matrix`, and for the batch axes letters that all operands share in order."""
     batch = (chr(ord("o") + index) for index in range(rank))
     return "".join(matrix.get(axis) or next(batch) for axis in range(rank))
 
 
 @tract_rule("tract_core_qmatmul", traits=Traits())
 def quantised_matmul(call: RuleCall, left: Tensor, right: Tensor, bias: Tensor, axes: Dims, *rest: Value) -> Tensor:
-    return named_type(call, "output_type", rest[-1], matmul_along(call, left, right, axes))
+    written = call.given("output_type")
+    return named_type(
+        call, "output_type", written if isinstance(written, str) else None, matmul_along(call, left, right, axes)
+    )

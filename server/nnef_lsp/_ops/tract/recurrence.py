@@ -6,12 +6,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, Poly, product
 from nnef_lsp._ops.checks import check_at_least
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Place
-from nnef_lsp._ops.element_types import (
-    BOOL,
-    F32,
-    STRING,
-    TDIM,
-)
+from nnef_lsp._ops.element_types import BOOL, F32, STRING, TDIM
 from nnef_lsp._ops.tract.element_types import like, of_type
 from nnef_lsp._ops.tract.operands import check_rank, demand_extent, extent_of
 from nnef_lsp._ops.traits import Traits
@@ -62,11 +57,15 @@ def submodel(call: RuleCall, inputs: tuple[Tensor, ...] | None, label: str | Non
 @tract_rule("tract_resource_get", traits=Traits())
 def resource_get(call: RuleCall, label: str | None, key: str | None) -> Tensor:
     value = UNKNOWN if label is None or key is None else call.host.resource(label, key)
-    items = value if isinstance(value, tuple) else (value,)
-    shape = (len(items),) if isinstance(value, tuple) else ()
-    for dtype, kinds in ((TDIM, (int, Poly)), (F32, (int, float)), (BOOL, (bool,)), (STRING, (str,))):
-        if all(type(item) in kinds for item in items):
-            return of_type(dtype, shape, tuple(map(float, items)) if dtype == F32 else tuple(items))
+    written = value if isinstance(value, tuple) else (value,)
+    shape = (len(written),) if isinstance(value, tuple) else ()
+    items = tuple([item for item in written if isinstance(item, int | float | str | Poly)])
+    if len(items) == len(written):
+        for dtype, kinds in ((TDIM, (int, Poly)), (F32, (int, float)), (BOOL, (bool,)), (STRING, (str,))):
+            if all(type(item) in kinds for item in items):
+                if dtype == F32:
+                    items = tuple([float(item) if isinstance(item, int) else item for item in items])
+                return of_type(dtype, shape, items)
     return value if isinstance(value, Tensor) else UNKNOWN_TENSOR
 
 

@@ -11,17 +11,14 @@ from nnef_lsp._dims import UNKNOWN, Dim
 from nnef_lsp._ops.checks import check_at_least, check_axes, check_rank_at_least, listed
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
-from nnef_lsp._ops.element_types import (
-    F32,
-    I64,
-)
+from nnef_lsp._ops.element_types import F32, I64
 from nnef_lsp._ops.standard import reductions
-from nnef_lsp._ops.tract.arithmetic import Number, combined, converted
+from nnef_lsp._ops.tract.arithmetic import combined, converted
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import filled, listed_shape, picked
 from nnef_lsp._ops.tract.operands import axis_of, check_rank, demand_shape, extent_of
 from nnef_lsp._ops.traits import Traits
-from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 
 _COMBINING = {
     "sum_reduce": "add",
@@ -51,12 +48,12 @@ def reduce(call: RuleCall, input: Tensor, axes: Dims, normalize: bool | None = F
     return filled(input, shape, _folded(call, name, input, axes))
 
 
-def _folded(call: RuleCall, name: str, input: Tensor, axes: Shape) -> list[Number] | None:
+def _folded(call: RuleCall, name: str, input: Tensor, axes: Shape) -> list[Item] | None:
     source, facts = listed_shape(input), call.host.facts
     if source is None or not input.items or not all(isinstance(axis, int) for axis in axes):
         return None
 
-    def combine(left: Number, right: Number) -> Number:
+    def combine(left: Item, right: Item) -> Item:
         return converted(facts, combined(facts, name, left, right, input.type == "integer"), input)
 
     groups = [[range(n)] if axis in axes else [range(i, i + 1) for i in range(n)] for axis, n in enumerate(source)]
@@ -71,7 +68,7 @@ def find_extreme(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
 
 
 @tract_rule("softmax", "tract_core_softmax", "tract_core_log_softmax", traits=Traits())
-def softmax(call: RuleCall, x: Tensor, axes: Dims, exp: Value = None) -> Tensor:
+def softmax(call: RuleCall, x: Tensor, axes: Dims, exp: str | None = None) -> Tensor:
     for index, axis in enumerate(axes or ()):
         if x.shape is not None and isinstance(axis, int) and axis >= len(x.shape):
             message = f"`{{0}}` has no axis {axis}, as its shape is {listed(x.shape)}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH
@@ -15,7 +15,7 @@ from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.tract.element_types import like
 from nnef_lsp._ops.tract.operands import extent_of, with_extent
 from nnef_lsp._ops.traits import Traits
-from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
+from nnef_lsp._ops.values import UNKNOWN_TENSOR, Conformed, Tensor, Value
 
 
 def mangled(written: str) -> str:
@@ -30,71 +30,106 @@ def scan_name(written: str, names: Iterable[str]) -> str | None:
     return next((name for name in (written, mangled(written)) if name in candidates), None)
 
 
-class _Entry(NamedTuple):
+class _Feed(NamedTuple):
+    """An entry of `scan`, `full` or `state`: the tensor that feeds one parameter of the body."""
+
     place: Place
-    fields: tuple[Value, ...]
+    parameter: str
+    tensor: Tensor
+    axis: Dim = UNKNOWN
+    chunk: Dim = UNKNOWN
+    next_value: str | None = None
+    """For a state, the result of the body that replaces it after each turn."""
 
-    def at(self, field: int) -> Place:
-        return Place(self.place.parameter, (*self.place.path, field))
+
+class ScanOutput(NamedTuple):
+    """An entry of `output`."""
+
+    place: Place
+    result: str | None
+    kind: str | None
+    axis: Dim
+    chunk: Dim
 
 
-def _entries(parameter: str, array: Sequence[tuple[Value, ...]]) -> list[_Entry]:
-    return [_Entry(Place(parameter, (index,)), fields) for index, fields in enumerate(array)]
+def _field(entry: _Feed | ScanOutput, position: int) -> Place:
+    return Place(entry.place.parameter, (*entry.place.path, position))
 
 
 @tract_rule("tract_core_scan", traits=Traits())
 def scan(
-    call: RuleCall, body: str | None, scanned: Value, full: Value, state: Value, *rest: Value
+    call: RuleCall,
+    body: str | None,
+    scanned: tuple[tuple[str | None, Tensor, Dim, Dim], ...] | None,
+    full: tuple[tuple[str | None, Tensor], ...] | None,
+    state: tuple[tuple[str | None, Tensor, str | None], ...] | None,
+    *rest: Value,
 ) -> list[Tensor] | None:
     call.macs = UNKNOWN
-    outputs = _outputs(call.given("output"))
+    outputs = scan_outputs(call.given("output"))
     unknown = None if outputs is None else [UNKNOWN_TENSOR] * len(outputs)
     signature = None if body is None else call.host.fragment(body)
     if body is not None and signature is None:
         call.report(Fault(INVALID_SCAN, f"the file has no fragment {quoted(body)}", Place("body")))
-    if signature is None or outputs is None or None in (scanned, full, state):
+    if signature is None or outputs is None or scanned is None or full is None or state is None:
         return unknown
-    entries = _entries("scan", scanned) + _entries("full", full) + _entries("state", state)
-    if any(entry.fields[0] is None for entry in entries):
+    feeds = [
+        _Feed(Place("scan", (index,)), name, tensor, axis, chunk)
+        for index, (name, tensor, axis, chunk) in enumerate(scanned)
+        if name is not None
+    ]
+    feeds += [
+        _Feed(Place("full", (index,)), name, tensor) for index, (name, tensor) in enumerate(full) if name is not None
+    ]
+    feeds += [
+        _Feed(Place("state", (index,)), name, tensor, next_value=result)
+        for index, (name, tensor, result) in enumerate(state)
+        if name is not None
+    ]
+    if len(feeds) < len(scanned) + len(full) + len(state):
         return unknown
-    bound = _bind(call, signature, entries)
+    bound = _bind(call, signature, feeds)
     arguments = {name: _argument(call, entry) for name, entry in bound.items()}
     turns = _turns(call, [entry for entry in bound.values() if entry.place.parameter == "scan"])
     if call.failed:
         return unknown
     returned = call.host.call_fragment(signature.name, arguments)
     call.macs = call.host.body_macs * turns if call.host.body_macs != 0 else 0
-    results = {result.name: returned.get(result.name) for result in signature.results}
+    results = {result.name: returned.get(result.name, UNKNOWN) for result in signature.results}
     _check_states(call, [entry for entry in bound.values() if entry.place.parameter == "state"], results)
     return [_output(call, entry, results, turns) for entry in outputs]
 
 
-def _outputs(given: Value) -> list[_Entry] | None:
-    """Older files leave the chunk out."""
+def scan_outputs(given: Conformed) -> list[ScanOutput] | None:
+    """Reads `output` as it was given, because older files leave the chunk out, which its declared type forbids."""
     if not isinstance(given, tuple):
         return None
-    fits = [entry if isinstance(entry, tuple) and len(entry) in (3, 4) else (None, None, UNKNOWN) for entry in given]
-    return _entries("output", fits)
+    outputs = []
+    for index, entry in enumerate(given):
+        fields = entry if isinstance(entry, tuple) and len(entry) in (3, 4) else (None, None, UNKNOWN)
+        result, kind = (field if isinstance(field, str) else None for field in fields[:2])
+        axis, chunk = (field if isinstance(field, int) else UNKNOWN for field in (*fields, 1)[2:4])
+        outputs.append(ScanOutput(Place("output", (index,)), result, kind, axis, chunk))
+    return outputs
 
 
-def _bind(call: RuleCall, signature: Signature, entries: list[_Entry]) -> dict[str, _Entry]:
+def _bind(call: RuleCall, signature: Signature, entries: list[_Feed]) -> dict[str, _Feed]:
     """The entry of each parameter, in the order of the parameters."""
     names = [parameter.name for parameter in signature.parameters]
-    named: dict[str, _Entry] = {}
+    named: dict[str, _Feed] = {}
     strays = []
     for entry in entries:
-        if (name := scan_name(entry.fields[0], names)) is None:
+        if (name := scan_name(entry.parameter, names)) is None:
             strays.append(entry)
         else:
             named.setdefault(name, entry)
     missing = [name for name in names if name not in named]
     for entry in strays:
-        message = f"`{signature.name}` has no parameter {quoted(entry.fields[0])}"
-        near = _nearest(entry.fields[0], missing)
+        message = f"`{signature.name}` has no parameter {quoted(entry.parameter)}"
+        near = _nearest(entry.parameter, missing)
         help = f"did you mean {near}?" if near else ""
-        call.report(
-            Fault(INVALID_SCAN if missing else IGNORED_BY_TRACT, message, entry.at(0), help=help, replacement=near)
-        )
+        code = INVALID_SCAN if missing else IGNORED_BY_TRACT
+        call.report(Fault(code, message, _field(entry, 0), help=help, replacement=near))
     if missing and not strays:
         message = f"the parameter `{missing[0]}` of `{signature.name}` needs an entry in `scan`, `full` or `state`"
         call.report(Fault(INVALID_SCAN, message, Place("body")))
@@ -108,27 +143,28 @@ def _nearest(written: str, names: Iterable[str]) -> str | None:
     return f'"{near[0]}"' if near else None
 
 
-def _argument(call: RuleCall, entry: _Entry) -> Tensor:
-    tensor: Tensor = entry.fields[1]
+def _argument(call: RuleCall, entry: _Feed) -> Tensor:
+    tensor, axis, chunk = entry.tensor, entry.axis, entry.chunk
     if entry.place.parameter != "scan":
         return tensor if entry.place.parameter == "full" else like(tensor, tensor.shape)
-    axis, chunk = entry.fields[2:]
-    along = check_axis(call, entry.at(2), axis, None if tensor.shape is None else len(tensor.shape), entry.at(1))
+    along = check_axis(
+        call, _field(entry, 2), axis, None if tensor.shape is None else len(tensor.shape), _field(entry, 1)
+    )
     if chunk == 0:
-        call.report(Fault(INVALID_SCAN, "a chunk cannot be 0", entry.at(3)))
+        call.report(Fault(INVALID_SCAN, "a chunk cannot be 0", _field(entry, 3)))
     return like(tensor, with_extent(tensor.shape, along, abs(chunk) if isinstance(chunk, int) else UNKNOWN))
 
 
-def _turns(call: RuleCall, scanned: list[_Entry]) -> Dim:
+def _turns(call: RuleCall, scanned: list[_Feed]) -> Dim:
     if not scanned and not call.failed:
         call.report(Fault(INVALID_SCAN, "`scan` needs an entry, whose length sets the number of turns", Place("scan")))
     turns: Dim = UNKNOWN
     first = None
     for entry in scanned:
-        _, tensor, axis, chunk = entry.fields
+        tensor, axis, chunk = entry.tensor, entry.axis, entry.chunk
         if call.failed or not isinstance(axis, int) or not isinstance(chunk, int):
             continue
-        side = Side(entry.at(1), axis, extent_of(tensor.shape, axis))
+        side = Side(_field(entry, 1), axis, extent_of(tensor.shape, axis))
         count = ceil_div(side.extent, abs(chunk))
         if first is not None and call.doubts(condition := equal(turns, count)):
             message = f"`{{0}}` lasts for {text(turns)} turns, but `{{1}}` for {text(count)}"
@@ -139,8 +175,8 @@ def _turns(call: RuleCall, scanned: list[_Entry]) -> Dim:
     return turns
 
 
-def _result(call: RuleCall, place: Place, written: Value, results: dict[str, Value]) -> Tensor:
-    if not isinstance(written, str):
+def _result(call: RuleCall, place: Place, written: str | None, results: dict[str, Value]) -> Tensor:
+    if written is None:
         return UNKNOWN_TENSOR
     if (name := scan_name(written, results)) is None:
         near = _nearest(written, results)
@@ -153,13 +189,13 @@ def _result(call: RuleCall, place: Place, written: Value, results: dict[str, Val
     return value if isinstance(value, Tensor) else UNKNOWN_TENSOR
 
 
-def _check_states(call: RuleCall, states: list[_Entry], results: dict[str, Value]) -> None:
+def _check_states(call: RuleCall, states: list[_Feed], results: dict[str, Value]) -> None:
     for entry in states:
-        _, initial, written = entry.fields
-        before, after = initial.shape, _result(call, entry.at(2), written, results).shape
-        if before is None or after is None:
+        written = entry.next_value
+        before, after = entry.tensor.shape, _result(call, _field(entry, 2), written, results).shape
+        if written is None or before is None or after is None:
             continue
-        place = entry.at(1)
+        place = _field(entry, 1)
         message = f"a state keeps its shape, but `{{0}}` is {listed(before)} and {quoted(written)} is {listed(after)}"
         if len(before) != len(after):
             call.report(Fault(RANK_MISMATCH, message, place, (place,)))
@@ -167,7 +203,7 @@ def _check_states(call: RuleCall, states: list[_Entry], results: dict[str, Value
             if not call.failed and call.doubts(condition := equal(old, new)):
                 fault = Fault(SHAPE_MISMATCH, message, place, (place,), (Side(place, axis, old),))
                 call.demand(condition, fault, "proof", (old, new))
-    fed = [scan_name(entry.fields[2] or "", results) for entry in states]
+    fed = [scan_name(entry.next_value or "", results) for entry in states]
     in_order = [name for name in results if name in fed]
     if not call.failed and len(in_order) == len(fed) and in_order != fed:
         message = "tract pairs states with results by their order in the body's header, which differs from these names"
@@ -175,14 +211,14 @@ def _check_states(call: RuleCall, states: list[_Entry], results: dict[str, Value
         call.report(Fault(IGNORED_BY_TRACT, message, Place("state"), help=help))
 
 
-def _output(call: RuleCall, entry: _Entry, results: dict[str, Value], turns: Dim) -> Tensor:
-    written, kind, axis = entry.fields[:3]
-    result = _result(call, entry.at(0), written, results)
+def _output(call: RuleCall, entry: ScanOutput, results: dict[str, Value], turns: Dim) -> Tensor:
+    written, kind, axis = entry.result, entry.kind, entry.axis
+    result = _result(call, _field(entry, 0), written, results)
     if kind == "last":
         return like(result, result.shape)
     if kind != "full":
-        if isinstance(kind, str):
-            call.report(Fault(INVALID_SCAN, f"an output is 'full' or 'last', not {quoted(kind)}", entry.at(1)))
+        if kind is not None:
+            call.report(Fault(INVALID_SCAN, f"an output is 'full' or 'last', not {quoted(kind)}", _field(entry, 1)))
         return like(result, None)
-    along = check_axis(call, entry.at(2), axis, None if result.shape is None else len(result.shape), None)
+    along = check_axis(call, _field(entry, 2), axis, None if result.shape is None else len(result.shape), None)
     return like(result, with_extent(result.shape, along, extent_of(result.shape, along) * turns))

@@ -18,24 +18,30 @@ from nnef_lsp._ops.checks import (
 )
 from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
-from nnef_lsp._ops.element_types import (
-    F32,
-)
-from nnef_lsp._ops.tract.arithmetic import Number, converted, floored
+from nnef_lsp._ops.element_types import F32
+from nnef_lsp._ops.tract.arithmetic import converted, floored
 from nnef_lsp._ops.tract.element_types import like, of_type
 from nnef_lsp._ops.tract.items import as_extent, items_of
 from nnef_lsp._ops.tract.operands import INPUT, axis_of, demand_extent, demand_shape, extent_of, with_extent
 from nnef_lsp._ops.traits import Traits
-from nnef_lsp._ops.values import Shape, Tensor, Value
+from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 
 GRID = Place("grid")
 _SINGLE_PRECISION = of_type(F32, ())
 
 
 @tract_rule("tract_core_resize", traits=Traits())
-def resize(call: RuleCall, input: Tensor, scales: Tensor | None, sizes: Tensor | None, *modes: Value) -> Tensor:
-    check_choice(call, "interpolator", modes[1])
-    check_choice(call, "nearest_mode", modes[2])
+def resize(
+    call: RuleCall,
+    input: Tensor,
+    scales: Tensor | None,
+    sizes: Tensor | None,
+    transformer: str | None,
+    interpolator: str | None,
+    nearest_mode: str | None,
+) -> Tensor:
+    check_choice(call, "interpolator", interpolator)
+    check_choice(call, "nearest_mode", nearest_mode)
     given = sizes if scales is None else scales
     if given is None or (scales is not None and sizes is not None):
         call.report(Fault(INVALID_ARGUMENT, f"`{call.signature.name}` needs either `scales` or `sizes`"))
@@ -54,7 +60,7 @@ def resize(call: RuleCall, input: Tensor, scales: Tensor | None, sizes: Tensor |
     return like(input, tuple([_scaled(call, axis, input.shape[axis], items[axis]) for axis in range(rank)]))
 
 
-def _scaled(call: RuleCall, axis: int, extent: Dim, scale: Number) -> Dim:
+def _scaled(call: RuleCall, axis: int, extent: Dim, scale: Item) -> Dim:
     if isinstance(scale, int | float) and not 0 < scale < math.inf:
         call.report(Fault(INVALID_ARGUMENT, f"the scale of axis {axis} must be positive", Place("scales")))
         return UNKNOWN
@@ -68,8 +74,17 @@ def _scaled(call: RuleCall, axis: int, extent: Dim, scale: Number) -> Dim:
 
 
 @tract_rule("tract_onnx_resize", traits=Traits())
-def onnx_resize(call: RuleCall, input: Tensor, scales: Tensor, roi: Value, *modes: Value) -> Tensor:
-    return resize(call, input, scales, None, *modes)
+def onnx_resize(
+    call: RuleCall,
+    input: Tensor,
+    scales: Tensor,
+    roi: Tensor | None,
+    transformer: str | None,
+    interpolator: str | None,
+    nearest_mode: str | None,
+    *rest: Value,
+) -> Tensor:
+    return resize(call, input, scales, None, transformer, interpolator, nearest_mode)
 
 
 @tract_rule("tract_core_grid_sample", "tract_onnx_grid_sample", traits=Traits())
@@ -138,15 +153,35 @@ def delay(call: RuleCall, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) ->
 
 
 @tract_rule("tract_pulse_pulse_pad", traits=Traits(varies=True))
-def pulse_pad(call: RuleCall, input: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
+def pulse_pad(
+    call: RuleCall,
+    input: Tensor,
+    axis: Dim,
+    before: Dim,
+    after: Dim,
+    begin: Dim,
+    end: Dim,
+    border: str | None,
+    *rest: Value,
+) -> Shape | None:
     axis_of(call, input, axis)
-    check_choice(call, "border", attributes[4])
+    check_choice(call, "border", border)
     return input.shape
 
 
 @tract_rule("tract_extra_exp_unit_norm", traits=Traits(varies=True))
-def exp_unit_norm(call: RuleCall, input: Tensor, state: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
-    return _check_average(call, input, state, axis, attributes[3])
+def exp_unit_norm(
+    call: RuleCall,
+    input: Tensor,
+    state: Tensor,
+    axis: Dim,
+    alpha: Value,
+    skip: Dim,
+    stateless: bool | None,
+    is_complex: bool | None,
+    epsilon: Value,
+) -> Shape | None:
+    return _check_average(call, input, state, axis, is_complex)
 
 
 @tract_rule("tract_extra_exp_mean_norm", traits=Traits(varies=True))

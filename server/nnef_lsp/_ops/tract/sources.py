@@ -9,13 +9,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, at_least, ceil_div, product
 from nnef_lsp._ops.checks import check_at_least, check_choice, listed, text
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
-from nnef_lsp._ops.element_types import (
-    BOOL,
-    F32,
-    I32,
-    I64,
-    TDIM,
-)
+from nnef_lsp._ops.element_types import BOOL, F32, I32, I64, TDIM
 from nnef_lsp._ops.tract.arithmetic import converted
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item
@@ -83,8 +77,9 @@ def range_(call: RuleCall, start: Tensor, end: Tensor, step: Tensor) -> Tensor:
         call.report(Fault(INVALID_ARGUMENT, "a step cannot be 0", Place("step")))
     if call.failed:
         return like(model, None)
-    if all(isinstance(number, float) and math.isfinite(number) for number in numbers):
-        return _real_range(call, model, *numbers)
+    reals = [number for number in numbers if isinstance(number, float) and math.isfinite(number)]
+    if len(reals) == len(numbers):
+        return _real_range(call, model, *reals)
     count = _count(call, first, last, distance)
     return counting(model, first, distance, count) if model.type == "integer" else like(model, (count,))
 
@@ -112,7 +107,12 @@ def _count(call: RuleCall, first: Dim, last: Dim, distance: Dim) -> Dim:
 
 @tract_rule("tract_onnx_random", traits=Traits(varies=True))
 def random(
-    call: RuleCall, datum_type: str | None, shape: Dims, dist: str | None, numbers: Value, seed: Value
+    call: RuleCall,
+    datum_type: str | None,
+    shape: Dims,
+    dist: str | None,
+    numbers: tuple[Value, ...] | None,
+    seed: Value,
 ) -> Tensor:
     check_extents(call, "shape", shape)
     check_choice(call, "dist", dist)

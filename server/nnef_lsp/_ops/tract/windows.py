@@ -8,9 +8,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, Poly, divides, equal, product
 from nnef_lsp._ops.checks import check_at_least, check_choice, check_positive, listed, quoted, text
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
-from nnef_lsp._ops.element_types import (
-    I64,
-)
+from nnef_lsp._ops.element_types import I64
 from nnef_lsp._ops.standard import convolution, pooling
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.operands import INPUT, extent_of
@@ -81,14 +79,20 @@ def quantised_conv(
     input: Tensor,
     filter: Tensor,
     bias: Tensor,
-    group: Value,
+    group: Dim | None,
     dilation: Dims,
     stride: Dims,
     padding: Pairs,
     border: str | None,
-    *rest: Value,
+    a0: Tensor | None,
+    a_scale: Tensor | None,
+    b0: Tensor | None,
+    b_scale: Tensor | None,
+    c0: Tensor | None,
+    c_scale: Tensor | None,
+    output_dt: str | None,
+    groups: Dim,
 ) -> Tensor:
-    output_dt, groups = rest[-2:]
     shape = conv(call, input, filter, bias, border, padding, stride, dilation, groups or group or 0).shape
     return named_type(call, "output_dt", output_dt or None, shape)
 
@@ -176,8 +180,10 @@ def pool(
 
 def _check_leading_axes(call: RuleCall, size: Shape, padding: Pairs, stride: Dims, dilation: Dims) -> None:
     for name, items in (("stride", stride), ("dilation", dilation)):
-        for axis, item in enumerate((items or ())[:2]):
-            if isinstance(item, int) and item > 1 and len(items or ()) == len(size):
+        if items is None or len(items) != len(size):
+            continue
+        for axis, item in enumerate(items[:2]):
+            if isinstance(item, int) and item > 1:
                 message = f"tract never pools the batch or the channels, so the {name} on axis {axis} must be 1"
                 call.report(Fault(REFUSED_BY_TRACT, message, Place(name, (axis,))))
     for axis in (0, 1):
@@ -189,14 +195,16 @@ def _check_leading_axes(call: RuleCall, size: Shape, padding: Pairs, stride: Dim
 
 
 @tract_rule("max_pool_with_index", traits=Traits())
-def max_pool_with_index(call: RuleCall, *arguments: Value) -> Group:
-    output = pool(call, *arguments)
+def max_pool_with_index(
+    call: RuleCall, input: Tensor, size: Dims, border: str | None, padding: Pairs, stride: Dims, dilation: Dims
+) -> Group:
+    output = pool(call, input, size, border, padding, stride, dilation)
     return Group((output, of_type(I64, output.shape)))
 
 
 @tract_rule("nearest_upsample", "multilinear_upsample", traits=Traits())
 def upsample(
-    call: RuleCall, input: Tensor, factor: Dims, method: str | None = None, border: Value = None
+    call: RuleCall, input: Tensor, factor: Dims, method: str | None = None, border: str | None = None
 ) -> Shape | None:
     """The factors are those of the last axes."""
     shape = input.shape
