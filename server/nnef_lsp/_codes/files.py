@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from nnef_lsp._codes import Code
+from nnef_lsp._codes.code import Code
 
 _USES_W = "x = external(shape = [2]);\nw = variable(shape = [2], label = 'w');\ny = add(x, w);"
 

@@ -1,6 +1,6 @@
 """Faults against the rules of the language: names, calls, types and compile-time expressions."""
 
-from nnef_lsp._codes import Code
+from nnef_lsp._codes.code import Code
 
 _INPUT = "x = external(shape = [2, 3]);\n"
 

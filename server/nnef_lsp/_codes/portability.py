@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nnef_lsp._codes import Code
+from nnef_lsp._codes.code import Code
 
 TARGET_REJECTS = Code(
     "target-rejects",

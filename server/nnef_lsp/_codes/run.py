@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from binascii import crc32
 
-from nnef_lsp._codes import Code
+from nnef_lsp._codes.code import Code
 
 
 def _npz_of_two_zeros(name: bytes) -> bytes:

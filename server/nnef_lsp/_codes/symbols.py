@@ -1,6 +1,6 @@
 """Faults of symbols, shape comments, assumptions and contracts."""
 
-from nnef_lsp._codes import Code
+from nnef_lsp._codes.code import Code
 
 _INPUT = "x = external(shape = [1, 8]);  #: [N, L]\n"
 

@@ -1,6 +1,6 @@
 """Codes for text that cannot be read."""
 
-from nnef_lsp._codes import Code
+from nnef_lsp._codes.code import Code
 
 SYNTAX_ERROR = Code(
     "syntax-error",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nnef_lsp._codes import Code
+from nnef_lsp._codes.code import Code
 
 
 def _graph(*statements: str, fragment: str = "") -> str:

@@ -4,16 +4,32 @@ A question goes down a ladder: the normal form, intervals, the exact sizes of on
 and z3. sympy and z3 are imported only when a question gets as far as needing them.
 """
 
-from nnef_lsp._dims.conditions import Condition, all_of, any_of, at_least, at_most, divides, equal, negate, unequal
-from nnef_lsp._dims.division import ceil_div, exact_quotient
+from nnef_lsp._dims.conditions import (
+    Condition,
+    all_of,
+    any_of,
+    at_least,
+    at_most,
+    divides,
+    equal,
+    negate,
+    show,
+    unequal,
+)
+from nnef_lsp._dims.division import ceil_div, exact_quotient, floor_divide, remainder
 from nnef_lsp._dims.extrema import maximum, minimum
 from nnef_lsp._dims.factoring import plain_factors
 from nnef_lsp._dims.facts import Always, Facts, Never, Sometimes, Undecided, Verdict, bind
 from nnef_lsp._dims.polynomial import UNKNOWN, Dim, Poly, TooComplex, Unknown, complexity, product, symbol, total
-from nnef_lsp._dims.printer import show, show_shape
+from nnef_lsp._dims.printer import show_formula, show_shape
 from nnef_lsp._dims.prover import z3_questions
 from nnef_lsp._dims.requirements import Requirement, solve
 from nnef_lsp._dims.substitution import evaluate, substitute, symbols_of
+
+# What `//`, `%` and `str` do on a formula. Python runs this file before anything else can use the package.
+Poly.floor_divide = floor_divide
+Poly.remainder = remainder
+Poly.show = show_formula
 
 __all__ = [
     "UNKNOWN",

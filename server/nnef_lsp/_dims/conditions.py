@@ -30,6 +30,7 @@ from nnef_lsp._dims.polynomial import (
     multiply,
     terms_of,
 )
+from nnef_lsp._dims.printer import show_comparison, show_remainder
 
 MAX_CONDITION_DEPTH = 64
 
@@ -44,21 +45,11 @@ class Congruence(NamedTuple):
     residue: int
 
 
-class _Printable:
-    __slots__ = ("__weakref__",)
-
-    def __repr__(self) -> str:
-        from nnef_lsp._dims.printer import show
-
-        assert isinstance(self, Comparison | Junction)
-        return show(self)
-
-
 @final
-class Comparison(_Printable):
+class Comparison:
     """Compares `poly` with 0. `congruence` is set where `poly == 0` says what a remainder is."""
 
-    __slots__ = ("congruence", "poly", "relation", "symbols")
+    __slots__ = ("__weakref__", "congruence", "poly", "relation", "symbols")
     depth = 0
 
     def __init__(self, relation: Relation, poly: Poly) -> None:
@@ -67,12 +58,18 @@ class Comparison(_Printable):
         self.symbols = poly.symbols
         self.congruence = None if relation == ">=" else _as_congruence(poly)
 
+    def __repr__(self) -> str:
+        if self.congruence is None:
+            return show_comparison(self.poly, self.relation)
+        dividend, modulus, residue = self.congruence
+        return f"{show_remainder(dividend, modulus)} {self.relation} {residue}"
+
 
 @final
-class Junction(_Printable):
+class Junction:
     """Holds if all operands do or, where `needs_all` is false, if one does."""
 
-    __slots__ = ("depth", "needs_all", "operands", "symbols")
+    __slots__ = ("__weakref__", "depth", "needs_all", "operands", "symbols")
 
     def __init__(self, needs_all: bool, operands: tuple[Open, ...]) -> None:
         self.needs_all = needs_all
@@ -82,10 +79,19 @@ class Junction(_Printable):
         if self.depth > MAX_CONDITION_DEPTH:
             raise TooComplex("the condition is nested too deeply")
 
+    def __repr__(self) -> str:
+        operands = (f"({operand})" if isinstance(operand, Junction) else str(operand) for operand in self.operands)
+        return (" and " if self.needs_all else " or ").join(operands)
+
 
 Open: TypeAlias = Comparison | Junction
 Claim: TypeAlias = bool | Comparison | Junction
 Condition: TypeAlias = bool | Unknown | Comparison | Junction
+
+
+def show(subject: Dim | Condition) -> str:
+    """An extent or a condition as a Python expression, with `?` for one that is unknown."""
+    return str(subject)
 
 
 def equal(left: Dim, right: Dim) -> Condition:

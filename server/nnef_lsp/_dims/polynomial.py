@@ -6,10 +6,10 @@ Equal forms are one object, so `==` is identity. Two different forms may still b
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import lru_cache
 from threading import Lock
-from typing import Final, TypeAlias, TypeVar, cast, final
+from typing import ClassVar, Final, TypeAlias, TypeVar, cast, final
 from weakref import WeakValueDictionary
 
 MAX_TERMS = 10_000
@@ -126,6 +126,11 @@ class Poly:
 
     __slots__ = ("__weakref__", "atoms", "constant", "degree", "symbols", "terms", "weight")
 
+    # Division and printing are built on this module, so it cannot import them. `_dims/__init__.py` supplies them.
+    floor_divide: ClassVar[Callable[[Known, Known], Known]]
+    remainder: ClassVar[Callable[[Known, Known], Known]]
+    show: ClassVar[Callable[[Poly], str]]
+
     def __init__(self, terms: Terms) -> None:
         self.terms: Terms = {monomial: terms[monomial] for monomial in sorted(terms, key=monomial_order)}
         self.constant: int = terms.get((), 0)
@@ -155,16 +160,16 @@ class Poly:
         return multiply(self, -1)
 
     def __floordiv__(self, other: Dim) -> Dim:
-        return _floor_divide(self, other) if isinstance(other, _KNOWN) else NotImplemented
+        return Poly.floor_divide(self, other) if isinstance(other, _KNOWN) else NotImplemented
 
     def __rfloordiv__(self, other: Dim) -> Dim:
-        return _floor_divide(other, self) if isinstance(other, _KNOWN) else NotImplemented
+        return Poly.floor_divide(other, self) if isinstance(other, _KNOWN) else NotImplemented
 
     def __mod__(self, other: Dim) -> Dim:
-        return _remainder(self, other) if isinstance(other, _KNOWN) else NotImplemented
+        return Poly.remainder(self, other) if isinstance(other, _KNOWN) else NotImplemented
 
     def __rmod__(self, other: Dim) -> Dim:
-        return _remainder(other, self) if isinstance(other, _KNOWN) else NotImplemented
+        return Poly.remainder(other, self) if isinstance(other, _KNOWN) else NotImplemented
 
     def __pow__(self, exponent: Dim) -> Dim:
         if not isinstance(exponent, int) or exponent < 0:
@@ -177,26 +182,12 @@ class Poly:
         return 1 if base == 1 else UNKNOWN
 
     def __repr__(self) -> str:
-        from nnef_lsp._dims.printer import show
-
-        return show(self)
+        return Poly.show(self)
 
 
 Known: TypeAlias = int | Poly
 Dim: TypeAlias = int | Poly | Unknown
 _KNOWN = (int, Poly)
-
-
-@lru_cache(CACHE_SIZE)
-def _floor_divide(dividend: Known, divisor: Known) -> Known:
-    # Imported here because division builds on this module.
-    from nnef_lsp._dims.division import floor_divide
-
-    return floor_divide(dividend, divisor)
-
-
-def _remainder(dividend: Known, divisor: Known) -> Known:
-    return add(dividend, multiply(divisor, _floor_divide(dividend, divisor)), -1)
 
 
 def monomial_order(monomial: Monomial) -> tuple[int, list[str]]:

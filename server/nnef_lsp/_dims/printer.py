@@ -1,4 +1,4 @@
-"""Formulas and conditions as Python expressions. Of several ways to write a formula, the plainest wins."""
+"""Formulas and comparisons as Python expressions. Of several ways to write a formula, the plainest wins."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from nnef_lsp._dims.conditions import Comparison, Condition, Junction
 from nnef_lsp._dims.division import mirrored, varying_part
 from nnef_lsp._dims.extrema import as_extremum
 from nnef_lsp._dims.factoring import common_term, divide_monomial, full_factors, long_divide
@@ -24,7 +23,6 @@ from nnef_lsp._dims.polynomial import (
     Quotient,
     Symbol,
     TooComplex,
-    Unknown,
     add,
     constant_of,
     from_atom,
@@ -66,21 +64,12 @@ class _Summand(NamedTuple):
     parts: Sequence[_Text]
 
 
-def show(subject: Dim | Condition) -> str:
-    if isinstance(subject, Unknown):
-        return "?"
-    if isinstance(subject, int):
-        return str(subject)
-    if isinstance(subject, Poly):
-        return _plainest(subject).text
-    if isinstance(subject, Comparison):
-        return _show_comparison(subject)
-    operands = (f"({show(part)})" if isinstance(part, Junction) else show(part) for part in subject.operands)
-    return (" and " if subject.needs_all else " or ").join(operands)
+def show_formula(dim: Known) -> str:
+    return _plainest(dim).text
 
 
 def show_shape(shape: Iterable[Dim] | None) -> str:
-    return "unknown" if shape is None else f"[{', '.join(map(show, shape))}]"
+    return "unknown" if shape is None else f"[{', '.join(map(str, shape))}]"
 
 
 def _effort(text: str) -> tuple[int, int]:
@@ -217,7 +206,7 @@ def _division(dividend: Known, operator: str, divisor: Known) -> _Text:
 
 def _extremum(sign: int, operands: Iterable[Known]) -> _Text:
     order = sorted(operands, key=lambda operand: isinstance(operand, int))
-    return _Text(f"{'max' if sign > 0 else 'min'}({', '.join(map(show, order))})", _Level.ATOM)
+    return _Text(f"{'max' if sign > 0 else 'min'}({', '.join(map(show_formula, order))})", _Level.ATOM)
 
 
 def _magnitude(summand: _Summand) -> _Text:
@@ -243,14 +232,16 @@ def _sum(summands: Sequence[_Summand]) -> _Text:
 
 
 @lru_cache(CACHE_SIZE)
-def _show_comparison(comparison: Comparison) -> str:
-    poly, relation = comparison.poly, comparison.relation
-    if comparison.congruence is not None:
-        dividend, modulus, residue = comparison.congruence
-        return f"{_division(dividend, '%', modulus).text} {relation} {residue}"
+def show_remainder(dividend: Known, modulus: Known) -> str:
+    return _division(dividend, "%", modulus).text
+
+
+@lru_cache(CACHE_SIZE)
+def show_comparison(poly: Poly, relation: str) -> str:
+    """The comparison of `poly` with 0, with its terms moved to the sides on which they read best."""
     flipped = "<=" if relation == ">=" else relation
     forms = [
-        f"{show(left)} {relation} {show(right)}" if isinstance(left, Poly) else f"{show(right)} {flipped} {show(left)}"
+        f"{left} {relation} {right}" if isinstance(left, Poly) else f"{right} {flipped} {left}"
         for left, right in _sides(poly)
     ]
     with suppress(TooComplex):
@@ -258,7 +249,7 @@ def _show_comparison(comparison: Comparison) -> str:
             if isinstance(atom, Quotient) and (found := _split_remainder(poly, atom)) is not None:
                 times, rest = found
                 left = _magnitude(_Summand(times, [_division(atom.dividend, "%", atom.divisor)])).text
-                right = show(multiply(rest, -1 if times > 0 else 1))
+                right = show_formula(multiply(rest, -1 if times > 0 else 1))
                 forms.append(f"{left} {relation if times > 0 else flipped} {right}")
     return min(forms, key=_effort)
 

@@ -21,12 +21,12 @@ from nnef_lsp._dims.conditions import (
     join,
     opposite,
     reading_order,
+    show,
 )
 from nnef_lsp._dims.describe import describe
 from nnef_lsp._dims.division import floor_divide, remainder, varying_divisors
 from nnef_lsp._dims.facts import Always, Facts
 from nnef_lsp._dims.polynomial import Known, Poly, TooComplex, Unknown, add, multiply, symbol
-from nnef_lsp._dims.printer import show
 from nnef_lsp._dims.sizes import count, hull, is_plain_bound, restrict
 from nnef_lsp._dims.substitution import replace, replace_in_claim
 from nnef_lsp._dims.system import solved_for
