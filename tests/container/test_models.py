@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from nnef_lsp._container import ModelError, TextError, escapes, find_models, open_model
+from nnef_lsp._lsp.stamps import stamps_of
 from tests.container.files import GRAPH, LFS, floats, tar, write, write_folder
 
 
@@ -79,11 +80,11 @@ def test_submodels_resources_and_libraries(model_of):
 
 def test_the_stamp_follows_the_files(model_of):
     model = model_of({"deep/w.dat": floats(1)})
-    before = model.stamp()
+    before = stamps_of(model.path, is_archive=model.is_archive)
     model.scan().tensor("deep/w")
-    assert model.stamp() == before
+    assert stamps_of(model.path, is_archive=model.is_archive) == before
     model_of({"deep/w.dat": floats(*range(3000))})
-    assert model.stamp() != before
+    assert stamps_of(model.path, is_archive=model.is_archive).data != before.data
 
 
 def test_which_labels_escape():

@@ -115,6 +115,11 @@ def _check_formatting(document):
     assert all(statement.text.strip() in once for statement in document.statements if statement.problem)
 
 
+def lines_of(document):
+    last_line, _ = document.position(len(document.text))
+    return list(map(document.line, range(last_line + 1)))
+
+
 def check_edit(document, start, end, new_text):
     edited = document.edit(start, end, new_text)
     fresh = Document.parse(document.text[:start] + new_text + document.text[end:], document.quant)
@@ -122,7 +127,7 @@ def check_edit(document, start, end, new_text):
     assert list(map(_view, edited.statements)) == list(map(_view, fresh.statements))
     indices = range(len(fresh.statements) + 1)
     assert list(map(edited.start, indices)) == list(map(fresh.start, indices))
-    assert list(map(edited.line, range(edited.line_count))) == re.split(r"\r\n|\r|\n", fresh.text)
+    assert lines_of(edited) == re.split(r"\r\n|\r|\n", fresh.text)
     for offset in (0, start, start + len(new_text), len(fresh.text)):
         assert (edited.position(offset), edited.index_at(offset)) == (fresh.position(offset), fresh.index_at(offset))
     return edited

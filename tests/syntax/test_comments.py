@@ -33,7 +33,7 @@ def test_each_kind_of_directive():
         "(or (not (== a 1)) (and (!= b 2) (> c 3)))",
     ]
     assert text[assume.start : assume.end].endswith("c > 3")
-    assert text[slice(*shape.name_span)] == shape.name == "x"
+    assert (shape.name, text[shape.start : shape.end]) == ("x", "#: x: [N]")
     assert [(code, text[start:end]) for code, start, end in ignore.codes] == [("a-b", "a-b"), ("c", "c")]
     assert [each.trailing for each in (assume, shape, ignore)] == [False, False, True]
 

@@ -7,7 +7,7 @@ from nnef_lsp._syntax import parser, reader, refusal
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS, MAX_DEPTH, MAX_NESTING
 from nnef_lsp._syntax.literals import literal_value
-from tests.syntax.properties import MODEL, check_edit
+from tests.syntax.properties import MODEL, check_edit, lines_of
 from tests.syntax.support import problems, statement
 
 SKRIPTND = "import nn;\n\ngraph Net {\n    @input {\n        x: real[1,3];\n    }\n}\n"
@@ -20,14 +20,14 @@ def test_comments_go_with_their_statement():
 
 def test_only_three_sequences_end_a_line():
     document = Document.parse("a\r\nb\f\x85\u2028😀\rc\n")
-    assert list(map(document.line, range(document.line_count))) == ["a", "b\f\x85\u2028😀", "c", ""]
+    assert lines_of(document) == ["a", "b\f\x85\u2028😀", "c", ""]
     assert [document.position(offset) for offset in (3, 8, 9, 11)] == [(1, 0), (1, 5), (2, 0), (3, 0)]
     assert [document.offset(*place) for place in [(0, 9), (1, 2), (9, 0)]] == [1, 5, 11]
 
 
 def test_an_empty_document():
     document = Document.parse("")
-    assert (document.statements, document.line_count, document.position(0)) == ([], 1, (0, 0))
+    assert (document.statements, lines_of(document), document.position(0)) == ([], [""], (0, 0))
     check_edit(check_edit(document, 0, 0, "a = b;"), 0, 6, "")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -25,7 +25,6 @@ from nnef_lsp._container.model import (
     Inventory,
     ModelFiles,
     Progress,
-    file_stamp,
     parse_resource,
 )
 from nnef_lsp._container.tar_stream import BrokenArchive, MemberFile, TarStream
@@ -190,9 +189,6 @@ class _ArchiveModel(ModelFiles):
             raise ModelError(f"`{self._archive.name}` {error}") from None
         except OSError as error:
             raise unreadable(self.path, error) from None
-
-    def stamp(self) -> Hashable:
-        return file_stamp(self.path)
 
 
 def _problems(index: ArchiveIndex, root: str) -> Iterator[ContainerProblem]:

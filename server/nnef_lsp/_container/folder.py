@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -27,7 +27,6 @@ from nnef_lsp._container.model import (
     Inventory,
     ModelFiles,
     Progress,
-    file_stamp,
     parse_resource,
 )
 from nnef_lsp._container.tensor_file import (
@@ -94,10 +93,6 @@ class FolderModel(ModelFiles):
             if len(data) != header.length:
                 raise ModelError(f"`{file.path}` changed while the model was being read")
             yield label, header, data
-
-    def stamp(self) -> Hashable:
-        files = frozenset((path, file_stamp(path)) for path in self._folder.walk(into_models=True))
-        return file_stamp(self.path), len(files), hash(files)
 
 
 class Folder:

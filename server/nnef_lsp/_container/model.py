@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,7 +35,7 @@ class ContainerProblem(NamedTuple):
 
 
 class Inventory(ABC):
-    """What lies beside a graph. An answer never changes: open the model again when its `stamp` does."""
+    """What lies beside a graph. An answer never changes: open the model again when its files do."""
 
     has_tensors: bool
     problems: tuple[ContainerProblem, ...] = ()
@@ -89,10 +89,6 @@ class ModelFiles(ABC):
         Raises `ModelError` if a file is missing or broken.
         """
 
-    @abstractmethod
-    def stamp(self) -> Hashable:
-        """Changes when the model's files do."""
-
     def _sound_tensor(self, label: str) -> tuple[TensorFile, TensorHeader]:
         found = self.scan().tensor(label)
         if found is None:
@@ -111,11 +107,3 @@ def parse_resource(data: bytes | None) -> Any:
         return None if data is None else json.loads(data)
     except (ValueError, RecursionError):
         return None
-
-
-def file_stamp(path: Path | str) -> Hashable:
-    try:
-        status = Path(path).stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

@@ -11,8 +11,9 @@ from typing import TypeVar
 from pygls.lsp.server import LanguageServer
 
 from nnef_lsp._container import ModelError, ModelFiles, open_model
-from nnef_lsp._container.model import Cancelled, Progress, file_stamp
+from nnef_lsp._container.model import Cancelled, Progress
 from nnef_lsp._lsp.progress import ProgressBar
+from nnef_lsp._lsp.stamps import file_stamp
 
 _MOST_REMEMBERED = 4
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from nnef_lsp._analysis import FILE_NAME
 from nnef_lsp._container.folder import Folder
-from nnef_lsp._container.model import QUANT, file_stamp
+from nnef_lsp._container.model import QUANT
 
 
 class Stamps(NamedTuple):
@@ -20,6 +20,15 @@ class Stamps(NamedTuple):
     graph: Hashable = None
     quant: Hashable = None
     libraries: Hashable = None
+
+
+def file_stamp(path: Path | str) -> Hashable:
+    """A value that changes whenever the file does; None if there is no such file."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
 def stamps_of(path: Path, *, is_archive: bool) -> Stamps:

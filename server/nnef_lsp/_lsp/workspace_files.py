@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from nnef_lsp._container import ModelError
 from nnef_lsp._container.folder import FolderModel
-from nnef_lsp._container.model import file_stamp
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ide.wording import letters_in_order
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import Json
+from nnef_lsp._lsp.stamps import file_stamp
 from nnef_lsp._syntax.document import Document
 
 _MOST_FOLDERS = 5_000

@@ -26,7 +26,6 @@ __all__ = [
 
 class ShapeComment(NamedTuple):
     name: str | None
-    name_span: tuple[int, int] | None
     extents: tuple[Formula, ...]
     trailing: bool
     start: int
@@ -104,11 +103,11 @@ def _directive(text: str, start: int, end: int, trailing: bool) -> Directive:
         return Ignore(codes, trailing, start, end)
     if opening["name"]:
         extents = CommentReader(text, rest, end).shape()
-        return ShapeComment(plain_name(opening["name"]), opening.span("name"), extents, trailing, start, end)
+        return ShapeComment(plain_name(opening["name"]), extents, trailing, start, end)
     if not opening["rest"].startswith("["):
         message = "expected `[shape]`, `name: [shape]`, `assume` or `ignore` after `#:`; a plain comment has no `:`"
         raise FormulaError(message, start, end)
-    return ShapeComment(None, None, CommentReader(text, rest, end).shape(), trailing, start, end)
+    return ShapeComment(None, CommentReader(text, rest, end).shape(), trailing, start, end)
 
 
 def parse_shape(text: str) -> tuple[Formula, ...]:

@@ -157,11 +157,6 @@ class Document:
             self._lines = Offsets(chain([0], map(re.Match.end, line_ends)))
         return self._lines
 
-    @property
-    def line_count(self) -> int:
-        """One more than there are line ends."""
-        return len(self._line_starts())
-
     def position(self, offset: int) -> tuple[int, int]:
         lines = self._line_starts()
         offset = min(max(offset, 0), len(self.text))
