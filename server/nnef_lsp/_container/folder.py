@@ -142,9 +142,11 @@ class Folder:
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append(entry.path)
                 elif entry.name.endswith(_MODEL_SUFFIXES):
-                    budget += _EARNED_BY_A_TENSOR * entry.name.endswith(".dat")
+                    if entry.name.endswith(".dat"):
+                        budget += _EARNED_BY_A_TENSOR
                     yield entry.path
-                budget -= folder is not top
+                if folder is not top:
+                    budget -= 1
                 if budget <= 0:
                     return
 

@@ -121,8 +121,10 @@ def varying_part(dim: Known) -> Known:
 @lru_cache(CACHE_SIZE)
 def varying_divisors(dim: Known) -> tuple[Poly, ...]:
     """The divisors in a formula that are not numbers. Where one is 0, the formula has no value."""
+    if isinstance(dim, int):
+        return ()
     found: list[Poly] = []
-    for atom in dim.atoms if isinstance(dim, Poly) else ():
+    for atom in dim.atoms:
         if isinstance(atom, Quotient) and isinstance(atom.divisor, Poly):
             found.append(atom.divisor)
         found += (divisor for operand in atom.operands for divisor in varying_divisors(operand))

@@ -59,8 +59,10 @@ def _flattened(sign: int, operand: Known) -> Iterator[Known]:
 
 
 def as_extremum(dim: Poly) -> tuple[int, list[Known]] | None:
-    """Moves all else into the first extremum that is a term: `y - min(a, b)` is `max(y - a, y - b)`."""
-    for atom, factor in linear_atoms(dim, Extremum):
-        rest = without(dim, (atom,))
-        return atom.sign if factor > 0 else -atom.sign, [add(rest, operand, factor) for operand in atom.operands]
-    return None
+    """The sign and operands of `dim` written as one extremum: `y - min(a, b)` is `max(y - a, y - b)`."""
+    extrema = linear_atoms(dim, Extremum)
+    if not extrema:
+        return None
+    atom, factor = extrema[0]
+    rest = without(dim, (atom,))
+    return atom.sign if factor > 0 else -atom.sign, [add(rest, operand, factor) for operand in atom.operands]

@@ -134,8 +134,9 @@ def _without_helper(claims: _Sourced, name: str, base: Facts, given: list[Open])
         if name not in base.free:
             implied.append(is_nonnegative(add(value, -base.least)))
         result = _replaced({claim: claims[claim] for claim in claims if claim is not equation}, {name: value}, cause)
-        for claim in implied if equation in claims else ():
-            _record(result, claim, cause)
+        if equation in claims:
+            for claim in implied:
+                _record(result, claim, cause)
         return result
     # A helper that only has to be small enough may as well take its least value.
     slopes = [
@@ -273,9 +274,13 @@ def _merged_for(name: str, claims: _Sourced, base: Facts) -> Iterator[tuple[Clai
     shaping = frozenset[int]().union(*(claims[claim] for claim in _open(narrowing) if _bound_side(claim) == 0))
     blamed = []
     for side, bound in ((1, description.lower), (-1, description.upper)):
-        tightest = [claim for claim in _open(narrowing) if _bound_side(claim) == side][-1:]
-        suffices = tightest and _assuming(base, [description.remainders, *tightest]).quick(bound)
-        blamed.append(claims[tightest[0]] if suffices else shaping.union(*(claims[claim] for claim in tightest)))
+        tightest = next((claim for claim in reversed(_open(narrowing)) if _bound_side(claim) == side), None)
+        if tightest is None:
+            blamed.append(shaping)
+        elif _assuming(base, [description.remainders, tightest]).quick(bound):
+            blamed.append(claims[tightest])
+        else:
+            blamed.append(shaping | claims[tightest])
     yield description.remainders, shaping or everything
     yield description.lower, blamed[0] or everything
     yield description.upper, blamed[1] or everything

@@ -261,7 +261,7 @@ def _without_exact_divisions(system: System, dim: Known) -> Known:
 
 def _multiplied_out(system: System, dim: Known) -> Known:
     """A formula that is negative where `dim` is: for a positive `d`, `x // d >= c` says that `x >= c*d`."""
-    for quotient, factor in linear_atoms(dim, Quotient) if isinstance(dim, Poly) else ():
+    for quotient, factor in linear_atoms(dim, Quotient):
         divisor, constant = quotient.divisor, constant_of(dim)
         is_alone = abs(factor) == 1 and varying_part(dim) is multiply(from_atom(quotient), factor)
         if is_alone and isinstance(divisor, Poly) and decide(system, is_nonnegative(add(divisor, -1))):

@@ -92,9 +92,12 @@ def covering_pattern(sizes: Sequence[range]) -> Pattern:
     if len(whole) == members:
         return best
     period = math.lcm(whole.step, *(piece.step for piece in sizes if len(piece) > 1))
-    # In a small set, progressions have shrunk to single numbers, which do not tell their step.
-    guesses = range(2 * whole.step, 65 * whole.step, whole.step) if members <= 256 else ()
-    for modulus in (*(guess for guess in guesses if 2 * guess <= whole[-1] - whole[0] + guess // 2), period):
+    guesses = []
+    if members <= 256:
+        # In a small set, progressions have shrunk to single numbers, which do not show their step. So we guess it.
+        steps = range(2 * whole.step, 65 * whole.step, whole.step)
+        guesses = [step for step in steps if 2 * step <= whole[-1] - whole[0] + step // 2]
+    for modulus in (*guesses, period):
         samples = [piece[: modulus // math.gcd(modulus, piece.step)] for piece in sizes]
         if count(samples) > MAX_PIECES:
             continue
@@ -201,7 +204,9 @@ class _Splitter:
 
     def _refine(self, dim: Known, pieces: Sequence[range], done: set[Atom]) -> Sequence[range]:
         """Splits the pieces so that on each `dim` is a polynomial of the position, with integer coefficients."""
-        for atom in dim.atoms if isinstance(dim, Poly) else ():
+        if isinstance(dim, int):
+            return pieces
+        for atom in dim.atoms:
             if atom not in done:
                 done.add(atom)
                 pieces = self._refine_atom(atom, pieces, done)

@@ -119,7 +119,9 @@ def on_signature_help(server: Server, view: View, params: types.SignatureHelpPar
 @routes.on(types.TEXT_DOCUMENT_INLAY_HINT)
 async def on_inlay_hint(server: Server, params: types.InlayHintParams) -> object:
     def hints(view: View) -> list[Json]:
-        found = [] if view.in_quant else inlay_hints(view.analysis, *view.bounded(*view.columns.span(params.range)))
+        if view.in_quant:
+            return []
+        found = inlay_hints(view.analysis, *view.bounded(*view.columns.span(params.range)))
         kind, position = types.InlayHintKind.Type.value, view.columns.position
         return [
             {"position": position(offset), "label": label, "kind": kind} | ({"tooltip": whole} if whole else {})
@@ -134,8 +136,10 @@ async def on_inlay_hint(server: Server, params: types.InlayHintParams) -> object
 
 @routes.in_background(types.TEXT_DOCUMENT_CODE_LENS, in_a_pause=True)
 def on_code_lens(server: Server, view: View, params: types.CodeLensParams) -> list[Json]:
+    if view.in_quant:
+        return []
     run = {"command": RUN, "arguments": [{"uri": view.uri}]}
     return [
         {"range": view.columns.range(offset, offset), "command": {"title": title, **(run if runs else {"command": ""})}}
-        for offset, title, runs in ([] if view.in_quant else code_lenses(view.analysis))
+        for offset, title, runs in code_lenses(view.analysis)
     ]

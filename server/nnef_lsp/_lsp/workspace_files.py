@@ -51,11 +51,13 @@ def _declared(path: Path, stamp: Hashable, encoding: str) -> tuple[WorkspaceDecl
     except (OSError, ModelError):
         return ()
     columns = Columns(document, encoding)
-    return tuple(
-        WorkspaceDeclaration(name.name, statement.form.guess, columns.range(base + name.start, base + name.end))
-        for index, statement in enumerate(document.statements)
-        if statement.form.guess in ("fragment", "graph")
-        for base in [document.start(index)]
-        for name in mentions(statement)
-        if name.role == "header"
-    )
+    found: list[WorkspaceDeclaration] = []
+    for index, statement in enumerate(document.statements):
+        if statement.form.guess in ("fragment", "graph"):
+            base = document.start(index)
+            found += (
+                WorkspaceDeclaration(name.name, statement.form.guess, columns.range(base + name.start, base + name.end))
+                for name in mentions(statement)
+                if name.role == "header"
+            )
+    return tuple(found)

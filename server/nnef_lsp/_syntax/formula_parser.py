@@ -162,8 +162,9 @@ class CommentReader(_Cursor):
         extents = [] if self.word == "]" else self._list(self._extent)
         self.expect("]", "`,` or `]`")
         self.finish("nothing after the shape but a `# remark`")
-        if again := [extent for extent in extents if extent.op == ".."][1:]:
-            raise FormulaError("a shape can have only one `..`", again[0].start, again[0].end)
+        ellipses = [extent for extent in extents if extent.op == ".."]
+        if len(ellipses) > 1:
+            raise FormulaError("a shape can have only one `..`", ellipses[1].start, ellipses[1].end)
         return tuple(extents)
 
     def conditions(self) -> tuple[Formula, ...]:

@@ -265,7 +265,7 @@ def _pending(tokens: list[Token]) -> str | None:
             levels[-1].append("yield")
         elif token.text == "if" and levels[-1] != ["yield"]:
             levels[-1].append("else")
-        elif levels[-1][-1:] == [token.text]:
+        elif levels[-1] and levels[-1][-1] == token.text:
             levels[-1].pop()
     return levels[-1][-1] if levels[-1] else None
 

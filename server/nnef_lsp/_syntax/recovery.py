@@ -40,7 +40,8 @@ class _Run:
             if token.text in CLOSER_OF:
                 self.opened.append(index)
             elif token.text in CLOSERS:
-                del self.opened[-1:]
+                if self.opened:
+                    self.opened.pop()
             elif token.text == "=":
                 self._equals_sign(index)
             elif token.text == "}" or self._starts_declaration(index) or self._starts_stray_line(index):
