@@ -8,6 +8,8 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
 
 
 class Code(NamedTuple):
+    """A kind of diagnostic: its name, its level, its explanation and an example that draws it."""
+
     name: str
     severity: Severity
     """The usual level. A single finding may be milder or graver, and a setting overrides both."""

@@ -126,7 +126,7 @@ class _Archive:
 
 
 def _has_main_graph(index: ArchiveIndex) -> bool:
-    """A graph in a folder may be a submodel's, unless nothing lies outside that folder."""
+    """Whether the main graph has been read. One in a folder counts only if nothing lies outside that folder."""
     return GRAPH in index.texts or (bool(index.graphs) and len(index.top_names) == 1)
 
 

@@ -15,7 +15,7 @@ _MOST_LINK_STEPS = 16
 
 
 class ArchiveIndex:
-    """Names are plain paths from the root of the archive."""
+    """The tensors, texts and links of an archive, each under its plain path from the root of the archive."""
 
     def __init__(self) -> None:
         self.offsets: dict[str, int] = {}
@@ -25,12 +25,12 @@ class ArchiveIndex:
         self.links: dict[str, str | None] = {}
         """The target of each link; None where it is outside."""
         self.graphs: list[str] = []
-        """Those at the root or one folder down, in the order of the archive."""
+        """The `graph.nnef` files at the root or one folder down, in the order of the archive."""
         self.escaping: list[str] = []
         self.problems: list[ContainerProblem] = []
         self.top_names: set[str] = set()
         self.failure: str | None = None
-        """What ended the pass early, to follow the archive's name."""
+        """Why the pass ended early. It completes a sentence that starts with the archive's name."""
         self.finished = False
         self._text_bytes = 0
         self._side_bytes = 0
@@ -76,7 +76,7 @@ class ArchiveIndex:
         if self._text_bytes > MOST_TEXT_BYTES:
             raise BrokenArchive(f"holds more than {MOST_TEXT_BYTES >> 20} MiB of text, the limit")
         text = stream.take(size)
-        # The first one may be on screen already, so a second cannot replace it.
+        # An editor may already show the first text of this name, so a second cannot replace it.
         if name in self.texts:
             if text != self.texts[name]:
                 self.problems.append(

@@ -1,4 +1,4 @@
-"""From the paths that users give to models."""
+"""Finds and opens the models at the paths that a user gives."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _OTHER_FILES = {
 
 
 def open_model(path: Path | str, progress: Progress | None = None, cancelled: Cancelled | None = None) -> ModelFiles:
-    """A text file of any name, a model's folder or an archive. `progress` covers the search for an archive's graph."""
+    """Opens a text file of any name, a model's folder or an archive. `progress` covers finding an archive's graph."""
     path = Path(path)
     if os.path.isdir(path):
         return _open_folder(path)
@@ -59,7 +59,7 @@ def _first_bytes(path: Path) -> bytes:
 
 
 def find_models(paths: Iterable[Path | str]) -> list[Path]:
-    """What to give `open_model`, each once. A path that is no folder is passed on as it is, even if it is missing."""
+    """The distinct models in and below the paths. A path that is no folder is returned as it is, even if missing."""
     found: dict[str, Path] = {}
     for path in map(Path, paths):
         for model in _search(path) if os.path.isdir(path) else [path]:

@@ -21,7 +21,7 @@ class TextError(ModelError):
 
 
 class ScanCancelled(Exception):
-    """The caller's `cancelled` said to stop. Nothing of that scan is kept."""
+    """A scan stopped because the caller's `cancelled` returned true. Nothing of that scan is kept."""
 
 
 def decode_text(data: bytes, file: str) -> str:

@@ -40,7 +40,7 @@ from nnef_lsp._container.tensor_file import (
 )
 
 _WALK_BUDGET = 4000
-"""Entries below the top level that a walk may look at. Each tensor file earns more, so a real model is seen whole."""
+"""How many entries of subfolders a walk may look at. Each tensor file raises this, so a real model is seen whole."""
 _EARNED_BY_A_TENSOR = 8
 _MOST_LIBRARIES = 1000
 _LEAST_MAPPED_BYTES = 16 << 20
@@ -49,6 +49,8 @@ _MODEL_SUFFIXES = (".dat", ".nnef", ".quant", ".json", *SUBMODEL_SUFFIXES)
 
 
 class FolderModel(ModelFiles):
+    """A model whose graph is a text file on disk, with its other files in the same folder."""
+
     is_archive = False
 
     def __init__(self, path: Path, depth: int = 0) -> None:
@@ -166,7 +168,7 @@ class _FolderInventory(Inventory):
         elif os.path.exists(self._folder.path / GRAPH):
             return False
         else:
-            # A loose file may sit above many models, so only its own folder speaks for it.
+            # A graph under another name may have many models in folders below it, so only its own folder is searched.
             paths = (entry.path for entry in _entries(self._folder.path))
         return any(path.endswith(".dat") and self._looks_like_tensor(Path(path)) for path in paths)
 
@@ -249,7 +251,7 @@ def _read_whole(path: Path, limit: int) -> bytes:
 
 
 def _entries(folder: Path | str) -> Iterator[os.DirEntry[str]]:
-    """What is not hidden; nothing for a folder that cannot be listed."""
+    """The entries of a folder that are not hidden; none for a folder that cannot be listed."""
     with suppress(OSError, ValueError), os.scandir(folder) as entries:
         yield from (entry for entry in entries if not entry.name.startswith("."))
 

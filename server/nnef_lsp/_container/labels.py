@@ -1,4 +1,4 @@
-"""From labels and member names to paths inside a model."""
+"""Turns labels and the names of archive members into paths inside a model."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def file_name_of(label: str, suffix: str = ".dat") -> str | None:
 
 
 def escapes(label: str) -> bool:
-    """A leading `/` is no escape: tract writes such labels and reads them from the model's root."""
+    """Whether a label leads out of the model. A leading `/` does not: tract reads such labels from the model's root."""
     return file_name_of(label) is None
 
 

@@ -16,12 +16,12 @@ QUANT = "graph.quant"
 SUBMODEL_SUFFIXES = (".nnef.tar", ".nnef.tgz", ".nnef.tar.gz")
 MOST_TEXT_BYTES = 256 << 20
 MOST_SIDE_FILE_BYTES = 8 << 20
-"""For a JSON resource or a fragment library; a larger one is passed over."""
+"""The most bytes in a JSON resource or a fragment library; a larger one is passed over."""
 MOST_NESTING = 8
-"""Of submodels. A link or a crafted archive can make a model contain itself."""
+"""How deep submodels may nest. A link or a crafted archive can make a model contain itself."""
 
 Progress = Callable[[int, int], None]
-"""Takes the bytes of the file that are done, and all of them."""
+"""Is called with how many bytes of the file have been read, and with its size."""
 Cancelled = Callable[[], bool]
 Data = bytes | memoryview
 
@@ -35,7 +35,7 @@ class ContainerProblem(NamedTuple):
 
 
 class Inventory(ABC):
-    """What lies beside a graph. An answer never changes: open the model again when its files do."""
+    """The tensor files, submodels and resources beside a graph. Answers are cached: reopen a model that changed."""
 
     has_tensors: bool
     problems: tuple[ContainerProblem, ...] = ()
@@ -44,7 +44,7 @@ class Inventory(ABC):
 
     @abstractmethod
     def tensor(self, label: str) -> TensorFile | None:
-        """None if there is no such file, or the label escapes. Case counts only where two files differ by it."""
+        """The file of a label; None if it is missing or outside the model. Case counts only if files differ by it."""
 
     @abstractmethod
     def submodel(self, label: str) -> ModelFiles | None:
@@ -56,6 +56,8 @@ class Inventory(ABC):
 
 
 class ModelFiles(ABC):
+    """The files of one model, in a folder or in an archive: the graph's text, `graph.quant` and the tensors."""
+
     path: Path
     """The archive, or the graph's text file."""
     is_archive: bool
@@ -67,7 +69,7 @@ class ModelFiles(ABC):
 
     @abstractmethod
     def quant_text(self) -> str | None:
-        """It can be the last member of an archive, so there this waits for `scan`."""
+        """The text of `graph.quant`, if any. In an archive it can be the last member, so this may wait for `scan`."""
 
     @abstractmethod
     def libraries(self) -> dict[str, str]:
@@ -75,7 +77,7 @@ class ModelFiles(ABC):
 
     @abstractmethod
     def scan(self, progress: Progress | None = None, cancelled: Cancelled | None = None) -> Inventory:
-        """Done once. Damage and refusals become `problems`; only `ScanCancelled` is raised."""
+        """Takes the inventory, once. Damage and refusals become its `problems`; only `ScanCancelled` is raised."""
 
     @property
     @abstractmethod

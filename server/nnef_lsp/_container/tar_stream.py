@@ -26,7 +26,7 @@ _MOST_PROJECTED_BYTES = 32 << 30
 
 
 class BrokenArchive(Exception):
-    """The message completes a sentence that starts with the archive's name."""
+    """An archive cannot be read further. The message completes a sentence that starts with the archive's name."""
 
 
 class TarStream:

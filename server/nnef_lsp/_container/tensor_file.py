@@ -29,17 +29,19 @@ Item = int | float | bool
 
 
 class BrokenTensor(ValueError):
-    """The message completes a sentence that starts with the file's name."""
+    """A tensor file is not valid. The message completes a sentence that starts with the file's name."""
 
 
 class TensorHeader(NamedTuple):
+    """What the header of a `.dat` file says about the tensor in it."""
+
     shape: tuple[int, ...]
     type: str
     """`scalar`, `integer`, `logical` or `string`. The codes for quantised items count as `scalar`."""
     dtype: str
     """The tract type that holds an item: `f32`, `u8`, `bool`, `string`, `complexf32`; `f32` for blocks."""
     bits: int
-    """For each item; 0 for strings and blocks."""
+    """The bits of each item; 0 for strings and blocks."""
     quantised: bool
     """Whether it has one of the two codes for quantised integers, with which tract also writes plain ones."""
     length: int
@@ -69,6 +71,8 @@ class TensorHeader(NamedTuple):
 
 
 class TensorFile(NamedTuple):
+    """A `.dat` file of a model: its header, or the reason why it cannot be read."""
+
     name: str
     """Its path inside the model."""
     path: Path | None
@@ -107,7 +111,7 @@ def link_outside(name: str) -> TensorFile:
 
 
 def parse_header(start: bytes, size: int) -> TensorHeader:
-    """From the first bytes of a file and its whole size."""
+    """Reads the header from the first bytes of a file of `size` bytes. Raises `BrokenTensor`."""
     if start.startswith(LFS_POINTER):
         raise BrokenTensor("is a Git LFS pointer, not the tensor itself; run `git lfs pull`")
     if not start:

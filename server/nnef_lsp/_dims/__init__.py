@@ -1,7 +1,8 @@
 """Symbolic integers, conditions on them, and the prover. It must never know NNEF.
 
-A question goes down a ladder: the normal form, intervals, the exact sizes of one symbol, a short search for a point,
-and z3. sympy and z3 are imported only when a question gets as far as needing them.
+A question is put to one method after another, the cheapest first: the normal form, intervals, the exact sizes of one
+symbol, a short search for a point (a value for each symbol), and z3. sympy and z3 are imported only when a question
+gets as far as needing them.
 """
 
 from nnef_lsp._dims.conditions import (

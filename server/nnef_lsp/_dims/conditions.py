@@ -67,7 +67,7 @@ class Comparison:
 
 @final
 class Junction:
-    """Holds if all operands do or, where `needs_all` is false, if one does."""
+    """Conditions joined by `and` if `needs_all` is true, and otherwise by `or`."""
 
     __slots__ = ("__weakref__", "depth", "needs_all", "operands", "symbols")
 
@@ -85,7 +85,9 @@ class Junction:
 
 
 Open: TypeAlias = Comparison | Junction
+"""A condition whose truth depends on the symbols."""
 Claim: TypeAlias = bool | Comparison | Junction
+"""Any condition but the unknown one."""
 Condition: TypeAlias = bool | Unknown | Comparison | Junction
 
 
@@ -158,9 +160,9 @@ def join(needs_all: bool, claims: Iterable[Claim]) -> Claim:
 
 
 def reading_order(claim: Open) -> tuple[bool, list[str], int, int, str]:
-    """By symbol; then equations, lower bounds, upper bounds and the rest.
+    """The key that sorts conditions for display: by symbol, then equations, lower bounds, upper bounds and the rest.
 
-    What divides by a formula comes last, after the conditions that keep that formula from being 0.
+    A condition that divides by a formula comes last, after the conditions that keep that formula from being 0.
     """
     return bool(divisors_in(claim)), sorted(claim.symbols), *_rank(claim)
 
@@ -228,7 +230,7 @@ def is_nonnegative(dim: Known) -> Claim:
     if isinstance(dim, int):
         return dim >= 0
     dim = _scaled_down(dim, content_of(dim))
-    # x // d >= 0 exactly when x >= 0, for a positive d. Beside other quotients that would only trade one for another.
+    # x // d >= 0 exactly when x >= 0, for a positive d. With several quotients, this would make nothing simpler.
     if sum(isinstance(atom, Quotient) for atom in dim.atoms) == 1:
         division = as_one_division(dim)
         if division is not None and isinstance(division[1], int):

@@ -15,7 +15,7 @@ _MAX_LISTED = 3
 
 
 class Description(NamedTuple):
-    """Four conditions that together admit exactly the set."""
+    """A set of sizes, as four conditions that together hold for its members and for nothing else."""
 
     remainders: Claim
     lower: Claim
@@ -63,12 +63,12 @@ def _piece(size: Poly, piece: range, within: range) -> Claim:
 
 
 def _bounds(size: Poly, pattern: Pattern, within: range) -> tuple[Claim, Claim]:
-    """Each bound, unless the remainders already exclude all that lies beyond it."""
+    """The lower and the upper bound. One is True if no size beyond it, `within` the range, has a fitting remainder."""
     below = pattern._replace(first=within[0], last=pattern.first - 1).ranges()
     above = pattern._replace(first=pattern.last + 1, last=within[-1]).ranges()
-    return not below or is_nonnegative(add(size, -pattern.first)), not above or is_nonnegative(
-        add(pattern.last, size, -1)
-    )
+    lower = is_nonnegative(add(size, -pattern.first)) if below else True
+    upper = is_nonnegative(add(pattern.last, size, -1)) if above else True
+    return lower, upper
 
 
 def _remainders(size: Poly, pattern: Pattern) -> Claim:
@@ -85,7 +85,7 @@ def _remainders(size: Poly, pattern: Pattern) -> Claim:
 
 
 def _run(size: Poly, pattern: Pattern, start: int) -> Claim:
-    """The consecutive remainders from `start`, which may wrap around."""
+    """The condition that the remainder is in the unbroken run of residues from `start`, which may wrap around."""
     modulus, length = pattern.modulus, 1
     while (start + length) % modulus in pattern.residues:
         length += 1
@@ -97,7 +97,7 @@ def _run(size: Poly, pattern: Pattern, start: int) -> Claim:
 
 
 def membership(name: str, sizes: Sizes) -> Claim:
-    """Holds exactly for the members, among all integers."""
+    """The condition that the symbol is one of the sizes, with no range taken for granted."""
     if not sizes:
         return False
     reach = max(SYMBOL_LIMIT, *(abs(end) + piece.step for piece in sizes for end in (piece[0], piece[-1])))

@@ -67,7 +67,7 @@ def mirrored(dividend: Known, divisor: int) -> Known:
 def as_one_division(dim: Poly) -> tuple[Known, Known] | None:
     """Writes `y + x // d` or `y - x // d` as a dividend and a divisor, if just one term is such a quotient."""
     units = [(atom, factor) for atom, factor in linear_atoms(dim, Quotient) if abs(factor) == 1]
-    # Beside a product, that would hide what the product has in common with the quotient.
+    # A sum that has a product stays as it is, or the factors that the product shares with the quotient would be hidden.
     if len(units) != 1 or len(next(iter(dim.terms))) > 1:
         return None
     atom, sign = units[0]

@@ -76,7 +76,7 @@ def common_term(dims: Iterable[Known]) -> Known:
 
 
 def cancel(dividend: Known, divisor: Poly) -> tuple[Known, Known]:
-    """Both, divided by their common factors."""
+    """The dividend and the divisor, each divided by the factors that they have in common."""
     whole, rest = long_divide(dividend, divisor)
     if rest == 0:
         return whole, 1

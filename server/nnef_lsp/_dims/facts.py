@@ -59,7 +59,7 @@ Verdict: TypeAlias = Always | Never | Sometimes | Undecided
 
 @final
 class Facts:
-    """Each symbol is in `[least, 2**31)` unless it is `free`, and all `conditions` hold.
+    """What is known of the symbols: each is in `[least, 2**31)` unless it is `free`, and all `conditions` hold.
 
     Equal facts are one object. A size at which a condition divides by zero neither meets nor fails it.
     """
@@ -117,11 +117,11 @@ class Facts:
         return []
 
     def range_of(self, name: str) -> range:
-        """What the symbol may be before any condition."""
+        """The values that the symbol may take before any condition applies."""
         return range(-FREE_LIMIT, FREE_LIMIT) if name in self.free else range(self.least, SYMBOL_LIMIT)
 
     def sizes_of(self, name: str) -> Sizes:
-        """What the conditions on this symbol alone leave of its range."""
+        """The values in the symbol's range that meet the conditions on this symbol alone."""
         return self._sizes.get(name, (self.range_of(name),))
 
     def _system_about(self, names: frozenset[str]) -> System:
@@ -180,7 +180,7 @@ class Facts:
         return condition
 
     def judge(self, condition: Condition, prefer: Mapping[str, int] = _NO_SIZES) -> Verdict:
-        """`prefer` holds sample sizes, which may spare the search for a size that meets the condition."""
+        """Whether the condition always, never or sometimes holds. The sizes in `prefer` are tried before a search."""
         if (truth := self.quick(condition)) is not None:
             return Always() if truth else Never()
         if isinstance(condition, bool | Unknown):
@@ -273,7 +273,7 @@ def _meets(system: System, claim: Claim, point: Mapping[str, int]) -> bool:
 
 
 def _granting(system: System, wishes: Iterable[Claim]) -> System:
-    """The system with each wish in turn that still leaves it a point."""
+    """Narrows the system by each wish in turn, and skips a wish that would leave it without a point."""
     for wish in wishes:
         if isinstance(find_point(narrowed := narrow(system, wish)), dict):
             system = narrowed

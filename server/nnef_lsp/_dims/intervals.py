@@ -92,7 +92,7 @@ def _extreme(sign: int, intervals: list[Interval]) -> Interval:
 
 
 class Estimator:
-    """Answers one question. Its work is limited, so it is not to be shared between questions."""
+    """Bounds formulas, given the bounds of their symbols. It has a budget of work, so each question needs a new one."""
 
     def __init__(self, symbols: Mapping[str, Interval]) -> None:
         self._symbols = symbols
@@ -144,7 +144,7 @@ class Estimator:
         return interval
 
     def _refined(self, dim: Poly) -> Iterator[Interval]:
-        """Bounds that see what terms have in common, as in `S - S // 2`, `S - min(S, 5)` and `N*S - N`."""
+        """Tighter bounds where terms share a symbol, as in `S - S // 2`, `S - min(S, 5)` and `N*S - N`."""
         if (cases := as_extremum(dim)) is not None:
             yield _extreme(cases[0], [self.bounds(case) for case in cases[1]])
         multiplied = {atom for monomial in dim.terms if len(monomial) > 1 for atom in monomial}

@@ -30,7 +30,7 @@ _living_lock = Lock()
 
 
 def intern(identity: Hashable, fresh: _Interned) -> _Interned:
-    """The living object with this identity, which is `fresh` if there is none."""
+    """The object that already has this identity, or else `fresh`, which has it from now on."""
     with _living_lock:
         return cast(_Interned, _living.setdefault(identity, fresh))
 
@@ -79,6 +79,8 @@ class Atom:
 
 @final
 class Symbol(Atom):
+    """A named size, such as `H`."""
+
     __slots__ = ("name",)
 
     def __init__(self, name: str) -> None:
@@ -233,7 +235,7 @@ def from_terms(terms: Terms) -> Known:
 def _join_phases(terms: Terms) -> Terms | None:
     """Applies Hermite's identity once, if it can: `x // d + (x + 1) // d + ... + (x + d - 1) // d` is `x`."""
     families: dict[tuple[frozenset[tuple[Monomial, int]], int, bool], list[Monomial]] = {}
-    # A quotient that is also a factor stays, or a product that was multiplied out could not be divided again.
+    # A quotient that also occurs in a product is left alone. Otherwise that product could no longer be factored.
     factors = {atom for monomial in terms if len(monomial) > 1 for atom in monomial}
     for monomial in terms:
         atom = monomial[0] if len(monomial) == 1 else None

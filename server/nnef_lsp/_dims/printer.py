@@ -36,14 +36,14 @@ from nnef_lsp._dims.polynomial import (
 
 # A formula with more terms or divisions than this is written term by term, with no search for a plainer form.
 _MAX_SEARCHED = 200
-# Windows take a few items off an extent. A larger offset that completes a product is a coincidence.
+# A window shortens an extent by a few items, as in `(H - 2)*(W - 2)`. A larger offset that fits is a coincidence.
 _MAX_OFFSET = 32
-# These lead a product, as they lead a shape: `N*H*W`.
+# The usual names of the batch come first in a product, as they do in a shape: `N*H*W`.
 _BATCH_NAMES = frozenset(("B", "N", "batch", "batch_size"))
 
 
 class _Level(IntEnum):
-    """How tightly a text binds. A leading minus sign counts as a sum."""
+    """The precedence of an expression's outermost operator. A leading minus sign counts as a sum."""
 
     SUM = 0
     DIVISION = 1
@@ -85,7 +85,7 @@ def _plainest(dim: Known) -> _Text:
         with suppress(TooComplex):
             cases = as_extremum(dim) if dim.weight <= 4 or len(dim.terms) == 2 else None
             if cases and len(cases[1]) > 2 and len(dim.terms) == 2 and dim.constant:
-                # The constant is only the first operand's, and would have to be taken off all the others.
+                # The normal form moved one operand's constant outside. Left there, it would offset every other operand.
                 return _extremum(*cases)
             if cases and dim.weight <= 4:
                 forms.insert(0, _extremum(*cases))
@@ -182,7 +182,7 @@ def _with_products(dim: Poly) -> list[_Summand]:
 
 
 def _offset(dim: Poly, lead: Monomial, atom: Atom) -> int:
-    """The `a` for which `atom + a` in the leading term accounts for the term that lacks the atom."""
+    """The `a` that turns `atom` into a factor `atom + a` of the leading product: -1 for `H` in `H*W - W`."""
     if len(lead) < 2:
         return 0
     lower = divide_monomial(lead, (atom,)) or ()

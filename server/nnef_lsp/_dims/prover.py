@@ -69,7 +69,7 @@ def is_point_of(system: System, point: dict[str, int]) -> bool:
 
 
 class _Translation:
-    """One question's formulas, in a context of their own: a shared context answers by its history."""
+    """One question's formulas in a new z3 context. In a shared one, answers would depend on earlier questions."""
 
     def __init__(self) -> None:
         import z3
@@ -110,7 +110,7 @@ class _Translation:
         return z3.And([holds, *(self._formula(divisor) != 0 for divisor in varying_divisors(claim.poly))])
 
     def _remainder(self, dividend: Poly, modulus: int) -> Any:
-        """Multiplies by cases on each factor's remainder. That is linear, and z3 seldom settles the product itself."""
+        """`dividend % modulus`, with a case for each remainder of each factor, as z3 seldom decides a product."""
         z3 = self._z3
         terms = []
         for monomial, factor in dividend.terms.items():

@@ -40,7 +40,7 @@ _MAX_JUDGED_RELATIONS = 24
 
 @dataclass(frozen=True, slots=True)
 class Requirement:
-    """`sources` are the positions of the conditions that caused this one."""
+    """A condition on the sizes. `sources` are the indices, among the conditions given to `solve`, of its causes."""
 
     condition: Condition
     sources: tuple[int, ...]
@@ -70,7 +70,7 @@ def _solve(conditions: tuple[Condition, ...], base: Facts, keep: frozenset[str])
 
 
 def _place_in_list(claim: Claim) -> tuple[object, ...]:
-    """Relations follow the conditions on one symbol, and what divides by a formula follows what keeps that from 0."""
+    """Sorts conditions on one symbol first, then those on several, and last those that divide by a formula."""
     return () if isinstance(claim, bool) else (bool(divisors_in(claim)), len(claim.symbols) > 1, *reading_order(claim))
 
 
@@ -101,7 +101,7 @@ def _assuming(base: Facts, claims: Iterable[Claim]) -> Facts:
 
 
 def _bearing_on(claim: Open, claims: _Sourced) -> list[Open]:
-    """The other conditions or, where they are many, only those that bring in no further symbol."""
+    """The conditions to simplify `claim` under: all others or, if there are many, those on its own symbols only."""
     others = [other for other in _open(claims) if other is not claim]
     if sum(len(other.symbols) > 1 for other in others) <= _MAX_JUDGED_RELATIONS:
         return others
@@ -109,6 +109,7 @@ def _bearing_on(claim: Open, claims: _Sourced) -> list[Open]:
 
 
 def _without_helpers(claims: _Sourced, base: Facts, keep: frozenset[str]) -> _Sourced:
+    """Eliminates the helpers, which are the symbols outside `keep`: `H == 8*k` becomes `H % 8 == 0`."""
     given = _open(part for claim in _open(base.conditions) for part in conjuncts(claim))
     for _ in range(2):
         for name in sorted({name for claim in _open(claims) for name in claim.symbols} - keep):
@@ -204,7 +205,7 @@ def _plainer(relation: Open, others: Facts) -> Claim:
 
 
 def _with_one_name(claims: _Sourced) -> tuple[_Sourced, _Sourced]:
-    """Given `A == B`, says of `A` all that is said of `B`. Returns those conditions, and the equations apart."""
+    """Given `A == B`, replaces `B` by `A` in the other conditions. Returns those, and then the equations."""
     names: dict[str, Known] = {}
     causes: dict[str, frozenset[int]] = {}
     others: _Sourced = {}
@@ -270,7 +271,8 @@ def _merged_for(name: str, claims: _Sourced, base: Facts) -> Iterator[tuple[Clai
         description = describe(name, (whole,), base.range_of(name))
         outline = _assuming(base, description)
         yield from ((_plainer(claim, outline), claims[claim]) for claim in _open(narrowing))
-    # Of all plain bounds, only the tightest on each side is to blame. Other conditions may shape any part.
+    # A bound of the description comes from the tightest plain bound on its side. A condition that is no plain bound,
+    # such as a remainder, may be a source of any part of the description.
     shaping = frozenset[int]().union(*(claims[claim] for claim in _open(narrowing) if _bound_side(claim) == 0))
     blamed = []
     for side, bound in ((1, description.lower), (-1, description.upper)):
@@ -288,7 +290,7 @@ def _merged_for(name: str, claims: _Sourced, base: Facts) -> Iterator[tuple[Clai
 
 
 def _is_brief(claim: Open, description_length: int) -> bool:
-    """Whether it reads better than a list of its sizes, as `12 % G == 0` does."""
+    """Whether the claim reads better than a list of its sizes, as `12 % G == 0` does."""
     is_shorter = max(2, sum(1 for _ in comparisons(claim))) < description_length
     return is_shorter and all(part.congruence is not None for part in comparisons(claim)) and "//" not in show(claim)
 
@@ -301,7 +303,7 @@ def _bound_side(claim: Open) -> int:
 
 
 def _without_implied(claims: _Sourced, base: Facts) -> _Sourced:
-    """Drops what the rest implies, the least readable first."""
+    """Drops each condition that the others imply, starting with the least readable."""
     if False in claims:
         return claims
     relations = sum(len(claim.symbols) > 1 for claim in _open(claims))
@@ -320,7 +322,7 @@ def _difficulty(claim: Open) -> tuple[int, int]:
 
 
 def _guards_a_divisor(claim: Open, claims: _Sourced, base: Facts) -> bool:
-    """`b >= 2` follows from `a % (b - 1) == 0`, but without it that could not be evaluated at every size."""
+    """Whether the claim keeps another's divisor from being 0, as `b >= 2` does for `a % (b - 1) == 0`."""
     others = [other for other in _open(claims) if other is not claim]
     divisors = [divisor for other in others for divisor in divisors_in(other) if divisor.symbols & claim.symbols]
     if not divisors or divisors_in(claim):

@@ -60,7 +60,7 @@ def simplify(system: System, dim: Known) -> Known:
 
 @lru_cache(CACHE_SIZE)
 def _stand_ins(system: System) -> dict[str, Known]:
-    """The number for each symbol that is fixed, and the first by name for symbols that are equal."""
+    """What replaces each symbol: its number if it is fixed, or else the first by name of the symbols equal to it."""
     definitions = system.reduced.definitions
     first_with_value: dict[Known, Known] = {}
     stand_ins: dict[str, Known] = {}
@@ -149,7 +149,7 @@ def _known_remainder(system: System, dim: Known, divisor: int) -> tuple[int, int
 
 
 def _remainders_from_equation(zero: Poly, dim: Known, divisor: int) -> list[tuple[int, int]]:
-    """Adding a multiple of what is 0 may leave only multiples of a factor, as `3*L == 4*k` does for `L`."""
+    """The modulus and remainder of `dim` that the equation `zero == 0` gives: `3*L == 4*k` gives `L % 4 == 0`."""
     if isinstance(dim, int):
         return []
     lead, factor = next(iter(dim.terms.items()))
@@ -203,7 +203,7 @@ def _cancel_in_term(system: System, monomial: Monomial, factor: int, exact: dict
         ((atom, divisor),) = divisors.items()
         common = math.gcd(factor, divisor)
         return multiply(_simplify_quotient(system, exact[atom], divisor // common), factor // common)
-    # In a product it is all divisions or none, so that like extents look alike.
+    # In a product, either all divisions cancel or none does, so that `H` and `W` are written in the same way.
     needed = math.prod(divisors.get(atom, 1) for atom in monomial)
     if factor % needed:
         return from_terms({monomial: factor})
@@ -213,7 +213,7 @@ def _cancel_in_term(system: System, monomial: Monomial, factor: int, exact: dict
 
 
 def _on_common_divisors(system: System, dim: Known) -> Known:
-    """Writes all exact divisions of a symbol through the finest: `H // 2 + H // 4` is `3*(H // 4)` if `H % 4 == 0`."""
+    """Puts all exact divisions of a symbol on one divisor: `H // 2 + H // 4` is `3*(H // 4)` if `H % 4 == 0`."""
     if isinstance(dim, int) or dim.weight < 2:
         return dim
     forth: dict[str, Known] = {}

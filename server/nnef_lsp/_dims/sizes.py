@@ -126,7 +126,7 @@ def _tidy(pieces: Iterable[range]) -> Sizes:
     if len(pieces) > 1:
         merged = covering_pattern(pieces).ranges()
         pieces = merged if count(merged) == count(pieces) else _concatenated(pieces)
-    # Equal ranges must look alike, since caches cannot tell them apart.
+    # Ranges with the same members are equal as keys of a cache, so they must have the same step and stop too.
     alike = (range(piece[0], piece[-1] + 1, piece.step if len(piece) > 1 else 1) for piece in pieces)
     return tuple(sorted(alike, key=lambda piece: piece.start))
 
@@ -152,6 +152,8 @@ def restrict(sizes: Sizes, claim: Open) -> Sizes | None:
 
 
 class _Splitter:
+    """Solves a claim about one symbol, by splitting progressions until the claim has one truth value on each."""
+
     def __init__(self, name: str) -> None:
         self._name = name
         self._budget = _MAX_WORK

@@ -131,7 +131,7 @@ def solved_for(poly: Poly, name: str) -> tuple[int, Known] | None:
 
 
 def _find_definitions(system: System) -> dict[str, Known]:
-    """Formulas for as many symbols as can go at once. No formula mentions a symbol that goes."""
+    """Formulas for as many symbols as can be eliminated at once. No formula mentions an eliminated symbol."""
     found: dict[str, Known] = {name: sizes[0][0] for name, sizes in system.sizes.items() if count(sizes) == 1}
     mentioned: set[str] = set()
     for relation in system.relations:
@@ -232,7 +232,7 @@ def _bounds_with_relations(system: System, dim: Known) -> Interval:
         for relation in system.relations
         if isinstance(relation, Comparison) and relation.relation != "!=" and relation.symbols & symbols_of(dim)
     ]
-    # Those that bring in the fewest other symbols help most, and of those the latest, which tend to be the tightest.
+    # The most useful relations go last: those with the fewest other symbols, and then the latest, often the tightest.
     usable.sort(key=lambda relation: -len(relation.symbols - symbols_of(dim)))
     for relation in usable[-_MAX_RELATIONS_TRIED:]:
         # Subtracting a multiple of a relation cancels a term, and changes the value in a known direction.
@@ -284,7 +284,7 @@ def decide(system: System, claim: Claim) -> bool | None:
 
 
 def forced_values(system: System, relation: Claim) -> Iterator[Claim]:
-    """Finds the factors that a relation holds at their least value, as `(H // 32)*(W // 32) == 1` does."""
+    """Equations for the factors that a relation forces to their least value: `(H // 32)*W == 1` forces `W == 1`."""
     if not isinstance(relation, Comparison) or relation.relation == "!=" or len(relation.symbols) == 1:
         return
     for factor in (from_atom(atom) for atom in relation.poly.atoms if len(atom.symbols) == 1):

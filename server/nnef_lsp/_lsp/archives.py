@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 
 class Archives:
-    """Its methods raise `ModelError`, and `ScanCancelled` when the user cancels the progress bar."""
+    """The archives that were opened last. Its methods raise `ModelError`, or `ScanCancelled` if the user cancels."""
 
     def __init__(self, server: LanguageServer) -> None:
         self._server = server

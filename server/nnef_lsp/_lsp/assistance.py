@@ -38,7 +38,7 @@ def _markup_kind(server: Server, capability: str) -> str:
 
 
 def prepare_completion(server: Server, model: OpenModel) -> None:
-    """The first list of operations parses all their declarations, which takes longer than completion may."""
+    """Parses the declarations of all operations in the background, as the first completion has no time for that."""
     analysis = model.analysis()
 
     async def prepare() -> None:
@@ -111,7 +111,7 @@ def on_signature_help(server: Server, view: View, params: types.SignatureHelpPar
         "documentation": {"kind": markup, "value": found.documentation},
         "parameters": parameters,
     }
-    # Leaving it out would mean the first.
+    # A client takes a missing `activeParameter` for the first, so "none" is an index past the last.
     active = len(parameters) if found.active is None else found.active
     return {"signatures": [signature], "activeSignature": 0, "activeParameter": active}
 

@@ -1,7 +1,7 @@
 """Keeps Python's cycle collector off the path of a keystroke.
 
-A full collection walks every statement of every open file, which takes longer than a keystroke may. So what a large
-analysis leaves is frozen, short collections look at the rest only, and a full one waits for a pause.
+A full collection walks every statement of every open file, which takes longer than a keystroke may. So the objects
+of a large analysis are frozen with `gc.freeze`, short collections skip them, and a full collection waits for a pause.
 """
 
 from __future__ import annotations
@@ -14,12 +14,14 @@ from contextlib import suppress
 
 _MANY_OBJECTS = 20_000
 _MOST_FROZEN_UNSEEN = 2_000_000
-"""Frozen objects that no collection has looked at. Past this, a full collection waits no longer."""
+"""How many objects may be frozen without a collection. Past this, a full collection waits no longer."""
 _SECONDS_BETWEEN_SHORT = 0.25
 _SECONDS_OF_PAUSE = 3.0
 
 
 class Collector:
+    """Schedules garbage collections: short ones soon after work, and a full one when the user pauses."""
+
     def __init__(self) -> None:
         gc.freeze()
         gc.set_threshold(_MOST_FROZEN_UNSEEN)

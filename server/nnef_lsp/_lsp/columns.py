@@ -1,4 +1,4 @@
-"""Between offsets, which count code points, and the client's lines and columns."""
+"""Converts between offsets, which count code points, and the client's lines and columns."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from nnef_lsp._lsp.connection import Json
 from nnef_lsp._syntax.document import Document
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
-"""With the bytes that one column takes. Columns in UTF-32 need no conversion."""
+"""The codec of each encoding, and the bytes that one column takes. Columns in UTF-32 need no conversion."""
 
 
 class Columns:
+    """Converts between a document's offsets and the protocol's positions, in the client's encoding."""
+
     def __init__(self, document: Document, encoding: str) -> None:
         self.document = document
         self.encoding = encoding

@@ -1,4 +1,4 @@
-"""The settings that come from the client. They lie over those of `nnef-lsp.toml`."""
+"""The settings that come from the client. They override those of `nnef-lsp.toml`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _NOT_SETTINGS = ("status", "server", "trace")
 
 
 def section_of(sent: object) -> dict[str, object]:
-    """Clients send the section's content, or all settings with the section among them."""
+    """Our settings. A client sends either these alone, or all its settings with our section among them."""
     if not isinstance(sent, Mapping):
         return {}
     section = sent.get(SECTION, sent)
@@ -20,6 +20,8 @@ def section_of(sent: object) -> dict[str, object]:
 
 
 class ClientSettings:
+    """The settings that the client sent at initialisation, overridden by those that it sent last."""
+
     def __init__(self, initialization_options: object = None) -> None:
         self._initial = section_of(initialization_options)
         self._latest: dict[str, object] = {}
@@ -27,7 +29,7 @@ class ClientSettings:
 
     @staticmethod
     def is_among(sent: object) -> bool:
-        """A notification of a change may hold our settings, those of other tools, or nothing."""
+        """Whether a notification of a change holds our settings. It may hold those of other tools, or nothing."""
         return isinstance(sent, Mapping) and any(key in sent for key in (SECTION, *Settings._fields))
 
     def replace(self, sent: object) -> None:

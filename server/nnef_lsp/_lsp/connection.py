@@ -1,4 +1,4 @@
-"""JSON-RPC over a pair of pipes, a burst at a time.
+"""JSON-RPC over a pair of pipes. Messages are handled in bursts, each of all that have arrived so far.
 
 pygls hands over one message at a time and cannot tell whether more are waiting. Here a thread reads ahead, so the
 server sees all that has arrived before it starts on anything slow.
@@ -29,7 +29,7 @@ _OWN_HANDLERS = (
     types.TEXT_DOCUMENT_DID_OPEN,
     types.TEXT_DOCUMENT_DID_CHANGE,
     types.TEXT_DOCUMENT_DID_CLOSE,
-    # It would let a cancelled command run on.
+    # pygls would let a cancelled command run on.
     types.WORKSPACE_EXECUTE_COMMAND,
 )
 
@@ -41,14 +41,14 @@ def refusal(code: int, message: str) -> JsonRpcException:
 
 
 def plain_converter() -> Converter:
-    """Lists and dicts go out as they are: long answers are built of those, which is three times as quick."""
+    """A converter that sends lists and dicts as they are. For long answers, that is three times as quick."""
     converter = get_converter()
     converter.register_unstructure_hook_func(lambda kind: kind in (dict, list), lambda value: value)
     return converter
 
 
 class Connection(LanguageServerProtocol):
-    """pygls's protocol, with an answer to every request."""
+    """pygls's protocol, changed so that a malformed, cancelled or untimely request gets an answer too."""
 
     is_receiving = False
     """Whether part of a burst is still to be handled."""

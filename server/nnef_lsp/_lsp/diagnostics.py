@@ -44,7 +44,7 @@ def translate(found: Diagnostic, columns: Columns, graph_uri: str, graph_columns
 
 
 def diagnostics_of(model: OpenModel, encoding: str) -> dict[str, list[Json]]:
-    """A graph that is not open gets none. A `graph.quant` that is not open does, as part of its graph."""
+    """The diagnostics by URI. A closed graph gets none, but the closed `graph.quant` of an open graph gets its own."""
     # Go-to-definition opens the declarations of the operations, which are no model.
     if model.path and model.path.is_relative_to(_SHIPPED):
         return {}

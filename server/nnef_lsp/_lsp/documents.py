@@ -142,7 +142,10 @@ def did_change_watched_files(server: Server, params: types.DidChangeWatchedFiles
 
 
 async def _watch(server: Server, model: OpenModel, seconds: float) -> None:
-    """Events only bring the next look forward: not every client sends them, and none does outside its workspace."""
+    """Polls a model's files. A client's file events only make the next poll earlier.
+
+    Not every client sends such events, and none does for files outside its workspace.
+    """
     while True:
         await asyncio.sleep(seconds)
         started = time.monotonic()
@@ -164,7 +167,7 @@ async def _scan(server: Server, model: OpenModel) -> None:
     assert model.archive is not None
     try:
         scanned = await server.archives.scanned(model.archive)
-        # Editors change line ends.
+        # White space is left out of the comparison, because editors change line ends.
         if model.graph and model.graph.document.text.split() != scanned.graph_text().split():
             raise ModelError(f"the graph in `{model.archive.name}` is no longer this one; close this and open it again")
         model.take_archive(scanned)

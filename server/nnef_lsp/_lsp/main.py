@@ -16,7 +16,7 @@ from nnef_lsp._lsp.connection import converse
 from nnef_lsp._lsp.server import Server
 
 _SECONDS_BETWEEN_THREAD_SWITCHES = 0.0005
-"""A message passes two threads, and each waits this long for one that works in the background."""
+"""A message passes through two threads, and each may wait this long for a busy background thread to yield."""
 
 
 def serve() -> NoReturn:
@@ -31,7 +31,7 @@ def serve() -> NoReturn:
 
 
 def _is_unexpected(record: logging.LogRecord) -> bool:
-    """A refusal is an answer like any other."""
+    """Keeps refused requests out of the log: the client gets those as ordinary answers."""
     return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
 
 

@@ -20,33 +20,38 @@ logger = logging.getLogger(__name__)
 
 
 class Buffer(NamedTuple):
+    """One version of a file that the client has open."""
+
     uri: str
     version: int
     document: Document
 
 
 def _files_of(model: ModelFiles) -> Files:
-    """Without the siblings, which are read only once the text turns out to be a library."""
+    """The files around a graph, without the `.nnef` files beside it, which only a library needs."""
     inventory = model.scan()
     return Files(inventory, submodel=submodels_of(inventory))
 
 
 class OpenModel:
-    """Only the thread of the event loop may use it. The `Analysis` that it gives can go to any thread."""
+    """The open files of one model, with its settings, the files around it and its newest analysis.
+
+    Only the thread of the event loop may use it. The `Analysis` that it gives can go to any thread.
+    """
 
     def __init__(self, uri: str) -> None:
         self.uri = uri
-        """Of the graph, open or not."""
+        """The URI of the graph, whether that is open or not."""
         self.archive = uris.archive_of(uri)
         self.path = self.archive or uris.path_of(uri)
         self.graph: Buffer | None = None
         self.quant: Buffer | None = None
         self.overrides: dict[str, object] = {}
-        """What `nnef.server.configure` set."""
+        """The settings from the command `nnef.server.configure`."""
         self.settings = Settings()
         self.bad_settings: list[str] = []
         self.status: Json | None = None
-        """The last that the client was sent."""
+        """The last status that the client was sent."""
         self.analyzer = Analyzer(check_target)
         self.stamps = Stamps()
         self.unreadable: ModelError | None = None
@@ -73,20 +78,20 @@ class OpenModel:
 
     @property
     def quant_uri(self) -> str | None:
-        """None where the client could not open it."""
+        """The URI of `graph.quant`; None if the client could not open it, as in an archive."""
         if self.quant:
             return self.quant.uri
         return None if self.archive else uris.quant_uri(self.uri)
 
     @property
     def run_report(self) -> Json:
-        """Empty once the text or the settings have changed."""
+        """The report of the last run; empty once the text or the settings have changed."""
         if self._last_run and not (self.graph and self._last_run[:2] == (self.graph.document, self.settings)):
             self._last_run = None
         return self._last_run[2] if self._last_run else {}
 
     def keep_run(self, analysis: Analysis, report: Json) -> bool:
-        """False if typing has overtaken the run."""
+        """Stores the report of a run. Returns False if the text or the settings changed during the run."""
         self._last_run = analysis.document, analysis.settings, report
         return bool(self.run_report)
 
@@ -99,11 +104,11 @@ class OpenModel:
         self.bad_settings = [*in_file, *(f"The setting {problem}" for problem in in_client)]
 
     def look(self) -> Stamps:
-        """Safe in any thread."""
+        """The present stamps of the model's files. Any thread may call this."""
         return stamps_of(self.path, is_archive=self.archive is not None) if self.path else Stamps()
 
     def follow(self, stamps: Stamps) -> bool:
-        """Takes in the changes to a folder. Says whether one matters."""
+        """Forgets or rereads the files whose stamps changed. Returns whether the analysis has to be done again."""
         old, self.stamps = self.stamps, stamps
         if self.path is None or self.archive:
             return False
@@ -137,7 +142,7 @@ class OpenModel:
         self._saved_quant = None if text is None else Document.parse(text, quant=True)
 
     def analysis(self) -> Analysis:
-        """Of the newest text."""
+        """The analysis of the newest text."""
         if self._analysis is None:
             analysis = self._analyse()
             if analysis.outline.is_library != self._is_library:

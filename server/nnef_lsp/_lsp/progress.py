@@ -14,7 +14,10 @@ from nnef_lsp._ide.markdown import unlinked
 
 
 class ProgressBar:
-    """Appears once the client has made it, and the work does not wait for that. `report` is safe in any thread."""
+    """A context manager that shows a progress bar in the client. Any thread may call `report`.
+
+    The bar appears once the client has created it, and the work does not wait for that.
+    """
 
     def __init__(
         self, server: LanguageServer, title: str, cancel: Callable[[], object], token: types.ProgressToken | None = None
@@ -24,7 +27,7 @@ class ProgressBar:
         self._cancel = cancel
         self._offered = token
         self._token: types.ProgressToken | None = None
-        """Of the bar, while it shows."""
+        """The token of the bar, while it shows."""
         self._creation: Future[object] | None = None
         self._percentage = 0
         self._loop = asyncio.get_running_loop()

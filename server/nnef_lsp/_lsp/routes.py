@@ -13,6 +13,8 @@ DocumentHandler = TypeVar("DocumentHandler", bound=Callable[[Server, View, Any],
 
 
 class Routes:
+    """The request handlers and commands of one module, collected until `install` gives them to a server."""
+
     def __init__(self) -> None:
         self._handlers: list[tuple[str, object, Callable[..., Any]]] = []
         self._commands: dict[str, Callable[..., Any]] = {}
@@ -31,7 +33,7 @@ class Routes:
         return declare
 
     def on(self, method: str, options: object = None) -> Callable[[Handler], Handler]:
-        """For a handler that takes the server and the parameters."""
+        """Declares a handler that takes the server and the parameters."""
 
         def declare(handler: Handler) -> Handler:
             self._handlers.append((method, options, handler))
@@ -40,7 +42,7 @@ class Routes:
         return declare
 
     def at_once(self, method: str, options: object = None) -> Callable[[DocumentHandler], DocumentHandler]:
-        """For a request on a document that takes no longer in a large one."""
+        """Declares a handler that runs in the event loop. Its time must not grow with the document."""
 
         def declare(handler: DocumentHandler) -> DocumentHandler:
             @self.on(method, options)
@@ -55,7 +57,7 @@ class Routes:
     def in_background(
         self, method: str, options: object = None, *, in_a_pause: bool = False
     ) -> Callable[[DocumentHandler], DocumentHandler]:
-        """For a request whose work grows with the document. The handler must leave `view.model` as it is."""
+        """Declares a handler for slow work, which runs in a thread. It must leave `view.model` as it is."""
 
         def declare(handler: DocumentHandler) -> DocumentHandler:
             @self.on(method, options)
@@ -71,7 +73,7 @@ class Routes:
 
 
 async def current_view(server: Server, uri: str, *, in_a_pause: bool) -> View | None:
-    """Refuses once the text is no longer that of the request, whose positions would then point elsewhere."""
+    """The view for a request. Raises `outdated` if the text changes during the wait, since positions then move."""
     model = server.model_of(uri)
     if model is not None and in_a_pause:
         asked = model.buffer(uri)

@@ -43,6 +43,8 @@ logger = logging.getLogger(__name__)
 
 
 class Server(LanguageServer):
+    """Holds the open models, publishes their diagnostics, and runs the tasks and threads that work on them."""
+
     protocol: Connection
 
     def __init__(self) -> None:
@@ -71,7 +73,7 @@ class Server(LanguageServer):
         self.window_show_message(types.ShowMessageParams(type=kind, message=unlinked(message)))
 
     def report_server_error(self, error: Exception, source: object) -> None:
-        """The log has it, and the client has an error for a request; a pop-up would return with every keystroke."""
+        """Logs an error. pygls would show a pop-up, which would come back with every keystroke."""
         if source is not FeatureRequestError:
             logger.error("cannot handle a message", exc_info=True)
 
@@ -81,7 +83,7 @@ class Server(LanguageServer):
         return uris.path_of(graph) or graph
 
     def model_of(self, uri: str) -> OpenModel | None:
-        """None unless that very document is open."""
+        """The model of a document, if the client has that very document open."""
         model = self.models.get(self.key_of(uri))
         return model if model and model.buffer(uri) else None
 
@@ -102,7 +104,10 @@ class Server(LanguageServer):
         return task
 
     def changed(self, model: OpenModel, *, by_client: bool = False) -> None:
-        """Clients ask again for hints and lenses after their own edits, and have to be told of any other change."""
+        """Schedules new diagnostics for a model.
+
+        A client asks again for hints and lenses after its own edits. After any other change, it is told to ask.
+        """
         if not self._unpublished:
             asyncio.get_running_loop().call_soon(self.publish)
         self._unpublished[model] = None
@@ -154,7 +159,7 @@ class Server(LanguageServer):
         self.protocol.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
     async def pause_in_typing(self, model: OpenModel) -> None:
-        """For work that nobody asked for by hand. On a large file it would share the processor with the next key."""
+        """In a large file, waits until a moment after the last edit, so that automatic work does not slow typing."""
         if model.graph and len(model.graph.document.statements) > _STATEMENTS_OF_A_LARGE_FILE:
             await asyncio.sleep(self._last_change + _SECONDS_OF_PAUSE - time.monotonic())
 
@@ -163,7 +168,7 @@ class Server(LanguageServer):
             try:
                 return work()
             except JsonRpcException as refused:
-                # Its traceback would keep half an answer alive, in a cycle.
+                # The traceback would keep the unfinished answer in memory, through a reference cycle.
                 raise refused.with_traceback(None) from None
 
         return await asyncio.get_running_loop().run_in_executor(self._worker, work_and_let_go)

@@ -13,7 +13,10 @@ from nnef_lsp._container.model import QUANT
 
 
 class Stamps(NamedTuple):
-    """Kept apart, because new `data` means analysing everything again, and saving the graph must not cost that."""
+    """A value for each group of a model's files, which changes whenever a file of the group does.
+
+    The groups are kept apart because new `data` means analysing everything again, which saving the graph must not.
+    """
 
     settings: Hashable = None
     data: Hashable = None

@@ -13,7 +13,7 @@ ARCHIVE_SCHEME = "nnef-archive"
 
 
 def path_of(uri: str) -> Path | None:
-    """None for a buffer that is no file."""
+    """The path of a URI; None for a buffer that is no file."""
     path = to_fs_path(uri) if uri.startswith("file:") else None
     return None if path is None else Path(path)
 
@@ -34,7 +34,7 @@ def is_quant(uri: str) -> bool:
 
 
 def graph_uri(uri: str) -> str:
-    """A sibling is spelt as the client spelt this URI, for clients differ in what they escape."""
+    """The URI of a document's graph. It keeps the client's spelling, because clients differ in what they escape."""
     return GRAPH.join(uri.rsplit(QUANT, 1)) if is_quant(uri) else uri
 
 

@@ -14,7 +14,7 @@ from nnef_lsp._lsp.connection import refusal
 from nnef_lsp._lsp.open_model import OpenModel
 
 MOST_STATEMENTS = 50_000
-"""How many one answer covers, where it has something for each: tokens, hints, symbols, nodes or edits."""
+"""How many statements one answer covers if it has something for each: tokens, hints, symbols, nodes or edits."""
 
 
 def outdated() -> Exception:
@@ -39,7 +39,7 @@ class View(NamedTuple):
         return uri, Columns(document, self.columns.encoding)
 
     def bounded(self, start: int, end: int) -> tuple[int, int]:
-        """As much of a span as one answer covers."""
+        """The span, cut short after `MOST_STATEMENTS` statements."""
         document = self.columns.document
         stop = document.index_at(start) + MOST_STATEMENTS
         return start, min(end, document.start(stop)) if stop < len(document.statements) else end

@@ -24,13 +24,15 @@ _LARGEST_FILE_BYTES = 1 << 20
 
 
 class WorkspaceDeclaration(NamedTuple):
+    """A fragment or a graph in a file of the workspace. `kind` says which, and `range` is that of its name."""
+
     name: str
     kind: str
     range: Json
 
 
 def declarations_in(roots: Iterable[Path], query: str, encoding: str) -> Iterator[tuple[Path, WorkspaceDeclaration]]:
-    """Those whose names hold the query's letters in order."""
+    """The fragments and graphs below the roots whose names hold the query's letters in order."""
     matches = letters_in_order(query)
     for path in islice((path for root in roots for path in _files(root)), _MOST_FILES):
         yield from ((path, found) for found in _declared(path, file_stamp(path), encoding) if matches(found.name))

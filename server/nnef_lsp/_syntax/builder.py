@@ -13,7 +13,7 @@ from nnef_lsp._syntax.limits import MAX_NESTING
 from nnef_lsp._syntax.literals import plain_name
 
 UNNUMBERED = -1
-"""The slot of a leaf until its form numbers it."""
+"""The slot of a name or literal until `parser.py` numbers the slots of the whole tree."""
 
 
 class Leaf(NamedTuple):
@@ -26,7 +26,7 @@ class Leaf(NamedTuple):
 
 
 class RejectedError(Exception):
-    """The rules match, but what they matched cannot stand."""
+    """The grammar matched the tokens from `first` to `last`, but they break another rule or a limit."""
 
     def __init__(self, code: Code, message: str, first: int, last: int) -> None:
         super().__init__(message)
@@ -59,6 +59,8 @@ def _compound_type(kind: str, first: int, last: int, items: list[_Type]) -> _Typ
 
 
 class TreeBuilder(lark.Transformer[Any, Any]):
+    """Builds the tree of one statement. lark calls the method that is named after the rule it has just matched."""
+
     def version(self, parts: list[Any]) -> tree.Version:
         return tree.Version(*_place(parts), parts[1])
 

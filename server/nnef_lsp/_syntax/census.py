@@ -1,4 +1,4 @@
-"""The few statements of a document that stand out. It is carried across edits, so that none has to look at them all."""
+"""Lists the few statements of a document that need special care. An edit updates the lists without a full pass."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ from nnef_lsp._syntax.statement import Statement
 
 
 class Census(NamedTuple):
-    """The lists hold indices of statements, in order."""
+    """How often each form occurs in a document, and the indices, in order, of its special statements."""
 
     forms: Counter[Form]
     landmarks: list[int]
-    """Those that look like something else than an assignment."""
+    """The headers, closing braces, versions and extensions, and text that holds only comments."""
     broken: list[int]
     commented: list[int]
-    """Those that may have a shape comment."""
+    """The statements that may have a shape comment."""
 
     def spliced(self, first: int, stale: list[Statement], fresh: list[Statement]) -> Census:
-        """After `fresh` has replaced `stale`, which began at the index `first`."""
+        """The census after `fresh` has replaced `stale`, which began at the index `first`."""
         added, end, growth = census_of(fresh), first + len(stale), len(fresh) - len(stale)
 
         def splice(old: list[int], new: list[int]) -> list[int]:

@@ -25,6 +25,8 @@ __all__ = [
 
 
 class ShapeComment(NamedTuple):
+    """A comment that gives a shape: `#: [N, 3]`, or `#: x: [N, 3]` with the name of the tensor."""
+
     name: str | None
     extents: tuple[Formula, ...]
     trailing: bool
@@ -33,6 +35,8 @@ class ShapeComment(NamedTuple):
 
 
 class Assume(NamedTuple):
+    """A comment that states conditions on symbols: `#: assume H % 2 == 0`."""
+
     conditions: tuple[Formula, ...]
     trailing: bool
     start: int
@@ -40,6 +44,8 @@ class Assume(NamedTuple):
 
 
 class Ignore(NamedTuple):
+    """A comment that silences diagnostics: `#: ignore unused-tensor`. Each code comes with its start and end."""
+
     codes: tuple[tuple[str, int, int], ...]
     trailing: bool
     start: int
@@ -47,7 +53,7 @@ class Ignore(NamedTuple):
 
 
 class BadComment(NamedTuple):
-    """Its span is the part that is wrong."""
+    """A `#:` comment that cannot be read. Its span is the part that is wrong."""
 
     message: str
     trailing: bool
@@ -56,13 +62,13 @@ class BadComment(NamedTuple):
 
 
 Directive: TypeAlias = ShapeComment | Assume | Ignore | BadComment
-"""`trailing` is whether it stands after the statement's first token. Its span runs from `#:` up to any `# remark`."""
+"""One `#:` comment, from the `#:` up to any `# remark`. It is `trailing` if it follows the statement's first token."""
 
 _OPENING = rf"\#:\s*+(?:(?P<name>i{STRING}|{NAME})\s*+:|(?P<verb>assume|ignore)\b)?+(?P<rest>[^\#]*+)"
 
 
 def directives(statement: Statement) -> tuple[Directive, ...]:
-    """Offsets are relative to the statement's text."""
+    """The `#:` comments of a statement, with offsets that are relative to the statement's text."""
     if "#:" not in statement.text:
         return ()
     found: list[Directive] = []

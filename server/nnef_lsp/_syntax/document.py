@@ -1,4 +1,4 @@
-"""A file's text with its statements. An edit gives a new document, and reads only the runs that it touches."""
+"""A file's text with its statements. An edit gives a new document, and parses again only the text that it touches."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Document:
-    """Never changed once made. Offsets and columns count code points, and lines and columns start at 0."""
+    """A file's text and its statements. It is never changed once made.
+
+    Offsets and columns count code points, and lines and columns start at 0.
+    """
 
     __slots__ = (
         "_broken",
@@ -33,15 +36,15 @@ class Document:
     )
 
     def __init__(self, text: str, quant: bool) -> None:
-        """Use `parse`."""
+        """Makes a document with no statements yet. Other modules call `parse`."""
         self.text = text
         self.quant = quant
         self.statements: list[Statement] = []
         """Their texts add up to `text`, unless the file is refused."""
         self.refusal: SyntaxProblem | None = None
-        """The one message of a file that has no statements. Its offsets are the document's."""
-        self._starts = Offsets([0])  # Of each statement, and then the end of the last.
-        self._runs = Offsets([0])  # The same for runs.
+        """Why the file as a whole is not read, as for binary data. Its offsets are the document's."""
+        self._starts = Offsets([0])  # The start of each statement, and then the end of the last.
+        self._runs = Offsets([0])  # The same for the runs that `splitter.py` describes.
         self._lines: Offsets | None = None
         self._census: Census | None = None
         self._broken = 0
@@ -85,7 +88,7 @@ class Document:
         return edited
 
     def _carry_statements(self, edited: Document, start: int, end: int) -> bool:
-        """False if too many are broken now."""
+        """Gives `edited` its statements, reusing the unchanged ones. Returns False if too many are broken now."""
         growth = len(edited.text) - len(self.text)
         # A run looks ahead to the end of its last line, and one character further for the `\n` of a `\r\n`.
         line_start = self.offset(self.position(max(start - 1, 0))[0], 0)
@@ -169,7 +172,7 @@ class Document:
         return min(start + max(column, 0), end)
 
     def line(self, number: int) -> str:
-        """Without its line end, and empty past the last line."""
+        """The text of a line without its line end; empty past the last line."""
         start, end = self._line_span(number)
         return self.text[start:end]
 

@@ -10,6 +10,8 @@ from nnef_lsp._syntax.tree import Root
 
 @dataclass(slots=True, eq=False, repr=False)
 class Form:
+    """The tree of a statement and the roles of its slots, shared by all statements that are written alike."""
+
     tree: Root | None
     """None for a broken statement, and for one that is only comments and white space."""
     guess: str

@@ -24,9 +24,9 @@ class _Piece(NamedTuple):
 
     text: str
     line_ends: int
-    """How many stand before it."""
+    """How many line ends stand before the piece."""
     gap: str
-    """What stands before it if it does not start a line."""
+    """The white space before the piece, if it does not start a line."""
     brackets: str = ""
 
 
@@ -77,7 +77,7 @@ def _whole_lines(statements: list[Statement], first: int, last: int) -> Iterator
 
 
 def _is_open(statement: Statement) -> bool:
-    """Whether it is broken and lacks its end. Then the indent of the next one decides where it is taken to stop."""
+    """Whether a statement is broken and lacks its end. Where it stops then depends on the next line's indent."""
     return statement.problem is not None and code_tokens(statement.text)[-1].text not in (";", "{", "}")
 
 
@@ -132,7 +132,7 @@ def _pieces(text: str, tokens: list[Token], spaces: list[bool]) -> Iterator[_Pie
         line_ends = len(_LINE_END.findall(text, previous.end, token.start))
         after_comment = previous.kind == "comment"
         if token.kind == "comment":
-            # Only a form feed ends a comment within its line, and so keeps a second one with the same statement.
+            # Two comments share a line only if a form feed ends the first, so that form feed has to stay.
             yield _Piece(token.text.rstrip(), line_ends, "\f" if after_comment else "  ")
         else:
             gap = " " if next(space_before) else ""

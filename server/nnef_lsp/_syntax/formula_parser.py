@@ -10,8 +10,9 @@ from nnef_lsp._syntax.limits import MAX_DIGITS, MAX_FORMULA_NESTING, MAX_FORMULA
 
 
 class Formula(NamedTuple):
-    """`op` is `int`, `name`, `_`, `..`, `neg`, `not`, a binary operator, `min`, `max` or `broadcast`.
+    """A node in the tree of a parsed formula or condition.
 
+    `op` is `int`, `name`, `_`, `..`, `neg`, `not`, a binary operator, `min`, `max` or `broadcast`.
     Only `min`, `max` and `broadcast` may have more than two operands. The span includes parentheses around it.
     """
 
@@ -23,6 +24,8 @@ class Formula(NamedTuple):
 
 
 class FormulaError(ValueError):
+    """A formula cannot be read. `start` and `end` are the offsets of the part that is wrong."""
+
     def __init__(self, message: str, start: int, end: int) -> None:
         super().__init__(message)
         self.message, self.start, self.end = message, start, end
@@ -38,7 +41,7 @@ def _binary(op: str, left: Formula, right: Formula) -> Formula:
 
 
 class _Cursor:
-    """What the two grammars share. `word` is the next token, and empty at the end."""
+    """The tokens and rules that the two readers share. `word` is the next token, and empty at the end."""
 
     pattern: str
     functions: tuple[str, ...]
@@ -219,7 +222,7 @@ class CommentReader(_Cursor):
 
 
 def _checked(formula: Formula, *, is_condition: bool) -> Formula:
-    """Conditions and integers do not stand in for each other, as they do in Python."""
+    """Refuses a condition in the place of an integer, and the reverse, although Python allows both."""
     if (formula.op in _CONDITIONS) != is_condition:
         message = "expected a condition, like `H % 2 == 0`" if is_condition else "expected a size, found a condition"
         raise FormulaError(message, formula.start, formula.end)

@@ -12,7 +12,7 @@ from nnef_lsp._syntax.limits import MAX_DIGITS, MAX_TOKENS
 
 
 class Token(NamedTuple):
-    """`kind` is one of:
+    """A piece of text with its offsets. `kind` is one of:
 
     - `name`: plain or `i"..."`, also of an operation, an argument or a type
     - `keyword`: one of `RESERVED`, or the word that opens a version, an extension or a header
@@ -40,7 +40,8 @@ SPACE = r"[\s\ufeff]"
 COMMENT = r"\#[^\n\r\f]*+"
 NAME = r"[A-Za-z_]\w*+"
 STRING = r"""(?:'(?:[^'\\\n\r]++|\\[^\n\r])*+'|"(?:[^"\\\n\r]++|\\[^\n\r])*+")"""
-# It stops at a `;`, to spare what follows on its line, unless more quotes there would each be scanned to the end again.
+# A string without its closing quote stops at a `;`, so that the next statement on its line is still read. If the same
+# quote follows, the string takes the whole line instead: otherwise each quote would scan the line to its end again.
 UNCLOSED = r"""(?:'[^';\n\r]*+(?=;[^'\n\r]*+(?!'))|"[^";\n\r]*+(?=;[^"\n\r]*+(?!"))|['"][^\n\r]*+)"""
 SLASH_COMMENT = r"//[^;\n\r]*+"
 # A list as C writes it. Its braces must not be taken for those of a body.
@@ -101,7 +102,7 @@ def _array_end(text: str, start: int) -> int | None:
 
 @cache
 def _whole_array(rank: int, is_logical: bool) -> re.Pattern[str]:
-    """A pattern takes about a millisecond a rank to compile, so each waits for a file that needs it."""
+    """The pattern for an array, compiled on first use because that takes about a millisecond for each rank."""
     return re.compile(array_pattern(rank, "true|false") if is_logical else array_pattern(rank), re.ASCII)
 
 
@@ -167,7 +168,7 @@ def _extension_rest(text: str, keyword: Token, name: Token, rest: list[Token]) -
 
 
 def _part_closing_angles(tokens: list[Token]) -> list[Token]:
-    """In `bias: tensor<scalar>= 0.0`, the `>=` is two tokens."""
+    """Splits the `>=` of `bias: tensor<scalar>= 0.0` into its two tokens."""
     parted: list[Token] = []
     for token in tokens:
         if token.text == ">=" and "tensor <" in " ".join(before.text for before in parted[-3:]):

@@ -51,7 +51,7 @@ def past_limit(tokens: list[Token]) -> SyntaxProblem | None:
 
 
 def wrong_literal(tokens: list[Token], *, quant: bool) -> SyntaxProblem | None:
-    """The grammar has one kind of literal, but a version is a number and a key of `graph.quant` is a string."""
+    """Reports a version that is no number, or a key of `graph.quant` that is no string. The grammar allows both."""
     first = tokens[0]
     if quant:
         if first.kind in ("invalid", "unclosed") or first.kind == "string" or is_extended(first):
@@ -69,7 +69,7 @@ def wrong_literal(tokens: list[Token], *, quant: bool) -> SyntaxProblem | None:
 
 
 def explain(tokens: list[Token], stuck: Stuck, guess: str, *, quant: bool) -> SyntaxProblem:
-    # A quote that is left open turns the strings after it inside out, so the grammar stops at a symptom.
+    # After a missing quote, code is read as strings and strings as code, so the parser stops far from the cause.
     unclosed = next((token for token in tokens if token.kind == "unclosed"), None)
     found = tokens[stuck.at] if stuck.at < len(tokens) else None
     if found and found.kind == "invalid" and not (unclosed and stuck.at and tokens[stuck.at - 1].kind == "string"):

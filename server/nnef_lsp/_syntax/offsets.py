@@ -8,8 +8,11 @@ from collections.abc import Iterable
 
 
 class Offsets:
-    """Immutable. Those from `_pivot` on are stored less `_shift`, so an edit rewrites only the offsets between itself
-    and the edit before it."""
+    """An immutable, sorted list of offsets.
+
+    The offsets from the index `_pivot` on are stored with `_shift` subtracted. An edit can thus move all later offsets
+    by changing `_shift`, and rewrites only those between itself and the edit before it.
+    """
 
     __slots__ = ("_pivot", "_shift", "_stored")
 
@@ -26,12 +29,12 @@ class Offsets:
         return stored + self._shift if index % len(self._stored) >= self._pivot else stored
 
     def count_up_to(self, offset: int) -> int:
-        """How many are at most `offset`."""
+        """How many offsets are at most `offset`."""
         count = bisect_right(self._stored, offset, 0, self._pivot)
         return count if count < self._pivot else bisect_right(self._stored, offset - self._shift, self._pivot)
 
     def splice(self, first: int, last: int, new: Iterable[int], growth: int) -> Offsets:
-        """Replaces those from `first` up to `last` with `new`, and adds `growth` to all after them."""
+        """Replaces the offsets from `first` up to `last` with `new`, and adds `growth` to all after them."""
         stored, pivot, shift = self._stored, self._pivot, self._shift
         result = stored[: min(first, pivot)]
         result.extend(map(shift.__add__, stored[pivot:first]) if shift else stored[pivot:first])

@@ -21,14 +21,16 @@ from nnef_lsp._syntax.limits import MAX_DEPTH
 
 
 class Stuck(NamedTuple):
-    """No statement goes on with the token at `at`, which is one past the last where the text stops short."""
+    """The grammar refused the token at the index `at`. If the text ended too soon, `at` is the number of tokens."""
 
     at: int
     expected: frozenset[str]
-    """The grammar's terminals, with the fixed ones as their text. It may hold some that do not fit after all."""
+    """The terminals that the parser expected, the fixed ones as their text. Some may not really fit there."""
 
 
 class Parsed(NamedTuple):
+    """The grammar accepted a statement, if need be after its missing last token was supplied."""
+
     form: Form
     missing: str
     """The `;`, or the `{` of a graph, if that is all that the statement lacks."""

@@ -6,6 +6,8 @@ from nnef_lsp._codes import Code
 
 
 class SyntaxProblem(NamedTuple):
+    """Why a statement or a file cannot be read, and the span of text to underline."""
+
     code: Code
     message: str
     start: int

@@ -22,7 +22,7 @@ _MAX_CACHED_TOKENS = 500_000
 
 
 class _Outcomes:
-    """What the grammar made of each outline. The bound is on tokens, since the trees grow with them."""
+    """Caches the parse of each `_outline`. The cache is bounded by its tokens, since the trees grow with those."""
 
     def __init__(self) -> None:
         self._known: dict[tuple[str, ...], Parsed | Stuck] = {}
@@ -44,7 +44,7 @@ _outcomes = _Outcomes()
 
 
 def read_statement(text: str, *, quant: bool = False) -> Statement:
-    """The result depends on nothing but the arguments, which is what lets an edit keep the other statements."""
+    """Parses one statement. The result depends on the arguments alone, so an edit can keep the other statements."""
     tokens = code_tokens(text)
     if not tokens:
         return Statement(text, _TRIVIA, ())
@@ -67,7 +67,7 @@ def read_statement(text: str, *, quant: bool = False) -> Statement:
 
 
 def _fault_among_numbers(text: str, *, quant: bool) -> SyntaxProblem | None:
-    """One slip turns a huge array into countless tokens. With its sound stretches blanked, the slip can be found."""
+    """Finds a typo in a huge array. A typo makes each item a token, so the valid numbers are blanked out first."""
     stretch = rf"(?<=[\[,])(?:\s*+-?+{NUMBER}\s*+,(?=\s*+-?\d)){{16,}}+"
     blanked = re.sub(stretch, lambda numbers: " " * len(numbers[0]), text, flags=re.ASCII)
     if blanked == text or len(code_tokens(blanked)) > MAX_TOKENS:
@@ -133,7 +133,7 @@ def _outline(tokens: list[Token], guess: str) -> list[str]:
 
 
 def _broken(text: str, tokens: list[Token], guess: str, problem: SyntaxProblem) -> Statement:
-    """Keeps the names that can be seen, so that their readers stay silent and nothing looks unused."""
+    """A statement without a tree. It still lists its names, so that they are not reported as undefined or unused."""
     first_read = _count_target_tokens(tokens, guess)
     targets: list[Token] = []
     reads: list[Token] = []

@@ -25,6 +25,8 @@ def _entry_starts(tokens: list[Token]) -> list[int]:
 
 
 class _Run:
+    """Walks the tokens of one run, and notes the index of each token that starts a new statement."""
+
     def __init__(self, text: str, tokens: list[Token]) -> None:
         self.tokens = tokens
         self.indents = _indents(text, tokens)
@@ -57,7 +59,7 @@ class _Run:
         return self.tokens[index].text if index < len(self.tokens) else ""
 
     def _starts_declaration(self, index: int) -> bool:
-        """No expression has a name or a number straight after a name."""
+        """Whether a keyword such as `graph` is followed by a name or a number, which no expression allows."""
         if self._text(index) not in _DECLARATIONS or index + 1 == len(self.tokens):
             return False
         if self._text(self.start) == "extension" and index not in self.indents:
@@ -67,7 +69,7 @@ class _Run:
         return (is_version or following.kind == "name") and self._text(index + 2) != "="
 
     def _starts_stray_line(self, index: int) -> bool:
-        """A half-typed line, after a statement that lacks only its `;`."""
+        """Whether the token starts a half-typed line, after a statement that lacks only its `;`."""
         if index not in self.indents or self.opened or self.tokens[index].kind != "name" or index == self.start:
             return False
         previous = self.tokens[index - 1]

@@ -10,7 +10,7 @@ from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS, MAX_CHARACTERS, MAX_I
 from nnef_lsp._syntax.problem import SyntaxProblem
 
 _SNIFFED_CHARACTERS = 8_000
-# A tenth of random bytes are among these. A few are slips, and each gets its own message.
+# A tenth of the bytes of binary data are control characters. A text with only a few gets a message for each.
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1f]")
 _BLOCKS = "input|output|attrib|dtype|using|constant|variable|assert|lower|compose|update|quantize"
 _MARKUP = rf"""{COMMENT}|{STRING}|{UNCLOSED}
@@ -25,7 +25,7 @@ def may_have_markup(text: str) -> bool:
 
 
 def refuse_content(text: str) -> SyntaxProblem | None:
-    """Runs on each edit, so only a text of several megabytes is looked at as a whole."""
+    """Refuses a file that is too large or binary. This runs on each edit, so only a huge text is read as a whole."""
     if len(text) > MAX_CHARACTERS:
         return SyntaxProblem(LIMIT_EXCEEDED, f"this file has more than {MAX_CHARACTERS:,} characters", 0, 1)
     # No statement is shorter than `a=b;`.
@@ -54,6 +54,6 @@ def refuse_markup(text: str) -> SyntaxProblem | None:
 
 
 def too_broken(first: SyntaxProblem, offset: int) -> SyntaxProblem:
-    """For a file whose first problem is in the statement at `offset`."""
+    """The one message of a file with too many broken statements. `first` is in the statement at `offset`."""
     message = f"more than {MAX_BROKEN_STATEMENTS:,} statements are broken, so none is checked; here: {first.message}"
     return SyntaxProblem(LIMIT_EXCEEDED, message, offset + first.start, offset + first.end)

@@ -7,7 +7,7 @@ from nnef_lsp._syntax.lexer import CLOSER_OF, CLOSERS, Token, ends_operand
 
 
 def spaces_before(root: tree.Root, tokens: list[Token]) -> list[bool]:
-    """For each of the tokens, which have no comments among them."""
+    """Whether a space stands before each of the tokens, which must not include comments."""
     padded = {node.operator.first for node in tree.walk(root) if isinstance(node, tree.Binary)}
     padded |= {index for index, token in enumerate(tokens) if token.kind == "keyword" or token.text in ("=", "->")}
     spaces = [False]

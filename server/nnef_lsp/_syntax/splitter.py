@@ -97,7 +97,7 @@ def read_runs(text: str, position: int, *, quant: bool) -> Iterator[tuple[list[S
 
 
 def _remember(layout: tuple[object, ...], slots: list[str], statement: Statement) -> None:
-    """Keeps a layout only where the lexer and the grammar found the very same slots, and would for any others."""
+    """Caches the form of a layout, if the parser found the same slots as `_SLOT` and would for any texts in them."""
     form = statement.form
     if statement.problem or form.tree is None:
         return
@@ -109,7 +109,10 @@ def _remember(layout: tuple[object, ...], slots: list[str], statement: Statement
 
 
 def _depends_on_slots(node: tree.Node) -> bool:
-    """`[[1], 'a']` is one token with a number for its string, and `a < b > (c)` is a call if `b` names a type."""
+    """Whether other texts in the slots could give another tree.
+
+    `[[1], 'a']` is an array of two nodes, but `[[1], 2]` is one token. `a < b > (c)` is a call only if `b` is a type.
+    """
     if isinstance(node, tree.Array):
         return bool(node.items) and not any(isinstance(below, tree.Name) for below in tree.walk(node))
     return isinstance(node, tree.Binary) and node.operator.text == ">" and isinstance(node.left, tree.Binary)
@@ -117,7 +120,7 @@ def _depends_on_slots(node: tree.Node) -> bool:
 
 def _read_run(run: str, *, quant: bool) -> list[Statement]:
     whole = read_statement(run, quant=quant)
-    # Any text suits an extension, so one that lacks its `;` would take the next statement for its own.
+    # An extension accepts any text, so one that lacks its `;` would swallow the next statement without an error.
     if whole.problem is None and whole.form.guess != "extension":
         return [whole]
     # Each cut ends a broken statement, and a file with too many of those is refused whatever else it has.

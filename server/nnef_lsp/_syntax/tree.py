@@ -27,9 +27,9 @@ BUILTINS = frozenset({"shape_of", "length_of", "range_of", "integer", "scalar", 
 
 
 class Type(NamedTuple):
-    """`kind` is `tensor`, `array`, `tuple`, `?` or a type's name as written, which may be no type at all.
+    """A type of NNEF. `kind` is `tensor`, `array`, `tuple`, `?` or a type's name as written.
 
-    `tensor<>` and a bare `tensor` have no items.
+    That name may be misspelt, and so no type at all. `tensor<>` and a bare `tensor` have no items.
     """
 
     kind: str
@@ -48,6 +48,8 @@ class Group(tuple[Any, ...]):
 
 @node
 class Node:
+    """A part of a statement, placed by its tokens."""
+
     first: int
     last: int
     """Indices of the first and last token, both included."""
@@ -55,13 +57,15 @@ class Node:
 
 @node
 class Word(Node):
-    """A name or an operator that is part of the shared tree."""
+    """An operator, or the name of an operation, argument or type. Unlike a `Name`, it holds its own text."""
 
     text: str
 
 
 @node
 class Name(Node):
+    """An identifier. Its text is in `Statement.slots[slot]`."""
+
     slot: int
 
 
@@ -74,28 +78,38 @@ class Literal(Node):
 
 @node
 class Array(Node):
+    """An array such as `[a, b]`. A whole array of numbers is one `Literal` instead."""
+
     items: tuple[Expression, ...]
 
 
 @node
 class Tuple(Node):
+    """A tuple: `(a, b)`, or `a, b` without parentheses."""
+
     items: tuple[Expression, ...]
     parenthesized: bool
 
 
 @node
 class Parentheses(Node):
+    """One expression in parentheses."""
+
     inner: Expression
 
 
 @node
 class Unary(Node):
+    """An operator before its operand, as in `-x`."""
+
     operator: Word
     operand: Expression
 
 
 @node
 class Binary(Node):
+    """An operator between two operands, as in `a + b`."""
+
     operator: Word
     left: Expression
     right: Expression
@@ -103,6 +117,8 @@ class Binary(Node):
 
 @node
 class Conditional(Node):
+    """The expression `then if condition else otherwise`."""
+
     then: Expression
     condition: Expression
     otherwise: Expression
@@ -110,6 +126,8 @@ class Conditional(Node):
 
 @node
 class Comprehension(Node):
+    """The expression `[for i in items if condition yield item]`. Each iterator is a target and its array."""
+
     iterators: tuple[tuple[Name | Tuple, Expression], ...]
     condition: Expression | None
     item: Expression
@@ -117,12 +135,16 @@ class Comprehension(Node):
 
 @node
 class Subscript(Node):
+    """One item of an array, a tuple or a string: `base[index]`."""
+
     base: Expression
     index: Expression
 
 
 @node
 class Range(Node):
+    """A part of an array or a string: `base[begin:end]`."""
+
     base: Expression
     begin: Expression | None
     end: Expression | None
@@ -130,6 +152,8 @@ class Range(Node):
 
 @node
 class Argument(Node):
+    """An argument of a call: `name = value`, or the value alone."""
+
     name: Word | None
     value: Expression
 
@@ -161,6 +185,8 @@ Expression: TypeAlias = (
 
 @node
 class Assignment(Node):
+    """The statement `target = value;`."""
+
     target: Expression
     """Names, in arrays, tuples and parentheses only."""
     value: Expression
@@ -168,6 +194,8 @@ class Assignment(Node):
 
 @node
 class TypeSpec(Node):
+    """A type as it is written in a header."""
+
     type: Type
     bare: bool
     """Whether a `tensor` in it lacks its angle brackets."""
@@ -202,6 +230,8 @@ class Close(Node):
 
 @node
 class Version(Node):
+    """The statement `version 1.0;`."""
+
     number: Literal
 
 
