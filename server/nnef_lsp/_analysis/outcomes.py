@@ -117,7 +117,7 @@ class GraphState(NamedTuple):
         found = self.find(name, reader)
         return None if found is None else self.index_of(found[0])
 
-    def value(self, name: str, reader: int | None = None) -> Value:
+    def value(self, name: str, reader: int | None = None) -> Value | None:
         """None for a name that the reader cannot see."""
         found = self.find(name, reader)
         return None if found is None else self.outcomes[found[0]].values[found[1]]

@@ -12,7 +12,7 @@ from nnef_lsp._analysis.evaluate.frames import Frame
 from nnef_lsp._analysis.evaluate.patterns import Matcher, PatternCheck
 from nnef_lsp._codes import Code
 from nnef_lsp._codes.symbols import BROKEN_CONTRACT, INVALID_COMMENT, SHAPE_ASSERTION, UNPROVED_SHAPE
-from nnef_lsp._dims import Facts, TooComplex, show
+from nnef_lsp._dims import UNKNOWN, Facts, TooComplex, show
 from nnef_lsp._ops.values import Value, shape_of
 from nnef_lsp._syntax.comments import Formula, FormulaError, ShapeComment, directives
 from nnef_lsp._syntax.statement import Statement
@@ -38,7 +38,7 @@ def assert_shapes(frame: Frame, values: Mapping[str, Value], matcher: Matcher) -
 
 def assert_results(frame: Frame, contract: Contract, matcher: Matcher) -> None:
     for name, comment in contract.results.items():
-        _assert(frame, BROKEN_CONTRACT, comment, name, frame.names.get(name), matcher)
+        _assert(frame, BROKEN_CONTRACT, comment, name, frame.names.get(name, UNKNOWN), matcher)
 
 
 def _assert(frame: Frame, code: Code, comment: ShapeComment, name: str, value: Value, matcher: Matcher) -> bool:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from nnef_lsp._analysis.diagnostics import Need
 from nnef_lsp._analysis.evaluate.frames import Frame
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, Poly, any_of, at_least, equal, negate
 from nnef_lsp._ops.values import Tensor, Value
-from nnef_lsp._syntax.tree import Binary, Conditional, Expression, Parentheses
+from nnef_lsp._syntax.tree import Binary, Conditional, Expression, unwrapped
 
 _MARGINS: dict[str, Callable[[Dim, Dim], Dim]] = {
     ">": lambda left, right: left - right,
@@ -24,9 +24,7 @@ def either_branch(
     node: Conditional, evaluate: Callable[[Expression, Frame], Value], facts: Facts, frame: Frame
 ) -> Value:
     """Unknown unless the condition is one comparison of extents. The branches must call no fragment: it may recur."""
-    test = node.condition
-    while isinstance(test, Parentheses):
-        test = test.inner
+    test = unwrapped(node.condition)
     if not isinstance(test, Binary) or test.operator.text not in (*_MARGINS, "==", "!="):
         return UNKNOWN
     left, right = (evaluate(side, Frame(frame.statement, frame.names)) for side in (test.left, test.right))
@@ -72,9 +70,12 @@ class _Choice(NamedTuple):
         if type(then) is tuple and type(otherwise) is tuple and len(then) == len(otherwise):
             return tuple(map(self.value, then, otherwise))
         # A symbolic attribute is never a special value, such as the 0 or -1 of `reshape`, but a branch may be one.
-        if all(type(each) in (int, Poly) and self.facts.quick(at_least(each, 1)) for each in (then, otherwise)):
+        if self._is_positive(then) and self._is_positive(otherwise):
             return self.extent(then, otherwise)
         return UNKNOWN
+
+    def _is_positive(self, value: Value) -> TypeGuard[Dim]:
+        return (type(value) is int or type(value) is Poly) and bool(self.facts.quick(at_least(value, 1)))
 
     def extent(self, then: Dim, otherwise: Dim) -> Dim:
         if then == otherwise or UNKNOWN in (then, otherwise):

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 from itertools import chain
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from nnef_lsp._analysis.evaluate.operators import Invalid
-from nnef_lsp._dims import UNKNOWN, Poly
+from nnef_lsp._dims import UNKNOWN, Poly, Unknown
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.element_types import BOOL, F32, I32, STRING, TDIM
 from nnef_lsp._ops.registry import Operation
-from nnef_lsp._ops.values import MOST_ITEMS, UNKNOWN_TENSOR, Tensor, Value
+from nnef_lsp._ops.values import MOST_ITEMS, UNKNOWN_TENSOR, Item, Tensor, Value
 from nnef_lsp._syntax.tree import Group, Type, contains
 
 Coercer: TypeAlias = Callable[[Value], Value]
 
+PRIMITIVE_CLASSES = (int, float, str, Poly)
+"""The classes of the values that can become a tensor of rank 0. A `bool` is an `int`."""
 _TYPES: dict[type, str] = {int: "integer", Poly: "integer", float: "scalar", bool: "logical", str: "string"}
 _DTYPES = {"integer": TDIM, "scalar": F32, "logical": BOOL, "string": STRING}
 
@@ -25,8 +27,7 @@ def as_tensor(value: Value) -> Tensor:
     """The standard's cast: a primitive is a tensor of rank 0."""
     if type(value) is Tensor:
         return value
-    name = _TYPES.get(type(value))
-    return Tensor(name, (), None, (value,)) if name else UNKNOWN_TENSOR
+    return Tensor(_TYPES[type(value)], (), None, (value,)) if isinstance(value, PRIMITIVE_CLASSES) else UNKNOWN_TENSOR
 
 
 def as_tract_tensor(value: Value) -> Tensor:
@@ -35,21 +36,27 @@ def as_tract_tensor(value: Value) -> Tensor:
         return value
     if isinstance(value, tuple):
         return _stacked(value)
-    name = _TYPES.get(type(value))
-    return Tensor(name, (), _DTYPES[name], (value,)) if name else UNKNOWN_TENSOR
+    if not isinstance(value, PRIMITIVE_CLASSES):
+        return UNKNOWN_TENSOR
+    name = _TYPES[type(value)]
+    return Tensor(name, (), _DTYPES[name], (value,))
+
+
+def _are_like_primitives(items: tuple[Value, ...]) -> TypeGuard[tuple[Item, ...]]:
+    return len(set(map(type, items))) == 1 and isinstance(items[0], PRIMITIVE_CLASSES)
 
 
 def _stacked(items: tuple[Value, ...]) -> Tensor:
-    classes = set(map(type, items))
-    if len(classes) == 1 and (name := _TYPES.get(type(items[0]))):
-        dtype = I32 if classes == {int} else _DTYPES[name]
+    if _are_like_primitives(items):
+        name = _TYPES[type(items[0])]
+        dtype = I32 if type(items[0]) is int else _DTYPES[name]
         return Tensor(name, (len(items),), dtype, items if len(items) <= MOST_ITEMS else None)
     if not items:
         return Tensor(None, (0,), None, ())
     parts = [as_tract_tensor(item) for item in items]
     shapes = {part.shape for part in parts}
     first = next((part for part in parts if part.dtype == TDIM), parts[0])
-    if classes == {tuple} and len(shapes - {None}) > 1:
+    if len(shapes - {None}) > 1 and all(type(item) is tuple for item in items):
         raise Invalid("the rows of an array that stands for a tensor need one length")
     if len(shapes) > 1 or first.shape is None:
         return Tensor(first.type, None, first.dtype)
@@ -122,11 +129,12 @@ def _array(value: Value, item: Coercer, holds_tensors: bool, is_flat: bool) -> V
         return (item(value),)
     if is_flat and Tensor in map(type, value):
         spliced = [_rows(each) if isinstance(each, Tensor) and each.shape is not None else (each,) for each in value]
-        return UNKNOWN if UNKNOWN in spliced else tuple(map(item, chain(*spliced)))
+        known = [rows for rows in spliced if isinstance(rows, tuple)]
+        return tuple(map(item, chain(*known))) if len(known) == len(spliced) else UNKNOWN
     return tuple(map(item, value))
 
 
-def _rows(tensor: Tensor) -> Value:
+def _rows(tensor: Tensor) -> tuple[Value, ...] | Unknown:
     """A tensor's items along its first axis; a lone item for rank 0."""
     if tensor.shape is None:
         return UNKNOWN

@@ -11,7 +11,7 @@ from nnef_lsp._analysis.outcomes import Sample
 from nnef_lsp._codes.symbols import INVALID_COMMENT, NONSTANDARD_SYMBOL, SAMPLE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, show, symbols_of
 from nnef_lsp._ops.effect import Place
-from nnef_lsp._ops.values import Value
+from nnef_lsp._ops.values import Shape, Value
 from nnef_lsp._syntax.comments import Formula, FormulaError, ShapeComment, parse_shape
 from nnef_lsp._syntax.formula_parser import names_in
 from nnef_lsp._syntax.statement import Statement
@@ -31,9 +31,7 @@ class ShapeDeclaration:
         self.symbols: list[str] = []
         self.samples: list[Sample] = []
 
-    def replace(self, written: Value, site: CallSite, frame: Frame) -> Value:
-        if not isinstance(written, tuple):
-            return written
+    def replace(self, written: Shape, site: CallSite, frame: Frame) -> Value:
         if self.definitions.dialect.zero_is_unknown_size and (self.is_input or self.comment):
             self.open_axes = [
                 axis for axis, extent in enumerate(written) if extent == 0 and _is_written(site, frame, axis)
@@ -56,14 +54,14 @@ class ShapeDeclaration:
             return UNKNOWN
         return tuple(self._kept(extent, axis) for axis, extent in enumerate(written))
 
-    def _from_setting(self, formulas: tuple[Formula, ...], written: tuple[Dim, ...]) -> Value:
+    def _from_setting(self, formulas: tuple[Formula, ...], written: Shape) -> Value:
         if len(formulas) == len(written):
             return tuple(self._extent(formula, written[axis], axis) for axis, formula in enumerate(formulas))
         if any(formula.op == "_" for formula in formulas):
             raise FormulaError(f"`_` needs the written rank of {len(written)}", 0, 0)
         return tuple(self._extent(formula, UNKNOWN, axis) for axis, formula in enumerate(formulas))
 
-    def _from_comment(self, comment: ShapeComment, written: tuple[Dim, ...], frame: Frame) -> Value:
+    def _from_comment(self, comment: ShapeComment, written: Shape, frame: Frame) -> Value:
         if run := next((formula for formula in comment.extents if formula.op == ".."), None):
             raise FormulaError("`..` cannot declare a shape: list each axis", run.start, run.end)
         if len(comment.extents) != len(written):

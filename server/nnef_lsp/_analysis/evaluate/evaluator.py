@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.diagnostics import Finding, Spot
-from nnef_lsp._analysis.evaluate.coercion import coercers
+from nnef_lsp._analysis.evaluate.coercion import PRIMITIVE_CLASSES, coercers
 from nnef_lsp._analysis.evaluate.expressions import MOST_WORK
 from nnef_lsp._analysis.evaluate.fragment_calls import FragmentEvaluator
 from nnef_lsp._analysis.evaluate.frames import CallSite, DeclaredShape, Frame
@@ -25,10 +26,12 @@ from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Repeated, Tensor, Value
 from nnef_lsp._syntax.tree import Assignment, Binary, Call, Group, Unary
 
+Arguments: TypeAlias = Sequence[Value | None]
+"""The arguments of a call in the order of its parameters. None is one that is left out and has no default."""
+
 _DEEPEST_SCANS = 20
 """A `scan` reaches its body through its rule, which takes room on the C stack."""
 _MOST_SITES = 8192
-_PRIMITIVE = (int, float, str, Poly)
 
 
 class Evaluator(FragmentEvaluator):
@@ -59,7 +62,7 @@ class Evaluator(FragmentEvaluator):
             frame.macs = UNKNOWN
             return (UNKNOWN,) * len(frame.statement.form.targets)
         # `x if false else 1.0` has the type of a tensor, whichever branch gives its value.
-        return tuple([self.to_tensor(value) if isinstance(value, _PRIMITIVE) else value for value in values])
+        return tuple([self.to_tensor(value) if isinstance(value, PRIMITIVE_CLASSES) else value for value in values])
 
     def call(self, node: Call, frame: Frame) -> Value:
         prepared = self._sites.get(node) or self._prepare(node)
@@ -67,7 +70,7 @@ class Evaluator(FragmentEvaluator):
             return UNKNOWN
         callee, site = prepared
         signature = site.signature
-        arguments = [
+        arguments: list[Value | None] = [
             parameter.default if given is None else self.evaluate(given, frame)
             for parameter, given in zip(signature.parameters, site.arguments, strict=True)
         ]
@@ -85,12 +88,11 @@ class Evaluator(FragmentEvaluator):
         return self.invoke(operation, operands, None, CallSite(node, operation.signature, nodes), frame)
 
     def invoke(
-        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
+        self, callee: Fragment | Operation, arguments: Arguments, generic: str | None, site: CallSite, frame: Frame
     ) -> Value:
         self.spend(20)
         if isinstance(callee, Fragment):
-            names = [parameter.name for parameter in site.signature.parameters]
-            results = self.apply_fragment(callee, dict(zip(names, arguments, strict=True)), generic, site, frame)
+            results = self.apply_fragment(callee, _by_name(site.signature, arguments), generic, site, frame)
             return results[0] if len(results) == 1 else Group(results)
         effect = self.apply_operation(callee, arguments, generic, site, frame)
         if effect.faults:
@@ -98,7 +100,7 @@ class Evaluator(FragmentEvaluator):
         frame.needs += map(site.need, effect.demands)
         if effect.macs != 0:
             frame.macs += effect.macs
-        if callee.name == "variable":
+        if callee.name == "variable" and isinstance(effect.result, Tensor):
             self._note_variable(site, arguments, effect.result, frame)
         if self.dialect.unwraps_single_results and type(effect.result) is tuple and len(effect.result) == 1:
             # To tract, a list of one result is that result, and no array to be stacked.
@@ -106,18 +108,18 @@ class Evaluator(FragmentEvaluator):
         return Repeated(*effect.repeated) if effect.repeated else effect.result
 
     def apply_operation(
-        self, operation: Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
+        self, operation: Operation, arguments: Arguments, generic: str | None, site: CallSite, frame: Frame
     ) -> Effect:
         self._applying.append((site, frame))
         effect = apply(operation, self.coerced(operation, arguments), generic, self)
         self._applying.pop()
         return effect
 
-    def coerced(self, operation: Operation, arguments: Sequence[Value]) -> tuple[Value, ...]:
+    def coerced(self, operation: Operation, arguments: Arguments) -> tuple[Value | None, ...]:
         values = list(arguments)
         for position, coerce in coercers(operation, self.dialect):
-            if values[position] is not None:
-                values[position] = coerce(values[position])
+            if (value := values[position]) is not None:
+                values[position] = coerce(value)
         return tuple(values)
 
     def fragment(self, name: str) -> Signature | None:
@@ -132,10 +134,7 @@ class Evaluator(FragmentEvaluator):
         signature = fragment.signature
         outer, frame = self._applying[-1]
         site = CallSite(outer.node, signature, (None,) * len(signature.parameters))
-        given = {
-            each.name: arguments.get(each.name, UNKNOWN if each.required else each.default)
-            for each in signature.parameters
-        }
+        given = _by_name(signature, [arguments.get(each.name, each.default) for each in signature.parameters])
         # The rule knows how often the body runs; this does not.
         macs, results = frame.macs, self.apply_fragment(fragment, given, None, site, frame)
         self.body_macs, frame.macs = frame.macs - macs, macs
@@ -159,19 +158,29 @@ class Evaluator(FragmentEvaluator):
         self._sites[node] = callee, CallSite(node, callee.signature, given)
         return self._sites[node]
 
-    def _declare(self, shape: DeclaredShape, site: CallSite, arguments: list[Value], frame: Frame) -> None:
+    def _declare(self, shape: DeclaredShape, site: CallSite, arguments: list[Value | None], frame: Frame) -> None:
         external = lookup("external", self.dialect.name)
         assert external is not None
         position = [parameter.name for parameter in site.signature.parameters].index("shape")
         written = external.conformers[0](self.coerced(external, [arguments[position]])[0])
-        arguments[position] = shape.replace(UNKNOWN if written is None else written, site, frame)
+        if isinstance(written, tuple):
+            extents = tuple([extent if isinstance(extent, int | Poly) else UNKNOWN for extent in written])
+            arguments[position] = shape.replace(extents, site, frame)
+        else:
+            arguments[position] = UNKNOWN
 
-    def _note_variable(self, site: CallSite, arguments: list[Value], tensor: Tensor, frame: Frame) -> None:
+    def _note_variable(self, site: CallSite, arguments: Arguments, tensor: Tensor, frame: Frame) -> None:
         label, node = arguments[1], site.arguments[1]
         if isinstance(label, Tensor) and label.items:
             label = label.items[0]
         if isinstance(label, str) and node:
             frame.variables.append(Variable(label, Spot(node), tensor))
+
+
+def _by_name(signature: Signature, arguments: Arguments) -> dict[str, Value]:
+    """The arguments of a fragment. One that has no value, such as a default that is not a literal, is unknown."""
+    pairs = zip(signature.parameters, arguments, strict=True)
+    return {parameter.name: UNKNOWN if value is None else value for parameter, value in pairs}
 
 
 def _distinct(faults: Sequence[Fault]) -> list[Fault]:

@@ -133,7 +133,7 @@ class ExpressionEvaluator(ABC):
         sign, operand = node.operator.text, self.evaluate(node.operand, frame)
         if isinstance(operand, Tensor | tuple):
             return self.operate(UNARY_OPERATIONS[sign], node, [operand], frame)
-        if operand is UNKNOWN or isinstance(operand, str | Repeated):
+        if not isinstance(operand, int | float | Poly):
             return UNKNOWN
         return (not operand) if sign == "!" else -operand if sign == "-" else operand
 
@@ -176,15 +176,17 @@ class ExpressionEvaluator(ABC):
         return left if left is deciding else right
 
     def _comprehension(self, node: tree.Comprehension, frame: Frame) -> Value:
-        sources = [self.evaluate(source, frame) for _, source in node.iterators]
-        if not all(isinstance(source, tuple) for source in sources):
+        iterated = [self.evaluate(source, frame) for _, source in node.iterators]
+        sources = [source for source in iterated if isinstance(source, tuple)]
+        if len(sources) < len(iterated):
             return UNKNOWN
         if len(lengths := dict.fromkeys(map(len, sources))) > 1:
             raise Invalid(f"iterated arrays need one length, but these have {' and '.join(map(str, lengths))} items")
         targets = [target for target, _ in node.iterators]
         names = [frame.statement.slots[name.slot] for name in iterator_names(node)]
-        outer, bound, items = frame.names, dict.fromkeys(names), []
-        frame.names = ChainMap(bound, outer)  # type: ignore[arg-type]
+        bound: dict[str, Value] = {}
+        outer, items = frame.names, []
+        frame.names = ChainMap(bound, outer)
         try:
             for row in zip(*sources, strict=True):
                 self.spend(3 + (node.last - node.first) // 8)
@@ -260,7 +262,7 @@ class ExpressionEvaluator(ABC):
             frame.findings.append(Finding(INVALID_ASSIGNMENT, message, target))
             value = UNKNOWN
         for index, item in enumerate(target.items):
-            self._unpack(item, UNKNOWN if value is UNKNOWN else value[index], values, frame)
+            self._unpack(item, value[index] if isinstance(value, tuple) else UNKNOWN, values, frame)
 
 
 def _known(value: Value) -> Value:

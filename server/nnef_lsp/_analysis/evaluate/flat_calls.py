@@ -33,17 +33,17 @@ class FlatCall:
         self.literals = [(at, node.slot) for at, node in enumerate(given) if isinstance(node, Literal)]
         self.need = lru_cache(maxsize=256)(CallSite(call, operation.signature, given).need)
         self.label = Spot(given[1]) if operation.name == "variable" and given[1] else None
-        self.constants = [
+        self.constants: list[Value | None] = [
             () if node else each.default for each, node in zip(operation.signature.parameters, given, strict=True)
         ]
         self.coercers = []
         for at, coerce in coercers(operation, dialect):
             if isinstance(given[at], Name | Literal):
                 self.coercers.append((at, coerce))
-            elif self.constants[at] is not None:
-                self.constants[at] = coerce(self.constants[at])
+            elif (constant := self.constants[at]) is not None:
+                self.constants[at] = coerce(constant)
 
-    def outcome(self, slots: tuple[str, ...], values: Sequence[Value], evaluator: Evaluator) -> Outcome | None:
+    def outcome(self, slots: tuple[str, ...], values: Sequence[Value | None], evaluator: Evaluator) -> Outcome | None:
         """None if there is anything to report, which takes the evaluator."""
         arguments = self.constants.copy()
         for position, read in self.names:
@@ -52,7 +52,8 @@ class FlatCall:
             arguments[position] = literal_value(slots[slot])
         try:
             for position, coerce in self.coercers:
-                arguments[position] = coerce(arguments[position])
+                if (value := arguments[position]) is not None:
+                    arguments[position] = coerce(value)
         except Invalid:
             return None
         effect = apply(self.operation, tuple(arguments), self.generic, evaluator)

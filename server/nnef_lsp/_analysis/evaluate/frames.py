@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import MutableMapping, Sequence
 from typing import NamedTuple, Protocol
 
 from nnef_lsp._analysis.diagnostics import Extent, Finding, Need, Spot
@@ -10,7 +10,7 @@ from nnef_lsp._analysis.outcomes import Variable
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts
 from nnef_lsp._ops.effect import Demand, Fault, Place
 from nnef_lsp._ops.signature import Signature
-from nnef_lsp._ops.values import Value
+from nnef_lsp._ops.values import Shape, Value
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Array, Binary, Call, Expression, Literal, Parentheses, Tuple, Unary
 
@@ -18,7 +18,7 @@ from nnef_lsp._syntax.tree import Array, Binary, Call, Expression, Literal, Pare
 class Frame:
     __slots__ = ("findings", "generic", "macs", "names", "needs", "shape", "statement", "variables")
 
-    def __init__(self, statement: Statement, names: Mapping[str, Value], generic: str | None = None) -> None:
+    def __init__(self, statement: Statement, names: MutableMapping[str, Value], generic: str | None = None) -> None:
         self.statement = statement
         self.names = names
         self.generic = generic
@@ -46,7 +46,7 @@ class DeclaredShape(Protocol):
 
     call: Expression
 
-    def replace(self, written: Value, site: CallSite, frame: Frame) -> Value: ...
+    def replace(self, written: Shape, site: CallSite, frame: Frame) -> Value: ...
 
 
 class CallSite(NamedTuple):

@@ -6,7 +6,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from nnef_lsp._analysis.definitions.comment_values import COMPARISONS, MOST_BITS
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, Poly, all_of, any_of, at_least, equal, negate
@@ -14,7 +14,9 @@ from nnef_lsp._ops.values import Tensor, Value
 
 LONGEST_ARRAY = 10_000_000
 
-_PLAIN: dict[str, Callable[[Any, Any], Any]] = {
+_SomeValue = TypeVar("_SomeValue", bound=Value)
+
+_PLAIN: dict[str, Callable[[Any, Any], Value]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -46,16 +48,16 @@ def binary(sign: str, left: Value, right: Value, facts: Facts, floors: bool) -> 
         return _decided(same if sign == "==" else negate(same), facts)
     if isinstance(left, tuple | str) or isinstance(right, tuple | str):
         return _on_sequences(sign, left, right)
-    if isinstance(left, Poly) or isinstance(right, Poly):
-        if isinstance(left, float) or isinstance(right, float):
-            return UNKNOWN
+    if isinstance(left, int | float) and isinstance(right, int | float):
+        if sign == "/":
+            return _divide(left, right)
+        return _bounded(_power(left, right) if sign == "^" else _PLAIN[sign](left, right))
+    if isinstance(left, int | Poly) and isinstance(right, int | Poly):
         return _on_symbols(sign, left, right, facts, floors)
-    if sign == "/":
-        return _divide(left, right)
-    return _bounded(_power(left, right) if sign == "^" else _PLAIN[sign](left, right))
+    return UNKNOWN
 
 
-def _bounded(value: Value) -> Value:
+def _bounded(value: _SomeValue) -> _SomeValue:
     if isinstance(value, int) and value.bit_length() > MOST_BITS:
         raise LimitExceeded(f"this integer has more than {MOST_BITS} bits")
     return value
@@ -75,13 +77,14 @@ def _equal(left: Value, right: Value) -> Condition:
 
 
 def _on_sequences(sign: str, left: Value, right: Value) -> Value:
-    if sign == "+" and type(left) is type(right):
-        length = len(left) + len(right)
-    elif sign == "*" and int in (type(left), type(right)):
-        sequence, times = (right, left) if type(left) is int else (left, right)
-        if times < 0:
-            raise Invalid(f"nothing can be repeated {times} times")
-        length = max(len(sequence), 1) * times
+    sequence, other = (left, right) if isinstance(left, tuple | str) else (right, left)
+    assert isinstance(sequence, tuple | str)
+    if sign == "+" and isinstance(other, tuple | str) and type(other) is type(sequence):
+        length = len(sequence) + len(other)
+    elif sign == "*" and type(other) is int:
+        if other < 0:
+            raise Invalid(f"nothing can be repeated {other} times")
+        length = max(len(sequence), 1) * other
     else:
         return UNKNOWN
     if length > LONGEST_ARRAY:

@@ -19,7 +19,6 @@ def resource_value(data: object, key: str) -> Value:
             data = data[name]
         else:
             return UNKNOWN
-    items = data if isinstance(data, list) else [data]
-    if not all(isinstance(item, int | float | str) for item in items):
-        return UNKNOWN
-    return tuple(data) if isinstance(data, list) else data
+    if isinstance(data, list) and all(isinstance(item, int | float | str) for item in data):
+        return tuple(data)
+    return data if isinstance(data, int | float | str) else UNKNOWN

@@ -58,7 +58,7 @@ class StatementEvaluator:
     def is_input(self, statement: Statement) -> bool:
         return summary_of(statement.form).operation in self._inputs
 
-    def outcome(self, statement: Statement, values: Sequence[Value], is_resolved: bool) -> Outcome:
+    def outcome(self, statement: Statement, values: Sequence[Value | None], is_resolved: bool) -> Outcome:
         """`values` are those of `form.reads`: None for a name that is not defined, and then `is_resolved` is false.
 
         tract may take such a name for a symbol, so there the outcome depends on the name, and is not shared.
@@ -84,7 +84,7 @@ class StatementEvaluator:
             return self._with_files(statement, shared)
         return shared
 
-    def check(self, statement: Statement, summary: FormSummary, values: Sequence[Value]) -> Checked:
+    def check(self, statement: Statement, summary: FormSummary, values: Sequence[Value | None]) -> Checked:
         form, slots, has_types = statement.form, statement.slots, self.definitions.dialect.checks_statically
         types = [None if value is None else type_of(value) if has_types else ANY for value in values]
         literals = map(literal_type, map(slots.__getitem__, form.literals)) if has_types else ()
@@ -115,10 +115,10 @@ class StatementEvaluator:
             names = [statement.slots[slot] for slot in statement.form.targets]
             named = list(zip(names, values, strict=True))
             failed = assert_shapes(frame, dict(named), self._matcher(frame))
-            values = tuple(Tensor(value.type, None) if name in failed else value for name, value in named)
+            values = tuple(without_shape(value) if name in failed else value for name, value in named)
         return values, None
 
-    def _shared_outcome(self, statement: Statement, summary: FormSummary, values: Sequence[Value]) -> Outcome:
+    def _shared_outcome(self, statement: Statement, summary: FormSummary, values: Sequence[Value | None]) -> Outcome:
         form, checked = statement.form, self.check(statement, summary, values)
         if checked.is_sound and not checked.findings:
             if form not in self._flat_calls:
@@ -134,12 +134,13 @@ class StatementEvaluator:
             return outcome
         return outcome._replace(variables=tuple(each._replace(label=None) for each in outcome.variables))
 
-    def _evaluate(self, statement: Statement, summary: FormSummary, values: Sequence[Value]) -> Outcome:
+    def _evaluate(self, statement: Statement, summary: FormSummary, values: Sequence[Value | None]) -> Outcome:
         form, slots = statement.form, statement.slots
         checked = self.check(statement, summary, values)
         if not checked.is_sound:
             return Outcome((UNKNOWN,) * len(form.targets), checked.findings, macs=UNKNOWN)
-        frame = Frame(statement, {slots[slot]: value for slot, value in zip(form.reads, values, strict=True)})
+        read = zip(form.reads, values, strict=True)
+        frame = Frame(statement, {slots[slot]: value for slot, value in read if value is not None})
         results, declaration = self.run(statement, summary, frame)
         findings = (*checked.findings, *frame.findings)
         outcome = Outcome(results, findings, tuple(frame.needs), frame.macs, tuple(frame.variables))
@@ -188,6 +189,11 @@ class StatementEvaluator:
         if is_quantised or header.quantised:
             return outcome._replace(values=(Tensor(tensor.type, tensor.shape),))
         return outcome._replace(values=(Tensor(header.type, tensor.shape, ELEMENT_TYPES.get(header.dtype), items),))
+
+
+def without_shape(value: Value) -> Value:
+    """What is still known of a result once its shape has turned out to be wrong."""
+    return Tensor(value.type, None) if isinstance(value, Tensor) else UNKNOWN
 
 
 def label_of(statement: Statement, variable: Variable) -> str:

@@ -11,12 +11,12 @@ from heapq import heappop, heappush
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.definitions.form_summary import summary_of
 from nnef_lsp._analysis.diagnostics import Finding
-from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator, label_of
+from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator, label_of, without_shape
 from nnef_lsp._analysis.outcomes import Assignments, GraphState, Judgement, Order, Outcome, visible
 from nnef_lsp._analysis.sizes.samples import bind_samples, failing_sizes
 from nnef_lsp._analysis.sizes.verdicts import Judge
-from nnef_lsp._dims import UNKNOWN, Condition
-from nnef_lsp._ops.values import Tensor
+from nnef_lsp._dims import Condition
+from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.statement import Statement
 
 _SMALLEST_GAP = 2.0**-28
@@ -153,7 +153,8 @@ class IncrementalGraph:
         return self.readers[name]
 
     def _evaluate(self, order: Order, statement: Statement) -> Outcome:
-        slots, values, is_resolved = statement.slots, [], True
+        values: list[Value | None] = []
+        slots, is_resolved = statement.slots, True
         for slot in statement.form.reads:
             found = self.assigned.get(slots[slot])
             if found and found[0][0] < order:
@@ -256,8 +257,7 @@ class IncrementalGraph:
 
     def _make_unknown(self, order: Order) -> None:
         outcome = self.outcomes[order]
-        values = tuple(Tensor(value.type, None) if isinstance(value, Tensor) else UNKNOWN for value in outcome.values)
-        self.outcomes[order] = outcome._replace(values=values)
+        self.outcomes[order] = outcome._replace(values=tuple(map(without_shape, outcome.values)))
         self._impossible.add(order)
         self._propagate(self._readers_after(order, self.statement(order)))
 

@@ -42,7 +42,7 @@ class _EntryChecker(TypeChecker):
         super().check_argument(argument, actual, parameter, generic, signature)
 
 
-def check_entry(evaluator: Evaluator, statement: Statement, value: Value, is_label: bool) -> tuple[Finding, ...]:
+def check_entry(evaluator: Evaluator, statement: Statement, value: Value | None, is_label: bool) -> tuple[Finding, ...]:
     """`value` is that of the tensor that it names: None if the graph has none, and then it may be a label."""
     entry, definitions = statement.form.tree, evaluator.definitions
     assert isinstance(entry, QuantEntry)
@@ -86,7 +86,7 @@ def _apply(evaluator: Evaluator, entry: QuantEntry, tensor: Tensor, frame: Frame
         raise Invalid(f"`{callee.name}` does not take a tensor first, so it cannot quantize one")
     evaluator.work_left = MOST_WORK // 100
     nodes = bind(entry.call, callee, evaluator.definitions.dialect, 1).values
-    arguments: list[Value] = [tensor]
+    arguments: list[Value | None] = [tensor]
     for parameter, node in zip(signature.parameters[1:], nodes[1:], strict=True):
         value = parameter.default if node is None else evaluator.evaluate(node, frame)
         if node and parameter.type.kind == "tensor" and isinstance(value, tuple):
