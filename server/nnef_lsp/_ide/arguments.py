@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis import Analysis, Spot, bind
+from nnef_lsp._analysis import Analysis, CallInfo, Spot, bind
+from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.tree import Array, Assignment, Call, Expression, Literal, Node, unwrapped
@@ -32,8 +33,13 @@ def item_span(document: Document, index: int, array: Literal | Array, position: 
     return document.start(index) + start, document.start(index) + end
 
 
-def plain_value(value: Value) -> Value:
-    """In tract's dialect a number or an array may have become a tensor whose items are known."""
+def plain_argument(info: CallInfo, parameter: str) -> Value:
+    """An argument as numbers and arrays. In tract's dialect these may have become a tensor whose items are known."""
+    value = info.arguments.get(parameter)
+    return UNKNOWN if value is None else _plain(value)
+
+
+def _plain(value: Value) -> Value:
     if isinstance(value, Tensor) and value.items is not None:
         return value.items[0] if value.shape == () else value.items
-    return tuple(map(plain_value, value)) if type(value) is tuple else value
+    return tuple(map(_plain, value)) if type(value) is tuple else value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nnef_lsp._analysis import Analysis, CallInfo, Fragment, calls_in, scopes_of
+from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import Cursor, nodes_at
 from nnef_lsp._ide.fragments import fragment_around
@@ -106,7 +107,7 @@ def _argument_here(analysis: Analysis, offset: int, parameter: Parameter) -> str
     info = _info(analysis, index, argument and nodes[nodes.index(argument) - 1])
     if argument is None or info is None:
         return None
-    value = None if isinstance(argument.value, Literal) else local_text(info.arguments.get(parameter.name))
+    value = None if isinstance(argument.value, Literal) else local_text(info.arguments.get(parameter.name, UNKNOWN))
     start, end = analysis.document.statements[index].span(argument.value)
     is_news = value and value.replace(" ", "") != analysis.document.statements[index].text[start:end].replace(" ", "")
     notes = [note for spot, note in info.notes if spot is None or argument.first <= spot.node.first <= argument.last]

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis, Section, scopes_of
-from nnef_lsp._dims import show
+from nnef_lsp._dims import UNKNOWN, show
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ops.values import Shape, shape_of
 from nnef_lsp._syntax.comments import ShapeComment, directives
@@ -53,7 +53,7 @@ def _in_fragment(analysis: Analysis, block: Section, asked: range) -> Iterator[H
     for index in indices:
         statement = document.statements[index]
         for name, offset in _targets(statement):
-            found = dict.fromkeys(shape_of(scope.get(name)) for scope in scopes)
+            found = dict.fromkeys(shape_of(scope.get(name, UNKNOWN)) for scope in scopes)
             shapes = tuple(shape for shape in found if shape is not None)
             if len(shapes) == len(found) and last[name] == index and not _is_given(statement, name):
                 yield Hint(document.start(index) + offset, *_label(shapes))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis, CallInfo, Diagnostic, calls_in
 from nnef_lsp._dims import Dim, Poly
-from nnef_lsp._ide.arguments import item_span, plain_value, written_arguments
+from nnef_lsp._ide.arguments import item_span, plain_argument, written_arguments
 from nnef_lsp._ide.edits import Edit
 from nnef_lsp._ide.fixes.alignment import Sizes, value_at
 from nnef_lsp._ide.fixes.proposal import Proposal
@@ -31,7 +31,7 @@ def _bounds(analysis: Analysis, index: int, info: CallInfo, name: str) -> Iterat
     if not isinstance(info.callee, Operation) or info.callee.name != "slice":
         return
     tensor, node = info.arguments.get("input"), written_arguments(analysis, info.node).get(name)
-    axes, items = plain_value(info.arguments.get("axes")), plain_value(info.arguments.get(name))
+    axes, items = plain_argument(info, "axes"), plain_argument(info, name)
     if not (isinstance(tensor, Tensor) and tensor.shape and isinstance(node, Literal | Array)):
         return
     if (

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis, CallInfo, Diagnostic, Fragment, Spot, calls_in
 from nnef_lsp._dims import Dim, Poly, exact_quotient, product, symbol
-from nnef_lsp._ide.arguments import item_span, plain_value, written_arguments
+from nnef_lsp._ide.arguments import item_span, plain_argument, written_arguments
 from nnef_lsp._ide.edits import Edit, difference
 from nnef_lsp._ide.fixes.alignment import Sizes, align, value_at
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.fixes.slices import traced_ends
 from nnef_lsp._ide.trials import Draft, EditTrial
 from nnef_lsp._ide.writing import as_code
-from nnef_lsp._ops.values import Shape, Tensor
+from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Array, Call, Literal, Name, walk
 
 CODES = ("conditional-shape", "reshape-count", "reshape-remainder", "shape-mismatch", "traced-size")
@@ -130,12 +130,13 @@ def _of_reshape(analysis: Analysis, index: int, info: CallInfo, sizes: Sizes) ->
     if isinstance(info.callee, Fragment) or info.callee.name != "reshape":
         return
     tensor, node = info.arguments.get("input"), written_arguments(analysis, info.node).get("shape")
-    written, start, count = (plain_value(info.arguments.get(name)) for name in ("shape", "axis_start", "axis_count"))
+    items, start, count = (plain_argument(info, name) for name in ("shape", "axis_start", "axis_count"))
     if not (isinstance(tensor, Tensor) and tensor.shape and isinstance(node, Literal | Array)):
         return
-    if not (type(written) is tuple and all(isinstance(each, int | Poly) for each in written)):
+    if not (type(items) is tuple and type(start) is int and type(count) is int):
         return
-    if not (type(start) is type(count) is int and (isinstance(node, Literal) or len(node.items) == len(written))):
+    written = [each for each in items if isinstance(each, int | Poly)]
+    if len(written) < len(items) or (isinstance(node, Array) and len(node.items) != len(items)):
         return
     source = tensor.shape[start:] if count == -1 else tensor.shape[start : start + count]
     target = tuple(source[axis] if each == 0 and axis < len(source) else each for axis, each in enumerate(written))
@@ -168,19 +169,27 @@ def _of_arguments(analysis: Analysis, index: int, info: CallInfo, sizes: Sizes, 
     shapes = [each.shape or () for each in info.arguments.values() if isinstance(each, Tensor)]
     extents = dict.fromkeys(pair for shape in shapes for pair in enumerate(shape) if isinstance(pair[1], Poly))
     for name, node in written_arguments(analysis, info.node).items():
-        value = plain_value(info.arguments.get(name))
+        value = plain_argument(info, name)
         if not isinstance(node, Literal):
             continue
-        for path, number in [((at,), each) for at, each in enumerate(value)] if type(value) is tuple else [((), value)]:
+        for path, number in _positive_integers(value):
             start, end = Spot(node, path).span(statement)
-            for axis, extent in extents if type(number) is int and number > 0 else ():
+            for axis, extent in extents:
                 traced = value_at(extent, sizes)
                 if traced != number and (traced is not None or not is_faulty):
                     continue
-                formula = as_code(analysis, extent, index)
-                for text in [formula] if formula else ["0", "-1"] if _only_shapes(info.callee, name) else []:
+                texts = list(filter(None, [as_code(analysis, extent, index)]))
+                if not texts and _only_shapes(info.callee, name):
+                    texts = ["0", "-1"]
+                for text in texts:
                     edit = Edit(base + start, base + end, text)
                     yield _Rewrite(index, [edit], {extent: number, **sizes} if traced else sizes, (axis, extent))
+
+
+def _positive_integers(value: Value) -> list[tuple[tuple[int, ...], int]]:
+    """The value itself or the items of an array, where they are positive integers, each with its path."""
+    items = [((at,), each) for at, each in enumerate(value)] if type(value) is tuple else [((), value)]
+    return [(path, item) for path, item in items if type(item) is int and item > 0]
 
 
 def _only_shapes(fragment: Fragment, parameter: str) -> bool:

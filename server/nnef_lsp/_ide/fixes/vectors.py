@@ -14,7 +14,7 @@ from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.navigation import occurrences
 from nnef_lsp._ide.trials import Draft
 from nnef_lsp._ide.writing import fresh_name
-from nnef_lsp._ops.values import Shape, Tensor
+from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Literal
 
 _MOST_TRIED = 4
@@ -49,7 +49,7 @@ def _realignments(draft: Draft, diagnostic: Diagnostic, shapes: dict[Cursor, Sha
 
 
 def _shape_of(analysis: Analysis, cursor: Cursor) -> Shape | None:
-    value = None
+    value: Value | None = None
     if cursor.kind == "tensor":
         value = analysis.tensor(cursor.name, cursor.statement)
     elif cursor.kind in ("local", "parameter", "result") and cursor.owner:

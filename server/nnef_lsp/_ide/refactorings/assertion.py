@@ -33,7 +33,7 @@ def assert_shape(analysis: Analysis, index: int, chosen: str | None) -> Iterator
             yield f"Assert that `{name}` is `{shape}`", [trailing_comment(analysis.document, index, comment)]
 
 
-def _value(analysis: Analysis, index: int, name: str) -> Value:
+def _value(analysis: Analysis, index: int, name: str) -> Value | None:
     if index in analysis.body:
         return analysis.assigned(index)[name]
     fragment = fragment_around(analysis, index)
@@ -45,7 +45,7 @@ def _value(analysis: Analysis, index: int, name: str) -> Value:
     return next((scope.get(name) for scope in scopes_of(analysis, fragment.name)), None)
 
 
-def _shape_text(value: Value) -> str | None:
+def _shape_text(value: Value | None) -> str | None:
     if not isinstance(value, Tensor) or value.shape is None:
         return None
     is_spelled = [each is not UNKNOWN and all(map(str.isidentifier, symbols_of(each))) for each in value.shape]
