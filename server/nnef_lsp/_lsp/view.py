@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 from lsprotocol import types
 
 from nnef_lsp._analysis import Analysis, Outcome
+from nnef_lsp._analysis.report.rendering import Gathered
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import refusal
@@ -50,16 +52,32 @@ class View(NamedTuple):
             raise outdated()
 
     def until_outdated(self) -> View:
-        """For a background thread, which cannot be stopped from outside and would slow the next key."""
+        """A view whose long walks raise `outdated` after an edit. A thread cannot be stopped from outside."""
         return self._replace(analysis=_Interruptible(self.analysis, self.check_is_newest))
 
 
 class _Interruptible(Analysis):
-    """Any long walk over a graph asks for the outcome of each statement, so that is where it can be ended."""
+    """The same analysis, but `check` runs before each `outcome`, and may raise to end a walk over the graph."""
 
     def __init__(self, analysis: Analysis, check: Callable[[], None]) -> None:
-        vars(self).update(vars(analysis))
+        super().__init__(
+            analysis.document,
+            analysis.quant,
+            analysis.outline,
+            analysis.definitions,
+            analysis.checks,
+            analysis.graph,
+            analysis.findings,
+            analysis.quant_findings,
+        )
+        self.scopes = analysis.scopes
+        self.target_check = analysis.target_check
+        self._original = analysis
         self._check = check
+
+    @cached_property
+    def gathered(self) -> Gathered:
+        return self._original.gathered
 
     def outcome(self, index: int) -> Outcome:
         self._check()
