@@ -26,11 +26,7 @@ def run(name, *positional, generic=None, explain=False, assume=(), **named):
     parameters = operation.signature.parameters
     given = dict(zip((parameter.name for parameter in parameters), positional, strict=False)) | named
     assert set(given) <= {parameter.name for parameter in parameters}
-    arguments = []
-    for parameter in parameters:
-        value = given[parameter.name] if parameter.required else given.get(parameter.name, parameter.default)
-        is_number = parameter.type.kind == "tensor" and isinstance(value, float)
-        arguments.append(Tensor("scalar", (), None, (value,)) if is_number else value)
+    arguments = with_defaults(operation, given).values()
     facts = Facts()
     for condition in assume:
         facts = facts.assume(condition)
@@ -48,3 +44,13 @@ def shapes(effect):
 def shown(effect):
     assert not errors(effect)
     return f"[{', '.join(map(show, effect.result.shape))}]"
+
+
+def with_defaults(operation, arguments):
+    """An argument for each parameter, with a number that stands for a tensor made into one."""
+    found = {}
+    for parameter in operation.signature.parameters:
+        value = arguments[parameter.name] if parameter.required else arguments.get(parameter.name, parameter.default)
+        is_number = parameter.type.kind == "tensor" and isinstance(value, float)
+        found[parameter.name] = Tensor("scalar", (), None, (value,)) if is_number else value
+    return found

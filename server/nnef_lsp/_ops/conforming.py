@@ -21,8 +21,8 @@ MOST_TENSORS = 65536
 """The most tensors that an array of results lists, and so the longest array with an item for each of them."""
 
 
-def conformer(parameter: Parameter) -> Conformer:
-    if parameter.name == "ratios":
+def conformer(parameter: Parameter, has_item_per_result: bool) -> Conformer:
+    if has_item_per_result:
         return lambda value: _integers(value, MOST_TENSORS)
     conform = _for_type(parameter.type)
     if parameter.required or parameter.default is not None:

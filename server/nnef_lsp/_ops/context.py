@@ -15,6 +15,8 @@ An optional parameter that was left out is None; `RuleCall.given` tells that fro
 
 It returns a shape, None for an unknown one, or a `Tensor` that is taken as it is, type and all. An array of tensors
 is a `list` of those, and several results are a `Group`. After an error the shapes that it returns are dropped.
+
+Its decorator declares the `Traits` of its operations.
 """
 
 from __future__ import annotations
@@ -44,7 +46,7 @@ class Registration(NamedTuple):
     """What a rule's decorator says of one operation."""
 
     rule: Rule
-    traits: Traits
+    traits: Traits | Literal["as-standard"]
     positional: bool
     """Whether the names of its arguments are ignored."""
 
@@ -55,7 +57,9 @@ class Rules:
     def __init__(self) -> None:
         self.by_name: dict[str, Registration] = {}
 
-    def __call__(self, *names: str, traits: Traits, positional: bool = False) -> Callable[[Function], Function]:
+    def __call__(
+        self, *names: str, traits: Traits | Literal["as-standard"], positional: bool = False
+    ) -> Callable[[Function], Function]:
         def register(function: Function) -> Function:
             self.by_name.update(dict.fromkeys(names, Registration(function, traits, positional)))
             return function
@@ -65,6 +69,8 @@ class Rules:
 
 rule = Rules()
 tract_rule = Rules()
+RULES = {"standard": rule, "tract": tract_rule}
+"""By the folder that holds them."""
 
 
 class RuleCall:
@@ -80,10 +86,19 @@ class RuleCall:
         "macs",
         "notes",
         "repeated",
+        "settled",
+        "settling",
         "signature",
     )
 
-    def __init__(self, signature: Signature, arguments: tuple[Conformed, ...], generic: str | None, host: Host) -> None:
+    def __init__(
+        self,
+        signature: Signature,
+        arguments: tuple[Conformed, ...],
+        generic: str | None,
+        host: Host,
+        settling: bool = False,
+    ) -> None:
         self.signature = signature
         self.arguments = arguments
         """As the analysis gave them, before they were made to fit their types."""
@@ -97,6 +112,9 @@ class RuleCall:
         """Whether one of the faults is an error."""
         self.repeated: tuple[Shape | None, Dim] | None = None
         """The shape and the count of an array's tensors, where they cannot be listed."""
+        self.settling = settling
+        """Whether the caller wants to know what the dialect's conventions come to."""
+        self.settled: tuple[dict[str, Conformed], ...] = ()
 
     @property
     def proof(self) -> Kind:
@@ -116,6 +134,14 @@ class RuleCall:
     def note(self, parameter: str | None, markdown: str) -> None:
         """Ask `host.explain` first, so that no text is built for nothing."""
         self.notes += ((Place(parameter) if parameter else None, markdown),)
+
+    def settle(self, **arguments: Conformed) -> None:
+        """Records values that can together replace these arguments. Ask `settling` first, to spare the arithmetic.
+
+        A rule that serves several operations may name a parameter that some of them lack.
+        """
+        declared = {parameter.name for parameter in self.signature.parameters}
+        self.settled += ({name: value for name, value in arguments.items() if name in declared},)
 
     def decide(self, condition: Condition) -> bool | None:
         """Whether a condition obviously holds or fails. None if that is open, or if it is about unknown values."""

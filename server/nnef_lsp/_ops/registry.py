@@ -16,14 +16,16 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from functools import cache, cached_property
 from importlib import import_module
 from operator import call as invoke
 
 from nnef_lsp._dims import UNKNOWN, TooComplex
 from nnef_lsp._ops.conforming import Conformer, conformer
-from nnef_lsp._ops.context import Registration, Rule, RuleCall, rule, tract_rule
+from nnef_lsp._ops.context import RULES, Registration, Rule, RuleCall
 from nnef_lsp._ops.declarations import shipped_signature
+from nnef_lsp._ops.dialect import DIALECTS_BY_NAME, Dialect
 from nnef_lsp._ops.effect import Effect, Host
 from nnef_lsp._ops.results import Result
 from nnef_lsp._ops.signature import Signature
@@ -40,7 +42,7 @@ _DEPRECATION = re.compile(r"^Deprecated: (.*?)\.?$", re.MULTILINE)
 class Operation:
     """A shipped operation in one dialect. Its declaration is parsed, and its rule loaded, on first use."""
 
-    def __init__(self, name: str, dialect: str, source: tuple[str, int], registry: str | None) -> None:
+    def __init__(self, name: str, dialect: Dialect, source: tuple[str, int], registry: str | None) -> None:
         self.name = name
         self.dialect = dialect
         self.source = source
@@ -49,7 +51,7 @@ class Operation:
         """The registry that tract needs for it."""
 
     def __repr__(self) -> str:
-        return f"Operation({self.name!r}, {self.dialect!r})"
+        return f"Operation({self.name!r}, {self.dialect.name!r})"
 
     @cached_property
     def signature(self) -> Signature:
@@ -70,8 +72,8 @@ class Operation:
 
     @cached_property
     def positional(self) -> bool:
-        """Whether tract ignores the names of its arguments."""
-        return self.dialect == "tract" and self.name in _tract_rules() and self._registration.positional
+        """Whether the names of its arguments are ignored."""
+        return self._registration.positional
 
     @cached_property
     def rule(self) -> Rule:
@@ -79,19 +81,18 @@ class Operation:
 
     @cached_property
     def traits(self) -> Traits:
-        return self._registration.traits
+        """Asking for them loads the module of its rule, as applying it does."""
+        registrations = _registrations(self.name, self.dialect)
+        return next(each.traits for each in registrations if isinstance(each.traits, Traits))
 
     @cached_property
     def _registration(self) -> Registration:
-        if self.dialect == "tract" and self.name in _tract_rules():
-            return tract_rule.by_name[self.name]
-        family = os.path.basename(_operations("khronos")[self.name].source[0]).removesuffix(".nnef")
-        import_module(f"nnef_lsp._ops.standard.{family}")
-        return rule.by_name[self.name]
+        return next(_registrations(self.name, self.dialect))
 
     @cached_property
     def conformers(self) -> list[Conformer]:
-        return [conformer(parameter) for parameter in self.signature.parameters]
+        longest = self.traits.item_per_result
+        return [conformer(parameter, parameter.name == longest) for parameter in self.signature.parameters]
 
     @cached_property
     def results(self) -> list[Result]:
@@ -128,29 +129,51 @@ def apply(operation: Operation, arguments: tuple[Conformed, ...], generic: str |
 
 
 @cache
-def _operations(dialect: str) -> dict[str, Operation]:
-    found = {}
-    for package in ("standard", "tract") if dialect == "tract" else ("standard",):
-        for file in _files(package, ".nnef"):
-            path, registry = os.path.join(_FOLDER, package, file), None
-            for entry in _ENTRY.finditer(_read(path)):
-                if entry[1]:
-                    found[entry[1]] = Operation(entry[1], dialect, (path, entry.start(1)), registry)
-                else:
-                    registry = None if entry[2] == "tract_nnef" else entry[2]
-    return found
+def _operations(dialect_name: str) -> dict[str, Operation]:
+    dialect = DIALECTS_BY_NAME[dialect_name]
+    return {
+        name: Operation(name, dialect, source, registry)
+        for folder in dialect.operation_folders
+        for name, (source, registry) in _declarations(folder).items()
+    }
 
 
 @cache
-def _tract_rules() -> dict[str, Registration]:
-    for file in _files("tract", ".py"):
+def _declarations(folder: str) -> dict[str, tuple[tuple[str, int], str | None]]:
+    """The source and the registry of each operation that a folder declares."""
+    found: dict[str, tuple[tuple[str, int], str | None]] = {}
+    for file in _files(folder, ".nnef"):
+        path, registry = os.path.join(_FOLDER, folder, file), None
+        for entry in _ENTRY.finditer(_read(path)):
+            if entry[1]:
+                found[entry[1]] = (path, entry.start(1)), registry
+            else:
+                registry = None if entry[2] == "tract_nnef" else entry[2]
+    return found
+
+
+def _registrations(name: str, dialect: Dialect) -> Iterator[Registration]:
+    """What each of the dialect's folders registers for an operation, the last folder first."""
+    base, *extensions = dialect.operation_folders
+    for folder in reversed(extensions):
+        # Any of its modules may replace a rule of the base, so all of them are loaded.
+        _load_rules(folder)
+        if name in RULES[folder].by_name:
+            yield RULES[folder].by_name[name]
+    (path, _), _ = _declarations(base)[name]
+    import_module(f"nnef_lsp._ops.{base}.{os.path.basename(path).removesuffix('.nnef')}")
+    yield RULES[base].by_name[name]
+
+
+@cache
+def _load_rules(folder: str) -> None:
+    for file in _files(folder, ".py"):
         if file != "__init__.py":
-            import_module(f"nnef_lsp._ops.tract.{file.removesuffix('.py')}")
-    return tract_rule.by_name
+            import_module(f"nnef_lsp._ops.{folder}.{file.removesuffix('.py')}")
 
 
-def _files(package: str, suffix: str) -> list[str]:
-    return sorted(file for file in os.listdir(os.path.join(_FOLDER, package)) if file.endswith(suffix))
+def _files(folder: str, suffix: str) -> list[str]:
+    return sorted(file for file in os.listdir(os.path.join(_FOLDER, folder)) if file.endswith(suffix))
 
 
 @cache

@@ -2,21 +2,93 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Final, Literal, NamedTuple, TypeAlias
+
+from nnef_lsp._ops.axes.call import AxisMapper
+from nnef_lsp._ops.axes.common import itemwise
+from nnef_lsp._ops.operand_roles import Roles
+
+Family: TypeAlias = Literal[
+    "source",  # Makes a tensor from no operand's items.
+    "elementwise",
+    "layout",  # Moves, cuts, joins or repeats items, by its attributes alone.
+    "indexing",  # Picks or places items by the values of an operand.
+    "reduction",  # Reduces `axes`, or divides by the norm over them.
+    "normalization",
+    "local-normalization",
+    "pool",
+    "resampling",
+    "region",
+    "convolution",
+    "product",
+    "attention",
+    "recurrence",
+    "signal",
+    "state",  # Keeps something from one run for the next.
+    "model",  # Is a model of its own.
+]
+
+AS_STANDARD: Final = "as-standard"
+"""Declares that a dialect's own rule for a standard operation leaves the operation's traits as they are."""
 
 
 class Traits(NamedTuple):
-    """The nature of one operation in one dialect."""
+    """The nature of one operation in one dialect.
 
+    `Traits()` is for what is no shipped operation. A test demands the `family` and the `axes` of all that are.
+    """
+
+    family: Family | None = None
+    axes: AxisMapper | None = None
+    """Makes the axis map of one result. `settling.axis_map` calls it."""
+
+    # Where its results come from.
     is_input: bool = False
     """Its result is an input of the graph."""
     is_variable: bool = False
     """Its result is read from a tensor file."""
+    updates_variable: bool = False
     reads_only_shape: bool = False
     """Its result depends on the shape of its operand, and on none of the items."""
     varies: bool = False
-    """Its results can differ between runs although its operands do not: it draws random numbers, or keeps a state."""
-    rearranges: bool = False
-    """Its result has the very items of its one operand, each of them once."""
+    """Its results can differ between runs although its operands do not: it draws random numbers, or keeps a state.
+    An operation that has a body leaves this to the operations of the body."""
+    has_body: bool = False
+    """It runs a fragment or a submodel."""
     counts: bool = False
     """An extent of its result comes from the values of its operands."""
+
+    # What it does with the items of its operands.
+    rearranges: bool = False
+    """Its result has the very items of its one operand, each of them once."""
+    copies_items: bool = False
+    """It picks, joins, repeats or casts the items of its first argument, and computes nothing from them."""
+    keeps_positive: bool = False
+    """Its results are positive if all its operands are."""
+    computes_indices: bool = False
+    """Exporters compute indices with it, and operands of 0 give the index 0."""
+    commutes: bool = False
+    """Its two operands can change places."""
+    takes_stored_integers: bool = False
+    """It works on the integers of quantised tensors, and not on the real numbers that they stand for."""
+
+    # Its parameters.
+    weights: tuple[str, ...] = ()
+    """The parameters that hold a layer's filters and bias, which decide the channels of the result."""
+    roles: Roles = MappingProxyType({})
+    """What its operands must be like if their data is made up."""
+    symbol_parameters: tuple[str, ...] = ()
+    """The parameters in which a name that is bound nowhere becomes a symbol."""
+    item_per_result: str | None = None
+    """The array parameter that has an item for each tensor of the result, and so may be longer than any rank."""
+
+    # What readers make of it.
+    hides_length: bool = False
+    """It is a primitive that returns an array, whose length the standard does not let a graph ask for."""
+    tract_lacks: bool = False
+    """It is a standard operation that tract does not have."""
+
+
+ELEMENTWISE = Traits("elementwise", itemwise)
+"""The traits of an operation on each item alone, of which there is no more to say."""

@@ -11,6 +11,7 @@ from nnef_lsp._ops.context import Dims, Pairs, RuleCall
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.results import simplified
 from nnef_lsp._ops.values import Shape
+from nnef_lsp._syntax.tree import Group
 
 INPUT = Place("input")
 
@@ -62,6 +63,8 @@ def scale_down(call: RuleCall, window: Window, extents: Shape, of: Place = INPUT
         result.append((padded - span) // step + 1)
     if call.host.explain and not call.failed:
         _explain(call, window, extents, tuple(result))
+    if call.settling:
+        settle_window(call, window, extents, tuple(result))
     return tuple(result)
 
 
@@ -100,6 +103,8 @@ def scale_up(call: RuleCall, window: Window, extents: Shape, wanted: Dims = ()) 
         result.append(grown)
     if call.host.explain and not call.failed:
         _explain(call, window, tuple(result), extents)
+    if call.settling:
+        settle_window(call, window, tuple(result), extents, fills_result=True)
     return tuple(result)
 
 
@@ -125,14 +130,44 @@ def _extents_that_fit(window: Window, index: int, extent: Dim) -> str:
     return f"the extents that fit are {text(least)} to {text(least + step - 1)}"
 
 
+def settle_window(call: RuleCall, window: Window, large: Shape, small: Shape, *, fills_result: bool = False) -> None:
+    """`large` and `small` are the extents on the two sides of the window.
+
+    With `fills_result`, the padding alone has to give a reverse operation its extents, so it is negative at the end
+    where the last window stops short.
+    """
+    ones = (1,) * len(large)
+    call.settle(size=window.size)
+    call.settle(stride=ones if window.stride == () else window.stride)
+    call.settle(dilation=ones if window.dilation == () else window.dilation)
+    if window.padding != ():
+        call.settle(padding=window.padding and tuple(map(Group, window.padding)))
+        return
+    pairs = []
+    for index, (extent, places) in enumerate(zip(large, small, strict=True)):
+        overhang = _overhang(call, window, index, extent, places)
+        before, after = _automatic_padding(call, overhang)
+        pairs.append(Group((before, simplified(call, overhang - before) if fills_result else after)))
+    call.settle(padding=tuple(pairs))
+
+
+def _overhang(call: RuleCall, window: Window, index: int, extent: Dim, places: Dim) -> Dim:
+    """By how many items the windows at so many places are longer than their axis. It can be negative."""
+    span, step, _ = window.along(index)
+    return simplified(call, (places - 1) * step + span - extent)
+
+
+def _automatic_padding(call: RuleCall, overhang: Dim) -> tuple[Dim, Dim]:
+    lacking = call.host.facts.maximum(overhang, 0)
+    return simplified(call, lacking // 2), simplified(call, (lacking + 1) // 2)
+
+
 def _explain(call: RuleCall, window: Window, large: Shape, small: Shape) -> None:
     if window.padding != () or not any(parameter.name == "padding" for parameter in call.signature.parameters):
         return
     pairs = []
     for index, (extent, places) in enumerate(zip(large, small, strict=True)):
-        span, step, _ = window.along(index)
-        lacking = call.host.facts.maximum(simplified(call, (places - 1) * step + span - extent), 0)
-        before, after = simplified(call, lacking // 2), simplified(call, (lacking + 1) // 2)
+        before, after = _automatic_padding(call, _overhang(call, window, index, extent, places))
         pairs.append(f"({text(before)}, {text(after)})")
     call.note(
         "padding",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT, SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, divides, equal, product
+from nnef_lsp._ops.axes import windows
 from nnef_lsp._ops.broadcasting import is_one, per_channel_help
 from nnef_lsp._ops.checks import (
     check_at_least,
@@ -17,15 +18,18 @@ from nnef_lsp._ops.checks import (
 )
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.operand_roles import Roles, filter_weights
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._ops.windows import INPUT, Window, check_window, scale_down, scale_up
 
 FILTER, BIAS, GROUPS = Place("filter"), Place("bias"), Place("groups")
 PLANE, POINT = Place("plane_filter"), Place("point_filter")
+WEIGHTS, _SEPARABLE_WEIGHTS = ("filter", "bias"), ("plane_filter", "point_filter", "bias")
+FILTER_ROLE: Roles = {"filter": filter_weights}
 
 
-@rule("conv", traits=Traits())
+@rule("conv", traits=Traits("convolution", windows.conv, keeps_positive=True, weights=WEIGHTS, roles=FILTER_ROLE))
 def conv(
     call: RuleCall,
     input: Tensor,
@@ -47,7 +51,7 @@ def conv(
     return _add_bias(call, output, bias.shape, FILTER, 0)
 
 
-@rule("deconv", traits=Traits())
+@rule("deconv", traits=Traits("convolution", windows.deconv, weights=WEIGHTS, roles=FILTER_ROLE))
 def deconv(
     call: RuleCall,
     input: Tensor,
@@ -70,7 +74,7 @@ def deconv(
     return _add_bias(call, output, bias.shape, FILTER, 1)
 
 
-@rule("separable_conv", traits=Traits())
+@rule("separable_conv", traits=Traits("convolution", windows.separable_conv, weights=_SEPARABLE_WEIGHTS))
 def separable_conv(
     call: RuleCall,
     input: Tensor,
@@ -96,7 +100,7 @@ def separable_conv(
     return _add_bias(call, output, bias.shape, POINT, 0)
 
 
-@rule("separable_deconv", traits=Traits())
+@rule("separable_deconv", traits=Traits("convolution", windows.separable_deconv, weights=_SEPARABLE_WEIGHTS))
 def separable_deconv(
     call: RuleCall,
     input: Tensor,
@@ -232,6 +236,8 @@ def _check_groups(call: RuleCall, weights: Shape, filter: Place, groups: Dim, pl
     count = planes if groups == 0 else groups
     if call.failed or count == 0:
         return
+    if call.settling and filter != PLANE:
+        call.settle(groups=count)
     if count != 1 and count != weights[0] and call.doubts(condition := divides(count, weights[0])):
         which = ", one for each channel," if groups == 0 else ""
         message = f"{text(count)} groups{which} must divide axis 0 of `{{0}}`, which is {text(weights[0])}"

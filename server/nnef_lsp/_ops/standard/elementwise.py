@@ -3,36 +3,58 @@
 from __future__ import annotations
 
 from nnef_lsp._codes.shapes import NONSTANDARD_OPERATION
+from nnef_lsp._ops.axes import common
 from nnef_lsp._ops.broadcasting import Operand, broadcast, broadcast_arguments
 from nnef_lsp._ops.context import RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place
-from nnef_lsp._ops.traits import Traits
+from nnef_lsp._ops.operand_roles import FACTOR, POSITIVE, Role, base_of_power
+from nnef_lsp._ops.traits import ELEMENTWISE, Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 
 
-@rule("copy", traits=Traits(rearranges=True))
-@rule("cast", "neg", "rcp", "exp", "log", "log2", "abs", "sign", "not", "floor", "ceil", "round", traits=Traits())
-@rule("sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "acosh", "atanh", traits=Traits())
-@rule("sqr", "sqrt", "rsqr", "rsqrt", traits=Traits())
-@rule("sigmoid", "relu", "leaky_relu", "elu", "selu", "gelu", "silu", "softplus", traits=Traits())
+@rule("copy", traits=Traits("layout", common.itemwise, rearranges=True))
+@rule("cast", traits=Traits("elementwise", common.itemwise, copies_items=True, tract_lacks=True))
+@rule("neg", "exp", "abs", "sign", "not", "floor", "ceil", "round", "sqr", traits=ELEMENTWISE)
+@rule("sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "atanh", traits=ELEMENTWISE)
+@rule("acosh", traits=Traits("elementwise", common.itemwise, roles={"x": Role(exactly=2)}))
+@rule("log", "log2", "sqrt", "rsqr", "rsqrt", traits=Traits("elementwise", common.itemwise, roles={"x": POSITIVE}))
+@rule("rcp", traits=Traits("elementwise", common.itemwise, roles={"x": POSITIVE}, tract_lacks=True))
+@rule("sigmoid", "leaky_relu", "elu", "softplus", traits=ELEMENTWISE)
+@rule("relu", traits=Traits("elementwise", common.itemwise, keeps_positive=True))
+@rule("selu", "gelu", "silu", traits=Traits("elementwise", common.itemwise, tract_lacks=True))
 def same_shape(call: RuleCall, x: Tensor, *attributes: Value) -> Shape | None:
     return x.shape
 
 
-@rule("add", "sub", "mul", "div", "pow", "min", "max", "lt", "gt", "le", "ge", "eq", "ne", "and", "or", traits=Traits())
-@rule("select", "clamp", "prelu", traits=Traits())
+@rule("add", traits=Traits("elementwise", common.itemwise, keeps_positive=True, computes_indices=True, commutes=True))
+@rule(
+    "mul",
+    traits=Traits(
+        "elementwise",
+        common.itemwise,
+        keeps_positive=True,
+        computes_indices=True,
+        commutes=True,
+        roles={"x": FACTOR, "y": FACTOR},
+    ),
+)
+@rule("div", traits=Traits("elementwise", common.itemwise, keeps_positive=True, roles={"y": POSITIVE}))
+@rule("pow", traits=Traits("elementwise", common.itemwise, roles={"x": base_of_power, "y": Role(exactly=2)}))
+@rule("min", traits=Traits("elementwise", common.itemwise, keeps_positive=True, commutes=True))
+@rule("max", "eq", "ne", "and", "or", traits=Traits("elementwise", common.itemwise, commutes=True))
+@rule("sub", "lt", "gt", "le", "ge", "select", "clamp", "prelu", traits=ELEMENTWISE)
 def common_shape(call: RuleCall, *operands: Tensor) -> Shape | None:
     return broadcast_arguments(call, *operands)
 
 
-@rule("add_n", traits=Traits())
+@rule("add_n", traits=Traits("elementwise", common.itemwise, keeps_positive=True, tract_lacks=True))
 def add_n(call: RuleCall, x: tuple[Tensor, ...] | None) -> Shape | None:
     if x is None:
         return None
     return broadcast(call, [Operand(Place("x", (index,)), term.shape) for index, term in enumerate(x)])
 
 
-@rule("softabs", traits=Traits())
+@rule("softabs", traits=ELEMENTWISE)
 def softabs(call: RuleCall, x: Tensor, epsilon: Value) -> Shape | None:
     message = "`softabs` is an addition of the Khronos tools, and not part of the standard"
     call.report(Fault(NONSTANDARD_OPERATION, message, help="`sqrt(sqr(x) + epsilon)` computes the same"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT, INVALID_ARGUMENT
 from nnef_lsp._dims import UNKNOWN, Dim, divides, total
+from nnef_lsp._ops.axes import common, layout
 from nnef_lsp._ops.checks import check_at_least, check_axis, check_positive, listed, match_shapes, quotient, text
 from nnef_lsp._ops.conforming import MOST_TENSORS
 from nnef_lsp._ops.context import Dims, RuleCall, rule
@@ -15,7 +16,7 @@ from nnef_lsp._ops.values import Shape, Tensor
 VALUE, AXIS, RATIOS = Place("value"), Place("axis"), Place("ratios")
 
 
-@rule("concat", traits=Traits())
+@rule("concat", traits=Traits("layout", layout.concat, copies_items=True))
 def concat(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | None:
     operands = _operands(call, values)
     owner, known = next(((place, shape) for place, shape in operands if shape is not None), (None, None))
@@ -31,7 +32,7 @@ def concat(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shap
     return (*common[:along], length, *common[along + 1 :])
 
 
-@rule("stack", traits=Traits())
+@rule("stack", traits=Traits("layout", layout.stack, copies_items=True))
 def stack(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | None:
     operands = _operands(call, values)
     common = match_shapes(call, operands, call.proof)
@@ -47,7 +48,12 @@ def _operands(call: RuleCall, values: tuple[Tensor, ...] | None) -> list[tuple[P
     return [(Place("values", (index,)), tensor.shape) for index, tensor in enumerate(values or ())]
 
 
-@rule("split", traits=Traits())
+@rule(
+    "split",
+    traits=Traits(
+        "layout", layout.split, copies_items=True, item_per_result="ratios", hides_length=True, tract_lacks=True
+    ),
+)
 def split(call: RuleCall, value: Tensor, axis: Dim, ratios: Dims) -> list[Shape | None] | None:
     shape = value.shape
     along = check_axis(call, AXIS, axis, None if shape is None else len(shape), VALUE)
@@ -74,7 +80,7 @@ def split(call: RuleCall, value: Tensor, axis: Dim, ratios: Dims) -> list[Shape 
     return [(*shape[:along], size, *shape[along + 1 :]) for size in sizes]
 
 
-@rule("unstack", traits=Traits())
+@rule("unstack", traits=Traits("layout", layout.unstack, copies_items=True, hides_length=True))
 def unstack(call: RuleCall, value: Tensor, axis: Dim) -> list[Shape | None] | None:
     shape = value.shape
     along = check_axis(call, AXIS, axis, None if shape is None else len(shape), VALUE)
@@ -83,7 +89,7 @@ def unstack(call: RuleCall, value: Tensor, axis: Dim) -> list[Shape | None] | No
     return _copies(call, shape[:along] + shape[along + 1 :], shape[along])
 
 
-@rule("copy_n", traits=Traits())
+@rule("copy_n", traits=Traits("layout", common.itemwise, copies_items=True, tract_lacks=True))
 def copy_n(call: RuleCall, x: Tensor, times: Dim) -> list[Shape | None] | None:
     check_at_least(call, Place("times"), times, 0)
     return None if call.failed else _copies(call, x.shape, times)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH, UNCLEAR_STANDARD
 from nnef_lsp._dims import UNKNOWN, equal
+from nnef_lsp._ops.axes import windows
 from nnef_lsp._ops.checks import check_length, check_positive, listed, match_shapes, simpler, text
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.operand_roles import index_in_window
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._ops.windows import INPUT, Window, check_window, scale_down, scale_up
@@ -15,7 +17,9 @@ from nnef_lsp._syntax.tree import Group
 INDEX = Place("index")
 
 
-@rule("box", "max_pool", "avg_pool", "rms_pool", "argmax_pool", traits=Traits())
+@rule("box", "max_pool", "avg_pool", traits=Traits("pool", windows.pool, keeps_positive=True))
+@rule("rms_pool", traits=Traits("pool", windows.pool))
+@rule("argmax_pool", traits=Traits("pool", windows.pool, tract_lacks=True))
 def pool(
     call: RuleCall,
     input: Tensor,
@@ -31,7 +35,7 @@ def pool(
     return None if shape is None else scale_down(call, window, shape)
 
 
-@rule("max_pool_with_index", traits=Traits())
+@rule("max_pool_with_index", traits=Traits("pool", windows.pool))
 def max_pool_with_index(
     call: RuleCall, input: Tensor, size: Dims, border: str | None, padding: Pairs, stride: Dims, dilation: Dims
 ) -> Group:
@@ -39,7 +43,7 @@ def max_pool_with_index(
     return Group((shape, shape))
 
 
-@rule("debox", traits=Traits())
+@rule("debox", traits=Traits("resampling", windows.unpool))
 def debox(
     call: RuleCall,
     input: Tensor,
@@ -56,7 +60,7 @@ def debox(
     return None if shape is None else scale_up(call, window, shape, output_shape)
 
 
-@rule("sample", traits=Traits())
+@rule("sample", traits=Traits("indexing", windows.sample, roles={"index": index_in_window}, tract_lacks=True))
 def sample(
     call: RuleCall,
     input: Tensor,
@@ -86,7 +90,7 @@ def sample(
     return tuple(map(simpler, output, index.shape))
 
 
-@rule("desample", traits=Traits())
+@rule("desample", traits=Traits("indexing", windows.unpool, roles={"index": index_in_window}, tract_lacks=True))
 def desample(
     call: RuleCall,
     input: Tensor,
@@ -102,8 +106,13 @@ def desample(
     return debox(call, Tensor(None, shape), size, border, padding, stride, dilation, output_shape)
 
 
-@rule("local_response_normalization", "local_mean_normalization", traits=Traits())
-@rule("local_variance_normalization", "local_contrast_normalization", traits=Traits())
+@rule(
+    "local_response_normalization",
+    "local_mean_normalization",
+    "local_variance_normalization",
+    traits=Traits("local-normalization", windows.neighbourhood),
+)
+@rule("local_contrast_normalization", traits=Traits("local-normalization", windows.neighbourhood_twice))
 def local_normalization(call: RuleCall, input: Tensor, size: Dims, *constants: Value) -> Shape | None:
     return _check(call, input.shape, Window(size, (), (), ()), None)
 

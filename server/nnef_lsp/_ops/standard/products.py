@@ -4,24 +4,55 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, equal, product
+from nnef_lsp._ops.axes.call import CannotMap, SettledCall
+from nnef_lsp._ops.axes.links import AxisMap
 from nnef_lsp._ops.broadcasting import Operand, broadcast, warn_of_vectors
 from nnef_lsp._ops.checks import check_rank_at_least, report_ranks, shapes_remark, simpler, text
 from nnef_lsp._ops.context import RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.operand_roles import linear_weights, matrix_weights
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
 
 LEFT, RIGHT, INPUT, FILTER, BIAS = map(Place, ("A", "B", "input", "filter", "bias"))
 
 
-@rule("matmul", traits=Traits())
+def _factor_axes(call: SettledCall, operand: str, kept: int, *, sums_last: bool) -> AxisMap:
+    """One axis of the operand's matrices is summed over, and the other becomes the result's axis `kept`."""
+    matrix = [kept, None] if sums_last else [None, kept]
+    return call.link(operand, [*range(call.rank - 2), *matrix], from_end=True)
+
+
+def _matmul_axes(call: SettledCall) -> AxisMap:
+    rows = _factor_axes(call, "A", call.rank - 2, sums_last=not call.flag("transposeA"))
+    return rows | _factor_axes(call, "B", call.rank - 1, sums_last=call.flag("transposeB"))
+
+
+def _linear_axes(call: SettledCall) -> AxisMap:
+    rank = len(call.shape("filter"))
+    if call.rank != rank:
+        # The bias has more axes than the product, which then lines up with its first ones.
+        raise CannotMap
+    rows = _factor_axes(call, "input", rank - 2, sums_last=True)
+    return rows | _factor_axes(call, "filter", rank - 1, sums_last=True) | call.link("bias")
+
+
+@rule(
+    "matmul",
+    traits=Traits("product", _matmul_axes, keeps_positive=True, roles={"A": matrix_weights, "B": matrix_weights}),
+)
 def matmul(
     call: RuleCall, left: Tensor, right: Tensor, flip_left: bool | None, flip_right: bool | None
 ) -> Shape | None:
     return _multiply(call, Operand(LEFT, left.shape), Operand(RIGHT, right.shape), flip_left, flip_right)
 
 
-@rule("linear", traits=Traits())
+@rule(
+    "linear",
+    traits=Traits(
+        "product", _linear_axes, keeps_positive=True, weights=("filter", "bias"), roles={"filter": linear_weights}
+    ),
+)
 def linear(call: RuleCall, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | None:
     shape = _multiply(call, Operand(INPUT, input.shape), Operand(FILTER, filter.shape), False, True)
     if shape is None or call.failed or bias.shape == ():

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from nnef_lsp._dims import UNKNOWN
+from nnef_lsp._ops.axes import common
 from nnef_lsp._ops.broadcasting import Operand, broadcast_arguments, warn_of_vectors
 from nnef_lsp._ops.checks import check_axes
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Place
+from nnef_lsp._ops.operand_roles import POSITIVE
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
 INPUT = Place("input")
+REDUCTION = Traits("reduction", common.over_axes)
+_KEEPING_POSITIVE = Traits("reduction", common.over_axes, keeps_positive=True)
 
 
-@rule("sum_reduce", "mean_reduce", "max_reduce", "min_reduce", traits=Traits())
-@rule("argmax_reduce", "argmin_reduce", "all_reduce", "any_reduce", traits=Traits())
+@rule("sum_reduce", "mean_reduce", "max_reduce", "min_reduce", traits=_KEEPING_POSITIVE)
+@rule("argmax_reduce", "argmin_reduce", "all_reduce", "any_reduce", traits=REDUCTION)
 def reduce(call: RuleCall, input: Tensor, axes: Dims, *attributes: Value) -> Shape | None:
     shape = input.shape
     valid = check_axes(call, axes, None if shape is None else len(shape), INPUT)
@@ -29,19 +33,23 @@ def reduce(call: RuleCall, input: Tensor, axes: Dims, *attributes: Value) -> Sha
     return tuple(reduced)
 
 
-@rule("moments", traits=Traits())
+@rule("moments", traits=REDUCTION)
 def moments(call: RuleCall, input: Tensor, axes: Dims) -> Group:
     shape = reduce(call, input, axes)
     return Group((shape, shape))
 
 
-@rule("softmax", "l1_normalization", "l2_normalization", traits=Traits())
+@rule("softmax", traits=Traits("normalization", common.over_axes))
+@rule("l1_normalization", "l2_normalization", traits=REDUCTION)
 def normalize_along(call: RuleCall, input: Tensor, axes: Dims, *constants: Value) -> Shape | None:
     check_axes(call, axes, None if input.shape is None else len(input.shape), Place(call.signature.parameters[0].name))
     return input.shape
 
 
-@rule("batch_normalization", traits=Traits())
+@rule(
+    "batch_normalization",
+    traits=Traits("normalization", common.itemwise, roles={"variance": POSITIVE, "scale": POSITIVE}),
+)
 def batch_normalization(
     call: RuleCall, input: Tensor, mean: Tensor, variance: Tensor, offset: Tensor, scale: Tensor, epsilon: Value
 ) -> Shape | None:

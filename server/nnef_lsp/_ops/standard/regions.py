@@ -4,23 +4,19 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, equal
-from nnef_lsp._ops.checks import (
-    check_choice,
-    check_length,
-    check_positive,
-    check_rank_at_least,
-    listed,
-    match_extents,
-)
+from nnef_lsp._ops.axes import indexing
+from nnef_lsp._ops.checks import check_choice, check_length, check_positive, check_rank_at_least, listed, match_extents
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.operand_roles import POSITIVE, index_in_batch
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
 
 ROIS, BATCH_INDEX = Place("rois"), Place("batch_index")
+_TRAITS = Traits("region", indexing.regions, roles={"rois": POSITIVE, "batch_index": index_in_batch}, tract_lacks=True)
 
 
-@rule("avg_roi_pool", "max_roi_pool", traits=Traits())
+@rule("avg_roi_pool", "max_roi_pool", traits=_TRAITS)
 def roi_pool(call: RuleCall, input: Tensor, rois: Tensor, batch_index: Tensor, output_size: Dims) -> Shape | None:
     check_positive(call, "output_size", output_size)
     check_rank_at_least(call, "input", input.shape, 2, "for the batch and the channels")
@@ -39,7 +35,7 @@ def roi_pool(call: RuleCall, input: Tensor, rois: Tensor, batch_index: Tensor, o
     return (count, channels, *((UNKNOWN,) * spatial if output_size is None else output_size))
 
 
-@rule("roi_resample", traits=Traits())
+@rule("roi_resample", traits=_TRAITS)
 def roi_resample(
     call: RuleCall, input: Tensor, rois: Tensor, batch_index: Tensor, output_size: Dims, method: str | None
 ) -> Shape | None:
@@ -47,7 +43,7 @@ def roi_resample(
     return roi_pool(call, input, rois, batch_index, output_size)
 
 
-@rule("avg_roi_align", "max_roi_align", traits=Traits())
+@rule("avg_roi_align", "max_roi_align", traits=_TRAITS)
 def roi_align(
     call: RuleCall,
     input: Tensor,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT
 from nnef_lsp._dims import UNKNOWN, divides
+from nnef_lsp._ops.axes import windows
 from nnef_lsp._ops.checks import check_choice, check_length, check_positive, check_rank_at_least, quotient, text
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
@@ -13,7 +14,8 @@ from nnef_lsp._ops.values import Shape, Tensor
 INPUT = Place("input")
 
 
-@rule("nearest_downsample", "area_downsample", traits=Traits())
+@rule("nearest_downsample", traits=Traits("resampling", windows.nearest_downsample, tract_lacks=True))
+@rule("area_downsample", traits=Traits("resampling", windows.area_downsample, tract_lacks=True))
 def downsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | None:
     shape, factors = _check(call, input.shape, factor)
     if shape is None:
@@ -26,7 +28,7 @@ def downsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | None:
     return (*shape[:2], *map(quotient, shape[2:], factors))
 
 
-@rule("nearest_upsample", traits=Traits())
+@rule("nearest_upsample", traits=Traits("resampling", windows.nearest_upsample))
 def nearest_upsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | None:
     shape, factors = _check(call, input.shape, factor)
     if shape is None:
@@ -34,7 +36,7 @@ def nearest_upsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | Non
     return (*shape[:2], *(extent * times for extent, times in zip(shape[2:], factors, strict=True)))
 
 
-@rule("multilinear_upsample", traits=Traits())
+@rule("multilinear_upsample", traits=Traits("resampling", windows.multilinear_upsample))
 def multilinear_upsample(
     call: RuleCall, input: Tensor, factor: Dims, method: str | None, border: str | None
 ) -> Shape | None:

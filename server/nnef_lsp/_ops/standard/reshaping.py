@@ -13,6 +13,7 @@ from nnef_lsp._codes.shapes import (
     UNCLEAR_STANDARD,
 )
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, divides, equal, exact_quotient, product, symbol, symbols_of
+from nnef_lsp._ops.axes import layout
 from nnef_lsp._ops.checks import check_at_least, check_axes, check_axis, listed, text
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
@@ -24,7 +25,7 @@ from nnef_lsp._wording import counted
 INPUT, SHAPE = Place("input"), Place("shape")
 
 
-@rule("reshape", traits=Traits(rearranges=True))
+@rule("reshape", traits=Traits("layout", layout.reshape, rearranges=True))
 def reshape(call: RuleCall, input: Tensor, shape: Dims, axis_start: Dim = 0, axis_count: Dim = -1) -> Shape | None:
     source = input.shape
     _check_new_shape(call, shape)
@@ -53,6 +54,11 @@ def reshape(call: RuleCall, input: Tensor, shape: Dims, axis_start: Dim = 0, axi
         _demand_count(call, have, want, source, axis_start, stop, target)
     if call.host.explain and not call.failed:
         _explain(call, shape, target, axis_start)
+    if call.settling:
+        call.settle(axis_count=stop - axis_start)
+        # An extent of 0 cannot be written, because a written 0 copies one.
+        extents = [simplified(call, extent) for extent in target]
+        call.settle(shape=tuple(extent or written for written, extent in zip(shape, extents, strict=True)))
     return (*source[:axis_start], *target, *source[stop:])
 
 
@@ -168,7 +174,7 @@ def _explain(call: RuleCall, shape: Shape, target: list[Dim], start: int) -> Non
         call.note("shape", "\n".join([f"`{listed(shape)}` comes to `{listed(extents)}`:", "", *lines]))
 
 
-@rule("squeeze", traits=Traits(rearranges=True))
+@rule("squeeze", traits=Traits("layout", layout.squeeze, rearranges=True))
 def squeeze(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     shape = input.shape
     valid = check_axes(call, axes, None if shape is None else len(shape), INPUT)
@@ -182,7 +188,7 @@ def squeeze(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     return tuple([extent for axis, extent in enumerate(shape) if axis not in valid])
 
 
-@rule("unsqueeze", traits=Traits(rearranges=True))
+@rule("unsqueeze", traits=Traits("layout", layout.unsqueeze, rearranges=True))
 def unsqueeze(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     rank = None if input.shape is None or axes is None else len(input.shape) + len(axes)
     valid = check_axes(call, axes, rank, None)
@@ -194,7 +200,7 @@ def unsqueeze(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     return tuple(shape)
 
 
-@rule("transpose", traits=Traits(rearranges=True))
+@rule("transpose", traits=Traits("layout", layout.transpose, rearranges=True))
 def transpose(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     shape = input.shape
     if axes is None:
@@ -213,4 +219,6 @@ def transpose(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
             call.report(Fault(INVALID_AXIS, message, Place("axes", (index,)), help=help))
     if shape is None or call.failed:
         return None
+    if call.settling:
+        call.settle(axes=(*axes, *range(len(axes), len(shape))))
     return (*[shape[axis] if isinstance(axis, int) else UNKNOWN for axis in axes], *shape[len(axes) :])

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from nnef_lsp._codes.shapes import (
-    DEPRECATED,
-    EXTENT_TOO_SMALL,
-    INVALID_ARGUMENT,
-    INVALID_SLICE,
-    UNCLEAR_STANDARD,
-)
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from nnef_lsp._codes.shapes import DEPRECATED, EXTENT_TOO_SMALL, INVALID_ARGUMENT, INVALID_SLICE, UNCLEAR_STANDARD
 from nnef_lsp._dims import UNKNOWN, Dim, all_of, at_least, ceil_div
+from nnef_lsp._ops.axes import indexing, layout
 from nnef_lsp._ops.checks import (
     check_at_least,
     check_axes,
@@ -21,6 +19,7 @@ from nnef_lsp._ops.checks import (
 )
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.operand_roles import index_on_axis
 from nnef_lsp._ops.results import simplified
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
@@ -28,11 +27,14 @@ from nnef_lsp._wording import counted
 
 INPUT = Place("input")
 
+Bounds: TypeAlias = tuple[Dim, Dim, Dim]
+"""The `begin`, `end` and `stride` of a slice on one axis."""
+
 TO_THE_END = 2**31 - 1
 """No symbolic extent is larger, so a bound this far out reaches the edge of its axis."""
 
 
-@rule("slice", traits=Traits())
+@rule("slice", traits=Traits("layout", layout.slice_from_begin, copies_items=True))
 def slice(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Shape | None:
     shape = input.shape
     valid = check_axes(call, axes, None if shape is None else len(shape), INPUT, unique=False)
@@ -47,6 +49,7 @@ def slice(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, str
     if valid is None:
         return (UNKNOWN,) * len(shape)
     result = list(shape)
+    settled: list[Bounds] = [(UNKNOWN, UNKNOWN, UNKNOWN)] * len(valid)
     for index, axis in enumerate(valid):
         if axis in valid[:index]:
             message = f"axis {axis} is sliced twice, and the standard does not say which bounds count"
@@ -58,11 +61,19 @@ def slice(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, str
             stop = shape[axis] if end[index] == 0 and unit_strides else end[index]
             cut = _Cut(call, index, Side(INPUT, axis, shape[axis]), begin[index], stop, stride[index] if stride else 1)
             result[axis] = cut.count()
+            settled[index] = cut.settled
+    if call.settling:
+        settle_bounds(call, settled)
     return tuple(result)
 
 
+def settle_bounds(call: RuleCall, bounds: Sequence[Bounds]) -> None:
+    begin, end, stride = (tuple(simplified(call, each[field]) for each in bounds) for field in range(3))
+    call.settle(begin=begin, end=end, stride=stride)
+
+
 def check_bounds(call: RuleCall, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> None:
-    """What `begin`, `end` and `stride` must be for any input."""
+    """Checks what `begin`, `end` and `stride` must be, whatever the input is."""
     for name, items in (("begin", begin), ("end", end), ("stride", stride or None)):
         if axes is not None and items is not None and len(items) != len(axes):
             message = f"`{name}` needs {counted(len(axes), 'item')}, one for each of `axes`, but has {len(items)}"
@@ -93,6 +104,8 @@ class _Cut:
     def __init__(self, call: RuleCall, index: int, side: Side, begin: Dim, end: Dim, step: Dim) -> None:
         self.call, self.index, self.side = call, index, side
         self.begin, self.end, self.step = begin, end, step
+        self.settled: Bounds = (UNKNOWN, UNKNOWN, UNKNOWN)
+        """What `count` finds the bounds to come to, if the call is being settled."""
 
     def count(self) -> Dim:
         extent, begin, end, step = self.side.extent, self.begin, self.end, self.step
@@ -108,7 +121,18 @@ class _Cut:
         count = length if step == 1 else ceil_div(length, step if forwards else -step)
         if self.call.host.explain and not self.call.failed:
             self._explain(*bounds, length, count)
+        if self.call.settling:
+            self.settled = self._in_range(*bounds, length, forwards)
         return count
+
+    def _in_range(self, first: Dim, stop: Dim, length: Dim, forwards: bool) -> Bounds:
+        extent = self.side.extent
+        if length == 0:
+            # From 0 to 0 would be the whole axis.
+            return extent, extent, 1
+        if forwards or stop == self.end or self.call.decide(at_least(stop, 0)):
+            return first, stop, self.step
+        return first, stop - extent, self.step
 
     def _of_numbers(self, extent: int, begin: int, end: int, forwards: bool) -> tuple[int, int]:
         first, stop = (min(max(bound + extent if bound < 0 else bound, -1), extent) for bound in (begin, end))
@@ -203,7 +227,7 @@ class _Cut:
         call.note(None, line)
 
 
-@rule("pad", traits=Traits())
+@rule("pad", traits=Traits("layout", layout.pad, copies_items=True))
 def pad(call: RuleCall, input: Tensor, padding: Pairs, border: str | None, value: Value) -> Shape | None:
     shape = input.shape
     check_choice(call, "border", border)
@@ -223,7 +247,7 @@ def pad(call: RuleCall, input: Tensor, padding: Pairs, border: str | None, value
     return result
 
 
-@rule("tile", traits=Traits())
+@rule("tile", traits=Traits("layout", layout.tile, copies_items=True))
 def tile(call: RuleCall, input: Tensor, repeats: Dims) -> Shape | None:
     shape = input.shape
     check_positive(call, "repeats", repeats)
@@ -234,7 +258,10 @@ def tile(call: RuleCall, input: Tensor, repeats: Dims) -> Shape | None:
     return tuple([extent * times for extent, times in zip(shape, repeats, strict=False)])
 
 
-@rule("gather", traits=Traits())
+@rule(
+    "gather",
+    traits=Traits("indexing", indexing.gather, copies_items=True, roles={"indices": index_on_axis}, tract_lacks=True),
+)
 def gather(call: RuleCall, input: Tensor, indices: Tensor, axis: Dim) -> Shape | None:
     shape = input.shape
     along = check_axis(call, Place("axis"), axis, None if shape is None else len(shape), INPUT)

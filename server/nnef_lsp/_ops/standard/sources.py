@@ -6,6 +6,7 @@ import re
 
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT, INVALID_LABEL
 from nnef_lsp._dims import equal, product
+from nnef_lsp._ops.axes import common
 from nnef_lsp._ops.checks import check_positive, listed, match_shapes, quoted, text
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place
@@ -16,14 +17,14 @@ from nnef_lsp._wording import counted
 _NOT_IN_A_LABEL = re.compile(r"[^A-Za-z0-9_\-./\\]")
 
 
-@rule("external", traits=Traits(is_input=True))
+@rule("external", traits=Traits("source", common.reads_nothing, is_input=True))
 def external(call: RuleCall, shape: Dims) -> Shape | None:
     help = "for a size that varies, write a sample size and name it in a comment after the `;`, like `#: [N, 3, H, W]`"
     check_positive(call, "shape", shape, help)
     return shape
 
 
-@rule("variable", traits=Traits(is_variable=True))
+@rule("variable", traits=Traits("source", common.reads_nothing, is_variable=True))
 def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
     check_positive(call, "shape", shape)
     if label == "":
@@ -35,7 +36,7 @@ def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
     return shape
 
 
-@rule("constant", traits=Traits())
+@rule("constant", traits=Traits("source", common.reads_nothing, tract_lacks=True))
 def constant(call: RuleCall, shape: Dims, value: tuple[Value, ...] | None) -> Shape | None:
     check_positive(call, "shape", shape)
     if shape is not None and value is not None and len(value) != 1 and not call.failed:
@@ -47,6 +48,6 @@ def constant(call: RuleCall, shape: Dims, value: tuple[Value, ...] | None) -> Sh
     return shape
 
 
-@rule("update", traits=Traits(varies=True))
+@rule("update", traits=Traits("state", common.passes_on("value"), updates_variable=True, varies=True, tract_lacks=True))
 def update(call: RuleCall, variable: Tensor, value: Tensor) -> Shape | None:
     return match_shapes(call, [(Place("variable"), variable.shape), (Place("value"), value.shape)])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT, INVALID_ARGUMENT
 from nnef_lsp._dims import UNKNOWN, Dim, divides, product
+from nnef_lsp._ops.axes import common, sequences
 from nnef_lsp._ops.checks import check_at_least, check_length, match_extents, report_ranks, text
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
@@ -24,6 +25,9 @@ from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
 QUERIES, KEYS, VALUES = Place("q"), Place("k"), Place("v")
+_CACHE = Traits(
+    "state", sequences.kv_cache, varies=True, symbol_parameters=("past_sequence_shape", "input_sequence_shape")
+)
 
 
 def _attend(call: RuleCall, q: Tensor, k: Tensor, v: Tensor) -> tuple[Shape, Dim] | None:
@@ -56,7 +60,7 @@ def _attend(call: RuleCall, q: Tensor, k: Tensor, v: Tensor) -> tuple[Shape, Dim
     return (batch, *q.shape[1:-1], extent_of(v.shape, -1)), keys
 
 
-@tract_rule("tract_transformers_sdpa", traits=Traits())
+@tract_rule("tract_transformers_sdpa", traits=Traits("attention", sequences.attention))
 def sdpa(
     call: RuleCall,
     q: Tensor,
@@ -81,7 +85,11 @@ def sdpa(
     return like(q, shape)
 
 
-@tract_rule("tract_transformers_window_kv_sdpa", "tract_transformers_quantized_kv_sdpa", traits=Traits(varies=True))
+@tract_rule(
+    "tract_transformers_window_kv_sdpa",
+    "tract_transformers_quantized_kv_sdpa",
+    traits=Traits("attention", sequences.cached_attention, varies=True),
+)
 def cached_sdpa(call: RuleCall, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *attributes: Value) -> Tensor:
     """The cost stays unknown: it depends on how full the cache is."""
     axis_of(call, k, axis, KEYS)
@@ -89,13 +97,13 @@ def cached_sdpa(call: RuleCall, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *att
     return like(q, q.shape)
 
 
-@tract_rule("tract_transformers_scaled_masked_softmax", traits=Traits())
+@tract_rule("tract_transformers_scaled_masked_softmax", traits=Traits("attention", sequences.masked_softmax))
 def scaled_masked_softmax(call: RuleCall, input: Tensor, mask: Tensor, *attributes: Value) -> Tensor:
     demand_stretch(call, "mask", mask.shape, input.shape, "the scores")
     return like(input, input.shape)
 
 
-@tract_rule("tract_transformers_apply_rope", traits=Traits())
+@tract_rule("tract_transformers_apply_rope", traits=Traits("attention", sequences.rope))
 def apply_rope(call: RuleCall, input: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     depth = extent_of(input.shape, -1)
     if input.shape and call.doubts(condition := divides(2, depth)):
@@ -107,7 +115,7 @@ def apply_rope(call: RuleCall, input: Tensor, cos: Tensor, sin: Tensor) -> Tenso
     return like(input, input.shape)
 
 
-@tract_rule("tract_transformers_quantized_dyn_kv_cache", traits=Traits(varies=True))
+@tract_rule("tract_transformers_quantized_dyn_kv_cache", traits=_CACHE)
 def quantised_kv_cache(
     call: RuleCall,
     input: Tensor,
@@ -122,7 +130,7 @@ def quantised_kv_cache(
     return kv_cache(call, input, name, axis, datum_type, past, new)
 
 
-@tract_rule("tract_transformers_dyn_kv_cache", traits=Traits(varies=True))
+@tract_rule("tract_transformers_dyn_kv_cache", traits=_CACHE)
 def kv_cache(
     call: RuleCall, input: Tensor, name: str | None, axis: Dim, datum_type: str | None, past: Dims, new: Dims
 ) -> Tensor:
@@ -144,13 +152,21 @@ def kv_cache(
     return like(input, with_extent(shape, along, extent_of(past, along) + extent_of(new, along)))
 
 
-@tract_rule("tract_transformers_causal_conv1d_update", "tract_qwen35_causal_conv1d_update", traits=Traits())
+@tract_rule(
+    "tract_transformers_causal_conv1d_update",
+    "tract_qwen35_causal_conv1d_update",
+    traits=Traits("recurrence", sequences.causal_conv, weights=("weight",)),
+)
 def causal_conv1d_update(call: RuleCall, input: Tensor, weight: Tensor, state: Tensor) -> Group:
     call.macs = UNKNOWN if input.shape is None else product((*input.shape, extent_of(weight.shape, -1)))
     return Group((like(input, input.shape), like(state, state.shape)))
 
 
-@tract_rule("tract_transformers_gdn_recurrent", "tract_qwen35_gdn_recurrent", traits=Traits())
+@tract_rule(
+    "tract_transformers_gdn_recurrent",
+    "tract_qwen35_gdn_recurrent",
+    traits=Traits("recurrence", sequences.gated_delta_net),
+)
 def gdn_recurrent(
     call: RuleCall, query: Tensor, key: Tensor, value: Tensor, decay: Value, beta: Value, state: Tensor
 ) -> Group:
@@ -159,7 +175,7 @@ def gdn_recurrent(
     return Group((like(query, value.shape), like(state, state.shape)))
 
 
-@tract_rule("tract_moe_ffn", traits=Traits())
+@tract_rule("tract_moe_ffn", traits=Traits("model", common.over_last_axis))
 def moe_ffn(
     call: RuleCall,
     x: Tensor,

@@ -5,28 +5,28 @@ from __future__ import annotations
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT
 from nnef_lsp._dims import UNKNOWN, Condition, negate
 from nnef_lsp._dims.conditions import Comparison
+from nnef_lsp._ops.axes import common
 from nnef_lsp._ops.broadcasting import broadcast_arguments
 from nnef_lsp._ops.checks import match_shapes
 from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.element_types import BOOL, I32, TDIM
+from nnef_lsp._ops.operand_roles import POSITIVE, Role
 from nnef_lsp._ops.tract.arithmetic import COMPARISONS, UNARY, chosen, combined, converted
 from nnef_lsp._ops.tract.element_types import check_mixing, like, of_type, operating_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item, small, spread
-from nnef_lsp._ops.traits import Traits
+from nnef_lsp._ops.traits import AS_STANDARD, ELEMENTWISE, Traits
 from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 
-_TRIGONOMETRY = ("tan", "acos", "asin", "atan", "cosh", "sinh", "acosh", "asinh", "atanh")
+_TRIGONOMETRY = ("tan", "acos", "asin", "atan", "cosh", "sinh", "asinh", "atanh")
 _GIVING_FLAGS = {*COMPARISONS, "and", "or", "tract_core_xor"}
 _SHORTEST_TABLE = 16
 
 
-@tract_rule(
-    "neg", "abs", "sign", "floor", "ceil", "round", "not", "sqrt", "square", "recip", traits=Traits(), positional=True
-)
-@tract_rule("tract_core_round_even", traits=Traits(), positional=True)
-@tract_rule("copy", traits=Traits(rearranges=True))
-@tract_rule("sqr", "rcp", traits=Traits())
+@tract_rule("neg", "abs", "sign", "floor", "ceil", "round", "not", "sqrt", traits=AS_STANDARD, positional=True)
+@tract_rule("square", "tract_core_round_even", traits=ELEMENTWISE, positional=True)
+@tract_rule("recip", traits=Traits("elementwise", common.itemwise, roles={"x": POSITIVE}), positional=True)
+@tract_rule("copy", "sqr", "rcp", traits=AS_STANDARD)
 def unary(call: RuleCall, x: Tensor) -> Tensor:
     if x.items is None or x.type == "string":
         return x if call.signature.name == "copy" else like(x, x.shape)
@@ -34,33 +34,38 @@ def unary(call: RuleCall, x: Tensor) -> Tensor:
     return filled(x, x.shape, [converted(facts, function(facts, item), x) for item in x.items])
 
 
-@tract_rule("exp", "log", "sin", "cos", "rsqrt", "tanh", "sigmoid", *_TRIGONOMETRY, traits=Traits(), positional=True)
 @tract_rule(
-    "tract_core_erf", "tract_core_hard_swish", "tract_core_bitnot", "tract_core_silu", traits=Traits(), positional=True
+    "exp", "log", "sin", "cos", "rsqrt", "tanh", "sigmoid", "acosh", *_TRIGONOMETRY, traits=AS_STANDARD, positional=True
 )
-@tract_rule("tract_transformers_silu", "tract_onnx_erf", traits=Traits(), positional=True)
-@tract_rule(*(f"tract_core_{name}" for name in _TRIGONOMETRY), traits=Traits(), positional=True)
-@tract_rule("tract_core_gelu_approx", "tract_transformers_gelu_approx", "tract_core_pow_const", traits=Traits())
+@tract_rule("tract_core_erf", "tract_core_hard_swish", "tract_core_bitnot", traits=ELEMENTWISE, positional=True)
+@tract_rule("tract_core_silu", "tract_transformers_silu", "tract_onnx_erf", traits=ELEMENTWISE, positional=True)
+@tract_rule(*(f"tract_core_{name}" for name in _TRIGONOMETRY), traits=ELEMENTWISE, positional=True)
+@tract_rule(
+    "tract_core_acosh", traits=Traits("elementwise", common.itemwise, roles={"x": Role(exactly=2)}), positional=True
+)
+@tract_rule("tract_core_gelu_approx", "tract_transformers_gelu_approx", "tract_core_pow_const", traits=ELEMENTWISE)
 def same_shape(call: RuleCall, x: Tensor, *attributes: Value) -> Tensor:
     return like(x, x.shape)
 
 
-@tract_rule("tract_core_is_nan", "tract_onnx_is_nan", traits=Traits(), positional=True)
-@tract_rule("tract_core_is_inf", "tract_onnx_isinf", traits=Traits())
+@tract_rule("tract_core_is_nan", "tract_onnx_is_nan", traits=ELEMENTWISE, positional=True)
+@tract_rule("tract_core_is_inf", "tract_onnx_isinf", traits=ELEMENTWISE)
 def classify(call: RuleCall, x: Tensor, *attributes: Value) -> Tensor:
     return of_type(BOOL, x.shape)
 
 
-@tract_rule("add", "sub", "mul", "div", "pow", "min", "max", *_GIVING_FLAGS, traits=Traits(), positional=True)
 @tract_rule(
+    "add", "sub", "mul", "div", "pow", "min", "max", "and", "or", *COMPARISONS, traits=AS_STANDARD, positional=True
+)
+@tract_rule(
+    "tract_core_xor",
     "tract_core_bitand",
     "tract_core_bitor",
     "tract_core_bitxor",
-    "tract_shl",
-    "tract_shr",
-    traits=Traits(),
+    traits=Traits("elementwise", common.itemwise, commutes=True),
     positional=True,
 )
+@tract_rule("tract_shl", "tract_shr", traits=ELEMENTWISE, positional=True)
 def binary(call: RuleCall, x: Tensor, y: Tensor) -> Tensor:
     name = call.signature.name
     if x.dtype != y.dtype and name != "pow":
@@ -94,7 +99,7 @@ def _move_range(name: str, x: Tensor, y: Tensor, result: Tensor) -> Tensor:
     return counting(result, first * other_first, step * other_first + first * other_step, result.shape[0])
 
 
-@tract_rule("clamp", traits=Traits())
+@tract_rule("clamp", traits=AS_STANDARD)
 def clamp(call: RuleCall, x: Tensor, a: Tensor, b: Tensor) -> Tensor:
     check_mixing(call, ("x", x), ("a", a))
     if not call.failed:
@@ -103,7 +108,7 @@ def clamp(call: RuleCall, x: Tensor, a: Tensor, b: Tensor) -> Tensor:
     return _combine(call, "max", _combine(call, "min", x, b, shape), a, shape)
 
 
-@tract_rule("select", traits=Traits())
+@tract_rule("select", traits=AS_STANDARD)
 def select(call: RuleCall, condition: Tensor, if_true: Tensor, if_false: Tensor) -> Tensor:
     check_mixing(call, ("true_value", if_true), ("false_value", if_false))
     shape = broadcast_arguments(call, condition, if_true, if_false)
@@ -135,16 +140,16 @@ def _choose_offset(call: RuleCall, condition: Item, if_true: Item, if_false: Ite
     return if_true if from_the_start else if_false
 
 
-@tract_rule("tract_core_clamped_swiglu", traits=Traits())
+@tract_rule("tract_core_clamped_swiglu", traits=ELEMENTWISE)
 def clamped_swiglu(call: RuleCall, gate: Tensor, up: Tensor, *constants: Value) -> Shape | None:
     return match_shapes(call, [(Place("gate"), gate.shape), (Place("up"), up.shape)])
 
 
-@tract_rule("tract_onnx_ml_direct_lookup", traits=Traits())
+@tract_rule("tract_onnx_ml_direct_lookup", traits=Traits("indexing", common.itemwise_in_first))
 def direct_lookup(call: RuleCall, input: Tensor, values: Tensor, fallback: Tensor) -> Tensor:
     return like(values, input.shape)
 
 
-@tract_rule("tract_onnx_ml_reverse_lookup", traits=Traits())
+@tract_rule("tract_onnx_ml_reverse_lookup", traits=Traits("indexing", common.itemwise_in_first))
 def reverse_lookup(call: RuleCall, input: Tensor, keys: Tensor, fallback: Value) -> Tensor:
     return of_type(I32, input.shape)

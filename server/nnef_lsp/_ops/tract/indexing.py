@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INVALID_ARGUMENT, RANK_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, symbol
+from nnef_lsp._ops.axes import common, indexing
 from nnef_lsp._ops.checks import (
     check_at_least,
     check_axis,
@@ -18,6 +19,7 @@ from nnef_lsp._ops.checks import (
 from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.element_types import F32, I64
+from nnef_lsp._ops.operand_roles import Role, Roles, coordinates, index_of_class, index_on_axis
 from nnef_lsp._ops.standard import slicing
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, filled, listed_shape, only_item, picked, small
@@ -27,9 +29,10 @@ from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
 INDICES = Place("indices")
+_ON_AXIS: Roles = {"indices": index_on_axis}
 
 
-@tract_rule("tract_core_gather", traits=Traits())
+@tract_rule("tract_core_gather", traits=Traits("indexing", indexing.gather, copies_items=True, roles=_ON_AXIS))
 def gather(call: RuleCall, input: Tensor, indices: Tensor, axis: Dim, datum_type: str | None) -> Tensor:
     shape = slicing.gather(call, input, indices, axis)
     model = input if datum_type is None else named_type(call, "datum_type", datum_type, None)
@@ -63,7 +66,9 @@ def _check_same_rank(call: RuleCall, input: Tensor, indices: Tensor) -> None:
         report_ranks(call, INPUT, input.shape, INDICES, indices.shape)
 
 
-@tract_rule("tract_core_gather_elements", traits=Traits())
+@tract_rule(
+    "tract_core_gather_elements", traits=Traits("indexing", indexing.gather_elements, copies_items=True, roles=_ON_AXIS)
+)
 def gather_elements(call: RuleCall, input: Tensor, indices: Tensor, axis: Dim) -> Tensor:
     axis_of(call, input, axis)
     _check_same_rank(call, input, indices)
@@ -85,13 +90,16 @@ def _addressed(call: RuleCall, input: Tensor, indices: Tensor, batch_dims: Dim) 
     return indices.shape[:-1] + input.shape[batch_dims + depth :]
 
 
-@tract_rule("tract_core_gather_nd", traits=Traits())
+@tract_rule(
+    "tract_core_gather_nd",
+    traits=Traits("indexing", indexing.gather_nd, copies_items=True, roles={"indices": coordinates}),
+)
 def gather_nd(call: RuleCall, input: Tensor, indices: Tensor, batch_dims: Dim) -> Tensor:
     check_at_least(call, Place("batch_dims"), batch_dims, 0)
     return like(input, None if call.failed else _addressed(call, input, indices, batch_dims))
 
 
-@tract_rule("tract_core_scatter_elements", traits=Traits())
+@tract_rule("tract_core_scatter_elements", traits=Traits("indexing", indexing.scatter_elements, roles=_ON_AXIS))
 def scatter_elements(
     call: RuleCall, input: Tensor, indices: Tensor, updates: Tensor, axis: Dim, reduction: str | None
 ) -> Tensor:
@@ -104,7 +112,7 @@ def scatter_elements(
     return like(input, input.shape)
 
 
-@tract_rule("tract_core_scatter_nd", traits=Traits())
+@tract_rule("tract_core_scatter_nd", traits=Traits("indexing", indexing.scatter_nd, roles={"indices": coordinates}))
 def scatter_nd(call: RuleCall, input: Tensor, indices: Tensor, updates: Tensor, reduction: str | None) -> Tensor:
     check_choice(call, "reduction", reduction)
     if (wanted := _addressed(call, input, indices, 0)) is not None:
@@ -112,13 +120,13 @@ def scatter_nd(call: RuleCall, input: Tensor, indices: Tensor, updates: Tensor, 
     return like(input, input.shape)
 
 
-@tract_rule("tract_core_trilu", traits=Traits())
+@tract_rule("tract_core_trilu", traits=Traits("indexing", common.itemwise_in_first))
 def trilu(call: RuleCall, input: Tensor, k: Tensor, upper: bool | None) -> Tensor:
     check_rank_at_least(call, "input", input.shape, 2, "for the rows and the columns")
     return like(input, input.shape)
 
 
-@tract_rule("tract_core_topk", traits=Traits())
+@tract_rule("tract_core_topk", traits=Traits("indexing", common.over_axis, counts=True, roles={"k": Role(exactly=1)}))
 def topk(call: RuleCall, input: Tensor, k: Tensor, axis: Dim, largest: bool | None) -> Group:
     along, count = axis_of(call, input, axis), as_extent(only_item(k))
     check_at_least(call, Place("k"), count, 0)
@@ -132,7 +140,7 @@ def topk(call: RuleCall, input: Tensor, k: Tensor, axis: Dim, largest: bool | No
     return Group((like(input, shape), of_type(I64, shape)))
 
 
-@tract_rule("tract_core_one_hot", traits=Traits())
+@tract_rule("tract_core_one_hot", traits=Traits("indexing", indexing.one_hot, roles={"input": index_of_class}))
 def one_hot(call: RuleCall, input: Tensor, axis: Dim, dim: Dim, *values: Value) -> Tensor:
     shape = input.shape
     along = check_axis(call, AXIS, axis, None if shape is None else len(shape) + 1, None)
@@ -142,13 +150,13 @@ def one_hot(call: RuleCall, input: Tensor, axis: Dim, dim: Dim, *values: Value) 
     return of_type(F32, (UNKNOWN,) * (len(shape) + 1) if along is None else (*shape[:along], dim, *shape[along:]))
 
 
-@tract_rule("tract_onnx_non_zero", traits=Traits())
+@tract_rule("tract_onnx_non_zero", traits=Traits("indexing", common.reads_everything, counts=True))
 def non_zero(call: RuleCall, input: Tensor, count_symbol: str | None) -> Tensor:
     count = symbol(count_symbol) if count_symbol and count_symbol.isidentifier() else UNKNOWN
     return of_type(I64, (UNKNOWN if input.shape is None else len(input.shape), count))
 
 
-@tract_rule("tract_onnx_non_max_suppression", traits=Traits())
+@tract_rule("tract_onnx_non_max_suppression", traits=Traits("indexing", common.reads_everything, counts=True))
 def non_max_suppression(call: RuleCall, boxes: Tensor, scores: Tensor, *limits: Value) -> Tensor:
     check_rank(call, "scores", scores.shape, (3,), "[batch, classes, boxes]")
     if not call.failed:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from nnef_lsp._codes.tract import REFUSED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Dim, Poly
+from nnef_lsp._ops.axes import layout
 from nnef_lsp._ops.checks import check_axis, check_length
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
@@ -17,21 +18,21 @@ from nnef_lsp._ops.tract.element_types import like
 from nnef_lsp._ops.tract.items import filled, items_of, listed_shape, picked, repeated, reshaped, small, strides
 from nnef_lsp._ops.tract.operands import demand_stretch
 from nnef_lsp._ops.tract.sources import check_extents
-from nnef_lsp._ops.traits import Traits
+from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Item, Shape, Tensor, Value
 
 
-@tract_rule("reshape", traits=Traits(rearranges=True))
+@tract_rule("reshape", traits=AS_STANDARD)
 def reshape(call: RuleCall, input: Tensor, shape: Dims, axis_start: Dim, axis_count: Dim) -> Tensor:
     return reshaped(input, reshaping.reshape(call, input, shape, axis_start, axis_count))
 
 
-@tract_rule("squeeze", traits=Traits(rearranges=True))
+@tract_rule("squeeze", traits=AS_STANDARD)
 def squeeze(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
     return reshaped(input, reshaping.squeeze(call, input, axes))
 
 
-@tract_rule("unsqueeze", traits=Traits(rearranges=True))
+@tract_rule("unsqueeze", traits=AS_STANDARD)
 def unsqueeze(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
     """tract inserts the axes one by one, in ascending order, so one may be listed twice."""
     numbers = sorted((axis, index) for index, axis in enumerate(axes or ()) if isinstance(axis, int))
@@ -46,7 +47,7 @@ def unsqueeze(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
     return reshaped(input, tuple(shape))
 
 
-@tract_rule("transpose", traits=Traits(rearranges=True))
+@tract_rule("transpose", traits=AS_STANDARD)
 def transpose(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
     # tract makes only the moves that are needed, so it never notices last axes that stay in place and do not exist.
     while axes and input.shape is not None and len(axes) > len(input.shape) and axes[-1] == len(axes) - 1:
@@ -67,12 +68,12 @@ def _all_numbers(values: Dims) -> tuple[int, ...] | None:
     return numbers if numbers == values else None
 
 
-@tract_rule("concat", traits=Traits())
+@tract_rule("concat", traits=AS_STANDARD)
 def concat(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Tensor:
     return _joined(call, values or (), axis, joining.concat(call, values, axis))
 
 
-@tract_rule("stack", traits=Traits())
+@tract_rule("stack", traits=AS_STANDARD)
 def stack(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Tensor:
     return _joined(call, values or (), axis, joining.stack(call, values, axis))
 
@@ -96,7 +97,7 @@ def _joined(call: RuleCall, values: Sequence[Tensor], axis: Dim, shape: Shape | 
     return filled(model, shape, items)
 
 
-@tract_rule("unstack", traits=Traits())
+@tract_rule("unstack", traits=AS_STANDARD)
 def unstack(call: RuleCall, value: Tensor, axis: Dim) -> Sequence[Tensor | Shape | None] | None:
     shapes, source = joining.unstack(call, value, axis), listed_shape(value)
     if shapes is None or source is None or value.items is None or not isinstance(axis, int):
@@ -108,7 +109,7 @@ def unstack(call: RuleCall, value: Tensor, axis: Dim) -> Sequence[Tensor | Shape
     ]
 
 
-@tract_rule("tile", traits=Traits())
+@tract_rule("tile", traits=AS_STANDARD)
 def tile(call: RuleCall, input: Tensor, repeats: Dims) -> Tensor:
     check_extents(call, "repeats", repeats)
     if input.shape is None or repeats is None:
@@ -120,7 +121,10 @@ def tile(call: RuleCall, input: Tensor, repeats: Dims) -> Tensor:
     return repeated(input, tuple([extent * times for extent, times in zip(input.shape, repeats, strict=True)]))
 
 
-@tract_rule("tract_core_broadcast", traits=Traits())
+@tract_rule(
+    "tract_core_broadcast",
+    traits=Traits("layout", layout.broadcast_from_end, copies_items=True, symbol_parameters=("shape",)),
+)
 def broadcast(call: RuleCall, input: Tensor, shape: Dims) -> Tensor:
     check_extents(call, "shape", shape)
     demand_stretch(call, "input", input.shape, shape, "`shape`")
@@ -129,7 +133,7 @@ def broadcast(call: RuleCall, input: Tensor, shape: Dims) -> Tensor:
     return repeated(reshaped(input, (1,) * (len(shape) - len(input.shape)) + input.shape), shape)
 
 
-@tract_rule("pad", traits=Traits())
+@tract_rule("pad", traits=AS_STANDARD)
 def pad(call: RuleCall, input: Tensor, padding: Pairs, border: str | None, value: Value) -> Tensor:
     for axis, pair in enumerate(padding or ()):
         if not call.failed and any(isinstance(amount, Poly) for amount in pair):

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT
 from nnef_lsp._codes.tract import INVALID_EINSUM
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, product
+from nnef_lsp._ops.axes.call import SettledCall
+from nnef_lsp._ops.axes.links import AxisMap
 from nnef_lsp._ops.broadcasting import is_one
 from nnef_lsp._ops.checks import check_axes, listed, match_extents, quoted, report_ranks
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.operand_roles import Arguments, Role, known_extent
 from nnef_lsp._ops.standard import products
 from nnef_lsp._ops.tract.element_types import like, named_type
-from nnef_lsp._ops.traits import Traits
+from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._wording import counted
 
@@ -30,7 +34,43 @@ def split_einsum(expr: str) -> tuple[list[str], str]:
     return groups, result or "".join(once)
 
 
-@tract_rule("tract_core_einsum", "tract_onnx_einsum", traits=Traits())
+def _by_letters(call: SettledCall, operands: Iterable[tuple[Place, str]], result: str) -> AxisMap:
+    found = AxisMap()
+    for place, letters in operands:
+        found |= call.link(place, [result.index(letter) if letter in result else None for letter in letters])
+    return call.with_rest_whole(found)
+
+
+def _einsum_axes(call: SettledCall) -> AxisMap:
+    groups, result = split_einsum(call.string("expr"))
+    places = [Place("inputs", (index,)) for index in range(len(call.array("inputs")))]
+    return _by_letters(call, zip([*places, *map(Place, _QUANTISATION)], groups, strict=False), result)
+
+
+def _matmul_axes(call: SettledCall) -> AxisMap:
+    first, second, result = _matmul_letters(call.rank, call.numbers("axes"))
+    return _by_letters(call, [(Place("A"), first), (Place("B"), second)], result)
+
+
+def _einsum_weights(arguments: Arguments) -> Role:
+    expr, inputs = arguments["expr"], arguments["inputs"]
+    if not isinstance(expr, str) or not isinstance(inputs, tuple):
+        return Role()
+    groups, result = split_einsum(expr)
+    summed = {
+        letter: known_extent(tensor, axis)
+        for tensor, letters in zip(inputs, groups, strict=False)
+        for axis, letter in enumerate(letters)
+        if letter not in result
+    }
+    return Role(terms=math.prod(summed.values()))
+
+
+@tract_rule(
+    "tract_core_einsum",
+    "tract_onnx_einsum",
+    traits=Traits("product", _einsum_axes, keeps_positive=True, roles={"inputs": _einsum_weights}),
+)
 def einsum(
     call: RuleCall, inputs: tuple[Tensor, ...] | None, expr: str | None, acc: str | None = None, *rest: Value
 ) -> Tensor | Shape | None:
@@ -38,7 +78,7 @@ def einsum(
     return shape if acc is None else named_type(call, "acc", acc, shape)
 
 
-@tract_rule("tract_core_einsum_q", traits=Traits())
+@tract_rule("tract_core_einsum_q", traits=Traits("product", _einsum_axes, takes_stored_integers=True))
 def quantised_einsum(
     call: RuleCall,
     inputs: tuple[Tensor, ...] | None,
@@ -98,14 +138,14 @@ def _common_extent(call: RuleCall, letter: str, sides: list[Side]) -> Dim:
     return extent if certain else UNKNOWN
 
 
-@tract_rule("matmul", traits=Traits())
+@tract_rule("matmul", traits=AS_STANDARD)
 def matmul(
     call: RuleCall, left: Tensor, right: Tensor, flip_left: bool | None, flip_right: bool | None
 ) -> Shape | None:
     return products.matmul(call, _raised(left, right), _raised(right, left), flip_left, flip_right)
 
 
-@tract_rule("linear", traits=Traits())
+@tract_rule("linear", traits=AS_STANDARD)
 def linear(call: RuleCall, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | None:
     return products.linear(call, _raised(input, filter), filter, bias)
 
@@ -122,7 +162,7 @@ def _raised(operand: Tensor, weights: Tensor) -> Tensor:
     return like(operand, leading + operand.shape) if leading and set(leading) == {1} else operand
 
 
-@tract_rule("tract_core_matmul", traits=Traits())
+@tract_rule("tract_core_matmul", traits=Traits("product", _matmul_axes))
 def matmul_along(call: RuleCall, left: Tensor, right: Tensor, axes: Dims) -> Shape | None:
     call.macs = UNKNOWN
     if axes is not None and len(axes) != 6:
@@ -139,11 +179,16 @@ def matmul_along(call: RuleCall, left: Tensor, right: Tensor, axes: Dims) -> Sha
     if any(valid[index] == valid[index + 1] for index in (0, 2, 4)):
         call.report(Fault(INVALID_ARGUMENT, "each pair in `axes` needs two different axes", Place("axes")))
         return None
-    first, second, result = (
-        _lettered(rank, dict(zip(valid[index : index + 2], pair, strict=True)))
-        for index, pair in ((0, "mk"), (2, "kn"), (4, "mn"))
-    )
+    first, second, result = _matmul_letters(rank, valid)
     return _contract(call, [(Place("A"), left.shape), (Place("B"), right.shape)], [first, second], result, True)
+
+
+def _matmul_letters(rank: int, axes: Sequence[int]) -> list[str]:
+    """The letters of `A`, of `B` and of the result, as an `einsum` would have them."""
+    return [
+        _lettered(rank, dict(zip(axes[index : index + 2], pair, strict=True)))
+        for index, pair in ((0, "mk"), (2, "kn"), (4, "mn"))
+    ]
 
 
 def _lettered(rank: int, matrix: dict[int, str]) -> str:
@@ -152,7 +197,7 @@ def _lettered(rank: int, matrix: dict[int, str]) -> str:
     return "".join(matrix.get(axis) or next(batch) for axis in range(rank))
 
 
-@tract_rule("tract_core_qmatmul", traits=Traits())
+@tract_rule("tract_core_qmatmul", traits=Traits("product", _matmul_axes, takes_stored_integers=True))
 def quantised_matmul(call: RuleCall, left: Tensor, right: Tensor, bias: Tensor, axes: Dims, *rest: Value) -> Tensor:
     written = call.given("output_type")
     return named_type(

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, product
+from nnef_lsp._ops.axes import common, sequences
+from nnef_lsp._ops.axes.call import SettledCall
+from nnef_lsp._ops.axes.links import AxisMap
 from nnef_lsp._ops.checks import check_at_least
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Place
@@ -21,19 +24,19 @@ def _check_gates(call: RuleCall, hidden: Dim, gates: int, state: tuple[str, Tens
         demand_extent(call, name, projection.shape, -1, gates * hidden, f"for {gates} gates of `hidden` items")
 
 
-@tract_rule("tract_core_gru_epilogue", traits=Traits())
+@tract_rule("tract_core_gru_epilogue", traits=Traits("recurrence", sequences.gates))
 def gru_epilogue(call: RuleCall, xh: Tensor, rh: Tensor, h_prev: Tensor, hidden: Dim) -> Tensor:
     _check_gates(call, hidden, 3, ("h_prev", h_prev), xh=xh, rh=rh)
     return like(h_prev, h_prev.shape)
 
 
-@tract_rule("tract_core_lstm_epilogue", traits=Traits())
+@tract_rule("tract_core_lstm_epilogue", traits=Traits("recurrence", sequences.gates))
 def lstm_epilogue(call: RuleCall, preact: Tensor, c_prev: Tensor, hidden: Dim) -> Group:
     _check_gates(call, hidden, 4, ("c_prev", c_prev), preact=preact)
     return Group([like(c_prev, c_prev.shape)] * 2)
 
 
-@tract_rule("tract_core_gru_seq", traits=Traits())
+@tract_rule("tract_core_gru_seq", traits=Traits("recurrence", sequences.gru_sequence, weights=("w", "r", "b")))
 def gru_seq(
     call: RuleCall, x: Tensor, w: Tensor, r: Tensor, b: Tensor, initial: Tensor, hidden: Dim, *rest: Value
 ) -> Group:
@@ -47,14 +50,14 @@ def gru_seq(
     return Group((like(x, (batch, steps, hidden)), like(x, (batch, 1, hidden))))
 
 
-@tract_rule("tract_core_submodel", traits=Traits())
+@tract_rule("tract_core_submodel", traits=Traits("model", common.unmapped, has_body=True))
 def submodel(call: RuleCall, inputs: tuple[Tensor, ...] | None, label: str | None) -> list[Tensor] | None:
     call.macs = UNKNOWN
     outputs = None if inputs is None or label is None else call.host.submodel(label, inputs)
     return None if outputs is None else list(outputs)
 
 
-@tract_rule("tract_resource_get", traits=Traits())
+@tract_rule("tract_resource_get", traits=Traits("source", common.reads_nothing))
 def resource_get(call: RuleCall, label: str | None, key: str | None) -> Tensor:
     value = UNKNOWN if label is None or key is None else call.host.resource(label, key)
     written = value if isinstance(value, tuple) else (value,)
@@ -69,13 +72,18 @@ def resource_get(call: RuleCall, label: str | None, key: str | None) -> Tensor:
     return value if isinstance(value, Tensor) else UNKNOWN_TENSOR
 
 
-@tract_rule("tract_core_force_eval", traits=Traits())
+def _force_eval_axes(call: SettledCall) -> AxisMap:
+    passed_on = [place for place in call.operands() if place.path[0] not in call.numbers("slots")]
+    return call.link(passed_on[call.result_index])
+
+
+@tract_rule("tract_core_force_eval", traits=Traits("state", _force_eval_axes))
 def force_eval(call: RuleCall, inputs: tuple[Tensor, ...] | None, slots: Dims) -> list[Tensor] | None:
     if inputs is None or slots is None or not all(isinstance(slot, int) for slot in slots):
         return None
     return [tensor for index, tensor in enumerate(inputs) if index not in slots]
 
 
-@tract_rule("tract_core_store", "tract_core_load", traits=Traits(varies=True))
+@tract_rule("tract_core_store", "tract_core_load", traits=Traits("state", common.passes_on("input"), varies=True))
 def pass_on(call: RuleCall, input: Tensor, *rest: Value) -> Tensor:
     return like(input, input.shape)

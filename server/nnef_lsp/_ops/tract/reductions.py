@@ -8,6 +8,9 @@ from functools import reduce as fold
 from nnef_lsp._codes.shapes import INVALID_AXIS
 from nnef_lsp._codes.tract import REFUSED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Dim
+from nnef_lsp._ops.axes import common, sequences, windows
+from nnef_lsp._ops.axes.call import SettledCall
+from nnef_lsp._ops.axes.links import AxisMap
 from nnef_lsp._ops.checks import check_at_least, check_axes, check_rank_at_least, listed
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
@@ -17,7 +20,7 @@ from nnef_lsp._ops.tract.arithmetic import combined, converted
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import filled, listed_shape, picked
 from nnef_lsp._ops.tract.operands import axis_of, check_rank, demand_shape, extent_of
-from nnef_lsp._ops.traits import Traits
+from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 
 _COMBINING = {
@@ -40,7 +43,8 @@ def _reduced_shape(call: RuleCall, input: Tensor, axes: Dims) -> Shape | None:
     return shape
 
 
-@tract_rule("mean_reduce", *_COMBINING, traits=Traits())
+@tract_rule("sum_reduce", "mean_reduce", "max_reduce", "min_reduce", "all_reduce", "any_reduce", traits=AS_STANDARD)
+@tract_rule("tract_core_product_reduce", traits=reductions.REDUCTION)
 def reduce(call: RuleCall, input: Tensor, axes: Dims, normalize: bool | None = False) -> Tensor:
     shape, name = _reduced_shape(call, input, axes), _COMBINING.get(call.signature.name)
     if call.failed or name is None or normalize is not False or axes is None:
@@ -60,14 +64,13 @@ def _folded(call: RuleCall, name: str, input: Tensor, axes: Shape) -> list[Item]
     return [fold(combine, picked(input.items, source, positions)) for positions in itertools.product(*groups)]
 
 
-@tract_rule(
-    "argmax_reduce", "argmin_reduce", "tract_core_argmax_reduce_last", "tract_core_argmin_reduce_last", traits=Traits()
-)
+@tract_rule("argmax_reduce", "argmin_reduce", traits=AS_STANDARD)
+@tract_rule("tract_core_argmax_reduce_last", "tract_core_argmin_reduce_last", traits=reductions.REDUCTION)
 def find_extreme(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
     return of_type(I64, _reduced_shape(call, input, axes))
 
 
-@tract_rule("softmax", "tract_core_softmax", "tract_core_log_softmax", traits=Traits())
+@tract_rule("softmax", "tract_core_softmax", "tract_core_log_softmax", traits=Traits("normalization", common.over_axes))
 def softmax(call: RuleCall, x: Tensor, axes: Dims, exp: str | None = None) -> Tensor:
     for index, axis in enumerate(axes or ()):
         if x.shape is not None and isinstance(axis, int) and axis >= len(x.shape):
@@ -79,28 +82,34 @@ def softmax(call: RuleCall, x: Tensor, axes: Dims, exp: str | None = None) -> Te
     return like(x, x.shape)
 
 
-@tract_rule("tract_core_rms_norm", "tract_transformers_rms_norm", "tract_core_cumsum", traits=Traits())
-@tract_rule("tract_pulse_cumsum", "tract_pulse_mask", traits=Traits(varies=True))
+@tract_rule("tract_core_rms_norm", "tract_transformers_rms_norm", traits=Traits("normalization", common.over_axis))
+@tract_rule("tract_core_cumsum", traits=Traits("recurrence", sequences.cumsum))
+@tract_rule("tract_pulse_cumsum", traits=Traits("state", sequences.cumsum, varies=True))
+@tract_rule("tract_pulse_mask", traits=Traits("state", common.itemwise, varies=True, symbol_parameters=("end",)))
 def along_axis(call: RuleCall, input: Tensor, axis: Dim, *attributes: Value) -> Tensor:
     axis_of(call, input, axis)
     return like(input, input.shape)
 
 
-@tract_rule("tract_core_scaled_rms_norm", traits=Traits())
+def _scaled_norm_axes(call: SettledCall) -> AxisMap:
+    return common.over_axis(call) | call.link("scale", [call.number("axis")])
+
+
+@tract_rule("tract_core_scaled_rms_norm", traits=Traits("normalization", _scaled_norm_axes))
 def scaled_rms_norm(call: RuleCall, input: Tensor, scale: Tensor, axis: Dim, eps: Value, out_dt: str | None) -> Tensor:
     extent = extent_of(input.shape, axis_of(call, input, axis))
     demand_shape(call, "scale", scale.shape, (extent,), "for one factor to each position of `axis`")
     return named_type(call, "out_dt", out_dt, input.shape) if out_dt else like(input, input.shape)
 
 
-@tract_rule("tract_onnx_lrn", traits=Traits())
+@tract_rule("tract_onnx_lrn", traits=Traits("local-normalization", windows.neighbouring_channels))
 def lrn(call: RuleCall, input: Tensor, alpha: Value, beta: Value, bias: Value, size: Dim) -> Shape | None:
     check_rank_at_least(call, "input", input.shape, 2, "for the batch and the channels")
     check_at_least(call, Place("size"), size, 1)
     return input.shape
 
 
-@tract_rule("tract_onnx_ml_tree_ensemble_classifier", traits=Traits())
+@tract_rule("tract_onnx_ml_tree_ensemble_classifier", traits=Traits("model", common.row_by_row))
 def classify(
     call: RuleCall,
     input: Tensor,

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, INVALID_SCAN
 from nnef_lsp._dims import UNKNOWN, Dim, ceil_div, equal
+from nnef_lsp._ops.axes.call import SettledCall
+from nnef_lsp._ops.axes.links import AxisMap, Reach, Running
 from nnef_lsp._ops.checks import check_axis, listed, quoted, simpler, text
 from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
@@ -42,7 +44,7 @@ class _Feed(NamedTuple):
     """For a state, the result of the body that replaces it after each turn."""
 
 
-class ScanOutput(NamedTuple):
+class _Output(NamedTuple):
     """An entry of `output`."""
 
     place: Place
@@ -52,11 +54,39 @@ class ScanOutput(NamedTuple):
     chunk: Dim
 
 
-def _field(entry: _Feed | ScanOutput, position: int) -> Place:
+def _field(entry: _Feed | _Output, position: int) -> Place:
     return Place(entry.place.parameter, (*entry.place.path, position))
 
 
-@tract_rule("tract_core_scan", traits=Traits())
+def _scan_axes(call: SettledCall) -> AxisMap:
+    """The most that any body could read along the scanned axes. What becomes of the other axes is up to the body."""
+    output = (_outputs(call.array("output")) or [])[call.result_index]
+    found = AxisMap()
+    for place in call.operands():
+        shape = call.shape(place)
+        targets: list[int | None] = [None] * len(shape)
+        reach: dict[int, Reach] = dict.fromkeys(range(len(shape)), "unknown")
+        entry = call.array(place.parameter)[place.path[0]]
+        if place.parameter == "scan" and isinstance(entry, tuple):
+            axis, chunk = entry[2:]
+            if isinstance(axis, int) and 0 <= axis < len(shape):
+                targets[axis], reach[axis] = _along_turns(call, output, shape[axis], chunk)
+        found |= call.link(place, targets, reach)
+    return found
+
+
+def _along_turns(call: SettledCall, output: _Output, extent: Dim, chunk: Conformed) -> tuple[int | None, Reach]:
+    """The axis of an output that a scanned axis becomes, and how it is read."""
+    if output.kind == "last":
+        return None, "whole"
+    if output.kind != "full" or not isinstance(output.axis, int) or not 0 <= output.axis < call.rank:
+        return None, "unknown"
+    if chunk not in (1, -1) or output.chunk != chunk or not call.equal(extent, call.result[output.axis]):
+        return output.axis, "unknown"
+    return output.axis, Running(backwards=chunk == -1) if call.array("state") else "same"
+
+
+@tract_rule("tract_core_scan", traits=Traits("recurrence", _scan_axes, has_body=True))
 def scan(
     call: RuleCall,
     body: str | None,
@@ -66,7 +96,7 @@ def scan(
     *rest: Value,
 ) -> list[Tensor] | None:
     call.macs = UNKNOWN
-    outputs = scan_outputs(call.given("output"))
+    outputs = _outputs(call.given("output"))
     unknown = None if outputs is None else [UNKNOWN_TENSOR] * len(outputs)
     signature = None if body is None else call.host.fragment(body)
     if body is not None and signature is None:
@@ -100,7 +130,7 @@ def scan(
     return [_output(call, entry, results, turns) for entry in outputs]
 
 
-def scan_outputs(given: Conformed) -> list[ScanOutput] | None:
+def _outputs(given: Conformed) -> list[_Output] | None:
     """Reads `output` as it was given, because older files leave the chunk out, which its declared type forbids."""
     if not isinstance(given, tuple):
         return None
@@ -109,7 +139,7 @@ def scan_outputs(given: Conformed) -> list[ScanOutput] | None:
         fields = entry if isinstance(entry, tuple) and len(entry) in (3, 4) else (None, None, UNKNOWN)
         result, kind = (field if isinstance(field, str) else None for field in fields[:2])
         axis, chunk = (field if isinstance(field, int) else UNKNOWN for field in (*fields, 1)[2:4])
-        outputs.append(ScanOutput(Place("output", (index,)), result, kind, axis, chunk))
+        outputs.append(_Output(Place("output", (index,)), result, kind, axis, chunk))
     return outputs
 
 
@@ -211,7 +241,7 @@ def _check_states(call: RuleCall, states: list[_Feed], results: dict[str, Value]
         call.report(Fault(IGNORED_BY_TRACT, message, Place("state"), help=help))
 
 
-def _output(call: RuleCall, entry: ScanOutput, results: dict[str, Value], turns: Dim) -> Tensor:
+def _output(call: RuleCall, entry: _Output, results: dict[str, Value], turns: Dim) -> Tensor:
     written, kind, axis = entry.result, entry.kind, entry.axis
     result = _result(call, _field(entry, 0), written, results)
     if kind == "last":

@@ -7,6 +7,7 @@ import math
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INVALID_ARGUMENT, RANK_MISMATCH
 from nnef_lsp._codes.tract import REFUSED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, at_least, product
+from nnef_lsp._ops.axes import common, indexing, sequences, windows
 from nnef_lsp._ops.checks import (
     check_at_least,
     check_choice,
@@ -19,6 +20,7 @@ from nnef_lsp._ops.checks import (
 from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.element_types import F32
+from nnef_lsp._ops.operand_roles import POSITIVE, Role
 from nnef_lsp._ops.tract.arithmetic import converted, floored
 from nnef_lsp._ops.tract.element_types import like, of_type
 from nnef_lsp._ops.tract.items import as_extent, items_of
@@ -28,9 +30,10 @@ from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 
 GRID = Place("grid")
 _SINGLE_PRECISION = of_type(F32, ())
+_RESIZING = Traits("resampling", windows.resize, counts=True, roles={"scales": Role(exactly=1)})
 
 
-@tract_rule("tract_core_resize", traits=Traits())
+@tract_rule("tract_core_resize", traits=_RESIZING)
 def resize(
     call: RuleCall,
     input: Tensor,
@@ -73,7 +76,7 @@ def _scaled(call: RuleCall, axis: int, extent: Dim, scale: Item) -> Dim:
     return floored(facts, converted(facts, extent * scale, _SINGLE_PRECISION)) if isinstance(extent, int) else UNKNOWN
 
 
-@tract_rule("tract_onnx_resize", traits=Traits())
+@tract_rule("tract_onnx_resize", traits=_RESIZING)
 def onnx_resize(
     call: RuleCall,
     input: Tensor,
@@ -87,7 +90,7 @@ def onnx_resize(
     return resize(call, input, scales, None, transformer, interpolator, nearest_mode)
 
 
-@tract_rule("tract_core_grid_sample", "tract_onnx_grid_sample", traits=Traits())
+@tract_rule("tract_core_grid_sample", "tract_onnx_grid_sample", traits=Traits("resampling", indexing.grid_sample))
 def grid_sample(
     call: RuleCall, input: Tensor, grid: Tensor, mode: str | None, padding: str | None, align: Value
 ) -> Tensor:
@@ -108,14 +111,14 @@ def _check_complex(call: RuleCall, shape: Shape | None, least_rank: int = 2) -> 
     demand_extent(call, "input", shape, -1, 2, "for a real and an imaginary part")
 
 
-@tract_rule("tract_core_fft", traits=Traits())
+@tract_rule("tract_core_fft", traits=Traits("signal", sequences.fft))
 def fft(call: RuleCall, input: Tensor, axis: Dim, inverse: Value) -> Shape | None:
     axis_of(call, input, axis)
     _check_complex(call, input.shape)
     return input.shape
 
 
-@tract_rule("tract_core_stft", traits=Traits())
+@tract_rule("tract_core_stft", traits=Traits("signal", sequences.stft))
 def stft(call: RuleCall, input: Tensor, axis: Dim, frame: Dim, stride: Dim, window: Tensor | None) -> Tensor:
     shape, along = input.shape, axis_of(call, input, axis)
     _check_complex(call, shape)
@@ -133,18 +136,18 @@ def stft(call: RuleCall, input: Tensor, axis: Dim, frame: Dim, stride: Dim, wind
     return like(input, (*shape[:along], (shape[along] - frame) // stride + 1, frame, *shape[along + 1 :]))
 
 
-@tract_rule("tract_core_complex_to_inner_dim", traits=Traits())
+@tract_rule("tract_core_complex_to_inner_dim", traits=Traits("signal", common.itemwise))
 def complex_to_inner_dim(call: RuleCall, input: Tensor) -> Tensor:
     return Tensor("scalar", None if input.shape is None else (*input.shape, 2))
 
 
-@tract_rule("tract_core_inner_dim_to_complex", traits=Traits())
+@tract_rule("tract_core_inner_dim_to_complex", traits=Traits("signal", sequences.parts_joined))
 def inner_dim_to_complex(call: RuleCall, input: Tensor) -> Tensor:
     _check_complex(call, input.shape, 1)
     return Tensor("scalar", input.shape and input.shape[:-1])
 
 
-@tract_rule("tract_pulse_delay", traits=Traits(varies=True))
+@tract_rule("tract_pulse_delay", traits=Traits("state", sequences.pulsed, varies=True))
 def delay(call: RuleCall, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) -> Shape | None:
     along = axis_of(call, input, axis)
     check_at_least(call, Place("delay"), steps, 0)
@@ -152,7 +155,10 @@ def delay(call: RuleCall, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) ->
     return with_extent(input.shape, along, extent_of(input.shape, along) + overlap)
 
 
-@tract_rule("tract_pulse_pulse_pad", traits=Traits(varies=True))
+@tract_rule(
+    "tract_pulse_pulse_pad",
+    traits=Traits("state", sequences.pulsed, varies=True, symbol_parameters=("after", "end_input")),
+)
 def pulse_pad(
     call: RuleCall,
     input: Tensor,
@@ -169,7 +175,10 @@ def pulse_pad(
     return input.shape
 
 
-@tract_rule("tract_extra_exp_unit_norm", traits=Traits(varies=True))
+@tract_rule(
+    "tract_extra_exp_unit_norm",
+    traits=Traits("recurrence", sequences.moving_average, varies=True, roles={"state": POSITIVE}),
+)
 def exp_unit_norm(
     call: RuleCall,
     input: Tensor,
@@ -184,7 +193,7 @@ def exp_unit_norm(
     return _check_average(call, input, state, axis, is_complex)
 
 
-@tract_rule("tract_extra_exp_mean_norm", traits=Traits(varies=True))
+@tract_rule("tract_extra_exp_mean_norm", traits=Traits("recurrence", sequences.moving_average, varies=True))
 def exp_mean_norm(call: RuleCall, input: Tensor, state: Tensor, axis: Dim, *attributes: Value) -> Shape | None:
     return _check_average(call, input, state, axis, False)
 

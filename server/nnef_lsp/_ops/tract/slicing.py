@@ -5,10 +5,13 @@ from __future__ import annotations
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT, INVALID_SLICE
 from nnef_lsp._codes.tract import FRAGILE_SLICE, TRACED_SIZE
 from nnef_lsp._dims import UNKNOWN, Dim, all_of, at_least, ceil_div, complexity, equal, symbols_of
+from nnef_lsp._ops.axes import layout
+from nnef_lsp._ops.axes.call import SettledCall
+from nnef_lsp._ops.axes.links import AxisMap, Reach, Sliding
 from nnef_lsp._ops.checks import check_at_least, check_axes, text
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
-from nnef_lsp._ops.standard.slicing import TO_THE_END, check_bounds
+from nnef_lsp._ops.standard.slicing import TO_THE_END, Bounds, check_bounds, settle_bounds
 from nnef_lsp._ops.tract.element_types import like
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, listed_shape, only_item, picked
 from nnef_lsp._ops.tract.operands import INPUT, axis_of, extent_of, with_extent
@@ -18,7 +21,9 @@ from nnef_lsp._ops.values import Tensor, Value
 _WIDEST_BORDER = 4
 
 
-@tract_rule("slice", traits=Traits())
+@tract_rule(
+    "slice", traits=Traits("layout", layout.slice_between_bounds, copies_items=True, symbol_parameters=("begin", "end"))
+)
 def slice_(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Tensor:
     valid = check_axes(call, axes, None if input.shape is None else len(input.shape), INPUT, unique=False)
     # tract reads one bound for each axis, and leaves any others alone.
@@ -27,15 +32,19 @@ def slice_(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, st
     if input.shape is None or valid is None or call.failed:
         return like(input, with_extent(input.shape, None, UNKNOWN))
     result = input
+    settled: list[Bounds] = []
     for index, axis in enumerate(valid):
         first, stop = (UNKNOWN if items is None else items[index] for items in (begin, end))
         cut = _Cut(call, index, Side(INPUT, axis, extent_of(result.shape, axis)))
         first, length = cut.measure(first, stop)
         if call.failed:
             return like(input, None)
-        result = thinned(
-            call, result, axis, first, length, UNKNOWN if stride is None else stride[index] if stride else 1
-        )
+        step = UNKNOWN if stride is None else stride[index] if stride else 1
+        result = thinned(call, result, axis, first, length, step)
+        if call.settling:
+            settled.append((UNKNOWN if length is UNKNOWN else first, first + length, step))
+    if call.settling:
+        settle_bounds(call, settled)
     return result
 
 
@@ -152,7 +161,14 @@ class _Cut:
             self.call.report(Fault(TRACED_SIZE, message, self.end_place, (INPUT,), (self.side,), help=help))
 
 
-@tract_rule("tract_core_dyn_slice", traits=Traits())
+def _dyn_slice_axes(call: SettledCall) -> AxisMap:
+    start = call.tensor("start")
+    first = as_extent(only_item(start)) if start else UNKNOWN
+    reach: Reach = "chosen" if first is UNKNOWN else Sliding(offset=first)
+    return call.with_rest_whole(call.link("input", reach={call.number("axis"): reach}))
+
+
+@tract_rule("tract_core_dyn_slice", traits=Traits("indexing", _dyn_slice_axes, copies_items=True))
 def dyn_slice(
     call: RuleCall, input: Tensor, start: Tensor, end: Tensor, length: Dim, axis: Dim, unread: Value
 ) -> Tensor:
@@ -163,7 +179,13 @@ def dyn_slice(
     return thinned(call, input, along, as_extent(only_item(start)), length, 1)
 
 
-@tract_rule("tract_core_downsample", traits=Traits())
+def _downsample_axes(call: SettledCall) -> AxisMap:
+    axis, step = call.number("axis"), call.number("stride")
+    first = call.dim("modulo") if step > 0 else call.extent("input", axis) - 1
+    return call.link("input", reach={axis: Sliding(stride=step, offset=first)})
+
+
+@tract_rule("tract_core_downsample", traits=Traits("layout", _downsample_axes, copies_items=True))
 def downsample(call: RuleCall, input: Tensor, axis: Dim, stride: Dim, modulo: Dim) -> Tensor:
     along = axis_of(call, input, axis)
     check_at_least(call, Place("modulo"), modulo, 0)

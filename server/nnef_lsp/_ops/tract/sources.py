@@ -6,6 +6,7 @@ import math
 
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT, INVALID_LABEL
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, ceil_div, product
+from nnef_lsp._ops.axes import common
 from nnef_lsp._ops.checks import check_at_least, check_choice, listed, text
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
@@ -18,6 +19,7 @@ from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import MOST_ITEMS, Shape, Tensor, Value
 
 _DECLARED_TYPES = {"scalar": F32, "integer": I64, "logical": BOOL}
+_INPUT = Traits("source", common.reads_nothing, is_input=True, symbol_parameters=("shape",))
 
 
 def check_extents(call: RuleCall, parameter: str, extents: Dims) -> None:
@@ -26,20 +28,20 @@ def check_extents(call: RuleCall, parameter: str, extents: Dims) -> None:
         check_at_least(call, Place(parameter, (index,)), extent, 0)
 
 
-@tract_rule("external", traits=Traits(is_input=True))
+@tract_rule("external", traits=_INPUT)
 def external(call: RuleCall, shape: Dims) -> Tensor | Shape | None:
     check_extents(call, "shape", shape)
     dtype = _DECLARED_TYPES.get(call.generic or "scalar")
     return of_type(dtype, shape) if dtype else shape
 
 
-@tract_rule("tract_core_external", traits=Traits(is_input=True))
+@tract_rule("tract_core_external", traits=_INPUT)
 def typed_external(call: RuleCall, datum_type: str | None, shape: Dims) -> Tensor:
     check_extents(call, "shape", shape)
     return named_type(call, "datum_type", datum_type, shape)
 
 
-@tract_rule("variable", traits=Traits(is_variable=True))
+@tract_rule("variable", traits=Traits("source", common.reads_nothing, is_variable=True))
 def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
     check_extents(call, "shape", shape)
     if label == "":
@@ -47,14 +49,14 @@ def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
     return shape
 
 
-@tract_rule("tract_core_shape_of", traits=Traits(reads_only_shape=True))
+@tract_rule("tract_core_shape_of", traits=Traits("source", common.reads_nothing, reads_only_shape=True))
 def shape_of(call: RuleCall, input: Tensor) -> Tensor:
     if input.shape is None:
         return of_type(TDIM, (UNKNOWN,))
     return filled(of_type(TDIM, None), (len(input.shape),), input.shape if len(input.shape) <= MOST_ITEMS else None)
 
 
-@tract_rule("tract_core_cast", traits=Traits())
+@tract_rule("tract_core_cast", traits=Traits("elementwise", common.itemwise, copies_items=True))
 def cast(call: RuleCall, input: Tensor, to: str | None) -> Tensor:
     result = named_type(call, "to", to, input.shape)
     if input.progression and result.dtype in (I32, I64, TDIM):
@@ -64,7 +66,7 @@ def cast(call: RuleCall, input: Tensor, to: str | None) -> Tensor:
     return filled(result, input.shape, [converted(call.host.facts, item, result) for item in input.items])
 
 
-@tract_rule("tract_core_range", traits=Traits(counts=True))
+@tract_rule("tract_core_range", traits=Traits("source", common.reads_everything, counts=True))
 def range_(call: RuleCall, start: Tensor, end: Tensor, step: Tensor) -> Tensor:
     for name, bound in (("start", start), ("end", end), ("step", step)):
         if bound.shape and isinstance(volume := product(bound.shape), int) and volume != 1:
@@ -105,7 +107,7 @@ def _count(call: RuleCall, first: Dim, last: Dim, distance: Dim) -> Dim:
     return count
 
 
-@tract_rule("tract_onnx_random", traits=Traits(varies=True))
+@tract_rule("tract_onnx_random", traits=Traits("source", common.reads_nothing, varies=True))
 def random(
     call: RuleCall,
     datum_type: str | None,
@@ -121,7 +123,7 @@ def random(
     return named_type(call, "datum_type", datum_type, shape)
 
 
-@tract_rule("tract_onnx_multinomial", traits=Traits(varies=True))
+@tract_rule("tract_onnx_multinomial", traits=Traits("source", common.row_by_row, varies=True))
 def multinomial(call: RuleCall, input: Tensor, dtype: Dim, sample_size: Dim, seed: Value) -> Tensor:
     check_rank(call, "input", input.shape, (2,), "[batch, classes]")
     check_at_least(call, Place("sample_size"), sample_size, 0)

@@ -5,16 +5,18 @@ from __future__ import annotations
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INDIVISIBLE_EXTENT, RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, divides, equal, product
+from nnef_lsp._ops.axes import windows
 from nnef_lsp._ops.checks import check_at_least, check_choice, check_positive, listed, quoted, text
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.element_types import I64
 from nnef_lsp._ops.standard import convolution, pooling
+from nnef_lsp._ops.standard.convolution import FILTER_ROLE, WEIGHTS
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.operands import INPUT, extent_of
-from nnef_lsp._ops.traits import Traits
+from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
-from nnef_lsp._ops.windows import Window, check_window, scale_up
+from nnef_lsp._ops.windows import Window, check_window, scale_up, settle_window
 from nnef_lsp._syntax.tree import Group
 
 FILTER, BIAS, OUTPUT_SHAPE = Place("filter"), Place("bias"), Place("output_shape")
@@ -53,7 +55,7 @@ def _check_bias(call: RuleCall, bias: Shape | None, channels: Dim) -> None:
         call.demand(condition, fault, "fit", (extent, channels))
 
 
-@tract_rule("conv", traits=Traits())
+@tract_rule("conv", traits=AS_STANDARD)
 def conv(
     call: RuleCall,
     input: Tensor,
@@ -68,12 +70,17 @@ def conv(
     _check_border(call, border, "constant")
     if groups == 0:
         groups = extent_of(filter.shape, 0)
+    if call.settling:
+        call.settle(groups=groups)
     shape = _emptied(call, convolution.conv(call, input, filter, _NO_BIAS, None, padding, stride, dilation, groups))
     _check_bias(call, bias.shape, extent_of(filter.shape, 0))
     return like(input, shape)
 
 
-@tract_rule("tract_core_qconv", traits=Traits())
+@tract_rule(
+    "tract_core_qconv",
+    traits=Traits("convolution", windows.conv, takes_stored_integers=True, weights=WEIGHTS, roles=FILTER_ROLE),
+)
 def quantised_conv(
     call: RuleCall,
     input: Tensor,
@@ -97,7 +104,7 @@ def quantised_conv(
     return named_type(call, "output_dt", output_dt or None, shape)
 
 
-@tract_rule("deconv", traits=Traits())
+@tract_rule("deconv", traits=Traits("convolution", windows.deconv_outputs_first, weights=WEIGHTS, roles=FILTER_ROLE))
 def deconv(
     call: RuleCall,
     input: Tensor,
@@ -119,19 +126,26 @@ def deconv(
     if shapes is None or call.failed:
         return like(input, None)
     data, weights = shapes
-    _check_deconv_channels(call, data[1], weights, weights[0] if groups == 0 else groups)
+    groups = weights[0] if groups == 0 else groups
+    _check_deconv_channels(call, data[1], weights, groups)
     _check_bias(call, bias.shape, weights[0])
     if output_shape is None:
         spatial: Shape = (UNKNOWN,) * (len(data) - 2)
     elif output_shape and len(output_shape) == len(data) - 2:
         check_positive(call, "output_shape", output_shape)
         spatial = output_shape
+        if call.settling:
+            settle_window(call, window, spatial, data[2:])
         if any(isinstance(extent, Poly) for extent in data):
             message = f"tract takes an `output_shape` only for an input of fixed size, but `{{0}}` is {listed(data)}"
             call.report(Fault(REFUSED_BY_TRACT, message, OUTPUT_SHAPE, (INPUT,)))
     else:
         spatial = scale_up(call, window, data[2:])
         _report_ignored_shape(call, output_shape, spatial)
+        output_shape = ()
+    if call.settling:
+        call.settle(groups=groups)
+        call.settle(output_shape=output_shape)
     call.macs = product((data[0], *data[2:], *weights))
     return like(input, (data[0], weights[0], *spatial))
 
@@ -160,7 +174,7 @@ def _report_ignored_shape(call: RuleCall, written: Shape, spatial: Shape) -> Non
         call.report(Fault(IGNORED_BY_TRACT, message, OUTPUT_SHAPE, help=f"write {listed(meant)}"))
 
 
-@tract_rule("box", "max_pool", "avg_pool", "rms_pool", traits=Traits())
+@tract_rule("box", "max_pool", "avg_pool", "rms_pool", traits=AS_STANDARD)
 def pool(
     call: RuleCall,
     input: Tensor,
@@ -194,7 +208,7 @@ def _check_leading_axes(call: RuleCall, size: Shape, padding: Pairs, stride: Dim
             call.report(Fault(IGNORED_BY_TRACT, message, Place(name, (axis,))))
 
 
-@tract_rule("max_pool_with_index", traits=Traits())
+@tract_rule("max_pool_with_index", traits=AS_STANDARD)
 def max_pool_with_index(
     call: RuleCall, input: Tensor, size: Dims, border: str | None, padding: Pairs, stride: Dims, dilation: Dims
 ) -> Group:
@@ -202,7 +216,16 @@ def max_pool_with_index(
     return Group((output, of_type(I64, output.shape)))
 
 
-@tract_rule("nearest_upsample", "multilinear_upsample", traits=Traits())
+@tract_rule("local_response_normalization", "local_mean_normalization", traits=AS_STANDARD)
+@tract_rule("local_variance_normalization", "local_contrast_normalization", traits=AS_STANDARD)
+def local_normalization(call: RuleCall, input: Tensor, size: Dims, *constants: Value) -> Shape | None:
+    """tract builds these on its `box`, which never pools the batch or the channels."""
+    if call.settling and size:
+        call.settle(size=tuple(1 if axis < 2 else width for axis, width in enumerate(size)))
+    return pooling.local_normalization(call, input, size)
+
+
+@tract_rule("nearest_upsample", "multilinear_upsample", traits=AS_STANDARD)
 def upsample(
     call: RuleCall, input: Tensor, factor: Dims, method: str | None = None, border: str | None = None
 ) -> Shape | None:

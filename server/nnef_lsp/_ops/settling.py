@@ -1,0 +1,106 @@
+"""A call's arguments with the conventions of its dialect settled, and the axis maps that are built on them.
+
+The operation's own rule does the arithmetic: it passes what each convention comes to to `RuleCall.settle`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from nnef_lsp._dims import UNKNOWN, Dim, Facts, TooComplex
+from nnef_lsp._ops.axes.call import CannotMap, SettledCall
+from nnef_lsp._ops.axes.links import AxisMap
+from nnef_lsp._ops.context import RuleCall
+from nnef_lsp._ops.dialect import Dialect
+from nnef_lsp._ops.registry import Operation
+from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.values import Conformed, Shape, Tensor, Value
+
+
+def settled_arguments(operation: Operation, arguments: Mapping[str, Conformed], facts: Facts) -> dict[str, Conformed]:
+    """The arguments of the same call, with nothing left to a convention. Each tensor is a `Tensor`, and stays as it is.
+
+    | Argument | Once settled |
+    |---|---|
+    | `padding` of a window | A pair for each axis. A reverse window that ends short of its result has a negative end. |
+    | `stride`, `dilation` | An item for each axis. |
+    | `groups` | The number of groups, never 0. |
+    | `begin`, `end` of a slice | Positions within the axis. The standard's `end` stays negative only if the slice goes
+      backwards and may take the first item, since no position lies before that one. |
+    | `shape`, `axis_count` of a reshape | Without 0 and -1, except for an extent that is 0. |
+    | `axes` of a transpose | An item for each axis. |
+    | What tract ignores | The value that has no effect: a pool's window on axes 0 and 1, a deconv's `output_shape`. |
+
+    An argument stays as it was given if its value depends on something unknown, or if the call has an error. Formulas
+    hold at the sizes that meet the call's demands.
+    """
+    settled = dict(arguments)
+    for group in _settle(operation, arguments, facts) or ():
+        if all(map(_is_known, group.values())):
+            settled.update(group)
+    return settled
+
+
+def axis_map(
+    operation: Operation, arguments: Mapping[str, Conformed], facts: Facts, result: Shape | None, result_index: int = 0
+) -> AxisMap | None:
+    """What one result of a call depends on, given its shape and its position among the results. None if unknown."""
+    mapper, groups = operation.traits.axes, _settle(operation, arguments, facts)
+    if mapper is None or groups is None or result is None:
+        return None
+    settled = dict(zip(_names(operation), _conformed(operation, arguments), strict=True))
+    for group in groups:
+        settled.update(group)
+    try:
+        return mapper(SettledCall(settled, facts, result, result_index))
+    except (CannotMap, TooComplex):
+        return None
+
+
+def _settle(
+    operation: Operation, arguments: Mapping[str, Conformed], facts: Facts
+) -> list[dict[str, Conformed]] | None:
+    """The groups of arguments that the rule settles together. None for a call with an error."""
+    if operation.traits.has_body:
+        return []
+    given = tuple(arguments[name] for name in _names(operation))
+    call = RuleCall(operation.signature, given, None, _HostWithoutFile(facts, operation.dialect), settling=True)
+    try:
+        operation.rule(call, *_conformed(operation, arguments))
+    except TooComplex:
+        return None
+    return None if call.failed else list(call.settled)
+
+
+def _names(operation: Operation) -> list[str]:
+    return [parameter.name for parameter in operation.signature.parameters]
+
+
+def _conformed(operation: Operation, arguments: Mapping[str, Conformed]) -> list[Conformed]:
+    return [conform(arguments[name]) for name, conform in zip(_names(operation), operation.conformers, strict=True)]
+
+
+def _is_known(value: Conformed) -> bool:
+    return all(map(_is_known, value)) if isinstance(value, tuple) else value is not UNKNOWN and value is not None
+
+
+class _HostWithoutFile(NamedTuple):
+    """The host of a call that stands alone, and so finds no fragment, submodel or resource."""
+
+    facts: Facts
+    dialect: Dialect
+    explain: bool = False
+    body_macs: Dim = UNKNOWN
+
+    def fragment(self, name: str) -> Signature | None:
+        return None
+
+    def call_fragment(self, name: str, arguments: Mapping[str, Value]) -> dict[str, Value]:
+        return {}
+
+    def submodel(self, label: str, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
+        return None
+
+    def resource(self, label: str, key: str) -> Value:
+        return UNKNOWN
