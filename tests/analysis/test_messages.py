@@ -2,6 +2,7 @@
 
 import pytest
 
+from nnef_lsp._analysis import Settings
 from tests.analysis.support import analysed, findings
 
 HALVED = """x = external(shape = [1, 4, 16]);  #: [N, 4, H]
@@ -101,3 +102,29 @@ def test_quantization_is_checked_against_the_graph(entry, codes):
 
 def test_a_wrong_type_alone_is_not_said_to_pass_as_tracts():
     assert findings(analysed("x = external(shape = [2]);\ny = add(x, 'a');", "flat")) == [("error", "type-mismatch")]
+
+
+def test_a_missing_extension_is_a_field_of_its_diagnostic():
+    flat = analysed("x = external(shape = [3]);\ny = x + x;", "flat", dialect="khronos")
+    tract = analysed("x = external(shape = [3]);\ny = tract_core_erf(x);", "flat")
+    assert [each.extension for each in flat.diagnostics] == ["KHR_enable_operator_expressions"]
+    assert [each.extension for each in tract.diagnostics] == ["tract_registry tract_core"]
+
+
+def test_a_folded_diagnostic_tells_its_repeats_apart_from_its_message():
+    (found,) = analysed("x = external(shape = [3]);\na = -x;\nb = -a;\ny = -b;", "flat", dialect="khronos").diagnostics
+    assert found.repeats == 2
+    assert found.lone_message == "this expression needs `extension KHR_enable_operator_expressions;`"
+    assert found.message == f"{found.lone_message} (and 2 more like it)"
+
+
+def test_shape_of_is_told_from_other_deprecations_by_its_cause():
+    found = analysed("x = external(shape = [3]);\ny = reshape(input = x, shape = shape_of(x));").diagnostics
+    assert [(each.code.name, each.cause) for each in found] == [("deprecated", None), ("deprecated", "shape-of")]
+
+
+def test_a_bad_setting_names_its_key_and_entry():
+    settings, problems = Settings().overlaid({"sizes": {"N": -1, "H": 4}, "hints": 3})
+    assert settings == Settings(sizes={"H": 4})
+    assert [(each.key, each.entry) for each in problems] == [("sizes", "N"), ("hints", None)]
+    assert str(problems[1]) == "`hints` is 3, but must be true or false"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import copy
+from typing import NamedTuple
 
 from nnef_lsp._analysis.analysis import Analysis, TargetCheck
 from nnef_lsp._analysis.definitions.dialect_choice import choose_dialect
@@ -37,6 +38,19 @@ _NO_FILES = Files()
 _DEEPEST_SUBMODELS = 4
 
 
+class _QuantNames(NamedTuple):
+    """The tensors that one version of `graph.quant` names."""
+
+    document: Document | None
+    by_statement: list[str | None]
+    distinct: frozenset[str]
+
+
+def _names_in_quant(quant: Document | None) -> _QuantNames:
+    names = [quantised_name(statement) for statement in quant.statements] if quant else []
+    return _QuantNames(quant, names, frozenset(filter(None, names)))
+
+
 class Analyzer:
     """Keeps what still holds from one version of a document to the next. Not thread-safe."""
 
@@ -48,7 +62,7 @@ class Analyzer:
         self._graph: IncrementalGraph | None = None
         self._proofs: dict[Fragment, list[Placed]] = {}
         self._entries: dict[tuple[Statement, object], tuple[Finding, ...]] = {}
-        self._keys: tuple[Document | None, list[str | None], frozenset[str]] = (None, [], frozenset())
+        self._quant_names = _names_in_quant(None)
         self._others: dict[str, Analyzer] = {}
 
     def fork(self) -> Analyzer:
@@ -74,12 +88,11 @@ class Analyzer:
             raise
 
     def _analyse(self, document: Document, settings: Settings, quant: Document | None, files: Files) -> Analysis:
-        if quant is not self._keys[0]:
-            keys = [quantised_name(statement) for statement in quant.statements] if quant else []
-            self._keys = quant, keys, frozenset(filter(None, keys))
+        if quant is not self._quant_names.document:
+            self._quant_names = _names_in_quant(quant)
         outline = outline_of(document)
         dialect = choose_dialect(settings.dialect, document, outline)
-        quantised = self._keys[2] if files.inventory and files.inventory.has_tensors else frozenset()
+        quantised = self._quant_names.distinct if files.inventory and files.inventory.has_tensors else frozenset()
         definitions = Definitions(document, outline, dialect, settings, files, quantised, self._definitions)
         body = outline.graph.body if outline.graph else range(0)
         graph = self._update(definitions, document.statements[body.start : body.stop])
@@ -153,8 +166,8 @@ class Analyzer:
             findings += document_checks.comment_faults(index, statements[index])
         if definitions.files.inventory and outline.graph:
             name = getattr(statements[outline.graph.header].form.tree, "name", None)
-            problems = check_container(definitions.files.inventory)
-            findings += [(outline.graph.header, Finding(code, "{0}", name, (message,))) for code, message in problems]
+            faults = check_container(definitions.files.inventory)
+            findings += [(outline.graph.header, fault.finding(name)) for fault in faults]
         placed = [*definitions.problems, *document_checks.unused_assertions(definitions, state.symbols)]
         if definitions.written:
             called = document_checks.called_fragments(
@@ -186,7 +199,7 @@ class Analyzer:
         findings: list[tuple[int, Finding]] = []
         earlier, self._entries = self._entries, {}
         seen: set[str] = set()
-        for index, (statement, name) in enumerate(zip(quant.statements, self._keys[1], strict=True)):
+        for index, (statement, name) in enumerate(zip(quant.statements, self._quant_names.by_statement, strict=True)):
             if name is None:
                 continue
             value = state.value(name)
@@ -197,7 +210,8 @@ class Analyzer:
                 found = check_entry(graph.reader.evaluator, statement, value, is_label)
             self._entries[key] = found
             if name in seen:
-                found = (*found, Finding(INVALID_QUANTIZATION, "`{0}` has an entry already", None, (name,), "warning"))
+                message = "`{0}` has an entry already"
+                found = (*found, Finding(INVALID_QUANTIZATION, message, subjects=(name,), severity="warning"))
             seen.add(name)
             if found:
                 findings += [(index, each) for each in found]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import typing
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._codes import Code, Severity
 from nnef_lsp._dims import Condition, Dim
@@ -31,14 +32,24 @@ class Extent(NamedTuple):
     extent: Dim
 
 
+Where: TypeAlias = Node | Spot | tuple[int, int] | None
+"""A place in a statement. A pair is a span of the statement's text, and None is the whole statement."""
+
+Cause: TypeAlias = typing.Literal["integer-for-scalar", "shape-of"]
+"""Tells one kind of fault from the others with its code, so that nothing has to read its message.
+
+- `integer-for-scalar`: a type mismatch that converting an integer to a scalar would mend.
+- `shape-of`: a use of the deprecated function `shape_of`.
+"""
+
+
 class Finding(NamedTuple):
     """Holds no name and no offset of its statement, so that all statements of one form can share it."""
 
     code: Code
     message: str
     """`{0}`, `{1}`... stand for the text of `subjects`."""
-    at: Node | Spot | tuple[int, int] | None = None
-    """A pair is a span of the statement's text; None is the whole statement."""
+    at: Where = None
     subjects: tuple[Node | Spot | str, ...] = ()
     severity: Severity | None = None
     help: str = ""
@@ -48,8 +59,13 @@ class Finding(NamedTuple):
     """For a finding on the call of a fragment: the place in a body where it arose."""
     related: tuple[Placed, ...] = ()
     condition: Condition | None = None
-    verdict: tuple[str, str] = ("", "")
-    """What the prover puts before and after the message."""
+    """For a verdict on symbolic sizes: what has to hold."""
+    prefix: str = ""
+    suffix: str = ""
+    """What a verdict on symbolic sizes puts before and after the message, such as `fits only if H % 2 == 0: `."""
+    cause: Cause | None = None
+    extension: str | None = None
+    """For a missing extension or registry: what has to follow the keyword `extension`."""
 
     @property
     def level(self) -> Severity:
@@ -77,6 +93,14 @@ class Related(NamedTuple):
     message: str
 
 
+class NamedExtent(NamedTuple):
+    """One side of a mismatch, with the text of its tensor."""
+
+    tensor: str
+    axis: int
+    extent: Dim
+
+
 class Diagnostic(NamedTuple):
     code: Code
     severity: Severity
@@ -90,10 +114,30 @@ class Diagnostic(NamedTuple):
     """Text that mends the fault when it replaces the span."""
     condition: Condition | None = None
     """For a verdict on symbolic sizes: what has to hold."""
-    sides: tuple[tuple[str, int, Dim], ...] = ()
-    """For a mismatch: the text, the axis and the extent of each tensor in it."""
+    sides: tuple[NamedExtent, ...] = ()
+    """For a mismatch: the extents that take part in it."""
     in_quant: bool = False
     """Whether the offsets are those of `graph.quant`."""
+    cause: Cause | None = None
+    extension: str | None = None
+    """For a missing extension or registry: what has to follow the keyword `extension`."""
+    repeats: int = 0
+    """How many more faults like it are not reported by themselves. The message ends with their count."""
+
+    @property
+    def lone_message(self) -> str:
+        """The message without the count of repeats."""
+        return self.message.removesuffix(repeats_remark(self.repeats))
+
+
+def repeats_remark(count: int) -> str:
+    return f" (and {count} more like it)" if count else ""
+
+
+def missing_extension(code: Code, needer: str, extension: str, at: Where) -> Finding:
+    """`needer` is the subject of the message: what it is that needs the extension."""
+    line = f"`extension {extension};`"
+    return Finding(code, f"{needer} needs {line}", at, help=f"add {line}", extension=extension)
 
 
 def has_error(findings: Iterable[Finding]) -> bool:

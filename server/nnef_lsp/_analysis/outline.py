@@ -56,7 +56,7 @@ def _name_of(statement: Statement) -> str:
     tree = statement.form.tree
     if isinstance(tree, Header):
         return statement.slots[tree.name.slot]
-    return statement.slots[statement.form.targets[0]] if statement.form.targets else ""
+    return next(iter(statement.assigned_names), "")
 
 
 class _Reader:

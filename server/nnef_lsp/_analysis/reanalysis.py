@@ -61,7 +61,7 @@ def _at_samples(analysis: Analysis, findings: Findings, faulty: set[int], ask: A
     sizes = analysis.graph.judgement.failing_samples
     plain = ask("samples", analysis.settings._replace(sizes=sizes, dialect=analysis.dialect.name))
     errors = [
-        (index, finding._replace(verdict=("at the written sizes, ", finding.verdict[1])))
+        (index, finding._replace(prefix="at the written sizes, "))
         for index, finding in plain.findings
         if finding.level == "error" and index not in faulty
     ]

@@ -18,6 +18,20 @@ LEVELS = ("off", "hint", "information", "warning", "error")
 LARGEST_SIZE = 2**31 - 1
 
 
+class BadSetting(NamedTuple):
+    """A value that a setting cannot take. Its text is the message for it."""
+
+    key: str
+    entry: str | None
+    """For a table such as `sizes`: the name of the entry that is bad."""
+    complaint: str
+    """Completes a sentence that starts with the name of the setting, as in `is not a diagnostic code`."""
+
+    def __str__(self) -> str:
+        name = self.key if self.entry is None else f"{self.key}.{self.entry}"
+        return f"`{name}` {self.complaint}"
+
+
 class Settings(NamedTuple):
     dialect: str = "auto"
     target: str | None = None
@@ -29,18 +43,23 @@ class Settings(NamedTuple):
     hints: bool = True
 
     def updated(self, raw: Mapping[str, object]) -> tuple[Settings, list[str]]:
-        """These settings overlaid with a user's, and a message for each that is bad. Tables merge by key."""
+        """Like `overlaid`, with each bad setting as its message."""
+        settings, problems = self.overlaid(raw)
+        return settings, list(map(str, problems))
+
+    def overlaid(self, raw: Mapping[str, object]) -> tuple[Settings, list[BadSetting]]:
+        """These settings with a user's laid over them, and those of the user's that are bad. Tables merge by key."""
         changes: dict[str, Any] = {}
-        problems: list[str] = []
+        problems: list[BadSetting] = []
         for key, value in raw.items():
             if value is None or value == "":
                 continue
             if key in _ENTRY_CHECKS and isinstance(value, Mapping):
                 faults = {name: _ENTRY_CHECKS[key](name, item) for name, item in value.items()}
-                problems += [f"`{key}.{name}` {fault}" for name, fault in faults.items() if fault]
+                problems += [BadSetting(key, name, fault) for name, fault in faults.items() if fault]
                 changes[key] = {**getattr(self, key), **{name: value[name] for name in faults if not faults[name]}}
             elif fault := _check(key, value):
-                problems.append(f"`{key}` {fault}")
+                problems.append(BadSetting(key, None, fault))
             else:
                 changes[key] = value
         return self._replace(**changes), problems
@@ -98,5 +117,5 @@ def settings_for(path: Path) -> tuple[Settings, list[str]]:
         raw = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         return Settings(), [f"{file} cannot be read: {error}"]
-    settings, problems = Settings().updated(raw)
+    settings, problems = Settings().overlaid(raw)
     return settings, [f"{file}: {problem}" for problem in problems]

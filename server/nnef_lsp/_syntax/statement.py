@@ -51,6 +51,16 @@ class Statement:
     def __repr__(self) -> str:
         return f"Statement({self.text!r})"
 
+    @property
+    def assigned_names(self) -> list[str]:
+        """The names on the left side, in order. For a header, its own name."""
+        return [self.slots[slot] for slot in self.form.targets]
+
+    @property
+    def read_names(self) -> list[str]:
+        """The names on the right side, in order and with repeats."""
+        return [self.slots[slot] for slot in self.form.reads]
+
     def tokens(self) -> list[Token]:
         """All tokens, comments included, of a broken statement too."""
         return list(_lexed(self.text)[0])

@@ -37,9 +37,6 @@ def _has_unbound_inf(document: Document) -> bool:
         return False
     users = [statement for statement in document.statements if "inf" in statement.slots]
     # A half-typed `infer` or `info` must not switch the dialect.
-    is_read = any(user.slots[slot] == "inf" for user in users if user.form.tree for slot in user.form.reads)
-    is_bound = any(
-        isinstance(user.form.tree, Header) or any(user.slots[slot] == "inf" for slot in user.form.targets)
-        for user in users
-    )
+    is_read = any("inf" in user.read_names for user in users if user.form.tree)
+    is_bound = any(isinstance(user.form.tree, Header) or "inf" in user.assigned_names for user in users)
     return is_read and not is_bound

@@ -209,7 +209,7 @@ class Definitions:
         names = list(self.parameters)
         if self.dialect.has_symbols_in_code:
             names += self.preamble.symbols
-            names += [name for *_, formula in self.preamble.assertions for name in names_in(formula)]
+            names += [name for each in self.preamble.assertions for name in names_in(each.formula)]
             introducing = {form for form in forms if summary_of(form).symbols}
             users = [statement for statement in graph if statement.form in introducing]
             names += [user.slots[slot].strip("'\"") for user in users for slot in summary_of(user.form).symbols]
@@ -219,10 +219,10 @@ class Definitions:
     def _read_shapes(self) -> None:
         given = {name: parse_shape(text) for name, text in self.settings.shapes.items()}
         comments = {
-            statement.slots[slot]: directive
+            name: directive
             for statement in self.commented
             if summary_of(statement.form).declares
-            for slot in statement.form.targets
+            for name in statement.assigned_names
             for directive in reversed(directives(statement))
             if isinstance(directive, ShapeComment) and directive.trailing
         }

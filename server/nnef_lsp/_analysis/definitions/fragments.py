@@ -49,7 +49,7 @@ class Fragment:
 
     @cached_property
     def reads(self) -> frozenset[str]:
-        return frozenset(statement.slots[slot] for statement in self.body or () for slot in statement.form.reads)
+        return frozenset(name for statement in self.body or () for name in statement.read_names)
 
 
 def called_by(statement: Statement) -> Iterator[str]:

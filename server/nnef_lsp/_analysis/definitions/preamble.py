@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._codes.language import UNKNOWN_EXTENSION
@@ -29,13 +30,23 @@ _WORD = re.compile(r"[^\s,#]+|#.*")
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
+class TractAssertion(NamedTuple):
+    """What one `extension tract_assert` statement asserts."""
+
+    statement: Statement
+    offset: int
+    """Where the assertion starts in the statement's text. The offsets in the formula count from there."""
+    scenario: str | None
+    """The name of the one scenario in which it holds, or None if it always does."""
+    formula: Formula
+
+
 class Preamble:
     def __init__(self, statements: list[Statement], dialect: Dialect) -> None:
         self.extensions: set[str] = set()
         self.registries: set[str] = set()
         self.symbols: list[str] = []
-        self.assertions: list[tuple[Statement, int, str | None, Formula]] = []
-        """Each with the offset of its text in the statement, and its scenario."""
+        self.assertions: list[TractAssertion] = []
         self.problems: list[Placed] = []
         for statement in statements:
             tree = statement.form.tree
@@ -91,13 +102,13 @@ class Preamble:
             self.symbols.append(text)
             if re.search(r"[\s,]", text):
                 message = "tract takes all of `{0}` for one name: declare each symbol in a statement of its own"
-                self._report(statement, Finding(INVALID_ASSERTION, message, rest, (rest,), "warning"))
+                self._report(statement, Finding(INVALID_ASSERTION, message, rest, (rest,), severity="warning"))
         elif name == "tract_assert":
             self._assertion(statement, text, statement.span(rest)[0])
 
     def _assertion(self, statement: Statement, text: str, offset: int) -> None:
         try:
-            self.assertions.append((statement, offset, *parse_tract_assertion(text)))
+            self.assertions.append(TractAssertion(statement, offset, *parse_tract_assertion(text)))
         except FormulaError as error:
             # Some releases of tract read `floor(...)`.
             finding = Finding(INVALID_ASSERTION, error.message, (offset + error.start, offset + error.end))

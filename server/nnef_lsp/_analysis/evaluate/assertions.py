@@ -20,7 +20,7 @@ from nnef_lsp._syntax.statement import Statement
 
 def shape_comments(statement: Statement) -> Iterator[tuple[ShapeComment, str | None]]:
     """The shapes after a statement, each with the name that it is about: None where that is not one of its own."""
-    assigned = [statement.slots[slot] for slot in statement.form.targets]
+    assigned = statement.assigned_names
     for directive in directives(statement):
         if isinstance(directive, ShapeComment) and directive.trailing:
             name = directive.name or (assigned[0] if len(assigned) == 1 else None)

@@ -22,7 +22,7 @@ class ShapeDeclaration:
     def __init__(self, definitions: Definitions, statement: Statement, call: Expression, is_input: bool) -> None:
         self.definitions = definitions
         self.call = call
-        self.name = statement.slots[statement.form.targets[0]] if statement.form.targets else ""
+        self.name = next(iter(statement.assigned_names), "")
         self.comment = next((comment for comment, name in shape_comments(statement) if name), None)
         self.setting = definitions.settings.shapes.get(self.name) if is_input else None
         self.is_input = is_input

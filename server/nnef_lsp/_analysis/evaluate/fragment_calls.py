@@ -76,11 +76,10 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         for statement, is_sound in zip(fragment.body or (), self.checks.of(fragment).sound, strict=True):
             self.spend(10)
             frames.append(frame := Frame(statement, names, generic))
-            tree, targets = statement.form.tree, statement.form.targets
-            values: tuple[Value, ...] = (UNKNOWN,) * len(targets)
+            tree, assigned = statement.form.tree, statement.assigned_names
+            values: tuple[Value, ...] = (UNKNOWN,) * len(assigned)
             if is_sound and isinstance(tree, Assignment):
                 values = self.assign(tree, frame)
-            assigned = [statement.slots[slot] for slot in targets]
             for name, value in zip(assigned, values, strict=True):
                 names[name] = self._as_declared(value, results[name], generic) if name in results else value
             if "#:" in statement.text:

@@ -82,7 +82,14 @@ class CallSite(NamedTuple):
         is_mendable = fault.at is not None and self._is_exact(fault.at)
         replacement = fault.replacement if is_mendable else None
         return Finding(
-            fault.code, fault.message, at or self.head, subjects, fault.severity, fault.help, replacement, sides
+            fault.code,
+            fault.message,
+            at or self.head,
+            subjects,
+            severity=fault.severity,
+            help=fault.help,
+            replacement=replacement,
+            sides=sides,
         )
 
     def need(self, demand: Demand) -> Need:

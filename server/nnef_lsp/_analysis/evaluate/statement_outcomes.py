@@ -91,7 +91,7 @@ class StatementEvaluator:
         key = (form, *literals, *types)
         if summary.shareable and (known := self._checks.get(key)):
             return known
-        names = {slots[slot]: found for slot, found in zip(form.reads, types, strict=True) if found}
+        names = {name: found for name, found in zip(statement.read_names, types, strict=True) if found}
         checked = check_assignment(self.definitions, statement, names, None)
         # Which item of a literal is wrong depends on more than its type.
         if checked.is_sound and summary.shareable:
@@ -112,8 +112,7 @@ class StatementEvaluator:
             return self.evaluator.run(tree, frame), declaration
         values = self.evaluator.run(tree, frame)
         if has_comment:
-            names = [statement.slots[slot] for slot in statement.form.targets]
-            named = list(zip(names, values, strict=True))
+            named = list(zip(statement.assigned_names, values, strict=True))
             failed = assert_shapes(frame, dict(named), self._matcher(frame))
             values = tuple(without_shape(value) if name in failed else value for name, value in named)
         return values, None
@@ -135,12 +134,11 @@ class StatementEvaluator:
         return outcome._replace(variables=tuple(each._replace(label=None) for each in outcome.variables))
 
     def _evaluate(self, statement: Statement, summary: FormSummary, values: Sequence[Value | None]) -> Outcome:
-        form, slots = statement.form, statement.slots
         checked = self.check(statement, summary, values)
         if not checked.is_sound:
-            return Outcome((UNKNOWN,) * len(form.targets), checked.findings, macs=UNKNOWN)
-        read = zip(form.reads, values, strict=True)
-        frame = Frame(statement, {slots[slot]: value for slot, value in read if value is not None})
+            return Outcome((UNKNOWN,) * len(statement.form.targets), checked.findings, macs=UNKNOWN)
+        read = zip(statement.read_names, values, strict=True)
+        frame = Frame(statement, {name: value for name, value in read if value is not None})
         results, declaration = self.run(statement, summary, frame)
         findings = (*checked.findings, *frame.findings)
         outcome = Outcome(results, findings, tuple(frame.needs), frame.macs, tuple(frame.variables))
@@ -177,9 +175,9 @@ class StatementEvaluator:
         if file is None:
             finding = Finding(MISSING_TENSOR_FILE, "there is no tensor file for {0}", variable.at, (variable.at,))
             return outcome._replace(findings=(*outcome.findings, finding)) if inventory.complete else outcome
-        is_quantised = any(statement.slots[slot] in self.definitions.quantised for slot in statement.form.targets)
+        is_quantised = not self.definitions.quantised.isdisjoint(statement.assigned_names)
         if fault := check_variable(inventory, label, tensor, dialect.name, is_quantised):
-            return outcome._replace(findings=(*outcome.findings, Finding(fault[0], "{0}", variable.at, (fault[1],))))
+            return outcome._replace(findings=(*outcome.findings, fault.finding(variable.at)))
         if not dialect.files_decide_types or file.header is None or outcome.values != (tensor,):
             return outcome
         # tract takes the type from the file, and reads small tensors back as attributes.

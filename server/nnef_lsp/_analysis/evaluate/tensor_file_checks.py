@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 from math import prod
+from typing import NamedTuple
 
+from nnef_lsp._analysis.diagnostics import Finding, Where
 from nnef_lsp._codes import Code
 from nnef_lsp._codes import files as codes
 from nnef_lsp._container import Inventory, TensorHeader
 from nnef_lsp._ops.dialect import DIALECTS_BY_NAME
 from nnef_lsp._ops.values import Tensor
 
-FileFault = tuple[Code, str]
+
+class FileFault(NamedTuple):
+    """Something wrong with a file of the model."""
+
+    code: Code
+    message: str
+
+    def finding(self, at: Where) -> Finding:
+        # The message can hold the name of a file, whose braces must not be taken for placeholders.
+        return Finding(self.code, "{0}", at, (self.message,))
 
 
 def check_container(inventory: Inventory) -> list[FileFault]:
     """The faults that belong to no one statement."""
     return [
-        (codes.LABEL_OUTSIDE_MODEL if problem.outside else codes.BROKEN_ARCHIVE, problem.message)
+        FileFault(codes.LABEL_OUTSIDE_MODEL if problem.outside else codes.BROKEN_ARCHIVE, problem.message)
         for problem in inventory.problems
     ]
 
@@ -28,12 +39,11 @@ def check_variable(inventory: Inventory, label: str, tensor: Tensor, dialect: st
         return None
     header = file.header
     if header is None:
-        return codes.LABEL_OUTSIDE_MODEL if file.outside else codes.BROKEN_TENSOR_FILE, str(file.problem)
+        return FileFault(codes.LABEL_OUTSIDE_MODEL if file.outside else codes.BROKEN_TENSOR_FILE, str(file.problem))
     if tensor.shape is not None and not _has_shape(header, tensor.shape):
         declared = ", ".join(map(str, tensor.shape))
-        return codes.TENSOR_FILE_MISMATCH, (
-            f"`{file.name}` holds a tensor of shape {list(header.shape)}, but the variable's shape is [{declared}]"
-        )
+        holds = f"`{file.name}` holds a tensor of shape {list(header.shape)}"
+        return FileFault(codes.TENSOR_FILE_MISMATCH, f"{holds}, but the variable's shape is [{declared}]")
     if DIALECTS_BY_NAME[dialect].files_decide_types or tensor.type is None:
         return None
     return _check_item_type(file.name, header, tensor.type, quantised)
@@ -51,12 +61,12 @@ def _has_shape(header: TensorHeader, shape: tuple[object, ...]) -> bool:
 def _check_item_type(name: str, header: TensorHeader, declared: str, quantised: bool) -> FileFault | None:
     holds = f"`{name}` holds {header.describe_items()}"
     if not header.is_standard:
-        return codes.TENSOR_FILE_MISMATCH, f"{holds}, which only tract reads; use `--dialect tract`"
+        return FileFault(codes.TENSOR_FILE_MISMATCH, f"{holds}, which only tract reads; use `--dialect tract`")
     # Older converters store quantised weights under the plain integer codes.
     if header.type != declared and not (quantised and (declared, header.type) == ("scalar", "integer")):
-        return codes.TENSOR_FILE_MISMATCH, (
-            f"{holds}, but the variable is `{declared}`; such a file belongs to a `variable<{header.type}>`"
-        )
+        message = f"{holds}, but the variable is `{declared}`; such a file belongs to a `variable<{header.type}>`"
+        return FileFault(codes.TENSOR_FILE_MISMATCH, message)
     if header.quantised and not quantised and header.value_range is None:
-        return codes.MISSING_QUANTIZATION, f"{holds}, but `graph.quant` has no entry that says what they stand for"
+        message = f"{holds}, but `graph.quant` has no entry that says what they stand for"
+        return FileFault(codes.MISSING_QUANTIZATION, message)
     return None

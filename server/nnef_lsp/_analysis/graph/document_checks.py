@@ -48,13 +48,14 @@ def comment_faults(index: int, statement: Statement) -> Iterator[tuple[int, Find
             # A comment of a file that was not written for us can start with a colon by chance.
             opening = statement.text.rfind("#:", 0, directive.start + 2)
             is_ours = _MEANT_FOR_US.match(statement.text, max(opening, 0))
-            yield index, Finding(INVALID_COMMENT, "{0}", span, (directive.message,), None if is_ours else "warning")
+            severity: Severity | None = None if is_ours else "warning"
+            yield index, Finding(INVALID_COMMENT, "{0}", span, (directive.message,), severity=severity)
         elif isinstance(directive, ShapeComment) and not _has_subject(statement, directive):
             message = "this shape is about nothing: write it after its statement, on the same line"
             yield index, Finding(INVALID_COMMENT, message, span, severity="warning")
     for comment, name in shape_comments(statement) if isinstance(tree, Assignment) else ():
         if name is None:
-            names = ", ".join(f"`{statement.slots[slot]}`" for slot in statement.form.targets)
+            names = ", ".join(f"`{each}`" for each in statement.assigned_names)
             message = "say which result this is about, as in `#: name: [N, 4]`: one of {0}"
             yield index, Finding(INVALID_COMMENT, message, (comment.start, comment.end), (names,))
 
@@ -96,7 +97,8 @@ def _redefinition(name: Name, first: Fragment, is_strict: bool) -> Finding:
     earlier = Finding(codes.DUPLICATE_NAME, "first defined here", header.name if isinstance(header, Header) else None)
     message = "a fragment `{0}` is already defined" + ("" if is_strict else ", and tract uses that one")
     severity: Severity | None = None if is_strict else "warning"
-    return Finding(codes.DUPLICATE_NAME, message, name, (name,), severity, related=(Placed(first.header, earlier),))
+    related = (Placed(first.header, earlier),)
+    return Finding(codes.DUPLICATE_NAME, message, name, (name,), severity=severity, related=related)
 
 
 def _code_of(fragment: Fragment) -> list[object]:

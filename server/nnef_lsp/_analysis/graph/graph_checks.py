@@ -128,7 +128,7 @@ class GraphChecks:
     def _is_made_from(self, order: Order, earlier: tuple[Order, int], through_alias: bool = True) -> bool:
         """`x = f(x)` is an update and no accident, and so is `t = f(x); x = t`."""
         statement = self.graph.statement(order)
-        sources = [self._source(statement.slots[slot], order) for slot in statement.form.reads]
+        sources = [self._source(name, order) for name in statement.read_names]
         if earlier in sources:
             return True
         is_alias = through_alias and len(sources) == 1 and not statement.form.calls
@@ -149,7 +149,7 @@ class GraphChecks:
             or any(one.slots[at] != two.slots[at] for at in one.form.literals)
         ):
             return False
-        for names in ((one.slots[slot], two.slots[slot]) for slot in one.form.reads):
+        for names in zip(one.read_names, two.read_names, strict=True):
             sources = [self._source(name, at[0]) for name, at in zip(names, (first, second), strict=True)]
             if sources[0] and sources[1] and depth:
                 # A repeat of a name that is itself repeated is judged where that one is.
@@ -223,7 +223,6 @@ class GraphChecks:
             return
         finding = Finding(codes.UNUSED_TENSOR, "nothing reads `{0}`")
         for order in {graph.assigned[name][-1][0] for name in unread} - graph.updating:
-            statement = graph.statement(order)
-            is_unread = all(statement.slots[slot] in unread for slot in statement.form.targets)
+            is_unread = unread.issuperset(graph.statement(order).assigned_names)
             if is_unread and not has_error(graph.outcomes[order].findings):
                 yield from self._on_name(order, 0, finding)

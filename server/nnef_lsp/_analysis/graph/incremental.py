@@ -75,7 +75,7 @@ class IncrementalGraph:
             self._build(statements)
             return
         fresh = orders[start:end] if end - start == len(added) else [low + step * at for at in range(1, len(added) + 1)]
-        names = {each.slots[slot] for each in (*old[start:end], *added) for slot in each.form.targets}
+        names = {name for each in (*old[start:end], *added) for name in each.assigned_names}
         for order, statement in zip(orders[start:end], old[start:end], strict=True):
             self._forget(order, statement)
             self._unlink(order, statement)
@@ -109,6 +109,7 @@ class IncrementalGraph:
         )
 
     def _link(self, order: Order, statement: Statement) -> None:
+        # This and `_evaluate` run for every statement, so they index the slots and build no lists of names.
         form, slots = statement.form, statement.slots
         assigned, readers = self.assigned, self.readers
         for position, slot in enumerate(form.targets):
@@ -131,14 +132,14 @@ class IncrementalGraph:
             self.updating.add(order)
 
     def _unlink(self, order: Order, statement: Statement) -> None:
-        for name in {statement.slots[slot] for slot in statement.form.targets}:
+        for name in set(statement.assigned_names):
             self.assigned[name] = left = tuple(each for each in self.assigned[name] if each[0] != order)
             if len(left) < 2:
                 self.reassigned.discard(name)
             if not left:
                 del self.assigned[name]
                 self.unread.discard(name)
-        for name in (statement.slots[slot] for slot in statement.form.reads):
+        for name in statement.read_names:
             self._own_readers(name).remove(order)
             if not self.readers[name]:
                 del self.readers[name]

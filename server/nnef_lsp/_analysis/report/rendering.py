@@ -7,7 +7,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from nnef_lsp._analysis.diagnostics import Diagnostic, Finding, Placed, Related, Spot
+from nnef_lsp._analysis.diagnostics import (
+    Diagnostic,
+    Finding,
+    NamedExtent,
+    Placed,
+    Related,
+    Spot,
+    Where,
+    repeats_remark,
+)
 from nnef_lsp._analysis.inference import Inference
 from nnef_lsp._analysis.report.graph_origins import origins_in_graph
 from nnef_lsp._analysis.report.suppression import Suppression
@@ -38,6 +47,8 @@ class GradedFinding(NamedTuple):
     """The index of its statement."""
     finding: Finding
     severity: Severity
+    repeats: int = 0
+    """How many more findings like it are left out."""
 
 
 class Gathered(NamedTuple):
@@ -103,17 +114,9 @@ def _with_few_unused(entries: list[GradedFinding]) -> list[GradedFinding]:
     if len(unused) <= _MOST_UNUSED:
         return entries
     last, dropped = unused[_MOST_UNUSED - 1], set(unused[_MOST_UNUSED:])
-    kept = (
-        _standing_for(each, len(dropped)) if at == last else each
-        for at, each in enumerate(entries)
-        if at not in dropped
-    )
-    return list(kept)
-
-
-def _standing_for(entry: GradedFinding, others: int) -> GradedFinding:
-    before, after = entry.finding.verdict
-    return entry._replace(finding=entry.finding._replace(verdict=(before, f"{after} (and {others} more like it)")))
+    kept = [each for at, each in enumerate(entries) if at not in dropped]
+    kept[last] = kept[last]._replace(repeats=len(dropped))
+    return kept
 
 
 def _findings(analysis: Inference) -> Iterator[tuple[bool, int, Finding]]:
@@ -163,7 +166,7 @@ def _without_repeats(analysis: Inference, entries: list[GradedFinding]) -> list[
         for entry in entries
         if not entry.in_quant and entry.number < min(analysis.body.start, len(statements))
     }
-    causes = [_cause(entry) for entry in entries]
+    causes = [_repeat_key(entry) for entry in entries]
     counts, seen = Counter(causes), set()
     kept = []
     for entry, cause in zip(entries, causes, strict=True):
@@ -176,15 +179,16 @@ def _without_repeats(analysis: Inference, entries: list[GradedFinding]) -> list[
             continue
         if is_folded and counts[cause] > 1:
             seen.add(cause)
-            entry = _standing_for(entry, counts[cause] - 1)
+            entry = entry._replace(repeats=counts[cause] - 1)
         kept.append(entry)
     return kept
 
 
-def _cause(entry: GradedFinding) -> object:
+def _repeat_key(entry: GradedFinding) -> object:
+    """Equal for findings that repeat one another. None for a finding that is always reported by itself."""
     finding = entry.finding
     if finding.code.name in _SAID_ONCE:
-        return finding.code.name, finding.help if finding.code is not NONSTANDARD_SYMBOL else ""
+        return finding.code.name, finding.extension
     if finding.inner and entry.severity != "error" and finding.condition is None:
         return finding.inner.statement, finding.inner.finding.at
     return (finding.code.name, finding.message, entry.in_quant) if finding.code is DEPRECATED else None
@@ -205,19 +209,22 @@ def _render(analysis: Inference, entry: GradedFinding, is_traced: bool) -> Diagn
             *finding.inner.finding.related,
         ]
     places = [place for placed in related for place in _related(analysis.document, placed)]
-    sides = tuple((_text(statement, side.tensor), side.axis, side.extent) for side in finding.sides)
+    sides = tuple(NamedExtent(_text(statement, side.tensor), side.axis, side.extent) for side in finding.sides)
     found = Diagnostic(
         finding.code,
         entry.severity,
-        message.join(finding.verdict),
+        finding.prefix + message + finding.suffix + repeats_remark(entry.repeats),
         offset + start,
         offset + end,
-        advice,
-        tuple(places),
-        finding.replacement,
-        finding.condition,
-        sides,
-        entry.in_quant,
+        help=advice,
+        related=tuple(places),
+        replacement=finding.replacement,
+        condition=finding.condition,
+        sides=sides,
+        in_quant=entry.in_quant,
+        cause=finding.cause,
+        extension=finding.extension,
+        repeats=entry.repeats,
     )
     if entry.in_quant or not is_traced:
         return found
@@ -228,7 +235,7 @@ def _render(analysis: Inference, entry: GradedFinding, is_traced: bool) -> Diagn
     return found._replace(related=(*places, *_origins(analysis, entry)))
 
 
-def _span(statement: Statement, at: Node | Spot | tuple[int, int] | None) -> tuple[int, int]:
+def _span(statement: Statement, at: Where) -> tuple[int, int]:
     if isinstance(at, Node):
         return statement.span(at)
     return at.span(statement) if isinstance(at, Spot) else at or statement.code_span()
@@ -277,7 +284,7 @@ def _with_suggestion(analysis: Inference, index: int, name: str, found: Diagnost
     if index in analysis.body:
         later = list(analysis.assignments(name))
     else:
-        later = [at for at in range(index, block.body.stop) if name in _assigned_by(statements[at])]
+        later = [at for at in range(index, block.body.stop) if name in statements[at].assigned_names]
     if later:
         place = _whole_statement(analysis.document, later[0], "it is assigned here")
         return found._replace(message=f"`{name}` is read before it is assigned", related=(place,))
@@ -285,7 +292,7 @@ def _with_suggestion(analysis: Inference, index: int, name: str, found: Diagnost
     if not calls.isdisjoint(analysis.dialect.input_operations):
         return found._replace(help="for a size that varies, write a sample size, and name it in a comment: `#: [N, 3]`")
     above = statements[max(block.body.start, index - _NAMES_NEARBY) : index]
-    nearby = [each for statement in above for each in _assigned_by(statement)]
+    nearby = [each for statement in above for each in statement.assigned_names]
     if isinstance(header := statements[block.header].form.tree, Header):
         nearby += [statements[block.header].slots[each.name.slot] for each in header.parameters]
     meant = _meant_literal(analysis, name, calls) or did_you_mean(name, [each for each in nearby if each != name])
@@ -294,10 +301,6 @@ def _with_suggestion(analysis: Inference, index: int, name: str, found: Diagnost
     if index not in analysis.body and analysis.assignments(name):
         return found._replace(help="a fragment cannot see the tensors of the graph: pass it as an argument")
     return found
-
-
-def _assigned_by(statement: Statement) -> list[str]:
-    return [statement.slots[slot] for slot in statement.form.targets]
 
 
 def _meant_literal(analysis: Inference, name: str, calls: frozenset[str]) -> str | None:

@@ -42,7 +42,7 @@ class Suppression:
             if code is None:
                 meant = did_you_mean(name, all_codes())
                 advice = f"did you mean `{meant}`?" if meant else ""
-                finding = Finding(UNUSED_IGNORE, "there is no code `{0}`", (start, end), (name,), "warning")
+                finding = Finding(UNUSED_IGNORE, "there is no code `{0}`", (start, end), (name,), severity="warning")
                 yield index, finding._replace(help=advice, replacement=meant)
             # What only a run or a target draws cannot be seen to be unused.
             elif scope is not None and (scope, name) not in self._used and code.command == "check":

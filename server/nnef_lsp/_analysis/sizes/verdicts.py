@@ -92,9 +92,11 @@ class Judge:
         overall = self._caused_by(demand)
         if overall == alone or evaluate(overall, witness) is not False:
             return finding
-        example = f"{finding.verdict[1]} (this line alone needs {show(alone)})"
-        verdict = (f"{whole} fits only if {show(overall)}: ", example)
-        return finding._replace(verdict=verdict, help=_advice(overall))
+        return finding._replace(
+            prefix=f"{whole} fits only if {show(overall)}: ",
+            suffix=f"{finding.suffix} (this line alone needs {show(alone)})",
+            help=_advice(overall),
+        )
 
     def _verdict(self, facts: Facts, condition: Condition) -> Verdict:
         try:
@@ -109,7 +111,7 @@ class Judge:
         if self.facts.conditions and not isinstance(self._verdict(self._unassumed, need.condition), Never):
             earlier = [show(each.condition) for each in self._solved(symbols_of(need.condition))]
             reason = f"this needs {show(need.condition)}, but by here {' and '.join(earlier[:4])}"
-        return need.finding._replace(verdict=("", f"; {reason}"), condition=need.condition)
+        return need.finding._replace(suffix=f"; {reason}", condition=need.condition)
 
     def _sometimes(self, need: Need, witness: Mapping[str, int], is_for_tract: bool) -> Finding:
         caused = self._caused_by(need.condition)
@@ -124,7 +126,8 @@ class Judge:
         finding = need.finding._replace(
             code=CONDITIONAL_SHAPE,
             severity=None,
-            verdict=(f"fits only if {show(condition)}: ", f"; {example}"),
+            prefix=f"fits only if {show(condition)}: ",
+            suffix=f"; {example}",
             condition=condition,
             replacement=None,
             help=_advice(condition),

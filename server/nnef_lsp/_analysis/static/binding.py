@@ -129,5 +129,6 @@ class _Binder:
         message = f"`{self.signature.name}` has no parameter `{name.text}`{consequence}"
         others = f"not yet given: {', '.join(f'`{each}`' for each in names)}" if names else ""
         advice = f"did you mean `{meant}`?" if meant else others
-        self.findings.append(Finding(UNKNOWN_ARGUMENT, message, name, (), self.surplus, advice, meant))
+        finding = Finding(UNKNOWN_ARGUMENT, message, name, severity=self.surplus, help=advice, replacement=meant)
+        self.findings.append(finding)
         return meant

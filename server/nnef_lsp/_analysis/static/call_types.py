@@ -214,5 +214,5 @@ def _hides_length(name: str, definitions: Definitions, callers: frozenset[str] =
     return any(
         _hides_length(summary_of(statement.form).operation, definitions, callers | {name})
         for statement in callee.body
-        if any(statement.slots[slot] in arrays for slot in statement.form.targets)
+        if not arrays.isdisjoint(statement.assigned_names)
     )

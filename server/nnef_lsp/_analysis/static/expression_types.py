@@ -82,7 +82,7 @@ class ExpressionChecker(NameChecker, ABC):
     def _with_advice(self, finding: Finding, found: Type, needed: Type) -> Finding:
         if found == INTEGER and can_cast(SCALAR, needed):
             advice = "an integer never becomes a scalar: write a decimal point, or use `scalar(...)`"
-            return finding._replace(help=advice)
+            return finding._replace(help=advice, cause="integer-for-scalar")
         if found.kind == needed.kind == "tensor" and needed.items and needed.items[0].kind in TYPE_NAMES:
             return finding._replace(help=f"convert it with `cast<{needed.items[0]}>(...)`")
         return finding
@@ -257,7 +257,7 @@ class ExpressionChecker(NameChecker, ABC):
         actual = self._operand(argument)
         if name == "shape_of":
             message = "`shape_of` is deprecated, and the Khronos parser refuses it"
-            self.findings.append(Finding(DEPRECATED, message, call.name))
+            self.findings.append(Finding(DEPRECATED, message, call.name, cause="shape-of"))
             return array_of(INTEGER)
         is_conversion = name in PRIMITIVES
         if actual is not ANY and actual.kind not in (PRIMITIVES if is_conversion else ("array", STRING.kind)):

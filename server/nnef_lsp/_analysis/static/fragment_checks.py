@@ -74,7 +74,7 @@ class FragmentChecks:
             if dialect.checks_statically:
                 found += keyword_faults(statement, target_nodes(statement))
             if statement.form.tree is None:
-                types.update({statement.slots[slot]: ANY for slot in statement.form.targets})
+                types.update(dict.fromkeys(statement.assigned_names, ANY))
             findings += [Placed(statement, finding) for finding in found]
             sound.append(is_sound)
         # The standard's rules for headers report an empty body, and its unassigned results would repeat that.
@@ -113,5 +113,5 @@ def _unused_locals(fragment: Fragment) -> Iterator[Placed]:
     used = fragment.reads | {result.name for result in fragment.signature.results}
     for statement in fragment.body or ():
         targets = target_nodes(statement)
-        if targets and used.isdisjoint(statement.slots[target.slot] for target in targets):
+        if targets and used.isdisjoint(statement.assigned_names):
             yield Placed(statement, Finding(UNUSED_TENSOR, "nothing reads `{0}`", targets[0], (targets[0],)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from nnef_lsp._analysis.definitions.file_scope import EXTENT_TYPES, Definitions
 from nnef_lsp._analysis.definitions.fragments import Fragment
-from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.diagnostics import Finding, missing_extension
 from nnef_lsp._analysis.static.call_types import TypeChecker
 from nnef_lsp._analysis.static.spelling_rules import extended_name_faults, keyword_faults
 from nnef_lsp._analysis.static.types import (
@@ -50,8 +50,7 @@ def graph_header_faults(statement: Statement, header: Header, is_empty: bool) ->
 def fragment_header_faults(definitions: Definitions, fragment: Fragment, header: Header) -> Iterator[Finding]:
     statement = fragment.header
     if FRAGMENTS not in definitions.extensions and not definitions.is_library:
-        line = f"`extension {FRAGMENTS};`"
-        yield Finding(MISSING_EXTENSION, f"a fragment needs {line}", header.name, help=f"add {line}")
+        yield missing_extension(MISSING_EXTENSION, "a fragment", FRAGMENTS, header.name)
     if lookup(fragment.name, definitions.dialect.name):
         message = "`{0}` is a standard operation, and the Khronos parser refuses to redefine one"
         yield Finding(UNCLEAR_STANDARD, message, header.name, (header.name,))

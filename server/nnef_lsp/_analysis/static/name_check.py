@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.definitions.fragments import Fragment
-from nnef_lsp._analysis.diagnostics import Finding, has_error
+from nnef_lsp._analysis.diagnostics import Finding, has_error, missing_extension
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.tract_refusals import call_refusals, syntax_refusal
 from nnef_lsp._analysis.static.types import ANY
@@ -76,9 +76,8 @@ class NameChecker:
     def _check_operation(self, call: Call, callee: Operation) -> None:
         definitions = self.definitions
         if callee.registry and callee.registry not in definitions.registries and not definitions.is_library:
-            line = f"extension tract_registry {callee.registry};"
-            finding = Finding(MISSING_REGISTRY, f"`{callee.name}` needs `{line}`", call.name, help=f"add `{line}`")
-            self.findings.append(finding)
+            extension = f"tract_registry {callee.registry}"
+            self.findings.append(missing_extension(MISSING_REGISTRY, f"`{callee.name}`", extension, call.name))
         elif callee.deprecated and definitions.dialect.checks_statically:
             message = f"`{callee.name}` is deprecated"
             self.findings.append(Finding(DEPRECATED, message, call.name, help=callee.deprecated))
@@ -89,7 +88,9 @@ class NameChecker:
         definitions, name = self.definitions, call.name.text
         meant = _closest_operation(name, definitions.dialect.name, tuple(definitions.fragments))
         advice = f"did you mean `{meant}`?" if meant else ""
-        finding = Finding(UNKNOWN_OPERATION, f"there is no operation `{name}`", call.name, (), None, advice, meant)
+        finding = Finding(
+            UNKNOWN_OPERATION, f"there is no operation `{name}`", call.name, help=advice, replacement=meant
+        )
         if definitions.dialect.has_registries and (name.startswith("tract_") or definitions.has_foreign_registry):
             message = f"`{name}` is not an operation that we know, so the shape of its result is unknown"
             finding = finding._replace(message=message, severity="warning")
@@ -105,7 +106,7 @@ class NameChecker:
                 self.undefined(node)
             elif symbols_of == "slice":
                 message = "`{0}` is not defined, so tract takes it for a new symbol"
-                self.findings.append(Finding(UNDEFINED_NAME, message, node, (node,), "warning"))
+                self.findings.append(Finding(UNDEFINED_NAME, message, node, (node,), severity="warning"))
         elif isinstance(node, Call) and (node.name.text not in BUILTINS or self.definitions.callee(node.name.text)):
             self._visit_call(node, iterators)
         else:

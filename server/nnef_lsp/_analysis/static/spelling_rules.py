@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.diagnostics import Finding, missing_extension
 from nnef_lsp._codes.language import INVALID_NAME, MISSING_EXTENSION
 from nnef_lsp._codes.shapes import UNCLEAR_STANDARD
 from nnef_lsp._syntax.flat import OPERATORS, beyond_flat_syntax
@@ -38,8 +38,7 @@ def extended_name_faults(form: Form, names: Iterable[Name]) -> Iterator[Finding]
 def spelling_faults(form: Form, assignment: Assignment, has_operators: bool) -> Iterator[Finding]:
     if not has_operators and (beyond := beyond_flat_syntax(assignment.value)):
         what = "a nested call" if isinstance(beyond, Call) and beyond is not assignment.value else "this expression"
-        message = f"{what} needs `extension {OPERATORS};`"
-        yield Finding(MISSING_EXTENSION, message, beyond, help=f"add `extension {OPERATORS};`")
+        yield missing_extension(MISSING_EXTENSION, what, OPERATORS, beyond)
     if isinstance(assignment.value, Tuple) and not assignment.value.parenthesized:
         message = "the Khronos parser reads a tuple on the right side only in parentheses"
         yield Finding(UNCLEAR_STANDARD, message, assignment.value)
