@@ -194,3 +194,9 @@ def test_nothing_is_analysed_where_nothing_is_wrong(monkeypatch):
     assert [action.kind for action in code_actions(case.analyzer, case.analysis, case.offset, case.end)] == [
         "refactor.rewrite"
     ]
+
+
+def test_two_vectors_of_different_lengths_are_not_made_into_a_matrix():
+    text = "version 1.0;\ngraph g(a, b) -> (y) {\na = external(shape = [3]);\nb = external(shape = [4]);\n"
+    assert titles(text + "y = add(a, $0b);\n}") == []
+    assert titles(text.replace("[3]", "[2, 4]") + "y = add(a, $0b);\n}") == ["Unsqueeze `b` to `[1, 4]`"]

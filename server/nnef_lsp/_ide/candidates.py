@@ -74,6 +74,7 @@ def with_known_items(analysis: Analysis, reader: int, offered: list[Item]) -> li
 
 def _names_above(analysis: Analysis, reader: int) -> Iterator[str]:
     above = analysis.document.statements[analysis.body.start : min(reader, analysis.body.stop)]
+    # A completion may go through the whole graph, so this builds no list for each statement.
     return (statement.slots[slot] for statement in reversed(above) for slot in statement.form.targets)
 
 

@@ -193,7 +193,7 @@ class _Completer:
         header = mentions(statements[self.block.header])
         if self._fragment:
             body = (statements[index] for index in self.block.body if index != self.own)
-            assigned = {statement.slots[slot] for statement in body for slot in statement.form.targets}
+            assigned = {name for statement in body for name in statement.assigned_names}
             names = [each.name for each in header if each.role == "result" and each.name not in assigned]
         else:
             promised = (*self.analysis.definitions.inputs, *self.analysis.outputs)

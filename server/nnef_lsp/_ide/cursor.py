@@ -156,8 +156,8 @@ class Resolver:
                     declared.setdefault(mention.name, "parameter" if mention.role == "parameter" else "result")
             assigned: dict[str, list[int]] = {}
             for index in block.body:
-                for slot in statements[index].form.targets:
-                    assigned.setdefault(statements[index].slots[slot], []).append(index)
+                for name in statements[index].assigned_names:
+                    assigned.setdefault(name, []).append(index)
             symbols = frozenset(mention.name for mention in header if mention.role == "formula")
             self._scopes[block.header] = Scope(declared, assigned, symbols)
         return self._scopes[block.header]

@@ -38,8 +38,8 @@ def _assigns_a_name_again(analysis: Analysis, index: int) -> bool:
     if fragment is None or statement not in fragment.statements:
         return False
     later = fragment.statements[fragment.statements.index(statement) :]
-    assigned = {each.slots[slot] for each in later for slot in each.form.targets}
-    return any(statement.slots[slot] in assigned for slot in statement.form.reads)
+    assigned = {name for each in later for name in each.assigned_names}
+    return not assigned.isdisjoint(statement.read_names)
 
 
 def _here(analysis: Analysis, index: int) -> str:

@@ -71,7 +71,7 @@ def find_symbols(analysis: Analysis, query: str, limit: int) -> list[tuple[Outli
         yield from ((symbol, "") for symbol in _declared_symbols(analysis))
         for index in analysis.body:
             statement = statements[index]
-            if graph and any(matches(statement.slots[slot]) for slot in statement.form.targets):
+            if graph and any(map(matches, statement.assigned_names)):
                 yield from ((symbol, graph.name) for symbol in _targets(analysis, graph, index))
 
     return list(islice((pair for pair in candidates() if pair[0].name.strip() and matches(pair[0].name)), limit))

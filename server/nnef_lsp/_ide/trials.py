@@ -145,7 +145,7 @@ class EditTrial:
         if not all(map(_is_known, analysis.outcome(index).values)):
             return True
         statement = analysis.document.statements[index]
-        reads = (analysis.tensor(statement.slots[slot], index) for slot in statement.form.reads)
+        reads = (analysis.tensor(name, index) for name in statement.read_names)
         if not all(_is_known(tensor) for tensor in reads if tensor):
             return True
         # What a statement demands is assumed from there on, and silences the same demand further down.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from nnef_lsp._analysis import Diagnostic
 from nnef_lsp._ide.fixes.assumptions import assume
 from nnef_lsp._ide.fixes.bodies import fault_in_body
-from nnef_lsp._ide.fixes.extensions import add_registry, add_standard_extension, add_version, mark_as_tract
+from nnef_lsp._ide.fixes.extensions import add_missing_extension, add_version, mark_as_tract
 from nnef_lsp._ide.fixes.ignoring import ignore
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.fixes.punctuation import insert_punctuation
@@ -25,8 +25,8 @@ Fix = Callable[[Draft, Diagnostic], Iterator[Proposal]]
 FIXES: dict[str, tuple[Fix, ...]] = {
     "syntax-error": (insert_punctuation,),
     "invalid-document": (add_version,),
-    "missing-extension": (add_standard_extension,),
-    "missing-registry": (add_registry,),
+    "missing-extension": (add_missing_extension,),
+    "missing-registry": (add_missing_extension,),
     "tract-dialect": (mark_as_tract,),
     "undefined-name": (declare_symbols, respell),
     "unknown-operation": (respell,),
@@ -47,12 +47,12 @@ FIXES: dict[str, tuple[Fix, ...]] = {
     "vector-on-batch-axis": (realign,),
     "reshape-count": (follow_input,),
     "reshape-remainder": (follow_input,),
-    "conditional-shape": (realign, follow_input, rewrite_inputs, assume),
+    "conditional-shape": (follow_input, rewrite_inputs, assume),
     "unproved-shape": (assume,),
 }
 _IN_QUANT = (insert_punctuation, respell, write_as_scalar)
 _IN_BODY = (respell_string, write_as_scalar, write_operands_as_scalars)
-_SOMETIMES_SAFE = (insert_punctuation, add_standard_extension, add_registry, write_as_scalar)
+_SOMETIMES_SAFE = (insert_punctuation, add_missing_extension, write_as_scalar)
 
 
 def proposals(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:

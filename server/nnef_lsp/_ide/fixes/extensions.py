@@ -5,31 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nnef_lsp._analysis import Diagnostic
-from nnef_lsp._ide.cursor import at
 from nnef_lsp._ide.edits import lines_at_top
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.trials import Draft
 from nnef_lsp._ide.writing import add_extensions
-from nnef_lsp._ops.registry import Operation
-from nnef_lsp._syntax.flat import STANDARD_EXTENSIONS
 
 
-def add_standard_extension(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    for name in STANDARD_EXTENSIONS:
-        if name in diagnostic.message:
-            yield _adding(draft, name)
+def add_missing_extension(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
+    if diagnostic.extension:
+        yield _adding(draft, diagnostic.extension)
 
 
 def add_version(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     if draft.analysis.outline.version is None and draft.document.statements:
         yield Proposal("Add `version 1.0;`", [lines_at_top(draft.document, ["version 1.0;"])])
-
-
-def add_registry(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    cursor = at(draft.analysis, diagnostic.start)
-    callee = cursor and draft.analysis.definitions.callee(cursor.name)
-    if isinstance(callee, Operation) and callee.registry:
-        yield _adding(draft, f"tract_registry {callee.registry}")
 
 
 def mark_as_tract(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:

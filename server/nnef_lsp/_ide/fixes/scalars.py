@@ -20,9 +20,9 @@ def write_as_scalar(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     document, index = document_of(draft.analysis, diagnostic.in_quant), draft.index_of(diagnostic)
     start, end = diagnostic.start, diagnostic.end
     if not _is_numbers(document.text[start:end]):
-        if "`scalar(...)`" in diagnostic.help:
+        if diagnostic.cause == "integer-for-scalar" and not diagnostic.in_quant:
             edits = [Edit(start, start, "scalar("), Edit(end, end, ")")]
-            yield Proposal("Convert with `scalar(...)`", [] if diagnostic.in_quant else edits)
+            yield Proposal("Convert with `scalar(...)`", edits)
         return
     # Only the first integer of an array is reported, and the array has one type only once all have changed.
     around = nodes_at(document.statements[index], start - document.start(index))

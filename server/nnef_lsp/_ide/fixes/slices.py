@@ -52,7 +52,7 @@ def traced_ends(
 
     The extent is that of the axis itself, as in `x[1:]`, or one that the fault compares, as in `positions[:S]`.
     """
-    compared = [extent for _, _, extent in fault.sides if isinstance(extent, Poly)]
+    compared = [side.extent for side in fault.sides if isinstance(side.extent, Poly)]
     for number, span, own in _bounds(analysis, index, info, "end"):
         for extent in [own] if isinstance(own, Poly) else compared:
             traced = value_at(extent, sizes)

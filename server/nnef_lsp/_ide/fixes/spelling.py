@@ -127,4 +127,4 @@ def _names_in_scope(analysis: Analysis, reader: int) -> Iterator[str]:
         yield from analysis.inputs
     yield from (*analysis.definitions.symbols, *_LOGICALS)
     above = analysis.document.statements[max(block.body.start, reader - _MOST_STATEMENTS_SEARCHED) : reader]
-    yield from (statement.slots[slot] for statement in above for slot in statement.form.targets)
+    yield from (name for statement in above for name in statement.assigned_names)

@@ -90,7 +90,7 @@ def _fit(analysis: Analysis, rewrite: _Rewrite) -> int:
     axis, extent = rewrite.follows
     shapes = [tensor.shape or () for tensor in analysis.assigned(rewrite.statement).values()]
     statement = analysis.document.statements[rewrite.statement]
-    given = (analysis.tensor(statement.slots[slot], rewrite.statement) for slot in statement.form.reads)
+    given = (analysis.tensor(name, rewrite.statement) for name in statement.read_names)
     is_kept = any(tensor and tensor.shape in shapes for tensor in given)
     is_in_place = any(shape[axis : axis + 1] == (extent,) for shape in shapes)
     return is_in_place * (2 + is_kept) or int(value_at(extent, rewrite.sizes) is not None and any(shapes))
@@ -107,7 +107,7 @@ def _sites(analysis: Analysis, index: int) -> Iterator[int]:
         statement = statements[reader]
         if any(name in ("reshape", "slice") or name in fragments for name in statement.form.calls):
             yield reader
-        sources = {analysis.definition(statement.slots[slot], reader) for slot in statement.form.reads}
+        sources = {analysis.definition(name, reader) for name in statement.read_names}
         found += sorted((each for each in sources if each is not None and each not in found), reverse=True)
 
 
@@ -196,7 +196,7 @@ def _only_shapes(fragment: Fragment, parameter: str) -> bool:
     """Whether a parameter goes straight into the shapes of `reshape`s and nowhere else, so that 0 and -1 are safe."""
     reads = shapes = 0
     for statement in fragment.body or ():
-        reads += sum(statement.slots[slot] == parameter for slot in statement.form.reads)
+        reads += statement.read_names.count(parameter)
         for node in walk(statement.form.tree) if statement.form.tree else ():
             for argument in node.arguments if isinstance(node, Call) and node.name.text == "reshape" else ():
                 if argument.name and argument.name.text == "shape":

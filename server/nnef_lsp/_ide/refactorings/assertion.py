@@ -24,7 +24,7 @@ def assert_shape(analysis: Analysis, index: int, chosen: str | None) -> Iterator
     if analysis.settings.shapes or any(isinstance(each, BadComment) for each in comments):
         return
     asserted = {each.name for each in comments if isinstance(each, ShapeComment)}
-    names = [statement.slots[slot] for slot in form.targets]
+    names = statement.assigned_names
     open_names = [] if None in asserted else [name for name in names if name not in asserted]
     for name in [chosen] if chosen in open_names else open_names[:1]:
         assert name is not None
@@ -40,7 +40,7 @@ def _value(analysis: Analysis, index: int, name: str) -> Value | None:
     # The next call need not share the shapes of those so far.
     if fragment is None or not has_fixed_ranks(fragment):
         return None
-    if sum(each.slots[slot] == name for each in fragment.body or () for slot in each.form.targets) != 1:
+    if sum(each.assigned_names.count(name) for each in fragment.body or ()) != 1:
         return None
     return next((scope.get(name) for scope in scopes_of(analysis, fragment.name)), None)
 

@@ -73,7 +73,7 @@ class _Expansion:
         self.statement = analysis.document.statements[index]
         assert isinstance(self.statement.form.tree, tree.Assignment)
         self.assignment = self.statement.form.tree
-        self.prefix = self.statement.slots[self.statement.form.targets[0]] if self.statement.form.targets else "t"
+        self.prefix = next(iter(self.statement.assigned_names), "t")
         self.lines: list[str] = []
         self.taken: set[str] = set()
         self.values: dict[str, str] = {}
@@ -86,9 +86,9 @@ class _Expansion:
         document, results = self.analysis.document, [each.name for each in self.fragment.signature.results]
         targets = self._targets(results)
         self._pass_arguments()
-        remaining = Counter(each.slots[slot] for each in self.body for slot in each.form.targets)
+        remaining = Counter(name for each in self.body for name in each.assigned_names)
         for statement in self.body:
-            remaining.subtract(statement.slots[slot] for slot in statement.form.targets)
+            remaining.subtract(statement.assigned_names)
             self._copy(statement, {name: text for name, text in targets.items() if not remaining[name]})
         if not all(name in remaining for name in results):
             raise _CannotExpandError
@@ -108,9 +108,9 @@ class _Expansion:
 
     def _targets(self, results: list[str]) -> dict[str, str]:
         """The caller's text for each result, if the body can assign them directly."""
-        form, slots, target = self.statement.form, self.statement.slots, unwrapped(self.assignment.target)
+        target = unwrapped(self.assignment.target)
         parts = target.items if len(results) > 1 and isinstance(target, tree.Tuple) else (target,)
-        overwrites_input = {slots[slot] for slot in form.targets} & {slots[slot] for slot in form.reads}
+        overwrites_input = not set(self.statement.assigned_names).isdisjoint(self.statement.read_names)
         if unwrapped(self.assignment.value) is not self.call or len(parts) != len(results) or overwrites_input:
             return {}
         return {name: _text(self.statement, part) for name, part in zip(results, parts, strict=True)}
@@ -130,7 +130,7 @@ class _Expansion:
         header = self.fragment.header.form.tree
         assert isinstance(header, tree.Header)
         arguments = bind(self.call, self.fragment, self.analysis.dialect).arguments
-        reads = Counter(each.slots[slot] for each in self.body for slot in each.form.reads)
+        reads = Counter(name for each in self.body for name in each.read_names)
         for parameter, declared, argument in zip(
             self.fragment.signature.parameters, header.parameters, arguments, strict=True
         ):
@@ -162,7 +162,7 @@ class _Expansion:
         if not isinstance(assignment, tree.Assignment):
             raise _CannotExpandError
         value = self._rewritten(statement, assignment.value)
-        names = [statement.slots[slot] for slot in statement.form.targets]
+        names = statement.assigned_names
         if len(value) > _LONGEST_TEXT:
             raise _CannotExpandError
         if all(self._is_attribute(name) and name not in targets for name in names):
