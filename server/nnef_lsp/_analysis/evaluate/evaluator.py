@@ -24,7 +24,7 @@ from nnef_lsp._ops.effect import Effect, Fault
 from nnef_lsp._ops.registry import Operation, apply, lookup
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Repeated, Tensor, Value
-from nnef_lsp._syntax.tree import Assignment, Binary, Call, Group, Unary
+from nnef_lsp._syntax.tree import Assignment, Binary, Call, Group, Header, Unary, walk
 
 Arguments: TypeAlias = Sequence[Value | None]
 """The arguments of a call in the order of its parameters. None is one that is left out and has no default."""
@@ -74,6 +74,8 @@ class Evaluator(FragmentEvaluator):
             parameter.default if given is None else self.evaluate(given, frame)
             for parameter, given in zip(signature.parameters, site.arguments, strict=True)
         ]
+        if isinstance(callee, Fragment) and None in arguments:
+            arguments = [self._default(callee, at) if value is None else value for at, value in enumerate(arguments)]
         generic = signature.default_type if node.generic is None else node.generic.text
         if generic == "?":
             generic = frame.generic
@@ -158,6 +160,16 @@ class Evaluator(FragmentEvaluator):
         self._sites[node] = callee, CallSite(node, callee.signature, given)
         return self._sites[node]
 
+    def _default(self, fragment: Fragment, position: int) -> Value:
+        """A default that is more than a literal, such as tract's `-inf`. Its faults are reported in the header."""
+        header = fragment.header.form.tree
+        assert isinstance(header, Header)
+        node = header.parameters[position].default
+        # Nothing has checked a call in a default, and it might be that of the fragment itself.
+        if node is None or any(isinstance(part, Call) for part in walk(node)):
+            return UNKNOWN
+        return self.evaluate(node, Frame(fragment.header, {}))
+
     def _declare(self, shape: DeclaredShape, site: CallSite, arguments: list[Value | None], frame: Frame) -> None:
         external = lookup("external", self.dialect.name)
         assert external is not None
@@ -178,7 +190,7 @@ class Evaluator(FragmentEvaluator):
 
 
 def _by_name(signature: Signature, arguments: Arguments) -> dict[str, Value]:
-    """The arguments of a fragment. One that has no value, such as a default that is not a literal, is unknown."""
+    """The arguments of a fragment. One that has no value is unknown."""
     pairs = zip(signature.parameters, arguments, strict=True)
     return {parameter.name: UNKNOWN if value is None else value for parameter, value in pairs}
 

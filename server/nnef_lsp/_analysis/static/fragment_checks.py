@@ -60,7 +60,7 @@ class FragmentChecks:
         if dialect.checks_statically:
             on_header += fragment_header_faults(self.definitions, fragment, header)
         if not dialect.has_whole_standard:
-            on_header += header_refusals(header)
+            on_header += header_refusals(header, fragment.header)
         findings, sound = list(fragment.contract.problems if fragment.contract else ()), []
         for statement in body:
             checked = check_assignment(self.definitions, statement, types, fragment)

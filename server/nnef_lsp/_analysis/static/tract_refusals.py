@@ -48,10 +48,26 @@ def call_refusals(call: tree.Call, operation: Operation) -> Iterator[Finding]:
             yield Finding(IGNORED_BY_TRACT, message, call.arguments[0], help="put `x` first")
 
 
-def header_refusals(header: tree.Header) -> Iterator[Finding]:
+def header_refusals(header: tree.Header, statement: Statement) -> Iterator[Finding]:
     for spec in filter(None, (each.type for each in (*header.parameters, *header.results))):
         if any(map(is_nested_tensor, type_parts(spec.type))):
             yield _refusal("tract has no tensors of tensors, arrays or tuples", spec)
+    for default in filter(None, (each.default for each in header.parameters)):
+        if any(_is_computed(part, statement) for part in tree.walk(default)):
+            yield _refusal("tract takes only a literal as a default", default)
+
+
+def _is_computed(node: tree.Node, statement: Statement) -> bool:
+    if isinstance(node, tree.Name):
+        return not _is_number(node, statement)
+    return isinstance(
+        node, tree.Binary | tree.Call | tree.Conditional | tree.Comprehension | tree.Subscript | tree.Range
+    )
+
+
+def _is_number(node: tree.Node, statement: Statement) -> bool:
+    """Whether tract reads it as a literal, which it does with `inf` too."""
+    return isinstance(node, tree.Literal) or (isinstance(node, tree.Name) and statement.slots[node.slot] == "inf")
 
 
 def syntax_refusal(node: tree.Node, statement: Statement) -> Finding | None:
@@ -60,8 +76,7 @@ def syntax_refusal(node: tree.Node, statement: Statement) -> Finding | None:
         sign, operand = node.operator.text, node.operand
         while isinstance(operand, tree.Binary):
             operand = operand.left
-        is_infinity = isinstance(operand, tree.Name) and statement.slots[operand.slot] == "inf"
-        if sign != "-" or not (isinstance(operand, tree.Literal) or is_infinity):
+        if sign != "-" or not _is_number(operand, statement):
             return _refusal(f"tract has no unary `{sign}`, except as the sign of a number", node, _SPELT_OUT.get(sign))
     elif isinstance(node, tree.Binary) and (sign := node.operator.text) in ("&&", "||", "in"):
         return _refusal(f"tract has no `{sign}`", node.operator, _SPELT_OUT.get(sign))
