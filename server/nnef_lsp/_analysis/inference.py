@@ -10,16 +10,21 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
+from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.limits import deep_recursion
 from nnef_lsp._analysis.outcomes import GraphState, Outcome
 from nnef_lsp._analysis.outline import Outline
 from nnef_lsp._analysis.settings import Settings
+from nnef_lsp._analysis.static.call_types import types_of_nodes
 from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
+from nnef_lsp._analysis.static.types import INTEGER, type_of
 from nnef_lsp._container import Inventory
 from nnef_lsp._dims import Condition, Facts, solve, symbols_of
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.tree import Node, Type
 
 
 class SizeRequirement(NamedTuple):
@@ -105,6 +110,18 @@ class Inference:
     def tensors(self) -> Iterator[tuple[str, Tensor]]:
         """Each identifier of the graph's body, in order."""
         return ((name, self.tensor(name) or UNKNOWN_TENSOR) for name in self.graph.names())
+
+    def expression_types(self, index: int, fragment: Fragment | None = None) -> dict[Node, Type]:
+        """The standard's type for each expression of a statement, which is in `fragment` or else in the graph."""
+        statement = self.document.statements[index]
+        with deep_recursion():
+            if fragment:
+                names = self.checks.of(fragment).types
+            else:
+                # In a valid standard graph, a name that is no tensor is a size parameter of the header.
+                tensors = {name: self.tensor(name, index) for name in statement.read_names}
+                names = {name: INTEGER if tensor is None else type_of(tensor) for name, tensor in tensors.items()}
+            return types_of_nodes(self.definitions, statement, names, fragment)
 
     @property
     def symbols(self) -> tuple[str, ...]:

@@ -30,6 +30,7 @@ from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._syntax.flat import OPERATORS
+from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import (
     Argument,
     Array,
@@ -37,6 +38,7 @@ from nnef_lsp._syntax.tree import (
     Call,
     Expression,
     Name,
+    Node,
     Tuple,
     Type,
     Word,
@@ -46,7 +48,6 @@ from nnef_lsp._syntax.tree import (
 from nnef_lsp._wording import counted
 
 _GRAPH_ONLY = ("external", "variable", "update")
-_ARRAY_PRIMITIVES = ("split", "unstack")
 
 
 class TypeChecker(ExpressionChecker):
@@ -194,6 +195,27 @@ class TypeChecker(ExpressionChecker):
         return self.fail(Finding(INVALID_ASSIGNMENT, message, name, (name,), help=advice))
 
 
+class _RecordingChecker(TypeChecker):
+    """Keeps the type of every expression that it infers."""
+
+    recorded: dict[Node, Type]
+
+    def infer(self, node: Expression, is_nested: bool = True) -> Type:
+        self.recorded[node] = super().infer(node, is_nested)
+        return self.recorded[node]
+
+
+def types_of_nodes(
+    definitions: Definitions, statement: Statement, names: Mapping[str, Type], fragment: Fragment | None
+) -> dict[Node, Type]:
+    """The static type of each expression in an assignment, given the types of the names that it reads."""
+    checker = _RecordingChecker(definitions, statement, names, fragment)
+    checker.recorded = {}
+    if isinstance(statement.form.tree, Assignment):
+        checker.check(statement.form.tree)
+    return checker.recorded
+
+
 def _is_empty(value: Expression) -> bool:
     return isinstance(value, Array) and not value.items
 
@@ -207,7 +229,7 @@ def _hides_length(name: str, definitions: Definitions, callers: frozenset[str] =
     """Whether an array that it returns comes straight from a primitive."""
     callee = definitions.callee(name)
     if not isinstance(callee, Fragment):
-        return name in _ARRAY_PRIMITIVES
+        return callee is not None and callee.traits.hides_length
     arrays = {result.name for result in callee.signature.results if result.type.kind == "array"}
     if callee.body is None or name in callers:
         return callee.body is None and bool(arrays)
