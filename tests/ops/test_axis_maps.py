@@ -8,6 +8,7 @@ from nnef_lsp._ops.axes.links import AxisLink, Regrouped, Running, Sliding, link
 from nnef_lsp._ops.effect import Place
 from nnef_lsp._ops.registry import lookup, operation_names
 from nnef_lsp._ops.settling import axis_map
+from nnef_lsp._ops.values import Tensor
 from nnef_lsp._runtime.binding import call as call_kernel
 from nnef_lsp._runtime.kernels import KernelError, find_kernel
 from tests.ops.harness import tensor, with_defaults
@@ -139,6 +140,32 @@ def test_only_the_mapped_items_change_and_windows_are_tight(seed):
     random = np.random.default_rng(seed)
     for dialect, call in kernel_calls(seed):
         check_call(dialect, call, random)
+
+
+def forgotten(value, random):
+    if isinstance(value, Tensor):
+        return Tensor(None, None if random.random() < 0.2 else forgotten(value.shape, random))
+    if isinstance(value, tuple):
+        return tuple(forgotten(item, random) for item in value)
+    return UNKNOWN if value is not None and random.random() < 0.15 else value
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_knowing_less_never_narrows_a_map(seed):
+    random, compared = np.random.default_rng(seed), 0
+    for dialect, call in kernel_calls(seed):
+        operation, result = lookup(call.operation, dialect), by_kernel(call, dialect)[0].shape
+        arguments = rule_arguments(operation, call)
+        vague = {name: forgotten(value, random) for name, value in arguments.items()}
+        full, partial = (axis_map(operation, each, FACTS, result) for each in (arguments, vague))
+        for place, array in arrays_of(call):
+            # An unknown extent that is 1 broadcasts, which `same` then stands for.
+            if partial is not None and place in full and 1 not in array.shape:
+                index = tuple(random.integers(extent) for extent in array.shape)
+                narrow, wide = (reached(each[place], index, array.shape, result) for each in (full, partial))
+                assert (wide >= narrow).all(), (str(call), vague, place)
+                compared += 1
+    assert compared > 50
 
 
 @pytest.mark.parametrize("dialect", ["khronos", "tract"])

@@ -19,7 +19,7 @@ from nnef_lsp._ops.values import shape_of
 from nnef_lsp._syntax.tree import contains
 from tests.ops.kernel_calls import kernel_calls
 from tests.runtime.cases import by_kernel
-from tests.tract.test_any_arguments import Host, some_value
+from tests.tract.test_any_arguments import Host, some_tensor, some_value
 
 OPERATIONS = [lookup(name, dialect) for dialect in DIALECTS_BY_NAME for name in operation_names(dialect)]
 
@@ -80,8 +80,10 @@ def test_no_arguments_make_a_trait_raise(operation):
             assert isinstance(role(arguments) if callable(role) else role, Role)
         result = apply(operation, tuple(arguments.values()), None, host).result
         for index, each in enumerate(result if isinstance(result, tuple) else [result]):
-            for links in (axis_map(operation, arguments, host.facts, shape_of(each), index) or {}).values():
-                assert all(link.result_axis is None or link.result_axis < len(each.shape) for link in links), arguments
+            # A caller may know more of the result than the arguments tell, or something else.
+            for shape, position in ((shape_of(each), index), (some_tensor(draw).shape, draw.randrange(3))):
+                for links in (axis_map(operation, arguments, host.facts, shape, position) or {}).values():
+                    assert all(link.result_axis in (None, *range(len(shape))) for link in links), arguments
 
 
 def test_asking_for_traits_loads_no_more_than_the_rule_does():

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from nnef_lsp._analysis.diagnostics import Finding, Placed
-from nnef_lsp._analysis.evaluate.origins import comes_from, named_sides, passed_on_from
+from nnef_lsp._analysis.evaluate.extent_sources import passed_on_from
+from nnef_lsp._analysis.evaluate.origins import comes_from, named_sides
 from nnef_lsp._analysis.inference import Inference
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ops.values import shape_of
@@ -15,13 +16,19 @@ _LONGEST_WALK = 100
 
 
 def origin(analysis: Inference, name: str, reader: int | None, axis: int) -> tuple[int, str] | None:
-    """The statement, and the name that it assigns. None if the extent is unknown, or comes from very far back."""
+    """The statement that last changed an extent of `name`, and the name that this statement assigns.
+
+    None if the extent is unknown, or comes from very far back.
+    """
     graph, index = analysis.graph, analysis.definition(name, reader)
     for _ in range(_LONGEST_WALK):
         shape = None if index is None else shape_of(graph.value(name, index + 1))
         if index is None or shape is None or axis >= len(shape) or shape[axis] is UNKNOWN:
             return None
-        source = passed_on_from(analysis.document.statements[index], partial(graph.value, reader=index), shape, axis)
+        statement, value_of = analysis.document.statements[index], partial(graph.value, reader=index)
+        source = passed_on_from(
+            statement, name, shape, axis, value_of, analysis.dialect, analysis.definitions.fragments
+        )
         if source is None:
             return index, name
         name, axis = source

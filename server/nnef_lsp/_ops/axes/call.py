@@ -74,6 +74,12 @@ class SettledCall:
             raise CannotMap
         return value
 
+    def axis(self, name: str) -> int:
+        """An axis of the result, or the one after its last, which an operand may have."""
+        if not 0 <= (axis := self.number(name)) <= self.rank:
+            raise CannotMap
+        return axis
+
     def numbers(self, name: str) -> tuple[int, ...]:
         items = self.array(name)
         numbers = tuple(item for item in items if isinstance(item, int))

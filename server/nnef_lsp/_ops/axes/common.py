@@ -47,7 +47,7 @@ def over_axes(call: SettledCall) -> AxisMap:
 
 
 def over_axis(call: SettledCall) -> AxisMap:
-    return _first_operand(call, {call.number("axis"): "whole"})
+    return _first_operand(call, {call.axis("axis"): "whole"})
 
 
 def over_last_axis(call: SettledCall) -> AxisMap:

@@ -8,7 +8,7 @@ from nnef_lsp._ops.axes.links import AxisMap, Reach
 
 
 def gather(call: SettledCall) -> AxisMap:
-    axis = call.number("axis")
+    axis = call.axis("axis")
     after = axis + len(call.shape("indices"))
     input = call.link("input", [*range(axis), None, *range(after, call.rank)], {axis: "chosen"})
     return input | call.link("indices", range(axis, after))
@@ -17,7 +17,7 @@ def gather(call: SettledCall) -> AxisMap:
 def _chosen_along_axis(call: SettledCall) -> dict[int, Reach]:
     """The indices may be shorter than the tensor that they index, on any axis."""
     reach: dict[int, Reach] = dict.fromkeys(range(call.rank), "same")
-    reach[call.number("axis")] = "chosen"
+    reach[call.axis("axis")] = "chosen"
     return reach
 
 
@@ -39,7 +39,7 @@ def _coordinates(call: SettledCall) -> tuple[int, int]:
 
 
 def gather_nd(call: SettledCall) -> AxisMap:
-    batch, (points, depth) = call.number("batch_dims"), _coordinates(call)
+    batch, (points, depth) = call.axis("batch_dims"), _coordinates(call)
     targets = [*range(batch), *[None] * depth, *range(points, call.rank)]
     input = call.link("input", targets, dict.fromkeys(range(batch, batch + depth), "chosen"))
     return input | call.link("indices", [*range(points), None])
@@ -53,7 +53,7 @@ def scatter_nd(call: SettledCall) -> AxisMap:
 
 
 def one_hot(call: SettledCall) -> AxisMap:
-    return call.link("input", without(call.number("axis"), call.rank))
+    return call.link("input", without(call.axis("axis"), call.rank))
 
 
 def regions(call: SettledCall) -> AxisMap:

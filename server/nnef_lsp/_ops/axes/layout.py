@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from nnef_lsp._dims import UNKNOWN, Dim, total
-from nnef_lsp._ops.axes.call import SettledCall
+from nnef_lsp._ops.axes.call import CannotMap, SettledCall
 from nnef_lsp._ops.axes.common import without
 from nnef_lsp._ops.axes.links import AxisLink, AxisMap, Reach, Regrouped, Sliding
 from nnef_lsp._ops.effect import Place
@@ -15,8 +15,10 @@ from nnef_lsp._ops.values import Shape
 
 
 def reshape(call: SettledCall) -> AxisMap:
-    source, start = call.shape("input"), call.number("axis_start")
+    source, start = call.shape("input"), call.axis("axis_start")
     old, new = range(start, start + call.number("axis_count")), range(start, start + len(call.array("shape")))
+    if len(source) - len(old) != call.rank - len(new):
+        raise CannotMap
     groups = [(range(axis, axis + 1), range(axis, axis + 1)) for axis in range(start)]
     groups += _groups(call, source, old, new)
     groups += [
@@ -76,15 +78,17 @@ def _first_group(call: SettledCall, old: list[Dim], new: list[Dim]) -> tuple[int
 
 
 def squeeze(call: SettledCall) -> AxisMap:
-    removed, kept = call.numbers("axes"), iter(range(call.rank))
-    return call.link("input", [None if axis in removed else next(kept) for axis in range(call.rank + len(removed))])
+    targets: list[int | None] = list(range(call.rank))
+    for axis in sorted(call.numbers("axes")):
+        targets.insert(min(axis, len(targets)), None)
+    return call.link("input", targets)
 
 
 def unsqueeze(call: SettledCall) -> AxisMap:
     added = call.numbers("axes")
     is_old = [True] * (call.rank - len(added))
     for axis in sorted(added):
-        is_old.insert(axis, False)
+        is_old.insert(min(axis, len(is_old)), False)
     return call.link("input", [axis for axis in range(call.rank) if is_old[axis]])
 
 
@@ -94,7 +98,7 @@ def transpose(call: SettledCall) -> AxisMap:
 
 
 def concat(call: SettledCall) -> AxisMap:
-    axis, found = call.number("axis"), AxisMap()
+    axis, found = call.axis("axis"), AxisMap()
     start: Dim = 0
     for place in call.operands():
         found |= call.link(place, reach={axis: Sliding(offset=-start)})
@@ -103,7 +107,9 @@ def concat(call: SettledCall) -> AxisMap:
 
 
 def stack(call: SettledCall) -> AxisMap:
-    axis, found = call.number("axis"), AxisMap()
+    axis, found = call.axis("axis"), AxisMap()
+    if axis == call.rank:
+        raise CannotMap
     for index, place in enumerate(call.operands()):
         links = call.link(place, without(axis, call.rank))[place]
         found[place] = (*links, AxisLink(None, axis, Sliding(offset=-index)))
@@ -111,13 +117,13 @@ def stack(call: SettledCall) -> AxisMap:
 
 
 def split(call: SettledCall) -> AxisMap:
-    axis, ratios = call.number("axis"), call.dims("ratios")
+    axis, ratios = call.axis("axis"), call.dims("ratios")
     unit = call.extent("value", axis) // total(ratios)
     return call.link("value", reach={axis: Sliding(offset=unit * total(ratios[: call.result_index]))})
 
 
 def unstack(call: SettledCall) -> AxisMap:
-    axis = call.number("axis")
+    axis = call.axis("axis")
     return call.link("value", [*range(axis), None, *range(axis, call.rank)], {axis: Sliding(offset=call.result_index)})
 
 
@@ -133,8 +139,10 @@ def slice_between_bounds(call: SettledCall) -> AxisMap:
 
 def _slice(call: SettledCall, *, reverses_cut: bool) -> AxisMap:
     reach: dict[int, Reach] = {}
-    cuts = zip(call.numbers("axes"), call.dims("begin"), call.dims("end"), call.dims("stride"), strict=True)
-    for axis, begin, end, step in cuts:
+    axes, bounds = call.numbers("axes"), [call.dims(name) for name in ("begin", "end", "stride")]
+    if any(len(items) != len(axes) for items in bounds):
+        raise CannotMap
+    for axis, begin, end, step in zip(axes, *bounds, strict=True):
         first = begin
         if reverses_cut:
             first = UNKNOWN if not isinstance(step, int) else begin if step > 0 else end - 1

@@ -11,11 +11,11 @@ from nnef_lsp._ops.axes.windows import repeated
 
 def cumsum(call: SettledCall) -> AxisMap:
     backwards, skipped = call.flag("reverse"), int(call.flag("exclusive"))
-    return call.link("input", reach={call.number("axis"): Running(backwards, skipped if backwards else -skipped)})
+    return call.link("input", reach={call.axis("axis"): Running(backwards, skipped if backwards else -skipped)})
 
 
 def moving_average(call: SettledCall) -> AxisMap:
-    axis = call.number("axis")
+    axis = call.axis("axis")
     reach: dict[int, Reach] = {call.rank - 1: "whole"} if call.flag("complex") else {}
     reach[axis] = Running()
     return call.link("input", reach=reach) | call.link("state", without(axis, call.rank))
@@ -23,15 +23,15 @@ def moving_average(call: SettledCall) -> AxisMap:
 
 def pulsed(call: SettledCall) -> AxisMap:
     """Along its axis, an operation on pulses reads what earlier runs left behind."""
-    return call.link("input", reach={call.number("axis"): "unknown"})
+    return call.link("input", reach={call.axis("axis"): "unknown"})
 
 
 def fft(call: SettledCall) -> AxisMap:
-    return call.link("input", reach={call.number("axis"): "whole", call.rank - 1: "whole"})
+    return call.link("input", reach={call.axis("axis"): "whole", call.rank - 1: "whole"})
 
 
 def stft(call: SettledCall) -> AxisMap:
-    axis = call.number("axis")
+    axis = call.axis("axis")
     frames = Sliding(size=call.dim("frame"), stride=call.dim("stride"))
     input = call.link("input", without(axis + 1, call.rank), {call.rank - 2: "whole", axis: frames})
     return call.with_rest_whole(input)
@@ -85,7 +85,7 @@ def gated_delta_net(call: SettledCall) -> AxisMap:
     found |= call.link("value", [0, time, heads, 3], {1: steps})
     for gate in ("log_decay", "beta"):
         found |= call.link(gate, [0, time, heads, None], {1: steps})
-    return found | call.link("initial_state", [0, heads, None, 3])
+    return found | call.link("initial_state", [0, heads, 2 if is_state else None, 3], {2: "whole"})
 
 
 def attention(call: SettledCall) -> AxisMap:
@@ -126,5 +126,5 @@ def rope(call: SettledCall) -> AxisMap:
 
 def kv_cache(call: SettledCall) -> AxisMap:
     """The new items follow those of earlier runs."""
-    axis, past = call.number("axis"), call.dims("past_sequence_shape")
+    axis, past = call.axis("axis"), call.dims("past_sequence_shape")
     return call.link("input", reach={axis: Sliding(offset=-past[axis] if axis < len(past) else UNKNOWN)})

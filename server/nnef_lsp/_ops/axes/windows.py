@@ -89,7 +89,7 @@ def _outputs_first(call: SettledCall, filter: str) -> AxisMap:
 def _layer(call: SettledCall, *, transposed: bool) -> AxisMap:
     reach = _windows(call, call.shape("filter")[2:], transposed=transposed)
     groups, channels = call.dim("groups"), None
-    if groups != 1 and call.equal(groups, call.extent("input", 1)):
+    if groups != 1 and call.rank > 1 and call.equal(groups, call.extent("input", 1)):
         channels, reach[1] = 1, repeated(exact_quotient(call.result[1], groups) or UNKNOWN)
     return _with_bias(call, call.link("input", [0, channels, *range(2, call.rank)], reach))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, product
 from nnef_lsp._ops.axes import common, sequences
-from nnef_lsp._ops.axes.call import SettledCall
+from nnef_lsp._ops.axes.call import CannotMap, SettledCall
 from nnef_lsp._ops.axes.links import AxisMap
 from nnef_lsp._ops.checks import check_at_least
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
@@ -73,7 +73,10 @@ def resource_get(call: RuleCall, label: str | None, key: str | None) -> Tensor:
 
 
 def _force_eval_axes(call: SettledCall) -> AxisMap:
-    passed_on = [place for place in call.operands() if place.path[0] not in call.numbers("slots")]
+    slots = call.numbers("slots")
+    passed_on = [place for place in call.operands() if place.path[0] not in slots]
+    if call.result_index >= len(passed_on):
+        raise CannotMap
     return call.link(passed_on[call.result_index])
 
 

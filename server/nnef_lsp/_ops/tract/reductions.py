@@ -92,7 +92,7 @@ def along_axis(call: RuleCall, input: Tensor, axis: Dim, *attributes: Value) -> 
 
 
 def _scaled_norm_axes(call: SettledCall) -> AxisMap:
-    return common.over_axis(call) | call.link("scale", [call.number("axis")])
+    return common.over_axis(call) | call.link("scale", [call.axis("axis")])
 
 
 @tract_rule("tract_core_scaled_rms_norm", traits=Traits("normalization", _scaled_norm_axes))

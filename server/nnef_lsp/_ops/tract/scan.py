@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, INVALID_SCAN
 from nnef_lsp._dims import UNKNOWN, Dim, ceil_div, equal
-from nnef_lsp._ops.axes.call import SettledCall
+from nnef_lsp._ops.axes.call import CannotMap, SettledCall
 from nnef_lsp._ops.axes.links import AxisMap, Reach, Running
 from nnef_lsp._ops.checks import check_axis, listed, quoted, simpler, text
 from nnef_lsp._ops.context import RuleCall, tract_rule
@@ -60,8 +60,10 @@ def _field(entry: _Feed | _Output, position: int) -> Place:
 
 def _scan_axes(call: SettledCall) -> AxisMap:
     """The most that any body could read along the scanned axes. What becomes of the other axes is up to the body."""
-    output = (_outputs(call.array("output")) or [])[call.result_index]
-    found = AxisMap()
+    outputs = _outputs(call.arguments["output"])
+    if outputs is None or call.result_index >= len(outputs):
+        raise CannotMap
+    output, found = outputs[call.result_index], AxisMap()
     for place in call.operands():
         shape = call.shape(place)
         targets: list[int | None] = [None] * len(shape)

@@ -165,7 +165,7 @@ def _dyn_slice_axes(call: SettledCall) -> AxisMap:
     start = call.tensor("start")
     first = as_extent(only_item(start)) if start else UNKNOWN
     reach: Reach = "chosen" if first is UNKNOWN else Sliding(offset=first)
-    return call.with_rest_whole(call.link("input", reach={call.number("axis"): reach}))
+    return call.with_rest_whole(call.link("input", reach={call.axis("axis"): reach}))
 
 
 @tract_rule("tract_core_dyn_slice", traits=Traits("indexing", _dyn_slice_axes, copies_items=True))
@@ -180,7 +180,7 @@ def dyn_slice(
 
 
 def _downsample_axes(call: SettledCall) -> AxisMap:
-    axis, step = call.number("axis"), call.number("stride")
+    axis, step = call.axis("axis"), call.number("stride")
     first = call.dim("modulo") if step > 0 else call.extent("input", axis) - 1
     return call.link("input", reach={axis: Sliding(stride=step, offset=first)})
 
