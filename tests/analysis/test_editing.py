@@ -116,3 +116,11 @@ def test_one_slip_in_a_large_file_starts_no_second_analysis(operators, is_tried_
     lines = [f"t{n + 1} = t{n} * 2.0;" if n < operators else f"t{n + 1} = neg(t{n});" for n in range(2500)]
     text = whole_file("\n".join(["t0 = external(shape = [2]);", *lines, "y = neg(t2500);"]), "flat")
     assert any(each.code.name == "tract-dialect" for each in analyse_text(text).diagnostics) == is_tried_as_tracts
+
+
+def test_a_fork_of_the_graph_shares_no_table_that_an_update_changes():
+    analyzer = Analyzer()
+    analyzer.analyse(Document.parse("version 1.0; graph g(x) -> (y) { x = external(shape = [1]); y = neg(x); }"))
+    own, forked = vars(analyzer._graph), vars(analyzer.fork()._graph)
+    shared = {name for name, value in own.items() if isinstance(value, list | dict | set) and value is forked[name]}
+    assert shared == {"statements", "orders", "_samples"}

@@ -1,36 +1,53 @@
-"""Room for fragments that recurse thousands deep, and sums that may outgrow the limits."""
+"""Lets fragments recurse thousands of calls deep, and keeps sums within the limits on formulas."""
 
 from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 
 from nnef_lsp._dims import UNKNOWN, Dim, TooComplex, total
 
 _DEEPEST_FRAMES = 400_000
-_lock = threading.Lock()
-_limits: list[int] = []
-"""The limit is the whole interpreter's, so the last thread to leave restores it."""
 
 
 def bounded_total(terms: Iterable[Dim]) -> Dim:
-    """Unknown where the sum has more terms than can be followed."""
+    """The sum of some extents, or unknown if it has more terms than can be followed."""
     try:
         return total(terms)
     except TooComplex:
         return UNKNOWN
 
 
-@contextmanager
-def deep_recursion() -> Iterator[None]:
-    """Calls from Python to Python take no room on the C stack, so the evaluator recurses through those alone."""
-    with _lock:
-        _limits.append(sys.getrecursionlimit())
-        sys.setrecursionlimit(_DEEPEST_FRAMES)
-    try:
-        yield
-    finally:
-        with _lock:
-            sys.setrecursionlimit(_limits.pop())
+class _RaisedLimit:
+    """All threads share one recursion limit, so the first to enter raises it and the last to leave restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._original = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._original = sys.getrecursionlimit()
+                sys.setrecursionlimit(max(self._original, _DEEPEST_FRAMES))
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                sys.setrecursionlimit(self._original)
+
+
+_RAISED_LIMIT = _RaisedLimit()
+
+
+def deep_recursion() -> AbstractContextManager[None]:
+    """Raises the interpreter's recursion limit while fragments are evaluated, and then leaves it as it was.
+
+    That is safe because calls from Python to Python take no room on the C stack, and the evaluator recurses only so.
+    """
+    return _RAISED_LIMIT

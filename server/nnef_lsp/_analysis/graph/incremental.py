@@ -54,11 +54,21 @@ class IncrementalGraph:
             self._record(order, statement, self._evaluate(order, statement))
 
     def fork(self) -> IncrementalGraph:
+        """An independent copy. It shares only what an update replaces whole, such as the list of statements."""
         other = copy(self)
-        for name, value in vars(self).items():
-            if isinstance(value, list | dict | set):
-                setattr(other, name, value.copy())
         other.reader = self.reader.fork()
+        other.outcomes = self.outcomes.copy()
+        other.assigned = self.assigned.copy()
+        other.readers = self.readers.copy()
+        other.labelled = self.labelled.copy()
+        other.reassigned = self.reassigned.copy()
+        other.unread = self.unread.copy()
+        other.shared_labels = self.shared_labels.copy()
+        other.flagged = self.flagged.copy()
+        other.needy = self.needy.copy()
+        other.declaring = self.declaring.copy()
+        other.updating = self.updating.copy()
+        other._impossible = self._impossible.copy()
         # The lists of readers are shared until one side changes them.
         self._owns_readers, other._owns_readers = set(), set()
         return other
