@@ -11,7 +11,7 @@ from nnef_lsp._analysis.inference import Inference
 from nnef_lsp._analysis.report.rendering import Choice, Gathered, gather, render_diagnostics
 
 TargetCheck: TypeAlias = Callable[["Analysis", str], Iterable[Diagnostic]]
-"""Finds what the named target cannot load or reads differently. `_targets` has it, and builds on this room."""
+"""Finds what the named target cannot load or reads differently. It is passed in from `_targets`, a room above."""
 
 
 class Analysis(Inference):
@@ -21,15 +21,15 @@ class Analysis(Inference):
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
-        """In the order of the text, with levels and `ignore` comments applied, and long runs of hints folded."""
+        """All diagnostics in the order of the text, after levels and `ignore` comments, and with repeats folded."""
         return self.worst_diagnostics(None)[0]
 
     def worst_diagnostics(self, limit: int | None) -> tuple[list[Diagnostic], int]:
-        """At most `limit` diagnostics, the gravest first chosen, and how many were left out."""
+        """The `limit` gravest diagnostics, in the order of the text, and how many others there are."""
         return render_diagnostics(self, self.gathered, limit)
 
     def chosen_diagnostics(self, keep: Choice, limit: int | None = None) -> list[Diagnostic]:
-        """Those that `keep` chooses. The others are never worded, which saves time where there are thousands."""
+        """The diagnostics that `keep` chooses. The others are never worded, which saves time if there are many."""
         return render_diagnostics(self, self.gathered, limit, keep)[0]
 
     @property
@@ -38,7 +38,7 @@ class Analysis(Inference):
 
     @cached_property
     def gathered(self) -> Gathered:
-        """What the diagnostics are made from."""
+        """The findings that are to be reported, before they are worded."""
         target = self.settings.target
         if target is None:
             return gather(self, None)

@@ -52,10 +52,13 @@ def _names_in_quant(quant: Document | None) -> _QuantNames:
 
 
 class Analyzer:
-    """Keeps what still holds from one version of a document to the next. Not thread-safe."""
+    """Analyses one version of a document after another, and reuses what still holds. It is not thread-safe."""
 
     def __init__(self, target_check: TargetCheck | None = None, *, is_second_opinion: bool = False) -> None:
-        """Without a `target_check`, the settings must name no target."""
+        """Without a `target_check`, the settings must name no target.
+
+        An analyzer that gives a second opinion, as `reanalysis` asks for, does not ask for further ones itself.
+        """
         self._target_check = target_check
         self._is_second_opinion = is_second_opinion
         self._definitions: Definitions | None = None
@@ -83,7 +86,7 @@ class Analyzer:
             with deep_recursion():
                 return self._analyse(document, settings, quant, files)
         except BaseException:
-            # Half an update must not outlive the failure.
+            # The graph may be half updated, so the next analysis starts afresh.
             self._definitions = self._graph = None
             raise
 
@@ -118,6 +121,7 @@ class Analyzer:
         return final
 
     def _update(self, definitions: Definitions, body: list[Statement]) -> IncrementalGraph:
+        """Brings the graph up to date. It starts afresh only if the definitions change what any statement means."""
         earlier, graph = self._definitions, self._graph
         self._definitions = definitions
         if earlier is None or graph is None or not definitions.agrees_with(earlier):
@@ -141,7 +145,7 @@ class Analyzer:
         graph.reader = StatementEvaluator(Evaluator(definitions, FragmentChecks(definitions, reports)))
 
         def is_stale(statement: Statement) -> bool:
-            # A new fragment can also be what a misspelt name meant.
+            # A call of an unknown name is checked again too, since a new fragment may be the one to suggest for it.
             return not changed.isdisjoint(called_by(statement)) or not all(
                 map(definitions.callee, statement.form.calls)
             )
@@ -190,7 +194,7 @@ class Analyzer:
             findings = checks.of(fragment).findings
             is_called = fragment.name in called and definitions.fragments[fragment.name] is fragment
             if not definitions.dialect.checks_statically and not is_called:
-                # tract never looks at a body that nothing calls.
+                # tract never looks at a body that nothing calls, so its errors do not keep the model from loading.
                 findings = tuple(map(_as_warning, findings))
             found += (*findings, *self._proofs[fragment])
         return found
@@ -261,6 +265,7 @@ def files_of(
     cancelled: Callable[[], bool] | None = None,
     depth: int = 0,
 ) -> Files:
+    """Scans what lies beside a graph: its tensor files, its libraries and its nested models."""
     inventory = model.scan(progress, cancelled)
     libraries = model.libraries() if outline_of(document).is_library else {}
     return Files(inventory, libraries, submodels_of(inventory, depth + 1) if depth < _DEEPEST_SUBMODELS else None)

@@ -1,4 +1,8 @@
-"""A fault as the passes find it, and as a user sees it."""
+"""The forms that a fault takes on its way to the user.
+
+The passes make a `Finding`, which knows its place only within a statement. With its statement it is `Placed`. A finding
+that depends on the sizes of symbols waits in a `Need` until it is judged. `report` words each as a `Diagnostic`.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +29,7 @@ class Spot(NamedTuple):
 
 
 class Extent(NamedTuple):
-    """One side of a mismatch."""
+    """One side of a mismatch: an extent, and the axis and the tensor that it belongs to."""
 
     tensor: Spot
     axis: int
@@ -44,7 +48,7 @@ Cause: TypeAlias = typing.Literal["integer-for-scalar", "shape-of"]
 
 
 class Finding(NamedTuple):
-    """Holds no name and no offset of its statement, so that all statements of one form can share it."""
+    """A fault in a statement. It holds no names or offsets, so that all statements of one form can share it."""
 
     code: Code
     message: str
@@ -56,7 +60,7 @@ class Finding(NamedTuple):
     replacement: str | None = None
     sides: tuple[Extent, ...] = ()
     inner: Placed | None = None
-    """For a finding on the call of a fragment: the place in a body where it arose."""
+    """For a finding on the call of a fragment: the finding in the body that causes it."""
     related: tuple[Placed, ...] = ()
     condition: Condition | None = None
     """For a verdict on symbolic sizes: what has to hold."""
@@ -73,12 +77,17 @@ class Finding(NamedTuple):
 
 
 class Placed(NamedTuple):
+    """A finding, with the statement that it is about."""
+
     statement: Statement
     finding: Finding
 
 
 class Need(NamedTuple):
-    """A demand, with its place. The other fields are as in `Demand`."""
+    """A condition on symbols that a statement needs, and the finding to report if it fails.
+
+    It is the `Demand` of an operation's rule with places in the text. The other fields are described there.
+    """
 
     condition: Condition
     finding: Finding
@@ -88,6 +97,8 @@ class Need(NamedTuple):
 
 
 class Related(NamedTuple):
+    """Another place in the text that helps to explain a diagnostic."""
+
     start: int
     end: int
     message: str
@@ -102,6 +113,8 @@ class NamedExtent(NamedTuple):
 
 
 class Diagnostic(NamedTuple):
+    """A fault as the user sees it: worded, graded, and with offsets in its file."""
+
     code: Code
     severity: Severity
     message: str

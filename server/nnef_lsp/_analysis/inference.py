@@ -1,4 +1,4 @@
-"""What is known of one version of a model. Immutable: later edits give a new one.
+"""What is known of one version of a model, apart from the wording of its diagnostics. An edit gives a new one.
 
 An `index` is that of a statement in `document.statements`. Whatever is costly is computed when it is first asked for.
 """
@@ -28,6 +28,8 @@ from nnef_lsp._syntax.tree import Node, Type
 
 
 class SizeRequirement(NamedTuple):
+    """A condition that the sizes of the symbols have to meet for the graph to be valid."""
+
     condition: Condition
     statements: tuple[int, ...]
     """The statements that cause it, or that carry the assumption."""
@@ -96,7 +98,7 @@ class Inference:
         return {statement.slots[slot]: self.graph.shown(order, at) for at, slot in enumerate(statement.form.targets)}
 
     def definition(self, name: str, reader: int | None = None) -> int | None:
-        """The statement of the graph whose `name` a statement reads; by default, the one that an output reads."""
+        """The statement that gives `name` the value that `reader` sees. Without a reader, its final value."""
         return self.graph.definition(name, reader)
 
     def assignments(self, name: str) -> list[int]:
@@ -108,7 +110,7 @@ class Inference:
         return None if found is None else self.graph.shown(*found)
 
     def tensors(self) -> Iterator[tuple[str, Tensor]]:
-        """Each identifier of the graph's body, in order."""
+        """Each name that the graph's body assigns, in order, with its tensor."""
         return ((name, self.tensor(name) or UNKNOWN_TENSOR) for name in self.graph.names())
 
     def expression_types(self, index: int, fragment: Fragment | None = None) -> dict[Node, Type]:
@@ -130,17 +132,17 @@ class Inference:
 
     @property
     def all_symbols(self) -> tuple[str, ...]:
-        """Those that the settings bind too, and those that only assumptions name."""
+        """The free symbols, those that the settings bind, and those that only assumptions name."""
         return tuple(dict.fromkeys((*self.graph.symbols, *self.definitions.assumed_symbols)))
 
     @property
     def samples(self) -> dict[str, int]:
-        """The values that the written extents give the symbols."""
+        """The sample sizes: the values that the extents written in the inputs give the symbols."""
         return self.graph.samples
 
     @property
     def facts(self) -> Facts:
-        """The assumptions alone."""
+        """What the file assumes about its symbols, without what the graph demands."""
         return self.definitions.facts
 
     @property
@@ -150,7 +152,7 @@ class Inference:
 
     @cached_property
     def requires(self) -> list[SizeRequirement]:
-        """The valid sizes, assumptions included, solved for people."""
+        """The conditions that valid sizes meet, assumptions included, in the form that people would write."""
         statements = self.document.statements
         assumed = [(fact.condition, statements.index(fact.place.statement)) for fact in self.definitions.assumptions]
         causes = [*assumed, *self.graph.demanded()]

@@ -1,6 +1,6 @@
-"""The analysed body of a graph.
+"""The results of analysing a graph's body: the outcome of each statement, and a snapshot of them all.
 
-Statements are known by an `Order`, a number that sorts as they do and that survives edits around them.
+A statement is known here by its `Order`, a number that sorts as the statements do and that survives edits around it.
 """
 
 from __future__ import annotations
@@ -22,23 +22,25 @@ Assignments: TypeAlias = tuple[tuple[Order, int], ...]
 
 
 class Variable(NamedTuple):
+    """A tensor that a statement reads from a tensor file."""
+
     label: str | None
-    """None where the label is a plain literal: then `at` has it, and variables of one shape share their outcome."""
+    """None if the label is a plain literal, so that variables of one shape can share an outcome. See `label_of`."""
     at: Spot
     tensor: Tensor
 
 
 class Sample(NamedTuple):
-    """A declared extent, with the number written for it."""
+    """An extent that a shape comment declares, with the number that the statement writes for it."""
 
     extent: Dim
     number: int
     span: tuple[int, int] | None
-    """Its formula, if that is in the statement's comment."""
+    """The span of its formula in the statement, or None if the formula comes from the settings."""
 
 
 class Outcome(NamedTuple):
-    """What one statement comes to."""
+    """The result of evaluating one statement of the graph."""
 
     values: tuple[Value, ...]
     """One for each name that it assigns."""
@@ -52,16 +54,18 @@ class Outcome(NamedTuple):
 
 
 class Judgement(NamedTuple):
+    """The result of judging all the demands that a graph makes on its symbols."""
+
     stages: tuple[tuple[Order, Facts], ...]
-    """The facts that hold from each of some statements on: first the assumptions, and last the valid sizes."""
+    """Each statement at which the known facts grow, with the facts from there on. The first has the assumptions."""
     findings: tuple[tuple[Order, Finding], ...] = ()
     demanded: tuple[tuple[Condition, Order], ...] = ()
     failing_samples: Mapping[str, int] = MappingProxyType({})
-    """Sizes that give the written extents, if the graph does not accept those."""
+    """Sizes of the symbols that give the written extents. It is empty unless the graph rejects those extents."""
 
 
 def visible(assignments: Assignments, reader: Order, last_wins: bool) -> tuple[Order, int] | None:
-    """The assignment that a statement reads."""
+    """The assignment whose value a statement reads, or None if none comes before it."""
     if assignments[0][0] >= reader:
         return None
     return assignments[bisect_left(assignments, (reader, 0)) - 1] if last_wins else assignments[0]
@@ -74,7 +78,7 @@ def _simplified(tensor: Tensor, facts: Facts, symbols: tuple[str, ...]) -> Tenso
 
 
 class GraphState(NamedTuple):
-    """A snapshot. Its methods take and give indices of the document's statements."""
+    """The analysed body of a graph at one moment. Its `index` and `reader` arguments index the whole document."""
 
     first: int
     orders: list[Order]
@@ -97,7 +101,7 @@ class GraphState(NamedTuple):
         return stages[bisect_right(stages, order, key=itemgetter(0)) - 1][1]
 
     def shown(self, order: Order, position: int) -> Tensor:
-        """An assigned tensor, as plainly as the demands up to its statement allow."""
+        """A tensor that a statement assigns, with its shape simplified by all that is demanded up to there."""
         tensor = self.outcomes[order].values[position]
         if not isinstance(tensor, Tensor):
             return UNKNOWN_TENSOR
@@ -118,7 +122,7 @@ class GraphState(NamedTuple):
         return None if found is None else self.index_of(found[0])
 
     def value(self, name: str, reader: int | None = None) -> Value | None:
-        """None for a name that the reader cannot see."""
+        """The value that a statement reads under a name, or None if it cannot see the name."""
         found = self.find(name, reader)
         return None if found is None else self.outcomes[found[0]].values[found[1]]
 

@@ -1,4 +1,4 @@
-"""Which statements belong to which fragment or graph, and the faults in that order."""
+"""Finds which statements belong to which fragment or graph, and reports those that are out of place."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Header
 
 _MOST_NESTED = 20
-"""So many headers and braces are searched for the `}` of a body that has a definition inside it."""
+"""How many later headers and braces are searched to tell a nested definition from a body that lacks its `}`."""
 
 
 class Section(NamedTuple):
@@ -29,6 +29,8 @@ class Section(NamedTuple):
 
 
 class Outline(NamedTuple):
+    """The top-level parts of a file, as indices of statements, and the faults in their order."""
+
     version: int | None
     extensions: tuple[int, ...]
     fragments: tuple[Section, ...]
@@ -68,7 +70,7 @@ class _Reader:
         self.graph: Section | None = None
         self.findings: list[tuple[int, Finding]] = []
         self.is_lost = False
-        """Whether one definition is inside another, after which nothing is in its place."""
+        """Whether a definition was found inside another. Later faults of order follow from that, and are left out."""
 
     def read(self, landmarks: list[int]) -> None:
         count = len(self.statements)

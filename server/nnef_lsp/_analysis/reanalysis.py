@@ -21,14 +21,15 @@ Findings: TypeAlias = list[tuple[int, Finding]]
 Ask: TypeAlias = Callable[[str, Settings], Analysis]
 
 _SMALL_FILE = 2_000
-"""In a larger one, only errors that are typical of tract's files are worth a second analysis."""
+"""In a file with more statements, only errors that are typical of tract's files are worth a second analysis."""
 _ENOUGH_TYPICAL = 3
-"""One such statement is more likely being typed, and must not make its keystroke wait."""
+"""Fewer statements with such errors are likely being typed, and a keystroke must not wait for a second analysis."""
 _TYPICAL_OF_TRACT = (language.MISSING_EXTENSION, language.INVALID_ASSIGNMENT, INVALID_LABEL)
 _NO_MATTER_OF_DIALECT = (LIMIT_EXCEEDED, BROKEN_CONTRACT, CONTRADICTION, SAMPLE_MISMATCH, SHAPE_ASSERTION)
 
 
 def second_opinions(analysis: Analysis, ask: Ask) -> Findings:
+    """The findings of an analysis, with what further analyses add. `ask` makes one for a purpose and settings."""
     findings, settings = analysis.findings, analysis.settings
     errors = [(index, finding) for index, finding in findings if finding.level == "error"]
     if errors and may_be_meant_for_tract(settings.dialect, analysis.dialect):
@@ -41,7 +42,7 @@ def second_opinions(analysis: Analysis, ask: Ask) -> Findings:
 
 
 def _at_given_sizes(analysis: Analysis, findings: Findings, ask: Ask) -> Findings:
-    """Errors that the given sizes cause get the nearest sizes that fit."""
+    """Adds the nearest sizes that fit to each error that comes only from the sizes in the settings."""
     settings, definitions = analysis.settings, analysis.definitions
     shapes, sizes = as_sizes(definitions.given_shapes, definitions.stand_ins)
     sizes |= {name: size for name, size in settings.sizes.items() if name in analysis.all_symbols}
@@ -57,7 +58,7 @@ def _at_given_sizes(analysis: Analysis, findings: Findings, ask: Ask) -> Finding
 
 
 def _at_samples(analysis: Analysis, findings: Findings, faulty: set[int], ask: Ask) -> Findings:
-    """Other tools read the written numbers, so what fails on them, as plain integers, is an error."""
+    """Adds the errors at the sample sizes. Other tools read only the written numbers, and so meet those errors."""
     sizes = analysis.graph.judgement.failing_samples
     plain = ask("samples", analysis.settings._replace(sizes=sizes, dialect=analysis.dialect.name))
     errors = [
@@ -79,12 +80,13 @@ def _with_nearest(findings: Findings, unrelated: set[int], symbolic: Analysis, s
 
 
 def _as_tract(analysis: Analysis, errors: Findings, ask: Ask) -> Findings:
+    """A note on the first error of a standard file, if the file would pass in tract's dialect."""
     statements = analysis.document.statements
     if analysis.document.census.broken or analysis.outline.graph is None:
         return []
     if 0 in analysis.settings.sizes.values() or any(finding.code in _NO_MATTER_OF_DIALECT for _, finding in errors):
         return []
-    # We check few element types in tract's dialect, so a wrong one that passes there proves nothing.
+    # Few element types are checked in tract's dialect, so a type mismatch that passes there says nothing of the file.
     if all(finding.code is language.TYPE_MISMATCH for _, finding in errors):
         return []
     typical = {index for index, finding in errors if finding.code in _TYPICAL_OF_TRACT}

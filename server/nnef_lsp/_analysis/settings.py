@@ -33,6 +33,8 @@ class BadSetting(NamedTuple):
 
 
 class Settings(NamedTuple):
+    """What a user can set for the analysis of one model."""
+
     dialect: str = "auto"
     target: str | None = None
     sizes: Mapping[str, int] = MappingProxyType({})

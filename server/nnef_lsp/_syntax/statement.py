@@ -8,7 +8,7 @@ from functools import lru_cache
 from nnef_lsp._syntax.form import Form
 from nnef_lsp._syntax.lexer import Token, statement_tokens
 from nnef_lsp._syntax.problem import SyntaxProblem
-from nnef_lsp._syntax.tree import Literal, Node
+from nnef_lsp._syntax.tree import Call, Literal, Node, walk
 
 __all__ = ["Form", "Statement", "SyntaxProblem", "Token"]
 
@@ -60,6 +60,10 @@ class Statement:
     def read_names(self) -> list[str]:
         """The names on the right side, in order and with repeats."""
         return [self.slots[slot] for slot in self.form.reads]
+
+    def call_nodes(self) -> list[Call]:
+        """Every call in it, the outer ones first. A broken statement has none."""
+        return [node for node in walk(self.form.tree) if isinstance(node, Call)] if self.form.tree else []
 
     def tokens(self) -> list[Token]:
         """All tokens, comments included, of a broken statement too."""

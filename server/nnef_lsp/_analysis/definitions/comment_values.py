@@ -43,7 +43,7 @@ COMPARISONS: dict[str, Callable[[Dim, Dim], Condition]] = {
 
 
 def extent_of(formula: Formula, lookup: Lookup) -> Dim:
-    """Raises `FormulaError` where it has no value, or one past the limits."""
+    """The value of a formula. Raises `FormulaError` if it has none, or one that is past the limits."""
     if formula.op == "int":
         return int(formula.value or 0)
     if formula.op == "name":
@@ -84,7 +84,7 @@ def condition_of(formula: Formula, lookup: Lookup) -> Condition:
 
 
 def condition_at(condition: Condition, sizes: Mapping[str, Dim]) -> Condition:
-    """What is left of it once some symbols have sizes."""
+    """What is left of a condition once some of its symbols have sizes."""
     return condition if isinstance(condition, Unknown) else dims.substitute(condition, sizes)
 
 
@@ -93,13 +93,13 @@ def listed_sizes(sizes: Mapping[str, int], names: Iterable[str]) -> str:
 
 
 def divisors_in(formula: Formula) -> list[Formula]:
-    """Those with a symbol in them, the innermost first."""
+    """The divisors in a formula that have a symbol in them, the innermost first."""
     divisors = [part.operands[1] for part in parts_of(formula) if part.op in ("//", "%")]
     return [divisor for divisor in reversed(divisors) if names_in(divisor)]
 
 
 def assumption_of(formula: Formula, lookup: Lookup) -> Condition:
-    """The condition, and with it that its divisors are positive."""
+    """What a formula assumes: its own condition, and that its divisors are positive."""
     positive = [dims.at_least(extent_of(divisor, lookup), 1) for divisor in divisors_in(formula)]
     return False if False in positive else dims.all_of([*positive, condition_of(formula, lookup)])
 
@@ -107,7 +107,10 @@ def assumption_of(formula: Formula, lookup: Lookup) -> Condition:
 def idle_assumptions(
     assumptions: Sequence[tuple[Statement, Formula]], used: Collection[str], nothing: str
 ) -> Iterator[Placed]:
-    """Those that bear on no symbol in use, not even through another assumption. Most are misspelt."""
+    """Findings for the assumptions that bear on no symbol in use, not even through another assumption.
+
+    Most of them have a misspelt symbol. `nothing` is the subject of the message, such as `no shape`.
+    """
     reached, idle = set(used), list(assumptions)
     while bearing := [formula for _, formula in idle if not reached.isdisjoint(names_in(formula))]:
         idle = [(statement, formula) for statement, formula in idle if reached.isdisjoint(names_in(formula))]

@@ -15,14 +15,17 @@ from nnef_lsp._syntax.statement import Statement
 
 
 class Contract(NamedTuple):
+    """What the `#:` comments of a fragment say about its shapes."""
+
     parameters: dict[str, ShapeComment]
     results: dict[str, ShapeComment]
-    """The comments of both stand above the header."""
+    """Like `parameters`, by name. The offsets in these comments are those of the header's text."""
     assumptions: tuple[tuple[Statement, Formula], ...]
     problems: tuple[Placed, ...]
 
     @property
     def fixes_ranks(self) -> bool:
+        """Whether the shape of each parameter that has one lists all of its axes."""
         return all(formula.op != ".." for pattern in self.parameters.values() for formula in pattern.extents)
 
     def formulas(self, header: Statement) -> Iterator[tuple[Statement, Formula]]:
@@ -58,6 +61,7 @@ def read_contract(signature: Signature, statements: Sequence[Statement]) -> Cont
 
 
 def _subject(comment: ShapeComment, signature: Signature, described: set[str]) -> str:
+    """The name of the tensor that a shape comment is about. Raises `FormulaError` if the comment is not valid."""
     tensors = [each.name for each in (*signature.parameters, *signature.results) if each.type.kind == "tensor"]
     if comment.name not in tensors:
         listed = ", ".join(f"`{name}`" for name in tensors)

@@ -1,4 +1,4 @@
-"""The two readings of NNEF, and how to tell which a file is written in."""
+"""Tells which dialect a file is written in."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ def may_be_meant_for_tract(setting: str, chosen: Dialect) -> bool:
 
 
 def _is_marked(document: Document, outline: Outline) -> bool:
+    """Whether the file has an extension, a call or a spelling that only tract knows."""
     statements = document.statements
     names = [statements[index].slots[0] for index in outline.extensions if statements[index].slots]
     names += [block.name for block in outline.fragments if block.name == PROPERTIES]
@@ -33,6 +34,7 @@ def _is_marked(document: Document, outline: Outline) -> bool:
 
 
 def _has_unbound_inf(document: Document) -> bool:
+    """Whether the file reads `inf` without assigning it, which only tract allows."""
     if "inf" not in document.text:
         return False
     users = [statement for statement in document.statements if "inf" in statement.slots]

@@ -1,4 +1,4 @@
-"""All that the statements of a body are read against: operations, fragments, symbols and assumptions."""
+"""The scope of a file: the operations, fragments, symbols and assumptions that all of its statements can use."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ EXTENT_TYPES = ("extent", "integer")
 
 
 class Files(NamedTuple):
-    """What lies around a graph."""
+    """The files beside a graph that its analysis depends on."""
 
     inventory: Inventory | None = None
     libraries: Mapping[str, str] = MappingProxyType({})
@@ -47,11 +47,15 @@ class Files(NamedTuple):
 
 
 class Assumption(NamedTuple):
+    """A condition on symbols that the file takes for granted, and the place that says so."""
+
     condition: Condition
     place: Placed
 
 
 class Definitions:
+    """All that a statement can refer to, apart from the tensors of its own body."""
+
     def __init__(
         self,
         document: Document,
@@ -105,18 +109,19 @@ class Definitions:
         return {**self.dialect.constants, **(self.symbols if self.dialect.has_symbols_in_code else {})}
 
     def extent(self, name: str) -> Dim:
-        """A symbol, or what the settings give it."""
+        """The value of a symbol: the symbol itself, unless the settings give it a size or a shape replaces it."""
         size = self.settings.sizes.get(name)
         return self.stand_ins.get(name, symbol(name)) if size is None else size
 
     def has_symbol(self, name: str) -> bool:
-        """Whether a shape comment of the graph can read it."""
+        """Whether a shape comment of the graph can read a symbol of this name."""
         return name in self.comment_symbols or self._names_an_axis(name)
 
     def assumptions_about(self, names: Collection[str]) -> list[Assumption]:
         return [each for each in self.assumptions if not symbols_of(each.condition).isdisjoint(names)]
 
     def _names_an_axis(self, name: str) -> bool:
+        """Whether it is a name like `x_0`, which stands for an extent that the input `x` writes as 0."""
         tensor, _, axis = name.rpartition("_")
         return tensor in self.inputs and axis.isdigit()
 
@@ -125,11 +130,11 @@ class Definitions:
         return not self.registries.issubset(REGISTRIES)
 
     def agrees_with(self, other: Definitions) -> bool:
-        """Whether a statement that calls no fragment comes to the same under both."""
+        """Whether each statement that calls no fragment has the same outcome under both definitions."""
         return self._ground == other._ground
 
     def changed_fragments(self, earlier: Definitions) -> set[str]:
-        """Those that differ, and those that call them."""
+        """The names of the fragments that differ from the earlier ones, and of all that call those."""
         names = self.fragments.keys() | earlier.fragments.keys()
         changed = {name for name in names if self.fragments.get(name) is not earlier.fragments.get(name)}
         while callers := {name for name, each in self.fragments.items() if each.calls & changed} - changed:
@@ -138,6 +143,7 @@ class Definitions:
 
     @property
     def _ground(self) -> tuple[object, ...]:
+        """Everything but the fragments on which the outcome of a statement depends."""
         settings = self.settings
         given = (self.dialect, settings.sizes, settings.shapes, self.files, self.quantised, self.is_library)
         symbols = (self.symbols, self.comment_symbols, self.stand_ins)
@@ -175,12 +181,12 @@ class Definitions:
             self._assume(statement, formula, 0, is_comment=True)
         self.assumed_symbols = tuple(dict.fromkeys(name for _, formula in stated for name in names_in(formula)))
         self.comment_symbols = self._declared.union(self.assumed_symbols)
-        """The symbols that a shape comment can read, but for those that stand for a 0."""
+        """The symbols that a shape comment can read, apart from those like `x_0` that are named after an input."""
         in_shapes = _names_in_all(each.extents for _, each in comments if isinstance(each, ShapeComment))
         used = self._declared.union(in_shapes, filter(self._names_an_axis, self.assumed_symbols))
         self.problems += idle_assumptions(stated, used, "no shape")
         self.rule_facts = asserted if self.dialect.proves_shapes_on_load else self.facts
-        """What the rules of operations rely on. tract reads no comments, so theirs cannot silence what it refuses."""
+        """The facts that the rules of operations may use. tract reads no `#: assume`, so its rules must not either."""
 
     def _assume(self, statement: Statement, formula: Formula, offset: int, is_comment: bool) -> None:
         span = (offset + formula.start, offset + formula.end)
@@ -200,7 +206,7 @@ class Definitions:
         given = listed_sizes(sizes, sizes)
         others = " and the assumptions before it" if self.assumptions else ""
         message = f"this does not hold for {given}" if given else f"no size meets this{others}"
-        # tract loads a file whose assertions contradict one another.
+        # tract loads a file whose assertions contradict one another, so that is only a warning.
         finding = Finding(CONTRADICTION, message, span, severity=None if is_comment or given else "warning")
         earlier = () if given else tuple(each.place for each in self.assumptions[-4:])
         self.problems.append(Placed(statement, finding._replace(related=earlier)))

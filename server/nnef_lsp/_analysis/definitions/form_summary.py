@@ -1,4 +1,4 @@
-"""What follows from the form of an assignment alone. Worked out once, and kept on the form."""
+"""The facts about an assignment that follow from its form alone. They are worked out once, and kept on the form."""
 
 from __future__ import annotations
 
@@ -22,13 +22,15 @@ _DECLARING = TRACT.input_operations | {"variable"}
 
 
 class FormSummary(NamedTuple):
+    """What all assignments of one form have in common, whatever their names and literals are."""
+
     targets: tuple[Name, ...] = ()
     operation: str = ""
     """The name in the outermost call, if the right side is a call."""
     declares: bool = False
-    """Whether a shape comment after it declares its shape."""
+    """Whether it defines an input or a variable, so that a shape comment after it declares rather than asserts."""
     shareable: bool = False
-    """Whether the types and values in its slots decide its outcome. Not so if names in it refer to one another."""
+    """Whether statements with equal literals and operands can share an outcome. Iterators and subscripts forbid it."""
     label: int | None = None
     """The slot of a `variable`'s label, if that is a literal."""
     unlabelled: tuple[int, ...] = ()
@@ -77,7 +79,7 @@ def _symbol_slots(call: Call) -> list[int]:
     if call.name.text == "tract_onnx_non_zero":
         count = _named(call, "count_symbol")
         return [count.slot] if isinstance(count, Literal) else []
-    # An unbound bound of a slice is more likely a slip than a symbol, so it is not made known elsewhere.
+    # An undefined name in a `slice` is more likely a slip than a symbol, so other statements do not get to read it.
     parameters = () if call.name.text == "slice" else TRACT.implicit_symbols.get(call.name.text, ())
     values = [_named(call, parameter) for parameter in sorted(parameters)]
     if call.name.text in TRACT.input_operations:

@@ -17,7 +17,7 @@ from nnef_lsp._syntax.tree import Header
 
 
 class Fragment:
-    """Compared by identity, and reused for as long as its statements are."""
+    """The statements of one fragment. It is equal only to itself, and is reused until one of them is edited."""
 
     positional = False
 
@@ -53,7 +53,7 @@ class Fragment:
 
 
 def called_by(statement: Statement) -> Iterator[str]:
-    """The names that it calls. Any string of a `scan` may name its body."""
+    """The names that a statement calls. Each string in a `scan` counts too, since one of them names its body."""
     yield from statement.form.calls
     if SCAN in statement.form.calls:
         texts = (statement.slots[slot] for slot in statement.form.literals)

@@ -13,10 +13,12 @@ from nnef_lsp._syntax.formula_parser import names_in
 
 
 class GivenShape(NamedTuple):
+    """A shape that the settings give an input."""
+
     name: str
     extents: tuple[Formula, ...]
     comment: ShapeComment | None
-    """The one that it replaces."""
+    """The input's own shape comment, which the given shape replaces."""
 
     def axis_names(self) -> list[str]:
         """What the file calls each axis: a symbol of the comment, or else `x_0` as for an extent of 0."""
@@ -28,7 +30,10 @@ class GivenShape(NamedTuple):
 
 
 def stand_ins(shapes: Collection[GivenShape], kept: Collection[str], lookup: Callable[[str], Dim]) -> dict[str, Dim]:
-    """The extent that each symbol now stands for, unless it is `kept`: assumptions and assertions go on naming it."""
+    """The extent that each symbol of a replaced shape stands for, since assumptions and assertions still name it.
+
+    The symbols in `kept` are still in use elsewhere, and remain symbols.
+    """
     found: dict[str, Dim] = {}
     for shape in shapes:
         for name, extent in _known_extents(shape, lookup):
@@ -46,7 +51,7 @@ def _known_extents(shape: GivenShape, lookup: Callable[[str], Dim]) -> Iterator[
 
 
 def as_sizes(shapes: Collection[GivenShape], known: Mapping[str, Dim]) -> tuple[dict[str, str], dict[str, int]]:
-    """The shapes that are all numbers, written with a symbol on each axis, and the sizes of those symbols."""
+    """Restates the shapes that are all numbers: as shapes with a symbol on each axis, and sizes for those symbols."""
     texts, sizes = {}, {}
     for shape in shapes:
         numbers = {name: size for name in shape.axis_names() if isinstance(size := known.get(name), int)}

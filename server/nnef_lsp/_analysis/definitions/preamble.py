@@ -42,6 +42,8 @@ class TractAssertion(NamedTuple):
 
 
 class Preamble:
+    """The extensions, registries, symbols and assertions that a file declares, and the faults in them."""
+
     def __init__(self, statements: list[Statement], dialect: Dialect) -> None:
         self.extensions: set[str] = set()
         self.registries: set[str] = set()
@@ -57,7 +59,7 @@ class Preamble:
             elif isinstance(tree, Extension) and tree.rest:
                 self._tract(statement, statement.slots[tree.name.slot], tree.rest)
             elif statement.form.guess == "extension" and tree is None:
-                # It might have been any of them, and one fault is enough.
+                # A broken `extension` statement might name any of them, and its syntax error is report enough.
                 self.extensions.update(STANDARD_EXTENSIONS)
                 self.registries.update(REGISTRIES)
 
@@ -110,7 +112,7 @@ class Preamble:
         try:
             self.assertions.append(TractAssertion(statement, offset, *parse_tract_assertion(text)))
         except FormulaError as error:
-            # Some releases of tract read `floor(...)`.
+            # Some releases of tract read `floor(...)`, so an assertion with it draws only a warning.
             finding = Finding(INVALID_ASSERTION, error.message, (offset + error.start, offset + error.end))
             self._report(statement, finding._replace(severity="warning") if "floor" in text else finding)
 

@@ -19,7 +19,7 @@ from nnef_lsp._syntax.statement import Statement
 
 
 def shape_comments(statement: Statement) -> Iterator[tuple[ShapeComment, str | None]]:
-    """The shapes after a statement, each with the name that it is about: None where that is not one of its own."""
+    """The shape comments after a statement, each with the assigned name that it is about, or None if unclear."""
     assigned = statement.assigned_names
     for directive in directives(statement):
         if isinstance(directive, ShapeComment) and directive.trailing:
@@ -28,7 +28,7 @@ def shape_comments(statement: Statement) -> Iterator[tuple[ShapeComment, str | N
 
 
 def assert_shapes(frame: Frame, values: Mapping[str, Value], matcher: Matcher) -> set[str]:
-    """Returns the names whose assertions are seen to fail."""
+    """Checks the shape comments after a statement, and returns the names whose comments cannot hold."""
     return {
         name
         for comment, name in shape_comments(frame.statement)
@@ -37,12 +37,13 @@ def assert_shapes(frame: Frame, values: Mapping[str, Value], matcher: Matcher) -
 
 
 def assert_results(frame: Frame, contract: Contract, matcher: Matcher) -> None:
+    """Checks the results of a fragment's body against the shapes that its contract promises."""
     for name, comment in contract.results.items():
         _assert(frame, BROKEN_CONTRACT, comment, name, frame.names.get(name, UNKNOWN), matcher)
 
 
 def _assert(frame: Frame, code: Code, comment: ShapeComment, name: str, value: Value, matcher: Matcher) -> bool:
-    """Returns whether it may hold."""
+    """Checks one shape comment against a value, and returns whether it may hold."""
     try:
         comparisons = matcher.match(comment, shape_of(value))
         demand_divisors(frame, matcher.facts, comment.extents, matcher.lookup)
@@ -70,7 +71,7 @@ def _correction(found: PatternCheck) -> str | None:
 def demand_divisors(
     frame: Frame, facts: Facts, formulas: Iterable[Formula], lookup: Lookup, at: Spot | None = None
 ) -> None:
-    """`at` is for formulas that are not in the statement's text."""
+    """Demands that the divisors in some formulas are positive. `at` is the place for formulas from elsewhere."""
     for divisor in (divisor for formula in formulas for divisor in divisors_in(formula)):
         value = extent_of(divisor, lookup)
         message = f"the divisor {dims.show(value)} has to be positive"

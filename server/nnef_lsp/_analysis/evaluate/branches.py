@@ -1,4 +1,4 @@
-"""An `if` whose condition holds for some sizes and not for others, so that both of its branches count."""
+"""Evaluates an `if` whose condition holds for some sizes and not for others, so that both branches count."""
 
 from __future__ import annotations
 
@@ -17,13 +17,16 @@ _MARGINS: dict[str, Callable[[Dim, Dim], Dim]] = {
     "<": lambda left, right: right - left,
     "<=": lambda left, right: right - left + 1,
 }
-"""Each is positive just where its comparison holds."""
+"""For each comparison, a formula of its two sides that is positive exactly where the comparison holds."""
 
 
 def either_branch(
     node: Conditional, evaluate: Callable[[Expression, Frame], Value], facts: Facts, frame: Frame
 ) -> Value:
-    """Unknown unless the condition is one comparison of extents. The branches must call no fragment: it may recur."""
+    """The value of such an `if`. It is unknown unless the condition is one comparison of extents.
+
+    The branches must call no fragment, since a recursion that the condition ends would not end here.
+    """
     test = unwrapped(node.condition)
     if not isinstance(test, Binary) or test.operator.text not in (*_MARGINS, "==", "!="):
         return UNKNOWN
@@ -43,7 +46,7 @@ def either_branch(
 def _guarded(
     branch: Expression, guard: Condition, evaluate: Callable[[Expression, Frame], Value], frame: Frame
 ) -> tuple[Value | None, Dim]:
-    """Its value, or None if it is invalid, and its multiply-adds. What it needs is needed only under the guard."""
+    """The value of a branch, or None if it is invalid, and its multiply-adds. Its demands apply under the guard."""
     own = Frame(frame.statement, frame.names, frame.generic)
     value = evaluate(branch, own)
     if error := next((finding for finding in own.findings if finding.level == "error"), None):
@@ -55,6 +58,8 @@ def _guarded(
 
 
 class _Choice(NamedTuple):
+    """Merges the values of two branches into one that is right at every size."""
+
     facts: Facts
     condition: Condition
     indicator: Dim
@@ -69,7 +74,7 @@ class _Choice(NamedTuple):
             return then
         if type(then) is tuple and type(otherwise) is tuple and len(then) == len(otherwise):
             return tuple(map(self.value, then, otherwise))
-        # A symbolic attribute is never a special value, such as the 0 or -1 of `reshape`, but a branch may be one.
+        # Rules never take a formula for a special value like the 0 or -1 of `reshape`, so only positive ones merge.
         if self._is_positive(then) and self._is_positive(otherwise):
             return self.extent(then, otherwise)
         return UNKNOWN

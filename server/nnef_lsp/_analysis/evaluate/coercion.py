@@ -1,4 +1,4 @@
-"""Makes an argument into what its parameter declares: a number into a tensor and, for tract, the other way round."""
+"""Converts an argument to the type of its parameter: a number to a tensor and, for tract, the other way round."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def as_tensor(value: Value) -> Tensor:
 
 
 def as_tract_tensor(value: Value) -> Tensor:
-    """tract's: an array is a tensor with one more leading axis."""
+    """tract's cast: a primitive is a tensor of rank 0, and an array stacks its items along a new first axis."""
     if type(value) is Tensor:
         return value
     if isinstance(value, tuple):
@@ -75,6 +75,7 @@ def coercers(operation: Operation, dialect: Dialect) -> tuple[tuple[int, Coercer
 
 
 def _strict(declared: Type) -> Coercer:
+    """The standard's conversion, which only makes tensors of primitives."""
     return as_tensor if declared.kind == "tensor" else lambda value: cast(value, declared, as_tensor)
 
 
@@ -90,6 +91,7 @@ def cast(value: Value, declared: Type, to_tensor: Callable[[Value], Tensor]) -> 
 
 
 def _lenient(declared: Type) -> Coercer:
+    """tract's conversion, which also reads an attribute out of a tensor whose items are known."""
     if declared.kind == "tensor":
         return as_tract_tensor
     if declared.kind == "tuple":
@@ -135,7 +137,7 @@ def _array(value: Value, item: Coercer, holds_tensors: bool, is_flat: bool) -> V
 
 
 def _rows(tensor: Tensor) -> tuple[Value, ...] | Unknown:
-    """A tensor's items along its first axis; a lone item for rank 0."""
+    """The parts of a tensor along its first axis. A tensor of rank 0 has one, which is its item."""
     if tensor.shape is None:
         return UNKNOWN
     count = tensor.shape[0] if tensor.shape else 1

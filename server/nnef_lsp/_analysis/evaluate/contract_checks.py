@@ -22,7 +22,7 @@ from nnef_lsp._syntax.statement import Statement
 
 
 def matcher_for(facts: Facts, arguments: Mapping[str, Value], signature: Signature) -> Matcher:
-    """Starts with the integer parameters bound."""
+    """A matcher for one call, in which each integer parameter is already a symbol with its argument's value."""
     integers = [parameter.name for parameter in signature.parameters if parameter.type.kind == "integer"]
     return Matcher(facts, {name: _as_extent(arguments[name]) for name in integers})
 
@@ -34,7 +34,7 @@ def _as_extent(value: Value) -> Dim:
 
 
 def admit(fragment: Fragment, arguments: Mapping[str, Value], matcher: Matcher, site: CallSite, frame: Frame) -> bool:
-    """Binds the contract's symbols to a call's extents and makes its demands. Returns whether they may hold."""
+    """Binds the contract's symbols to a call's extents, and makes its demands. False if one can never hold."""
     contract = fragment.contract
     if contract is None:
         return True
@@ -57,28 +57,31 @@ def admit(fragment: Fragment, arguments: Mapping[str, Value], matcher: Matcher, 
 
 
 def completed(shape: Shape | None, promised: Shape | None) -> Shape | None:
-    """What the body gives, with what it leaves unknown taken from the contract."""
+    """The shape that the body gives, with its unknown parts taken from the shape that the contract promises."""
     if shape is None or promised is None or len(shape) != len(promised):
         return promised if shape is None else shape
     return tuple(wanted if extent is UNKNOWN else extent for extent, wanted in zip(shape, promised, strict=True))
 
 
 class _Call(NamedTuple):
+    """Words what a contract demands of one call."""
+
     fragment: Fragment
     contract: Contract
     matcher: Matcher
     site: CallSite
 
     def needs(self, shapes: Mapping[str, Shape | None]) -> Iterator[Need]:
-        """Divisors come first, as the rest may have no value without them."""
+        """All that the contract demands. Divisors come first, since other formulas may have no value without them."""
         for statement, formula in self.contract.formulas(self.fragment.header):
             yield from (self._divisor(statement, divisor) for divisor in divisors_in(formula))
         for name, pattern in self.contract.parameters.items():
             yield from (self._argument(name, found) for found in self.matcher.match(pattern, shapes[name]))
         yield from (self._assumption(statement, formula) for statement, formula in self.contract.assumptions)
-        # A body asks by itself for an input that is large enough.
-        for name, pattern in self.contract.results.items() if self.fragment.body is None else ():
-            yield from (self._result(name, formula) for formula in pattern.extents if formula.op not in ("_", ".."))
+        # Where there is a body, its own operations demand inputs that are large enough to give valid results.
+        if self.fragment.body is None:
+            for name, pattern in self.contract.results.items():
+                yield from (self._result(name, formula) for formula in pattern.extents if formula.op not in ("_", ".."))
 
     def _divisor(self, statement: Statement, divisor: Formula) -> Need:
         message = f"divides by `{_text(statement, divisor)}`, which has to be positive"

@@ -19,6 +19,8 @@ from nnef_lsp._syntax.tree import Expression, Literal
 
 
 class ShapeDeclaration:
+    """Works out the shape of one input or variable, and notes the symbols and sample sizes in it."""
+
     def __init__(self, definitions: Definitions, statement: Statement, call: Expression, is_input: bool) -> None:
         self.definitions = definitions
         self.call = call
@@ -27,7 +29,7 @@ class ShapeDeclaration:
         self.setting = definitions.settings.shapes.get(self.name) if is_input else None
         self.is_input = is_input
         self.open_axes: list[int] = []
-        """Those whose written 0 stands for an unknown size."""
+        """The axes on which a written 0 stands for an unknown size."""
         self.symbols: list[str] = []
         self.samples: list[Sample] = []
 
@@ -79,7 +81,7 @@ class ShapeDeclaration:
                 frame.findings.append(Finding(SAMPLE_MISMATCH, message, (formula.start, formula.end)))
                 extents[axis] = UNKNOWN
             elif is_sample and isinstance(number, int) and number < self.definitions.dialect.least_size:
-                # No comment makes this valid for other tools.
+                # Other tools read no comments and refuse this number, so it stays for the rule to report.
                 extents[axis] = number
         return tuple(extents)
 
@@ -101,7 +103,7 @@ class ShapeDeclaration:
 
 
 def _is_written(site: CallSite, frame: Frame, axis: int) -> bool:
-    """Whether an extent is the file's own, and not what `n - 1` comes to at some size."""
+    """Whether an extent of 0 is a literal in the text, and not the value of `n - 1` at some size."""
     spot = site.spot(Place("shape", (axis,)))
     return not frame.statement.form.reads or (spot is not None and isinstance(spot.node, Literal))
 

@@ -1,4 +1,4 @@
-"""Evaluates statements and the calls in them, within the limits, and is the host of the rules of operations."""
+"""Evaluates statements and the calls in them, within limits on work and depth."""
 
 from __future__ import annotations
 
@@ -35,6 +35,8 @@ _MOST_SITES = 8192
 
 
 class Evaluator(FragmentEvaluator):
+    """Evaluates assignments to values. It applies the rules of operations, and is the `Host` that they ask."""
+
     explain = False
     body_macs: Dim = 0
     """The multiply-adds of the body that `call_fragment` last evaluated."""
@@ -46,7 +48,7 @@ class Evaluator(FragmentEvaluator):
         self._applying: list[tuple[CallSite, Frame]] = []
 
     def run(self, assignment: Assignment, frame: Frame) -> tuple[Value, ...]:
-        """Evaluates a statement that no other calls, within the limits."""
+        """Evaluates an outermost statement. One that exceeds the limits gets a finding, and unknown values."""
         self.work_left = self.budget
         try:
             values = self.assign(assignment, frame)
@@ -55,7 +57,7 @@ class Evaluator(FragmentEvaluator):
             self._open.clear()
             self._applying.clear()
             if self.work_left < self.budget * 0.99:
-                # So that a file of many such statements is still refused quickly.
+                # Later statements get less, so that a file with many such statements is still refused quickly.
                 self.budget = max(self.budget // 4, MOST_WORK // 2000)
             frame.findings[:] = [Finding(LIMIT_EXCEEDED, message, assignment.value)]
             frame.needs.clear()
@@ -105,7 +107,7 @@ class Evaluator(FragmentEvaluator):
         if callee.name == "variable" and isinstance(effect.result, Tensor):
             self._note_variable(site, arguments, effect.result, frame)
         if self.dialect.unwraps_single_results and type(effect.result) is tuple and len(effect.result) == 1:
-            # To tract, a list of one result is that result, and no array to be stacked.
+            # Left as an array, the one result would be stacked into a tensor with one more axis.
             return effect.result[0]
         return Repeated(*effect.repeated) if effect.repeated else effect.result
 
@@ -137,7 +139,7 @@ class Evaluator(FragmentEvaluator):
         outer, frame = self._applying[-1]
         site = CallSite(outer.node, signature, (None,) * len(signature.parameters))
         given = _by_name(signature, [arguments.get(each.name, each.default) for each in signature.parameters])
-        # The rule knows how often the body runs; this does not.
+        # Only the calling rule knows how often the body runs, so it gets the body's multiply-adds and the frame none.
         macs, results = frame.macs, self.apply_fragment(fragment, given, None, site, frame)
         self.body_macs, frame.macs = frame.macs - macs, macs
         return {result.name: value for result, value in zip(signature.results, results, strict=True)}
@@ -196,7 +198,7 @@ def _by_name(signature: Signature, arguments: Arguments) -> dict[str, Value]:
 
 
 def _distinct(faults: Sequence[Fault]) -> list[Fault]:
-    """The first of each kind on each place: a window that is too large on two axes is one mistake."""
+    """The first fault of each code in each place, since a window that is too large on two axes is one mistake."""
     first: dict[object, Fault] = {}
     for fault in faults:
         first.setdefault((fault.code.name, fault.at, fault.severity), fault)

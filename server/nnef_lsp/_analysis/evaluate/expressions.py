@@ -1,4 +1,4 @@
-"""Evaluates expressions that the static check has passed. What a call comes to is the `Evaluator`'s part."""
+"""Evaluates expressions that have passed the static check. `Evaluator` adds the evaluation of calls."""
 
 from __future__ import annotations
 
@@ -23,10 +23,12 @@ from nnef_lsp._syntax.tree import BUILTINS, Expression, Group, iterator_names, u
 from nnef_lsp._wording import counted
 
 MOST_WORK = 2_000_000
-"""For one statement of the graph, with all that it calls. A unit takes a microsecond or two."""
+"""The work allowed for one statement of the graph and all that it calls. A unit takes a microsecond or two."""
 
 
 class ExpressionEvaluator(ABC):
+    """Evaluates literals, names, operators, subscripts, branches and loops, and counts the work."""
+
     def __init__(self, definitions: Definitions, facts: Facts) -> None:
         self.definitions = definitions
         self.facts = facts
@@ -108,6 +110,7 @@ class ExpressionEvaluator(ABC):
         return self.evaluate(node, frame)
 
     def _undecided(self, node: tree.Conditional, frame: Frame) -> Value:
+        """The value of an `if` whose condition is not known to be true or false."""
         if not self.dialect.has_whole_standard:
             return UNKNOWN
         callees = [self.definitions.callee(each.name.text) for each in tree.walk(node) if isinstance(each, tree.Call)]
@@ -116,7 +119,7 @@ class ExpressionEvaluator(ABC):
         return either_branch(node, self.evaluate, self.facts, frame)
 
     def _items(self, node: tree.Array | tree.Tuple, frame: Frame) -> list[Value]:
-        """Charges for each array inside, since `(k, k)` takes no time to build and twice as long as `k` to read."""
+        """The values of the items. Nested arrays count as work, since repeating `(k, k)` doubles the size each time."""
         items = [self.evaluate(item, frame) for item in node.items]
         nested = [item for item in items if isinstance(item, tuple)]
         while nested:
@@ -166,8 +169,8 @@ class ExpressionEvaluator(ABC):
 
     def _logic(self, node: tree.Binary, left: Value, frame: Frame) -> Value:
         deciding = node.operator.text == "||"
-        # The right side may be invalid where the left decides, as in `length_of(a) > 0 && a[0] > 1`. If it reads a
-        # tensor the result is one, whatever the left side is.
+        # Where the left side decides, the right side may be invalid, as in `length_of(a) > 0 && a[0] > 1`, and is
+        # skipped. It is not skipped if it reads a tensor, because the result is then a tensor too.
         if left is UNKNOWN or (left is deciding and not _reads_tensor(node.right, frame)):
             return left
         right = self.evaluate(node.right, frame)
@@ -218,7 +221,7 @@ class ExpressionEvaluator(ABC):
         return base[index]
 
     def _item_of_tensor(self, base: Tensor, index: Value, node: tree.Subscript, frame: Frame) -> Value:
-        """tract reads the items of a tensor that it knows."""
+        """A subscript on a tensor, which tract allows. It has known items if the tensor has."""
         if not base.shape:
             return UNKNOWN
         count = base.shape[0]
@@ -266,6 +269,7 @@ class ExpressionEvaluator(ABC):
 
 
 def _known(value: Value) -> Value:
+    """The item of a tensor that has just one, and any other value as it is."""
     return value.items[0] if isinstance(value, Tensor) and value.items and len(value.items) == 1 else value
 
 
@@ -276,7 +280,7 @@ def _has_no_tensor_form(value: Value) -> bool:
 
 
 def _reads_tensor(node: tree.Node, frame: Frame) -> bool:
-    """Whether a tensor is an operand of it, rather than the argument of a built-in function."""
+    """Whether an expression may be a tensor. The argument of a built-in function does not make it one."""
     if isinstance(node, tree.Name):
         return isinstance(frame.names.get(frame.statement.slots[node.slot]), Tensor)
     if isinstance(node, tree.Call):

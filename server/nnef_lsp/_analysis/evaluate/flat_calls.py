@@ -23,6 +23,8 @@ from nnef_lsp._syntax.tree import Array, Assignment, Call, Expression, Literal, 
 
 
 class FlatCall:
+    """Applies the operation of one form straight to a statement's operands, without walking its tree."""
+
     def __init__(
         self, form: Form, call: Call, operation: Operation, given: list[Expression | None], dialect: Dialect
     ) -> None:
@@ -44,7 +46,7 @@ class FlatCall:
                 self.constants[at] = coerce(constant)
 
     def outcome(self, slots: tuple[str, ...], values: Sequence[Value | None], evaluator: Evaluator) -> Outcome | None:
-        """None if there is anything to report, which takes the evaluator."""
+        """The outcome of one statement, or None if it has anything to report and so needs the evaluator."""
         arguments = self.constants.copy()
         for position, read in self.names:
             arguments[position] = values[read]
@@ -64,7 +66,7 @@ class FlatCall:
 
 
 def flat_call(form: Form, evaluator: Evaluator) -> FlatCall | None:
-    """For a form whose statement has passed its check."""
+    """The short cut for a form whose statement has passed its check, or None if the form is not that simple."""
     tree = form.tree
     if not (isinstance(tree, Assignment) and isinstance(tree.target, Name) and isinstance(tree.value, Call)):
         return None

@@ -32,7 +32,7 @@ _MOST_EXPANSIONS = 50_000
 
 
 class Expansion(NamedTuple):
-    """What a fragment's body comes to for some arguments."""
+    """The result of evaluating a fragment's body for some arguments."""
 
     names: dict[str, Value]
     findings: tuple[Placed, ...]
@@ -41,6 +41,8 @@ class Expansion(NamedTuple):
 
 
 class FragmentEvaluator(ExpressionEvaluator, ABC):
+    """Adds calls of fragments to the evaluation of expressions. It evaluates a body once for equal arguments."""
+
     def __init__(self, definitions: Definitions, checks: FragmentChecks, facts: Facts) -> None:
         super().__init__(definitions, facts)
         self.checks = checks
@@ -90,7 +92,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         return self._gathered(names, frames)
 
     def _gathered(self, names: dict[str, Value], frames: list[Frame]) -> Expansion:
-        # A statement that lacks its `;` is still being typed, and its calls are not to blame for that.
+        # A statement that lacks its `;` is still being typed, so its faults are not reported at the fragment's calls.
         finished = [frame for frame in frames if frame.statement.problem is None]
         found = dict.fromkeys([Placed(frame.statement, each) for frame in finished for each in frame.findings])
         findings = sorted(found, key=lambda placed: placed.finding.level != "error")[:_MOST_FINDINGS]
@@ -131,7 +133,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         return results
 
     def _adopt(self, expansion: Expansion, fragment: Fragment, site: CallSite, frame: Frame) -> None:
-        """Shows at the call what was found in the body."""
+        """Reports the findings and demands of a body at the call, and adds the body's multiply-adds."""
 
         def at_call(placed: Placed) -> Finding:
             inner = placed.finding.inner or placed

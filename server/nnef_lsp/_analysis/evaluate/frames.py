@@ -16,6 +16,8 @@ from nnef_lsp._syntax.tree import Array, Binary, Call, Expression, Literal, Pare
 
 
 class Frame:
+    """The state of one statement while it is evaluated: the names that it can read, and what it has found."""
+
     __slots__ = ("findings", "generic", "macs", "names", "needs", "shape", "statement", "variables")
 
     def __init__(self, statement: Statement, names: MutableMapping[str, Value], generic: str | None = None) -> None:
@@ -32,7 +34,7 @@ class Frame:
     def demand(
         self, facts: Facts, condition: Condition, finding: Finding, kind: str, compared: tuple[Dim, ...] = ()
     ) -> bool:
-        """Reports what is obviously false and keeps what is open. Returns whether it may hold."""
+        """Reports a condition that is obviously false, and keeps an open one. Returns whether it may hold."""
         verdict = True if condition is UNKNOWN else facts.quick(condition)
         if verdict is None:
             self.needs.append(Need(condition, finding, kind, compared))
@@ -50,7 +52,7 @@ class DeclaredShape(Protocol):
 
 
 class CallSite(NamedTuple):
-    """A call or an operator, with the text of each of its arguments."""
+    """A call or an operator, with the node of each argument. It finds the text for the places that rules name."""
 
     node: Call | Unary | Binary
     signature: Signature
@@ -61,7 +63,7 @@ class CallSite(NamedTuple):
         return Spot(self.node.name if isinstance(self.node, Call) else self.node)
 
     def spot(self, place: Place) -> Spot | None:
-        """None for an argument that is not written. An item of a computed array is the whole array."""
+        """The text of a place, or None if the argument is left out. For an item of a computed array, the array."""
         names = [parameter.name for parameter in self.signature.parameters]
         node = self.arguments[names.index(place.parameter)] if place.parameter in names else None
         path = place.path

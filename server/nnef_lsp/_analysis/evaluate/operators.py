@@ -1,4 +1,4 @@
-"""Compile-time arithmetic, comparisons and conversions. Symbolic integers take part, and `UNKNOWN` absorbs."""
+"""Arithmetic, comparisons and conversions on attributes. Integers may be symbolic, and `UNKNOWN` gives `UNKNOWN`."""
 
 from __future__ import annotations
 

@@ -28,7 +28,7 @@ _UNSOLVED = "?"
 
 
 class PatternCheck(NamedTuple):
-    """An extent, or with no axis a whole shape, against what a pattern says of it."""
+    """A comparison of one extent, or of a whole shape if there is no axis, with what a pattern says of it."""
 
     condition: Condition
     span: tuple[int, int]
@@ -38,11 +38,13 @@ class PatternCheck(NamedTuple):
     """What the pattern has instead."""
     axis: int | None = None
     compared: tuple[Dim, ...] = ()
-    """With an axis: the extent, and the one that the pattern asks for unless that only has to be of some form."""
+    """With an axis: the actual extent, and then the wanted one, unless the pattern only asks for a form like `2*k`."""
     formula: Formula | None = None
 
 
 class Matcher:
+    """Holds the values of the symbols in some shape comments, and compares shapes with those comments."""
+
     def __init__(self, facts: Facts, bound: dict[str, Dim]) -> None:
         self.facts = facts
         self.bound = bound
@@ -56,7 +58,10 @@ class Matcher:
         return self.bound.get(name, UNKNOWN)
 
     def bind(self, patterns: Iterable[tuple[ShapeComment, Shape | None]], facts: Iterable[Formula] = ()) -> None:
-        """Symbols that stand alone come first. Then formulas and equations give the rest, in whatever order works."""
+        """Gives the symbols of some patterns their values from the shapes, and from equations among the `facts`.
+
+        Symbols that stand alone on an axis come first. Then formulas and equations are solved in whatever order works.
+        """
         formulas: list[tuple[Formula, Dim]] = []
         for pattern, shape in patterns:
             for formula, extents, axis in _line_up(pattern.extents, shape) or ():
@@ -74,7 +79,7 @@ class Matcher:
             pass
 
     def match(self, pattern: ShapeComment, shape: Shape | None) -> list[PatternCheck]:
-        """All that has to hold and is not obviously true."""
+        """The comparisons of a shape with a pattern that have to hold, and are not obviously true."""
         if shape is None:
             return []
         self.bind([(pattern, shape)])
@@ -107,7 +112,7 @@ class Matcher:
         return all_of([at_least(self.bound[name], self.facts.least) for name in names])
 
     def _value(self, formula: Formula) -> Dim:
-        """Unknown for `_`, and for a formula without a value: its fault is reported where it is compared."""
+        """The value of a formula. It is unknown for `_`, and for a faulty one, which `_compare` reports."""
         try:
             return extent_of(formula, self.lookup)
         except FormulaError:
@@ -143,7 +148,7 @@ class Matcher:
             return [_equality(formula, *pair, at) for at, pair in enumerate(zip(extents, run, strict=True), axis)]
         found = _equality(formula, extents[0], self.facts.simplify(extent_of(formula, self.lookup)), axis)
         if solved := self.solved_in(formula):
-            # The value that was asked for comes from the extent itself, and so tells the reader nothing.
+            # The wanted value was solved from this very extent, so the message shows the formula and not that value.
             condition = all_of([found.condition, self.in_range(solved)])
             form = show(extent_of(formula, lambda name: symbol(name) if name in solved else self.lookup(name)))
             said = f"{form}, for a whole {' and '.join(solved)} from {self.facts.least} up"

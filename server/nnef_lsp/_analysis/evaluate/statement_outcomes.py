@@ -1,4 +1,4 @@
-"""The outcome of one statement of the graph, from the values that it reads. Like statements share theirs."""
+"""Works out the outcome of one statement of the graph from the values that it reads."""
 
 from __future__ import annotations
 
@@ -32,11 +32,13 @@ from nnef_lsp._syntax.tree import Assignment, Literal, unwrapped
 _MOST_SHARED = 30_000
 _LONGEST_KEY = 2_000
 _MOST_FLOAT_ITEMS = 8
-"""Floats decide a shape only as the scales of a resize, or as a lone attribute."""
+"""The items of a larger float variable are not followed: floats decide a shape only as scales or single attributes."""
 _is_plain_label = re.compile(r"""['"]\w++(?:[-./]\w++)*+['"]""", re.ASCII).fullmatch
 
 
 class StatementEvaluator:
+    """Checks and evaluates statements of the graph. Those with equal forms and operands share one outcome."""
+
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
         self.definitions = definitions = evaluator.definitions
@@ -49,7 +51,7 @@ class StatementEvaluator:
         self._flat_calls: dict[Form, FlatCall | None] = {}
 
     def fork(self) -> StatementEvaluator:
-        """Shares what is remembered, and can work beside this one on another thread."""
+        """A copy that shares the remembered outcomes, and can work beside this one on another thread."""
         other = copy(self)
         other.evaluator = Evaluator(self.definitions, self.evaluator.checks)
         other.evaluator.expansions = self.evaluator.expansions
@@ -93,7 +95,7 @@ class StatementEvaluator:
             return known
         names = {name: found for name, found in zip(statement.read_names, types, strict=True) if found}
         checked = check_assignment(self.definitions, statement, names, None)
-        # Which item of a literal is wrong depends on more than its type.
+        # A failed check is not shared, since it may point at one item of a literal, which the key does not tell.
         if checked.is_sound and summary.shareable:
             if len(self._checks) >= _MOST_SHARED:
                 self._checks.clear()
@@ -147,7 +149,7 @@ class StatementEvaluator:
         return outcome
 
     def _matcher(self, frame: Frame) -> Matcher:
-        """In the graph, a comment can read symbols but not introduce them."""
+        """The matcher for the shape comments after a statement, which can read symbols but introduce none."""
         bound: dict[str, Dim] = {}
         for comment, _ in shape_comments(frame.statement):
             for part in (part for formula in comment.extents for part in parts_of(formula) if part.op == "name"):

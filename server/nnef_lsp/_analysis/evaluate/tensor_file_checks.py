@@ -1,4 +1,4 @@
-"""The files of a model against what its graph declares."""
+"""Checks the tensor files of a model against what its graph declares."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ def check_container(inventory: Inventory) -> list[FileFault]:
 
 
 def check_variable(inventory: Inventory, label: str, tensor: Tensor, dialect: str, quantised: bool) -> FileFault | None:
-    """None also when the file is missing. `quantised` says whether `graph.quant` has an entry for the variable."""
+    """The fault in a variable's file, or None if it has none or is missing.
+
+    `dialect` is the name of the dialect, and `quantised` says whether `graph.quant` has an entry for the variable.
+    """
     file = inventory.tensor(label)
     if file is None:
         return None

@@ -1,4 +1,4 @@
-"""The rules that span the file: its order, its fragments among one another, its comments and its assertions."""
+"""The checks that span the file: its version and graph, its fragments among one another, and its comments."""
 
 from __future__ import annotations
 
@@ -18,12 +18,13 @@ from nnef_lsp._ops.names import PROPERTIES, SCAN
 from nnef_lsp._syntax.comments import BadComment, ShapeComment, directives
 from nnef_lsp._syntax.formula_parser import parts_of
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Assignment, Call, Header, Name, walk
+from nnef_lsp._syntax.tree import Assignment, Header, Name
 
 _MEANT_FOR_US = re.compile(r"#:\s*(\[|assume\b|ignore\b|\w+\s*:\s*\[)")
 
 
 def document_faults(statements: list[Statement], outline: Outline) -> Iterator[tuple[int, Finding]]:
+    # Text at either end that looks like no statement may be the missing version or graph, and has its own error.
     if outline.is_library or any(each.problem and not each.form.guess for each in statements[:3] + statements[-3:]):
         return
     code = [index for index in (0, len(statements) - 2, len(statements) - 1) if 0 <= index < len(statements)]
@@ -53,7 +54,9 @@ def comment_faults(index: int, statement: Statement) -> Iterator[tuple[int, Find
         elif isinstance(directive, ShapeComment) and not _has_subject(statement, directive):
             message = "this shape is about nothing: write it after its statement, on the same line"
             yield index, Finding(INVALID_COMMENT, message, span, severity="warning")
-    for comment, name in shape_comments(statement) if isinstance(tree, Assignment) else ():
+    if not isinstance(tree, Assignment):
+        return
+    for comment, name in shape_comments(statement):
         if name is None:
             names = ", ".join(f"`{each}`" for each in statement.assigned_names)
             message = "say which result this is about, as in `#: name: [N, 4]`: one of {0}"
@@ -66,7 +69,7 @@ def _has_subject(statement: Statement, comment: ShapeComment) -> bool:
 
 
 def called_fragments(definitions: Definitions, statements: Iterable[Statement]) -> set[str]:
-    """Those that some statements call, directly or not."""
+    """The names of the fragments that some statements call, directly or through other fragments."""
     statements = list(statements)
     pending = {name for form in {statement.form for statement in statements} for name in form.calls}
     if SCAN in pending:
@@ -75,6 +78,7 @@ def called_fragments(definitions: Definitions, statements: Iterable[Statement]) 
 
 
 def fragment_faults(definitions: Definitions, called: set[str]) -> Iterator[Placed]:
+    """Fragments that are defined twice, that nothing calls, or that call one defined further down."""
     is_strict = definitions.dialect.checks_statically
     used = called.union(*(fragment.calls - {fragment.name} for fragment in definitions.written), {PROPERTIES})
     later = set(definitions.fragments)
@@ -107,13 +111,14 @@ def _code_of(fragment: Fragment) -> list[object]:
 
 def _early_calls(fragment: Fragment, later: set[str]) -> Iterator[Placed]:
     for statement in fragment.body or ():
-        for node in walk(statement.form.tree) if statement.form.tree else ():
-            if isinstance(node, Call) and node.name.text in later:
-                message = f"`{node.name.text}` is defined further down, which the Khronos parser refuses"
-                yield Placed(statement, Finding(UNCLEAR_STANDARD, message, node.name))
+        for call in statement.call_nodes():
+            if call.name.text in later:
+                message = f"`{call.name.text}` is defined further down, which the Khronos parser refuses"
+                yield Placed(statement, Finding(UNCLEAR_STANDARD, message, call.name))
 
 
 def unused_assertions(definitions: Definitions, symbols: Iterable[str]) -> Iterator[Placed]:
+    """The symbols in tract's assertions that neither a shape nor a fragment uses."""
     if definitions.is_library or not definitions.preamble.assertions:
         return
     used = set(symbols).union(*(fragment.reads for fragment in definitions.written))

@@ -23,6 +23,8 @@ from nnef_lsp._syntax.tree import KEYWORDS, Call, Header, Name, unwrapped
 
 
 class GraphChecks:
+    """Collects the findings of a graph: those of single statements, and those that compare several."""
+
     def __init__(
         self, graph: IncrementalGraph, state: GraphState, definitions: Definitions, header: Statement, is_closed: bool
     ) -> None:
@@ -71,7 +73,7 @@ class GraphChecks:
         return any(each.form.tree is None and not each.form.targets for each in self.graph.statements)
 
     def _reads_missing_input(self, order: Order, finding: Finding) -> bool:
-        """An input that no statement defines is reported in the header, and not at each use."""
+        """Whether it is about reading an input that nothing defines, which is reported once, in the header."""
         if finding.code is not codes.UNDEFINED_NAME or not isinstance(finding.at, Name):
             return False
         name = self.graph.statement(order).slots[finding.at.slot]
@@ -92,11 +94,10 @@ class GraphChecks:
 
     def _externals(self) -> Iterator[tuple[Order, Finding]]:
         graph, inputs = self.graph, self.definitions.inputs
-        for name in inputs:
-            for order, position in graph.assigned.get(name, ())[:1]:
-                if order not in self.state.input_orders and graph.outcomes[order].values[position] is not UNKNOWN:
-                    message = "`{0}` is an input of the graph, so `external` has to define it"
-                    yield from self._on_name(order, position, Finding(codes.INPUT_MISMATCH, message))
+        for order, position in [graph.assigned[name][0] for name in inputs if name in graph.assigned]:
+            if order not in self.state.input_orders and graph.outcomes[order].values[position] is not UNKNOWN:
+                message = "`{0}` is an input of the graph, so `external` has to define it"
+                yield from self._on_name(order, position, Finding(codes.INPUT_MISMATCH, message))
         for order in self.state.input_orders:
             statement = graph.statement(order)
             if len(targets := statement.form.targets) == 1 and statement.slots[targets[0]] not in inputs:
@@ -126,7 +127,7 @@ class GraphChecks:
                     yield from self._on_name(*after, Finding(codes.REASSIGNED_NAME, message, related=related))
 
     def _is_made_from(self, order: Order, earlier: tuple[Order, int], through_alias: bool = True) -> bool:
-        """`x = f(x)` is an update and no accident, and so is `t = f(x); x = t`."""
+        """Whether a statement reads an earlier value, as `x = f(x)` does, or `t = f(x); x = t` through `t`."""
         statement = self.graph.statement(order)
         sources = [self._source(name, order) for name in statement.read_names]
         if earlier in sources:
@@ -152,7 +153,7 @@ class GraphChecks:
         for names in zip(one.read_names, two.read_names, strict=True):
             sources = [self._source(name, at[0]) for name, at in zip(names, (first, second), strict=True)]
             if sources[0] and sources[1] and depth:
-                # A repeat of a name that is itself repeated is judged where that one is.
+                # If both read a name that was reassigned in between, the warning belongs to that reassignment.
                 is_repeat = names[0] == names[1] and sources[1] != first
                 if not is_repeat and not self._are_alike(sources[0], sources[1], depth - 1):
                     return False
@@ -185,8 +186,10 @@ class GraphChecks:
                     yield order, Finding(codes.LABEL_CLASH, message, variable.at, (variable.at,), related=(earlier,))
 
     def _updates(self) -> Iterator[tuple[Order, Finding]]:
+        if "update" in self.definitions.fragments:
+            return
         updated: dict[str, Placed] = {}
-        for order in sorted(self.graph.updating) if "update" not in self.definitions.fragments else ():
+        for order in sorted(self.graph.updating):
             statement = self.graph.statement(order)
             for call in summary_of(statement.form).updates:
                 yield from ((order, each) for each in self._update(order, statement, call, updated))
@@ -211,14 +214,14 @@ class GraphChecks:
     def _is_variable(self, order: Order, position: int) -> bool:
         if operation := summary_of(self.graph.statement(order).form).operation:
             return operation == "variable"
-        # An item of an array or a tuple, or the branch that is taken.
+        # The right side is no plain call, but the name may get a variable from an array, a tuple or a branch.
         outcome = self.graph.outcomes[order]
         return any(variable.tensor is outcome.values[position] for variable in outcome.variables)
 
     def _unused(self) -> Iterator[tuple[Order, Finding]]:
         graph = self.graph
         unread = graph.unread - set(self.definitions.outputs)
-        # With a result unassigned, the end of the chain is most likely that result under another name.
+        # While a result is unassigned, an unread tensor is most likely that result under another name.
         if not unread or not graph.assigned.keys() >= set(self.definitions.outputs):
             return
         finding = Finding(codes.UNUSED_TENSOR, "nothing reads `{0}`")

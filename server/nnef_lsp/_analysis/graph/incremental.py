@@ -1,4 +1,8 @@
-"""Keeps the body of a graph analysed across edits. An edit follows its readers, until values stay the same."""
+"""Keeps the body of a graph analysed across edits.
+
+After an edit, the changed statements are evaluated again, then those that read their results, and so on until the
+values stay the same.
+"""
 
 from __future__ import annotations
 
@@ -24,6 +28,8 @@ _SMALLEST_GAP = 2.0**-28
 
 
 class IncrementalGraph:
+    """The outcome of each statement of a graph, with the indexes that let an edit redo only what it changes."""
+
     def __init__(self, reader: StatementEvaluator, statements: list[Statement]) -> None:
         self.reader = reader
         self._build(statements)
@@ -37,18 +43,24 @@ class IncrementalGraph:
         self.assigned: dict[str, Assignments] = {}
         self.readers: dict[str, list[Order]] = {}
         self.labelled: dict[str, tuple[Order, ...]] = {}
-        # What the checks of the whole graph look at, so that none of them has to visit every statement.
+        # The sets below list what the checks of the whole graph look at, so that none has to visit every statement.
         self.reassigned: set[str] = set()
         self.unread: set[str] = set()
         """The names that are assigned, and that no statement reads."""
         self.shared_labels: set[str] = set()
         self.flagged: set[Order] = set()
+        """The statements that have findings."""
         self.needy: set[Order] = set()
+        """The statements that make demands on symbols."""
         self.declaring: set[Order] = set()
+        """The statements that define an input, or declare a shape with symbols in it."""
         self.updating: set[Order] = set()
+        """The statements that call `update`."""
         self._impossible: set[Order] = set()
+        """The statements with a demand that can never hold."""
         self._is_judged = False
         self._owns_readers: set[str] | None = None
+        """After a fork: the names whose lists of readers this graph has copied, and so may change."""
         for order, statement in enumerate(statements):
             self._link(order, statement)
             self._record(order, statement, self._evaluate(order, statement))
@@ -98,14 +110,14 @@ class IncrementalGraph:
         self._propagate(dirty)
 
     def forget_judgement(self) -> None:
-        """Its findings point to the assumptions, so it does not outlive their statements."""
+        """Has the demands judged again. Their findings point to the statements of assumptions, which have changed."""
         self._is_judged = False
 
     def statement(self, order: Order) -> Statement:
         return self.statements[bisect_left(self.orders, order)]
 
     def snapshot(self, first: int, definitions: Definitions) -> GraphState:
-        """`first` is the index in the document of the body's first statement."""
+        """The present state, which later updates leave as it is. The body starts at the index `first`."""
         declaring = sorted(self.declaring)
         if not self._is_judged:
             self._judge(declaring, definitions)
@@ -231,6 +243,7 @@ class IncrementalGraph:
         return [reader for slot in statement.form.targets for reader in readers.get(slots[slot], ()) if reader > order]
 
     def _judge(self, declaring: list[Order], definitions: Definitions) -> None:
+        """Judges all demands in order. The results of a statement whose demand can never hold become unknown."""
         self._propagate(self._impossible.copy())
         samples = [(order, sample) for order in declaring for sample in self.outcomes[order].samples]
         self._samples, findings = bind_samples(samples, definitions)

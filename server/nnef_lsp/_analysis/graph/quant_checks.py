@@ -21,6 +21,8 @@ from nnef_lsp._syntax.tree import Argument, Call, Expression, Name, QuantEntry, 
 
 
 class _EntryChecker(TypeChecker):
+    """The type rules for an entry, whose call leaves out the tensor itself and has only constants as arguments."""
+
     implied = 1
 
     def undefined(self, name: Name) -> Type:
@@ -43,7 +45,11 @@ class _EntryChecker(TypeChecker):
 
 
 def check_entry(evaluator: Evaluator, statement: Statement, value: Value | None, is_label: bool) -> tuple[Finding, ...]:
-    """`value` is that of the tensor that it names: None if the graph has none, and then it may be a label."""
+    """The findings of one entry of `graph.quant`.
+
+    `value` is that of the tensor that the entry names, or None if the graph has no such tensor. In that case,
+    `is_label` says whether the name is the label of a variable.
+    """
     entry, definitions = statement.form.tree, evaluator.definitions
     assert isinstance(entry, QuantEntry)
     is_strict = definitions.dialect.checks_statically

@@ -1,4 +1,4 @@
-"""Turns findings into diagnostics: drops what is ignored or said already, and fills in names and places."""
+"""Turns findings into diagnostics: drops those that are ignored or repeated, and fills in names and places."""
 
 from __future__ import annotations
 
@@ -42,6 +42,8 @@ _MOST_UNUSED = 20
 
 
 class GradedFinding(NamedTuple):
+    """A finding with its statement, and with the severity that it has after settings and comments."""
+
     in_quant: bool
     number: int
     """The index of its statement."""
@@ -52,12 +54,12 @@ class GradedFinding(NamedTuple):
 
 
 class Gathered(NamedTuple):
-    """All that is to be shown."""
+    """Everything that is to be reported, before the costly work of wording it."""
 
     worded: list[Diagnostic]
-    """The diagnostics that need no rendering."""
+    """The diagnostics that come with their wording: those of a refused file, and those of the target."""
     findings: list[GradedFinding]
-    """The others, the gravest first."""
+    """The findings that are still to be worded, the gravest first."""
 
 
 Choice: TypeAlias = Callable[[bool, int, str, Severity], bool]
@@ -109,7 +111,7 @@ def render_diagnostics(
 
 
 def _with_few_unused(entries: list[GradedFinding]) -> list[GradedFinding]:
-    """An export can have hundreds of unused tensors, which would bury all else. The last one shown counts the rest."""
+    """Keeps the first few hints about unused tensors, of which an export can have hundreds, and counts the rest."""
     unused = [at for at, each in enumerate(entries) if each.finding.code is UNUSED_TENSOR and each.severity == "hint"]
     if len(unused) <= _MOST_UNUSED:
         return entries
@@ -131,7 +133,8 @@ def _findings(analysis: Inference) -> Iterator[tuple[bool, int, Finding]]:
             yield in_quant, index, Finding(code, "{0}", (start, end), (message,))
         refused = {statements[index].text[problem.start : problem.end] for index, problem in broken.items()}
         for index, finding in findings:
-            # Where it is read, a refused name like `tower/pixels` parses as a division.
+            # An invalid name like `tower/pixels` is reported where it is assigned. Where it is read, it parses as a
+            # division, which must not draw a second error.
             at = finding.at if finding.code is MISSING_EXTENSION else None
             if refused and isinstance(at, Binary) and _text(statements[index], at) in refused:
                 continue
@@ -148,7 +151,7 @@ def _refused_files(analysis: Inference) -> Iterator[Diagnostic]:
 
 
 def place_of(analysis: Inference, found: Diagnostic) -> tuple[bool, int]:
-    """Whether it is in `graph.quant`, and its statement there."""
+    """Whether a diagnostic is in `graph.quant`, and the index of its statement in its file."""
     document = analysis.quant if found.in_quant and analysis.quant else analysis.document
     return found.in_quant, document.index_at(found.start)
 
@@ -158,7 +161,7 @@ def _index_of(analysis: Inference, found: Diagnostic) -> int | None:
 
 
 def _without_repeats(analysis: Inference, entries: list[GradedFinding]) -> list[GradedFinding]:
-    """One cause gets one diagnostic, on its first place."""
+    """Keeps one finding for each cause, at its first place, and counts the others as its repeats."""
     entries.sort(key=lambda entry: (entry.in_quant, entry.number))
     statements = analysis.document.statements
     in_fragments = {
@@ -257,7 +260,7 @@ def _message(placed: Placed) -> str:
 
 
 def _related(document: Document, placed: Placed) -> Iterator[Related]:
-    """Nothing for a place in another file."""
+    """The place in the document, or nothing if the statement is in another file."""
     if placed.statement in document.statements:
         offset = document.start(document.statements.index(placed.statement))
         start, end = _span(placed.statement, placed.finding.at)
@@ -278,6 +281,7 @@ def _whole_statement(document: Document, index: int, message: str) -> Related:
 
 
 def _with_suggestion(analysis: Inference, index: int, name: str, found: Diagnostic) -> Diagnostic:
+    """Adds the likeliest explanation to the diagnostic of an undefined name."""
     statements, block = analysis.document.statements, analysis.outline.block_at(index)
     if block is None:
         return found
@@ -304,7 +308,7 @@ def _with_suggestion(analysis: Inference, index: int, name: str, found: Diagnost
 
 
 def _meant_literal(analysis: Inference, name: str, calls: frozenset[str]) -> str | None:
-    """Python's `True`, or a string that lacks its quotes."""
+    """The literal that an undefined name may be a slip for: Python's `True`, or a string without its quotes."""
     if name.lower() in ("true", "false"):
         return name.lower()
     callees = filter(None, map(analysis.definitions.callee, calls))

@@ -22,7 +22,7 @@ from nnef_lsp._syntax.formula_parser import names_in
 
 
 def prove(fragment: Fragment, checks: FragmentChecks) -> tuple[list[Placed], Expansion | None]:
-    """What is wrong with the contract, and the body under it."""
+    """The findings of a fragment's body under its contract, and the values in the body if it could be evaluated."""
     contract = fragment.contract
     if contract is None:
         return [], None
@@ -37,7 +37,7 @@ def prove(fragment: Fragment, checks: FragmentChecks) -> tuple[list[Placed], Exp
     try:
         expansion = Evaluator(checks.definitions, checks, facts).run_body(fragment, arguments, None, matcher)
     except (Invalid, LimitExceeded, RecursionError, TooComplex):
-        # Each call is still checked.
+        # The contract stays unproved, but the body is still checked at each call.
         return [], None
     findings = [*expansion.findings, *_judged(expansion, facts)]
     return [_with_origins(fragment, expansion, placed) for placed in findings], expansion

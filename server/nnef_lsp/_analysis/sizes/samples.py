@@ -1,4 +1,4 @@
-"""Sample sizes: the values that a file's written extents give its symbols. And the sizes nearest to ones that fail."""
+"""Works out the sample sizes that a file's written extents give its symbols, and the valid sizes nearest to them."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _MOST_LISTED = 4
 def bind_samples(
     samples: Sequence[tuple[Order, Sample]], definitions: Definitions
 ) -> tuple[dict[str, int], list[tuple[Order, Finding]]]:
+    """The size of each symbol that gives the written extents, or else a finding for the first that does not fit."""
     written = [sample for _, sample in samples]
     sizes = _bound(written, definitions.facts) if written else {}
     # Sizes from outside replace the samples, which then need not fit.
@@ -27,7 +28,10 @@ def bind_samples(
 
 
 def failing_sizes(samples: Sequence[Sample], assumed: Facts, accepted: Facts) -> dict[str, int]:
-    """Sizes that give the written extents, if the graph accepts none that do. `a + b` may be written with many."""
+    """Sizes that give the written extents, if the graph accepts no such sizes. Otherwise it is empty.
+
+    An extent like `a + b` leaves a choice of sizes, and it is enough that the graph accepts one of them.
+    """
     if not samples or accepted is assumed:
         return {}
     written = all_of([equal(sample.extent, sample.number) for sample in samples])
@@ -66,7 +70,7 @@ def _obstacle(earlier: list[Sample], sample: Sample, facts: Facts) -> str:
 
 
 def nearest_sizes(accepted: Facts, sizes: Mapping[str, int]) -> str:
-    """For each symbol whose size does not fit, the nearest that do."""
+    """Advice that names, for each symbol whose size does not fit, the nearest sizes that do."""
     unassumed = Facts(accepted.least)
     failing = {name for name, size in sizes.items() if size < accepted.least}
     for condition in accepted.conditions:

@@ -35,12 +35,16 @@ MOST_UNDECIDED = 8
 
 
 class Ruling(NamedTuple):
+    """The decision on one demand: what to report, and whether it is assumed from here on or can never hold."""
+
     finding: Finding | None = None
     is_assumed: bool = False
     is_impossible: bool = False
 
 
 class Judge:
+    """Decides one demand after another. A demand that holds only for some sizes is assumed for those after it."""
+
     def __init__(
         self,
         facts: Facts,
@@ -84,7 +88,10 @@ class Judge:
         return Ruling(self._sometimes(need, _telling_witness(before, need, verdict.witness), is_for_tract), True)
 
     def concluded(self, finding: Finding, whole: str) -> Finding:
-        """After the last demand: a warning with the condition that its own has become part of."""
+        """Rewords a warning after the last demand, if later demands have made its condition stricter.
+
+        `whole` names what has to fit: `the graph` or `the body`.
+        """
         alone = finding.condition
         if alone is None or alone not in self._warned or finding.level != "warning":
             return finding
@@ -142,7 +149,7 @@ class Judge:
         return Facts(self.facts.least, self.facts.free)
 
     def _caused_by(self, demand: Condition) -> Condition:
-        """The solved conditions that an assumed demand has a part in."""
+        """The conditions, among all that is assumed so far, to which one assumed demand contributes."""
         position = self.facts.conditions.index(demand)
         return all_of([each.condition for each in self._solved(symbols_of(demand)) if position in each.sources])
 
@@ -162,7 +169,10 @@ def _shown_symbols(need: Need) -> frozenset[str]:
 
 
 def _telling_witness(facts: Facts, need: Need, witness: Mapping[str, int]) -> Mapping[str, int]:
-    """One that gives each compared extent a value, above 1 if it can: with a 1, `--set` may pass by broadcasting."""
+    """Sizes at which a demand fails and each compared extent has a value.
+
+    Values above 1 are preferred, since a user who tries an extent of 1 with `--set` may see it pass by broadcasting.
+    """
     varying = [extent for extent in need.compared if isinstance(extent, Poly)]
     if all((evaluate(extent, witness) or 0) >= 2 for extent in varying):
         return witness

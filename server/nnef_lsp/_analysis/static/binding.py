@@ -16,6 +16,8 @@ from nnef_lsp._wording import counted, did_you_mean
 
 
 class Callee(Protocol):
+    """What binding needs to know of an operation or a fragment."""
+
     def __hash__(self) -> int: ...
     @property
     def name(self) -> str: ...
@@ -26,8 +28,10 @@ class Callee(Protocol):
 
 
 class Binding(NamedTuple):
+    """The arguments of one call, matched with the parameters, and the faults in that match."""
+
     arguments: tuple[Argument | None, ...]
-    """By parameter; None where the call leaves one out."""
+    """One for each parameter, or None where the call leaves it out."""
     findings: tuple[Finding, ...]
 
     @property
@@ -37,7 +41,7 @@ class Binding(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def bind(call: Call, callee: Callee, dialect: Dialect, implied: int = 0) -> Binding:
-    """The first `implied` parameters get their values elsewhere, as in `graph.quant`."""
+    """Matches arguments with parameters. The first `implied` parameters take none, as in an entry of `graph.quant`."""
     binder = _Binder(callee.signature, dialect, implied)
     named = [(argument, argument.name) for argument in call.arguments if argument.name and not callee.positional]
     unnamed = [argument for argument in call.arguments if not argument.name or callee.positional]
@@ -69,6 +73,7 @@ class _Binder:
         self.findings: list[Finding] = []
 
     def open(self) -> list[Parameter]:
+        """The parameters that have no argument yet."""
         pairs = zip(self.signature.parameters, self.arguments, strict=True)
         return [parameter for parameter, argument in pairs if argument is None][self.implied :]
 
@@ -103,6 +108,7 @@ class _Binder:
         self.findings.append(Finding(UNKNOWN_ARGUMENT, message, argument, help=advice))
 
     def by_name(self, argument: Argument, name: Word) -> bool:
+        """Places a named argument, and returns whether some parameter has its name."""
         names = [parameter.name for parameter in self.signature.parameters]
         if name.text not in names:
             return False

@@ -51,6 +51,8 @@ _GRAPH_ONLY = ("external", "variable", "update")
 
 
 class TypeChecker(ExpressionChecker):
+    """Checks one assignment by all of the standard's static rules, and infers the types of the names it assigns."""
+
     value: Expression | None = None
     """The whole right side."""
 
@@ -77,7 +79,7 @@ class TypeChecker(ExpressionChecker):
             self.findings.append(Finding(SYNTAX_ERROR, message, call))
         given = {position: argument for position, argument in enumerate(binding.arguments) if argument}
         actual = {position: self.infer(argument.value) for position, argument in given.items()}
-        # An empty array has no items to go by. What an operation makes of one is for its rule to say.
+        # An empty array says nothing about the generic type of a fragment. An operation's rule reports it by itself.
         telling = {at: actual[at] for at in given if not (isinstance(callee, Fragment) and _is_empty(given[at].value))}
         generic = self._generic(call, signature, telling)
         for position, argument in given.items():
@@ -121,7 +123,7 @@ class TypeChecker(ExpressionChecker):
             return PRIMITIVES.get(signature.default_type, ANY)
         parameters = signature.parameters
         found = [each for at, given in actual.items() for each in generic_candidates(given, parameters[at].type)]
-        # An argument that disagrees with the first is reported as such.
+        # The first candidate decides the type. An argument that disagrees with it gets a type mismatch later.
         has_other_fault = not all(can_cast(given, understood(parameters[at].type)) for at, given in actual.items())
         if found or has_other_fault or self.implied or not self.is_sound:
             return next((each for each in found if each is not ANY), ANY)
@@ -221,12 +223,12 @@ def _is_empty(value: Expression) -> bool:
 
 
 def _is_meant_generic(signature: Signature) -> bool:
-    """A header that has `?` but lacks `<?>` is reported there, and not again in the body."""
+    """Whether it is generic, or has `?` and only lacks the `<?>`. That slip is reported once, in the header."""
     return signature.generic or any(contains(each.type, "?") for each in (*signature.parameters, *signature.results))
 
 
 def _hides_length(name: str, definitions: Definitions, callers: frozenset[str] = frozenset()) -> bool:
-    """Whether an array that it returns comes straight from a primitive."""
+    """Whether a call returns an array that comes straight from a primitive, so that its length is not written."""
     callee = definitions.callee(name)
     if not isinstance(callee, Fragment):
         return callee is not None and callee.traits.hides_length

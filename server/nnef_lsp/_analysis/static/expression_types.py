@@ -38,6 +38,8 @@ _KINDS = {tree.Array: "array", tree.Tuple: "tuple"}
 
 
 class ExpressionChecker(NameChecker, ABC):
+    """Infers the type of an expression, and reports where it breaks a rule. `TypeChecker` adds calls to this."""
+
     @abstractmethod
     def infer_call(self, call: tree.Call, is_nested: bool) -> Type: ...
 
@@ -67,7 +69,7 @@ class ExpressionChecker(NameChecker, ABC):
                 return self._subscript(node)
 
     def expect(self, node: Expression, actual: Type, wanted: Type, subject: str) -> None:
-        """Reports the smallest part of an expression that cannot be cast."""
+        """Reports the smallest part of an expression that cannot be cast. `subject` names what wants the type."""
         if can_cast(actual, wanted):
             return
         spot, found, needed = self._culprit(unwrapped(node), actual, wanted)
@@ -88,6 +90,7 @@ class ExpressionChecker(NameChecker, ABC):
         return finding
 
     def _culprit(self, node: Expression, actual: Type, wanted: Type) -> tuple[Spot, Type, Type]:
+        """The smallest part of an expression that does not fit, with its type and the type that is wanted there."""
         if isinstance(node, tree.Literal):
             if found := mismatched_item(literal_value(self.statement.slots[node.slot]), wanted):
                 return Spot(node, found[0]), found[1], found[2]
@@ -117,7 +120,7 @@ class ExpressionChecker(NameChecker, ABC):
         return Type("tuple", tuple([self.infer(item) for item in node.items]))
 
     def settled(self, node: Expression, actual: Type) -> Type:
-        """An array of mixed items is reported where the wanted type shows which one is wrong, or else here."""
+        """Reports an array of mixed items in a place that wants no certain type, and gives the type to go on with."""
         if contains(actual, MIXED.kind):
             return self.fail(Finding(TYPE_MISMATCH, "the items of an array need one type", node))
         return actual
@@ -203,7 +206,8 @@ class ExpressionChecker(NameChecker, ABC):
             item = iterated.items[0] if iterated.kind == "array" else ANY
             names = [part for part in tree.walk(target) if isinstance(part, tree.Name)]
             is_unpacked = item.kind == "tuple" and len(item.items) == len(names)
-            kinds = [item] if isinstance(target, tree.Name) else item.items if is_unpacked else [ANY] * len(names)
+            unpacked = item.items if is_unpacked else (ANY,) * len(names)
+            kinds = (item,) if isinstance(target, tree.Name) else unpacked
             bound.update({self.statement.slots[name.slot]: kind for name, kind in zip(names, kinds, strict=True)})
         self.types = {**outer, **bound}
         if node.condition:
@@ -226,9 +230,9 @@ class ExpressionChecker(NameChecker, ABC):
 
     def _subscript(self, node: tree.Subscript | tree.Range) -> Type:
         base = self._operand(node.base)
-        for index in (node.index,) if isinstance(node, tree.Subscript) else (node.begin, node.end):
-            if index:
-                self.expect(index, self.infer(index), INTEGER, "a subscript")
+        indices = (node.index,) if isinstance(node, tree.Subscript) else (node.begin, node.end)
+        for index in filter(None, indices):
+            self.expect(index, self.infer(index), INTEGER, "a subscript")
         if base.kind == "tuple":
             return self._tuple_item(node, base)
         if base.kind == "array" and isinstance(node, tree.Subscript):

@@ -22,15 +22,19 @@ from nnef_lsp._syntax.tree import Assignment, Header, Name, Type
 
 
 class FragmentReport(NamedTuple):
+    """The result of the static check of one fragment."""
+
     findings: tuple[Placed, ...]
     sound: tuple[bool, ...]
     """For each statement of the body, whether it can be evaluated."""
     types: dict[str, Type]
+    """The type of each name that the body can read or assigns."""
 
 
 def check_assignment(
     definitions: Definitions, statement: Statement, types: Mapping[str, Type], fragment: Fragment | None
 ) -> Checked:
+    """The dialect's static check of one statement. `types` has the names that the statement can read."""
     tree = statement.form.tree
     if not isinstance(tree, Assignment):
         return Checked((), False, (ANY,) * len(statement.form.targets))
@@ -39,7 +43,7 @@ def check_assignment(
 
 
 class FragmentChecks:
-    """Checks each fragment once."""
+    """Checks each fragment when it is first asked about, and remembers the report."""
 
     def __init__(self, definitions: Definitions, kept: Mapping[Fragment, FragmentReport]) -> None:
         self.definitions = definitions
@@ -85,7 +89,7 @@ class FragmentChecks:
 
 
 def _parameter_types(fragment: Fragment, header: Header) -> dict[str, Type]:
-    """A `tensor` without brackets is reported in the header, and fits anywhere in the body."""
+    """The types of the parameters. A `tensor` without brackets, which the header's check reports, fits anywhere."""
     written = zip(fragment.signature.parameters, header.parameters, strict=True)
     return {each.name: ANY if node.type and node.type.bare else understood(each.type) for each, node in written}
 

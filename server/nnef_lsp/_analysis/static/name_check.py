@@ -1,4 +1,4 @@
-"""The static check of one assignment: its names and calls in either dialect, and the frame for its types."""
+"""Checks that the names and calls of one assignment resolve. Every dialect needs this."""
 
 from __future__ import annotations
 
@@ -21,15 +21,21 @@ from nnef_lsp._wording import did_you_mean
 
 
 class Checked(NamedTuple):
+    """The result of the static check of one assignment."""
+
     findings: tuple[Finding, ...]
     is_sound: bool
     """Whether it can be evaluated. Some errors, such as a missing extension, leave its meaning plain."""
     types: tuple[Type, ...]
-    """Those of the names that it assigns."""
+    """The types of the names that it assigns."""
 
 
 class NameChecker:
-    """Checks an assignment as tract reads it. The standard's `TypeChecker` builds on this."""
+    """Resolves the names and calls of one assignment, and matches the arguments with their parameters.
+
+    In a dialect without static types this is the whole check, and `check` also reports the syntax that tract lacks.
+    `TypeChecker` builds on the resolving, and adds the standard's types.
+    """
 
     implied = 0
     """How many leading parameters of a call take no argument."""
@@ -49,6 +55,7 @@ class NameChecker:
         return Checked(tuple(self.findings), self.is_sound, (ANY,) * len(self.statement.form.targets))
 
     def fail(self, finding: Finding) -> Type:
+        """Reports a fault that keeps the statement from being evaluated, and gives the type to go on with."""
         self.findings.append(finding)
         self.is_sound = False
         return ANY
@@ -57,7 +64,7 @@ class NameChecker:
         return self.fail(Finding(UNDEFINED_NAME, "`{0}` is not defined", name, (name,)))
 
     def resolve(self, call: Call) -> Fragment | Operation | None:
-        """What a call calls, if that is known and its arguments can be matched with it."""
+        """Checks a call and returns what it calls. None if that is unknown, or is a fragment with a broken header."""
         definitions = self.definitions
         callee = definitions.callee(call.name.text)
         if callee is None:
@@ -97,7 +104,7 @@ class NameChecker:
         self.fail(finding)
 
     def _visit(self, node: Node, iterators: frozenset[str], symbols_of: str | None) -> None:
-        """`symbols_of` is the operation around, if it takes an unbound name here for a symbol."""
+        """`symbols_of` names the operation whose argument this is, if that makes a symbol of an unbound name."""
         if isinstance(node, Name):
             name = self.statement.slots[node.slot]
             if name in self.types or name in iterators:

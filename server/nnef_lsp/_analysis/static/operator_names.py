@@ -4,7 +4,6 @@ from __future__ import annotations
 
 UNARY_OPERATIONS = {"+": "copy", "-": "neg", "!": "not"}
 
-
 BINARY_OPERATIONS = {
     "+": "add",
     "-": "sub",

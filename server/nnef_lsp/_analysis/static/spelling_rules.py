@@ -1,4 +1,4 @@
-"""What the standard forbids, or leaves unclear, in the spelling of a statement whose meaning is plain."""
+"""Checks of how a statement is spelt: keywords as names, missing extensions, and operators that group unclearly."""
 
 from __future__ import annotations
 
@@ -42,21 +42,25 @@ def spelling_faults(form: Form, assignment: Assignment, has_operators: bool) -> 
     if isinstance(assignment.value, Tuple) and not assignment.value.parenthesized:
         message = "the Khronos parser reads a tuple on the right side only in parentheses"
         yield Finding(UNCLEAR_STANDARD, message, assignment.value)
-    swallowing: dict[Node, Unary | None] = {}
+    open_unary: dict[Node, Unary | None] = {}
     for node in reversed(list(walk(assignment))):
         if isinstance(node, Name):
             yield from extended_name_faults(form, [node])
         elif isinstance(node, Comprehension) and any(isinstance(target, Tuple) for target, _ in node.iterators):
             yield Finding(UNCLEAR_STANDARD, "the standard's iterators are single names, not tuples", node)
         elif isinstance(node, Unary):
-            swallowing[node] = None if node.operator.text == "+" else node
+            open_unary[node] = None if node.operator.text == "+" else node
         elif isinstance(node, Binary):
-            yield from _grouping_faults(node, swallowing)
+            yield from _grouping_faults(node, open_unary)
 
 
-def _grouping_faults(node: Binary, swallowing: dict[Node, Unary | None]) -> Iterator[Finding]:
-    """`swallowing` has, for each operand, a unary operator in it that no parenthesis ends and that is unreported."""
-    operator, unary = node.operator.text, swallowing.get(node.left)
+def _grouping_faults(node: Binary, open_unary: dict[Node, Unary | None]) -> Iterator[Finding]:
+    """Reports operators that the Khronos parser may group differently than the standard does.
+
+    That parser applies a unary operator to all that follows it. `open_unary` maps each expression that has been seen to
+    a unary operator in it that no parenthesis closes, unless that operator is already reported.
+    """
+    operator, unary = node.operator.text, open_unary.get(node.left)
     if operator == "^" and isinstance(node.left, Binary) and node.left.operator.text == "^":
         message = "the standard does not say how powers group; like the Khronos parser, we start on the left"
         yield Finding(UNCLEAR_STANDARD, message, node, help="add parentheses")
@@ -67,4 +71,4 @@ def _grouping_faults(node: Binary, swallowing: dict[Node, Unary | None]) -> Iter
         )
         yield Finding(UNCLEAR_STANDARD, message, unary, help="put it in parentheses")
         unary = None
-    swallowing[node] = unary or swallowing.get(node.right)
+    open_unary[node] = unary or open_unary.get(node.right)

@@ -14,7 +14,7 @@ from nnef_lsp._wording import did_you_mean
 ANY = Type("any")
 """The type of what could not be understood. It fits everywhere, so that a fault is reported once."""
 MIXED = Type("mixed")
-"""An array whose items have no common type, with that of the first if it is known. It can be cast to nothing."""
+"""The type of an array whose items have no common type. It fits nowhere. Its `items` may hold the first item's type."""
 INTEGER, SCALAR, LOGICAL, STRING, GENERIC = map(Type, ("integer", "scalar", "logical", "string", "?"))
 PRIMITIVES = {primitive.kind: primitive for primitive in (INTEGER, SCALAR, LOGICAL, STRING, GENERIC)}
 TYPE_NAMES = ("integer", "scalar", "logical", "string")
@@ -48,7 +48,7 @@ def type_of(value: Value) -> Type:
 
 
 def literal_type(text: str) -> Type | None:
-    """None for an array whose items have no common type."""
+    """The type of a literal's text, or None for an array whose items have no common type."""
     if text[0] in "'\"":
         return STRING
     if not text[1:-1].strip("0123456789, ") and text[0] == "[":
@@ -79,7 +79,7 @@ def _constant_type(value: Value) -> Type | None:
 
 
 def mismatched_item(value: Value, wanted: Type) -> tuple[tuple[int, ...], Type, Type] | None:
-    """In a constant, the first and smallest part that does not fit: its path, its type and the type wanted there."""
+    """The first and smallest part of a constant that does not fit: its path, its type and the type wanted there."""
     if isinstance(value, tuple):
         is_group = type(value) is Group
         if wanted.kind == ("tuple" if is_group else "array") and (not is_group or len(value) == len(wanted.items)):
@@ -136,7 +136,7 @@ def with_generic(declared: Type, generic: Type) -> Type:
 
 
 def generic_candidates(actual: Type, declared: Type) -> Iterator[Type]:
-    """What an argument says that `?` stands for."""
+    """The types that `?` would stand for, going by one argument and the declared type of its parameter."""
     if actual is ANY:
         if contains(declared, "?"):
             yield ANY
@@ -151,7 +151,7 @@ def generic_candidates(actual: Type, declared: Type) -> Iterator[Type]:
 
 
 def understood(declared: Type) -> Type:
-    """A declared type, or `ANY` if it is none. The fault is reported where it is written."""
+    """A declared type, or `ANY` if it is not a valid one. The check of the header reports that fault."""
     for part in type_parts(declared):
         is_named = part.kind in PRIMITIVES or part.kind in ("array", "tuple", "tensor")
         if not is_named or (part.kind == "tensor" and any(item.kind not in PRIMITIVES for item in part.items)):
@@ -160,7 +160,7 @@ def understood(declared: Type) -> Type:
 
 
 def describe(described: Type) -> str:
-    """For a message. What is not known of it is left out."""
+    """A type as a message names it, without the parts that are not known."""
     if contains(described, MIXED.kind):
         return "an array of mixed types"
     written = str(described).replace("<any>", "")
