@@ -26,6 +26,8 @@ _MANY_FAULTS = 20_000
 
 
 class Action(NamedTuple):
+    """A change that the editor offers, with the diagnostic that it mends if it is a quick fix."""
+
     title: str
     kind: ActionKind
     edits: tuple[Edit, ...]
@@ -44,9 +46,10 @@ def code_actions(
     only: Collection[str] | None = None,
     named: Sequence[tuple[int, int]] = (),
 ) -> list[Action]:
-    """`analyzer` is left as it is. `only` names kinds or their prefixes, and `source.fixAll` has to be asked for.
+    """The actions for a range of the text. Trying them leaves `analyzer` as it is.
 
-    `named` has the spans of diagnostics to mend outside the range: some editors name all those of the cursor's line.
+    `only` names the wanted kinds or their prefixes, and `source.fixAll` is offered only if it is named. `named` has the
+    spans of further diagnostics to mend: some editors name all those of the cursor's line.
     """
     draft = Draft(analyzer, analysis)
 
@@ -62,7 +65,8 @@ def code_actions(
             offered = {action.edits for action in actions}
             actions += [action for action in quick_fixes(draft, diagnostic) if action.edits not in offered]
     if not in_quant and analysis.document.statements:
-        actions += _rewrites(analysis, start) if wants("refactor.rewrite") else ()
+        if wants("refactor.rewrite"):
+            actions += _rewrites(analysis, start)
         if wants("refactor.inline") and (cursor := at(analysis, start)):
             actions += [
                 Action(title, "refactor.inline", _ordered(edits)) for title, edits in expand_call(draft, cursor)
@@ -73,7 +77,7 @@ def code_actions(
 
 
 def quick_fixes(draft: Draft, diagnostic: Diagnostic) -> list[Action]:
-    """Those that an analysis of their result bears out, the best first."""
+    """The proposed fixes that really mend a diagnostic when their result is analysed, the best first."""
     found: dict[str, tuple[bool, Action]] = {}
     results = set()
     for proposal in proposals(draft, diagnostic):

@@ -10,14 +10,14 @@ from nnef_lsp._syntax.tree import Array, Assignment, Call, Expression, Literal, 
 
 
 def written_arguments(analysis: Analysis, call: Node) -> dict[str, Expression]:
-    """By the names of their parameters. Empty for an operator, and for a call of something unknown."""
+    """The argument nodes of a call by parameter name. It is empty for an operator or an unknown callee."""
     if not isinstance(call, Call) or (callee := analysis.definitions.callee(call.name.text)) is None:
         return {}
     pairs = zip(callee.signature.parameters, bind(call, callee, analysis.dialect).arguments, strict=True)
     return {parameter.name: argument.value for parameter, argument in pairs if argument}
 
 
-def written_shape(analysis: Analysis, index: int) -> Expression | None:
+def input_shape_node(analysis: Analysis, index: int) -> Expression | None:
     """The `shape` argument, if the statement defines an input of the graph."""
     tree = analysis.document.statements[index].form.tree if index in analysis.body else None
     call = unwrapped(tree.value) if isinstance(tree, Assignment) else None

@@ -18,7 +18,7 @@ from nnef_lsp._ops.registry import Operation, operation_names
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._syntax.literals import plain_name, spell_name
-from nnef_lsp._syntax.tree import Type
+from nnef_lsp._syntax.tree import contains
 
 Kind = Literal["operation", "tensor", "argument", "value", "symbol", "type", "keyword", "extension"]
 Style = Literal["name", "call", "statement", "entry"]
@@ -29,6 +29,8 @@ _ELEMENT_TYPES = ("f32", "f16", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "
 
 
 class Item(NamedTuple):
+    """One entry of a completion list."""
+
     label: str
     kind: Kind
     detail: str = ""
@@ -45,12 +47,8 @@ def words(meanings: Mapping[str, str], kind: Kind) -> list[Item]:
     return [Item(word, kind, documentation=meaning) for word, meaning in meanings.items()]
 
 
-def holds_tensors(declared: Type) -> bool:
-    return declared.kind == "tensor" or any(map(holds_tensors, declared.items))
-
-
 def tensors(analysis: Analysis, reader: int, typed: str, without: Iterable[str] = ()) -> list[Item]:
-    """The nearest above the reader whose names contain what is typed, or failing that its letters in order."""
+    """The nearest tensors above a statement whose names contain what is typed, or else its letters in order."""
     names = [typed] if analysis.definition(typed, reader) is not None else []
     left_out = frozenset(without)
     for matches in (re.compile(re.escape(typed), re.IGNORECASE).search, letters_in_order(typed)):
@@ -68,7 +66,7 @@ def _described(tensor: Tensor) -> str:
 
 
 def with_known_items(analysis: Analysis, reader: int, offered: list[Item]) -> list[Item]:
-    """Those of some tensors that tract can use in an attribute."""
+    """The offered tensors whose items are known, which tract can therefore use in an attribute."""
     return [item for item in offered if (tensor := analysis.tensor(plain_name(item.label), reader)) and tensor.items]
 
 
@@ -127,15 +125,18 @@ def operations(analysis: Analysis, style: Style) -> list[Item]:
 
 def _callee_item(callee: Fragment | Operation, style: Style) -> Item:
     signature = callee.signature
-    required = [parameter for parameter in signature.parameters[style == "entry" :] if parameter.required]
+    # An entry of `graph.quant` leaves out the tensor itself.
+    written = signature.parameters[1:] if style == "entry" else signature.parameters
+    required = [parameter for parameter in written if parameter.required]
     arguments = []
     is_named = style == "entry"
     for stop, parameter in enumerate(required, 1):
-        is_named = is_named or not holds_tensors(parameter.type) or signature.parameters[stop - 1] is not parameter
+        is_named = is_named or not contains(parameter.type, "tensor") or signature.parameters[stop - 1] is not parameter
         value = _placeholder(parameter, stop, "" if is_named else parameter.name)
         arguments.append(f"{_in_snippet(spell_name(parameter.name))} = {value}" if is_named else value)
     name = spell_name(callee.name)
-    snippet = f"{_in_snippet(name)}({', '.join(arguments)}){';' * (style in ('statement', 'entry'))}"
+    ending = ";" if style in ("statement", "entry") else ""
+    snippet = f"{_in_snippet(name)}({', '.join(arguments)}){ending}"
     return Item(
         name,
         "operation",

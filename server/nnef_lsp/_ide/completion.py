@@ -11,7 +11,7 @@ from nnef_lsp._analysis import Analysis, Section
 from nnef_lsp._codes import all_codes
 from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._ide import candidates, glossary
-from nnef_lsp._ide.candidates import MOST_TENSORS, Item, Style, holds_tensors, words
+from nnef_lsp._ide.candidates import MOST_TENSORS, Item, Style, words
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ide.site import CompletionSite, site_at
@@ -20,6 +20,7 @@ from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._syntax.flat import OPERATORS
 from nnef_lsp._syntax.lexer import Token, ends_operand
 from nnef_lsp._syntax.literals import plain_name, quote, spell_name
+from nnef_lsp._syntax.tree import contains
 
 _ITEM_TYPES = ("scalar", "integer", "logical")
 _WORD = re.compile(r"\w*")
@@ -34,7 +35,7 @@ _OPENINGS = {
 
 
 class Completions(NamedTuple):
-    """An item replaces the text from `start` to `end`. The best come first."""
+    """What can be inserted at the cursor, the best first. An item replaces the text from `start` to `end`."""
 
     start: int
     end: int
@@ -119,8 +120,9 @@ class _Completer:
             header = mentions(self.analysis.document.statements[holder.header])
             known = self.analysis.definitions.fragments.get(holder.name)
             names = [mention.name for mention in header if mention.role == "formula"]
-            names += [each.name for each in known.signature.parameters if each.type.kind == "integer"] if known else []
-        # The word being typed is a symbol already.
+            if known:
+                names += [each.name for each in known.signature.parameters if each.type.kind == "integer"]
+        # The word being typed already counts as a symbol, and must not be offered as its own completion.
         return candidates.symbols(name for name in names if name != self.typed)
 
     def _comment_openings(self) -> list[Item]:
@@ -144,7 +146,7 @@ class _Completer:
         return [Item(choice, "value") for choice in self._choices()]
 
     def _unquantised(self) -> list[Item]:
-        """Labels are plain names, as they stand between quotes."""
+        """The tensors that have no entry in `graph.quant` yet, by their plain names, as they stand between quotes."""
         quant = document_of(self.analysis, True)
         others = [each for index, each in enumerate(quant.statements) if index != self.own and each.slots]
         taken = [statement.slots[0].strip("'\"") for statement in others]
@@ -187,7 +189,7 @@ class _Completer:
         return [Item(word, "keyword", snippet=snippet) for word, snippet in _OPENINGS.items() if not taken.get(word)]
 
     def _targets(self) -> list[Item]:
-        """Only names that a header promises are offered: any other is new."""
+        """The names that the header promises and no statement assigns yet. Any other name is the user's to make up."""
         assert self.block is not None
         statements = self.analysis.document.statements
         header = mentions(statements[self.block.header])
@@ -247,22 +249,22 @@ class _Completer:
         named = [candidates.argument(callee, each, name_only=is_named) for each in missing]
         if is_named or self.in_quant or parameter is None or not call.takes_positional():
             return named
-        if self.analysis.dialect.attributes_need_names and not holds_tensors(parameter.type):
+        if self.analysis.dialect.attributes_need_names and not contains(parameter.type, "tensor"):
             return named
         values = self._values(parameter)
-        ranked = values + named if parameter.required and holds_tensors(parameter.type) else named + values
+        ranked = values + named if parameter.required and contains(parameter.type, "tensor") else named + values
         return sorted(ranked, key=lambda item: item.kind == "operation")
 
     def _values(self, parameter: Parameter | None) -> list[Item]:
-        """`parameter` is None where any value may stand."""
+        """The literals, names and calls that fit a parameter. `parameter` is None where any value may stand."""
         analysis, dialect, fragment = self.analysis, self.analysis.dialect, self._fragment
         kind = parameter.type.kind if parameter else ""
         literals = [Item(quote(choice), "value") for choice in self._choices()] if kind == "string" else []
-        if kind == "logical" or (parameter and parameter.type.items[:1] and parameter.type.items[0].kind == "logical"):
+        if kind == "logical" or (parameter and parameter.type.items and parameter.type.items[0].kind == "logical"):
             literals = [Item("true", "value"), Item("false", "value")]
         if self.in_quant:
             return literals
-        wants_tensor = parameter is None or holds_tensors(parameter.type)
+        wants_tensor = parameter is None or contains(parameter.type, "tensor")
         is_whole = self.site.depth == 0 and self.site.previous == "="
         has_expressions = not dialect.checks_statically or OPERATORS in analysis.definitions.extensions
         takes_names = wants_tensor or (dialect.arrays_are_tensors and kind not in ("string", "logical"))

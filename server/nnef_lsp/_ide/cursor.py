@@ -1,4 +1,4 @@
-"""What a name in the text stands for."""
+"""Finds what a name in the text stands for."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.tract.scan import scan_name
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import BUILTINS, Node, children
+from nnef_lsp._syntax.tree import BUILTINS, Call, Node, children
 
 Kind = Literal[
     "tensor",
@@ -91,8 +91,13 @@ def nodes_at(statement: Statement, offset: int) -> list[Node]:
     return chain
 
 
+def innermost_call(nodes: list[Node]) -> Call | None:
+    """The last call among the nodes that `nodes_at` gives."""
+    return next((node for node in reversed(nodes) if isinstance(node, Call)), None)
+
+
 class Scope(NamedTuple):
-    """The names of one fragment."""
+    """The names that one fragment declares and assigns, and the symbols of its contract."""
 
     declared: dict[str, Kind]
     assigned: dict[str, list[int]]

@@ -12,7 +12,7 @@ from nnef_lsp._syntax.tree import Node
 
 
 class Edit(NamedTuple):
-    """The edits of one change never overlap, and their offsets are those of the text before any is made."""
+    """A replacement for a span of text. Edits of one change never overlap, and their offsets are of the old text."""
 
     start: int
     end: int
@@ -21,7 +21,7 @@ class Edit(NamedTuple):
 
 
 def applied(text: str, edits: Iterable[Edit], in_quant: bool = False) -> str:
-    """One file's text after those of the edits that are for it. Insertions at one offset keep their order."""
+    """The text of one file after the edits that are for that file. Insertions at one offset keep their order."""
     pieces: list[str] = []
     position = 0
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
@@ -32,7 +32,7 @@ def applied(text: str, edits: Iterable[Edit], in_quant: bool = False) -> str:
 
 
 class Shift:
-    """Maps offsets across the edits of one file. One inside changed text goes to the start of its counterpart."""
+    """Maps offsets across the edits of one file. An offset inside replaced text goes to the replacement's start."""
 
     def __init__(self, edits: Iterable[Edit], in_quant: bool = False) -> None:
         self._old: list[tuple[int, int]] = [(0, 0)]
@@ -119,7 +119,7 @@ def difference(old: str, new: str, base: int = 0) -> Edit:
 
 
 def _shared_length(first: str, second: str) -> int:
-    """Of the start that two texts share. Halving leaves the comparing of characters to C."""
+    """The length of the start that two texts share. A binary search leaves the comparing of characters to C."""
     low, high = 0, min(len(first), len(second))
     while low < high:
         middle = (low + high + 1) // 2

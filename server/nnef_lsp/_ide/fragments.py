@@ -1,4 +1,4 @@
-"""What several features ask of a fragment."""
+"""Questions about fragments that several editor features share."""
 
 from __future__ import annotations
 
@@ -12,5 +12,5 @@ def fragment_around(analysis: Analysis, index: int) -> Fragment | None:
 
 def has_fixed_ranks(fragment: Fragment) -> bool:
     """Whether the shapes in its body are those of its contract. If not, they are only those of its calls."""
-    patterns = fragment.contract.parameters.values() if fragment.contract else ()
-    return bool(patterns) and not any(each.op == ".." for pattern in patterns for each in pattern.extents)
+    contract = fragment.contract
+    return contract is not None and bool(contract.parameters) and contract.fixes_ranks

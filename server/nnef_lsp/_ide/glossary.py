@@ -48,5 +48,5 @@ def operations_by_registry() -> dict[str, list[str]]:
 
 
 def documented(callee: Fragment | Operation, doc: str) -> str:
-    """Shipped documentation is Markdown. A user's comment is not."""
+    """Documentation as Markdown. That of a shipped operation already is, and a user's comment gets escaped."""
     return doc if isinstance(callee, Operation) else prose(doc)

@@ -1,4 +1,4 @@
-"""What the thing under the cursor is, and what the conventions come to where it stands."""
+"""Hover: says what the thing under the cursor is, and what it means in this place."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _MOST_LISTED = 12
 
 
 class Hover(NamedTuple):
+    """The text of a hover, and the span that it is about."""
+
     start: int
     end: int
     markdown: str
@@ -74,11 +76,14 @@ def _of_symbol(analysis: Analysis, cursor: Cursor) -> str:
         if name in symbols_of(extent)
     ]
     if axes:
-        facts.append(f"In {', '.join(axes[:3])}{f' and {len(axes) - 3} more' * (len(axes) > 3)}")
+        more = f" and {len(axes) - 3} more" if len(axes) > 3 else ""
+        facts.append(f"In {', '.join(axes[:3])}{more}")
     needed = [each for each in analysis.requires if name in symbols_of(each.condition)]
     for condition, statements in needed[:_MOST_LISTED]:
         lines = [str(analysis.document.line_number(index)) for index in statements[:4]]
-        where = f"line{'s' * (len(lines) > 1)} {', '.join(lines)}{', …' * (len(statements) > len(lines))}"
+        if len(statements) > len(lines):
+            lines.append("…")
+        where = f"{'lines' if len(lines) > 1 else 'line'} {', '.join(lines)}"
         facts.append(f"Needs {code(show(condition))}{f' ({where})' if lines else ''}")
     meaning = f"A symbol: a size that is not fixed, and at least {analysis.dialect.least_size}."
     return paragraphs(block(name), meaning, bullets(facts))
@@ -90,11 +95,12 @@ def _of_graph(analysis: Analysis, name: str) -> str:
         tensors = [(each, analysis.tensor(each)) for each in names[:_MOST_LISTED]]
         lines.append(f"# {title}")
         lines += [f"{spell_name(each)}: {tensor_text(tensor) if tensor else '?'}" for each, tensor in tensors]
-        lines += [f"# and {len(names) - _MOST_LISTED} more"] * (len(names) > _MOST_LISTED)
+        if len(names) > _MOST_LISTED:
+            lines.append(f"# and {len(names) - _MOST_LISTED} more")
     return paragraphs(block("\n".join(lines)), f"{len(analysis.body):,} statements, read as {analysis.dialect.title}.")
 
 
 def _of_registry(registry: str) -> str | None:
     names = glossary.operations_by_registry().get(registry, [])
-    listed = ", ".join(map(code, names[:_MOST_LISTED])) + ", …" * (len(names) > _MOST_LISTED)
+    listed = ", ".join(map(code, names[:_MOST_LISTED])) + (", …" if len(names) > _MOST_LISTED else "")
     return f"A registry of tract's, with {len(names)} known operations: {listed}" if names else None

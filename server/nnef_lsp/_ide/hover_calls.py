@@ -5,7 +5,7 @@ from __future__ import annotations
 from nnef_lsp._analysis import Analysis, CallInfo, Fragment, calls_in, scopes_of
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ide.arguments import written_arguments
-from nnef_lsp._ide.cursor import Cursor, nodes_at
+from nnef_lsp._ide.cursor import Cursor, innermost_call, nodes_at
 from nnef_lsp._ide.fragments import fragment_around
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.hover_tensors import cost_text, local_text
@@ -33,7 +33,7 @@ def _info(analysis: Analysis, index: int, node: Node | None) -> CallInfo | None:
 
 
 def _assigns_a_name_again(analysis: Analysis, index: int) -> bool:
-    """Whether it reads a name of a fragment that it, or a later statement, assigns. Only the last value is known."""
+    """Whether a statement of a fragment reads a name that is assigned again later. Only final values are known."""
     fragment, statement = fragment_around(analysis, index), analysis.document.statements[index]
     if fragment is None or statement not in fragment.statements:
         return False
@@ -47,10 +47,6 @@ def _here(analysis: Analysis, index: int) -> str:
     return "At the fragment's first call" if fragment and len(scopes_of(analysis, fragment.name)) > 1 else "Here"
 
 
-def _innermost_call(nodes: list[Node]) -> Call | None:
-    return next((node for node in reversed(nodes) if isinstance(node, Call)), None)
-
-
 def of_callee(analysis: Analysis, cursor: Cursor) -> str | None:
     callee = analysis.definitions.callee(cursor.name) or lookup(cursor.name, TRACT.name)
     if callee is None:
@@ -58,7 +54,7 @@ def of_callee(analysis: Analysis, cursor: Cursor) -> str | None:
     here = None
     if not cursor.in_quant and cursor.written == "code":
         index, _, nodes = _nodes(analysis, cursor.start)
-        here = _explained(analysis, index, _info(analysis, index, _innermost_call(nodes)))
+        here = _explained(analysis, index, _info(analysis, index, innermost_call(nodes)))
     declaration = "\n".join([*_contract(callee), signature_text(callee.signature)])
     about = paragraphs(documented(callee, callee.signature.doc), _home(callee))
     return paragraphs(block(declaration), here, _RULE if here and about else None, about)

@@ -1,4 +1,4 @@
-"""The shape of each result, after its name."""
+"""Inlay hints: the shape of each result, shown after its name."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _LONGEST_LABEL = 48
 
 
 class Hint(NamedTuple):
+    """A label that the editor shows at an offset."""
+
     offset: int
     label: str
     whole: str | None = None
@@ -62,7 +64,7 @@ def _in_fragment(analysis: Analysis, block: Section, asked: range) -> Iterator[H
 def _targets(statement: Statement) -> list[tuple[str, int]]:
     """Each name that is assigned, and where it ends."""
     form = statement.form
-    if len(form.targets) == 1 and form.slot_tokens[:1] == (0,):
+    if len(form.targets) == 1 and form.slot_tokens and form.slot_tokens[0] == 0:
         # Neovim asks for a whole file, so the usual statement is not lexed to its end.
         return [(statement.slots[0], next(token for token in scan(statement.text) if token.kind != "comment").end)]
     return [(mention.name, mention.end) for mention in mentions(statement) if mention.role == "target"]
@@ -80,7 +82,7 @@ def _is_given(statement: Statement, name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _label(shapes: tuple[Shape, ...]) -> tuple[str, str | None]:
-    """A fragment's result may have a shape for each call."""
+    """The label for a name's shapes, and its full text if it is shortened. A fragment has a shape for each call."""
     extents = [[show(extent) for extent in shape] for shape in shapes]
     whole = " | ".join(map(_bracketed, extents))
     if len(whole) <= _LONGEST_LABEL:
@@ -88,7 +90,7 @@ def _label(shapes: tuple[Shape, ...]) -> tuple[str, str | None]:
     first = extents[0]
     while len(_bracketed(first)) > _LONGEST_LABEL and len(longest := max(first, key=len)) > 1:
         first[first.index(longest)] = "…"
-    return f": {_bracketed(first)}{' | …' * (len(shapes) > 1)}", whole
+    return f": {_bracketed(first)}{' | …' if len(shapes) > 1 else ''}", whole
 
 
 def _bracketed(extents: list[str]) -> str:

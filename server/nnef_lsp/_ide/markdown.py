@@ -29,13 +29,13 @@ def escaped(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """For a comment or a message, in which only `code` keeps its meaning."""
+    """Escapes a comment or a message, in which only code between backticks keeps its meaning."""
     pieces = _CODE_SPAN.split(text)
     return "".join(piece if index % 2 else escaped(piece) for index, piece in enumerate(pieces))
 
 
 def unlinked(text: str) -> str:
-    """For a notification. VS Code shows those as plain text, except that it makes links, to commands too."""
+    """Breaks up links for a notification, which VS Code shows as plain text but for links, even to commands."""
     return text.replace("](", "] (")
 
 

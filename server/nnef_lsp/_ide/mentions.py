@@ -1,4 +1,4 @@
-"""The names that a statement mentions, and the role of each, from its tokens alone: so a broken one has them too."""
+"""Finds the names that a statement mentions, and their roles. It reads only tokens, so it works on broken text."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ _MOST_LAYOUTS = 1_024
 
 
 class Mention(NamedTuple):
-    """Offsets are relative to the statement. The span of a string leaves out its quotes."""
+    """One name in a statement, with offsets relative to that. The span of a string leaves out its quotes."""
 
     start: int
     end: int
@@ -78,12 +78,12 @@ class Mention(NamedTuple):
 
 
 _Part = tuple[int | str, Mention | None]
-"""A slot or a fixed word, and what it was a mention of in the first statement of its form."""
+"""A slot or a fixed word of a form, with its mention in the first statement of that form, if it is one."""
 _layouts: dict[Form, list[_Part]] = {}
 
 
 def mentions(statement: Statement, in_quant: bool = False) -> tuple[Mention, ...]:
-    """In the order of the text."""
+    """The names in a statement, in the order of the text."""
     cached = _of_short if len(statement.text) <= _LONGEST_SHORT_TEXT else _of_long
     return cached(statement, in_quant)
 
@@ -102,7 +102,7 @@ def _find(statement: Statement, in_quant: bool) -> tuple[Mention, ...]:
 
 
 def _layout(statement: Statement) -> list[_Part]:
-    """The words and literals that all statements of one form have, so that the others need no lexer."""
+    """The order of the words and literals in all statements of one form, so that the others need no lexer."""
     tokens = code_tokens(statement.text)
     # In another statement of this form, any literal may be a string.
     general = [each._replace(kind="string", text="''") if each.kind in LITERAL_KINDS else each for each in tokens]
@@ -130,7 +130,7 @@ def _by_layout(statement: Statement, layout: list[_Part]) -> Iterator[Mention]:
 
 
 def read_mentions(statement: Statement, in_quant: bool = False) -> tuple[Mention, ...]:
-    """The plain way, token by token."""
+    """Finds the names token by token. `mentions` gives the same, and is quicker where statements share a form."""
     tokens = code_tokens(statement.text)
     guess = statement.form.guess
     if in_quant:

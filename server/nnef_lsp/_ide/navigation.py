@@ -19,6 +19,8 @@ MOST_HIGHLIGHTED_STATEMENTS = 200
 
 
 class Location(NamedTuple):
+    """A span in the graph's file, in `graph.quant`, or in the file that declares an operation."""
+
     start: int
     end: int
     in_quant: bool = False
@@ -27,7 +29,7 @@ class Location(NamedTuple):
     library: str | None = None
     """For a fragment of a library beside this file: the library's file name."""
     document: Document | None = None
-    """The text of either of those."""
+    """The text of the file that `path` or `library` names."""
 
 
 def definition(analysis: Analysis, offset: int, in_quant: bool = False) -> list[Location]:
@@ -45,19 +47,20 @@ def definition(analysis: Analysis, offset: int, in_quant: bool = False) -> list[
     if cursor.definition is None:
         return []
     names = Resolver(analysis).names_in(cursor.definition)
-    return [Location(each.start, each.end) for each in names if each.defines and referent(each) == referent(cursor)][:1]
+    found = next((each for each in names if each.defines and referent(each) == referent(cursor)), None)
+    return [Location(found.start, found.end)] if found else []
 
 
 def references(
     analysis: Analysis, offset: int, in_quant: bool = False, include_declaration: bool = True
 ) -> list[Cursor]:
-    """Those of the graph's file in order, then those of `graph.quant`."""
+    """Every mention of the name at an offset: those in the graph's file in order, then those in `graph.quant`."""
     cursor = at(analysis, offset, in_quant)
     return [each for each in occurrences(analysis, cursor) if include_declaration or not each.defines] if cursor else []
 
 
 def highlights(analysis: Analysis, offset: int, in_quant: bool = False) -> list[Cursor]:
-    """The references in the cursor's own file. Of very many, those around the cursor."""
+    """The references in the cursor's own file. If there are very many, only those around the cursor."""
     cursor = at(analysis, offset, in_quant)
     if cursor is None:
         return []
@@ -83,7 +86,7 @@ def named(analysis: Analysis, name: str) -> Iterator[Cursor]:
 
 
 def referent(cursor: Cursor) -> Hashable:
-    """Equal for two mentions of one thing. In tract's dialect all assignments of a name count as one thing."""
+    """A key that is equal for two mentions of one thing. All assignments of one name count as one thing."""
     if cursor.kind in ("parameter", "result", "local", "argument"):
         return "name", cursor.name, cursor.owner
     return cursor.kind, cursor.name, cursor.owner, cursor.binder
@@ -164,12 +167,11 @@ def _in_declaration(analysis: Analysis, name: str, parameter: str | None) -> lis
 
 def _in_header(document: Document, index: int, parameter: str | None) -> list[Location]:
     base = document.start(index)
-    return [
-        Location(base + mention.start, base + mention.end)
-        for mention in mentions(document.statements[index])
-        if (mention.role in ("parameter", "result") and mention.name == parameter)
-        or (mention.role == "header" and parameter is None)
-    ][:1]
+    for mention in mentions(document.statements[index]):
+        is_parameter = mention.role in ("parameter", "result") and mention.name == parameter
+        if is_parameter or (mention.role == "header" and parameter is None):
+            return [Location(base + mention.start, base + mention.end)]
+    return []
 
 
 @lru_cache(maxsize=8)

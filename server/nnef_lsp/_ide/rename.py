@@ -17,7 +17,7 @@ _VALUES = frozenset({"tensor", "local", "parameter", "result", "iterator", "symb
 
 
 class RenameError(Exception):
-    """Its text says why, for the user."""
+    """A rename is not possible. The text is the reason, for the user."""
 
 
 def prepare_rename(analysis: Analysis, offset: int, in_quant: bool = False) -> Cursor:
@@ -58,7 +58,10 @@ def _follow_implicit_symbols(analysis: Analysis, cursor: Cursor, new_name: str) 
 
 
 def _spelled(analysis: Analysis, cursor: Cursor, name: str) -> str:
-    """An `i"..."` stays one: it may be what marks the file as tract's, and a key of `graph.quant` needs its quotes."""
+    """The new name as written in one place.
+
+    An `i"..."` stays one: it may be what marks the file as tract's, and a key of `graph.quant` needs its quotes.
+    """
     last = document_of(analysis, cursor.in_quant).text[cursor.end - 1]
     return f"i{last}{name}{last}" if last in "'\"" and cursor.written != "string" else name
 
@@ -101,7 +104,7 @@ def _why_callee_fixed(analysis: Analysis, name: str) -> str | None:
 
 
 def _why_shared(analysis: Analysis, fragment: str, name: str) -> str | None:
-    """The files beside a library may call its fragments, unless they have their own of that name."""
+    """Refuses a rename if a library beside this file calls the fragment, and has none of that name itself."""
     word = re.escape(fragment)
     for file, text in analysis.definitions.files.libraries.items():
         code = re.sub(r"#.*", "", text)

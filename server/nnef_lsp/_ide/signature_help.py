@@ -13,6 +13,8 @@ from nnef_lsp._ide.wording import signature_parts
 
 
 class ParameterHelp(NamedTuple):
+    """The place of one parameter in the text of a signature, and its documentation."""
+
     start: int
     end: int
     """Offsets in the label."""
@@ -20,6 +22,8 @@ class ParameterHelp(NamedTuple):
 
 
 class SignatureHelp(NamedTuple):
+    """The signature of the call at the cursor. `active` is the position of the parameter being typed."""
+
     label: str
     documentation: str
     parameters: list[ParameterHelp]

@@ -1,4 +1,4 @@
-"""Where the cursor stands, from the tokens before it: the statement being typed has no tree."""
+"""Works out where the cursor stands from the tokens around it, since a statement being typed has no tree."""
 
 from __future__ import annotations
 
@@ -17,9 +17,11 @@ _OPEN_ENDED = (*_WORDS, "comment", "unclosed", "text")
 
 @dataclass(slots=True)
 class OpenCall:
+    """A call whose parentheses hold the cursor."""
+
     name: str
     position: int = 0
-    """Of the argument at the cursor."""
+    """The position of the argument at the cursor."""
     names: list[str | None] = field(default_factory=lambda: [None])
     """For each argument, also after the cursor: its name, or None if it has none."""
     is_nested: bool = False
@@ -35,7 +37,7 @@ class OpenCall:
         return not any(self.names[: self.position])
 
     def parameter(self, signature: Signature, implied: int = 0) -> Parameter | None:
-        """The one that the argument at the cursor is for."""
+        """The parameter that the argument at the cursor is for."""
         name = self.names[self.position]
         if name is None:
             return next(iter(self.not_given(signature, implied)), None)
@@ -43,7 +45,7 @@ class OpenCall:
 
 
 class CompletionSite(NamedTuple):
-    """The tokens have absolute offsets."""
+    """The surroundings of the cursor in its statement. The tokens have absolute offsets."""
 
     statement: int
     before: list[Token]
@@ -122,8 +124,8 @@ def _step(brackets: list[OpenCall | None], tokens: list[Token], index: int) -> N
     call = brackets[-1] if brackets else None
     if text in CLOSER_OF:
         brackets.append(_called(tokens, index) if text == "(" else None)
-    elif text in CLOSERS:
-        del brackets[-1:]
+    elif text in CLOSERS and brackets:
+        brackets.pop()
     elif call and text == ",":
         call.names.append(None)
     elif call and text == "=" and tokens[index - 1].kind == "name":

@@ -26,6 +26,8 @@ _LONGEST_ARRAY_ENTERED = 10_000
 
 
 class OutlineItem(NamedTuple):
+    """One entry of the editor's outline, with the span of all of it and the span of its name."""
+
     name: str
     kind: SymbolKind
     detail: str
@@ -37,12 +39,16 @@ class OutlineItem(NamedTuple):
 
 
 class Fold(NamedTuple):
+    """A run of lines that the editor can fold."""
+
     first_line: int
     last_line: int
     kind: Literal["comment", "imports"] | None = None
 
 
 class Link(NamedTuple):
+    """The span of a label, and the tensor file that it opens."""
+
     start: int
     end: int
     file: str
@@ -50,7 +56,7 @@ class Link(NamedTuple):
 
 
 def document_symbols(analysis: Analysis, in_quant: bool = False, limit: int | None = None) -> list[OutlineItem]:
-    """`limit` is the most statements that are listed of one body."""
+    """The outline of one file. It lists at most `limit` statements of each body."""
     if in_quant:
         return list(islice(_entries(analysis), limit))
     found = list(_declared_symbols(analysis))
@@ -110,7 +116,9 @@ def _declared_symbols(analysis: Analysis) -> Iterator[OutlineItem]:
 def _parameters(analysis: Analysis, block: Section) -> Iterator[OutlineItem]:
     statement, base = analysis.document.statements[block.header], analysis.document.start(block.header)
     header = statement.form.tree
-    for parameter in header.parameters if isinstance(header, Header) else ():
+    if not isinstance(header, Header):
+        return
+    for parameter in header.parameters:
         name, is_graph = statement.slots[parameter.name.slot], block is analysis.outline.graph
         if name.strip() and (not is_graph or name in analysis.definitions.parameters):
             start, end, name_start, name_end = (
@@ -147,13 +155,10 @@ def _targets(analysis: Analysis, block: Section, index: int) -> list[OutlineItem
 def _entries(analysis: Analysis) -> Iterator[OutlineItem]:
     document = document_of(analysis, True)
     for index, statement in enumerate(document.statements):
-        base = document.start(index)
-        for key in mentions(statement, True)[:1]:
-            if key.role == "quantized" and key.name.strip():
-                detail = ", ".join(statement.form.calls)
-                yield OutlineItem(
-                    key.name, "tensor", detail, *document.code_span(index), base + key.start, base + key.end
-                )
+        base, key = document.start(index), next(iter(mentions(statement, True)), None)
+        if key and key.role == "quantized" and key.name.strip():
+            detail = ", ".join(statement.form.calls)
+            yield OutlineItem(key.name, "tensor", detail, *document.code_span(index), base + key.start, base + key.end)
 
 
 def folding_ranges(analysis: Analysis, in_quant: bool = False) -> list[Fold]:
@@ -246,7 +251,9 @@ def label_links(analysis: Analysis) -> list[Link]:
         return []
     links = []
     for index, statement in enumerate(document.statements):
-        for start, end, label in _labels(statement) if "variable" in statement.form.calls else ():
+        if "variable" not in statement.form.calls:
+            continue
+        for start, end, label in _labels(statement):
             file = inventory.tensor(label)
             if file and not file.outside:
                 links.append(Link(document.start(index) + start, document.start(index) + end, file.name))

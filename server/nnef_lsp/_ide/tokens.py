@@ -35,6 +35,8 @@ _Look = tuple[str, tuple[str, ...]]
 
 
 class SemanticToken(NamedTuple):
+    """The span of a name, and how the editor should colour it."""
+
     start: int
     end: int
     type: str
@@ -45,7 +47,7 @@ class SemanticToken(NamedTuple):
 def semantic_tokens(
     analysis: Analysis, start: int = 0, end: int | None = None, in_quant: bool = False
 ) -> Iterator[SemanticToken]:
-    """Those that overlap a range, in order. None spans a line end, and a name that means nothing has none."""
+    """The tokens that overlap a range, in order. No token spans a line end, and an undefined name gets none."""
     resolver = Resolver(analysis, in_quant)
     document = resolver.document
     end = len(document.text) if end is None else end
@@ -65,7 +67,7 @@ def semantic_tokens(
 
 
 def _likeness(analysis: Analysis, index: int, mention: Mention) -> Hashable:
-    """Equal for names of the graph's body that look the same, so that only one is resolved. None if unsure."""
+    """A key that is equal for names in the graph that get the same token, or None if that is not certain."""
     role = mention.role
     if role in ("argument", "type", "label"):
         return role

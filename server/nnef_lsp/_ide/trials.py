@@ -28,7 +28,7 @@ _STOPS_EVALUATION = frozenset(
         "invalid-quantization",
     }
 )
-"""Faults that can hide others of their own statement."""
+"""The codes of the faults that can hide other faults of their own statement."""
 
 Key = tuple[str, bool, int]
 """A code, whether it is in `graph.quant`, and a statement."""
@@ -64,7 +64,7 @@ class Draft:
         )
 
     def with_codes(self, codes: Collection[str]) -> list[Diagnostic]:
-        """A file may have thousands of hints, and wording them all would cost more than a trial."""
+        """The diagnostics that have one of some codes. Wording all of a file's hints would cost more than a trial."""
         return self.analysis.chosen_diagnostics(lambda in_quant, index, code, severity: code in codes)
 
     def _place(self, in_quant: bool, index: int, code: str) -> _Place:
@@ -78,7 +78,7 @@ class Draft:
         return Counter(starmap(self._place, found))
 
     def errors_unlike(self, other: Draft) -> list[Diagnostic]:
-        """Without those that the very same statement has in both. There may be thousands, and wording them is slow."""
+        """This draft's errors, apart from those that an unchanged statement has in the other draft too."""
 
         def differs(in_quant: bool, index: int, code: str, severity: str) -> bool:
             place = self._place(in_quant, index, code)
@@ -88,6 +88,8 @@ class Draft:
 
 
 class EditTrial:
+    """Compares the faults of a text before and after some edits."""
+
     def __init__(self, before: Draft, edits: Sequence[Edit], after: Draft | None = None) -> None:
         self.before = before
         self._shifts = {in_quant: Shift(edits, in_quant) for in_quant in (False, True)}
@@ -131,7 +133,7 @@ class EditTrial:
         return diagnostic.code.name, diagnostic.in_quant, index
 
     def _was_hidden(self, error: Diagnostic, faults: Sequence[Diagnostic]) -> bool:
-        """For an error in another statement than the faults."""
+        """Whether the faults had hidden a new error that is in another statement than any of them."""
         analysis = self.before.analysis
         places = [self.before.index_of(fault) for fault in faults if not fault.in_quant]
         if error.in_quant:

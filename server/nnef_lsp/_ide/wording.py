@@ -37,12 +37,14 @@ def tensor_text(tensor: Tensor) -> str:
 
 
 def value_text(value: Value, depth: int = 0) -> str:
-    """A tensor is given by its shape."""
+    """A value as NNEF would write it, with long arrays cut short. A tensor is given by its shape."""
     if isinstance(value, Tensor):
         return show_shape(value.shape)
     if isinstance(value, tuple):
         shown = _MOST_ITEMS if depth < 3 else 0
-        items = [value_text(item, depth + 1) for item in value[:shown]] + ["…"] * (len(value) > shown)
+        items = [value_text(item, depth + 1) for item in value[:shown]]
+        if len(value) > shown:
+            items.append("…")
         return f"({', '.join(items)})" if isinstance(value, Group) else f"[{', '.join(items)}]"
     if isinstance(value, bool):
         return str(value).lower()
@@ -83,7 +85,7 @@ def _scaled(number: int, base: int, units: tuple[str, ...]) -> str:
 
 
 def sizes_text(dims: Iterable[Dim], sizes: Mapping[str, int], order: Iterable[str]) -> str:
-    """Those of the sizes that the formulas depend on."""
+    """Lists the sizes of the symbols that occur in some formulas, as in `N = 1, H = 224`."""
     used = frozenset().union(*map(symbols_of, dims))
     return ", ".join(f"{name} = {sizes[name]}" for name in order if name in used and name in sizes)
 
@@ -112,9 +114,10 @@ def signature_parts(signature: Signature) -> tuple[str, list[str], str]:
 
 
 def signature_text(signature: Signature) -> str:
-    """As a declaration, on as few lines as fit a pop-up."""
+    """A signature as a declaration, broken into lines that fit a pop-up."""
     head, parameters, tail = signature_parts(signature)
-    pieces = [f"{parameter}, " for parameter in parameters[:-1]] + [f"{''.join(parameters[-1:])}) ", tail[2:]]
+    *leading, last = parameters or [""]
+    pieces = [*(f"{parameter}, " for parameter in leading), f"{last}) ", tail.removeprefix(") ")]
     lines = [f"fragment {head}"]
     for piece in pieces:
         if len(lines[-1]) + len(piece) > _WIDTH:

@@ -31,7 +31,7 @@ def add_extensions(analysis: Analysis, extensions: Iterable[str]) -> Edit:
     lines = [f"extension {extension};" for extension in extensions]
     first_block = min((block.header for block in (*outline.fragments, outline.graph) if block), default=None)
     above = [index for index in outline.extensions if first_block is None or index < first_block]
-    kinds = {index: "".join(document.statements[index].slots[:1]) for index in above}
+    kinds = {index: next(iter(document.statements[index].slots), "") for index in above}
     same = [index for index in above if lines[0].startswith(f"extension {kinds[index]} ")]
     first_assertion = min(
         (index for index in above if kinds[index] == "tract_assert"), default=len(document.statements)

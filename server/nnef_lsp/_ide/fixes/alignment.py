@@ -26,13 +26,15 @@ _LARGEST_RANK = 16
 
 
 class Alignment(NamedTuple):
+    """One reading of a `reshape`: which formula each of its numbers stands for, and the sizes that this implies."""
+
     extents: Shape
     """The new shape, with formulas for the traced numbers, and for the 0s. A -1 stays."""
     sizes: Sizes
 
 
 def align(source: Shape, target: Shape, sizes: Sizes) -> Alignment | None:
-    """The likeliest reading of a new shape whose 0s are already replaced; None if none has a traced number."""
+    """The likeliest reading of a new shape whose 0s are already replaced, or None if none has a traced number."""
     if UNKNOWN in source or UNKNOWN in target or 0 in source or 0 in target or target.count(-1) > 1:
         return None
     if max(len(source), len(target)) > _LARGEST_RANK:
@@ -46,7 +48,7 @@ def align(source: Shape, target: Shape, sizes: Sizes) -> Alignment | None:
     best = max(found, key=lambda each: _plausibility(source, each), default=None)
     if best is None or best.extents == target:
         return None
-    # How a product splits among its unknown factors was a guess, unless each stands alone.
+    # A size is certain only for a factor that is alone in its extent. How a product splits among several is a guess.
     lone = [symbolic[0] for extent in best.extents if len(symbolic := _symbolic_factors(extent)) == 1]
     return Alignment(best.extents, {**{factor: best.sizes[factor] for factor in lone if factor in best.sizes}, **sizes})
 
@@ -95,6 +97,8 @@ def _divisors(number: int) -> list[int]:
 
 
 class _Dealer:
+    """Searches for the ways to share out the factors of the input's extents among the new extents."""
+
     def __init__(self) -> None:
         self.steps = 0
 
@@ -102,7 +106,8 @@ class _Dealer:
         free = target.index(-1) if -1 in target else len(target)
         for head, rest, learnt in self._deal(groups, target[:free], sizes):
             if free == len(target):
-                yield from () if any(rest) else [Alignment(head, learnt)]
+                if not any(rest):
+                    yield Alignment(head, learnt)
                 continue
             for tail, _, final in self._deal(rest[::-1], target[:free:-1], learnt):
                 yield Alignment((*head, -1, *tail[::-1]), final)

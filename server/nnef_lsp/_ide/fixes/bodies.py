@@ -8,7 +8,10 @@ from nnef_lsp._syntax.tree import Node
 
 
 def fault_in_body(draft: Draft, diagnostic: Diagnostic) -> Diagnostic | None:
-    """None also where another call would need another text there: an axis of -1 depends on the rank."""
+    """The diagnostic moved to its place in the body, or None if it has none there.
+
+    It is also None if another call needs another replacement in that place, as for an axis of -1 at different ranks.
+    """
     document, key = draft.document, draft.key(diagnostic)
     arisen = [
         ((entry.finding.code.name, entry.in_quant, entry.number), entry.finding.inner)

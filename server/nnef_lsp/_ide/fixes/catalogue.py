@@ -65,6 +65,6 @@ def proposals(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
 
 
 def safe_proposal(draft: Draft, diagnostic: Diagnostic) -> Proposal | None:
-    """Found without any trial, so it is still to be checked."""
+    """The first safe fix that is proposed for a diagnostic. No trial has confirmed it yet."""
     fixes = [fix for fix in FIXES.get(diagnostic.code.name, ()) if fix in _SOMETIMES_SAFE]
     return next((each for fix in (use_replacement, *fixes) for each in fix(draft, diagnostic) if each.safe), None)

@@ -22,7 +22,7 @@ def add_version(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
 
 
 def mark_as_tract(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    """The dialects read some valid statements differently, so this one is never safe."""
+    """Marks the file as tract's. That is never safe, since the dialects read some valid statements differently."""
     yield _adding(draft, "tract_registry tract_core")._replace(safe=False)
 
 

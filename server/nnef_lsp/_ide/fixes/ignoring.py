@@ -13,7 +13,7 @@ from nnef_lsp._syntax.document import Document
 
 
 def ignore(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    """Not for an error: silence would not make the model load."""
+    """Offers to ignore anything but an error, since silencing an error would not make the model load."""
     document, code = draft.document, diagnostic.code.name
     if diagnostic.severity == "error" or code == "unused-ignore" or not document.statements:
         return
@@ -29,7 +29,7 @@ def ignore(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
 
 
 def _new_comment(document: Document, index: int, code: str) -> Edit:
-    """After the statement, or above it if its line has a `#:` comment already."""
+    """Puts a new comment after the statement, or above it if its line has a `#:` comment already."""
     is_taken = any(each.trailing for each in directives(document.statements[index]))
     comment = f"#: ignore {code}"
     return lines_above(document, index, [comment]) if is_taken else trailing_comment(document, index, comment)

@@ -18,7 +18,8 @@ def insert_punctuation(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposa
     statement = document.statements[index]
     problem = statement.problem
     if problem is None or problem.insert is None:
-        yield from () if diagnostic.in_quant else _close_body(draft, index, diagnostic)
+        if not diagnostic.in_quant:
+            yield from _close_body(draft, index, diagnostic)
         return
     end = document.start(index) + problem.end
     following = document.statements[index + 1 : index + 2]

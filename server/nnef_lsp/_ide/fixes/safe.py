@@ -11,7 +11,7 @@ _Fix = tuple[Diagnostic, Edit]
 
 
 def apply_safe_fixes(draft: Draft) -> tuple[Draft, int]:
-    """Goes on until none is left, since a fault hides those that follow from it. Also gives how many there were.
+    """The draft after all safe fixes, and their count. It goes on in rounds, since one fault can hide others.
 
     It ends because each fix uses up what it mends: a missing `;` or line, a negative axis, an integer.
     """
@@ -25,7 +25,7 @@ def apply_safe_fixes(draft: Draft) -> tuple[Draft, int]:
 
 
 def _independent_fixes(draft: Draft) -> list[_Fix]:
-    """At most one for each place, from the end of each file to its start."""
+    """The safe fixes, with at most one for each place, from the end of each file to its start."""
     found: dict[tuple[bool, int], _Fix] = {}
     for diagnostic in draft.analysis.diagnostics:
         if proposal := safe_proposal(draft, diagnostic):
@@ -35,7 +35,7 @@ def _independent_fixes(draft: Draft) -> list[_Fix]:
 
 
 def _apply(draft: Draft, fixes: list[_Fix]) -> tuple[Draft, int]:
-    """All at once where that works, which spares a trial for each; else the larger part of them that does."""
+    """Applies all the fixes at once if that works, which spares a trial for each, or else a part of them that does."""
     trial = EditTrial(draft, [edit for _, edit in fixes])
     removed = [fix for fix in fixes if trial.removes(fix[0])]
     if len(removed) == len(fixes) and trial.only_uncovers([diagnostic for diagnostic, _ in fixes]):

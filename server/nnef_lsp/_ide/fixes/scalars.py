@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from nnef_lsp._analysis import Diagnostic
 from nnef_lsp._ide.arguments import written_arguments
-from nnef_lsp._ide.cursor import document_of, nodes_at
+from nnef_lsp._ide.cursor import document_of, innermost_call, nodes_at
 from nnef_lsp._ide.edits import Edit, node_span
 from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.trials import Draft
@@ -40,27 +40,32 @@ def write_as_scalar(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     text = _INTEGER.sub(r"\g<0>.0", written)
     if text != written:
         title = f"Change to `{text}`" if len(text) <= 40 and "\n" not in text else "Write the integers as scalars"
-        calls = [node for node in around if isinstance(node, Call)]
+        call = innermost_call(around)
         is_refused = diagnostic.code.name == "type-mismatch" and diagnostic.severity == "error"
-        safe = is_refused and not (calls and _deduces_type(draft, calls[-1]))
+        safe = is_refused and not (call and _deduces_type(draft, call))
         yield Proposal(title, [Edit(start, end, text, diagnostic.in_quant)], safe)
 
 
 def write_operands_as_scalars(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    """tract reports one operand of `clamp(x, 0, 6)`, and reports a fragment's integer argument where it is read."""
+    """Writes all integer operands of a call as scalars.
+
+    The diagnostic is on only one operand of `clamp(x, 0, 6)`, and for a fragment it is on no argument at all.
+    """
     analysis, document, index = draft.analysis, draft.document, draft.index_of(diagnostic)
     around = nodes_at(document.statements[index], diagnostic.start - document.start(index))
-    for call in [node for node in around if isinstance(node, Call)][-1:]:
-        callee, written = analysis.definitions.callee(call.name.text), written_arguments(analysis, call)
-        parameters = callee.signature.parameters if callee else ()
-        operands = [each.name for each in parameters if each.type.kind in ("scalar", "tensor") and each.name in written]
-        spans = [node_span(document, index, written[name]) for name in operands]
-        edits = [Edit(end, end, ".0") for start, end in spans if document.text[start:end].lstrip("-").isdigit()]
-        yield Proposal("Write the integers as scalars", edits)
+    call = innermost_call(around)
+    if call is None:
+        return
+    callee, written = analysis.definitions.callee(call.name.text), written_arguments(analysis, call)
+    parameters = callee.signature.parameters if callee else ()
+    operands = [each.name for each in parameters if each.type.kind in ("scalar", "tensor") and each.name in written]
+    spans = [node_span(document, index, written[name]) for name in operands]
+    edits = [Edit(end, end, ".0") for start, end in spans if document.text[start:end].lstrip("-").isdigit()]
+    yield Proposal("Write the integers as scalars", edits)
 
 
 def _deduces_type(draft: Draft, call: Call) -> bool:
-    """In `constant(value = [1])` it may as well be the `<integer>` that is missing."""
+    """Whether a call deduces its type from its arguments. In `constant(value = [1])`, the `<integer>` may be missing."""
     callee = None if call.generic else draft.analysis.definitions.callee(call.name.text)
     return callee is not None and callee.signature.generic
 

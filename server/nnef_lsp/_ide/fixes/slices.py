@@ -23,7 +23,7 @@ class _Bound(NamedTuple):
     number: int
     span: tuple[int, int]
     extent: Dim
-    """Of the axis that is cut."""
+    """The extent of the axis that is cut."""
 
 
 def _bounds(analysis: Analysis, index: int, info: CallInfo, name: str) -> Iterator[_Bound]:
@@ -54,7 +54,8 @@ def traced_ends(
     """
     compared = [side.extent for side in fault.sides if isinstance(side.extent, Poly)]
     for number, span, own in _bounds(analysis, index, info, "end"):
-        for extent in [own] if isinstance(own, Poly) else compared:
+        extents = [own] if isinstance(own, Poly) else compared
+        for extent in extents:
             traced = value_at(extent, sizes)
             # An end of 1 is far more often an index than a length.
             if traced == number or (traced is None and number > 1):
@@ -64,7 +65,7 @@ def traced_ends(
 
 
 def count_from_start(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    """For a bound that counts from the end of a symbolic axis or lies past it, which tract takes literally."""
+    """Rewrites a bound that counts from the end of a symbolic axis or lies past it, which tract takes literally."""
     analysis, index = draft.analysis, draft.index_of(diagnostic)
     for info in calls_in(analysis, index):
         for number, span, extent in (*_bounds(analysis, index, info, "begin"), *_bounds(analysis, index, info, "end")):

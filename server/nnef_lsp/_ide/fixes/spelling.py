@@ -58,7 +58,7 @@ def _suspects(draft: Draft, diagnostic: Diagnostic) -> list[Cursor]:
 
 
 def respell_result(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    """Either of two spellings may be the slip. Mending the body comes first, as callers know the header's."""
+    """Mends either spelling of a result that is never assigned. The body's comes first: callers know the header's."""
     analysis = draft.analysis
     resolver = Resolver(analysis)
     promised, block = at(analysis, diagnostic.start), analysis.outline.block_at(draft.index_of(diagnostic))

@@ -20,14 +20,14 @@ from nnef_lsp._ide.fixes.slices import traced_ends
 from nnef_lsp._ide.trials import Draft, EditTrial
 from nnef_lsp._ide.writing import as_code
 from nnef_lsp._ops.values import Shape, Tensor, Value
-from nnef_lsp._syntax.tree import Array, Call, Literal, Name, walk
+from nnef_lsp._syntax.tree import Array, Literal, Name
 
 CODES = ("conditional-shape", "reshape-count", "reshape-remainder", "shape-mismatch", "traced-size")
 
 _MOST_ANCESTORS = 64
 _MOST_TRIES_PER_FAULT = 8
 _MOST_STATEMENTS_ANALYSED = 200_000
-"""A bound on the trials times the length of the graph. The fix then stops early, and is offered again at the next."""
+"""The most that trials times statements may come to. A fix that stops there is offered again at the next fault."""
 _MOST_STEPS = 200
 
 
@@ -84,7 +84,7 @@ def _mend(draft: Draft, fault: Diagnostic, sizes: Sizes) -> tuple[_Rewrite, Draf
 
 
 def _fit(analysis: Analysis, rewrite: _Rewrite) -> int:
-    """How well the extent that was put in comes out again; 0 for a rewrite that is no good."""
+    """A score for how well the extent that a rewrite puts in shows in the result. A useless rewrite scores 0."""
     if rewrite.follows is None:
         return 1
     axis, extent = rewrite.follows
@@ -116,14 +116,19 @@ def _rewrites(analysis: Analysis, index: int, sizes: Sizes, fault: Diagnostic) -
     for info in calls_in(analysis, index):
         if isinstance(info.callee, Fragment):
             yield from _of_arguments(analysis, index, info, sizes, is_faulty)
-            for block in analysis.outline.fragments:
-                for inner in block.body if block.name == info.callee.name and is_faulty else ():
-                    for nested in calls_in(analysis, inner):
-                        yield from _of_reshape(analysis, inner, nested, sizes)
+            if is_faulty:
+                yield from _of_body(analysis, info.callee.name, sizes)
         else:
             yield from _of_reshape(analysis, index, info, sizes)
             for edit, implied in traced_ends(analysis, index, info, sizes, fault):
                 yield _Rewrite(index, [edit], implied)
+
+
+def _of_body(analysis: Analysis, fragment: str, sizes: Sizes) -> Iterator[_Rewrite]:
+    indices = [index for block in analysis.outline.fragments if block.name == fragment for index in block.body]
+    for index in indices:
+        for info in calls_in(analysis, index):
+            yield from _of_reshape(analysis, index, info, sizes)
 
 
 def _of_reshape(analysis: Analysis, index: int, info: CallInfo, sizes: Sizes) -> Iterator[_Rewrite]:
@@ -197,9 +202,9 @@ def _only_shapes(fragment: Fragment, parameter: str) -> bool:
     reads = shapes = 0
     for statement in fragment.body or ():
         reads += statement.read_names.count(parameter)
-        for node in walk(statement.form.tree) if statement.form.tree else ():
-            for argument in node.arguments if isinstance(node, Call) and node.name.text == "reshape" else ():
-                if argument.name and argument.name.text == "shape":
-                    items = argument.value.items if isinstance(argument.value, Array) else (argument.value,)
-                    shapes += sum(isinstance(item, Name) and statement.slots[item.slot] == parameter for item in items)
+        arguments = [each for call in statement.call_nodes() if call.name.text == "reshape" for each in call.arguments]
+        for argument in arguments:
+            if argument.name and argument.name.text == "shape":
+                items = argument.value.items if isinstance(argument.value, Array) else (argument.value,)
+                shapes += sum(isinstance(item, Name) and statement.slots[item.slot] == parameter for item in items)
     return reads == shapes > 0

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from math import lcm
 
 from nnef_lsp._analysis import Analysis, Diagnostic, condition_of
@@ -23,7 +22,7 @@ _LARGEST_PERIOD = 1024
 
 
 def rewrite_inputs(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    """It takes in all the conditions of the graph, and those that come to light once the first ones hold."""
+    """Meets all conditions of the graph at once, and then those that come to light when the first ones hold."""
     analysis = draft.analysis
     if not analysis.dialect.proves_shapes_on_load:
         return
@@ -54,7 +53,7 @@ def _solutions(analysis: Analysis, conditions: Sequence[Condition]) -> dict[str,
         own = all_of(claim for claim in claims if symbols_of(claim) == {name})
         if isinstance(own, Comparison | Junction) and (formula := _progression(name, own)):
             found[name] = formula
-    return found or dict(islice(_definitions(analysis, claims), 1))
+    return found or _first_definition(analysis, claims)
 
 
 def _progression(name: str, condition: Comparison | Junction) -> Dim | None:
@@ -70,14 +69,16 @@ def _period(formula: Dim) -> int:
     return lcm(*(each.divisor * _period(each.dividend) for each in quotients if isinstance(each.divisor, int)))
 
 
-def _definitions(analysis: Analysis, claims: list[bool | Comparison | Junction]) -> Iterator[tuple[str, Dim]]:
-    """From an equation like `T == 2*S`, the later symbol in terms of the others."""
+def _first_definition(analysis: Analysis, claims: list[bool | Comparison | Junction]) -> dict[str, Dim]:
+    """Solves the first equation like `T == 2*S` for its later symbol. It is empty if there is no such equation."""
     for claim in claims:
         if isinstance(claim, Comparison) and claim.relation == "==" and claim.poly.weight == 0:
             for name in reversed(analysis.symbols):
                 solved = solved_for(claim.poly, name) if name in claim.symbols else None
-                if solved and abs(solved[0]) == 1 and isinstance(formula := -solved[1] * solved[0], Poly):
-                    yield from [(name, formula)] if formula.degree == 1 and min(formula.terms.values()) > 0 else ()
+                formula = -solved[1] * solved[0] if solved and abs(solved[0]) == 1 else None
+                if isinstance(formula, Poly) and formula.degree == 1 and min(formula.terms.values()) > 0:
+                    return {name: formula}
+    return {}
 
 
 def _without_divisions(analysis: Analysis, formulas: dict[str, Dim], edits: list[Edit]) -> list[Edit]:
@@ -96,7 +97,7 @@ def _without_divisions(analysis: Analysis, formulas: dict[str, Dim], edits: list
 
 
 def _replacements(analysis: Analysis, name: str, formula: Dim) -> Iterator[Edit]:
-    """Every use changes, in assertions and comments too, so that each keeps its meaning."""
+    """Replaces every use of a symbol, in assertions and comments too, so that each keeps its meaning."""
     text, written = analysis.document.text, show(formula)
     for cursor in named(analysis, name):
         if cursor.kind == "symbol" and cursor.owner is None and not cursor.defines:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from nnef_lsp._analysis import Diagnostic, extent_of
 from nnef_lsp._dims import Dim, evaluate, symbol
-from nnef_lsp._ide.arguments import written_shape
+from nnef_lsp._ide.arguments import input_shape_node
 from nnef_lsp._ide.cursor import Resolver
 from nnef_lsp._ide.edits import Edit, node_span, trailing_comment
 from nnef_lsp._ide.fixes.proposal import Proposal
@@ -18,12 +18,12 @@ from nnef_lsp._syntax.tree import Array
 
 
 def declare_symbols(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
-    """All inputs change at once, so that a symbol has one sample size in all of them."""
+    """Declares the unbound names of all inputs at once, so that a symbol has one sample size in all of them."""
     analysis = draft.analysis
     if analysis.dialect.has_symbols_in_code or diagnostic.in_quant:
         return
     resolver, statements = Resolver(analysis), analysis.document.statements
-    if written_shape(analysis, draft.index_of(diagnostic)) is None:
+    if input_shape_node(analysis, draft.index_of(diagnostic)) is None:
         return
     inputs = [index for index in analysis.body if "external" in statements[index].form.calls]
     unbound = {index: found for index in inputs if (found := _unbound_names(resolver, index))}
@@ -47,7 +47,7 @@ def _in_comments(draft: Draft, inputs: list[int]) -> list[Edit]:
     document = draft.document
     comments, formulas = [], {}
     for index in inputs:
-        node = written_shape(draft.analysis, index)
+        node = input_shape_node(draft.analysis, index)
         if not isinstance(node, Array):
             return []
         spans = [node_span(document, index, item) for item in node.items]

@@ -29,7 +29,8 @@ def realign(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     for cursor, wanted in islice(_realignments(draft, diagnostic, shapes), _MOST_TRIED):
         alike = [each for each in shapes if shapes[each] == shapes[cursor]]
         # `batch_normalization` takes four vectors, and mending one only moves the fault to the next.
-        for cursors in [alike, [cursor]] if 1 < len(alike) <= _MOST_TRIED else [[cursor]]:
+        groups = [alike, [cursor]] if 1 < len(alike) <= _MOST_TRIED else [[cursor]]
+        for cursors in groups:
             yield _rearranged(draft, cursors, shapes[cursor], wanted)
             yield from _redeclared(analysis, cursors, wanted)
 
@@ -97,7 +98,7 @@ def _rearranged(draft: Draft, cursors: list[Cursor], shape: Shape, wanted: Shape
 
 
 def _redeclared(analysis: Analysis, cursors: list[Cursor], wanted: Shape) -> Iterator[Proposal]:
-    """For weights that nothing else reads. A tensor file, if there is one, fails the trial."""
+    """Changes the declared shape of weights that nothing else reads. With a tensor file, the trial rejects this."""
     spans = [_declared_shape(analysis, cursor) for cursor in cursors]
     if all(spans) and all(isinstance(extent, int) for extent in wanted):
         edits = [Edit(*span, show_shape(wanted)) for span in spans if span]

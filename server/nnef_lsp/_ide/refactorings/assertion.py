@@ -14,7 +14,7 @@ from nnef_lsp._syntax.literals import spell_name
 
 
 def assert_shape(analysis: Analysis, index: int, chosen: str | None) -> Iterator[tuple[str, list[Edit]]]:
-    """Of several results, it takes the `chosen` one, or else the first that has no assertion."""
+    """Asserts the shape of the `chosen` result of a statement, or else of the first that has no assertion."""
     statement = analysis.document.statements[index]
     form = statement.form
     # With sizes bound, the shapes are those of one case, and would not hold in the file as it is written.
@@ -26,18 +26,19 @@ def assert_shape(analysis: Analysis, index: int, chosen: str | None) -> Iterator
     asserted = {each.name for each in comments if isinstance(each, ShapeComment)}
     names = statement.assigned_names
     open_names = [] if None in asserted else [name for name in names if name not in asserted]
-    for name in [chosen] if chosen in open_names else open_names[:1]:
-        assert name is not None
-        if shape := _shape_text(_value(analysis, index, name)):
-            comment = f"#: {shape}" if len(names) == 1 else f"#: {spell_name(name)}: {shape}"
-            yield f"Assert that `{name}` is `{shape}`", [trailing_comment(analysis.document, index, comment)]
+    if not open_names:
+        return
+    name = chosen if chosen is not None and chosen in open_names else open_names[0]
+    if shape := _shape_text(_value(analysis, index, name)):
+        comment = f"#: {shape}" if len(names) == 1 else f"#: {spell_name(name)}: {shape}"
+        yield f"Assert that `{name}` is `{shape}`", [trailing_comment(analysis.document, index, comment)]
 
 
 def _value(analysis: Analysis, index: int, name: str) -> Value | None:
     if index in analysis.body:
         return analysis.assigned(index)[name]
     fragment = fragment_around(analysis, index)
-    # The next call need not share the shapes of those so far.
+    # Without a contract, the shapes are those of the calls so far, and the next call may have others.
     if fragment is None or not has_fixed_ranks(fragment):
         return None
     if sum(each.assigned_names.count(name) for each in fragment.body or ()) != 1:

@@ -28,7 +28,7 @@ class _CannotExpandError(Exception):
 
 
 def expand_call(draft: Draft, cursor: Cursor) -> Iterator[tuple[str, list[Edit]]]:
-    """Offered only if the result has no new error, and the same tensors come out."""
+    """Replaces a call by the fragment's body, if the result has no new error and gives the same tensors."""
     analysis, index = draft.analysis, cursor.statement
     fragment = analysis.definitions.callee(cursor.name)
     if cursor.kind != "fragment" or cursor.defines or cursor.written != "code" or not isinstance(fragment, Fragment):
@@ -66,6 +66,8 @@ def _text(statement: Statement, node: tree.Node) -> str:
 
 
 class _Expansion:
+    """Writes the body of a fragment in the names of one caller."""
+
     def __init__(
         self, analysis: Analysis, index: int, call: tree.Call, fragment: Fragment, body: list[Statement]
     ) -> None:
@@ -79,7 +81,7 @@ class _Expansion:
         self.values: dict[str, str] = {}
         """The text that stands for each name of the fragment so far."""
         self.compound: set[str] = set()
-        """Those whose text needs parentheses beside an operator."""
+        """The names whose text needs parentheses beside an operator."""
         self.types = local_types(analysis, fragment.name) if analysis.dialect.checks_statically else {}
 
     def edits(self) -> list[Edit]:
@@ -145,17 +147,16 @@ class _Expansion:
                 is_computed
                 and parameter.type.kind == "tensor"
                 and reads[parameter.name] > 1
-                and self._is_tensor(parameter.name)
+                and any(tensor.shape != () for tensor in self._tensors_for(parameter.name))
             ):
                 name = self._fresh(parameter.name)
                 self.lines.append(f"{name} = {_text(owner, node)};")
                 self._bind(parameter.name, name, declared.name)
 
-    def _is_tensor(self, parameter: str) -> bool:
-        given = [
-            each.arguments.get(parameter) for each in calls_in(self.analysis, self.index) if each.node is self.call
-        ]
-        return any(isinstance(value, Tensor) and value.shape != () for value in given)
+    def _tensors_for(self, parameter: str) -> list[Tensor]:
+        """The tensors that the call is seen to pass for a parameter."""
+        calls = [each for each in calls_in(self.analysis, self.index) if each.node is self.call]
+        return [value for each in calls if isinstance(value := each.arguments.get(parameter), Tensor)]
 
     def _copy(self, statement: Statement, targets: dict[str, str]) -> None:
         assignment = statement.form.tree
@@ -212,12 +213,8 @@ class _Expansion:
                     statement.text[start : mention.start].rstrip(),
                     statement.text[mention.end : end].lstrip(),
                 )
-                stands_alone = re.search(r"(?:^|[(\[,]|(?<![<>=!])=)\Z", before[-2:]) and after[:1] in (
-                    "",
-                    ",",
-                    ")",
-                    "]",
-                )
+                starts_an_item = re.search(r"(?:^|[(\[,]|(?<![<>=!])=)\Z", before[-2:])
+                stands_alone = starts_an_item and (not after or after[0] in ",)]")
                 is_bare = stands_alone or mention.name not in self.compound
                 edits.append(Edit(mention.start, mention.end, text if is_bare else f"({text})"))
         text = applied(statement.text[:end], [edit for edit in edits if start <= edit.start < end])[start:]
@@ -226,7 +223,7 @@ class _Expansion:
         )
 
     def _iterator(self, name: str) -> str:
-        """Its own name, unless the caller has one like it that it would hide."""
+        """The name for an iterator of the body: its own, unless that would hide a name of the caller's."""
         block = self.analysis.outline.block_at(self.index)
         statements = self.analysis.document.statements
         if self.index in self.analysis.body:
@@ -240,14 +237,10 @@ class _Expansion:
         signature = self.fragment.signature
         if written := (self.call.generic.text if self.call.generic else signature.default_type):
             return written
-        for info in calls_in(self.analysis, self.index):
-            for parameter in signature.parameters if info.node is self.call else ():
-                value = info.arguments.get(parameter.name)
-                if (
-                    contains(parameter.type, "?")
-                    and isinstance(value, Tensor)
-                    and value.type
-                    and self.index in self.analysis.body
-                ):
-                    return value.type
+        # Inside a fragment, the types at one of its calls need not be those at the next.
+        if self.index in self.analysis.body:
+            for parameter in (each for each in signature.parameters if contains(each.type, "?")):
+                for tensor in self._tensors_for(parameter.name):
+                    if tensor.type:
+                        return tensor.type
         raise _CannotExpandError

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import show, symbol
-from nnef_lsp._ide.arguments import item_span, written_shape
+from nnef_lsp._ide.arguments import input_shape_node, item_span
 from nnef_lsp._ide.edits import Edit, trailing_comment
 from nnef_lsp._ide.navigation import named
 from nnef_lsp._ide.writing import add_extensions
@@ -18,8 +18,8 @@ _SPATIAL_NAMES = {3: "L", 4: "HW", 5: "DHW"}
 
 
 def make_symbolic(analysis: Analysis, index: int) -> Iterator[tuple[str, list[Edit]]]:
-    """The result is not checked: what the graph then says of its sizes is what the user wants to see."""
-    node = written_shape(analysis, index)
+    """Rewrites for the input that a statement defines. They are not tried, since new faults are the point of them."""
+    node = input_shape_node(analysis, index)
     if not isinstance(node, Literal | Array) or len(assigned := analysis.assigned(index)) != 1:
         return
     ((name, tensor),) = assigned.items()
@@ -43,7 +43,7 @@ def _comment(analysis: Analysis, index: int) -> ShapeComment | None:
 
 
 def _is_fixed(analysis: Analysis, index: int, node: Literal | Array, shape: Shape, axis: int) -> bool:
-    """A symbol that the settings bind gives a number too, so the text has to be asked."""
+    """Whether the text writes an extent as a number. The shape cannot tell, since settings may bind a symbol."""
     comment = _comment(analysis, index)
     if comment and (len(comment.extents) != len(shape) or comment.extents[axis].op not in ("_", "int")):
         return False
@@ -51,7 +51,7 @@ def _is_fixed(analysis: Analysis, index: int, node: Literal | Array, shape: Shap
 
 
 def _name_for(analysis: Analysis, letter: str, axis: int, shape: Shape) -> str:
-    """The symbol that another input has on this axis, if it fits; else one that is free."""
+    """The symbol that another input has on this axis if it fits here, or else a name that is free."""
     for index in analysis.inputs.values():
         for other in analysis.assigned(index).values():
             name = show(other.shape[axis]) if other.shape and axis < len(other.shape) else ""
