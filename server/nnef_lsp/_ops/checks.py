@@ -81,7 +81,7 @@ def check_positive(call: RuleCall, parameter: str, values: Dims, help: str = "")
 def check_length(
     call: RuleCall, parameter: str, items: Sized | None, wanted: int, each: str, of: str = "input"
 ) -> None:
-    """`each` is what an item stands for, such as `spatial axis`, and `of` is the parameter that has those."""
+    """Checks that an array has `wanted` items: one for `each` thing, such as a `spatial axis`, of the tensor `of`."""
     if items is not None and len(items) != wanted:
         message = f"`{parameter}` needs {counted(wanted, 'item')}, one for each {each} of `{{0}}`, but has {len(items)}"
         help = ""
@@ -93,7 +93,7 @@ def check_length(
 
 
 def check_choice(call: RuleCall, parameter: str, value: str | None) -> None:
-    """The allowed strings are those that the declaration lists."""
+    """Checks that a string is one of those that the parameter's declaration lists."""
     for declared in call.signature.parameters:
         if declared.name == parameter:
             if value is not None and declared.choices and value not in declared.choices:

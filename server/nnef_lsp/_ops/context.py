@@ -132,7 +132,7 @@ class RuleCall:
         self.failed |= is_error
 
     def note(self, parameter: str | None, markdown: str) -> None:
-        """Ask `host.explain` first, so that no text is built for nothing."""
+        """Adds a remark for hover. Ask `host.explain` first, so that no text is built for nothing."""
         self.notes += ((Place(parameter) if parameter else None, markdown),)
 
     def settle(self, **arguments: Conformed) -> None:

@@ -16,7 +16,7 @@ _CHOICE = re.compile(r"'([^']*)'")
 
 
 def signature_of(statement: Statement) -> Signature:
-    """For a statement whose tree is a `Header`."""
+    """The signature in a statement whose tree is a `Header`."""
     header = statement.form.tree
     assert isinstance(header, tree.Header)
     return Signature(

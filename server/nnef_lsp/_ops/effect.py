@@ -89,7 +89,7 @@ class Host(Protocol):
         """A fragment of the file, for `scan`."""
 
     def call_fragment(self, name: str, arguments: Mapping[str, Value]) -> dict[str, Value]:
-        """Its results by name. The host itself reports the faults and demands of the body."""
+        """Evaluates a fragment, and gives its results by name. The host reports the body's faults and demands."""
 
     @property
     def body_macs(self) -> Dim:

@@ -21,16 +21,13 @@ from nnef_lsp._ops.values import Conformed, Shape, Tensor, Value
 def settled_arguments(operation: Operation, arguments: Mapping[str, Conformed], facts: Facts) -> dict[str, Conformed]:
     """The arguments of the same call, with nothing left to a convention. Each tensor is a `Tensor`, and stays as it is.
 
-    | Argument | Once settled |
-    |---|---|
-    | `padding` of a window | A pair for each axis. A reverse window that ends short of its result has a negative end. |
-    | `stride`, `dilation` | An item for each axis. |
-    | `groups` | The number of groups, never 0. |
-    | `begin`, `end` of a slice | Positions within the axis. The standard's `end` stays negative only if the slice goes
-      backwards and may take the first item, since no position lies before that one. |
-    | `shape`, `axis_count` of a reshape | Without 0 and -1, except for an extent that is 0. |
-    | `axes` of a transpose | An item for each axis. |
-    | What tract ignores | The value that has no effect: a pool's window on axes 0 and 1, a deconv's `output_shape`. |
+    - A window's `padding`, `stride` and `dilation`, and a transpose's `axes`, have an item for each axis. The padding
+      of a reverse operation ends with a negative amount if its last window stops short of the result's end.
+    - `groups` is the number of groups, never 0.
+    - A slice has a `stride` for each of its axes, and `begin` and `end` lie within the axis. The standard's `end` still
+      counts from the end if the slice goes backwards and may take the first item, since no position lies before that.
+    - A reshape has no 0 or -1 in `shape` and `axis_count`, except where that stands for an extent of 0.
+    - What tract ignores has the value without effect: a pool's window on axes 0 and 1, a deconv's `output_shape`.
 
     An argument stays as it was given if its value depends on something unknown, or if the call has an error. Formulas
     hold at the sizes that meet the call's demands.

@@ -131,7 +131,7 @@ def _extents_that_fit(window: Window, index: int, extent: Dim) -> str:
 
 
 def settle_window(call: RuleCall, window: Window, large: Shape, small: Shape, *, fills_result: bool = False) -> None:
-    """`large` and `small` are the extents on the two sides of the window.
+    """Settles the attributes of a window. `large` and `small` are the extents on its two sides.
 
     With `fills_result`, the padding alone has to give a reverse operation its extents, so it is negative at the end
     where the last window stops short.

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, equal
 from nnef_lsp._ops.axes.links import AxisLink, AxisMap, Reach, Sliding
 from nnef_lsp._ops.effect import Place
-from nnef_lsp._ops.values import Conformed, Shape, Tensor
+from nnef_lsp._ops.values import Conformed, Shape, Tensor, shape_of
 
 
 class CannotMap(Exception):
@@ -44,15 +44,13 @@ class SettledCall:
         return value if isinstance(value, Tensor) else None
 
     def shape(self, operand: str | Place) -> Shape:
-        tensor = self.tensor(operand)
-        if tensor is None or tensor.shape is None:
+        if (shape := shape_of(self.tensor(operand))) is None:
             raise CannotMap
-        return tensor.shape
+        return shape
 
     def extent(self, operand: str | Place, axis: int) -> Dim:
         """A negative axis counts from the end. This never raises: the answer can be `UNKNOWN`."""
-        tensor = self.tensor(operand)
-        shape = tensor.shape if tensor else None
+        shape = shape_of(self.tensor(operand))
         return shape[axis] if shape is not None and -len(shape) <= axis < len(shape) else UNKNOWN
 
     def array(self, name: str) -> tuple[Conformed, ...]:
@@ -134,11 +132,10 @@ class SettledCall:
 
     def with_rest_whole(self, known: AxisMap) -> AxisMap:
         """Adds the operands that a map lacks. Any of their items may be read."""
-        rest = [place for place in self.operands() if place not in known]
         completed = dict(known)
-        for place in rest:
-            tensor = self.tensor(place)
-            completed |= self.link(place, [None] * len(tensor.shape or ()) if tensor else [])
+        for place in self.operands():
+            if place not in known:
+                completed |= self.link(place, [None] * len(shape_of(self.tensor(place)) or ()))
         return completed
 
     def _reach(self, declared: Reach | None, extent: Dim, target: int | None) -> Reach:

@@ -6,7 +6,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, exact_quotient
 from nnef_lsp._ops.axes.call import CannotMap, SettledCall
 from nnef_lsp._ops.axes.layout import border_of
 from nnef_lsp._ops.axes.links import AxisMap, Reach, Sliding
-from nnef_lsp._ops.values import Shape
+from nnef_lsp._ops.values import Shape, shape_of
 
 
 def _windows(call: SettledCall, size: Shape, *, transposed: bool) -> dict[int, Reach]:
@@ -14,12 +14,9 @@ def _windows(call: SettledCall, size: Shape, *, transposed: bool) -> dict[int, R
     stride, dilation, before, border = call.dims("stride"), call.dims("dilation"), call.front_padding(), border_of(call)
     if not len(size) == len(stride) == len(dilation) == len(before):
         raise CannotMap
-    return {
-        axis: Sliding(width, step, gap, -front, transposed, border)
-        for axis, (width, step, gap, front) in enumerate(
-            zip(size, stride, dilation, before, strict=True), call.rank - len(size)
-        )
-    }
+    axes = zip(size, stride, dilation, before, strict=True)
+    windows = [Sliding(width, step, gap, -front, transposed, border) for width, step, gap, front in axes]
+    return dict(enumerate(windows, call.rank - len(size)))
 
 
 def repeated(times: Dim) -> Sliding:
@@ -103,8 +100,7 @@ def _separable(call: SettledCall, *, transposed: bool) -> AxisMap:
 
 def _with_bias(call: SettledCall, input: AxisMap) -> AxisMap:
     """Wherever a bias has more than one item, they are those of the channels."""
-    bias = call.tensor("bias")
-    extents = (bias.shape or ()) if bias else ()
+    extents = shape_of(call.tensor("bias")) or ()
     return call.with_rest_whole(input | call.link("bias", [None if extent == 1 else 1 for extent in extents]))
 
 

@@ -146,7 +146,7 @@ def common_rank(call: RuleCall, input: Tensor, *filters: tuple[Place, Tensor]) -
 def _check_attributes(
     call: RuleCall, shapes: list[Shape] | None, window: Window, border: str | None, groups: Dim, output_shape: Dims = ()
 ) -> bool:
-    """Whether the shapes can be worked out."""
+    """Reports faulty attributes, and tells whether the result's shape can be worked out."""
     check_window(call, window, border, len(shapes[0]) if shapes else None)
     if groups != 1:
         check_at_least(call, GROUPS, groups, 0 if isinstance(groups, int) else 1)

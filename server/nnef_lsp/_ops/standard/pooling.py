@@ -120,7 +120,10 @@ def local_normalization(call: RuleCall, input: Tensor, size: Dims, *constants: V
 def _check(
     call: RuleCall, shape: Shape | None, window: Window, border: str | None, output_shape: Dims = ()
 ) -> Shape | None:
-    """The input's shape, whose rank `size` tells if nothing else does. None if the result cannot be worked out."""
+    """Checks the attributes and gives the input's shape, or None if the result cannot be worked out.
+
+    An input of unknown rank gets an axis for each item of `size`.
+    """
     check_positive(call, "size", window.size)
     check_positive(call, "output_shape", output_shape)
     if shape is None:

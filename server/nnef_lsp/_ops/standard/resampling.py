@@ -46,7 +46,7 @@ def multilinear_upsample(
 
 
 def _check(call: RuleCall, shape: Shape | None, factor: Dims) -> tuple[Shape | None, Shape]:
-    """The shape and the factors, each of which tells the length of the other."""
+    """Checks the factors, and gives the shape and them. If one of the two is unknown, the other tells its length."""
     check_positive(call, "factor", factor)
     check_rank_at_least(call, "input", shape, 2, "for the batch and the channels")
     if shape is not None and len(shape) >= 2:

@@ -106,7 +106,7 @@ def _copied(call: RuleCall, source: Shape, start: int, index: int) -> Dim:
 
 
 def _cancelled(old: list[Dim], new: list[Dim]) -> tuple[Dim, Dim]:
-    """The two products, without the symbolic factors that are in both, none of which can be 0."""
+    """The products of the old and the new extents, with their common symbolic factors cancelled as if not 0."""
     for extent in [extent for extent in new if isinstance(extent, Poly)]:
         if extent in old:
             old.remove(extent)
@@ -121,7 +121,7 @@ def _cancelled(old: list[Dim], new: list[Dim]) -> tuple[Dim, Dim]:
 
 
 def _describe(source: Shape, start: int, stop: int) -> tuple[str, tuple[Side, ...]]:
-    """The reshaped axes in words, and those of them that are symbolic, which are where a size comes in."""
+    """The reshaped axes in words, and the symbolic ones among them, whose origins a diagnostic shows."""
     part = source[start:stop]
     sides = tuple(Side(INPUT, axis, extent) for axis, extent in enumerate(part, start) if not isinstance(extent, int))
     whole = f"`{{0}}` is {listed(part)}" if part == source else f"the reshaped axes of `{{0}}` are {listed(part)}"

@@ -179,7 +179,7 @@ class _Cut:
         return facts.minimum(first - stop, first + 1), (first, facts.maximum(stop, -1))
 
     def _is_negative(self, parameter: str, value: Dim, least: int) -> bool:
-        """A symbolic value is negative only where that is proved, and must otherwise be at least `least`."""
+        """Whether a value is proved negative. A symbolic one that is not is demanded to be at least `least`."""
         if isinstance(value, int):
             return value < 0
         if self.call.decide(at_least(-1, value)):

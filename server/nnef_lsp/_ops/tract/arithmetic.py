@@ -125,7 +125,7 @@ def _sign(facts: Facts, item: Item) -> Item:
 
 
 def _nearest(facts: Facts, item: Item) -> Item:
-    """A half goes away from zero."""
+    """Rounds to the nearest whole number, and a half away from zero."""
     if compared(facts, "ge", item, 0) is True:
         return floored(facts, combined(facts, "add", item, 0.5, False))
     return ceiled(facts, item - 0.5) if isinstance(item, float) else item if isinstance(item, int | Poly) else UNKNOWN
@@ -188,7 +188,7 @@ def _extremum(facts: Facts, name: str, left: Item, right: Item) -> Item:
 
 
 def _whole_quotient(dividend: Dim, divisor: Dim) -> Dim:
-    """Numbers round towards zero, and symbols down."""
+    """Integer division, which rounds a quotient of numbers towards zero and one of symbols down."""
     if divisor == 0:
         return UNKNOWN
     if isinstance(dividend, int) and isinstance(divisor, int):
@@ -247,7 +247,7 @@ def combined(facts: Facts, name: str, left: Item, right: Item, whole: bool) -> I
 
 
 def chosen(facts: Facts, condition: Item, if_true: Item, if_false: Item) -> Item:
-    """`select`, where a choice by the order of the two values is their minimum or maximum."""
+    """The result of `select`. If the condition compares the two values, that is their minimum or maximum."""
     if isinstance(condition, bool):
         return if_true if condition else if_false
     if if_true == if_false:

@@ -80,7 +80,7 @@ def operating_type(left: Tensor, right: Tensor) -> Tensor:
 
 
 def check_mixing(call: RuleCall, first: tuple[str, Tensor], second: tuple[str, Tensor]) -> None:
-    """Takes two parameters, each with its argument."""
+    """Reports a `tdim` that meets a real number. `first` and `second` are each a parameter and its argument."""
     for (whole_name, whole), (real_name, real) in ((first, second), (second, first)):
         if whole.dtype == TDIM and real.dtype in FLOATS:
             number = whole.items[0] if whole.shape == () and whole.items else None

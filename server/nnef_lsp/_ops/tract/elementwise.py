@@ -87,7 +87,7 @@ def _combine(call: RuleCall, name: str, x: Tensor, y: Tensor, shape: Shape | Non
 
 
 def _move_range(name: str, x: Tensor, y: Tensor, result: Tensor) -> Tensor:
-    """A range stays one when a number is added to it, or multiplies it."""
+    """Follows a range through adding or multiplying by a number, which gives a range again."""
     if name not in ("add", "sub", "mul") or result.type != "integer" or result.shape is None or len(result.shape) != 1:
         return result
     (first, step), (other_first, other_step) = (side.progression or (as_extent(only_item(side)), 0) for side in (x, y))
@@ -125,7 +125,10 @@ def _choose(call: RuleCall, condition: Item, if_true: Item, if_false: Item) -> I
 
 
 def _choose_offset(call: RuleCall, condition: Item, if_true: Item, if_false: Item) -> Item:
-    """Exporters add `select(index >= 0, 0, extent)` to a bound. A symbolic one is demanded to keep its sign."""
+    """Decides the `select(index >= 0, 0, extent)` with which exporters wrap a negative bound.
+
+    A symbolic index is demanded to keep the sign that it most likely has, so that the choice is known.
+    """
     exact = _choose(call, condition, if_true, if_false)
     if exact is not UNKNOWN or if_true != 0 or not isinstance(condition, Comparison) or condition.relation != ">=":
         return exact

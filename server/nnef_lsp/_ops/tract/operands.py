@@ -36,7 +36,7 @@ def check_rank(call: RuleCall, parameter: str, shape: Shape | None, ranks: tuple
 
 
 def demand_extent(call: RuleCall, parameter: str, shape: Shape | None, axis: int, wanted: Dim, reason: str) -> None:
-    """A negative axis counts from the end."""
+    """Demands one extent of an argument. A negative axis counts from the end."""
     extent = extent_of(shape, axis)
     if shape and not call.failed and call.doubts(condition := equal(extent, wanted)):
         side = Side(Place(parameter), axis % len(shape), extent)

@@ -151,7 +151,10 @@ def linear(call: RuleCall, input: Tensor, filter: Tensor, bias: Tensor) -> Shape
 
 
 def _raised(operand: Tensor, weights: Tensor) -> Tensor:
-    """Block-quantised weights may have leading axes of 1, which the other operand then gains. Only their file tells."""
+    """The operand with the leading axes of 1 that block-quantised weights have, which tract adds to it.
+
+    Only the tensor file tells whether weights are block-quantised, so any of unknown element type may be.
+    """
     if (
         operand.shape is None
         or weights.shape is None

@@ -118,14 +118,20 @@ class _Cut:
         return position
 
     def _is_clamped(self, begin: Dim, end: Dim) -> bool:
-        """Whether tract follows the standard. It knows a symbol to be positive only from an assertion."""
+        """Whether tract wraps and clamps these bounds as the standard does.
+
+        It does so if `end` is below `begin`, and an assertion tells it that the extent's symbols are positive.
+        """
         if not isinstance(begin, int) or not isinstance(end, int) or end >= begin:
             return False
         asserted = frozenset[str]().union(*map(symbols_of, self.call.host.facts.conditions))
         return symbols_of(self.extent) <= asserted
 
     def _plain(self, length: Dim) -> Dim:
-        """Exporters clamp each bound. A clamp that matters only to an empty slice becomes a demand."""
+        """The length without the clamps that exporters add and that matter only if the slice is empty.
+
+        The length is then demanded to equal that plainer formula.
+        """
         if isinstance(length, int) or length is UNKNOWN:
             return length
         facts = self.call.host.facts

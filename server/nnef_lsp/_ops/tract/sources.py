@@ -23,7 +23,7 @@ _INPUT = Traits("source", common.reads_nothing, is_input=True, symbol_parameters
 
 
 def check_extents(call: RuleCall, parameter: str, extents: Dims) -> None:
-    """tract allows an extent of 0."""
+    """Checks that no extent is negative. Unlike the standard, tract allows an extent of 0."""
     for index, extent in enumerate(extents or ()):
         check_at_least(call, Place(parameter, (index,)), extent, 0)
 

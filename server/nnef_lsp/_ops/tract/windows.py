@@ -30,7 +30,7 @@ def _check_border(call: RuleCall, border: str | None, *allowed: str) -> None:
 
 
 def _emptied(call: RuleCall, shape: Shape | None) -> Shape | None:
-    """To tract, a window that is longer than its axis leaves nothing, and is no fault."""
+    """Turns the error of a window that is longer than its axis into a warning: tract gives that axis no items."""
     errors = [fault for fault in call.faults if (fault.severity or fault.code.severity) == "error"]
     if shape is None or not errors or any(fault.code != EXTENT_TOO_SMALL for fault in errors):
         return shape
