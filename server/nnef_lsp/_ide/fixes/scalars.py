@@ -65,7 +65,7 @@ def write_operands_as_scalars(draft: Draft, diagnostic: Diagnostic) -> Iterator[
 
 
 def _deduces_type(draft: Draft, call: Call) -> bool:
-    """Whether a call deduces its type from its arguments. In `constant(value = [1])`, the `<integer>` may be missing."""
+    """Whether a call deduces its type from arguments. In `constant(value = [1])`, the `<integer>` may be missing."""
     callee = None if call.generic else draft.analysis.definitions.callee(call.name.text)
     return callee is not None and callee.signature.generic
 
