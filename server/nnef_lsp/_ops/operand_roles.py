@@ -96,8 +96,8 @@ def matrix_weights(arguments: Arguments) -> Role:
 def _written_exponent(arguments: Arguments) -> float | None:
     exponent = arguments["y"]
     if isinstance(exponent, Tensor) and exponent.shape == () and exponent.items:
-        return exponent.items[0] if isinstance(exponent.items[0], int | float) else None
-    return None
+        exponent = exponent.items[0]
+    return exponent if isinstance(exponent, int | float) else None
 
 
 def base_of_power(arguments: Arguments) -> Role:

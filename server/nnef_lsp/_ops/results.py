@@ -14,7 +14,7 @@ from nnef_lsp._syntax.tree import Type
 
 
 def _item_kind(declared: Type) -> str | None:
-    """The item type of a tensor or of an array's tensors: an empty string where it is open, and None for other types."""
+    """The item type of a tensor, or of an array's tensors. It is empty if left open, and None for other types."""
     if declared.kind == "array":
         return _item_kind(declared.items[0])
     if declared.kind != "tensor":

@@ -4,145 +4,79 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 
-from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
+from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
+from nnef_lsp._ops.dialect import TRACT
+from nnef_lsp._ops.names import SCAN
+from nnef_lsp._ops.operand_roles import FACTOR, POSITIVE, Role
+from nnef_lsp._ops.registry import lookup
+from nnef_lsp._ops.traits import Traits
+from nnef_lsp._ops.values import Conformed
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, DType
-from nnef_lsp._runtime.kernels.products import parse_expression
 from nnef_lsp._runtime.kernels.recurrent import body_name
 
-
-class Role(NamedTuple):
-    choices: int | None = None
-    """It indexes this many things."""
-    positive: bool = False
-    terms: int = 0
-    """It weighs a sum of this many products."""
-    factor: bool = False
-    """It scales another tensor."""
-    exactly: float | None = None
-
-    def merged(self, other: Role) -> Role:
-        choices = [count for count in (self.choices, other.choices) if count is not None]
-        return Role(
-            min(choices, default=None),
-            self.positive or other.positive,
-            max(self.terms, other.terms),
-            self.factor or other.factor,
-            other.exactly if self.exactly is None else self.exactly,
-        )
+__all__ = ["Role", "invent", "roles_in"]
 
 
-_POSITIVE = Role(positive=True)
-_MOVING = preflight.REARRANGING | {
-    "cast",
-    "tract_core_cast",
-    "slice",
-    "tile",
-    "split",
-    "unstack",
-    "tract_core_broadcast",
-}
-_MOVING |= {"gather", "tract_core_gather", "concat", "stack", "pad", "<literal>"}
-_KEEPING_SIGN = {"add", "add_n", "mul", "div", "min", "sum_reduce", "mean_reduce", "max_reduce", "min_reduce"}
-_KEEPING_SIGN |= {"matmul", "linear", "conv", "tract_core_einsum", "box", "avg_pool", "max_pool", "relu", "abs"}
-_NEEDING_POSITIVE = {"log", "log2", "sqrt", "rsqrt", "rsqr", "rcp", "recip"}
+def _traits(step: Step) -> Traits:
+    # This dialect has every operation, and gives operands the same roles as the standard does.
+    operation = lookup(step.operation, TRACT.name)
+    return operation.traits if operation else Traits()
 
 
-def _shape(value: Any) -> list[int]:
-    """An extent that is not known counts as 1."""
-    shape = value.inferred.shape if isinstance(value, TensorRef) else None
-    return [extent if type(extent) is int else 1 for extent in shape or ()]
+def _inferred(argument: TensorRef | Conformed) -> Conformed:
+    if isinstance(argument, tuple):
+        return tuple(map(_inferred, argument))
+    return argument.inferred if isinstance(argument, TensorRef) else argument
 
 
-def _extent(value: Any, axis: Any) -> int:
-    shape = _shape(value)
-    return shape[axis] if type(axis) is int and -len(shape) <= axis < len(shape) else 1
-
-
-def _summed_letters(expr: str, inputs: Any) -> int:
-    operands, result = parse_expression(expr)
-    extents = {
-        letter: _extent(ref, at) for ref, axes in zip(inputs, operands, strict=False) for at, letter in enumerate(axes)
-    }
-    return math.prod(extent for letter, extent in extents.items() if letter not in result)
-
-
-def _demands(step: Step) -> Iterator[tuple[Any, Role]]:
+def _demands(step: Step) -> Iterator[tuple[object, Role]]:
     """What an operation asks of its arguments."""
-    by_name = step.arguments
-    first, second, third = (*by_name.values(), None, None, None)[:3]
-    match step.operation:
-        case "gather" | "tract_core_gather" | "tract_core_gather_elements" | "tract_core_scatter_elements":
-            yield second, Role(choices=_extent(first, by_name["axis"]))
-        case "tract_core_gather_nd" | "tract_core_scatter_nd":
-            start = by_name.get("batch_dims") or 0
-            yield second, Role(choices=min(_shape(first)[start : start + _extent(second, -1)], default=1))
-        case "sample" | "desample":
-            yield second, Role(choices=math.prod(by_name["size"]))
-        case "tract_core_one_hot":
-            yield first, Role(choices=by_name["dim"])
-        case "tract_core_topk":
-            yield second, Role(exactly=1)
-        case "tract_core_resize":
-            yield by_name["scales"], Role(exactly=1)
-        case "conv" | "deconv" | "tract_core_qconv":
-            yield second, Role(terms=math.prod(_shape(second)) // max(min(_shape(second)[:2], default=1), 1))
-            if step.operation == "conv":
-                yield second, Role(terms=math.prod(_shape(second)[1:]))
-        case "linear":
-            yield second, Role(terms=_extent(second, -1))
-        case "matmul":
-            yield (first, second), Role(terms=_extent(second, -1 if by_name["transposeB"] else -2))
-        case "tract_core_einsum" if isinstance(first, tuple):
-            yield first, Role(terms=_summed_letters(by_name["expr"], first))
-        case "batch_normalization":
-            yield (by_name["variance"], by_name["scale"]), _POSITIVE
-        case "mul":
-            yield (first, second), Role(factor=True)
-        case "div" | "logarithmic_quantize" | "tract_extra_exp_unit_norm":
-            yield second, _POSITIVE
-        case "pow" if isinstance(second, int | float):
-            yield first, Role(positive=second < 0 or second % 1 != 0)
-        case "pow":
-            yield second, Role(exactly=2)
-        case "acosh":
-            yield first, Role(exactly=2)
-        case "zero_point_linear_quantize" | "linear_quantize" | "min_max_linear_quantize":
-            yield third, _POSITIVE
-        case operation if operation in _NEEDING_POSITIVE:
-            yield first, _POSITIVE
-        case operation if "roi_" in operation:
-            yield second, _POSITIVE
-            yield third, Role(choices=_extent(first, 0))
+    for parameter, role in _traits(step).roles.items():
+        if callable(role):
+            role = role({name: _inferred(argument) for name, argument in step.arguments.items()})
+        yield step.arguments[parameter], role
 
 
-def _passed_back(step: Step, role: Role, roles: dict[TensorRef, Role]) -> Iterator[tuple[Any, Role]]:
-    """What the uses of a step's results ask of its arguments."""
-    arguments = tuple(step.arguments.values())
-    if step.operation in _MOVING:
+def _is_square(step: Step) -> bool:
+    factors = [step.arguments[parameter] for parameter, role in _traits(step).roles.items() if role == FACTOR]
+    return len(factors) == 2 and factors[0] is factors[1]
+
+
+def _passed_back(step: Step, role: Role, roles: dict[TensorRef, Role]) -> Iterator[tuple[object, Role]]:
+    """What the uses of a step's results, which have `role`, ask of its arguments."""
+    traits, arguments = _traits(step), tuple(step.arguments.values())
+    if traits.rearranges or traits.copies_items or step.operation == LITERAL:
         yield arguments[0], role
-    elif step.operation in _KEEPING_SIGN and role.positive:
-        is_square = step.operation == "mul" and arguments[0] is arguments[1]
-        if not is_square and step.operation != "abs":
-            yield arguments, _POSITIVE
-    elif step.operation in ("add", "mul") and role.choices:
+    elif traits.keeps_positive and role.positive:
+        if not _is_square(step):
+            yield arguments, POSITIVE
+    elif traits.computes_indices and role.choices:
         yield arguments, Role(choices=1)
-    elif step.body and step.operation == "tract_core_scan":
-        for kind in ("scan", "full", "state"):
-            for entry in step.arguments[kind]:
-                if isinstance(entry, tuple):
-                    yield entry[1], roles.get(step.body.inputs[body_name(step.body.inputs, entry[0])], Role())
     elif step.body:
-        for argument, parameter in zip(preflight.refs_in(arguments[0]), step.body.inputs.values(), strict=False):
+        for argument, parameter in _feeds(step, step.body):
             yield argument, roles.get(parameter, Role())
 
 
+def _feeds(step: Step, body: LoweredGraph) -> Iterator[tuple[object, TensorRef]]:
+    """The arguments of a loop or a submodel, each with the input of the body that it feeds."""
+    if step.operation != SCAN:
+        yield from zip(preflight.refs_in(step.arguments["input"]), body.inputs.values(), strict=False)
+        return
+    for entries in (step.arguments["scan"], step.arguments["full"], step.arguments["state"]):
+        if not isinstance(entries, tuple):
+            continue
+        for entry in entries:
+            if isinstance(entry, tuple) and isinstance(entry[0], str):
+                yield entry[1], body.inputs[body_name(body.inputs, entry[0])]
+
+
 def roles_in(lowered: LoweredGraph) -> dict[TensorRef, Role]:
+    """What each tensor is used for, directly or through the steps that pass its items on."""
     roles: dict[TensorRef, Role] = {}
     for step in reversed(list(preflight.all_steps(lowered))):
         role = Role()
