@@ -146,8 +146,10 @@ def settle_window(call: RuleCall, window: Window, large: Shape, small: Shape, *,
     pairs = []
     for index, (extent, places) in enumerate(zip(large, small, strict=True)):
         overhang = _overhang(call, window, index, extent, places)
-        before, after = _automatic_padding(call, overhang)
-        pairs.append(Group((before, simplified(call, overhang - before) if fills_result else after)))
+        lacking = call.host.facts.maximum(overhang, 0)
+        # As the rest of the total, the second amount cancels with the first wherever the two are added.
+        after = (overhang if fills_result else lacking) - lacking // 2
+        pairs.append(Group((simplified(call, lacking // 2), simplified(call, after))))
     call.settle(padding=tuple(pairs))
 
 
@@ -157,17 +159,13 @@ def _overhang(call: RuleCall, window: Window, index: int, extent: Dim, places: D
     return simplified(call, (places - 1) * step + span - extent)
 
 
-def _automatic_padding(call: RuleCall, overhang: Dim) -> tuple[Dim, Dim]:
-    lacking = call.host.facts.maximum(overhang, 0)
-    return simplified(call, lacking // 2), simplified(call, (lacking + 1) // 2)
-
-
 def _explain(call: RuleCall, window: Window, large: Shape, small: Shape) -> None:
     if window.padding != () or not any(parameter.name == "padding" for parameter in call.signature.parameters):
         return
     pairs = []
     for index, (extent, places) in enumerate(zip(large, small, strict=True)):
-        before, after = _automatic_padding(call, _overhang(call, window, index, extent, places))
+        lacking = call.host.facts.maximum(_overhang(call, window, index, extent, places), 0)
+        before, after = simplified(call, lacking // 2), simplified(call, (lacking + 1) // 2)
         pairs.append(f"({text(before)}, {text(after)})")
     call.note(
         "padding",
