@@ -6,6 +6,7 @@ import re
 from itertools import accumulate, chain
 
 from nnef_lsp._syntax.census import Census, census_of
+from nnef_lsp._syntax.lexer import code_start
 from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS
 from nnef_lsp._syntax.offsets import Offsets
 from nnef_lsp._syntax.problem import SyntaxProblem
@@ -151,7 +152,7 @@ class Document:
 
     def line_number(self, index: int) -> int:
         """The line on which a statement's code starts, counted from 1 as messages do."""
-        return self.position(self.code_span(index)[0])[0] + 1
+        return self.position(self.start(index) + code_start(self.statements[index].text))[0] + 1
 
     def _line_starts(self) -> Offsets:
         if self._lines is None:

@@ -190,3 +190,12 @@ def opens_type_argument(tokens: list[Token], index: int) -> bool:
     if name.kind != "name" or closer.text != ">" or parenthesis.text != "(":
         return False
     return word.text in TYPE_NAMES or (word.kind == "name" and parenthesis.start - name.end == len(word.text) + 2)
+
+
+_LEADING_TRIVIA = re.compile(rf"(?:{SPACE}|{COMMENT})*", re.ASCII)
+
+
+def code_start(text: str) -> int:
+    """The offset of the first token that is no comment, found without splitting the rest into tokens."""
+    found = _LEADING_TRIVIA.match(text)
+    return found.end() if found else 0
