@@ -7,9 +7,11 @@ from contextlib import suppress
 
 import pytest
 
-from nnef_lsp._analysis import Settings, analyse_text
+from nnef_lsp._analysis import Replay, Settings, analyse_text
 from nnef_lsp._insight.cost import graph_cost
-from nnef_lsp._ir.lowering import LoweringError, _Tracer, lower
+from nnef_lsp._ir.graph import TensorRef
+from nnef_lsp._ir.lowering import LoweringError, lower, lower_wholly
+from nnef_lsp._ops.nested import tensors_in
 from tests.analysis.programs import Writer, mutated
 from tests.analysis.support import analysed, requires, whole_file
 from tests.analysis.test_cases import blocks
@@ -24,9 +26,11 @@ def ask_everything(text, dialect, quant=None):
         assert 0 <= found.start <= found.end <= len(quant if found.in_quant else text)
         assert not re.search(r"[`<(]any\b|`mixed\[", found.message + found.help)
     assert all(requires(analysis))
-    graph_cost(analysis)
+    graph_cost(lower(analysis))
+    for step in lower(analysis).steps:
+        assert step.failure or tuple(tensors_in(step.arguments.values(), TensorRef)) == step.operands
     with suppress(LoweringError):
-        lower(analysis)
+        lower_wholly(analysis)
 
 
 @pytest.mark.parametrize("dialect", ["khronos", "tract"])
@@ -38,12 +42,12 @@ def test_any_program_gets_an_answer(seed, dialect):
     ask_everything(mutated(choose.choice(TEXTS), choose), dialect)
 
 
-def test_an_endless_recursion_is_not_lowered_up_to_the_limit(monkeypatch):
+def test_an_endless_recursion_is_not_lowered_up_to_the_limit():
     fragment = "fragment f( a: tensor<scalar> ) -> ( b: tensor<scalar> )\n{\n    b = f(a);\n}\n"
     analysis = analysed(f"{fragment}x = external(shape = [2]);\ny = f(x);")
-    monkeypatch.setattr(_Tracer, "expand", lambda *_: pytest.fail("the fragment was expanded"))
+    assert Replay(analysis).in_graph(analysis.body[-1]).size < 5
     with pytest.raises(LoweringError, match="has an error"):
-        lower(analysis)
+        lower_wholly(analysis)
 
 
 VALID = """version 1.0;
@@ -100,7 +104,7 @@ def test_typing_costs_only_the_new_text(place, text, editor):
 
 def test_a_file_with_a_syntax_error_is_not_lowered():
     with pytest.raises(LoweringError, match="syntax error"):
-        lower(analysed("x = external(shape = [2]);\ny = neg(x)"))
+        lower_wholly(analysed("x = external(shape = [2]);\ny = neg(x)"))
 
 
 def test_a_type_argument_that_names_no_type_does_not_become_the_type():

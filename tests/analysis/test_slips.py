@@ -3,7 +3,7 @@
 import pytest
 
 from nnef_lsp._analysis import calls_in
-from nnef_lsp._analysis.inspection import _Watcher
+from nnef_lsp._analysis.evaluate.evaluator import Evaluator
 from tests.analysis.support import analysed
 
 FRAGMENT = "fragment f( a: tensor<scalar>, scale: scalar ) -> ( b: tensor<scalar> )\n{{\n    {}\n}}\n"
@@ -73,5 +73,5 @@ def test_many_unused_tensors_are_counted_and_not_listed():
 def test_a_statement_past_a_limit_is_not_evaluated_again_for_a_hover(monkeypatch):
     analysis = analysed("x = external(shape = [2]);\ny = tile(x, repeats = [2 ^ 999]);")
     assert "more than 256 bits" in only_error(analysis)[1]
-    monkeypatch.setattr(_Watcher, "run", lambda *_: pytest.fail("the statement was evaluated"))
+    monkeypatch.setattr(Evaluator, "run", lambda *_: pytest.fail("the statement was evaluated"))
     assert calls_in(analysis, analysis.body[-1]) == []

@@ -3,6 +3,7 @@
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from nnef_lsp._ir.lowering import lower
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.open_model import Buffer, OpenModel
 from nnef_lsp._lsp.view import View
@@ -31,4 +32,4 @@ def test_a_walk_ends_once_the_text_has_changed(view):
 def test_it_shares_the_results_and_caches_of_the_analysis(view):
     analysis = view.until_outdated().analysis
     assert analysis.gathered is view.analysis.gathered
-    assert [name for name, value in vars(view.analysis).items() if getattr(analysis, name) is not value] == []
+    assert lower(analysis) is lower(view.analysis)

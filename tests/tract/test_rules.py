@@ -2,6 +2,7 @@ import pytest
 
 from nnef_lsp._dims import show
 from nnef_lsp._insight.cost import graph_cost
+from nnef_lsp._ir.lowering import lower
 from nnef_lsp._ops.element_types import (
     ELEMENT_TYPES,
 )
@@ -128,4 +129,4 @@ def test_element_type(body, dtype):
     ],
 )
 def test_multiply_adds(body, macs):
-    assert show(graph_cost(clean(body)).macs) == macs
+    assert show(graph_cost(lower(clean(body))).macs) == macs

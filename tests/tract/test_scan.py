@@ -2,6 +2,7 @@ import pytest
 
 from nnef_lsp._dims import show
 from nnef_lsp._insight.cost import graph_cost
+from nnef_lsp._ir.lowering import lower
 from nnef_lsp._ops.tract.scan import scan_name
 from tests.tract.harness import analyse, clean, marks, shape
 
@@ -67,7 +68,7 @@ def test_states_out_of_order_are_crossed_by_tract():
 
 
 def test_the_body_costs_once_for_each_turn():
-    assert show(graph_cost(clean(loop(), BODY)).macs) == "15*S"
+    assert show(graph_cost(lower(clean(loop(), BODY))).macs) == "15*S"
 
 
 def test_names():

@@ -10,14 +10,21 @@ from nnef_lsp._analysis.definitions.file_scope import Files
 from nnef_lsp._analysis.definitions.form_summary import summary_of
 from nnef_lsp._analysis.definitions.fragments import Fragment, called_by
 from nnef_lsp._analysis.diagnostics import Diagnostic, Finding, Placed, Related, Spot
-from nnef_lsp._analysis.inspection import CallInfo, calls_in, local_types, scopes_of
+from nnef_lsp._analysis.evaluate.statement_outcomes import label_of
+from nnef_lsp._analysis.limits import bounded_total, deep_recursion
 from nnef_lsp._analysis.outcomes import Outcome
 from nnef_lsp._analysis.outline import Section
+from nnef_lsp._analysis.replay.inspection import calls_in, local_types, scopes_of
+from nnef_lsp._analysis.replay.plain_calls import PlainCall, plain_call
+from nnef_lsp._analysis.replay.recorder import Replay
+from nnef_lsp._analysis.replay.trace import Trace, TracedCall, TracedLiteral, TracedTensor
 from nnef_lsp._analysis.report.graph_origins import origin
 from nnef_lsp._analysis.report.suppression import Suppression
 from nnef_lsp._analysis.settings import DIALECTS, FILE_NAME, TARGETS, Settings, settings_for
 from nnef_lsp._analysis.static.binding import bind
+from nnef_lsp._analysis.static.tract_syntax import tract_gap
 from nnef_lsp._analysis.static.types import ANY
+from nnef_lsp._analysis.submodels import submodel_of
 
 __all__ = [
     "ANY",
@@ -26,33 +33,44 @@ __all__ = [
     "TARGETS",
     "Analysis",
     "Analyzer",
-    "CallInfo",
     "Diagnostic",
     "Files",
     "Finding",
     "Fragment",
     "Outcome",
     "Placed",
+    "PlainCall",
     "Related",
+    "Replay",
     "Section",
     "Settings",
     "Spot",
     "Suppression",
     "TargetCheck",
+    "Trace",
+    "TracedCall",
+    "TracedLiteral",
+    "TracedTensor",
     "analyse_model",
     "analyse_text",
     "bind",
+    "bounded_total",
     "called_by",
     "calls_in",
     "condition_at",
     "condition_of",
+    "deep_recursion",
     "extent_of",
     "files_of",
+    "label_of",
     "local_types",
     "origin",
+    "plain_call",
     "reanalyse",
     "scopes_of",
     "settings_for",
+    "submodel_of",
     "submodels_of",
     "summary_of",
+    "tract_gap",
 ]

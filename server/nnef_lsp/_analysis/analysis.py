@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cached_property, partial
 from typing import TypeAlias
 
 from nnef_lsp._analysis.diagnostics import Diagnostic
 from nnef_lsp._analysis.inference import Inference
+from nnef_lsp._analysis.outcomes import Outcome
 from nnef_lsp._analysis.report.rendering import Choice, Gathered, gather, render_diagnostics
 
 TargetCheck: TypeAlias = Callable[["Analysis", str], Iterable[Diagnostic]]
@@ -18,6 +20,18 @@ class Analysis(Inference):
     """What the other rooms know of a model. It never changes: an edit gives a new one."""
 
     target_check: TargetCheck | None = None
+    _interruption: Callable[[], None] | None = None
+
+    def interrupted_by(self, check: Callable[[], None]) -> Analysis:
+        """The same analysis with the same caches. `check` runs before each `outcome`, and may raise to end a walk."""
+        other = copy(self)
+        other._interruption = check
+        return other
+
+    def outcome(self, index: int) -> Outcome:
+        if self._interruption:
+            self._interruption()
+        return self.graph.outcome(index)
 
     @cached_property
     def diagnostics(self) -> list[Diagnostic]:
@@ -36,9 +50,12 @@ class Analysis(Inference):
     def has_errors(self) -> bool:
         return any(found.severity == "error" for found in self.worst_diagnostics(1)[0])
 
-    @cached_property
+    @property
     def gathered(self) -> Gathered:
         """The findings that are to be reported, before they are worded."""
+        return self.derived(Gathered, self._gather)
+
+    def _gather(self) -> Gathered:
         target = self.settings.target
         if target is None:
             return gather(self, None)

@@ -5,9 +5,9 @@ An `index` is that of a statement in `document.statements`. Whatever is costly i
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.definitions.fragments import Fragment
@@ -22,9 +22,11 @@ from nnef_lsp._analysis.static.types import INTEGER, type_of
 from nnef_lsp._container import Inventory
 from nnef_lsp._dims import Condition, Facts, solve, symbols_of
 from nnef_lsp._ops.dialect import Dialect
-from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
+from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.tree import Node, Type
+
+Derived = TypeVar("Derived")
 
 
 class SizeRequirement(NamedTuple):
@@ -55,11 +57,15 @@ class Inference:
         self.definitions = definitions
         """Fragments, symbols and assumptions. `definitions.callee(name)` resolves the name in a call."""
         self.checks = checks
-        self.scopes: dict[str, list[dict[str, Value]]] = {}
-        """The cache of `inspection.scopes_of`."""
         self.graph = graph
         self.findings = findings
         self.quant_findings = quant_findings
+        self._derived: dict[Hashable, Any] = {}
+
+    def derived(self, key: Hashable, make: Callable[[], Derived]) -> Derived:
+        """What `make` gives, kept for as long as this version of the model. Threads may both make it, and one wins."""
+        found: Derived = self._derived[key] if key in self._derived else self._derived.setdefault(key, make())
+        return found
 
     @property
     def settings(self) -> Settings:

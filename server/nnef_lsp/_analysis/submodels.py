@@ -40,3 +40,9 @@ class Submodels:
             Tensor(each.type, each.shape and tuple(substitute(extent, sizes) for extent in each.shape), each.dtype)
             for each in outputs
         )
+
+
+def submodel_of(analysis: Analysis, label: str) -> Analysis | None:
+    """None if the model has no such submodel, or it cannot be read."""
+    submodels = analysis.definitions.files.submodel
+    return submodels.analysis(label) if isinstance(submodels, Submodels) else None

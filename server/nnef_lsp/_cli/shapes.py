@@ -22,8 +22,9 @@ from nnef_lsp._cli.report import (
 from nnef_lsp._cli.terminal import paint, printable
 from nnef_lsp._container import TextError
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape, symbols_of
-from nnef_lsp._insight.cost import Cost, graph_cost, statement_cost
+from nnef_lsp._insight.cost import Cost, graph_cost, statement_costs
 from nnef_lsp._insight.memory_plan import memory_plan
+from nnef_lsp._ir.lowering import lower
 
 _COST_TITLES = ("parameters", "multiply-adds", "activation bytes", "peak bytes")
 _WIDEST_COLUMN = 60
@@ -71,6 +72,11 @@ def _cost_json(cost: Cost) -> dict[str, Any]:
     return {name: _formula(value) for name, value in cost._asdict().items()}
 
 
+def _cost_of_each(analysis: Analysis) -> list[tuple[int, Cost]]:
+    costs = statement_costs(lower(analysis))
+    return [(index, costs.get(index, Cost(0, 0, 0, 0))) for index in analysis.body]
+
+
 def _json(analysis: Analysis, options: argparse.Namespace) -> dict[str, Any]:
     line = analysis.document.line_number
     # A symbol that only an assumption has stays in `requires` where it cannot be solved away.
@@ -82,28 +88,27 @@ def _json(analysis: Analysis, options: argparse.Namespace) -> dict[str, Any]:
             name: {"type": tensor.type, "shape": None if tensor.shape is None else list(map(_formula, tensor.shape))}
             for name, tensor in analysis.tensors()
         },
-        "cost": _cost_json(graph_cost(analysis)),
+        "cost": _cost_json(graph_cost(lower(analysis))),
     }
     if options.cost:
         found["statements"] = [
-            {
-                "line": line(index),
-                "tensors": list(analysis.assigned(index)),
-                "cost": _cost_json(statement_cost(analysis, index)),
-            }
-            for index in analysis.body
+            {"line": line(index), "tensors": list(analysis.assigned(index)), "cost": _cost_json(cost)}
+            for index, cost in _cost_of_each(analysis)
         ]
     if options.plan:
-        plan = memory_plan(analysis)
-        tensors = [
-            {"name": each.name, "offset": _formula(offset), "size": _formula(each.size)}
-            | {
-                "first_line": line(each.first),
-                "last_line": line(each.last),
-            }
-            for each, offset in plan.placements
-        ]
-        found["plan"] = {"size": _formula(plan.size), "tensors": tensors, "unplaced": plan.unplaced}
+        plan = memory_plan(lower(analysis))
+        found["plan"] = {"size": _formula(plan.size), "tensors": [], "inner_tensors": []}
+        for each in plan.placements:
+            found["plan"]["tensors" if each.tensor.identifier else "inner_tensors"].append(
+                {
+                    "name": each.tensor.identifier or each.tensor.name,
+                    "offset": _formula(each.offset),
+                    "size": _formula(each.size),
+                    "first_line": line(each.first_statement),
+                    "last_line": line(each.last_statement),
+                }
+            )
+        found["plan"]["unplaced"] = [each.identifier or each.name for each in plan.unplaced]
     return found
 
 
@@ -121,30 +126,30 @@ def _print_text(analysis: Analysis, options: argparse.Namespace) -> None:
         f" (in brackets at {', '.join(f'{name} = {size}' for name, size in samples.items())})" if samples else ""
     )
     _table(
-        title, ((name, _amount(value, samples)) for name, value in zip(_COST_TITLES, graph_cost(analysis), strict=True))
+        title,
+        (
+            (name, _amount(value, samples))
+            for name, value in zip(_COST_TITLES, graph_cost(lower(analysis)), strict=True)
+        ),
     )
     if options.cost:
         costs = [
-            (
-                f"{line(at)}",
-                ", ".join(analysis.assigned(at)),
-                *map(show, statement_cost(analysis, at)[:3]),
-            )
-            for at in analysis.body
+            (f"{line(at)}", ", ".join(analysis.assigned(at)), *map(show, cost[:3]))
+            for at, cost in _cost_of_each(analysis)
         ]
         _table("Cost of each statement", [("line", "tensors", *_COST_TITLES[:3]), *costs])
     if options.plan:
-        plan = memory_plan(analysis)
+        plan = memory_plan(lower(analysis))
         places = [
             (
-                each.name,
-                f"{line(each.first)}-{line(each.last)}",
+                each.tensor.name,
+                f"{line(each.first_statement)}-{line(each.last_statement)}",
                 show(each.size),
-                show(offset),
+                show(each.offset),
             )
-            for each, offset in plan.placements
+            for each in plan.placements
         ]
-        unplaced = [(name, "", "unknown", "not in the buffer") for name in plan.unplaced]
+        unplaced = [(each.name, "", "unknown", "not in the buffer") for each in plan.unplaced]
         _table(
             f"Memory plan: {_amount(plan.size, samples)} bytes",
             [("tensor", "lines", "bytes", "offset"), *places, *unplaced],
@@ -167,7 +172,6 @@ def _amount(value: Dim, samples: dict[str, int]) -> str:
 def _table(title: str, rows: Iterable[Sequence[str]]) -> None:
     rows = list(rows)
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
-    print(paint(printable(title), "bold"))
-    for row in rows:
-        print("  " + printable("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))).rstrip())
-    print()
+    form = "".join(f"  {{:<{width}}}" for width in widths)
+    lines = [paint(printable(title), "bold"), *(printable(form.format(*row)).rstrip() for row in rows)]
+    print("\n".join(lines), end="\n\n")

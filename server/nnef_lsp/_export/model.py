@@ -18,7 +18,7 @@ from nnef_lsp._export.sizes import Symbols, check_resolvable, symbols_for, with_
 from nnef_lsp._export.text import GraphText
 from nnef_lsp._export.translation import ExportedVariable, Translation
 from nnef_lsp._export.weights import File, all_steps, nested_files, tensor_files
-from nnef_lsp._ir.lowering import LoweringError, lower
+from nnef_lsp._ir.lowering import LoweringError, lower_wholly
 from nnef_lsp._wording import counted
 
 _MOST_RELATED = 8
@@ -43,7 +43,7 @@ def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: st
     if errors := _errors(analysis):
         return Export(errors)
     try:
-        lowered = lower(analysis)
+        lowered = lower_wholly(analysis)
     except LoweringError as error:
         if error.statement is None:
             raise ExportError(str(error)) from None

@@ -38,10 +38,10 @@ class Translation:
         self._analysis = analysis
         self._symbols = symbols
         self._graph = GraphBuilder(Tract() if target == "tract" else Khronos(), symbols.facts)
-        self._is_verbatim = lowered.dialect == target == "tract"
-        self._is_from_tract = lowered.dialect == "tract" and not self._is_verbatim
+        self._is_verbatim = lowered.dialect.name == target == "tract"
+        self._is_from_tract = lowered.dialect.name == "tract" and not self._is_verbatim
         self._identifiers = Names(target, (*analysis.graph.names(), *symbols.free))
-        self._labels = Labels(ignores_case=lowered.dialect != "tract")
+        self._labels = Labels(ignores_case=lowered.dialect.name != "tract")
         self._quantised = (
             {quantised_name(entry) for entry in analysis.quant.statements} - {None} if analysis.quant else set()
         )
@@ -89,13 +89,13 @@ class Translation:
         self.names.update({ref: self._identifiers.beside(stem) for ref in unnamed})
 
     def _named(self, source: TensorRef, value: Value, fresh: set[TensorRef], index: int) -> Value:
-        if source.name is None and source not in self._claimed:
+        if source.identifier is None and source not in self._claimed:
             return value
         if not isinstance(value, TensorRef) or value not in fresh or value in self.names:
             if self._is_from_tract and source not in self._claimed:
                 return value
             value = self._graph.call("copy", value)
-        name = source.name or ""
+        name = source.identifier or ""
         self.names[value] = self._claimed.get(source) or (name if self._is_verbatim else self._identifiers.like(name))
         if self.names[value] != name:
             self.changed.add(index)
@@ -114,9 +114,9 @@ class Translation:
             name: map_items(value, lambda item: self._item(item, values)) for name, value in step.arguments.items()
         }
         if any(
-            self.names.get(values[ref], ref.name) != ref.name
+            self.names.get(values[ref], ref.identifier) != ref.identifier
             for ref in reads
-            if ref.name and isinstance(values[ref], TensorRef)
+            if ref.identifier and isinstance(values[ref], TensorRef)
         ):
             self.changed.add(step.statement)
         if step.operation in (*INPUTS, "variable") and result.shape is not None:
@@ -141,12 +141,12 @@ class Translation:
 
     def _from_own_dialect(self, step: Step, arguments: dict[str, Value], result: Tensor) -> Value:
         graph = self._graph
-        if step.custom and graph.target.name == "tract" and not self._is_verbatim:
+        if step.is_custom and graph.target.name == "tract" and not self._is_verbatim:
             raise Refused(f"tract cannot call `{step.operation}`, which has no body")
         if step.operation == LITERAL and not self._is_verbatim:
             self.changed.add(step.statement)
             return literal(graph, result=result, value=arguments["value"])
-        if self._is_verbatim or step.custom or not graph.has_to_rewrite(step.operation, arguments):
+        if self._is_verbatim or step.is_custom or not graph.has_to_rewrite(step.operation, arguments):
             return graph.add_line(self._results(step), step.operation, arguments, step.generic)
         self.changed.add(step.statement)
         return graph.call(
@@ -156,7 +156,7 @@ class Translation:
         )
 
     def _from_tract(self, step: Step, arguments: dict[str, Value], result: Tensor) -> list[Value]:
-        if any(ref.name in self._quantised for ref in step.results):
+        if any(ref.identifier in self._quantised for ref in step.results):
             raise Refused("tract computes on quantised integers here; in the standard, `graph.quant` is only a hint")
         if step.operation == "tract_core_scan" and step.body:
             return unrolled(self._graph, arguments, step.body, self._run_body)
@@ -181,7 +181,7 @@ class Translation:
     def _results(self, step: Step) -> Value:
         tensors = tuple(self._tensor(ref.inferred) for ref in step.results)
         callee = self._analysis.definitions.callee(step.operation) if step.operation != LITERAL else None
-        declared = callee.signature.results if callee and (step.custom or not hasattr(callee, "body")) else ()
+        declared = callee.signature.results if callee and (step.is_custom or not hasattr(callee, "body")) else ()
         if len(declared) == 1 and declared[0].type.kind == "array":
             return tensors
         return tensors[0] if len(tensors) == 1 else Group(tensors)

@@ -41,7 +41,7 @@ def tensor_files(
                 (encode(array.astype(np.float32) if array.dtype.kind == "f" else array, quantised=is_quantised),),
             )
         elif is_quantised:
-            yield name, (encode(_format(header, formats.get(ref.name or ""), source).decoded(array)),)
+            yield name, (encode(_format(header, formats.get(ref.identifier or ""), source).decoded(array)),)
         else:
             yield name, (encode(array.astype(np.float32 if array.dtype.kind == "f" else np.int64)),)
 

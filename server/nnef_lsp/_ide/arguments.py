@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis import Analysis, CallInfo, Spot, bind
+from nnef_lsp._analysis import Analysis, Spot, TracedCall, bind
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.document import Document
@@ -33,7 +33,7 @@ def item_span(document: Document, index: int, array: Literal | Array, position: 
     return document.start(index) + start, document.start(index) + end
 
 
-def plain_argument(info: CallInfo, parameter: str) -> Value:
+def plain_argument(info: TracedCall, parameter: str) -> Value:
     """An argument as numbers and arrays. In tract's dialect these may have become a tensor whose items are known."""
     value = info.arguments.get(parameter)
     return UNKNOWN if value is None else _plain(value)

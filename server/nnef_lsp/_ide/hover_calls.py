@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis import Analysis, CallInfo, Fragment, calls_in, scopes_of
+from nnef_lsp._analysis import Analysis, Fragment, TracedCall, calls_in, scopes_of
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import Cursor, innermost_call, nodes_at
@@ -26,7 +26,7 @@ def _nodes(analysis: Analysis, offset: int) -> tuple[int, Statement, list[Node]]
     return index, statement, nodes_at(statement, offset - analysis.document.start(index))
 
 
-def _info(analysis: Analysis, index: int, node: Node | None) -> CallInfo | None:
+def _info(analysis: Analysis, index: int, node: Node | None) -> TracedCall | None:
     if node is None or _assigns_a_name_again(analysis, index):
         return None
     return next((info for info in calls_in(analysis, index) if info.node is node), None)
@@ -71,7 +71,7 @@ def _home(callee: Fragment | Operation) -> str | None:
     return callee.registry and f"Needs {code(f'extension tract_registry {callee.registry};')}"
 
 
-def _explained(analysis: Analysis, index: int, info: CallInfo | None) -> str | None:
+def _explained(analysis: Analysis, index: int, info: TracedCall | None) -> str | None:
     if info is None:
         return None
     tree = analysis.document.statements[index].form.tree

@@ -2,45 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache, partial
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
-from nnef_lsp._analysis import Analysis
-from nnef_lsp._analysis.evaluate.statement_outcomes import label_of
-from nnef_lsp._analysis.limits import bounded_total
+from nnef_lsp._analysis import bounded_total
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate
-from nnef_lsp._insight.activations import activations, is_computed, tensor_bytes, volume
+from nnef_lsp._insight.activations import Activation, activations, moments, volume
 from nnef_lsp._insight.peak import peak_bytes
+from nnef_lsp._ir.graph import LoweredGraph, Step
+from nnef_lsp._ir.queries import steps_with_loops
+from nnef_lsp._ops.dialect import Dialect
 
 
 class Cost(NamedTuple):
+    """The four figures that `docs/shapes.md` defines."""
+
     parameters: Dim
     macs: Dim
     activation_bytes: Dim
     peak_bytes: Dim
 
 
-def statement_cost(analysis: Analysis, index: int) -> Cost:
-    """Its peak is what it needs by itself: its results and the computed tensors that it reads."""
-    statement, outcome = analysis.document.statements[index], analysis.outcome(index)
-    own = bounded_total(map(tensor_bytes, analysis.assigned(index).values())) if is_computed(analysis, index) else 0
-    names = [statement.slots[slot] for slot in statement.form.reads]
-    sources = {name: analysis.definition(name, index) for name in names}
-    read = [
-        tensor_bytes(analysis.assigned(at)[name])
-        for name, at in sources.items()
-        if at is not None and is_computed(analysis, at)
-    ]
-    return Cost(
-        bounded_total(volume(variable.tensor.shape) for variable in outcome.variables),
-        analysis.accepted.simplify(outcome.macs),
-        own,
-        bounded_total([own, *read]),
-    )
-
-
-def graph_cost(analysis: Analysis, sizes: Mapping[str, int] | None = None) -> Cost:
+def graph_cost(lowered: LoweredGraph, sizes: Mapping[str, int] | None = None) -> Cost:
     """With `sizes` it is made of numbers, which spares comparing formulas to find the peak."""
 
     @cache
@@ -50,17 +37,55 @@ def graph_cost(analysis: Analysis, sizes: Mapping[str, int] | None = None) -> Co
         number = evaluate(dim, sizes)
         return UNKNOWN if number is None else number
 
-    statements = analysis.document.statements
-    outcomes = [(statements[index], analysis.outcome(index)) for index in analysis.body]
-    # Variables with one label share their data.
-    fold = str.lower if analysis.dialect.typed else str
-    variables = {
-        fold(label_of(statement, each)): each.tensor for statement, outcome in outcomes for each in outcome.variables
-    }
-    live = [each._replace(unit=sized(each.unit)) for each in activations(analysis)]
+    live = list(activations(lowered).values())
+    if sizes is not None:
+        live = [each._replace(size=sized(each.size), unit=sized(each.unit)) for each in live]
     return Cost(
-        analysis.accepted.simplify(bounded_total(sized(volume(tensor.shape)) for tensor in variables.values())),
-        analysis.accepted.simplify(bounded_total(sized(outcome.macs) for _, outcome in outcomes)),
-        bounded_total(each.size for each in live),
-        peak_bytes(live, analysis.accepted),
+        lowered.facts.simplify(
+            bounded_total(map(sized, _weight_volumes(steps_with_loops(lowered.steps), lowered.dialect)))
+        ),
+        lowered.facts.simplify(bounded_total([sized(step.macs) for step in lowered.steps if step.macs != 0])),
+        bounded_total([each.size for each in live]),
+        peak_bytes(live, lowered.facts),
     )
+
+
+def statement_costs(lowered: LoweredGraph) -> dict[int, Cost]:
+    """By statement. A peak is what the statement needs by itself, with the activations that it reads."""
+    live, statement_at = activations(lowered), moments(lowered)
+    made: dict[int, list[Activation]] = defaultdict(list)
+    for each in live.values():
+        made[statement_at[each.first]].append(each)
+    total, simplified = cache(bounded_total), cache(lowered.facts.simplify)
+    peak_of = cache(partial(peak_bytes, facts=lowered.facts))
+    costs, start = {}, 0
+    for index, group in groupby(lowered.steps, attrgetter("statement")):
+        steps = list(group)
+        every_step = steps_with_loops(steps)
+        operands = {each: live[each] for step in steps for each in step.operands if each in live}
+        involved = [each for each in operands.values() if each.first < start] + made[index]
+        if len(every_step) == 1:
+            peak = total(tuple([each.size for each in involved]))
+        else:
+            peak = peak_of(_within(involved, start, len(every_step)))
+        costs[index] = Cost(
+            total(_weight_volumes(every_step, lowered.dialect)),
+            simplified(total(tuple([step.macs for step in steps]))),
+            total(tuple([each.size for each in made[index]])),
+            peak,
+        )
+        start += len(every_step)
+    return costs
+
+
+def _within(live: Iterable[Activation], start: int, length: int) -> tuple[Activation, ...]:
+    """The lifetimes cut to some moments and counted from the first of those, so that like statements get the same."""
+    return tuple(
+        each._replace(first=max(each.first - start, 0), last=min(each.last - start, length - 1)) for each in live
+    )
+
+
+def _weight_volumes(steps: Iterable[Step], dialect: Dialect) -> tuple[Dim, ...]:
+    """Variables with one label share their data, and count once."""
+    tensors = {dialect.label_key(label): tensor for step in steps for label, tensor in step.weights}
+    return tuple([volume(tensor.shape) for tensor in tensors.values()])

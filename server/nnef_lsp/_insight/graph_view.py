@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._dims import show_shape
+from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step
+from nnef_lsp._ir.lowering import lower
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Statement
 
@@ -15,19 +20,24 @@ _MOST_DIAGNOSTICS = 2_000
 
 def graph_view(analysis: Analysis, line: int | None = None, limit: int | None = None) -> dict[str, Any]:
     """JSON values. With more than `limit` nodes, it has those that are written nearest to `line`, or the first."""
-    outputs = {analysis.definition(name) for name in analysis.outputs}
-    weights = _folded_weights(analysis) - outputs
-    statements = analysis.document.statements
-    indices = [index for index in analysis.body if statements[index].form.targets and index not in weights]
+    lowered = lower(analysis)
+    steps = {index: list(group) for index, group in groupby(lowered.steps, attrgetter("statement"))}
+    outputs = {lowered.producers[tensor].statement for tensor in lowered.outputs.values()}
+    weights = _folded_weights(lowered, steps) - outputs
+    indices = [index for index, own in steps.items() if index not in weights and any(step.results for step in own)]
     shown = indices if limit is None else _nearest(analysis, indices, line or 0, max(limit, 0))
     faults = _gravest_by_statement(analysis)
     nodes: dict[int, dict[str, Any]] = {}
     edges = []
     for index in shown:
-        node = nodes[index] = _node(analysis, index, index in outputs)
+        is_input = any(step.traits.is_input for step in steps[index])
+        node = nodes[index] = _node(
+            analysis, index, "input" if is_input else "output" if index in outputs else "operation"
+        )
         own_faults = [faults.get(index)]
-        for name, source in _sources(analysis, index).items():
-            shape = analysis.assigned(source)[name].shape
+        for tensor in dict.fromkeys(lowered.mentions[index]):
+            source, name = lowered.producers[tensor].statement, tensor.identifier or tensor.name
+            shape = analysis.assigned(source).get(name, tensor.inferred).shape
             text = "?" if shape is None else show_shape(shape)
             if source in weights:
                 node["weights"].append({"name": name, "shape": text})
@@ -40,21 +50,15 @@ def graph_view(analysis: Analysis, line: int | None = None, limit: int | None = 
     return {"name": name, "total": len(indices), "nodes": list(nodes.values()), "edges": edges}
 
 
-def _folded_weights(analysis: Analysis) -> set[int | None]:
-    """The weights that something reads. The others would vanish if they were folded."""
-    statements = analysis.document.statements[analysis.body.start : analysis.body.stop]
-    read = {each.slots[slot] for each in statements if each.form.targets for slot in each.form.reads}
-    return {
-        index
-        for index, each in zip(analysis.body, statements, strict=True)
-        if _is_weight(each) and any(each.slots[slot] in read for slot in each.form.targets)
-    }
+def _folded_weights(lowered: LoweredGraph, steps: Mapping[int, Sequence[Step]]) -> set[int]:
+    """The statements that only give a weight, which something reads. The others would vanish if they were folded."""
+    read = {lowered.producers[tensor].statement for tensors in lowered.mentions.values() for tensor in tensors}
+    return {index for index in read if not lowered.mentions[index] and all(map(_is_weight, steps[index]))}
 
 
-def _is_weight(statement: Statement) -> bool:
+def _is_weight(step: Step) -> bool:
     """tract writes a small weight as a literal."""
-    form = statement.form
-    return form.calls == {"variable"} or (form.tree is not None and not form.calls and not form.reads)
+    return step.traits.is_variable or (step.operation == LITERAL and not step.reads_symbol)
 
 
 def _nearest(analysis: Analysis, indices: list[int], line: int, limit: int) -> list[int]:
@@ -72,24 +76,17 @@ def _gravest_by_statement(analysis: Analysis) -> dict[int, Diagnostic]:
     return faults
 
 
-def _sources(analysis: Analysis, index: int) -> dict[str, int]:
-    statement = analysis.document.statements[index]
-    names = (statement.slots[slot] for slot in statement.form.reads)
-    return {name: source for name in names if (source := analysis.definition(name, index)) is not None}
-
-
-def _node(analysis: Analysis, index: int, is_output: bool) -> dict[str, Any]:
+def _node(analysis: Analysis, index: int, kind: str) -> dict[str, Any]:
     document = analysis.document
     statement = document.statements[index]
     start, end = document.code_span(index)
-    is_input = not statement.form.calls.isdisjoint(analysis.dialect.input_operations)
     return {
         "id": str(index),
         "label": ", ".join(statement.slots[slot] for slot in statement.form.targets),
         "operation": _operation(statement),
         "line": document.position(start)[0],
         "endLine": document.position(end)[0],
-        "kind": "input" if is_input else "output" if is_output else "operation",
+        "kind": kind,
         "weights": [],
     }
 

@@ -6,14 +6,15 @@ tensors, so the plan holds whatever the symbols are. The largest tensors are pla
 
 from __future__ import annotations
 
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Sequence
 from functools import cache, reduce
 from typing import NamedTuple
 
-from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import UNKNOWN, Dim, TooComplex, maximum, symbols_of
-from nnef_lsp._insight.activations import Activation, activations
+from nnef_lsp._insight.activations import Activation, activations, moments
 from nnef_lsp._insight.size_order import SizeOrder
+from nnef_lsp._ir.graph import LoweredGraph, TensorRef
 
 _ALIGNMENT = 4
 _MOST_OPERANDS = 3
@@ -23,14 +24,21 @@ _NEGLIGIBLE = 16
 
 
 class Placement(NamedTuple):
-    activation: Activation
+    """Where one tensor lies in the buffer, and between which statements."""
+
+    tensor: TensorRef
     offset: Dim
+    size: Dim
+    first_statement: int
+    last_statement: int
 
 
 class MemoryPlan(NamedTuple):
+    """One buffer for all activations."""
+
     placements: list[Placement]
     size: Dim
-    unplaced: list[str]
+    unplaced: list[TensorRef]
     """The tensors whose size is unknown."""
 
 
@@ -79,20 +87,35 @@ class _Buffer:
         return growing
 
 
-def memory_plan(analysis: Analysis) -> MemoryPlan:
-    live = activations(analysis)
-    known = [each for each in live if each.unit is not UNKNOWN]
-    symbols = sorted({name for unit in {each.unit for each in known} for name in symbols_of(unit)})
-    buffer = _Buffer(SizeOrder(analysis.accepted, symbols))
+def memory_plan(lowered: LoweredGraph) -> MemoryPlan:
+    statement_at = moments(lowered)
+    live = {
+        tensor: _over_whole_statements(each, statement_at) if tensor.identifier else each
+        for tensor, each in activations(lowered).items()
+    }
+    known = {tensor: each for tensor, each in live.items() if each.unit is not UNKNOWN}
+    symbols = sorted({name for unit in {each.unit for each in known.values()} for name in symbols_of(unit)})
+    buffer = _Buffer(SizeOrder(lowered.facts, symbols))
     try:
-        largest_first = sorted(known, key=lambda each: -buffer.typical(_Size(each.unit, each.scale)))
-        slots = {each: buffer.place(each) for each in largest_first}
+        largest_first = sorted(
+            known, key=lambda tensor: -buffer.typical(_Size(known[tensor].unit, known[tensor].scale))
+        )
+        slots = {tensor: buffer.place(known[tensor]) for tensor in largest_first}
         offsets: dict[_Slot, Dim] = {}
         end: Dim = 0
         for slot in buffer.slots:
             offsets[slot] = end
             end += reduce(maximum, map(_Size.aligned, slot.sizes))
     except TooComplex:
-        return MemoryPlan([], UNKNOWN, [each.name for each in live])
-    placements = [Placement(each, offsets[slots[each]]) for each in known]
-    return MemoryPlan(placements, end, [each.name for each in live if each.unit is UNKNOWN])
+        return MemoryPlan([], UNKNOWN, list(live))
+    placements = [
+        Placement(tensor, offsets[slots[tensor]], each.size, statement_at[each.first], statement_at[each.last])
+        for tensor, each in known.items()
+    ]
+    return MemoryPlan(placements, end, [tensor for tensor in live if tensor not in known])
+
+
+def _over_whole_statements(activation: Activation, statement_at: Sequence[int]) -> Activation:
+    """The plan gives lifetimes as lines, so two identifiers that are alive on one line must not share their place."""
+    first = bisect_left(statement_at, statement_at[activation.first])
+    return activation._replace(first=first, last=bisect_right(statement_at, statement_at[activation.last]) - 1)

@@ -31,7 +31,7 @@ def peak_bytes(live: Sequence[Activation], facts: Facts) -> Dim:
 
 
 def _heaviest_loads(live: Sequence[Activation]) -> list[Load]:
-    """What is alive at each high point, but for a load that another has more of in every unit."""
+    """The candidates for peak memory: what is alive just before each release. One that another includes is left out."""
     starts = [(each.first, False, position) for position, each in enumerate(live)]
     ends = [(each.last, True, position) for position, each in enumerate(live)]
     alive: dict[Dim, int] = {}

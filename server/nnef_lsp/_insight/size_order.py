@@ -61,7 +61,10 @@ class SizeOrder:
         return self._probes[unit]
 
     def _covers_by_ratios(self, load: Load, other: Load) -> bool:
-        """Pays for each unit that `load` lacks with those that it has to spare, the smallest first."""
+        """Whether the surplus of `load` in some units makes up for its shortfall in the others.
+
+        One `H*W` to spare is worth four `(H // 2)*(W // 2)`. Small units are used up first, as they cover less.
+        """
         units = sorted({**load, **other}, key=self._probe)
         spare = {unit: Fraction(load.get(unit, 0) - other.get(unit, 0)) for unit in units}
         for lacking in reversed(units):

@@ -1,220 +1,213 @@
-"""Expands a graph into single operations, by evaluating it again and writing down each."""
+"""Builds the lowered graph of an analysis, one statement after the other. A statement with an error becomes opaque."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
+from functools import partial
 
-from nnef_lsp._analysis import Analysis, Fragment, Outcome, summary_of
-from nnef_lsp._analysis.diagnostics import has_error
-from nnef_lsp._analysis.evaluate.evaluator import Evaluator
-from nnef_lsp._analysis.evaluate.fragment_calls import Expansion
-from nnef_lsp._analysis.evaluate.frames import CallSite, Frame
-from nnef_lsp._analysis.evaluate.patterns import Matcher
-from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator
-from nnef_lsp._analysis.limits import deep_recursion
-from nnef_lsp._analysis.submodels import Submodels
-from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
+from nnef_lsp._analysis import (
+    Analysis,
+    Fragment,
+    Outcome,
+    PlainCall,
+    Replay,
+    Trace,
+    TracedTensor,
+    deep_recursion,
+    label_of,
+    plain_call,
+    submodel_of,
+    summary_of,
+)
 from nnef_lsp._dims import UNKNOWN
-from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
-from nnef_lsp._ops.effect import Effect
-from nnef_lsp._ops.names import SUBMODEL
+from nnef_lsp._ir.expansion import LazyArguments, StatementSteps, TensorNames
+from nnef_lsp._ir.graph import LITERAL, Argument, Failure, LoweredGraph, Step, TensorRef, Weight
+from nnef_lsp._ops.nested import tensors_in
 from nnef_lsp._ops.registry import Operation
-from nnef_lsp._ops.values import Tensor, Value
-from nnef_lsp._syntax.tree import Group, Type, contains
+from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
+from nnef_lsp._syntax.flat import beyond_flat_syntax
+from nnef_lsp._syntax.statement import Form, Statement
+from nnef_lsp._syntax.tree import Assignment, Conditional, Expression, Name, unwrapped
 
 MOST_STEPS = 2_000_000
+MOST_STEPS_OF_A_STATEMENT = 300_000
 
 
 class LoweringError(Exception):
+    """A model cannot be expanded as a whole, which a run and an export need."""
+
     def __init__(self, message: str, statement: int | None = None) -> None:
         super().__init__(message)
         self.statement = statement
 
 
+class _Opaque(Exception):
+    """One statement cannot be expanded. The message says why, as the end of a sentence about the statement."""
+
+
 def lower(analysis: Analysis) -> LoweredGraph:
+    """Built at the first call, and kept with the analysis. It takes time with the graph's size."""
+    with deep_recursion():
+        return analysis.derived(LoweredGraph, lambda: _Lowering(analysis).graph())
+
+
+def lower_wholly(analysis: Analysis) -> LoweredGraph:
+    """Raises `LoweringError` unless the graph has all its outputs and no opaque step."""
     if analysis.outline.graph is None:
         raise LoweringError("the file has no graph")
     if analysis.document.census.broken:
         raise LoweringError("the file has a syntax error", analysis.document.census.broken[0])
-    with deep_recursion():
-        return _Tracer(analysis).trace()
+    lowered = lower(analysis)
+    for step in lowered.steps:
+        if step.failure:
+            line = analysis.document.line_number(step.statement)
+            raise LoweringError(f"the statement on line {line} {step.failure.reason}", step.statement)
+    for name in analysis.outputs:
+        if name not in lowered.outputs:
+            raise LoweringError(f"the graph gives no tensor for its result `{name}`")
+    return lowered
 
 
-class _Tracer(Evaluator):
-    """Each tensor that it makes is a new object, and its identity stands for one `TensorRef`."""
-
+class _Lowering:
     def __init__(self, analysis: Analysis) -> None:
-        super().__init__(analysis.definitions, analysis.checks)
-        self.analysis = analysis
-        # Nothing is remembered here, so the same graph takes more work than it did in the analysis.
-        self.budget *= 4
-        self.steps: list[Step] = []
-        self.index = 0
-        self._refs: dict[int, TensorRef] = {}
-        self._retired: list[Tensor] = []
-        self._body: LoweredGraph | None = None
+        self._analysis = analysis
+        self._replay = Replay(analysis)
+        self._names = TensorNames()
+        self._plain_calls: dict[Form, PlainCall | None] = {}
+        self._traces: dict[tuple[object, ...], Trace | None] = {}
+        self._values: dict[str, Argument] = {}
+        """What each identifier means to the statement at hand."""
+        self._steps: list[Step] = []
+        self._mentions: dict[int, tuple[TensorRef, ...]] = {}
 
-    def trace(self) -> LoweredGraph:
-        analysis, reader = self.analysis, StatementEvaluator(self)
-        names: dict[str, Value] = dict(reader.globals)
+    def graph(self) -> LoweredGraph:
+        analysis, statements = self._analysis, self._analysis.document.statements
+        input_statements = set(analysis.inputs.values())
         inputs: dict[str, TensorRef] = {}
-        for self.index in analysis.body:
-            statement, outcome = analysis.document.statements[self.index], analysis.outcome(self.index)
-            frame = Frame(statement, names)
-            first_step = len(self.steps)
-            values = self._run(reader, frame, outcome)
-            made = {ref for step in self.steps[first_step:] for ref in step.results}
-            for slot, value, known in zip(statement.form.targets, values, outcome.values, strict=True):
-                name = statement.slots[slot]
-                names[name] = self._named(name, value, known, made)
-                if reader.is_input(statement):
-                    inputs[name] = self._ref(names[name])
-        missing = [name for name in analysis.outputs if not isinstance(names.get(name), Tensor)]
-        if missing:
-            raise LoweringError(f"the graph gives no tensor for its result `{missing[0]}`")
-        return LoweredGraph(
-            inputs, {name: self._ref(names[name]) for name in analysis.outputs}, self.steps, self.dialect.name
+        for index in analysis.body:
+            statement, outcome = statements[index], analysis.outcome(index)
+            if not self._lower_plain_call(index, statement, outcome):
+                self._lower_by_replay(index, statement, outcome)
+            if index in input_statements:
+                inputs.update({result.identifier or result.name: result for result in self._steps[-1].results})
+        results = {name: self._values.get(name) for name in analysis.outputs}
+        outputs = {name: value for name, value in results.items() if isinstance(value, TensorRef)}
+        return LoweredGraph(inputs, outputs, self._steps, analysis.dialect, analysis.accepted, self._mentions)
+
+    def _lower_plain_call(self, index: int, statement: Statement, outcome: Outcome) -> bool:
+        """Does what the replay would, in a twentieth of the time. Returns False where it does not apply."""
+        form, slots = statement.form, statement.slots
+        if form not in self._plain_calls:
+            self._plain_calls[form] = plain_call(form, self._analysis.definitions)
+        call = self._plain_calls[form]
+        if call is None or type(inferred := outcome.values[0]) is not Tensor:
+            return False
+        if outcome.findings and any(finding.level == "error" for finding in outcome.findings):
+            return False
+        found = []
+        for slot in call.operand_slots:
+            if type(operand := self._values.get(slots[slot])) is not TensorRef:
+                return False
+            found.append(operand)
+        for slot in call.literal_operand_slots:
+            if slots[slot][0] in "[(":
+                return False
+        operands, identifier = tuple(found), slots[form.targets[0]]
+        result = TensorRef(inferred, self._names.unique(identifier), identifier)
+        arguments = LazyArguments(partial(call.wiring, slots, operands))
+        weights = _weights(statement, outcome) if outcome.variables else ()
+        operation = call.operation
+        self._steps.append(
+            Step(operation.name, operation, arguments, operands, (result,), index, call.generic, outcome.macs, weights)
         )
+        self._mentions[index] = operands
+        self._assign(identifier, result)
+        return True
 
-    def _run(self, reader: StatementEvaluator, frame: Frame, outcome: Outcome) -> tuple[Value, ...]:
-        statement, summary = frame.statement, summary_of(frame.statement.form)
-        read = [frame.names.get(statement.slots[slot]) for slot in statement.form.reads]
-        if not reader.check(statement, summary, read).is_sound:
-            raise LoweringError(f"the statement on line {self.line} calls what is not known", self.index)
-        # With nothing remembered, a recursion that the analysis saw to be endless would run until the limit.
-        if not has_error(each for each in outcome.findings if each.inner or each.code is LIMIT_EXCEEDED):
-            values = reader.run(statement, summary, frame)[0]
-            if not has_error(frame.findings) and len(self.steps) <= MOST_STEPS:
-                return values
-        raise LoweringError(f"the statement on line {self.line} has an error, or expands past the limit", self.index)
+    def _lower_by_replay(self, index: int, statement: Statement, outcome: Outcome) -> None:
+        names = statement.read_names
+        read = self._mentions[index] = tuple(tensors_in(map(self._values.get, dict.fromkeys(names)), TensorRef))
+        trace = self._trace(index, statement, outcome, names)
+        targets = statement.assigned_names
+        values: Sequence[Argument]
+        try:
+            expanded = StatementSteps(self._analysis, index, self._submodel)
+            values = expanded.assign(self._exact(trace, outcome, read), read, targets, outcome.values, self._names)
+            self._steps += expanded.steps
+        except _Opaque as opaque:
+            values = self._opaque(index, statement, outcome, targets, str(opaque))
+        for name, value in zip(targets, values, strict=True):
+            self._assign(name, value)
 
-    @property
-    def line(self) -> int:
-        return self.analysis.document.line_number(self.index)
+    def _trace(self, index: int, statement: Statement, outcome: Outcome, names: Sequence[str]) -> Trace | None:
+        """Statements share a trace if they differ only in the names of equal tensors, and repeat those alike."""
+        if not summary_of(statement.form).shareable or "#:" in statement.text:
+            return self._replay.in_graph(index)
+        literals = [statement.slots[slot] for slot in statement.form.literals]
+        values = [(name, self._values.get(name)) for name in names]
+        read = [value.inferred if type(value) is TensorRef else (name, value) for name, value in values]
+        key = (statement.form, outcome.values, *literals, *read, *map(names.index, names))
+        if key not in self._traces:
+            self._traces[key] = self._replay.in_graph(index)
+        return self._traces[key]
 
-    def _named(self, name: str, value: Value, known: Value, made: set[TensorRef]) -> Value:
-        """`known` is what the analysis found, which includes what tensor files say."""
-        if value is UNKNOWN:
-            raise LoweringError(
-                f"the value of `{name}` on line {self.line} is not known before the graph runs", self.index
-            )
-        if not isinstance(value, Tensor):
-            return value
-        ref = self._ref(value)
-        if ref not in made or ref.name is not None:
-            ref = self._ref(self._emit("copy", {"x": ref}, value, None))
-        ref.name = name
-        return self._tracked(known if isinstance(known, Tensor) else value, ref)
+    def _exact(self, trace: Trace | None, outcome: Outcome, read: Sequence[TensorRef]) -> Trace:
+        """The trace, if steps can be made of it."""
+        if trace is None and not any(finding.level == "error" for finding in outcome.findings):
+            raise _Opaque("calls what is not known")
+        if trace is None or trace.has_error:
+            raise _Opaque("has an error")
+        if trace.size > min(MOST_STEPS_OF_A_STATEMENT, MOST_STEPS - len(self._steps)):
+            raise _Opaque("expands past the limit")
+        if not trace.is_exact or any(value is UNKNOWN for value in outcome.values):
+            raise _Opaque("has a value that is not known before the graph runs")
+        if len(read) != len(tensors_in(trace.parameters.values(), TracedTensor)):
+            raise _Opaque("reads a value that is not known")
+        return trace
 
-    def _tracked(self, like: Tensor, ref: TensorRef | None = None) -> Tensor:
-        tensor = Tensor(like.type, like.shape, like.dtype, like.items)
-        if ref is not None:
-            self._retired.append(ref.inferred)
-            ref.inferred = tensor
-        # The `TensorRef` or the list of the retired keeps a tensor alive, so its id is never reused.
-        self._refs[id(tensor)] = ref or TensorRef(tensor)
-        return tensor
-
-    def _ref(self, tensor: Tensor) -> TensorRef:
-        ref = self._refs.get(id(tensor))
-        if ref is None and tensor.items is not None and UNKNOWN not in tensor.items:
-            # A subscript of a tensor whose items are known.
-            value: Value = tensor.items
-            for extent in reversed(tensor.shape or (1,)):
-                assert isinstance(extent, int)
-                value = tuple(value[at : at + extent] for at in range(0, len(value), extent))
-            return self._ref(self._emit(LITERAL, {"value": value[0] if tensor.shape else value[0][0]}, tensor, None))
-        if ref is None:
-            raise LoweringError(f"a value on line {self.line} is not known before the graph runs", self.index)
-        return ref
-
-    def _emit(
-        self, name: str, arguments: dict[str, Value], result: Value, generic: str | None, custom: bool = False
-    ) -> Value:
-        result = self._fresh(result)
-        refs = tuple(self._refs[id(tensor)] for tensor in _tensors_in(result))
-        self.steps.append(Step(name, arguments, refs, generic, self.index, self._body, custom))
-        self._body = None
-        return result
-
-    def _fresh(self, value: Value) -> Value:
-        if isinstance(value, tuple):
-            return type(value)(map(self._fresh, value))
-        return self._tracked(value) if isinstance(value, Tensor) else value
-
-    def _with_refs(self, value: Value) -> Value:
-        if isinstance(value, tuple) and not {Tensor, tuple, Group}.isdisjoint(map(type, value)):
-            return type(value)(map(self._with_refs, value))
-        return self._ref(value) if isinstance(value, Tensor) else value
-
-    def to_tensor(self, value: Value) -> Tensor:
-        tensor = super().to_tensor(value)
-        if isinstance(value, Tensor) or value is UNKNOWN:
-            return tensor
-        made: Tensor = self._emit(LITERAL, {"value": self._with_refs(value)}, tensor, None)
-        return made
-
-    def _argument(self, raw: Value, coerced: Value, declared: Type) -> Value:
-        if raw is None:
-            return None
-        if declared.kind == "tensor":
-            return self._ref(self.to_tensor(raw)) if isinstance(raw, Tensor | tuple) else raw
-        if contains(declared, "tensor"):
-            raw = raw if isinstance(raw, tuple) else (raw,)
-            types = declared.items * len(raw) if declared.kind == "array" else declared.items
-            return type(coerced)(map(self._argument, raw, coerced, types)) if isinstance(coerced, tuple) else coerced
-        return self._with_refs(raw) if _is_open(coerced) else coerced
-
-    def apply_operation(
-        self, operation: Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
-    ) -> Effect:
-        given = zip(site.signature.parameters, arguments, self.coerced(operation, arguments), strict=True)
-        named = {parameter.name: self._argument(raw, coerced, parameter.type) for parameter, raw, coerced in given}
-        effect = super().apply_operation(operation, arguments, generic, site, frame)
-        if operation.name == SUBMODEL and isinstance(submodels := self.definitions.files.submodel, Submodels):
-            nested = submodels.analysis(named["label"])
-            self._body = lower(nested) if nested else None
-        result = effect.result
-        if effect.repeated and isinstance(count := effect.repeated[1], int) and count <= MOST_STEPS:
-            result = (effect.repeated[0],) * count
-        return effect._replace(result=self._emit(operation.name, named, result, generic), repeated=None)
-
-    def invoke(
-        self, callee: Fragment | Operation, arguments: list[Value], generic: str | None, site: CallSite, frame: Frame
-    ) -> Value:
-        result = super().invoke(callee, arguments, generic, site, frame)
-        if isinstance(callee, Fragment) and callee.body is None:
-            named = {
-                each.name: self._with_refs(value)
-                for each, value in zip(site.signature.parameters, arguments, strict=True)
-            }
-            return self._emit(callee.name, named, result, generic, custom=True)
-        return result
-
-    def expand(
-        self, fragment: Fragment, arguments: dict[str, Value], generic: str | None, matcher: Matcher
-    ) -> Expansion:
-        """Never from the cache: each call has steps of its own."""
-        return self.run_body(fragment, arguments, generic, matcher)
-
-    def call_fragment(self, name: str, arguments: Mapping[str, Value]) -> dict[str, Value]:
-        outer, self.steps = self.steps, []
-        parameters = {key: self._fresh(value) for key, value in arguments.items()}
-        results = super().call_fragment(name, parameters)
-        inputs, outputs = (
-            {key: self._ref(self.to_tensor(value)) for key, value in each.items()} for each in (parameters, results)
+    def _opaque(
+        self, index: int, statement: Statement, outcome: Outcome, assigned: Sequence[str], reason: str
+    ) -> tuple[TensorRef, ...]:
+        results = tuple(
+            TensorRef(value if isinstance(value, Tensor) else UNKNOWN_TENSOR, self._names.unique(name), name)
+            for name, value in zip(assigned, outcome.values, strict=True)
         )
-        self._body, self.steps = LoweredGraph(inputs, outputs, self.steps, self.dialect.name), outer
+        definitions, form = self._analysis.definitions, statement.form
+        name = _operation_of(form)
+        callee = definitions.callee(name)
+        calls_body = any(isinstance(each, Fragment) and each.body for each in map(definitions.callee, form.calls))
+        is_single = isinstance(form.tree, Assignment) and _is_single_operation(form.tree.value) and not calls_body
+        step = Step(name, callee if isinstance(callee, Operation) else None, {}, self._mentions[index], results, index)
+        failure = Failure(reason, hides_tensors=not is_single)
+        self._steps.append(step._replace(macs=outcome.macs, weights=_weights(statement, outcome), failure=failure))
         return results
 
+    def _assign(self, identifier: str, value: Argument) -> None:
+        if identifier not in self._values or self._analysis.dialect.last_assignment_wins:
+            self._values[identifier] = value
 
-def _tensors_in(value: Value) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _tensors_in(item)
+    def _submodel(self, label: str) -> LoweredGraph | None:
+        nested = submodel_of(self._analysis, label)
+        try:
+            return lower_wholly(nested) if nested else None
+        except LoweringError:
+            raise _Opaque("calls a submodel that has errors") from None
 
 
-def _is_open(value: Value) -> bool:
-    return value is UNKNOWN or (isinstance(value, tuple) and any(map(_is_open, value)))
+def _weights(statement: Statement, outcome: Outcome) -> tuple[Weight, ...]:
+    return tuple([Weight(label_of(statement, variable), variable.tensor) for variable in outcome.variables])
+
+
+def _operation_of(form: Form) -> str:
+    """The outermost call, or of a statement that does not parse its only one. Empty if there is no such call."""
+    if form.tree is None:
+        return min(form.calls) if len(form.calls) == 1 else ""
+    return summary_of(form).operation if form.calls or form.reads else LITERAL
+
+
+def _is_single_operation(value: Expression) -> bool:
+    """Whether it makes no tensor but its results, whichever branch is taken."""
+    value = unwrapped(value)
+    if isinstance(value, Conditional):
+        return _is_single_operation(value.then) and _is_single_operation(value.otherwise)
+    return isinstance(value, Name) or beyond_flat_syntax(value) is None

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 from lsprotocol import types
 
-from nnef_lsp._analysis import Analysis, Outcome
-from nnef_lsp._analysis.report.rendering import Gathered
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import refusal
@@ -53,32 +50,4 @@ class View(NamedTuple):
 
     def until_outdated(self) -> View:
         """A view whose long walks raise `outdated` after an edit. A thread cannot be stopped from outside."""
-        return self._replace(analysis=_Interruptible(self.analysis, self.check_is_newest))
-
-
-class _Interruptible(Analysis):
-    """The same analysis, but `check` runs before each `outcome`, and may raise to end a walk over the graph."""
-
-    def __init__(self, analysis: Analysis, check: Callable[[], None]) -> None:
-        super().__init__(
-            analysis.document,
-            analysis.quant,
-            analysis.outline,
-            analysis.definitions,
-            analysis.checks,
-            analysis.graph,
-            analysis.findings,
-            analysis.quant_findings,
-        )
-        self.scopes = analysis.scopes
-        self.target_check = analysis.target_check
-        self._original = analysis
-        self._check = check
-
-    @cached_property
-    def gathered(self) -> Gathered:
-        return self._original.gathered
-
-    def outcome(self, index: int) -> Outcome:
-        self._check()
-        return super().outcome(index)
+        return self._replace(analysis=self.analysis.interrupted_by(self.check_is_newest))

@@ -29,8 +29,8 @@ class Executor:
         self._lowered = lowered
         self._sources = sources
         self._releases = preflight.releases(lowered)
-        self._constants = preflight.constants(lowered) if lowered.dialect == "tract" else set()
-        self._quantized = QuantizedTypes(sources.formats if lowered.dialect == "tract" else {})
+        self._constants = preflight.constants(lowered) if lowered.dialect.name == "tract" else set()
+        self._quantized = QuantizedTypes(sources.formats if lowered.dialect.name == "tract" else {})
 
     def run(self, inputs: Mapping[str, Array], observe: Observer | None = None) -> dict[str, Array]:
         """An input that is not given is made up. Raises `Stopped`."""
@@ -65,7 +65,7 @@ class Executor:
             raise Stopped(RunFault(codes.INDEX_OUT_OF_RANGE, step.statement, message)) from None
         except (KernelError, ValueError, TypeError, IndexError, ArithmeticError) as error:
             # NumPy's own refusals count: a kernel does not repeat the checks that the analysis has made.
-            shapes = ", ".join(str(list(values[ref].shape)) for ref in preflight.reads(step)[:4])
+            shapes = ", ".join(str(list(values[ref].shape)) for ref in step.operands[:4])
             message = f"`{step.operation}` failed{f' on {shapes}' if shapes else ''}: {str(error).strip(' .')}"
             raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, message)) from None
 
@@ -73,7 +73,7 @@ class Executor:
         arguments = {name: _with_arrays(value, values) for name, value in step.arguments.items()}
         if step.operation == LITERAL:
             return [as_array(arguments["value"])]
-        kernel = find_kernel(step.operation, self._lowered.dialect)
+        kernel = find_kernel(step.operation, self._lowered.dialect.name)
         assert kernel is not None, "`missing_kernels` is asked first"
         constants = [
             name for name, value in step.arguments.items() if type(value) is TensorRef and value in self._constants
@@ -113,7 +113,7 @@ class Executor:
         if exact is not None and exact.kind in "iu":
             return None if array.dtype.kind in "iu" else str(tensor.dtype)
         # In tract's dialect `scalar` says nothing: a variable takes its type from its file.
-        is_known = self._lowered.dialect != "tract" and tensor.type is not None
+        is_known = self._lowered.dialect.name != "tract" and tensor.type is not None
         return tensor.type if is_known and tensor.type != type_name(array.dtype) else None
 
 

@@ -102,8 +102,10 @@ class Expectations:
     def see(self, step: Step, results: list[Array]) -> None:
         for ref, array in zip(step.results, results, strict=True):
             for key in self._keys.get(ref, ()):
-                self._by_name[key] = Match(key, ref.name, "name", compare(array, self._expected[key], self._tolerance))
-            if ref.name and self._tensors[ref.name][0] is ref and array.dtype.kind in "fiub":
+                self._by_name[key] = Match(
+                    key, ref.identifier, "name", compare(array, self._expected[key], self._tolerance)
+                )
+            if ref.identifier and self._tensors[ref.identifier][0] is ref and array.dtype.kind in "fiub":
                 self._consider(ref, step, array)
 
     def _consider(self, ref: TensorRef, step: Step, array: Array) -> None:
@@ -112,7 +114,7 @@ class Expectations:
                 continue
             distance = _distance(array, self._expected[key])
             if len(closest) < _MOST_CANDIDATES or distance < closest[-1][0]:
-                match = Match(key, ref.name, "value", compare(array, self._expected[key], self._tolerance))
+                match = Match(key, ref.identifier, "value", compare(array, self._expected[key], self._tolerance))
                 # Data that were read, and a tensor that has its own array, are no guess for one that differs.
                 if match.agrees or (step.operation not in preflight.SOURCES and ref not in self._keys):
                     closest[:] = sorted([*closest, (distance, match)], key=lambda it: it[0])[:_MOST_CANDIDATES]
@@ -143,7 +145,7 @@ class Expectations:
         spoilt: set[TensorRef] = set()
         faults = []
         for step in self._lowered.steps:
-            if not spoilt.isdisjoint(preflight.reads(step)):
+            if not spoilt.isdisjoint(step.operands):
                 spoilt.update(step.results)
             for ref in step.results:
                 if ref in differing and ref not in spoilt:
@@ -169,5 +171,5 @@ class Expectations:
         found = set(refs)
         for step in reversed(self._lowered.steps):
             if not found.isdisjoint(step.results):
-                found.update(preflight.reads(step))
+                found.update(step.operands)
         return found

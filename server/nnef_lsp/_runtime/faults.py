@@ -30,4 +30,4 @@ class Refusal(Exception):
 
 
 def named(ref: TensorRef, operation: str) -> str:
-    return f"`{ref.name}`" if ref.name else f"the result of `{operation}`"
+    return f"`{ref.identifier}`" if ref.identifier else f"the result of `{operation}`"

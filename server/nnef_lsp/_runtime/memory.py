@@ -35,7 +35,7 @@ def needed(lowered: LoweredGraph, kept: Collection[str] = (), *, weights_at_once
         working += needed(step.body)[0] if step.body else 0
         if alive + working > peak[0]:
             peak = (alive + working, step.statement)
-        alive -= sum(_bytes(ref) for ref in released if ref.name not in kept)
+        alive -= sum(_bytes(ref) for ref in released if ref.identifier not in kept)
     return peak
 
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nnef_lsp._ir.graph import Step, TensorRef
-from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, DType, converted
 from nnef_lsp._runtime.kernels.elementwise import round_half_away
 from nnef_lsp._runtime.kernels.registry import aligned
@@ -102,8 +101,8 @@ class QuantizedTypes:
         return ref in self._by_tensor
 
     def note_source(self, ref: TensorRef, array: Array) -> None:
-        if ref.name and ref.name in self._by_name and array.dtype.kind in "iu":
-            self._by_tensor[ref] = self._by_name[ref.name]
+        if ref.identifier and ref.identifier in self._by_name and array.dtype.kind in "iu":
+            self._by_tensor[ref] = self._by_name[ref.identifier]
 
     def around(
         self,
@@ -113,22 +112,22 @@ class QuantizedTypes:
     ) -> list[Array]:
         if not self._by_name:
             return compute(step, values)
-        coded = {ref: self._by_tensor[ref] for ref in preflight.reads(step) if ref in self._by_tensor}
-        declared = [self._by_name.get(ref.name or "") for ref in step.results]
+        coded = {ref: self._by_tensor[ref] for ref in step.operands if ref in self._by_tensor}
+        declared = [self._by_name.get(ref.identifier or "") for ref in step.results]
         if step.operation in _ON_INTEGERS or not (coded or any(declared)):
             results = compute(step, values)
             for ref, array in zip(step.results, results, strict=False):
                 self.note_source(ref, array)
             return results
-        reals = {ref: coded[ref].decoded(values[ref]) if ref in coded else values[ref] for ref in preflight.reads(step)}
+        reals = {ref: coded[ref].decoded(values[ref]) if ref in coded else values[ref] for ref in step.operands}
         if step.operation == "conv":
             input, filter, bias = (step.arguments[name] for name in ("input", "filter", "bias"))
             if input in coded and filter in coded and bias in reals and reals[bias].dtype.kind == "i":
                 reals[bias] = reals[bias] * coded[input].scale * coded[filter].scale
         is_cast = step.operation == "tract_core_cast"
-        results = compute(step._replace(operation="copy") if is_cast and any(declared) else step, reals)
+        results = compute(step._replace(operation="copy", shipped=None) if is_cast and any(declared) else step, reals)
         for position, (ref, format) in enumerate(zip(step.results, declared, strict=True)):
-            if not format and not is_cast and ref.name:
+            if not format and not is_cast and ref.identifier:
                 format = next(iter(coded.values()), None)
             if format and (results[position].dtype.kind == "f" or is_cast):
                 results[position] = format.encoded(results[position])

@@ -52,7 +52,7 @@ class Sources:
         self._inventory = model.scan() if model else None
         self._outermost: Sources = outer._outermost if outer else self
         self._submodels: dict[str, Sources] = {}
-        self.formats = formats_in(quant, lowered.dialect)
+        self.formats = formats_in(quant, lowered.dialect.name)
         self.provenance: Provenance = outer.provenance if outer else Provenance()
 
     def within(self, step: Step) -> Sources:
@@ -70,8 +70,8 @@ class Sources:
     def array(self, step: Step) -> Array:
         [ref] = step.results
         if step.operation in preflight.INPUTS:
-            self.provenance.made_up_inputs[ref.name or step.operation] = None
-            return self._made_up(ref, f"input {ref.name}", is_input=True)
+            self.provenance.made_up_inputs[ref.identifier or step.operation] = None
+            return self._made_up(ref, f"input {ref.identifier}", is_input=True)
         label = step.arguments["label"]
         if not self._has_file(label):
             self.provenance.made_up_variables[label.lower()] = None
@@ -79,16 +79,16 @@ class Sources:
         self.provenance.read_variables[label.lower()] = None
         header, data = self._file(label)
         stored = decode(header, data, _shape(ref))
-        return stored if self._lowered.dialect == "tract" else self._in_standard_type(ref, header, stored)
+        return stored if self._lowered.dialect.name == "tract" else self._in_standard_type(ref, header, stored)
 
     def _in_standard_type(self, ref: TensorRef, header: TensorHeader, stored: Array) -> Array:
         if ref.inferred.type == "scalar" and stored.dtype.kind in "iu":
-            format = self.formats.get(ref.name or "")
+            format = self.formats.get(ref.identifier or "")
             if not format and header.value_range:
                 format = linear_format(*header.value_range, header.bits, signed=stored.dtype.kind == "i")
             if format:
                 return format.decoded(stored)
-            self.provenance.undecoded_variables[ref.name or ""] = None
+            self.provenance.undecoded_variables[ref.identifier or ""] = None
         return stored.astype(declared_dtype(ref), copy=False)
 
     def _has_file(self, label: str) -> bool:
@@ -120,7 +120,7 @@ class Sources:
     def _made_up(self, ref: TensorRef, key: str, *, is_input: bool) -> Array:
         from nnef_lsp._runtime.invention import Role, invent
 
-        format = self.formats.get(ref.name or "") if self._lowered.dialect == "tract" else None
+        format = self.formats.get(ref.identifier or "") if self._lowered.dialect.name == "tract" else None
         role = self._outermost._roles.get(ref, Role())
         return invent(key, self._seed, _shape(ref), declared_dtype(ref, format), role, is_input=is_input)
 
@@ -129,5 +129,5 @@ def _shape(ref: TensorRef) -> tuple[int, ...]:
     shape = ref.inferred.shape
     extents = tuple(extent for extent in shape or () if isinstance(extent, int))
     if shape is None or len(extents) < len(shape):
-        raise Refusal(f"the shape of `{ref.name}` is not known, so its values cannot be made up")
+        raise Refusal(f"the shape of `{ref.identifier}` is not known, so its values cannot be made up")
     return extents

@@ -92,46 +92,44 @@ class Watcher:
     def see(self, step: Step, results: list[Array], seconds: float) -> None:
         self._unreported_seconds += seconds
         for ref, array in zip(step.results, results, strict=True):
-            same_items = step.operation in preflight.REARRANGING and self._spreads.get(
-                next(iter(preflight.reads(step)), ref)
-            )
+            same_items = step.operation in preflight.REARRANGING and self._spreads.get(next(iter(step.operands), ref))
             spread = self._spreads[ref] = same_items or spread_of(array)
             if spread.has_infinity:
                 self._follow_infinity(step, ref, array)
             if spread.has_nan:
                 self._follow_nan(step, ref, array)
-            if ref.name:
+            if ref.identifier:
                 known = ref.inferred.shape == array.shape
                 report = TensorReport(array.shape, dtype_name(array.dtype), spread, self._unreported_seconds, known)
-                self.tensors[ref.name] = report
+                self.tensors[ref.identifier] = report
                 self._unreported_seconds = 0.0
 
     def _follow_nan(self, step: Step, ref: TensorRef, array: Array) -> None:
-        maker = next((self._nan_makers[read] for read in preflight.reads(step) if read in self._nan_makers), step)
+        maker = next((self._nan_makers[read] for read in step.operands if read in self._nan_makers), step)
         self._nan_makers[ref] = maker
-        if ref.name and not any(fault.code is codes.NOT_A_NUMBER for fault in self.faults):
-            message = f"`{ref.name}` is NaN{_where(np.isnan(array))}"
+        if ref.identifier and not any(fault.code is codes.NOT_A_NUMBER for fault in self.faults):
+            message = f"`{ref.identifier}` is NaN{_where(np.isnan(array))}"
             self.faults.append(RunFault(codes.NOT_A_NUMBER, step.statement, message, self._cause(maker)))
 
     def _follow_infinity(self, step: Step, ref: TensorRef, array: Array) -> None:
-        makers = [self._infinity_makers[read] for read in preflight.reads(step) if read in self._infinity_makers]
+        makers = [self._infinity_makers[read] for read in step.operands if read in self._infinity_makers]
         steps = [step, *(preflight.all_steps(step.body) if step.body else ())]
         is_given = step.operation in preflight.SOURCES or any(
             _has_infinity(tuple(it.arguments.values())) for it in steps
         )
         maker = next(filter(None, makers), None if makers or is_given else step)
         self._infinity_makers[ref] = maker
-        if maker and ref.name and not any(fault.code is codes.NEW_INFINITY for fault in self.faults):
+        if maker and ref.identifier and not any(fault.code is codes.NEW_INFINITY for fault in self.faults):
             limit = "; `f16` ends at 65504" if array.dtype == np.float16 else ""
-            message = f"`{ref.name}` is infinite{_where(np.isinf(array))}"
+            message = f"`{ref.identifier}` is infinite{_where(np.isinf(array))}"
             self.faults.append(RunFault(codes.NEW_INFINITY, step.statement, message, self._cause(maker) + limit))
 
     def _cause(self, maker: Step) -> str:
         if maker.operation in preflight.SOURCES:
             return "it is in the data that were read"
         ranges = [
-            f"{f'`{ref.name}`' if ref.name else 'an argument'} from {spread.low:.4g} to {spread.high:.4g}"
-            for ref in list(dict.fromkeys(preflight.reads(maker)))[:3]
+            f"{f'`{ref.identifier}`' if ref.identifier else 'an argument'} from {spread.low:.4g} to {spread.high:.4g}"
+            for ref in list(dict.fromkeys(maker.operands))[:3]
             if (spread := self._spreads.get(ref))
         ]
         return f"`{maker.operation}` made it" + (f", given {' and '.join(ranges)}" if ranges else "")

@@ -13,7 +13,7 @@ from nnef_lsp._analysis import Analysis, Diagnostic, Suppression
 from nnef_lsp._codes import run as codes
 from nnef_lsp._container import ModelFiles
 from nnef_lsp._ir.graph import LoweredGraph, Step
-from nnef_lsp._ir.lowering import LoweringError, lower
+from nnef_lsp._ir.lowering import LoweringError, lower_wholly
 from nnef_lsp._runtime import memory, preflight
 from nnef_lsp._runtime.elements import Array, dtype_name
 from nnef_lsp._runtime.executor import Executor
@@ -74,7 +74,7 @@ def attempt(
     if analysis.has_errors:
         return RunResult(sizes, _errors(analysis), "invalid")
     try:
-        lowered = lower(analysis)
+        lowered = lower_wholly(analysis)
     except LoweringError as error:
         return RunResult(sizes, [_unlowered(analysis, error)], "unsupported")
     if missing := preflight.missing_kernels(lowered):
@@ -94,7 +94,11 @@ def attempt(
         watcher.see(step, results, seconds)
         if expectations:
             expectations.see(step, results)
-        arrays.update((ref.name, it) for ref, it in zip(step.results, results, strict=True) if ref.name in request.keep)
+        arrays.update(
+            (ref.identifier, it)
+            for ref, it in zip(step.results, results, strict=True)
+            if ref.identifier in request.keep
+        )
         done += 1
         if progress:
             progress(done, len(lowered.steps))
@@ -157,7 +161,7 @@ def _check_memory(analysis: Analysis, lowered: LoweredGraph, request: RunRequest
 
 def _as_input(name: str, array: Array, lowered: LoweredGraph, sources: Sources) -> Array:
     ref = lowered.inputs[name]
-    format = sources.formats.get(name) if lowered.dialect == "tract" else None
+    format = sources.formats.get(name) if lowered.dialect.name == "tract" else None
     if format and array.dtype.kind == "f":
         return format.encoded(array)
     dtype = declared_dtype(ref, format)

@@ -50,11 +50,14 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         self._open: set[tuple[object, ...]] = set()
         """The keys of the expansions that are under way."""
 
+    def arguments_key(self, arguments: Mapping[str, Value]) -> tuple[object, ...]:
+        """Calls with equal keys share an expansion. Python takes 1, 1.0 and true for equal, so the types count too."""
+        return (*arguments.values(), *map(type, arguments.values()))
+
     def expand(
         self, fragment: Fragment, arguments: dict[str, Value], generic: str | None, matcher: Matcher
     ) -> Expansion:
-        # 1, 1.0 and true are equal as keys, and tract's dialect has no static type to tell them apart.
-        key = (fragment, generic, *arguments.values(), *map(type, arguments.values()))
+        key = (fragment, generic, *self.arguments_key(arguments))
         if (known := self.expansions.get(key)) is None:
             if key in self._open:
                 raise Invalid(f"`{fragment.name}` calls itself with the same arguments, without end")
@@ -137,7 +140,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
 
         def at_call(placed: Placed) -> Finding:
             inner = placed.finding.inner or placed
-            sides, related = traced_in_body(fragment, expansion.names, placed, site)
+            sides, related = traced_in_body(fragment, expansion.names, placed, self.definitions.dialect, site)
             if placed.finding.inner:
                 related = (*placed.finding.related, *related)[:_MOST_FINDINGS]
             finding = Finding(inner.finding.code, f"in `{fragment.name}`", site.head, severity=inner.finding.severity)

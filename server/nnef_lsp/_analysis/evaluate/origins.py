@@ -9,7 +9,7 @@ from nnef_lsp._analysis.diagnostics import Extent, Finding, Placed
 from nnef_lsp._analysis.evaluate.extent_sources import passed_on_from
 from nnef_lsp._analysis.evaluate.frames import CallSite
 from nnef_lsp._dims import show
-from nnef_lsp._ops.dialect import KHRONOS, Dialect
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.effect import Place
 from nnef_lsp._ops.values import Value, shape_of
 from nnef_lsp._syntax.statement import Statement
@@ -22,8 +22,8 @@ def traced_in_body(
     fragment: Fragment,
     names: Mapping[str, Value],
     placed: Placed,
+    dialect: Dialect,
     site: CallSite | None = None,
-    dialect: Dialect = KHRONOS,
 ) -> tuple[tuple[Extent, ...], tuple[Placed, ...]]:
     """For a mismatch in a body: the sides that come from the call's arguments, and where the others were changed.
 

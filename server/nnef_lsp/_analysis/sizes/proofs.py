@@ -16,6 +16,7 @@ from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.static.types import PRIMITIVES
 from nnef_lsp._codes.symbols import CONTRADICTION
 from nnef_lsp._dims import UNKNOWN, Facts, TooComplex, at_least, symbol
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.formula_parser import names_in
@@ -40,7 +41,7 @@ def prove(fragment: Fragment, checks: FragmentChecks) -> tuple[list[Placed], Exp
         # The contract stays unproved, but the body is still checked at each call.
         return [], None
     findings = [*expansion.findings, *_judged(expansion, facts)]
-    return [_with_origins(fragment, expansion, placed) for placed in findings], expansion
+    return [_with_origins(fragment, expansion, placed, checks.definitions.dialect) for placed in findings], expansion
 
 
 def _judged(expansion: Expansion, facts: Facts) -> list[Placed]:
@@ -54,8 +55,8 @@ def _judged(expansion: Expansion, facts: Facts) -> list[Placed]:
     return [Placed(statement, judge.concluded(finding, "the body")) for statement, finding in findings]
 
 
-def _with_origins(fragment: Fragment, expansion: Expansion, placed: Placed) -> Placed:
-    _, places = traced_in_body(fragment, expansion.names, placed)
+def _with_origins(fragment: Fragment, expansion: Expansion, placed: Placed, dialect: Dialect) -> Placed:
+    _, places = traced_in_body(fragment, expansion.names, placed, dialect)
     return placed._replace(finding=placed.finding._replace(related=(*placed.finding.related, *places)))
 
 

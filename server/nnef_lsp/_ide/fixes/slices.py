@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nnef_lsp._analysis import Analysis, CallInfo, Diagnostic, calls_in
+from nnef_lsp._analysis import Analysis, Diagnostic, TracedCall, calls_in
 from nnef_lsp._dims import Dim, Poly
 from nnef_lsp._ide.arguments import item_span, plain_argument, written_arguments
 from nnef_lsp._ide.edits import Edit
@@ -26,7 +26,7 @@ class _Bound(NamedTuple):
     """The extent of the axis that is cut."""
 
 
-def _bounds(analysis: Analysis, index: int, info: CallInfo, name: str) -> Iterator[_Bound]:
+def _bounds(analysis: Analysis, index: int, info: TracedCall, name: str) -> Iterator[_Bound]:
     """The items of `begin` or `end` that are numbers."""
     if not isinstance(info.callee, Operation) or info.callee.name != "slice":
         return
@@ -46,7 +46,7 @@ def _bounds(analysis: Analysis, index: int, info: CallInfo, name: str) -> Iterat
 
 
 def traced_ends(
-    analysis: Analysis, index: int, info: CallInfo, sizes: Sizes, fault: Diagnostic
+    analysis: Analysis, index: int, info: TracedCall, sizes: Sizes, fault: Diagnostic
 ) -> Iterator[tuple[Edit, Sizes]]:
     """Each end that may stand for a symbolic extent, with its new text and the sizes that it implies.
 

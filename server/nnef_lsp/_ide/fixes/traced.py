@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from nnef_lsp._analysis import Analysis, CallInfo, Diagnostic, Fragment, Spot, calls_in
+from nnef_lsp._analysis import Analysis, Diagnostic, Fragment, Spot, TracedCall, calls_in
 from nnef_lsp._dims import Dim, Poly, exact_quotient, product, symbol
 from nnef_lsp._ide.arguments import item_span, plain_argument, written_arguments
 from nnef_lsp._ide.edits import Edit, difference
@@ -131,7 +131,7 @@ def _of_body(analysis: Analysis, fragment: str, sizes: Sizes) -> Iterator[_Rewri
             yield from _of_reshape(analysis, index, info, sizes)
 
 
-def _of_reshape(analysis: Analysis, index: int, info: CallInfo, sizes: Sizes) -> Iterator[_Rewrite]:
+def _of_reshape(analysis: Analysis, index: int, info: TracedCall, sizes: Sizes) -> Iterator[_Rewrite]:
     if isinstance(info.callee, Fragment) or info.callee.name != "reshape":
         return
     tensor, node = info.arguments.get("input"), written_arguments(analysis, info.node).get("shape")
@@ -168,7 +168,9 @@ def _spelled(analysis: Analysis, index: int, source: Shape, old: Shape, new: Sha
     return texts | {axis: "-1" if axis in unspelled else str(text) for axis, text in formulas.items()}
 
 
-def _of_arguments(analysis: Analysis, index: int, info: CallInfo, sizes: Sizes, is_faulty: bool) -> Iterator[_Rewrite]:
+def _of_arguments(
+    analysis: Analysis, index: int, info: TracedCall, sizes: Sizes, is_faulty: bool
+) -> Iterator[_Rewrite]:
     assert isinstance(info.callee, Fragment)
     statement, base = analysis.document.statements[index], analysis.document.start(index)
     shapes = [each.shape or () for each in info.arguments.values() if isinstance(each, Tensor)]

@@ -1,0 +1,48 @@
+"""What a step's attributes come to, once the conventions of its dialect are settled."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from nnef_lsp._dims import Facts
+from nnef_lsp._ir.graph import Argument, Arguments, Step, TensorRef
+from nnef_lsp._ops.axes.links import AxisMap
+from nnef_lsp._ops.nested import with_tensors
+from nnef_lsp._ops.registry import Operation
+from nnef_lsp._ops.settling import axis_map, settled_arguments
+from nnef_lsp._ops.values import Tensor, Value
+from nnef_lsp._syntax.tree import Type, contains
+
+
+def settled(step: Step, facts: Facts) -> Arguments:
+    """Its arguments with padding made explicit, bounds in range, and all else that `settled_arguments` lists."""
+    if step.shipped is None or step.failure:
+        return step.arguments
+    values = _as_values(step.shipped, step.arguments)
+    found = settled_arguments(step.shipped, values, facts)
+    # Only attributes are settled, so what differs holds no tensor.
+    changed = {name: cast(Argument, value) for name, value in found.items() if value is not values[name]}
+    return {**step.arguments, **changed}
+
+
+def axis_map_of(step: Step, facts: Facts, result: int = 0) -> AxisMap | None:
+    """Which positions of its operands each position of a result depends on. None if that is unknown."""
+    if step.shipped is None or step.failure:
+        return None
+    values = _as_values(step.shipped, step.arguments)
+    return axis_map(step.shipped, values, facts, step.results[result].inferred.shape, result)
+
+
+def _as_values(operation: Operation, arguments: Arguments) -> dict[str, Value | None]:
+    """As the rule takes them."""
+    parameters = operation.signature.parameters
+    given = [(each, arguments[each.name]) for each in parameters]
+    return {each.name: None if value is None else _as_value(value, each.type) for each, value in given}
+
+
+def _as_value(argument: Argument, declared: Type) -> Value:
+    if declared.kind == "tensor" and not isinstance(argument, TensorRef):
+        return Tensor(None, ())
+    if declared.kind == "array" and isinstance(argument, tuple) and contains(declared, "tensor"):
+        return tuple([_as_value(item, declared.items[0]) for item in argument])
+    return with_tensors(argument, TensorRef, lambda tensor: tensor.inferred)
