@@ -21,7 +21,7 @@ def input_shape_node(analysis: Analysis, index: int) -> Expression | None:
     """The `shape` argument, if the statement defines an input of the graph."""
     tree = analysis.document.statements[index].form.tree if index in analysis.body else None
     call = unwrapped(tree.value) if isinstance(tree, Assignment) else None
-    if not isinstance(call, Call) or call.name.text not in analysis.dialect.input_operations:
+    if not isinstance(call, Call) or not analysis.definitions.makes_input(call.name.text):
         return None
     return written_arguments(analysis, call).get("shape")
 

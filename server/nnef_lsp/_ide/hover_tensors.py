@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from nnef_lsp._analysis import ANY, Analysis, local_types, origin, scopes_of
+from nnef_lsp._analysis import ANY, Analysis, label_of, local_types, origin, scopes_of
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
 from nnef_lsp._ide.cursor import Cursor
 from nnef_lsp._ide.fragments import has_fixed_ranks
@@ -23,8 +23,9 @@ from nnef_lsp._ide.wording import (
 )
 from nnef_lsp._insight.activations import tensor_bytes
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
-from nnef_lsp._syntax.literals import literal_value, spell_name
-from nnef_lsp._syntax.tree import Assignment, Call, Literal, QuantEntry
+from nnef_lsp._syntax.literals import spell_name
+from nnef_lsp._syntax.quant import quantised_name
+from nnef_lsp._syntax.tree import Assignment, Call, QuantEntry
 
 _MOST_FILES = 3
 
@@ -98,17 +99,14 @@ def _origins(analysis: Analysis, index: int, name: str, tensor: Tensor) -> str |
     for found, axes in axes_by_origin.items():
         extents = ", ".join(code(shortened(show(shape[axis]), 40)) for axis in axes)
         where = "far above" if found is None else f"{code(found[1])}, {_place(analysis, found[0])}"
-        where = "this statement" if found == (index, name) else where
+        where = "its own statement" if found == (index, name) else where
         lines.append(f"{'axes' if axes[1:] else 'axis'} {', '.join(map(str, axes))} ({extents}): {where}")
     return paragraphs("Where each extent was last changed:", bullets(lines))
 
 
-def _labels(analysis: Analysis, index: int) -> Iterator[str]:
-    for variable in analysis.outcome(index).variables[:_MOST_FILES]:
-        if variable.label is not None:
-            yield variable.label
-        elif isinstance(variable.at.node, Literal):
-            yield str(literal_value(analysis.document.statements[index].slots[variable.at.node.slot]))
+def _labels(analysis: Analysis, index: int) -> list[str]:
+    statement = analysis.document.statements[index]
+    return [label_of(statement, variable) for variable in analysis.outcome(index).variables[:_MOST_FILES]]
 
 
 def of_file(analysis: Analysis, label: str) -> str | None:
@@ -125,7 +123,7 @@ def of_file(analysis: Analysis, label: str) -> str | None:
 def _quantisation(analysis: Analysis, name: str) -> str | None:
     for statement in analysis.quant.statements if analysis.quant else ():
         tree = statement.form.tree
-        if isinstance(tree, QuantEntry) and statement.slots[tree.tensor.slot].strip("'\"") == name:
+        if isinstance(tree, QuantEntry) and quantised_name(statement) == name:
             start, end = statement.span(tree.call)
             return f"Quantised by {code(shortened(statement.text[start:end]))}"
     return None
@@ -176,14 +174,14 @@ def _is_assigned_again(analysis: Analysis, cursor: Cursor) -> bool:
     if holder is None or cursor.definition is None or (cursor.kind == "result" and cursor.definition == holder.header):
         return False
     later = analysis.document.statements[cursor.definition + 1 : holder.body.stop]
-    return any(statement.slots[slot] == cursor.name for statement in later for slot in statement.form.targets)
+    return any(cursor.name in statement.assigned_names for statement in later)
 
 
-def local_text(value: Value) -> str | None:
+def local_text(value: Value | None) -> str | None:
     """None where nothing is known."""
     if value is None or value is UNKNOWN or (isinstance(value, Tensor) and value.shape is None):
         return None
     items = items_text(value) if isinstance(value, Tensor) else None
-    if items and value.shape == ():
+    if items and isinstance(value, Tensor) and value.shape == ():
         return items
     return shortened(value_text(value) + (f" holding {items}" if items else ""))

@@ -140,7 +140,7 @@ def _targets(analysis: Analysis, block: Section, index: int) -> list[OutlineItem
     kind: SymbolKind = "local"
     details: dict[str, str] = {}
     if block is analysis.outline.graph:
-        is_input = not form.calls.isdisjoint(analysis.dialect.input_operations)
+        is_input = any(map(analysis.definitions.makes_input, form.calls))
         kind = "input" if is_input else "variable" if form.calls == {"variable"} else "tensor"
         details = {
             name: show_shape(each.shape) for name, each in analysis.assigned(index).items() if each.shape is not None

@@ -93,6 +93,11 @@ class Definitions:
     def callee(self, name: str) -> Fragment | Operation | None:
         return self.fragments.get(name) or lookup(name, self.dialect.name) or self._borrowed.get(name)
 
+    def makes_input(self, name: str) -> bool:
+        """Whether a call of this name defines an input of the graph."""
+        callee = self.callee(name)
+        return isinstance(callee, Operation) and callee.traits.is_input
+
     def reached_from(self, names: Iterable[str]) -> set[str]:
         """The fragments of the file among some names, and all that they call."""
         found: set[str] = set()

@@ -104,7 +104,7 @@ class Evaluator(FragmentEvaluator):
         frame.needs += map(site.need, effect.demands)
         if effect.macs != 0:
             frame.macs += effect.macs
-        if callee.name == "variable" and isinstance(effect.result, Tensor):
+        if callee.traits.is_variable and isinstance(effect.result, Tensor):
             self._note_variable(site, arguments, effect.result, frame)
         if self.dialect.unwraps_single_results and type(effect.result) is tuple and len(effect.result) == 1:
             # Left as an array, the one result would be stacked into a tensor with one more axis.

@@ -34,7 +34,7 @@ class FlatCall:
         self.names = [(at, form.reads.index(node.slot)) for at, node in enumerate(given) if isinstance(node, Name)]
         self.literals = [(at, node.slot) for at, node in enumerate(given) if isinstance(node, Literal)]
         self.need = lru_cache(maxsize=256)(CallSite(call, operation.signature, given).need)
-        self.label = Spot(given[1]) if operation.name == "variable" and given[1] else None
+        self.label = Spot(given[1]) if operation.traits.is_variable and given[1] else None
         self.constants: list[Value | None] = [
             () if node else each.default for each, node in zip(operation.signature.parameters, given, strict=True)
         ]
@@ -74,7 +74,7 @@ def flat_call(form: Form, evaluator: Evaluator) -> FlatCall | None:
     if not isinstance(operation, Operation) or operation.name == SCAN:
         return None
     given = bind(tree.value, operation, evaluator.definitions.dialect).values
-    if operation.name == "variable" and form.summary.label is None:
+    if operation.traits.is_variable and form.summary.label is None:
         return None
     is_flat = all(
         node is None or isinstance(node, Name | Literal) or (isinstance(node, Array) and not node.items)

@@ -293,7 +293,7 @@ def _with_suggestion(analysis: Inference, index: int, name: str, found: Diagnost
         place = _whole_statement(analysis.document, later[0], "it is assigned here")
         return found._replace(message=f"`{name}` is read before it is assigned", related=(place,))
     calls = statements[index].form.calls
-    if not calls.isdisjoint(analysis.dialect.input_operations):
+    if any(map(analysis.definitions.makes_input, calls)):
         return found._replace(help="for a size that varies, write a sample size, and name it in a comment: `#: [N, 3]`")
     above = statements[max(block.body.start, index - _NAMES_NEARBY) : index]
     nearby = [each for statement in above for each in statement.assigned_names]

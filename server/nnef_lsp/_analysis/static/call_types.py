@@ -29,6 +29,7 @@ from nnef_lsp._codes.language import INVALID_ASSIGNMENT, MISPLACED_OPERATION, TY
 from nnef_lsp._codes.shapes import DEPRECATED, UNCLEAR_STANDARD
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._ops.signature import Parameter, Signature
+from nnef_lsp._ops.traits import Traits
 from nnef_lsp._syntax.flat import OPERATORS
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import (
@@ -46,8 +47,6 @@ from nnef_lsp._syntax.tree import (
     unwrapped,
 )
 from nnef_lsp._wording import counted
-
-_GRAPH_ONLY = ("external", "variable", "update")
 
 
 class TypeChecker(ExpressionChecker):
@@ -71,7 +70,7 @@ class TypeChecker(ExpressionChecker):
                 self.infer(argument.value)
             return ANY
         signature = callee.signature
-        if not isinstance(callee, Fragment) and callee.name in _GRAPH_ONLY:
+        if not isinstance(callee, Fragment) and _belongs_in_graph(callee.traits):
             self._check_place(call)
         binding = bind(call, callee, self.definitions.dialect, self.implied)
         if not (call.arguments or binding.findings or self.implied):
@@ -216,6 +215,10 @@ def types_of_nodes(
     if isinstance(statement.form.tree, Assignment):
         checker.check(statement.form.tree)
     return checker.recorded
+
+
+def _belongs_in_graph(traits: Traits) -> bool:
+    return traits.is_input or traits.is_variable or traits.updates_variable
 
 
 def _is_empty(value: Expression) -> bool:

@@ -129,7 +129,7 @@ class NameChecker:
         if callee is None:
             return
         dialect = self.definitions.dialect
-        implicit = dialect.implicit_symbols.get(callee.name, ())
+        implicit = callee.traits.symbol_parameters if isinstance(callee, Operation) else ()
         # tract never looks at an argument that no parameter takes.
         arguments = bind(call, callee, dialect, self.implied).arguments
         for parameter, argument in zip(callee.signature.parameters, arguments, strict=True):
