@@ -1,7 +1,59 @@
-"""A language server and checker for NNEF.
+"""Checks, runs and exports NNEF models.
 
-The command line, the protocol and the settings are the public interface. Of this package only `__version__` is.
+    model = nnef_lsp.load("unet.nnef.tgz", shapes={"image": "[N, 3, H, W]"})
+    model.diagnostics
+    model.tensors["down1"].shape
+    model.run({"image": array}).outputs["mask"]
+
+Only the names in `__all__` are public. Each is imported when it is first used, so importing the package is quick.
 """
 
+import typing as _typing
+
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = [
+    "ArrayMatch",
+    "ExportResult",
+    "Model",
+    "ModelCost",
+    "ModelDiagnostic",
+    "NnefError",
+    "RelatedPlace",
+    "Run",
+    "SizeFormula",
+    "TensorInfo",
+    "__version__",
+    "load",
+]
+
+if _typing.TYPE_CHECKING:
+    from nnef_lsp._api.diagnostics import ModelDiagnostic, RelatedPlace
+    from nnef_lsp._api.errors import NnefError
+    from nnef_lsp._api.model import Model, load
+    from nnef_lsp._api.results import ArrayMatch, ExportResult, Run
+    from nnef_lsp._api.values import ModelCost, SizeFormula, TensorInfo
+else:
+    # Type checkers must not see `__getattr__`, or they would accept any misspelt name.
+    _MODULES = {
+        "ArrayMatch": "results",
+        "ExportResult": "results",
+        "Model": "model",
+        "ModelCost": "values",
+        "ModelDiagnostic": "diagnostics",
+        "NnefError": "errors",
+        "RelatedPlace": "diagnostics",
+        "Run": "results",
+        "SizeFormula": "values",
+        "TensorInfo": "values",
+        "load": "model",
+    }
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name not in _MODULES:
+            raise AttributeError(f"module 'nnef_lsp' has no attribute {name!r}")
+        return getattr(import_module(f"nnef_lsp._api.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -44,11 +44,6 @@ class Settings(NamedTuple):
     levels: Mapping[str, str] = MappingProxyType({})
     hints: bool = True
 
-    def updated(self, raw: Mapping[str, object]) -> tuple[Settings, list[str]]:
-        """Like `overlaid`, with each bad setting as its message."""
-        settings, problems = self.overlaid(raw)
-        return settings, list(map(str, problems))
-
     def overlaid(self, raw: Mapping[str, object]) -> tuple[Settings, list[BadSetting]]:
         """These settings with a user's laid over them, and those of the user's that are bad. Tables merge by key."""
         changes: dict[str, Any] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from nnef_lsp._cli.errors import UsageError
+from nnef_lsp._api.errors import NnefError
 from nnef_lsp._codes import Code, all_codes
 from nnef_lsp._wording import did_you_mean
 
@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
     else:
         meant = did_you_mean(options.code, codes)
         advice = f"did you mean `{meant}`?" if meant else "`nnef-lsp explain` lists them"
-        raise UsageError(f"there is no code `{options.code}`; {advice}")
+        raise NnefError(f"there is no code `{options.code}`; {advice}")
     return 0
 
 
@@ -41,7 +41,9 @@ def _entry(code: Code) -> str:
     parts = [f"## {code.name}", f"Level: {code.severity}.{command}", code.why]
     for name, content in (("", code.example), *code.files):
         if isinstance(content, str) and len(content) < _LONGEST_SHOWN and content.replace("\n", "").isprintable():
-            parts += [f"With `{name}`:"] * bool(name) + [f"```nnef\n{content.rstrip()}\n```"]
+            if name:
+                parts.append(f"With `{name}`:")
+            parts.append(f"```nnef\n{content.rstrip()}\n```")
         elif name:
             parts.append(f"With a binary file `{name}` that has this fault.")
     return "\n\n".join(parts) + "\n"

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from nnef_lsp._analysis import TARGETS, reanalyse
-from nnef_lsp._cli.options import UsageError, add_model_options, load
-from nnef_lsp._cli.report import Report, diagnostics_json, print_diagnostics
-from nnef_lsp._container import ModelError
-from nnef_lsp._export.model import export_model
-from nnef_lsp._export.refusal import ExportError
+from nnef_lsp._api.exporting import export_loaded
+from nnef_lsp._api.loading import TARGETS
+from nnef_lsp._cli.options import add_model_options, load
+from nnef_lsp._cli.report import diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._wording import counted
 
 
@@ -26,21 +23,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    model, analysis = load(options.path, options)
-    # A setting that turns an error off does not make the model sound.
-    if analysis.settings.levels:
-        analysis = reanalyse(analysis, analysis.settings._replace(levels={}))
-    try:
-        export = export_model(model, analysis, options.output, options.target or "khronos", options.flatten)
-    except (ExportError, ModelError) as error:
-        raise UsageError(str(error)) from None
-    report = Report(model, analysis, export.errors)
+    export = export_loaded(load(options), options.output, options.target, options.flatten)
     if options.output_format == "json":
-        print(json.dumps({"diagnostics": diagnostics_json(report), "notes": export.notes}))
-    elif export.errors:
-        print_diagnostics([report], "text")
+        print_json({"diagnostics": diagnostics_json(export.diagnostics), "notes": export.notes})
+    elif export.diagnostics:
+        print_diagnostics(export.diagnostics, "text")
         print("Nothing was written.")
     else:
         tensors = sum(name.endswith(".dat") for name in export.files)
         print(f"Wrote `{options.output}`: the graph and {counted(tensors, 'tensor file')}.", *export.notes, sep="\n")
-    return 1 if export.errors else 0
+    return 1 if export.diagnostics else 0

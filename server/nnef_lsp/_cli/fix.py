@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from nnef_lsp._analysis import Analysis, Analyzer
+from nnef_lsp._api.loading import LoadedModel
 from nnef_lsp._cli.writing import write_atomically
-from nnef_lsp._container import ModelFiles
 from nnef_lsp._ide.fixes.catalogue import safe_proposal
 from nnef_lsp._ide.fixes.safe import apply_safe_fixes
 from nnef_lsp._ide.trials import Draft
 
 
-def fix_model(model: ModelFiles, analysis: Analysis) -> int:
+def fix_model(loaded: LoadedModel) -> int:
     """Writes the fixes that cannot change what the graph computes, and counts them. An archive is left as it is."""
-    draft = Draft(Analyzer(analysis.target_check), analysis)
+    model, analysis = loaded.files, loaded.analysis
+    draft = Draft(loaded.new_analyzer(), analysis)
     if model.is_archive or not any(safe_proposal(draft, each) for each in analysis.diagnostics):
         return 0
     fixed, count = apply_safe_fixes(draft)

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from nnef_lsp._cli.errors import UsageError
-from nnef_lsp._cli.terminal import printable
+from nnef_lsp._api.errors import NnefError
 from nnef_lsp._cli.writing import write_atomically
 from nnef_lsp._container import ModelError, find_models, open_model
+from nnef_lsp._ide.edits import Edit, applied
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.formatter import format_document
-from nnef_lsp._wording import counted
+from nnef_lsp._wording import counted, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     paths = find_models(options.paths or [Path()])
     if not paths:
-        raise UsageError(f"no NNEF file in {', '.join(map(str, options.paths)) or 'this folder'}")
+        raise NnefError(f"no NNEF file in {', '.join(map(str, options.paths)) or 'this folder'}")
     changed = unchanged = failed = 0
     for path in paths:
         try:
@@ -52,11 +52,7 @@ def _documents(path: Path, is_named: bool) -> Iterator[tuple[Path, Document]]:
 
 
 def _format(file: Path, document: Document, is_check: bool) -> bool:
-    parts, position = [], 0
-    for start, end, new_text in format_document(document):
-        parts += [document.text[position:start], new_text]
-        position = end
-    text = "".join(parts) + document.text[position:]
+    text = applied(document.text, (Edit(*edit) for edit in format_document(document)))
     if text == document.text:
         return False
     if not is_check:

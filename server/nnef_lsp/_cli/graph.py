@@ -27,11 +27,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    model, analysis = load(options.path, options)
+    loaded = load(options)
+    analysis = loaded.analysis
     view = graph_view(analysis)
     print(json.dumps(view, indent=2) if options.output_format == "json" else "\n".join(dot_lines(view)))
     if analysis.has_errors:
-        print(f"{model.graph_name} has errors, so shapes may be missing; `nnef-lsp check` lists them", file=sys.stderr)
+        print(f"{loaded.graph_name} has errors, so shapes may be missing; `nnef-lsp check` lists them", file=sys.stderr)
     return int(analysis.has_errors)
 
 

@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(run: Callable[[argparse.Namespace], int], options: argparse.Namespace) -> int:
-    from nnef_lsp._cli.errors import UsageError
+    from nnef_lsp._api.errors import NnefError
     from nnef_lsp._container import ModelError
 
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -64,7 +64,7 @@ def _run(run: Callable[[argparse.Namespace], int], options: argparse.Namespace) 
         # The reader has gone, as `head` does. Python would report that again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2
-    except (UsageError, ModelError, OSError) as error:
+    except (NnefError, ModelError, OSError) as error:
         print(f"nnef-lsp: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

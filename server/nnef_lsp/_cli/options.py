@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
-from nnef_lsp._analysis import DIALECTS, Analysis, Settings, analyse_model, settings_for
-from nnef_lsp._cli.errors import UsageError
+from nnef_lsp._api.errors import OptionNames
+from nnef_lsp._api.loading import DIALECTS, LoadedModel, LoadOptions, open_analysed
 from nnef_lsp._cli.terminal import progress_bar
-from nnef_lsp._container import ModelFiles, open_model
-from nnef_lsp._targets import check_target
 
-__all__ = ["UsageError", "add_model_options", "check_names", "load", "open_analysed", "settings_of"]
+FLAGS = OptionNames(
+    settings={"sizes": "--set", "shapes": "--shape", "dialect": "--dialect", "target": "--target"},
+    memory_limit="--memory-limit",
+    inputs="--inputs",
+    entry=lambda option, name: f"{option} {name}",
+    shape_option=lambda name, shape: f"--shape '{name}=[{','.join(map(str, shape))}]'",
+)
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -42,40 +45,25 @@ def _size(text: str) -> tuple[str, int]:
 _warned: set[str] = set()
 
 
-def settings_of(path: Path, options: argparse.Namespace) -> Settings:
-    """Those of the nearest `nnef-lsp.toml`, overlaid with the options."""
-    settings, problems = settings_for(path)
-    for problem in (each for each in problems if each not in _warned):
+def _warn_once(problem: str) -> None:
+    if problem not in _warned:
         print(f"nnef-lsp: {problem}", file=sys.stderr)
         _warned.add(problem)
-    given = {"dialect": options.dialect, "sizes": dict(options.set), "shapes": dict(options.shape)}
-    settings, problems = settings.updated(given)
-    if problems:
-        raise UsageError(problems[0].replace("`sizes.", "`--set ").replace("`shapes.", "`--shape "))
-    return settings
 
 
-def open_analysed(path: Path, settings: Settings) -> tuple[ModelFiles, Analysis]:
+def load_options(options: argparse.Namespace, target: str | None = None) -> LoadOptions:
+    return LoadOptions(dict(options.set), dict(options.shape), options.dialect, target, FLAGS)
+
+
+def open_with_progress(path: Path, given: LoadOptions, *, checks_target: bool) -> LoadedModel:
+    settings = given.settings_for(path, _warn_once)
     with progress_bar(f"reading {path.name}") as progress:
-        model = open_model(path, progress)
-        return model, analyse_model(model, settings, progress, target_check=check_target)
+        return open_analysed(path, settings if checks_target else settings._replace(target=None), progress)
 
 
-def load(path: Path | str, options: argparse.Namespace) -> tuple[ModelFiles, Analysis]:
+def load(options: argparse.Namespace) -> LoadedModel:
     """Opens and analyses the one model of a command."""
-    model, analysis = open_analysed(Path(path), settings_of(Path(path), options)._replace(target=None))
-    check_names(
-        options, analysis.all_symbols, analysis.inputs, analysis.has_errors if options.set or options.shape else False
-    )
-    return model, analysis
-
-
-def check_names(options: argparse.Namespace, symbols: Iterable[str], inputs: Iterable[str], has_errors: bool) -> None:
-    """A misspelt name would leave the model as it is and look like success. Errors may hide names, and come first."""
-    for flag, given, noun, known in (
-        ("--set", options.set, "symbol", symbols),
-        ("--shape", options.shape, "input", inputs),
-    ):
-        for name in (name for name, _ in given if name not in known and not has_errors):
-            others = f"the {noun}s are {', '.join(known)}" if known else f"there are no {noun}s"
-            raise UsageError(f"{flag} names `{name}`, which is no {noun}: {others}")
+    given = load_options(options)
+    loaded = open_with_progress(options.path, given, checks_target=False)
+    given.check_names_in(loaded)
+    return loaded

@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-from nnef_lsp._analysis import Analysis
+from nnef_lsp._api.breakdown import accepted_sizes, buffer_plan, cost_of_statements
+from nnef_lsp._api.diagnostics import undecodable
+from nnef_lsp._api.loading import LoadedModel
+from nnef_lsp._api.model import Model
+from nnef_lsp._api.values import Extent, ModelCost, SizeFormula, TensorInfo, value_at
 from nnef_lsp._cli.options import add_model_options, load
-from nnef_lsp._cli.report import (
-    OUTPUT_FORMATS,
-    LocatedDiagnostic,
-    entries_of,
-    entry_json,
-    entry_of_undecodable,
-    print_entries,
-    print_json,
-    report_of,
-)
-from nnef_lsp._cli.terminal import paint, printable
+from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, diagnostics_json, print_diagnostics, print_json
+from nnef_lsp._cli.tables import aligned
+from nnef_lsp._cli.terminal import paint
 from nnef_lsp._container import TextError
-from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape, symbols_of
-from nnef_lsp._insight.cost import Cost, graph_cost, statement_costs
-from nnef_lsp._insight.memory_plan import memory_plan
-from nnef_lsp._ir.lowering import lower
+from nnef_lsp._wording import printable
 
+_COST_FIELDS = tuple(field.name for field in fields(ModelCost))
 _COST_TITLES = ("parameters", "multiply-adds", "activation bytes", "peak bytes")
 _WIDEST_COLUMN = 60
 _MOST_LINES = 8
@@ -41,137 +36,135 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     try:
-        report = report_of(*load(options.path, options))
+        loaded = load(options)
     except TextError as error:
-        return _undecodable(entry_of_undecodable(error), options.output_format)
-    analysis, entries = report.analysis, entries_of(report)
+        return _report_undecodable(error, options.output_format)
+    diagnostics, left_out = loaded.worst_diagnostics(MOST_DIAGNOSTICS)
     if options.output_format == "json":
-        found = {"diagnostics": list(map(entry_json, entries)), **_json(analysis, options)}
-        print_json(found | ({"left_out": report.left_out} if report.left_out else {}))
+        found = {"diagnostics": diagnostics_json(diagnostics), **_model_json(Model(options.path, loaded))}
+        if options.cost:
+            found["statements"] = _statements_json(loaded)
+        if options.plan:
+            found["plan"] = _plan_json(loaded)
+        print_json(found | ({"left_out": left_out} if left_out else {}))
     else:
-        print_entries(entries, options.output_format, report.left_out)
-        if analysis.outline.graph:
-            _print_text(analysis, options)
-    return int(any(entry.severity == "error" for entry in entries))
+        print_diagnostics(diagnostics, options.output_format, left_out)
+        if loaded.has_graph:
+            _print_text(loaded, options)
+    return int(any(each.severity == "error" for each in diagnostics))
 
 
-def _undecodable(entry: LocatedDiagnostic, output_format: str) -> int:
+def _report_undecodable(error: TextError, output_format: str) -> int:
+    diagnostics = [undecodable(error)]
     if output_format == "json":
-        empty = {"symbols": [], "requires": [], "tensors": {}, "cost": dict.fromkeys(Cost._fields)}
-        print_json({"diagnostics": [entry_json(entry)], **empty})
+        print_json({"diagnostics": diagnostics_json(diagnostics), **_model_json(Model(Path(error.file), error))})
     else:
-        print_entries([entry], output_format)
+        print_diagnostics(diagnostics, output_format)
     return 1
 
 
-def _formula(extent: Dim) -> int | str | None:
-    return extent if isinstance(extent, int) else None if extent is UNKNOWN else show(extent)
+def _extent_json(extent: Extent) -> int | str | None:
+    return str(extent) if isinstance(extent, SizeFormula) else extent
 
 
-def _cost_json(cost: Cost) -> dict[str, Any]:
-    return {name: _formula(value) for name, value in cost._asdict().items()}
+def _tensor_json(tensor: TensorInfo) -> dict[str, object]:
+    return {"type": tensor.type, "shape": None if tensor.shape is None else list(map(_extent_json, tensor.shape))}
 
 
-def _cost_of_each(analysis: Analysis) -> list[tuple[int, Cost]]:
-    costs = statement_costs(lower(analysis))
-    return [(index, costs.get(index, Cost(0, 0, 0, 0))) for index in analysis.body]
+def _cost_json(cost: ModelCost) -> dict[str, object]:
+    return {name: _extent_json(getattr(cost, name)) for name in _COST_FIELDS}
 
 
-def _json(analysis: Analysis, options: argparse.Namespace) -> dict[str, Any]:
-    line = analysis.document.line_number
-    # A symbol that only an assumption has stays in `requires` where it cannot be solved away.
-    required = sorted({name for each in analysis.requires for name in symbols_of(each.condition)})
-    found: dict[str, Any] = {
-        "symbols": list(dict.fromkeys((*analysis.symbols, *required))),
-        "requires": [show(requirement.condition) for requirement in analysis.requires],
-        "tensors": {
-            name: {"type": tensor.type, "shape": None if tensor.shape is None else list(map(_formula, tensor.shape))}
-            for name, tensor in analysis.tensors()
-        },
-        "cost": _cost_json(graph_cost(lower(analysis))),
+def _model_json(model: Model) -> dict[str, object]:
+    tensor_json = cache(_tensor_json)
+    return {
+        "symbols": model.symbols,
+        "requires": model.requires,
+        "tensors": {name: tensor_json(tensor) for name, tensor in model.tensors.items()},
+        "cost": _cost_json(model.cost),
     }
-    if options.cost:
-        found["statements"] = [
-            {"line": line(index), "tensors": list(analysis.assigned(index)), "cost": _cost_json(cost)}
-            for index, cost in _cost_of_each(analysis)
-        ]
-    if options.plan:
-        plan = memory_plan(lower(analysis))
-        found["plan"] = {"size": _formula(plan.size), "tensors": [], "inner_tensors": []}
-        for each in plan.placements:
-            found["plan"]["tensors" if each.tensor.identifier else "inner_tensors"].append(
-                {
-                    "name": each.tensor.identifier or each.tensor.name,
-                    "offset": _formula(each.offset),
-                    "size": _formula(each.size),
-                    "first_line": line(each.first_statement),
-                    "last_line": line(each.last_statement),
-                }
-            )
-        found["plan"]["unplaced"] = [each.identifier or each.name for each in plan.unplaced]
-    return found
 
 
-def _print_text(analysis: Analysis, options: argparse.Namespace) -> None:
-    line = analysis.document.line_number
-    _table(
-        "Tensors", ((name, tensor.type or "unknown", show_shape(tensor.shape)) for name, tensor in analysis.tensors())
-    )
-    if analysis.symbols:
-        least = f"any {', '.join(analysis.symbols)} from {analysis.dialect.least_size} up"
-        rows = [(show(each.condition), _lines(analysis, each.statements)) for each in analysis.requires]
-        _table(f"Accepts {least}" + (", provided that" if rows else ""), rows)
-    samples = {name: analysis.samples[name] for name in analysis.symbols if name in analysis.samples}
-    title = "Cost" + (
-        f" (in brackets at {', '.join(f'{name} = {size}' for name, size in samples.items())})" if samples else ""
-    )
-    _table(
-        title,
-        (
-            (name, _amount(value, samples))
-            for name, value in zip(_COST_TITLES, graph_cost(lower(analysis)), strict=True)
-        ),
+def _statements_json(loaded: LoadedModel) -> list[dict[str, object]]:
+    cost_json = cache(_cost_json)
+    return [
+        {"line": line, "tensors": names, "cost": cost_json(cost)} for line, names, cost in cost_of_statements(loaded)
+    ]
+
+
+def _plan_json(loaded: LoadedModel) -> dict[str, object]:
+    plan = buffer_plan(loaded)
+    named: list[dict[str, object]] = []
+    inner: list[dict[str, object]] = []
+    for each in plan.slots:
+        (named if each.identifier else inner).append(
+            {
+                "name": each.identifier or each.name,
+                "offset": _extent_json(each.offset),
+                "size": _extent_json(each.size),
+                "first_line": each.first_line,
+                "last_line": each.last_line,
+            }
+        )
+    unplaced = [identifier or name for name, identifier in plan.unplaced.items()]
+    return {"size": _extent_json(plan.size), "tensors": named, "inner_tensors": inner, "unplaced": unplaced}
+
+
+def _print_text(loaded: LoadedModel, options: argparse.Namespace) -> None:
+    model, accepted = Model(options.path, loaded), accepted_sizes(loaded)
+    tensor_cells = cache(_tensor_cells)
+    _print_table("Tensors", [(name, *tensor_cells(tensor)) for name, tensor in model.tensors.items()])
+    if accepted.symbols:
+        least = f"any {', '.join(accepted.symbols)} from {accepted.least} up"
+        conditions = [(condition, _lines(lines)) for condition, lines in accepted.conditions]
+        _print_table(f"Accepts {least}" + (", provided that" if conditions else ""), conditions)
+    samples = accepted.samples
+    at_samples = ", ".join(f"{name} = {size}" for name, size in samples.items())
+    amounts = [_amount(getattr(model.cost, name), samples) for name in _COST_FIELDS]
+    _print_table(
+        f"Cost (in brackets at {at_samples})" if samples else "Cost", list(zip(_COST_TITLES, amounts, strict=True))
     )
     if options.cost:
-        costs = [
-            (f"{line(at)}", ", ".join(analysis.assigned(at)), *map(show, cost[:3]))
-            for at, cost in _cost_of_each(analysis)
-        ]
-        _table("Cost of each statement", [("line", "tensors", *_COST_TITLES[:3]), *costs])
+        cost_cells = cache(_cost_cells)
+        costs = [(str(line), ", ".join(names), *cost_cells(cost)) for line, names, cost in cost_of_statements(loaded)]
+        _print_table("Cost of each statement", [("line", "tensors", *_COST_TITLES[:3]), *costs])
     if options.plan:
-        plan = memory_plan(lower(analysis))
+        plan = buffer_plan(loaded)
         places = [
-            (
-                each.tensor.name,
-                f"{line(each.first_statement)}-{line(each.last_statement)}",
-                show(each.size),
-                show(each.offset),
-            )
-            for each in plan.placements
+            (each.name, f"{each.first_line}-{each.last_line}", _cell(each.size), _cell(each.offset))
+            for each in plan.slots
         ]
-        unplaced = [(each.name, "", "unknown", "not in the buffer") for each in plan.unplaced]
-        _table(
+        unplaced = [(name, "", "unknown", "not in the buffer") for name in plan.unplaced]
+        _print_table(
             f"Memory plan: {_amount(plan.size, samples)} bytes",
             [("tensor", "lines", "bytes", "offset"), *places, *unplaced],
         )
 
 
-def _lines(analysis: Analysis, indices: Sequence[int]) -> str:
-    numbers = ", ".join(str(analysis.document.line_number(index)) for index in indices[:_MOST_LINES])
-    more = f" and {len(indices) - _MOST_LINES} more" if len(indices) > _MOST_LINES else ""
-    return f"{'line' if len(indices) == 1 else 'lines'} {numbers}{more}" if indices else ""
+def _cell(extent: Extent) -> str:
+    return "?" if extent is None else str(extent)
 
 
-def _amount(value: Dim, samples: dict[str, int]) -> str:
-    if isinstance(value, int) or value is UNKNOWN:
-        return "unknown" if value is UNKNOWN else f"{value:,}"
-    sampled = evaluate(value, samples)
-    return show(value) + ("" if sampled is None else f"  ({sampled:,})")
+def _tensor_cells(tensor: TensorInfo) -> tuple[str, str]:
+    return tensor.type or "unknown", "unknown" if tensor.shape is None else f"[{', '.join(map(_cell, tensor.shape))}]"
 
 
-def _table(title: str, rows: Iterable[Sequence[str]]) -> None:
-    rows = list(rows)
-    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
-    form = "".join(f"  {{:<{width}}}" for width in widths)
-    lines = [paint(printable(title), "bold"), *(printable(form.format(*row)).rstrip() for row in rows)]
-    print("\n".join(lines), end="\n\n")
+def _cost_cells(cost: ModelCost) -> tuple[str, str, str]:
+    return _cell(cost.parameters), _cell(cost.macs), _cell(cost.activation_bytes)
+
+
+def _lines(lines: Sequence[int]) -> str:
+    numbers = ", ".join(map(str, lines[:_MOST_LINES]))
+    more = f" and {len(lines) - _MOST_LINES} more" if len(lines) > _MOST_LINES else ""
+    return f"{'line' if len(lines) == 1 else 'lines'} {numbers}{more}" if lines else ""
+
+
+def _amount(value: Extent, samples: Mapping[str, int]) -> str:
+    if not isinstance(value, SizeFormula):
+        return "unknown" if value is None else f"{value:,}"
+    sampled = value_at(value, samples)
+    return str(value) if sampled is None else f"{value}  ({sampled:,})"
+
+
+def _print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
+    print("\n".join([paint(printable(title), "bold"), *aligned(rows, _WIDEST_COLUMN, indent="  ")]), end="\n\n")

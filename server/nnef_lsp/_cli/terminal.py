@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from nnef_lsp._wording import printable
+
 _STYLES = {"error": "1;31", "warning": "1;33", "information": "1;36", "hint": "1;32", "frame": "1;34", "bold": "1"}
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _BAR_WIDTH = 30
 _PATIENCE = 0.5
 
@@ -18,11 +18,6 @@ _PATIENCE = 0.5
 def paint(text: str, style: str) -> str:
     is_coloured = not os.environ.get("NO_COLOR") and (sys.stdout.isatty() or os.environ.get("FORCE_COLOR"))
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if is_coloured else text
-
-
-def printable(text: str) -> str:
-    """A model's text must not steer the terminal. The length stays the same."""
-    return _CONTROL.sub("\ufffd", text)
 
 
 @contextmanager

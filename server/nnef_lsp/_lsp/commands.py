@@ -48,9 +48,9 @@ async def execute_command(server: Server, params: types.ExecuteCommandParams) ->
 @routes.command(CONFIGURE)
 async def configure(server: Server, model: OpenModel, argument: Json, token: types.ProgressToken | None) -> None:
     given: Json = {key: {} if argument[key] == [] else argument[key] for key in ("sizes", "dialect") if key in argument}
-    _, problems = Settings().updated(given)
+    _, problems = Settings().overlaid(given)
     if problems:
-        raise JsonRpcInvalidParams("; ".join(problems))
+        raise JsonRpcInvalidParams("; ".join(map(str, problems)))
     model.overrides |= given
     apply_settings(server, model)
 

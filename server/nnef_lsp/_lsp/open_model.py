@@ -97,8 +97,8 @@ class OpenModel:
 
     def configure(self, client: Mapping[str, object]) -> None:
         settings, in_file = settings_for(self.path) if self.path else (Settings(), [])
-        settings, in_client = settings.updated(client)
-        settings, _ = settings.updated(self.overrides)
+        settings, in_client = settings.overlaid(client)
+        settings, _ = settings.overlaid(self.overrides)
         if settings != self.settings:
             self.settings, self._analysis = settings, None
         self.bad_settings = [*in_file, *(f"The setting {problem}" for problem in in_client)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from nnef_lsp._container.arrays import read_tensor_file
 from nnef_lsp._runtime.elements import Array
-from nnef_lsp._runtime.faults import Refusal
+from nnef_lsp._runtime.faults import Refusal, Remedy
 
 
 def _load(path: Path, wanted: Collection[str] | None) -> Array | dict[str, Array | None]:
@@ -31,7 +31,8 @@ def _load(path: Path, wanted: Collection[str] | None) -> Array | dict[str, Array
         raise Refusal(f"`{path}` cannot be read: {reason}") from None
 
 
-def _numbers(array: object, what: str) -> Array:
+def checked_array(array: object, what: str) -> Array:
+    """Refuses all but an array of real numbers or flags. `what` names it in the message."""
     if not isinstance(array, np.ndarray) or array.dtype.kind not in "fiub":
         raise Refusal(f"{what} is not an array of real numbers or flags")
     return array
@@ -42,15 +43,15 @@ def read_npz(path: Path, wanted: Collection[str] | None = None) -> tuple[dict[st
     loaded = _load(path, wanted)
     if not isinstance(loaded, dict):
         raise Refusal(f"`{path}` holds one array without a name; save it with `numpy.savez(file, NAME=array)`")
-    found = {name: _numbers(array, f"`{name}` in `{path}`") for name, array in loaded.items() if array is not None}
+    found = {name: checked_array(array, f"`{name}` in `{path}`") for name, array in loaded.items() if array is not None}
     return found, [name for name in loaded if name not in found]
 
 
 def read_array(path: Path) -> Array:
     loaded = read_tensor_file(path) if path.suffix == ".dat" else _load(path, ())
     if isinstance(loaded, dict):
-        raise Refusal(f"`{path}` holds named arrays; pass it with `--inputs`")
-    return _numbers(loaded, f"`{path}`")
+        raise Refusal(f"`{path}` holds named arrays", Remedy.PASS_AS_NAMED_INPUTS)
+    return checked_array(loaded, f"`{path}`")
 
 
 def write_npz(path: Path, arrays: Mapping[str, Array]) -> None:

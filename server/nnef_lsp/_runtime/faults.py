@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 from nnef_lsp._codes import Code
@@ -25,8 +26,27 @@ class Stopped(Exception):
         self.fault = fault
 
 
+class Remedy(Enum):
+    """An option that would get past a refusal. The command line, Python and the editor each have a name for it."""
+
+    GIVE_SIZES = auto()
+    RAISE_MEMORY_LIMIT = auto()
+    PASS_AS_NAMED_INPUTS = auto()
+
+
+class OtherShape(NamedTuple):
+    """The remedy of replacing an input's shape."""
+
+    input: str
+    shape: tuple[int, ...]
+
+
 class Refusal(Exception):
-    """The run cannot be done as asked. The message says why, and what to do."""
+    """The run cannot be done as asked. The message says why, and names no option: that is left to `remedy`."""
+
+    def __init__(self, reason: str, remedy: Remedy | OtherShape | None = None) -> None:
+        super().__init__(reason)
+        self.remedy = remedy
 
 
 def named(ref: TensorRef, operation: str) -> str:

@@ -8,7 +8,7 @@ from nnef_lsp._analysis import Analysis, reanalyse
 from nnef_lsp._codes.run import FAILED_OPERATION
 from nnef_lsp._dims import Dim, Facts, bind, equal, evaluate, show_shape, symbol
 from nnef_lsp._runtime.elements import Array
-from nnef_lsp._runtime.faults import Refusal, RunFault
+from nnef_lsp._runtime.faults import OtherShape, Refusal, Remedy, RunFault
 from nnef_lsp._wording import listed
 
 _LEAST_CHOSEN = 2
@@ -16,6 +16,7 @@ _LEAST_CHOSEN = 2
 
 
 def bound_by(analysis: Analysis, arrays: Mapping[str, Array]) -> dict[str, int]:
+    """The sizes that the shapes of some input arrays give the symbols."""
     equations: list[tuple[Dim, int]] = []
     sizes: dict[str, int] = {}
     for name, array in arrays.items():
@@ -32,8 +33,7 @@ def bound_by(analysis: Analysis, arrays: Mapping[str, Array]) -> dict[str, int]:
             if analysis.settings.sizes:
                 raise Refusal(f"{reason} with {shown(analysis.settings.sizes)}")
             is_fixed = len(tensor.shape) == array.ndim and all(isinstance(extent, int) for extent in tensor.shape)
-            option = f"{name}={list(array.shape)}".replace(" ", "")
-            raise Refusal(f"{reason}; to run at that size, add --shape '{option}'" if is_fixed else reason)
+            raise Refusal(reason, OtherShape(name, array.shape) if is_fixed else None)
         sizes = found
     return sizes
 
@@ -46,7 +46,7 @@ def _solution(analysis: Analysis, equations: list[tuple[Dim, int]]) -> dict[str,
 
 
 def choices(analysis: Analysis, bound: Mapping[str, int]) -> Iterator[dict[str, int]]:
-    """Values for all free symbols, each time different, for as long as the graph accepts more."""
+    """Yields different sizes for all the free symbols, until no more are found that the graph accepts."""
     free = [name for name in analysis.symbols if name not in bound]
     if not free or analysis.has_errors:  # An invalid graph is not run, and its errors are best told in symbols.
         yield dict(bound)
@@ -54,7 +54,7 @@ def choices(analysis: Analysis, bound: Mapping[str, int]) -> Iterator[dict[str, 
     facts = analysis.accepted
     for name, size in bound.items():
         facts = facts.assume(equal(symbol(name), size))
-    # Sizes that differ from each other show an axis that was taken for another.
+    # If each symbol has a different size, a graph that confuses two axes fails instead of passing by luck.
     preferred = {name: _LEAST_CHOSEN + position for position, name in enumerate(free)} | analysis.samples
     earlier: list[dict[str, int]] = []
     while (found := facts.example(free, preferred, _LEAST_CHOSEN, earlier)) is not None:
@@ -63,7 +63,7 @@ def choices(analysis: Analysis, bound: Mapping[str, int]) -> Iterator[dict[str, 
         preferred = {name: _next_size(facts, name, found) for name in free}
     if not earlier:
         given = f" beside {shown(bound)}" if bound else ""
-        raise Refusal(f"no sizes that the graph accepts were found for {listed(free)}{given}; give them with `--set`")
+        raise Refusal(f"no sizes that the graph accepts were found for {listed(free)}{given}", Remedy.GIVE_SIZES)
 
 
 def _next_size(facts: Facts, name: str, sizes: Mapping[str, int]) -> int:

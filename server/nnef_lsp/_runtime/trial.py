@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from time import perf_counter
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,20 +14,23 @@ from nnef_lsp._codes import run as codes
 from nnef_lsp._container import ModelFiles
 from nnef_lsp._ir.graph import LoweredGraph, Step
 from nnef_lsp._ir.lowering import LoweringError, lower_wholly
+from nnef_lsp._ops.names import SUBMODEL
 from nnef_lsp._runtime import memory, preflight
 from nnef_lsp._runtime.elements import Array, dtype_name
 from nnef_lsp._runtime.executor import Executor
 from nnef_lsp._runtime.expectations import Expectations, Match, Tolerance
-from nnef_lsp._runtime.faults import Refusal, RunFault, Stopped
+from nnef_lsp._runtime.faults import Refusal, Remedy, RunFault, Stopped
 from nnef_lsp._runtime.sizes import at_sizes, shown, wrong_formulas
 from nnef_lsp._runtime.sources import Provenance, Sources, declared_dtype
 from nnef_lsp._runtime.statistics import TensorReport, Watcher
-from nnef_lsp._wording import counted, did_you_mean, listed
+from nnef_lsp._wording import byte_size, counted, did_you_mean, listed
 
 _MOST_ERRORS = 1000
 
 
 class RunRequest(NamedTuple):
+    """The data and the options of a run."""
+
     inputs: Mapping[str, Array] = MappingProxyType({})
     expected: Mapping[str, Array] = MappingProxyType({})
     tolerance: Tolerance = Tolerance()
@@ -38,9 +41,11 @@ class RunRequest(NamedTuple):
 
 
 class RunResult(NamedTuple):
+    """What one run computed and found."""
+
     sizes: dict[str, int]
     diagnostics: list[Diagnostic]
-    status: str
+    status: Literal["done", "stopped", "invalid", "unsupported"]
     """`done`; `stopped` on the way; `invalid` at these sizes; or `unsupported`, for want of a kernel."""
     tensors: Mapping[str, TensorReport] = MappingProxyType({})
     arrays: Mapping[str, Array] = MappingProxyType({})
@@ -50,7 +55,7 @@ class RunResult(NamedTuple):
     notes: tuple[str, ...] = ()
     """Sentences on the data that were used."""
     seconds: float = 0.0
-    """Of the whole run: reading or making up data, the kernels and the checks."""
+    """The time of the whole run: reading or making up data, the kernels and the checks."""
 
     @property
     def has_errors(self) -> bool:
@@ -68,7 +73,7 @@ def attempt(
     request: RunRequest,
     progress: Callable[[int, int], None] | None = None,
 ) -> RunResult:
-    """Raises `Refusal`, and `ModelError` for a tensor file that cannot be read."""
+    """Runs a model once. Raises `Refusal`, and `ModelError` for a tensor file that cannot be read."""
     symbolic, analysis = analysis, at_sizes(analysis, sizes)
     sizes = dict(analysis.settings.sizes)
     if analysis.has_errors:
@@ -133,13 +138,13 @@ def attempt(
 def _unlowered(analysis: Analysis, error: LoweringError) -> Diagnostic:
     if error.statement is None:
         raise Refusal(str(error))
-    is_nested = "tract_core_submodel" in analysis.document.statements[error.statement].form.calls
+    is_nested = SUBMODEL in analysis.document.statements[error.statement].form.calls
     message = "the submodel is not beside the graph, or has errors" if is_nested else str(error)
     return _placed(analysis, RunFault(codes.MISSING_KERNEL, error.statement, f"{message}, so it cannot be run"))
 
 
 def _check_kept(lowered: LoweredGraph, request: RunRequest) -> None:
-    names = preflight.named_tensors(lowered) if request.keep else {}
+    names = lowered.by_identifier if request.keep else {}
     for name in request.keep:
         if name not in names:
             close = did_you_mean(name, names)
@@ -151,23 +156,23 @@ def _check_memory(analysis: Analysis, lowered: LoweredGraph, request: RunRequest
     limit = memory.available() if request.memory_limit is None else request.memory_limit
     if count > limit:
         at = f" with {shown(analysis.settings.sizes)}" if analysis.settings.sizes else ""
-        room = f"{memory.in_units(limit)} {'is free' if request.memory_limit is None else 'is the limit'}"
+        room = f"{byte_size(limit)} {'is free' if request.memory_limit is None else 'is the limit'}"
         line = analysis.document.line_number(statement)
         raise Refusal(
-            f"the run would need about {memory.in_units(count)} on line {line}{at}, and {room}; "
-            "run at smaller sizes, or raise the limit with `--memory-limit`"
+            f"the run would need about {byte_size(count)} on line {line}{at}, and {room}; run at smaller sizes",
+            Remedy.RAISE_MEMORY_LIMIT,
         )
 
 
 def _as_input(name: str, array: Array, lowered: LoweredGraph, sources: Sources) -> Array:
     ref = lowered.inputs[name]
-    format = sources.formats.get(name) if lowered.dialect.name == "tract" else None
+    format = sources.formats.get(name) if lowered.dialect.quant_decides_types else None
     if format and array.dtype.kind == "f":
         return format.encoded(array)
     dtype = declared_dtype(ref, format)
     with np.errstate(all="ignore"):
         result = array.astype(dtype, copy=False)
-    # Rounding to a narrower float is what a device does. Any other loss means that this is the wrong array.
+    # Rounding to a narrower float is expected. Any other loss of values means that the wrong array was given.
     if result is not array and (np.isinf(result) != np.isinf(array) if dtype.kind == "f" else result != array).any():
         raise Refusal(f"`{name}` takes `{dtype_name(dtype)}` items, and not all of its array's fit that type")
     return result
@@ -183,7 +188,7 @@ def _notes(analysis: Analysis, sources: Sources, seed: int) -> tuple[str, ...]:
         parts.append(f"all weights ({counted(len(weights), 'variable')} without a file)")
     if parts:
         notes.append(f"Made up from seed {seed}: {', and '.join(parts)}.")
-    if analysis.quant is not None and analysis.dialect.name != "tract":
+    if analysis.quant is not None and not analysis.dialect.quant_decides_types:
         stored = " beyond decoding stored weights" if origin.read_variables else ""
         notes.append(f"`graph.quant` was not applied{stored}: the run is in floating point.")
     if origin.undecoded_variables:
@@ -198,7 +203,7 @@ def _placed(analysis: Analysis, fault: RunFault) -> Diagnostic:
 
 
 def _as_configured(analysis: Analysis, faults: list[RunFault]) -> list[Diagnostic]:
-    """With levels and `ignore` comments applied. A fault that ends a run is always told, and does not come here."""
+    """Applies levels and `ignore` comments. A fault that ends a run is always reported, so it is not passed here."""
     suppression = Suppression(analysis)
     return [
         _placed(analysis, fault)._replace(severity=level)

@@ -11,7 +11,7 @@ from typing import Any
 from nnef_lsp._analysis import Files, Settings, analyse_text, files_of
 from nnef_lsp._container import ModelError, ModelFiles, open_model
 from nnef_lsp._runtime import sizes, summary
-from nnef_lsp._runtime.faults import Refusal
+from nnef_lsp._runtime.faults import Refusal, Remedy
 from nnef_lsp._runtime.trial import RunRequest, RunResult, attempt
 from nnef_lsp._syntax.document import Document
 
@@ -29,7 +29,7 @@ def _saved_model(path: str | None) -> ModelFiles | None:
 
 def _run(job: dict[str, Any]) -> RunResult:
     model = _saved_model(job.get("path"))
-    settings, _ = Settings().updated({key: job.get(key) for key in ("dialect", "sizes", "shapes", "levels")})
+    settings, _ = Settings().overlaid({key: job.get(key) for key in ("dialect", "sizes", "shapes", "levels")})
     files = files_of(model, Document.parse(job["text"])) if model else Files()
     quant = model.quant_text() if model and job.get("quant") is None else job.get("quant")
     analysis = analyse_text(job["text"], settings, quant, files)
@@ -48,9 +48,9 @@ def report(job: dict[str, Any]) -> dict[str, Any]:
     try:
         trial = _run(job)
     except (Refusal, ModelError) as error:
-        reason = str(error).replace("with `--set`", "in the setting `sizes`")
-        reason = reason.removesuffix(", or raise the limit with `--memory-limit`")
-        return {"ok": False, "summary": f"Cannot run: {reason}.", "diagnostics": [], "tensors": {}}
+        needs_sizes = isinstance(error, Refusal) and error.remedy is Remedy.GIVE_SIZES
+        advice = "; give them in the setting `sizes`" if needs_sizes else ""
+        return {"ok": False, "summary": f"Cannot run: {error}{advice}.", "diagnostics": [], "tensors": {}}
     # Unless the run chose the sizes, the editor already shows the errors of an invalid graph.
     are_shown = trial.status == "invalid" and trial.sizes == (job.get("sizes") or {})
     return {

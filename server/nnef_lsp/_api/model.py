@@ -1,0 +1,230 @@
+"""`load`, and the `Model` that it gives."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nnef_lsp._api import arguments
+from nnef_lsp._api.breakdown import total_cost
+from nnef_lsp._api.diagnostics import ModelDiagnostic, errors_among, undecodable
+from nnef_lsp._api.errors import ARGUMENTS, NnefError, file_errors_converted
+from nnef_lsp._api.loading import TARGETS, LoadedModel, LoadOptions, open_analysed
+from nnef_lsp._api.publishing import public
+from nnef_lsp._api.results import LARGEST_SEED, ExportResult, Run, listed_errors
+from nnef_lsp._api.values import ByName, ModelCost, TensorInfo, info_from
+from nnef_lsp._container import TextError
+from nnef_lsp._dims import show, symbols_of
+from nnef_lsp._wording import counted
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+@public
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A model as `load` found it. It never changes, and threads may share it. Load it again after its files change.
+
+    A model with errors still says what is known of it.
+
+    Attributes:
+        path: The path that was given to `load`.
+        notes: A sentence for each bad setting in `nnef-lsp.toml`, which kept its default.
+    """
+
+    path: Path
+    _loaded: LoadedModel | TextError
+    notes: tuple[str, ...] = ()
+    _target: str | None = None
+
+    @cached_property
+    def diagnostics(self) -> tuple[ModelDiagnostic, ...]:
+        """All that `nnef-lsp check` finds, in the order of the text."""
+        if isinstance(self._loaded, TextError):
+            return (undecodable(self._loaded),)
+        return self._loaded.worst_diagnostics(None)[0]
+
+    @property
+    def errors(self) -> tuple[ModelDiagnostic, ...]:
+        """The diagnostics that are errors."""
+        return errors_among(self.diagnostics)
+
+    @cached_property
+    def tensors(self) -> Mapping[str, TensorInfo]:
+        """Each identifier that the graph's body assigns, in order."""
+        if isinstance(self._loaded, TextError):
+            return ByName({})
+        info = cache(info_from)  # A large graph has few distinct shapes.
+        return ByName({name: info(tensor) for name, tensor in self._loaded.analysis.tensors()})
+
+    @cached_property
+    def inputs(self) -> Mapping[str, TensorInfo]:
+        """The tensors that a run is given."""
+        if isinstance(self._loaded, TextError):
+            return ByName({})
+        analysis = self._loaded.analysis
+        return ByName({name: info_from(analysis.assigned(index)[name]) for name, index in analysis.inputs.items()})
+
+    @cached_property
+    def outputs(self) -> Mapping[str, TensorInfo]:
+        """The graph's results."""
+        if isinstance(self._loaded, TextError):
+            return ByName({})
+        analysis = self._loaded.analysis
+        return ByName({name: info_from(analysis.tensor(name)) for name in analysis.outputs})
+
+    @cached_property
+    def symbols(self) -> tuple[str, ...]:
+        """The names in the formulas and in `requires`. A symbol that was given a size is not among them."""
+        if isinstance(self._loaded, TextError):
+            return ()
+        analysis = self._loaded.analysis
+        # A symbol that only an assumption has stays in `requires` where it cannot be solved away.
+        required = sorted({name for each in analysis.requires for name in symbols_of(each.condition)})
+        return tuple(dict.fromkeys((*analysis.symbols, *required)))
+
+    @cached_property
+    def requires(self) -> tuple[str, ...]:
+        """The conditions that accepted sizes meet, as Python expressions such as "H % 8 == 0"."""
+        if isinstance(self._loaded, TextError):
+            return ()
+        return tuple(show(each.condition) for each in self._loaded.analysis.requires)
+
+    @cached_property
+    def cost(self) -> ModelCost:
+        """The weights, multiply-adds and memory of one run."""
+        return ModelCost(None, None, None, None) if isinstance(self._loaded, TextError) else total_cost(self._loaded)
+
+    @cached_property
+    def _runnable(self) -> LoadedModel:
+        """The model without its target, since what another reader refuses does not keep it from running here."""
+        if isinstance(self._loaded, TextError):
+            raise NnefError(str(self._loaded))
+        return self._loaded.under(self._loaded.analysis.settings._replace(target=None))
+
+    def run(
+        self,
+        inputs: Mapping[str, ArrayLike] | None = None,
+        *,
+        keep: Iterable[str] = (),
+        expect: Mapping[str, ArrayLike] | None = None,
+        rtol: float = 1e-4,
+        atol: float = 1e-4,
+        seed: int = 0,
+        memory_limit: int | None = None,
+    ) -> Run:
+        """Executes the graph with NumPy, as `nnef-lsp run` does. A model with errors gives a `Run` with those errors.
+
+        Args:
+            inputs: Anything that `numpy.asarray` takes, by name. They are never changed, and their shapes give the
+                symbols their sizes. An input that is left out is made up, as is a weight that has no file.
+            keep: Intermediate tensors to put in `Run.kept`.
+            expect: Arrays that tensors should equal, matched by name, or else by shape and value. One that is named
+                as an input is fed to it, unless `inputs` has another.
+            rtol, atol: An item agrees if it is within `atol + rtol * abs(expected)`.
+            seed: The seed of the data that are made up.
+            memory_limit: The most bytes that the run may need. By default, the memory that is free.
+
+        Raises:
+            NnefError: A name or an array does not fit the graph, a file cannot be read, an operation has no kernel,
+                memory is short, or no expected array matches a tensor.
+        """
+        from nnef_lsp._api.running import RunRequest, Tolerance, run_on_values
+
+        request = RunRequest(
+            tolerance=Tolerance(arguments.checked_tolerance("rtol", rtol), arguments.checked_tolerance("atol", atol)),
+            keep=arguments.checked_names("keep", keep),
+            seed=arguments.whole_number("seed", seed, LARGEST_SEED),
+            memory_limit=None if memory_limit is None else arguments.whole_number("memory_limit", memory_limit),
+        )
+        given, expected = arguments.checked_mapping("inputs", inputs), arguments.checked_mapping("expect", expect)
+        with file_errors_converted():
+            return run_on_values(self._runnable, request, given, expected)
+
+    def export(
+        self, folder: str | os.PathLike[str], *, target: str | None = None, flatten: bool = False
+    ) -> ExportResult:
+        """Writes the model as `nnef-lsp export` does: whole, or not at all if the result has errors.
+
+        Args:
+            folder: A new or empty folder.
+            target: Who is to load it, "khronos" or "tract". By default the target given to `load`, or else "khronos".
+            flatten: Whether to expand fragments and expressions to flat syntax.
+
+        Raises:
+            NnefError: The folder is in use, a file cannot be read or written, or a symbol needs a size and has none.
+        """
+        from nnef_lsp._api.exporting import check_folder_argument, export_loaded
+
+        path = arguments.checked_path("folder", folder)
+        if target is not None and arguments.checked_text("target", target) not in TARGETS:
+            raise NnefError(f"`target` is {target!r}, but must be one of {', '.join(TARGETS)}")
+        if not isinstance(flatten, bool):
+            raise arguments.wrong_type("flatten", "a bool", flatten)
+        check_folder_argument(path)
+        with file_errors_converted():
+            return export_loaded(self._runnable, path, target or self._target, flatten)
+
+    def __repr__(self) -> str:
+        parts = {"input": self.inputs, "output": self.outputs, "tensor": self.tensors}
+        counts = ", ".join(counted(len(part), noun) for noun, part in parts.items())
+        return f"<nnef_lsp.Model {str(self.path)!r}: {counts}, {listed_errors(self.errors)}>"
+
+
+@public
+def load(
+    path: str | os.PathLike[str],
+    *,
+    shapes: Mapping[str, str] | None = None,
+    sizes: Mapping[str, int] | None = None,
+    dialect: str | None = None,
+    target: str | None = None,
+) -> Model:
+    """Reads and checks a model. Its faults raise nothing: they are in `Model.diagnostics`.
+
+    The settings of the nearest `nnef-lsp.toml` at or above the model apply, and the arguments win over them.
+
+    Args:
+        path: A graph's text file, a model's folder or an archive.
+        shapes: Shapes that replace those of inputs, such as `{"image": "[N, 3, H, W]"}`.
+        sizes: Numbers that replace symbols, such as `{"N": 1}`.
+        dialect: How to read the text: "auto", "khronos" or "tract".
+        target: "khronos" or "tract", to be warned of what that reader cannot load or reads differently.
+
+    Raises:
+        NnefError: The path is no model, an option has a bad value, or it names no symbol or input of the model.
+    """
+    location = arguments.checked_path("path", path)
+    given_sizes, given_shapes = arguments.checked_mapping("sizes", sizes), arguments.checked_mapping("shapes", shapes)
+    options = LoadOptions(
+        {name: arguments.whole_number(f"sizes[{name!r}]", size) for name, size in given_sizes.items()},
+        {name: arguments.checked_text(f"shapes[{name!r}]", shape) for name, shape in given_shapes.items()},
+        None if dialect is None else arguments.checked_text("dialect", dialect),
+        None if target is None else arguments.checked_text("target", target),
+        ARGUMENTS,
+    )
+    notes: list[str] = []
+    with file_errors_converted():
+        loaded = _opened(location, options, notes)
+    return Model(location, loaded, tuple(notes), target)
+
+
+def _opened(path: Path, options: LoadOptions, notes: list[str]) -> LoadedModel | TextError:
+    """Weights are read only for a run, when the working directory may be another, so the path is made absolute.
+
+    Diagnostics still name their files as the caller did.
+    """
+    prefix = "" if path.is_absolute() else os.path.join(Path.cwd(), "")
+    try:
+        loaded = open_analysed(path.absolute(), options.settings_for(path, notes.append))
+    except TextError as error:
+        return TextError(error.file.removeprefix(prefix), error.line, error.column, error.reason)
+    options.check_names_in(loaded)
+    return loaded._replace(
+        graph_name=loaded.graph_name.removeprefix(prefix), quant_name=loaded.quant_name.removeprefix(prefix)
+    )

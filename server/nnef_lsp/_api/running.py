@@ -1,0 +1,213 @@
+"""Chooses sizes and runs a loaded model, on arrays from files or from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from nnef_lsp._analysis import Diagnostic
+from nnef_lsp._api.diagnostics import ModelDiagnostic
+from nnef_lsp._api.errors import ARGUMENTS, NnefError, OptionNames
+from nnef_lsp._api.loading import LoadedModel
+from nnef_lsp._api.results import ArrayMatch, Run, listed_errors
+from nnef_lsp._api.values import ByName
+from nnef_lsp._container.model import Progress
+from nnef_lsp._runtime import sizes, summary
+from nnef_lsp._runtime.array_files import checked_array, read_array, read_npz, write_npz
+from nnef_lsp._runtime.elements import Array
+from nnef_lsp._runtime.expectations import Match, Tolerance
+from nnef_lsp._runtime.faults import OtherShape, Refusal, Remedy
+from nnef_lsp._runtime.trial import RunRequest, RunResult, attempt
+from nnef_lsp._wording import counted, did_you_mean, listed, printable
+
+__all__ = [
+    "ArrayFiles",
+    "Match",
+    "RunRequest",
+    "RunResult",
+    "Tolerance",
+    "run_at_sizes",
+    "run_on_values",
+    "save_arrays",
+    "summary",
+]
+
+_Arrays: TypeAlias = dict[str, Array]
+_ArraySource: TypeAlias = Callable[[list[str]], tuple[_Arrays, _Arrays]]
+"""Takes the names of the graph's inputs, and gives the input arrays and the expected ones. It may raise `Refusal`."""
+
+
+class RunSeries(NamedTuple):
+    """The runs of one model at one or more sets of sizes. Only the first keeps its arrays."""
+
+    trials: list[RunResult]
+    diagnostics: tuple[ModelDiagnostic, ...]
+    notes: list[str]
+
+
+def run_at_sizes(
+    loaded: LoadedModel,
+    request: RunRequest,
+    arrays: _ArraySource,
+    names: OptionNames,
+    count: int = 1,
+    progress: Progress | None = None,
+) -> RunSeries:
+    """Runs at up to `count` sets of sizes. Raises `NnefError`, or `ModelError` for an unreadable tensor file."""
+    try:
+        trials = _trials(loaded, request, arrays, count, progress)
+    except Refusal as refusal:
+        raise NnefError(printable(f"{refusal}{_advice(refusal, names)}")) from None
+    found = {(it.code, it.start): it for trial in reversed(trials) for it in _labelled(trial, len(trials) > 1)}
+    diagnostics = loaded.located(sorted(found.values(), key=lambda it: (it.in_quant, it.start)))
+    return RunSeries(trials, diagnostics, _notes(trials, count))
+
+
+def _advice(refusal: Refusal, names: OptionNames) -> str:
+    match refusal.remedy:
+        case Remedy.GIVE_SIZES:
+            return f"; give them with `{names.settings['sizes']}`"
+        case Remedy.RAISE_MEMORY_LIMIT:
+            return f", or raise the limit with `{names.memory_limit}`"
+        case Remedy.PASS_AS_NAMED_INPUTS:
+            return f"; pass it with `{names.inputs}`"
+        case OtherShape(name, shape):
+            return f"; to run at that size, add {names.shape_option(name, shape)}"
+    return ""
+
+
+def _trials(
+    loaded: LoadedModel, request: RunRequest, arrays: _ArraySource, count: int, progress: Progress | None
+) -> list[RunResult]:
+    analysis = loaded.analysis
+    try:
+        inputs, expected = arrays(list(analysis.inputs))
+        request, bound = request._replace(inputs=inputs, expected=expected), sizes.bound_by(analysis, inputs)
+    except Refusal:
+        if not analysis.has_errors:
+            raise
+        request, bound = RunRequest(), {}  # An error may be what hides an input or its shape, so it is reported first.
+    if analysis.has_errors:  # The errors may occur only at the sample sizes, which the arrays replace.
+        analysis, bound = sizes.at_sizes(analysis, bound), {}
+    trials: list[RunResult] = []
+    for chosen in islice(sizes.choices(analysis, bound), count):
+        trial = attempt(loaded.files, analysis, chosen, request, progress)
+        trials.append(trial._replace(arrays={}) if trials else trial)
+        if trial.status == "unsupported":
+            break
+        request = request._replace(expected={}, keep=())
+    return trials
+
+
+def _labelled(trial: RunResult, is_one_of_several: bool) -> list[Diagnostic]:
+    if not trial.sizes or not (is_one_of_several or trial.status == "invalid"):
+        return trial.diagnostics
+    return [it._replace(message=f"with {sizes.shown(trial.sizes)}: {it.message}") for it in trial.diagnostics]
+
+
+def _notes(trials: list[RunResult], count: int) -> list[str]:
+    first = trials[0]
+    notes = list(dict.fromkeys(note for trial in trials for note in trial.notes))
+    if len(trials) < count and first.status in ("done", "stopped"):
+        notes.append(f"Only {counted(len(trials), 'set')} of sizes could be chosen, not {count}.")
+    if first.matches:
+        agreeing, matched = sum(it.agrees for it in first.matches), sum(bool(it.tensor) for it in first.matches)
+        counts = f"{agreeing} within the tolerance, {matched - agreeing} beyond it"
+        rest = "not matched" if first.status == "done" else "not reached"
+        notes.append(f"Expected arrays: {counts}, {len(first.matches) - matched} {rest}.")
+    return notes
+
+
+def _take_inputs(expected: _Arrays, inputs: list[str]) -> _Arrays:
+    """Removes the arrays that are named as inputs from the expected ones, since one file may hold both sides."""
+    return {name: expected.pop(name) for name in inputs if name in expected}
+
+
+def _check_input_name(name: str, inputs: list[str]) -> None:
+    if name not in inputs:
+        close = did_you_mean(name, inputs)
+        hint = f"did you mean `{close}`?" if close else f"it has {listed(inputs) or 'none'}"
+        raise Refusal(f"the graph has no input `{name}`; {hint}")
+
+
+class ArrayFiles(NamedTuple):
+    """The files that hold the arrays of a run."""
+
+    inputs: Path | None
+    single_inputs: Sequence[tuple[str, Path]]
+    expected: Path | None
+
+    def read(self, names: list[str]) -> tuple[_Arrays, _Arrays]:
+        """The arrays for the inputs of these names, and the expected arrays."""
+        expected = read_npz(self.expected)[0] if self.expected else {}
+        inputs = _take_inputs(expected, names)
+        if self.inputs:
+            inputs, others = read_npz(self.inputs, names)
+            if names and not inputs:
+                has = f"it has {listed(others)}" if others else "it is empty"
+                raise Refusal(f"`{self.inputs}` has no array named as an input, {listed(names)}; {has}")
+        for name, file in self.single_inputs:
+            _check_input_name(name, names)
+            inputs[name] = read_array(file)
+        return inputs, expected
+
+
+def save_arrays(path: Path, trial: RunResult) -> None:
+    try:
+        write_npz(path, trial.arrays)
+    except Refusal as refusal:
+        raise NnefError(printable(str(refusal))) from None
+
+
+def run_on_values(
+    loaded: LoadedModel, request: RunRequest, inputs: Mapping[str, object], expect: Mapping[str, object]
+) -> Run:
+    """The work of `Model.run`. It raises where `nnef-lsp run` exits with 2."""
+    [trial], diagnostics, notes = run_at_sizes(loaded, request, partial(_converted, inputs, expect), ARGUMENTS)
+    if trial.status == "unsupported":
+        raise NnefError(f"the model cannot be run; it has {listed_errors(diagnostics)}")
+    if expect and not trial.has_errors and not any(match.tensor for match in trial.matches):
+        raise NnefError("no array of `expect` matches a tensor, by name or by shape and value")
+
+    def copies(names: Sequence[str]) -> Mapping[str, Array]:
+        # An array of the run may be a view of an input, of another result, or of a tensor file that is mapped.
+        return ByName({name: np.array(trial.arrays[name], order="C") for name in names if name in trial.arrays})
+
+    return Run(
+        completed=trial.status == "done",
+        diagnostics=diagnostics,
+        sizes=ByName(trial.sizes),
+        kept=copies(request.keep),
+        expected=ByName({match.key: _array_match(match) for match in trial.matches}),
+        notes=tuple(notes),
+        _outputs=copies(loaded.analysis.outputs),
+    )
+
+
+def _converted(inputs: Mapping[str, object], expect: Mapping[str, object], names: list[str]) -> tuple[_Arrays, _Arrays]:
+    expected = {name: _as_array(value, f"`expect[{name!r}]`") for name, value in expect.items()}
+    arrays = _take_inputs(expected, names)
+    for name, value in inputs.items():
+        _check_input_name(name, names)
+        arrays[name] = _as_array(value, f"`inputs[{name!r}]`")
+    # With copies, no kernel can change the caller's arrays.
+    return {name: array.copy() for name, array in arrays.items()}, expected
+
+
+def _as_array(value: object, what: str) -> Array:
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:  # PyTorch raises the last for a tensor with a gradient.
+        raise Refusal(f"{what} cannot be made an array: {error}") from None
+    return checked_array(array, what)
+
+
+def _array_match(match: Match) -> ArrayMatch | None:
+    if match.tensor is None or match.by is None or match.comparison is None:
+        return None
+    return ArrayMatch(match.tensor, match.by, match.agrees, match.comparison.largest)
