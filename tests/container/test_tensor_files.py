@@ -7,6 +7,7 @@ import pytest
 from nnef_lsp._analysis.evaluate.tensor_file_checks import check_variable
 from nnef_lsp._container import ModelError, open_model
 from nnef_lsp._container.arrays import decode, encode, read_tensor_file
+from nnef_lsp._ops.dialect import DIALECTS_BY_NAME
 from nnef_lsp._ops.values import Tensor
 from tests.container.files import GRAPH, LFS, TRACT, floats, tensor, write, write_folder
 
@@ -98,7 +99,9 @@ def test_a_tensor_past_four_gibibytes_is_sound(tmp_path):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_broken_file_says_why(tmp_path, content, words):
-    code, message = check_variable(inventory_with(tmp_path, content), "w", Tensor("scalar", (2,)), "tract", False)
+    code, message = check_variable(
+        inventory_with(tmp_path, content), "w", Tensor("scalar", (2,)), DIALECTS_BY_NAME["tract"], False
+    )
     assert code.name == "broken-tensor-file"
     assert message.startswith("`w.dat` ")
     assert words in message
@@ -129,5 +132,5 @@ RANGED = tensor([2], bytes(2), bits=8, code=2, parameters=struct.pack("<ff", -1,
     ids=lambda value: "" if isinstance(value, bytes) else None,
 )
 def test_a_header_against_its_variable(tmp_path, content, declared, dialect, quantised, expected):
-    finding = check_variable(inventory_with(tmp_path, content), "w", declared, dialect, quantised)
+    finding = check_variable(inventory_with(tmp_path, content), "w", declared, DIALECTS_BY_NAME[dialect], quantised)
     assert (finding and finding[0].name) == expected

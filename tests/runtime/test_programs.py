@@ -8,7 +8,6 @@ from nnef_lsp._container.arrays import encode
 from nnef_lsp._ops.registry import lookup, operation_names
 from nnef_lsp._runtime.binding import parameters_of
 from nnef_lsp._runtime.kernels import find_kernel
-from nnef_lsp._runtime.preflight import SOURCES
 from nnef_lsp._runtime.trial import RunRequest, attempt
 from tests.runtime.cases import Draw, as_graph, assert_same, by_kernel, by_peer
 from tests.runtime.models import TRACT, graph
@@ -35,7 +34,9 @@ WITHOUT_KERNEL = (
 
 @pytest.mark.parametrize("dialect", ["khronos", "tract"])
 def test_each_operation_has_a_kernel_that_fits_its_declaration(dialect):
-    for name in set(operation_names(dialect)) - SOURCES:
+    for name in operation_names(dialect):
+        if lookup(name, dialect).traits.is_input or lookup(name, dialect).traits.is_variable:
+            continue
         kernel = find_kernel(name, dialect)
         assert (kernel is None) == name.startswith(WITHOUT_KERNEL), name
         declared = [parameter.name for parameter in lookup(name, dialect).signature.parameters]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 
@@ -43,6 +44,31 @@ STRING = ElementType("string", "string", None)
 BLOB = ElementType("blob", "string", None)
 
 FLOATS = (F16, F32, F64)
-INTEGERS = (U8, I8, U16, I16, U32, I32, U64, I64, TDIM)
-"""Like `FLOATS`, in the order in which one gives way to the next."""
-ELEMENT_TYPES = {each.name: each for each in (*FLOATS, *INTEGERS, BOOL, STRING, BLOB)}
+SIGNED = (I8, I16, I32, I64, TDIM)
+UNSIGNED = (U8, U16, U32, U64)
+"""Like `FLOATS` and `SIGNED`, in the order in which one gives way to the next."""
+ELEMENT_TYPES = {each.name: each for each in (*FLOATS, U8, I8, U16, I16, U32, I32, U64, I64, TDIM, BOOL, STRING, BLOB)}
+
+KIND_TYPES = {"scalar": F32, "integer": I64, "logical": BOOL, "string": STRING}
+"""The type that holds a tensor of which a graph states only the kind."""
+LITERAL_TYPES = KIND_TYPES | {"integer": TDIM}
+"""By its kind, the type that tract gives a single value which is written where a tensor belongs."""
+
+_SPELLINGS = {spelling: each for name, each in ELEMENT_TYPES.items() for spelling in (name, name.capitalize())}
+_SPELLINGS["TDim"] = TDIM
+_QUANTISED = re.compile(r"Q(U8|I8|I32)\((.*)\)")
+_ZERO_AND_SCALE = re.compile(r"\s*Z:\s*([-+]?\d{1,20})\s*S:\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
+
+
+def parse_element_type(written: str) -> ElementType | None:
+    """Reads a type as tract writes it: `f16`, `TDim` or `QU8(Z:3 S:0.5)`. None if it is no such type.
+
+    A quantised type whose numbers cannot be read is of the kind `scalar`, and has no `quantisation`.
+    """
+    quantised = _QUANTISED.fullmatch(written)
+    if quantised is None:
+        return _SPELLINGS.get(written)
+    stored = ELEMENT_TYPES[quantised[1].lower()]
+    if numbers := _ZERO_AND_SCALE.fullmatch(quantised[2]):
+        return stored.quantised(Quantisation(int(numbers[1]), float(numbers[2])))
+    return stored._replace(kind="scalar")

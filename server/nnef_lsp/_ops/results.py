@@ -8,6 +8,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, TooComplex
 from nnef_lsp._ops.conforming import LARGEST, MOST_AXES
 from nnef_lsp._ops.context import Returned, RuleCall
 from nnef_lsp._ops.element_types import ElementType
+from nnef_lsp._ops.promotion import MOST_FOLDED_ITEMS, PAIRING_ORDER, is_folded, promoted
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Type
@@ -43,17 +44,20 @@ class Result:
 
     def tensor(self, call: RuleCall, returned: Returned) -> Tensor:
         items = progression = None
+        is_constant = False
         if type(returned) is Tensor:
             item_type, dtype, items, progression = returned.type, returned.dtype, returned.items, returned.progression
-            returned = returned.shape
+            is_constant, returned = returned.is_constant, returned.shape
         else:
             item_type, dtype = self._inherit(call)
         if not _is_shape(returned) or call.failed:
             return Tensor(item_type, None, dtype)
         for extent in returned:
             if type(extent) is not int or extent > LARGEST:
-                return Tensor(item_type, _simplified(call, returned), dtype, items, progression)
-        return Tensor(item_type, returned, dtype, items, progression)
+                return Tensor(item_type, _simplified(call, returned), dtype, items, progression, is_constant)
+        if call.host.dialect.operands_decide_types and (items is None or len(items) > MOST_FOLDED_ITEMS):
+            is_constant = is_constant or is_folded(call.arguments)
+        return Tensor(item_type, returned, dtype, items, progression, is_constant)
 
     def _inherit(self, call: RuleCall) -> tuple[str | None, ElementType | None]:
         item_type = call.generic if self.kind == "?" else self.kind or None
@@ -72,8 +76,11 @@ class Result:
             for tensor in (argument if isinstance(argument, tuple) else (argument,))
             if type(tensor) is Tensor and tensor.type
         ]
+        if follows and len(operands) == len(self.operands) and call.signature.name in PAIRING_ORDER:
+            working = promoted(call.signature.name, operands)
+            return working.type, working.dtype
         if len(operands) > 1:
-            # A lone number takes the type of the other operands.
+            # The other operations promote nothing: the first operand decides, unless it is a lone number.
             operands.sort(key=lambda tensor: tensor.shape == () and tensor.items is not None)
         if follows and operands:
             item_type = operands[0].type

@@ -32,7 +32,7 @@ Item: TypeAlias = Dim | float | bool | str | Condition | Ratio
 class Tensor:
     """What is known of a tensor. It is immutable, and equal to any tensor of which the same is known."""
 
-    __slots__ = ("_hash", "dtype", "items", "progression", "shape", "type")
+    __slots__ = ("_hash", "dtype", "is_constant", "items", "progression", "shape", "type")
 
     def __init__(
         self,
@@ -41,6 +41,7 @@ class Tensor:
         dtype: ElementType | None = None,
         items: tuple[Item, ...] | None = None,
         progression: tuple[Dim, Dim] | None = None,
+        is_constant: bool = False,
     ) -> None:
         self.type = type
         """`scalar`, `integer`, `logical` or `string`; None when unknown."""
@@ -52,7 +53,9 @@ class Tensor:
         """The content in row-major order, where it is known. Single items may be `UNKNOWN`."""
         self.progression = progression
         """The first item and the step of a range that is too long, or too symbolic, to have `items`."""
-        self._hash = hash((type, shape, dtype, items, progression))
+        self.is_constant = is_constant
+        """Whether tract has its items when it loads the model. One with a few listed `items` need not say so."""
+        self._hash = hash((type, shape, dtype, items, progression, is_constant))
 
     def __hash__(self) -> int:
         return self._hash
@@ -63,6 +66,7 @@ class Tensor:
             and self._hash == other._hash
             and (self.shape, self.type, self.dtype, self.items) == (other.shape, other.type, other.dtype, other.items)
             and self.progression == other.progression
+            and self.is_constant == other.is_constant
         )
 
     def __repr__(self) -> str:

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from inspect import Parameter, signature
-from typing import Any
+from types import MappingProxyType
+from typing import TypeAlias
 
 import numpy as np
 
-from nnef_lsp._runtime.elements import Array, DType, converted, literal
+from nnef_lsp._ops.element_types import LITERAL_TYPES
+from nnef_lsp._ops.nested import Nested
+from nnef_lsp._ops.promotion import TypedOperand, typed_operand, working_type
+from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
+from nnef_lsp._runtime.elements import Array, DType, converted, element_type_of, literal, numpy_type, type_name
 from nnef_lsp._runtime.kernels import Kernel, KernelError
 from nnef_lsp._runtime.kernels.registry import Body
 
+RunArgument: TypeAlias = Nested[Array] | list["RunArgument"]
+"""A step's argument, with an array for each tensor."""
 
-def as_array(value: Any) -> Array:
+
+def as_array(value: RunArgument) -> Array:
     """Arrays nested in a written array are stacked."""
     if isinstance(value, np.ndarray):
         return value
@@ -23,7 +31,7 @@ def as_array(value: Any) -> Array:
     return literal(value)
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def _leaves(value: RunArgument) -> Iterator[RunArgument]:
     if isinstance(value, tuple | list):
         for item in value:
             yield from _leaves(item)
@@ -31,36 +39,34 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _integers(value: Any) -> list[int]:
-    """tract takes a tensor or a lone number for an array of integers, and splices a tensor into a written array."""
+def _integers(value: RunArgument) -> list[int]:
+    """An attribute that depends on data is a tensor, or has tensors among its items. Their items are spliced in."""
     found: list[int] = []
     for leaf in _leaves(value):
-        found += map(int, leaf.ravel().tolist()) if isinstance(leaf, np.ndarray) else [int(leaf)]
+        found += [int(leaf)] if isinstance(leaf, int) else map(int, as_array(leaf).flat)
     return found
 
 
-def _pairs(value: Any) -> list[tuple[int, int]]:
+def _pairs(value: RunArgument) -> list[tuple[int, int]]:
     flat = _integers(value)
     return list(zip(flat[::2], flat[1::2], strict=True))
 
 
-def _item(value: Any) -> Any:
-    return value.item() if isinstance(value, np.ndarray) else as_array(value).item() if type(value) is tuple else value
+def _item(value: RunArgument) -> int | float | str:
+    """A single attribute, which is a tensor of one item if it depends on data."""
+    return value if isinstance(value, int | float | str) else as_array(value).item()
 
 
-_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+_CONVERSIONS: dict[str, Callable[[RunArgument], object]] = {
     "Array": as_array,
-    "Operand": as_array,
     "Arrays": lambda value: [as_array(item) for item in (value if isinstance(value, tuple | list) else [value])],
     "Ints": _integers,
     "Pairs": _pairs,
-    "Entries": lambda value: [value] if value and isinstance(value[0], str) else value,
+    "Entries": lambda value: [value] if isinstance(value, tuple) and value and isinstance(value[0], str) else value,
     "int": lambda value: int(_item(value)),
     "float": lambda value: float(_item(value)),
     "bool": lambda value: bool(_item(value)),
     "str": lambda value: str(_item(value)),
-    "Generic": lambda value: value,
-    "Body": lambda value: value,
 }
 
 
@@ -73,46 +79,65 @@ def parameters_of(kernel: Kernel) -> tuple[tuple[str, str, bool, bool], ...]:
     )
 
 
-def _common_type(operands: list[Array], constant: list[bool]) -> DType:
-    """tract's rule: a constant takes the type of the others, one of a single item first, and the last one decides."""
-    yielding = [fixed + (fixed and operand.size == 1) for operand, fixed in zip(operands, constant, strict=True)]
-    deciding = [operand.dtype for operand, level in zip(operands, yielding, strict=True) if level == min(yielding)]
-    if all(constant):
-        return deciding[-1]
-    return np.result_type(*([dtype for dtype in deciding if dtype.kind == "f"] or deciding))
+def _typed(value: RunArgument | None, inferred: Tensor | None) -> TypedOperand:
+    """What the analysis knew of an operand, which is a tensor or else a written value."""
+    if not isinstance(value, np.ndarray):
+        written = literal(value)
+        return TypedOperand(LITERAL_TYPES.get(type_name(written.dtype) or ""), True, written.size)
+    operand = typed_operand(inferred or UNKNOWN_TENSOR)
+    # A quantised tensor comes decoded, and so is not of the type that stores it.
+    if inferred is None or (operand.dtype and numpy_type(operand.dtype) != value.dtype):
+        return operand._replace(dtype=element_type_of(value.dtype))
+    return operand
+
+
+def _working_dtype(operation: str, operands: Sequence[TypedOperand], arrays: Iterable[Array]) -> DType:
+    """Asks the rule of promotion what the analysis asked it. The arrays settle what the analysis could not know."""
+    complete = [
+        operand._replace(dtype=operand.dtype or element_type_of(array.dtype))
+        for operand, array in zip(operands, arrays, strict=True)
+    ]
+    dtype = numpy_type(working_type(operation, operands) or working_type(operation, complete))
+    if dtype is None:
+        raise KernelError("its operands have element types that cannot be run")
+    return dtype
 
 
 def call(
     kernel: Kernel,
-    arguments: Mapping[str, Any],
+    arguments: Mapping[str, RunArgument | None],
     *,
-    constants: Collection[str] = (),
+    inferred: Mapping[str, Tensor] = MappingProxyType({}),
     generic: str | None = None,
     nested: Body | None = None,
 ) -> list[Array]:
-    """`arguments` holds arrays for tensors, in the declared order. `constants` names those that no input affects."""
+    """`arguments` holds arrays for tensors, in the declared order. `inferred` is what the analysis knew of those."""
     names = list(arguments)
-    given = {**arguments, "generic": generic, "nested": nested}
-    by_position: list[Any] = []
-    by_name: dict[str, Any] = {}
-    operands: dict[int, bool] = {}
+    supplied = {"Generic": generic, "Body": nested}
+    by_position: list[object] = []
+    by_name: dict[str, object] = {}
+    operands: dict[int, Array] = {}
     for position, (name, annotation, positional, optional) in enumerate(parameters_of(kernel)):
+        if annotation in supplied:
+            by_name[name] = supplied[annotation]
+            continue
         declared = names[position] if positional else name.removesuffix("_")
-        value = given.get(declared)
-        if value is None and annotation != "Generic":
+        value = arguments.get(declared)
+        if value is None:
             if optional:
                 continue
             raise KernelError(f"`{declared}` is not given")
-        argument = _CONVERSIONS[annotation](value)
         if annotation == "Operand":
-            operands[position] = declared in constants or not isinstance(value, np.ndarray)
-        if positional:
-            by_position.append(argument)
+            operands[position] = as_array(value)
+            by_position.append(operands[position])
+        elif positional:
+            by_position.append(_CONVERSIONS[annotation](value))
         else:
-            by_name[name] = argument
-    if len({by_position[position].dtype for position in operands}) > 1:
-        dtype = _common_type([by_position[position] for position in operands], list(operands.values()))
-        for position in operands:
-            by_position[position] = converted(by_position[position], dtype)
+            by_name[name] = _CONVERSIONS[annotation](value)
+    if len({array.dtype for array in operands.values()}) > 1:
+        typed = [_typed(arguments[names[position]], inferred.get(names[position])) for position in operands]
+        dtype = _working_dtype(kernel.operation, typed, operands.values())
+        for position, array in operands.items():
+            by_position[position] = converted(array, dtype)
     results = kernel.function(*by_position, **by_name)
     return [np.asarray(result) for result in (results if isinstance(results, tuple | list) else [results])]

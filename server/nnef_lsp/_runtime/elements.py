@@ -7,34 +7,49 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from nnef_lsp._ops.element_types import (
+    BOOL,
+    ELEMENT_TYPES,
+    FLOATS,
+    I8,
+    I16,
+    I32,
+    I64,
+    STRING,
+    TDIM,
+    UNSIGNED,
+    ElementType,
+)
+
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
-_DTYPES: dict[str, DType] = {
-    **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
-    **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
-    **{f"u{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
-    "bool": np.dtype(bool),
-    "string": np.dtype(str),
-    "tdim": np.dtype(np.int64),
-    "scalar": np.dtype(np.float32),
-    "integer": np.dtype(np.int64),
-    "logical": np.dtype(bool),
+_NUMPY_TYPES: dict[str, DType] = {
+    **{each.name: np.dtype(f"{each.name[0]}{each.size}") for each in (*FLOATS, I8, I16, I32, I64, *UNSIGNED)},
+    TDIM.name: np.dtype(np.int64),
+    BOOL.name: np.dtype(bool),
+    STRING.name: np.dtype(str),
 }
-_TYPES = {"f": "scalar", "i": "integer", "u": "integer", "b": "logical", "U": "string"}
+_ELEMENT_TYPES = {dtype: ELEMENT_TYPES[name] for name, dtype in _NUMPY_TYPES.items() if name != TDIM.name}
 
 
-def dtype_named(name: str | None) -> DType | None:
-    """Reads `scalar`, `F16` or `tdim`. A quantised type such as `QU8(Z:3 S:0.5)` gives the integers that store it."""
-    return _DTYPES.get((name or "").lower().partition("(")[0].removeprefix("q"))
+def numpy_type(element_type: ElementType | None) -> DType | None:
+    """The type of the arrays that store such items, which for a quantised type are integers. None if NumPy has none."""
+    return _NUMPY_TYPES.get(element_type.name) if element_type else None
+
+
+def element_type_of(dtype: DType) -> ElementType | None:
+    return STRING if dtype.kind == "U" else _ELEMENT_TYPES.get(dtype)
 
 
 def dtype_name(dtype: DType) -> str:
-    return {"b": "bool", "U": "string"}.get(dtype.kind) or f"{dtype.kind}{8 * dtype.itemsize}"
+    element_type = element_type_of(dtype)
+    return element_type.name if element_type else dtype.name
 
 
 def type_name(dtype: DType) -> str | None:
-    return _TYPES.get(dtype.kind)
+    element_type = element_type_of(dtype)
+    return element_type.kind if element_type else None
 
 
 def literal(value: object) -> Array:

@@ -1,21 +1,22 @@
-"""Runs a program step by step, and holds each result against what was inferred."""
+"""Runs a lowered graph step by step, and holds each result against what was inferred."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
 from nnef_lsp._codes import run as codes
 from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
+from nnef_lsp._ops.nested import with_tensors
+from nnef_lsp._ops.values import Shape
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.binding import as_array, call
-from nnef_lsp._runtime.elements import Array, dtype_name, dtype_named, type_name
-from nnef_lsp._runtime.faults import RunFault, Stopped, named
+from nnef_lsp._runtime.elements import Array, dtype_name, numpy_type, type_name
+from nnef_lsp._runtime.faults import RunFault, Stopped
 from nnef_lsp._runtime.kernels import IndexOutOfRange, KernelError, find_kernel
-from nnef_lsp._runtime.kernels.recurrent import body_name
+from nnef_lsp._runtime.kernels.recurrent import named_in_body
 from nnef_lsp._runtime.kernels.registry import Arrays
 from nnef_lsp._runtime.quantized import QuantizedTypes
 from nnef_lsp._runtime.sources import Sources
@@ -25,12 +26,13 @@ Observer = Callable[[Step, list[Array], float], None]
 
 
 class Executor:
+    """Runs one lowered graph, as often as it is asked to. A nested graph gets an executor of its own."""
+
     def __init__(self, lowered: LoweredGraph, sources: Sources) -> None:
         self._lowered = lowered
         self._sources = sources
         self._releases = preflight.releases(lowered)
-        self._constants = preflight.constants(lowered) if lowered.dialect.name == "tract" else set()
-        self._quantized = QuantizedTypes(sources.formats if lowered.dialect.name == "tract" else {})
+        self._quantized = QuantizedTypes(sources.formats if lowered.dialect.quant_decides_types else {})
 
     def run(self, inputs: Mapping[str, Array], observe: Observer | None = None) -> dict[str, Array]:
         """An input that is not given is made up. Raises `Stopped`."""
@@ -52,7 +54,7 @@ class Executor:
 
     def _perform(self, step: Step, values: dict[TensorRef, Array]) -> list[Array]:
         try:
-            if step.operation in preflight.SOURCES:
+            if preflight.is_source(step):
                 [ref] = step.results
                 array = values[ref] if ref in values else self._sources.array(step)
                 self._quantized.note_source(ref, array)
@@ -70,23 +72,25 @@ class Executor:
             raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, message)) from None
 
     def _compute(self, step: Step, values: Mapping[TensorRef, Array]) -> list[Array]:
-        arguments = {name: _with_arrays(value, values) for name, value in step.arguments.items()}
-        if step.operation == LITERAL:
-            return [as_array(arguments["value"])]
+        arguments = {
+            name: None if value is None else with_tensors(value, TensorRef, values.__getitem__)
+            for name, value in step.arguments.items()
+        }
+        if step.operation == LITERAL and (written := arguments["value"]) is not None:
+            items, dtype = as_array(written), numpy_type(step.results[0].inferred.dtype)
+            return [items if dtype is None or dtype.kind != items.dtype.kind else items.astype(dtype, copy=False)]
         kernel = find_kernel(step.operation, self._lowered.dialect.name)
         assert kernel is not None, "`missing_kernels` is asked first"
-        constants = [
-            name for name, value in step.arguments.items() if type(value) is TensorRef and value in self._constants
-        ]
         nested = self._nested(step, step.body) if step.body else None
-        return call(kernel, arguments, constants=constants, generic=step.generic, nested=nested)
+        inferred = {name: value.inferred for name, value in step.arguments.items() if type(value) is TensorRef}
+        return call(kernel, arguments, inferred=inferred, generic=step.generic, nested=nested)
 
     def _nested(self, step: Step, body: LoweredGraph) -> Callable[[Mapping[str, Array] | Arrays], dict[str, Array]]:
         executor = Executor(body, self._sources.within(step))
 
         def run(inputs: Mapping[str, Array] | Arrays) -> dict[str, Array]:
             if isinstance(inputs, Mapping):
-                return executor.run({body_name(body.inputs, name): array for name, array in inputs.items()})
+                return executor.run({named_in_body(name, body.inputs): array for name, array in inputs.items()})
             return executor.run(dict(zip(body.inputs, inputs, strict=True)))
 
         return run
@@ -97,37 +101,27 @@ class Executor:
         for ref, array in zip(step.results, results, strict=True):
             if not _has_shape(array, ref.inferred.shape):
                 inferred = ", ".join(str(extent) if type(extent) is int else "?" for extent in ref.inferred.shape or ())
-                return f"{named(ref, step.operation)} came out as {list(array.shape)}, but [{inferred}] was inferred"
+                return f"`{ref.name}` came out as {list(array.shape)}, but [{inferred}] was inferred"
             if ref not in self._quantized and (wanted := self._other_type(ref, array)):
-                return (
-                    f"{named(ref, step.operation)} came out as `{dtype_name(array.dtype)}`, but `{wanted}` was inferred"
-                )
+                return f"`{ref.name}` came out as `{dtype_name(array.dtype)}`, but `{wanted}` was inferred"
         return None
 
     def _other_type(self, ref: TensorRef, array: Array) -> str | None:
         """The inferred type, if the array is not of it. The width of an integer that the graph never states is free."""
         tensor = ref.inferred
-        exact = dtype_named(tensor.dtype.name if tensor.dtype else None)
+        exact = numpy_type(tensor.dtype)
         if exact is not None and exact.kind in "fb":
             return None if exact == array.dtype else str(tensor.dtype)
         if exact is not None and exact.kind in "iu":
             return None if array.dtype.kind in "iu" else str(tensor.dtype)
         # In tract's dialect `scalar` says nothing: a variable takes its type from its file.
-        is_known = self._lowered.dialect.name != "tract" and tensor.type is not None
+        is_known = not self._lowered.dialect.files_decide_types and tensor.type is not None
         return tensor.type if is_known and tensor.type != type_name(array.dtype) else None
 
 
-def _has_shape(array: Array, shape: tuple[Any, ...] | None) -> bool:
+def _has_shape(array: Array, shape: Shape | None) -> bool:
     if shape is None or shape == array.shape:
         return True
     return len(shape) == array.ndim and all(
         extent == real for extent, real in zip(shape, array.shape, strict=True) if type(extent) is int
     )
-
-
-def _with_arrays(value: Any, values: Mapping[TensorRef, Array]) -> Any:
-    if isinstance(value, TensorRef):
-        return values[value]
-    if isinstance(value, tuple) and next(preflight.refs_in(value), None):
-        return tuple(_with_arrays(item, values) for item in value)
-    return value

@@ -11,6 +11,7 @@ import numpy as np
 
 from nnef_lsp._codes import run as codes
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
+from nnef_lsp._ir.queries import needed_for
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import RunFault
@@ -22,11 +23,15 @@ _BLOCK = 1 << 18
 
 
 class Tolerance(NamedTuple):
+    """An item may differ by `absolute + relative * abs(expected)`."""
+
     relative: float = 1e-4
     absolute: float = 1e-4
 
 
 class ArrayComparison(NamedTuple):
+    """How far an array is from the one that was expected."""
+
     differing: int
     """The items beyond the tolerance."""
     largest: float
@@ -35,6 +40,8 @@ class ArrayComparison(NamedTuple):
 
 
 class Match(NamedTuple):
+    """An expected array, by its key, and the tensor of the graph that it was compared with."""
+
     key: str
     tensor: str | None
     """None if no tensor of the graph corresponds."""
@@ -87,7 +94,7 @@ class Expectations:
 
     def __init__(self, lowered: LoweredGraph, expected: Mapping[str, Array], tolerance: Tolerance) -> None:
         self._lowered, self._expected, self._tolerance = lowered, expected, tolerance
-        self._tensors = preflight.named_tensors(lowered)
+        self._tensors = lowered.by_identifier
         self._keys: dict[TensorRef, list[str]] = {}
         self._candidates: dict[str, list[tuple[float, Match]]] = {}
         self._by_name: dict[str, Match] = {}
@@ -95,7 +102,7 @@ class Expectations:
             mangled = re.sub(r"\W", "_", key)
             name = next((name for name in (key, mangled, f"_{mangled}") if name in self._tensors), None)
             if name:
-                self._keys.setdefault(self._tensors[name][0], []).append(key)
+                self._keys.setdefault(self._tensors[name], []).append(key)
             else:
                 self._candidates[key] = []
 
@@ -105,7 +112,7 @@ class Expectations:
                 self._by_name[key] = Match(
                     key, ref.identifier, "name", compare(array, self._expected[key], self._tolerance)
                 )
-            if ref.identifier and self._tensors[ref.identifier][0] is ref and array.dtype.kind in "fiub":
+            if ref.identifier and self._tensors[ref.identifier] is ref and array.dtype.kind in "fiub":
                 self._consider(ref, step, array)
 
     def _consider(self, ref: TensorRef, step: Step, array: Array) -> None:
@@ -116,7 +123,7 @@ class Expectations:
             if len(closest) < _MOST_CANDIDATES or distance < closest[-1][0]:
                 match = Match(key, ref.identifier, "value", compare(array, self._expected[key], self._tolerance))
                 # Data that were read, and a tensor that has its own array, are no guess for one that differs.
-                if match.agrees or (step.operation not in preflight.SOURCES and ref not in self._keys):
+                if match.agrees or (not preflight.is_source(step) and ref not in self._keys):
                     closest[:] = sorted([*closest, (distance, match)], key=lambda it: it[0])[:_MOST_CANDIDATES]
 
     def matches(self) -> list[Match]:
@@ -128,7 +135,8 @@ class Expectations:
         taken = {match.tensor for match in found.values()}
         # An agreeing tensor vouches for all that it is computed from. An array that differs from its closest one
         # among those was fused away by the converter, as a convolution's result is by its batch normalisation.
-        sound = self._ancestors({self._ref(match) for match in found.values() if match.agrees})
+        agreed = [self._ref(match) for match in found.values() if match.agrees]
+        sound = {ref for step in needed_for(agreed, self._lowered.steps) for ref in step.results}
         guesses = sorted((it for closest in self._candidates.values() for it in closest), key=lambda it: it[0])
         nearest = {match.key: match for _, match in reversed(guesses)}
         for _, match in guesses:
@@ -136,7 +144,7 @@ class Expectations:
             if match.key not in found and match.tensor not in taken and not is_fused:
                 found[match.key] = match
                 taken.add(match.tensor)
-        ordered = sorted(found.values(), key=lambda match: self._tensors[match.tensor or ""][1].statement)
+        ordered = sorted(found.values(), key=lambda match: self._lowered.producers[self._ref(match)].statement)
         return ordered + [Match(key, None) for key in self._expected if key not in found]
 
     def faults(self, matches: list[Match]) -> list[RunFault]:
@@ -157,19 +165,11 @@ class Expectations:
         assert match.comparison is not None
         how = ", the closest array of its shape" if match.by == "value" else ""
         against = "what was expected" if match.key == match.tensor else f"`{match.key}`{how}"
-        before = self._ancestors({self._ref(match)})
+        before = {ref for each in needed_for([self._ref(match)], self._lowered.steps) for ref in each.results}
         agreeing = [it.tensor for it in matches if it.agrees and self._ref(it) in before]
         hint = f"`{agreeing[-1]}` is the last tensor before it that agrees" if agreeing else ""
         message = f"`{match.tensor}` departs from {against}: {match.comparison.detail}"
         return RunFault(codes.UNEXPECTED_VALUES, step.statement, message, hint)
 
     def _ref(self, match: Match) -> TensorRef:
-        return self._tensors[match.tensor or ""][0]
-
-    def _ancestors(self, refs: set[TensorRef]) -> set[TensorRef]:
-        """These tensors, and all that they are computed from."""
-        found = set(refs)
-        for step in reversed(self._lowered.steps):
-            if not found.isdisjoint(step.results):
-                found.update(step.operands)
-        return found
+        return self._tensors[match.tensor or ""]

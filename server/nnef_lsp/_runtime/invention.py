@@ -8,48 +8,36 @@ from zlib import crc32
 
 import numpy as np
 
-from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
-from nnef_lsp._ops.dialect import TRACT
+from nnef_lsp._ir.graph import LITERAL, Argument, LoweredGraph, Step, TensorRef
+from nnef_lsp._ir.queries import steps_at_any_depth
 from nnef_lsp._ops.names import SCAN
+from nnef_lsp._ops.nested import tensors_in, with_tensors
 from nnef_lsp._ops.operand_roles import FACTOR, POSITIVE, Role
-from nnef_lsp._ops.registry import lookup
-from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Conformed
-from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, DType
-from nnef_lsp._runtime.kernels.recurrent import body_name
-
-__all__ = ["Role", "invent", "roles_in"]
+from nnef_lsp._runtime.kernels.recurrent import named_in_body
 
 
-def _traits(step: Step) -> Traits:
-    # This dialect has every operation, and gives operands the same roles as the standard does.
-    operation = lookup(step.operation, TRACT.name)
-    return operation.traits if operation else Traits()
-
-
-def _inferred(argument: TensorRef | Conformed) -> Conformed:
-    if isinstance(argument, tuple):
-        return tuple(map(_inferred, argument))
-    return argument.inferred if isinstance(argument, TensorRef) else argument
+def _inferred(argument: Argument | None) -> Conformed:
+    return None if argument is None else with_tensors(argument, TensorRef, lambda tensor: tensor.inferred)
 
 
 def _demands(step: Step) -> Iterator[tuple[object, Role]]:
     """What an operation asks of its arguments."""
-    for parameter, role in _traits(step).roles.items():
+    for parameter, role in step.traits.roles.items():
         if callable(role):
             role = role({name: _inferred(argument) for name, argument in step.arguments.items()})
         yield step.arguments[parameter], role
 
 
 def _is_square(step: Step) -> bool:
-    factors = [step.arguments[parameter] for parameter, role in _traits(step).roles.items() if role == FACTOR]
+    factors = [step.arguments[parameter] for parameter, role in step.traits.roles.items() if role == FACTOR]
     return len(factors) == 2 and factors[0] is factors[1]
 
 
 def _passed_back(step: Step, role: Role, roles: dict[TensorRef, Role]) -> Iterator[tuple[object, Role]]:
     """What the uses of a step's results, which have `role`, ask of its arguments."""
-    traits, arguments = _traits(step), tuple(step.arguments.values())
+    traits, arguments = step.traits, tuple(step.arguments.values())
     if traits.rearranges or traits.copies_items or step.operation == LITERAL:
         yield arguments[0], role
     elif traits.keeps_positive and role.positive:
@@ -65,25 +53,25 @@ def _passed_back(step: Step, role: Role, roles: dict[TensorRef, Role]) -> Iterat
 def _feeds(step: Step, body: LoweredGraph) -> Iterator[tuple[object, TensorRef]]:
     """The arguments of a loop or a submodel, each with the input of the body that it feeds."""
     if step.operation != SCAN:
-        yield from zip(preflight.refs_in(step.arguments["input"]), body.inputs.values(), strict=False)
+        yield from zip(tensors_in([step.arguments["input"]], TensorRef), body.inputs.values(), strict=False)
         return
     for entries in (step.arguments["scan"], step.arguments["full"], step.arguments["state"]):
         if not isinstance(entries, tuple):
             continue
         for entry in entries:
             if isinstance(entry, tuple) and isinstance(entry[0], str):
-                yield entry[1], body.inputs[body_name(body.inputs, entry[0])]
+                yield entry[1], body.inputs[named_in_body(entry[0], body.inputs)]
 
 
 def roles_in(lowered: LoweredGraph) -> dict[TensorRef, Role]:
     """What each tensor is used for, directly or through the steps that pass its items on."""
     roles: dict[TensorRef, Role] = {}
-    for step in reversed(list(preflight.all_steps(lowered))):
+    for step in reversed(list(steps_at_any_depth(lowered.steps))):
         role = Role()
         for ref in step.results:
             role = role.merged(roles.get(ref, role))
         for value, wanted in (*_demands(step), *_passed_back(step, role, roles)):
-            for ref in preflight.refs_in(value):
+            for ref in tensors_in([value], TensorRef):
                 roles[ref] = wanted.merged(roles.get(ref, wanted))
     return roles
 

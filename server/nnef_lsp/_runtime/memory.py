@@ -18,20 +18,20 @@ _WHERE_UNKNOWN = 8 << 30
 
 
 def _bytes(ref: TensorRef) -> int:
-    """An extent that depends on data counts as 1."""
+    """The size of its array. An extent that depends on data counts as 1."""
     return declared_dtype(ref).itemsize * prod(extent for extent in ref.inferred.shape or () if type(extent) is int)
 
 
 def needed(lowered: LoweredGraph, kept: Collection[str] = (), *, weights_at_once: bool = False) -> tuple[int, int]:
     """The most bytes that are alive at once, and the statement at which they are."""
-    variables = [step.results[0] for step in lowered.steps if step.operation == "variable"]
+    variables = [step.results[0] for step in lowered.steps if step.traits.is_variable]
     alive = sum(map(_bytes, variables)) if weights_at_once else 0
     peak = (alive, lowered.steps[0].statement if lowered.steps else 0)
     for step, released in zip(lowered.steps, preflight.releases(lowered), strict=True):
         made = sum(map(_bytes, step.results))
         alive += made
         # Most kernels hold one more array of the size of their result while they work.
-        working = 0 if step.operation in preflight.SOURCES | preflight.REARRANGING else made
+        working = 0 if preflight.is_source(step) or step.traits.rearranges else made
         working += needed(step.body)[0] if step.body else 0
         if alive + working > peak[0]:
             peak = (alive + working, step.statement)

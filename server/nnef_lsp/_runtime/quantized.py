@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nnef_lsp._ir.graph import Step, TensorRef
+from nnef_lsp._ops.dialect import DIALECTS_BY_NAME
 from nnef_lsp._runtime.elements import Array, DType, converted
 from nnef_lsp._runtime.kernels.elementwise import round_half_away
 from nnef_lsp._runtime.kernels.registry import aligned
@@ -15,8 +16,6 @@ from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Statement
-
-_ON_INTEGERS = frozenset({"tract_core_einsum_q", "tract_core_qconv", "tract_core_qmatmul", "tract_core_shape_of"})
 
 
 class Format(NamedTuple):
@@ -68,7 +67,7 @@ def _format(statement: Statement, call: tree.Call, dialect: str) -> Format | Non
             return Format(zero, scale, _storage(bits, signed))
         case "linear_quantize" | "min_max_linear_quantize":
             found = linear_format(given["min"], given["max"], bits, signed, given.get("symmetric", False))
-            return found._replace(zero=np.trunc(found.zero)) if dialect == "tract" else found
+            return found._replace(zero=np.trunc(found.zero)) if DIALECTS_BY_NAME[dialect].quant_decides_types else found
         case "logarithmic_quantize":
             zero = 2.0**bits - 1 - np.ceil(np.log2(np.asarray(given["max"], np.float32)))
             return Format(np.asarray(zero), np.ones((), np.float32), _storage(bits, False), logarithmic=True)
@@ -114,7 +113,7 @@ class QuantizedTypes:
             return compute(step, values)
         coded = {ref: self._by_tensor[ref] for ref in step.operands if ref in self._by_tensor}
         declared = [self._by_name.get(ref.identifier or "") for ref in step.results]
-        if step.operation in _ON_INTEGERS or not (coded or any(declared)):
+        if step.traits.takes_stored_integers or step.traits.reads_only_shape or not (coded or any(declared)):
             results = compute(step, values)
             for ref, array in zip(step.results, results, strict=False):
                 self.note_source(ref, array)

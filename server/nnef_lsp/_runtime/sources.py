@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,14 +10,13 @@ from nnef_lsp._container import ModelFiles, TensorHeader
 from nnef_lsp._container.arrays import decode
 from nnef_lsp._container.model import Data
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
-from nnef_lsp._runtime import preflight
-from nnef_lsp._runtime.elements import Array, DType, dtype_named
+from nnef_lsp._ir.queries import steps_at_any_depth
+from nnef_lsp._ops.element_types import KIND_TYPES
+from nnef_lsp._ops.operand_roles import Role
+from nnef_lsp._runtime.elements import Array, DType, numpy_type
 from nnef_lsp._runtime.faults import Refusal
 from nnef_lsp._runtime.quantized import Format, formats_in, linear_format
 from nnef_lsp._syntax.document import Document
-
-if TYPE_CHECKING:
-    from nnef_lsp._runtime.invention import Role
 
 
 class Provenance:
@@ -33,13 +31,16 @@ class Provenance:
 
 
 def declared_dtype(ref: TensorRef, format: Format | None = None) -> DType:
-    found = (
-        format.dtype if format else dtype_named(ref.inferred.dtype.name if ref.inferred.dtype else ref.inferred.type)
-    )
+    """The type of the array that holds a tensor. It is single precision where nothing tells."""
+    if format:
+        return format.dtype
+    found = numpy_type(ref.inferred.dtype or KIND_TYPES.get(ref.inferred.type or ""))
     return np.dtype(np.float32) if found is None else found
 
 
 class Sources:
+    """Supplies the arrays of one graph's variables, and of the inputs that a run is not given."""
+
     def __init__(
         self,
         lowered: LoweredGraph,
@@ -57,9 +58,9 @@ class Sources:
 
     def within(self, step: Step) -> Sources:
         """Those of a nested graph. The body of a `scan` shares the files of the graph around it."""
-        if step.operation != "tract_core_submodel" or step.body is None:
+        if step.body is None or step.is_loop:
             return self
-        label = step.arguments["label"]
+        label = _label(step)
         if label not in self._submodels:
             model = self._inventory.submodel(label) if self._inventory else None
             text = model.quant_text() if model else None
@@ -69,17 +70,17 @@ class Sources:
 
     def array(self, step: Step) -> Array:
         [ref] = step.results
-        if step.operation in preflight.INPUTS:
+        if step.traits.is_input:
             self.provenance.made_up_inputs[ref.identifier or step.operation] = None
             return self._made_up(ref, f"input {ref.identifier}", is_input=True)
-        label = step.arguments["label"]
+        label = _label(step)
         if not self._has_file(label):
             self.provenance.made_up_variables[label.lower()] = None
             return self._made_up(ref, label.lower(), is_input=False)
         self.provenance.read_variables[label.lower()] = None
         header, data = self._file(label)
         stored = decode(header, data, _shape(ref))
-        return stored if self._lowered.dialect.name == "tract" else self._in_standard_type(ref, header, stored)
+        return stored if self._lowered.dialect.files_decide_types else self._in_standard_type(ref, header, stored)
 
     def _in_standard_type(self, ref: TensorRef, header: TensorHeader, stored: Array) -> Array:
         if ref.inferred.type == "scalar" and stored.dtype.kind in "iu":
@@ -105,9 +106,7 @@ class Sources:
     def _unpacked(self) -> dict[str, tuple[TensorHeader, Data]]:
         """An archive is quick to read only once through, so its tensors wait here. A folder's are read in turn."""
         assert self._model is not None
-        labels = [
-            step.arguments["label"] for step in preflight.all_steps(self._lowered) if step.operation == "variable"
-        ]
+        labels = [_label(step) for step in steps_at_any_depth(self._lowered.steps) if step.traits.is_variable]
         found = self._model.read_tensors(filter(self._has_file, labels))
         return {label: (header, data) for label, header, data in found}
 
@@ -118,16 +117,23 @@ class Sources:
         return roles_in(self._lowered)
 
     def _made_up(self, ref: TensorRef, key: str, *, is_input: bool) -> Array:
-        from nnef_lsp._runtime.invention import Role, invent
+        from nnef_lsp._runtime.invention import invent
 
-        format = self.formats.get(ref.identifier or "") if self._lowered.dialect.name == "tract" else None
+        format = self.formats.get(ref.identifier or "") if self._lowered.dialect.quant_decides_types else None
         role = self._outermost._roles.get(ref, Role())
         return invent(key, self._seed, _shape(ref), declared_dtype(ref, format), role, is_input=is_input)
+
+
+def _label(step: Step) -> str:
+    label = step.arguments["label"]
+    if not isinstance(label, str):
+        raise Refusal(f"the label of `{step.results[0].name}` is not known before the graph runs")
+    return label
 
 
 def _shape(ref: TensorRef) -> tuple[int, ...]:
     shape = ref.inferred.shape
     extents = tuple(extent for extent in shape or () if isinstance(extent, int))
     if shape is None or len(extents) < len(shape):
-        raise Refusal(f"the shape of `{ref.identifier}` is not known, so its values cannot be made up")
+        raise Refusal(f"the shape of `{ref.name}` is not known, so its values cannot be made up")
     return extents

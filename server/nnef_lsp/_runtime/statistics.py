@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nnef_lsp._codes import run as codes
 from nnef_lsp._ir.graph import Step, TensorRef
+from nnef_lsp._ir.queries import steps_at_any_depth
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, dtype_name, widened
 from nnef_lsp._runtime.faults import RunFault
@@ -32,6 +33,8 @@ class Spread(NamedTuple):
 
 
 class TensorReport(NamedTuple):
+    """What a run saw of one tensor that the graph names."""
+
     shape: tuple[int, ...]
     dtype: str
     spread: Spread
@@ -63,7 +66,7 @@ def spread_of(array: Array) -> Spread:
     return Spread(float(numbers.min()), float(numbers.max()), mean, numbers.size < items.size)
 
 
-def _has_infinity(value: Any) -> bool:
+def _has_infinity(value: object) -> bool:
     if isinstance(value, tuple):
         return any(map(_has_infinity, value))
     return isinstance(value, float) and math.isinf(value)
@@ -92,8 +95,8 @@ class Watcher:
     def see(self, step: Step, results: list[Array], seconds: float) -> None:
         self._unreported_seconds += seconds
         for ref, array in zip(step.results, results, strict=True):
-            same_items = step.operation in preflight.REARRANGING and self._spreads.get(next(iter(step.operands), ref))
-            spread = self._spreads[ref] = same_items or spread_of(array)
+            is_rearranged = step.traits.rearranges and bool(step.operands)
+            spread = self._spreads[ref] = self._spreads[step.operands[0]] if is_rearranged else spread_of(array)
             if spread.has_infinity:
                 self._follow_infinity(step, ref, array)
             if spread.has_nan:
@@ -113,9 +116,8 @@ class Watcher:
 
     def _follow_infinity(self, step: Step, ref: TensorRef, array: Array) -> None:
         makers = [self._infinity_makers[read] for read in step.operands if read in self._infinity_makers]
-        steps = [step, *(preflight.all_steps(step.body) if step.body else ())]
-        is_given = step.operation in preflight.SOURCES or any(
-            _has_infinity(tuple(it.arguments.values())) for it in steps
+        is_given = preflight.is_source(step) or any(
+            _has_infinity(tuple(it.arguments.values())) for it in steps_at_any_depth([step])
         )
         maker = next(filter(None, makers), None if makers or is_given else step)
         self._infinity_makers[ref] = maker
@@ -125,7 +127,7 @@ class Watcher:
             self.faults.append(RunFault(codes.NEW_INFINITY, step.statement, message, self._cause(maker) + limit))
 
     def _cause(self, maker: Step) -> str:
-        if maker.operation in preflight.SOURCES:
+        if preflight.is_source(maker):
             return "it is in the data that were read"
         ranges = [
             f"{f'`{ref.identifier}`' if ref.identifier else 'an argument'} from {spread.low:.4g} to {spread.high:.4g}"

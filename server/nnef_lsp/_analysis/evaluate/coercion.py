@@ -10,7 +10,8 @@ from typing import TypeAlias, TypeGuard
 from nnef_lsp._analysis.evaluate.operators import Invalid
 from nnef_lsp._dims import UNKNOWN, Poly, Unknown
 from nnef_lsp._ops.dialect import Dialect
-from nnef_lsp._ops.element_types import BOOL, F32, I32, STRING, TDIM
+from nnef_lsp._ops.element_types import I32, LITERAL_TYPES, TDIM
+from nnef_lsp._ops.promotion import MOST_FOLDED_ITEMS
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import MOST_ITEMS, UNKNOWN_TENSOR, Item, Tensor, Value
 from nnef_lsp._syntax.tree import Group, Type, contains
@@ -20,7 +21,6 @@ Coercer: TypeAlias = Callable[[Value], Value]
 PRIMITIVE_CLASSES = (int, float, str, Poly)
 """The classes of the values that can become a tensor of rank 0. A `bool` is an `int`."""
 _TYPES: dict[type, str] = {int: "integer", Poly: "integer", float: "scalar", bool: "logical", str: "string"}
-_DTYPES = {"integer": TDIM, "scalar": F32, "logical": BOOL, "string": STRING}
 
 
 def as_tensor(value: Value) -> Tensor:
@@ -39,7 +39,7 @@ def as_tract_tensor(value: Value) -> Tensor:
     if not isinstance(value, PRIMITIVE_CLASSES):
         return UNKNOWN_TENSOR
     name = _TYPES[type(value)]
-    return Tensor(name, (), _DTYPES[name], (value,))
+    return Tensor(name, (), LITERAL_TYPES[name], (value,))
 
 
 def _are_like_primitives(items: tuple[Value, ...]) -> TypeGuard[tuple[Item, ...]]:
@@ -49,8 +49,9 @@ def _are_like_primitives(items: tuple[Value, ...]) -> TypeGuard[tuple[Item, ...]
 def _stacked(items: tuple[Value, ...]) -> Tensor:
     if _are_like_primitives(items):
         name = _TYPES[type(items[0])]
-        dtype = I32 if type(items[0]) is int else _DTYPES[name]
-        return Tensor(name, (len(items),), dtype, items if len(items) <= MOST_ITEMS else None)
+        dtype = I32 if type(items[0]) is int else LITERAL_TYPES[name]
+        followed = items if len(items) <= MOST_ITEMS else None
+        return Tensor(name, (len(items),), dtype, followed, is_constant=len(items) > MOST_FOLDED_ITEMS)
     if not items:
         return Tensor(None, (0,), None, ())
     parts = [as_tract_tensor(item) for item in items]
@@ -62,7 +63,10 @@ def _stacked(items: tuple[Value, ...]) -> Tensor:
         return Tensor(first.type, None, first.dtype)
     known = [part.items or ((UNKNOWN,) if part.shape == () else ()) for part in parts]
     is_followed = all(known) and sum(map(len, known)) <= MOST_ITEMS
-    return Tensor(first.type, (len(parts), *first.shape), first.dtype, tuple(chain(*known)) if is_followed else None)
+    joined = tuple(chain(*known)) if is_followed else None
+    is_few = joined is not None and len(joined) <= MOST_FOLDED_ITEMS
+    is_constant = not is_few and all(part.is_constant or part.items is not None for part in parts)
+    return Tensor(first.type, (len(parts), *first.shape), first.dtype, joined, is_constant=is_constant)
 
 
 @cache

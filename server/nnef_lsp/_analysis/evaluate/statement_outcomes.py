@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from copy import copy
+from functools import cache
 
 from nnef_lsp._analysis.definitions.form_summary import FormSummary, summary_of
 from nnef_lsp._analysis.diagnostics import Finding
@@ -45,7 +46,7 @@ class StatementEvaluator:
         self.globals = {**evaluator.globals, **definitions.symbols}
         inventory = definitions.files.inventory
         self._inventory = inventory if inventory and inventory.has_tensors else None
-        self._inputs = definitions.dialect.input_operations - definitions.fragments.keys()
+        self._makes_input = cache(definitions.makes_input)
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
         self._checks: dict[tuple[object, ...], Checked] = {}
         self._flat_calls: dict[Form, FlatCall | None] = {}
@@ -58,7 +59,7 @@ class StatementEvaluator:
         return other
 
     def is_input(self, statement: Statement) -> bool:
-        return summary_of(statement.form).operation in self._inputs
+        return self._makes_input(summary_of(statement.form).operation)
 
     def outcome(self, statement: Statement, values: Sequence[Value | None], is_resolved: bool) -> Outcome:
         """`values` are those of `form.reads`: None for a name that is not defined, and then `is_resolved` is false.
@@ -68,7 +69,7 @@ class StatementEvaluator:
         form, slots = statement.form, statement.slots
         summary: FormSummary = form.summary or summary_of(form)
         text = statement.text
-        is_own = "#:" in text or summary.operation in self._inputs or len(text) > _LONGEST_KEY
+        is_own = "#:" in text or self._makes_input(summary.operation) or len(text) > _LONGEST_KEY
         if (
             is_own
             or not (summary.shareable and (is_resolved or not self.definitions.dialect.has_symbols_in_code))
@@ -108,7 +109,7 @@ class StatementEvaluator:
         """Evaluates a statement that has passed its check."""
         tree = statement.form.tree
         assert isinstance(tree, Assignment)
-        is_input, has_comment = summary.operation in self._inputs, "#:" in statement.text
+        is_input, has_comment = self._makes_input(summary.operation), "#:" in statement.text
         if is_input or (has_comment and summary.declares and summary.operation not in self.definitions.fragments):
             frame.shape = declaration = ShapeDeclaration(self.definitions, statement, unwrapped(tree.value), is_input)
             return self.evaluator.run(tree, frame), declaration
@@ -178,7 +179,7 @@ class StatementEvaluator:
             finding = Finding(MISSING_TENSOR_FILE, "there is no tensor file for {0}", variable.at, (variable.at,))
             return outcome._replace(findings=(*outcome.findings, finding)) if inventory.complete else outcome
         is_quantised = not self.definitions.quantised.isdisjoint(statement.assigned_names)
-        if fault := check_variable(inventory, label, tensor, dialect.name, is_quantised):
+        if fault := check_variable(inventory, label, tensor, dialect, is_quantised):
             return outcome._replace(findings=(*outcome.findings, fault.finding(variable.at)))
         if not dialect.files_decide_types or file.header is None or outcome.values != (tensor,):
             return outcome
@@ -187,8 +188,9 @@ class StatementEvaluator:
         if items and header.type == "scalar" and len(items) > _MOST_FLOAT_ITEMS:
             items = None
         if is_quantised or header.quantised:
-            return outcome._replace(values=(Tensor(tensor.type, tensor.shape),))
-        return outcome._replace(values=(Tensor(header.type, tensor.shape, ELEMENT_TYPES.get(header.dtype), items),))
+            return outcome._replace(values=(Tensor(tensor.type, tensor.shape, is_constant=True),))
+        stored = Tensor(header.type, tensor.shape, ELEMENT_TYPES.get(header.dtype), items, is_constant=True)
+        return outcome._replace(values=(stored,))
 
 
 def without_shape(value: Value) -> Value:

@@ -9,7 +9,7 @@ from nnef_lsp._analysis.diagnostics import Finding, Where
 from nnef_lsp._codes import Code
 from nnef_lsp._codes import files as codes
 from nnef_lsp._container import Inventory, TensorHeader
-from nnef_lsp._ops.dialect import DIALECTS_BY_NAME
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.values import Tensor
 
 
@@ -32,10 +32,12 @@ def check_container(inventory: Inventory) -> list[FileFault]:
     ]
 
 
-def check_variable(inventory: Inventory, label: str, tensor: Tensor, dialect: str, quantised: bool) -> FileFault | None:
+def check_variable(
+    inventory: Inventory, label: str, tensor: Tensor, dialect: Dialect, quantised: bool
+) -> FileFault | None:
     """The fault in a variable's file, or None if it has none or is missing.
 
-    `dialect` is the name of the dialect, and `quantised` says whether `graph.quant` has an entry for the variable.
+    `quantised` says whether `graph.quant` has an entry for the variable.
     """
     file = inventory.tensor(label)
     if file is None:
@@ -47,7 +49,7 @@ def check_variable(inventory: Inventory, label: str, tensor: Tensor, dialect: st
         declared = ", ".join(map(str, tensor.shape))
         holds = f"`{file.name}` holds a tensor of shape {list(header.shape)}"
         return FileFault(codes.TENSOR_FILE_MISMATCH, f"{holds}, but the variable's shape is [{declared}]")
-    if DIALECTS_BY_NAME[dialect].files_decide_types or tensor.type is None:
+    if dialect.files_decide_types or tensor.type is None:
         return None
     return _check_item_type(file.name, header, tensor.type, quantised)
 

@@ -229,7 +229,9 @@ class _Recorder(Evaluator):
             self._trace.is_exact &= event.body.is_exact
 
     def _new(self, known: Tensor) -> TracedTensor:
-        tensor = TracedTensor(Tensor(known.type, known.shape, known.dtype, known.items, known.progression))
+        tensor = TracedTensor(
+            Tensor(known.type, known.shape, known.dtype, known.items, known.progression, known.is_constant)
+        )
         self._tensors[id(tensor.inferred)] = tensor
         return tensor
 

@@ -1,4 +1,4 @@
-"""tract's element types: how they are written, and which one an operation works in."""
+"""Gives the results of tract's rules their element types, and reports the types that tract refuses."""
 
 from __future__ import annotations
 
@@ -9,13 +9,9 @@ from nnef_lsp._codes.tract import MIXED_ELEMENT_TYPES
 from nnef_lsp._ops.checks import quoted
 from nnef_lsp._ops.context import RuleCall
 from nnef_lsp._ops.effect import Fault, Place
-from nnef_lsp._ops.element_types import ELEMENT_TYPES, FLOATS, INTEGERS, TDIM, ElementType, Quantisation
+from nnef_lsp._ops.element_types import ELEMENT_TYPES, FLOATS, TDIM, ElementType, parse_element_type
 from nnef_lsp._ops.values import Item, Shape, Tensor
 
-_SPELLINGS = {spelling: each for name, each in ELEMENT_TYPES.items() for spelling in (name, name.capitalize())}
-_SPELLINGS["TDim"] = TDIM
-_QUANTISED = re.compile(r"Q(U8|I8|I32)\((.*)\)")
-_ZERO_AND_SCALE = re.compile(r"Z:(-?\d{1,20}) S:(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 _COMPLEX = re.compile(r"[Cc]omplex[IFif](16|32|64)")
 _OTHER_NAMES = {
     "float": "f32",
@@ -46,37 +42,14 @@ def like(tensor: Tensor, shape: Shape | None, items: tuple[Item, ...] | None = N
 
 def named_type(call: RuleCall, parameter: str, written: str | None, shape: Shape | None) -> Tensor:
     """A tensor of the type that an attribute names. A quantised one stands for real numbers, stored as integers."""
-    if written in _SPELLINGS:
-        return of_type(_SPELLINGS[written], shape)
-    if written and (quantised := _QUANTISED.fullmatch(written)):
-        stored, numbers = ELEMENT_TYPES[quantised[1].lower()], _ZERO_AND_SCALE.fullmatch(quantised[2])
-        quantisation = Quantisation(int(numbers[1]), float(numbers[2])) if numbers else None
-        return Tensor("scalar", shape, stored.quantised(quantisation) if quantisation else stored)
+    if written and (dtype := parse_element_type(written)):
+        return of_type(dtype, shape)
     if written is not None and not _COMPLEX.fullmatch(written):
         near = written.lower() if written.lower() in ELEMENT_TYPES else _OTHER_NAMES.get(written.lower())
         help = f"did you mean '{near}'?" if near else f"the types are {', '.join(ELEMENT_TYPES)}"
         message = f"tract has no element type {quoted(written)}"
         call.report(Fault(INVALID_ARGUMENT, message, Place(parameter), help=help, replacement=near and f"'{near}'"))
     return Tensor("scalar", shape)
-
-
-def operating_type(left: Tensor, right: Tensor) -> Tensor:
-    """The operand to whose type the other one is converted."""
-    if left.dtype == right.dtype and left.type == right.type:
-        return left
-    for operand in (left, right):
-        if operand.dtype == TDIM:
-            return operand
-    for operand, other in ((left, right), (right, left)):
-        if operand.items is not None and len(operand.items) == 1:
-            return other
-    # Only what is stored in a file lacks a known type, and a constant gives way.
-    if left.dtype is None or right.dtype is None:
-        return right if left.dtype is None and (right.dtype or not left.type) else left
-    for family in (FLOATS, INTEGERS):
-        if left.dtype in family and right.dtype in family and left.items is None and right.items is None:
-            return left if family.index(left.dtype) >= family.index(right.dtype) else right
-    return right if left.items is not None else left
 
 
 def check_mixing(call: RuleCall, first: tuple[str, Tensor], second: tuple[str, Tensor]) -> None:

@@ -10,7 +10,8 @@ from nnef_lsp._ops.axes import common
 from nnef_lsp._ops.checks import check_at_least, check_choice, listed, text
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
-from nnef_lsp._ops.element_types import BOOL, F32, I32, I64, TDIM
+from nnef_lsp._ops.element_types import I32, I64, KIND_TYPES, TDIM
+from nnef_lsp._ops.promotion import promoted
 from nnef_lsp._ops.tract.arithmetic import converted
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item
@@ -18,7 +19,6 @@ from nnef_lsp._ops.tract.operands import check_rank, extent_of
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import MOST_ITEMS, Shape, Tensor, Value
 
-_DECLARED_TYPES = {"scalar": F32, "integer": I64, "logical": BOOL}
 _INPUT = Traits("source", common.reads_nothing, is_input=True, symbol_parameters=("shape",))
 
 
@@ -31,7 +31,7 @@ def check_extents(call: RuleCall, parameter: str, extents: Dims) -> None:
 @tract_rule("external", traits=_INPUT)
 def external(call: RuleCall, shape: Dims) -> Tensor | Shape | None:
     check_extents(call, "shape", shape)
-    dtype = _DECLARED_TYPES.get(call.generic or "scalar")
+    dtype = KIND_TYPES.get(call.generic or "scalar")
     return of_type(dtype, shape) if dtype else shape
 
 
@@ -42,11 +42,11 @@ def typed_external(call: RuleCall, datum_type: str | None, shape: Dims) -> Tenso
 
 
 @tract_rule("variable", traits=Traits("source", common.reads_nothing, is_variable=True))
-def variable(call: RuleCall, shape: Dims, label: str | None) -> Shape | None:
+def variable(call: RuleCall, shape: Dims, label: str | None) -> Tensor:
     check_extents(call, "shape", shape)
     if label == "":
         call.report(Fault(INVALID_LABEL, "a label cannot be empty", Place("label")))
-    return shape
+    return Tensor(call.generic or call.signature.default_type, shape, is_constant=True)
 
 
 @tract_rule("tract_core_shape_of", traits=Traits("source", common.reads_nothing, reads_only_shape=True))
@@ -72,7 +72,8 @@ def range_(call: RuleCall, start: Tensor, end: Tensor, step: Tensor) -> Tensor:
         if bound.shape and isinstance(volume := product(bound.shape), int) and volume != 1:
             message = f"`{name}` must be a single number, but its shape is {listed(bound.shape)}"
             call.report(Fault(INVALID_ARGUMENT, message, Place(name)))
-    model = of_type(I64, None) if start.dtype == TDIM else start
+    working = promoted("tract_core_range", (start, end, step))
+    model = of_type(I64, None) if working.dtype == TDIM else working
     numbers = [only_item(bound) for bound in (start, end, step)]
     first, last, distance = map(as_extent, numbers)
     if distance == 0:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from nnef_lsp._runtime.elements import Array, converted, literal
 from nnef_lsp._runtime.kernels.registry import Arrays, Generic, KernelError, Operand, aligned, element_type, kernel
 
-_UNARY: dict[str, Callable[[Array], Any]] = {
+_UNARY: dict[str, Callable[[Array], Array]] = {
     "neg": np.negative,
     "rcp recip": np.reciprocal,
     "exp": np.exp,
@@ -44,7 +43,7 @@ _UNARY: dict[str, Callable[[Array], Any]] = {
     "tract_core_is_nan tract_onnx_is_nan": np.isnan,
     "copy": lambda x: x,
 }
-_BINARY: dict[str, Callable[[Array, Array], Any]] = {
+_BINARY: dict[str, Callable[[Array, Array], Array]] = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
@@ -67,15 +66,15 @@ _BINARY: dict[str, Callable[[Array, Array], Any]] = {
 }
 
 
-def _unary(function: Callable[[Array], Any]) -> Callable[..., Any]:
-    def apply(x: Array, /) -> Any:
+def _unary(function: Callable[[Array], Array]) -> Callable[..., Array]:
+    def apply(x: Array, /) -> Array:
         return function(x)
 
     return apply
 
 
-def _binary(function: Callable[[Array, Array], Any]) -> Callable[..., Any]:
-    def apply(x: Operand, y: Operand, /) -> Any:
+def _binary(function: Callable[[Array, Array], Array]) -> Callable[..., Array]:
+    def apply(x: Operand, y: Operand, /) -> Array:
         return function(*aligned(x, y))
 
     return apply
@@ -136,7 +135,10 @@ def clamp(x: Operand, a: Operand, b: Operand, /) -> Array:
 
 @kernel("add_n")
 def add_n(x: Arrays, /) -> Array:
-    return reduce(np.add, aligned(*x)) if x else literal(0.0)
+    if not x:
+        return literal(0.0)
+    leading = next((term for term in x if term.ndim), x[0])
+    return converted(np.asarray(reduce(np.add, aligned(*x))), leading.dtype)
 
 
 @kernel("copy_n")

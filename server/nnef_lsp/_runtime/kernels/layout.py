@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from nnef_lsp._runtime.elements import Array, literal
+from nnef_lsp._runtime.elements import Array, converted, literal
 from nnef_lsp._runtime.kernels.registry import (
     Arrays,
     Generic,
@@ -81,19 +81,19 @@ def split(value: Array, /, *, axis: int, ratios: Ints) -> Arrays:
     return np.split(value, [unit * total for total in accumulate(ratios[:-1])], axis)
 
 
-def _of_one_type(values: Arrays) -> np.dtype[np.generic]:
-    floats = [value.dtype for value in values if value.dtype.kind == "f"]
-    return np.result_type(*(floats or [value.dtype for value in values]))
+def _like_the_first(values: Arrays) -> Arrays:
+    """Joining promotes nothing: the result has the type of the first tensor."""
+    return [value if value.dtype.kind == "U" else converted(value, values[0].dtype) for value in values]
 
 
 @kernel("concat")
 def concat(values: Arrays, /, *, axis: int) -> Array:
-    return np.concatenate(values, axis, dtype=_of_one_type(values), casting="unsafe")
+    return np.concatenate(_like_the_first(values), axis)
 
 
 @kernel("stack")
 def stack(values: Arrays, /, *, axis: int) -> Array:
-    return np.stack(values, axis, dtype=_of_one_type(values), casting="unsafe")
+    return np.stack(_like_the_first(values), axis)
 
 
 @kernel("unstack")

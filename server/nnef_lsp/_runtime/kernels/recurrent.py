@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
+from nnef_lsp._ops.tract.scan import scan_name
 from nnef_lsp._runtime.elements import Array, literal, widened
 from nnef_lsp._runtime.kernels.activation import sigmoid, silu
 from nnef_lsp._runtime.kernels.products import matmul
@@ -15,13 +15,16 @@ from nnef_lsp._runtime.kernels.registry import Arrays, Body, Entries, KernelErro
 from nnef_lsp._runtime.kernels.windows import padded
 
 
-def body_name(items: Mapping[str, Any], written: str) -> str:
-    """The name that a string of `scan` means. tract turns punctuation into `_`, and may put one more in front."""
-    mangled = "".join(letter if letter.isalnum() else "_" for letter in written)
-    for name in (written, mangled, f"_{mangled}"):
-        if name in items:
-            return name
-    raise KernelError(f"the body has no `{written}`")
+def named_in_body(written: str, names: Iterable[str]) -> str:
+    """`scan_name`, for a string that has to stand for one of the names."""
+    name = scan_name(written, names)
+    if name is None:
+        raise KernelError(f"the body has no `{written}`")
+    return name
+
+
+def body_name(items: Iterable[str], written: str) -> str:
+    return named_in_body(written, items)
 
 
 def _chunk(whole: Array, axis: int, chunk: int, turn: int) -> Array:
@@ -33,7 +36,7 @@ def _chunk(whole: Array, axis: int, chunk: int, turn: int) -> Array:
     return padded(whole, [cut] + [(0, 0)] * (whole.ndim - axis - 1), "constant")
 
 
-def _tensor(value: Any) -> Array:
+def _tensor(value: object) -> Array:
     return value if isinstance(value, np.ndarray) else literal(value)
 
 
@@ -53,11 +56,11 @@ def scan(*, nested: Body, scan: Entries, full: Entries, state: Entries, output: 
         if turn < skip or not turns:
             results = {name: np.zeros_like(result) for name, result in results.items()}
         else:
-            inputs.update((name, results[body_name(results, result)]) for name, _, result in state)
+            inputs.update((name, results[named_in_body(result, results)]) for name, _, result in state)
         for kept, (name, how, *_) in zip(pieces, output, strict=True):
             if how == "last":
                 kept.clear()
-            kept.append(results[body_name(results, name)])
+            kept.append(results[named_in_body(name, results)])
     outputs = []
     for kept, (_, how, axis, *direction) in zip(pieces, output, strict=True):
         if how == "last":

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from nnef_lsp._runtime.elements import Array, DType, dtype_named
+from nnef_lsp._ops.element_types import KIND_TYPES, parse_element_type
+from nnef_lsp._runtime.elements import Array, DType, numpy_type
 
 # A kernel's annotations say how `binding` converts each argument, so it must use these names.
 Arrays: TypeAlias = Sequence[Array]
@@ -20,8 +21,10 @@ Generic: TypeAlias = str | None
 """The type in angle brackets after the operation's name."""
 Body: TypeAlias = Callable[[Mapping[str, Array] | Arrays], dict[str, Array]]
 """Runs a nested graph on inputs given by name or in order."""
+KernelResult: TypeAlias = Array | np.generic | Arrays
+"""One result or several. NumPy gives a bare number where an array of rank 0 is meant."""
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., KernelResult])
 
 
 class KernelError(Exception):
@@ -29,11 +32,14 @@ class KernelError(Exception):
 
 
 class IndexOutOfRange(KernelError):
-    pass
+    """An index in the data lies outside the axis that it counts along."""
 
 
 class Kernel(NamedTuple):
-    function: Callable[..., Any]
+    """The NumPy function that computes an operation."""
+
+    operation: str
+    function: Callable[..., KernelResult]
     """Takes its positional-only parameters in the declared order, and the others by name."""
 
 
@@ -45,7 +51,7 @@ def kernel(*operations: str, dialect: str | None = None) -> Callable[[Function],
 
     def register(function: Function) -> Function:
         for operation in operations:
-            _KERNELS[operation, dialect] = Kernel(function)
+            _KERNELS[operation, dialect] = Kernel(operation, function)
         return function
 
     return register
@@ -70,7 +76,8 @@ def along(axis: int, index: slice) -> tuple[slice, ...]:
 
 
 def element_type(name: str) -> DType:
-    dtype = dtype_named(name)
+    """The type of the arrays for a written type, which may be a kind such as `scalar`."""
+    dtype = numpy_type(KIND_TYPES.get(name) or parse_element_type(name))
     if dtype is None:
         raise KernelError(f"the element type `{name}` cannot be run")
     return dtype

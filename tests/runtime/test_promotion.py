@@ -1,0 +1,170 @@
+"""Operands of different element types: the analysis, the executor and tract have to arrive at the same type."""
+
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+from nnef_lsp._analysis import analyse_model
+from nnef_lsp._container import open_model
+from nnef_lsp._container.arrays import encode
+from nnef_lsp._ir.lowering import lower
+from nnef_lsp._ops.element_types import ELEMENT_TYPES, F16, F32, I32, TDIM, U8, Quantisation, parse_element_type
+from nnef_lsp._ops.promotion import TypedOperand, common_type
+from nnef_lsp._runtime.elements import numpy_type
+from nnef_lsp._runtime.executor import Executor
+from nnef_lsp._runtime.sources import Sources
+from tests.runtime.models import TRACT, graph
+
+TYPES = ("f16", "f32", "f64", "u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64", "tdim", "bool")
+FEW_TYPES = ("f16", "f32", "i32", "tdim")
+WIDTH = 16
+"""The fewest items from which tract computes no further constant."""
+KINDS = {
+    "input": "tract_core_external(shape = [{width}], datum_type = '{type}')",
+    "single": "tract_core_cast(1, to = '{type}')",
+    "array": "tract_core_cast({ones}, to = '{type}')",
+    "weight": "variable(shape = [{width}], label = '{type}')",
+    "single_weight": "variable(shape = [1], label = 'single_{type}')",
+    "computed": "max(weight_{type}, weight_{type})",
+}
+WRITTEN = {"whole": "1", "real": "1.0", "wholes": str([1] * WIDTH), "reals": str([1.0] * WIDTH)}
+
+
+@pytest.fixture(autouse=True)
+def quick_refusals(monkeypatch):
+    monkeypatch.setenv("RUST_BACKTRACE", "0")
+
+
+class Operands:
+    """A model's folder, with an operand of each kind and type that calls can choose from."""
+
+    def __init__(self, folder, types, width=WIDTH):
+        self.folder, self.definitions = folder, {}
+        for name in types:
+            dtype = numpy_type(ELEMENT_TYPES[name])
+            (folder / f"{name}.dat").write_bytes(encode(np.ones(width, dtype)))
+            (folder / f"single_{name}.dat").write_bytes(encode(np.ones(1, dtype)))
+            for kind, text in KINDS.items():
+                self.definitions[f"{kind}_{name}"] = text.format(type=name, width=width, ones=[1] * width)
+
+    def write(self, calls, names):
+        lines = [f"{name} = {text};" for name, text in self.definitions.items() if name in names]
+        lines += [f"y{index} = {call};" for index, call in enumerate(calls)]
+        inputs = ", ".join(["flag", *(name for name in self.definitions if name in names and "input" in name)])
+        body = "\n".join(["flag = external<logical>(shape = [1]);", *lines])
+        (self.folder / "graph.nnef").write_text(graph(body, inputs, "y0", TRACT))
+
+    def our_types(self, calls):
+        """The type that is inferred for each call, which a run has to confirm."""
+        self.write(calls, self.definitions)
+        model = open_model(self.folder)
+        lowered, found = lower(analyse_model(model)), {}
+        refused = {step.results[0].identifier for step in lowered.steps if step.failure}
+        runnable = [call for index, call in enumerate(calls) if f"y{index}" not in refused]
+        if refused:
+            return self.our_types(runnable)
+
+        def observe(step, results, seconds):
+            found[step.results[0].identifier] = (step.results[0].inferred.dtype, results[0].dtype)
+
+        Executor(lowered, Sources(lowered, model, None, 0)).run({}, observe)
+        types = {call: found[f"y{index}"] for index, call in enumerate(calls)}
+        assert {call: pair for call, pair in types.items() if numpy_type(pair[0]) != pair[1]} == {}
+        return {call: inferred.name for call, (inferred, _) in types.items()}
+
+    def tracts_type(self, reader, call):
+        """None if tract refuses the call."""
+        names = re.findall(r"\w+", call)
+        self.write([call], [*names, *(name.replace("computed", "weight") for name in names)])
+        try:
+            return str(reader.load(self.folder).output_fact(0)).rpartition(",")[2].lower()
+        except Exception:
+            return None
+
+
+def calls_of(template, operands):
+    return [template.format(*pair) for pair in itertools.product(operands, repeat=2)]
+
+
+def assert_as_in_tract(operands, calls):
+    ours = operands.our_types(calls)
+    reader = pytest.importorskip("tract").nnef()
+    theirs = {call: found for call in calls if (found := operands.tracts_type(reader, call))}
+    assert theirs
+    assert {call: (ours.get(call), found) for call, found in theirs.items() if ours.get(call) != found} == {}
+
+
+def test_a_run_confirms_the_type_of_every_pair(tmp_path):
+    operands = Operands(tmp_path, TYPES)
+    calls = calls_of("add({}, {})", [*operands.definitions, *WRITTEN.values()])
+    assert len(operands.our_types(calls)) > 0.95 * len(calls)
+
+
+@pytest.mark.parametrize("kinds", [("input", "input"), ("input", "single"), ("weight", "input"), ("array", "weight")])
+def test_every_pair_of_types_is_promoted_as_in_tract(tmp_path, kinds):
+    calls = [f"max({kinds[0]}_{left}, {kinds[1]}_{right})" for left, right in itertools.product(TYPES, repeat=2)]
+    assert_as_in_tract(Operands(tmp_path, TYPES), calls)
+
+
+@pytest.mark.parametrize("width", [WIDTH - 1, WIDTH])
+def test_every_pair_of_kinds_is_promoted_as_in_tract(tmp_path, width):
+    operands = Operands(tmp_path, ("f16", "f32"), width)
+    written = ["1", "1.0", str([1] * width), str([1.0] * width)]
+    assert_as_in_tract(operands, calls_of("add({}, {})", [*operands.definitions, *written]))
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "pow({}, {})",
+        "lt({}, {})",
+        "select(flag, {}, {})",
+        "clamp({0}, {1}, {0})",
+        "clamp({0}, {0}, {1})",
+        "prelu({}, {})",
+        "concat([{}, {}], axis = 0)",
+        "stack([{}, {}], axis = 0)",
+    ],
+)
+def test_other_operations_are_typed_as_in_tract(tmp_path, template):
+    names = [f"{kind}_{name}" for kind in ("input", "weight") for name in FEW_TYPES]
+    assert_as_in_tract(Operands(tmp_path, FEW_TYPES), calls_of(template, names))
+
+
+@pytest.mark.parametrize("width", [WIDTH - 1, WIDTH])
+def test_batch_normalization_is_typed_as_in_tract(tmp_path, width):
+    operands = Operands(tmp_path, ("f16", "f32"), width)
+    template = "batch_normalization({0}, {1}, {1}, {1}, {1}, epsilon = 0.1)"
+    calls = [template.format(x, other) for x in ("input_f16", "input_f32") for other in operands.definitions]
+    assert_as_in_tract(operands, calls)
+
+
+def test_a_variable_without_a_file_gives_way(bench):
+    body = """x = tract_core_external(shape = [20], datum_type = 'f16'); w = variable(shape = [20], label = 'w');
+        y = add(w, x); z = add(x, neg(w)); v = mul(w, 2);"""
+    bench.write(graph(body, outputs="y, z, v", head=TRACT))
+    assert [array.dtype for array in bench.outputs().values()] == [np.float16, np.float16, np.float32]
+
+
+def test_operands_that_tract_refuses_have_no_common_type():
+    assert common_type(TypedOperand(I32), TypedOperand(F16)) is None
+    assert common_type(TypedOperand(I32), TypedOperand(U8)) is None
+    assert common_type(TypedOperand(F32), TypedOperand(TDIM, is_constant=True, size=1)) is None
+    assert common_type(TypedOperand(I32, is_constant=True, size=9), TypedOperand(F16)) == F16
+
+
+@pytest.mark.parametrize(
+    ("written", "wanted"),
+    [
+        ("F16", F16),
+        ("TDim", TDIM),
+        ("QU8(Z:3 S:0.5)", U8.quantised(Quantisation(3, 0.5))),
+        ("QI32(Z:-3 S:1e-3)", I32.quantised(Quantisation(-3, 0.001))),
+        ("qu8(Z:3 S:0.5)", None),
+        ("bf16", None),
+    ],
+)
+def test_written_types(written, wanted):
+    assert parse_element_type(written) == wanted
