@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from nnef_lsp._analysis import analyse_text
 from nnef_lsp._ops.declarations import signature_of
 from nnef_lsp._ops.registry import lookup, operation_names
 from nnef_lsp._syntax.document import Document
@@ -84,3 +85,29 @@ fragment affine<? = scalar>(
 def test_a_default_that_is_no_literal_is_unknown_but_optional():
     (parameter,) = signature("fragment f( a: integer[] = [1, 2 + 3] ) -> ( y: tensor<scalar> );").parameters
     assert (parameter.required, parameter.default) == (False, None)
+
+
+def test_tract_lacks_these_standard_operations():
+    assert {name for name in NAMES if lookup(name, "tract").traits.tract_lacks} == (
+        {"constant", "update", "split", "rcp", "gather", "cast", "gelu", "silu", "selu", "add_n", "copy_n"}
+        | {"argmax_pool", "sample", "desample", "nearest_downsample", "area_downsample"}
+        | {"linear_quantize", "min_max_linear_quantize", "zero_point_linear_quantize", "logarithmic_quantize"}
+        | {"avg_roi_pool", "max_roi_pool", "roi_resample", "avg_roi_align", "max_roi_align"}
+    )
+
+
+def test_an_obsolete_operation_is_told_from_a_deprecated_one():
+    obsolete, deprecated = lookup("tract_core_tan", "tract"), lookup("tract_transformers_silu", "tract")
+    assert (obsolete.is_obsolete, obsolete.deprecated) == (True, "tract has removed this name; write `tan`")
+    assert (deprecated.is_obsolete, deprecated.deprecated) == (False, "write `tract_core_silu`")
+
+
+def test_a_definition_is_one_whole_fragment():
+    assert lookup("exp", "khronos").definition is None
+    definition = lookup("silu", "khronos").definition
+    assert definition.startswith("fragment silu(") and definition.endswith("{\n    y = x * sigmoid(x);\n}\n")
+
+
+def test_a_standard_file_of_declarations_opens_without_complaint():
+    for path in {lookup(name, "khronos").source[0] for name in NAMES}:
+        assert analyse_text(Path(path).read_text(encoding="utf-8")).diagnostics == [], path

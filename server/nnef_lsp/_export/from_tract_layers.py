@@ -1,4 +1,7 @@
-"""tract's fused layers and products, spelt out in standard operations."""
+"""tract's fused layers and products, spelt out in standard operations.
+
+One that has an NNEF body becomes that body. Those written here depend on ranks, extents or element types.
+"""
 
 from __future__ import annotations
 
@@ -7,15 +10,30 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from nnef_lsp._export.bodies import expand_body
 from nnef_lsp._export.builder import GraphBuilder, Rewrites, type_of
 from nnef_lsp._export.compounds import Ints
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._ir.graph import TensorRef
+from nnef_lsp._ops.dialect import KHRONOS, TRACT
+from nnef_lsp._ops.registry import lookup, operations_of
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.tree import Group
 from nnef_lsp._targets.obstacles import shape_of
 
 LAYERS = Rewrites()
+
+_COMPOUNDS = {
+    operation.name: operation
+    for operation in operations_of(TRACT.name)
+    if operation.definition and not lookup(operation.name, KHRONOS.name)
+}
+_COMPOUNDS |= {
+    "tract_transformers_gelu_approx": _COMPOUNDS["tract_core_gelu_approx"],
+    "tract_transformers_rms_norm": _COMPOUNDS["tract_core_rms_norm"],
+    "tract_onnx_is_nan": _COMPOUNDS["tract_core_is_nan"],
+}
+"""tract's own operations that have a body. An older name shares that of today's name."""
 
 
 def as_type(graph: GraphBuilder, value: Value, type: str) -> Value:
@@ -44,53 +62,24 @@ def _parts(graph: GraphBuilder, tensor: Value, count: int) -> Any:
     return graph.call("split", tensor, axis=len(shape_of(tensor)) - 1, ratios=(1,) * count)
 
 
-@LAYERS.of("tract_core_hard_swish")
-def _hard_swish(graph: GraphBuilder, *, result: Tensor, x: Value) -> Value:
-    gate = graph.call("min", graph.call("relu", graph.call("add", x, 3.0)), 6.0)
-    return graph.call("div", graph.call("mul", x, gate), 6.0)
-
-
-@LAYERS.of("tract_core_gelu_approx", "tract_transformers_gelu_approx")
-def _gelu(graph: GraphBuilder, operation: str, *, result: Tensor, input: Value, fast_impl: bool | None) -> Value:
-    square = graph.call("sqr", input)
-    power = square if fast_impl else graph.call("mul", square, input)
-    inner = graph.call("mul", graph.call("add", input, graph.call("mul", power, 0.044715)), math.sqrt(2 / math.pi))
-    return graph.call("mul", graph.call("mul", input, 0.5), graph.call("add", graph.call("tanh", inner), 1.0))
-
-
-@LAYERS.of("tract_core_pow_const")
-def _power(graph: GraphBuilder, *, result: Tensor, input: Value, exponent: float) -> Value:
-    return graph.call("pow", input, exponent)
-
-
-@LAYERS.of("tract_core_is_nan", "tract_onnx_is_nan")
-def _is_nan(graph: GraphBuilder, operation: str, *, result: Tensor, x: Value) -> Value:
-    return graph.call("ne", x, x)
+@LAYERS.of(*_COMPOUNDS)
+def _by_body(graph: GraphBuilder, operation: str, *, result: Tensor, **arguments: Value) -> Value:
+    return expand_body(graph, _COMPOUNDS[operation], **arguments)
 
 
 @LAYERS.of("tract_core_xor", "tract_core_bitxor", "tract_core_bitand", "tract_core_bitor", "tract_core_bitnot")
 def _logic(graph: GraphBuilder, operation: str, *, result: Tensor, **operands: Value) -> Value:
     if result.type != "logical":
         raise Refused(f"on integers, `{operation}` has no equivalent in the standard")
-    name = operation.removeprefix("tract_core_").removeprefix("bit")
-    if name == "xor":
-        return graph.call("select", operands["x"], graph.call("not", operands["y"]), operands["y"])
-    return graph.call(name, *operands.values())
+    if operation in ("tract_core_xor", "tract_core_bitxor"):
+        return expand_body(graph, _COMPOUNDS["tract_core_xor"], **operands)
+    return graph.call(operation.removeprefix("tract_core_bit"), *operands.values())
 
 
-@LAYERS.of("tract_core_log_softmax")
-def _log_softmax(graph: GraphBuilder, *, result: Tensor, x: Value, axes: Ints) -> Value:
-    shifted = graph.call("sub", x, graph.call("max_reduce", x, axes=axes))
-    return graph.call(
-        "sub", shifted, graph.call("log", graph.call("sum_reduce", graph.call("exp", shifted), axes=axes))
-    )
-
-
-@LAYERS.of("tract_core_rms_norm", "tract_transformers_rms_norm", "tract_core_scaled_rms_norm")
-def _rms_norm(graph: GraphBuilder, operation: str, *, input: Value, axis: int, eps: float, **others: Value) -> Value:
-    power = graph.call("mean_reduce", graph.call("sqr", input), axes=(axis,))
-    output = graph.call("mul", input, graph.call("rsqrt", graph.call("add", power, eps)))
-    return graph.call("mul", output, _from_the_right(graph, others["scale"], axis + 1)) if "scale" in others else output
+@LAYERS.of("tract_core_scaled_rms_norm")
+def _scaled_rms_norm(graph: GraphBuilder, *, input: Value, scale: Value, axis: int, eps: float, **_: Value) -> Value:
+    output = expand_body(graph, _COMPOUNDS["tract_core_rms_norm"], input=input, axis=axis, eps=eps)
+    return graph.call("mul", output, _from_the_right(graph, scale, axis + 1))
 
 
 @LAYERS.of("tract_transformers_apply_rope")

@@ -3,10 +3,14 @@
 A family of operations is a file of declarations, `standard/<family>.nnef`, beside the module of its rules. In such a
 file each declaration starts a line, and the comments above it and after its parameters are its documentation:
 
-- a paragraph that starts with `Deprecated:` says what to use instead;
+- a paragraph that starts with `Deprecated:` says what to use instead, and so does one that starts with `Obsolete:`,
+  which marks an operation that its dialect no longer has;
 - the quoted strings after `one of` in the comment of a string parameter are all that it allows;
 - a parameter whose comment starts with `Optional` may be left out, though it has no default;
 - `extension tract_registry R;` names the registry of the declarations below it, and `tract_nnef` is always on.
+
+A compound operation has a body in standard NNEF, which ends with a `}` at the start of a line. Only the export reads
+it. Shapes always come from the rule.
 
 In tract's dialect the declarations of `tract/*.nnef` come first, and so do the rules that any module there registers
 with `tract_rule`. Either may replace its standard counterpart alone.
@@ -16,7 +20,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from importlib import import_module
 from operator import call as invoke
@@ -35,8 +39,8 @@ from nnef_lsp._syntax.tree import Group
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _ENTRY = re.compile(r"\n(?:fragment (\w+)|extension tract_registry (\w+);)")
-_DECLARATION = re.compile(r"(?:[^#;]++|#.*+)*+;.*")
-_DEPRECATION = re.compile(r"^Deprecated: (.*?)\.?$", re.MULTILINE)
+_HEADER = re.compile(r"(?:[^#;{]++|#.*+)*+([;{]).*")
+_DEPRECATION = re.compile(r"^(?:Deprecated|(?P<obsolete>Obsolete)): (?P<advice>.*?)\.?$", re.MULTILINE)
 
 
 class Operation:
@@ -60,15 +64,36 @@ class Operation:
         start = text.rfind("\n", 0, offset) + 1
         while start and text[above := text.rfind("\n", 0, start - 1) + 1] == "#":
             start = above
-        declaration = _DECLARATION.match(text, offset)
-        assert declaration is not None
-        return shipped_signature(text[start : declaration.end()] + "\n")
+        return shipped_signature(text[start : self._header.end()] + "\n")
+
+    @property
+    def definition(self) -> str | None:
+        """The text of a compound operation as a fragment with a body. None if it is only declared."""
+        header = self._header
+        if header[1] != "{":
+            return None
+        end = header.string.index("\n}", header.end())
+        return f"fragment {header.string[header.start() : end]}\n}}\n"
+
+    @property
+    def _header(self) -> re.Match[str]:
+        """From its name to the `;` or the `{` after its results."""
+        path, offset = self.source
+        header = _HEADER.match(_read(path), offset)
+        assert header is not None
+        return header
 
     @cached_property
     def deprecated(self) -> str | None:
         """What to use instead."""
         found = _DEPRECATION.search(self.signature.doc)
-        return found[1] if found else None
+        return found["advice"] if found else None
+
+    @cached_property
+    def is_obsolete(self) -> bool:
+        """Whether it is not merely deprecated: current releases no longer load it."""
+        found = _DEPRECATION.search(self.signature.doc)
+        return bool(found and found["obsolete"])
 
     @cached_property
     def positional(self) -> bool:
@@ -101,6 +126,10 @@ class Operation:
 
 def lookup(name: str, dialect: str) -> Operation | None:
     return _operations(dialect).get(name)
+
+
+def operations_of(dialect: str) -> Iterable[Operation]:
+    return _operations(dialect).values()
 
 
 @cache

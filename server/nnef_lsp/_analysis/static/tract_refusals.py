@@ -37,9 +37,9 @@ def call_refusals(call: tree.Call, operation: Operation) -> Iterator[Finding]:
         finding = _refusal(f"tract has no `{name}`", call.name, _COUNTERPARTS.get(name))
         yield finding._replace(replacement="recip") if name == "rcp" else finding
     elif name.startswith("tract_") and (advice := operation.deprecated):
-        severity = "warning" if "removed" in advice else DEPRECATED.severity
+        severity = "warning" if operation.is_obsolete else DEPRECATED.severity
         yield Finding(DEPRECATED, f"`{name}` is deprecated", call.name, severity=severity, help=advice)
-    if operation.positional and name in ("sub", "div", "pow", "lt", "le", "gt", "ge"):
+    if operation.positional and len(operation.signature.parameters) == 2 and not operation.traits.commutes:
         first = call.arguments[0].name if call.arguments else None
         if first and first.text == "y":
             message = f"tract ignores the names of the arguments of `{name}`, and takes this one for `x`"
