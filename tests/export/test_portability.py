@@ -5,7 +5,8 @@ import pytest
 from nnef_lsp._analysis import Analyzer, Settings, analyse_text
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._targets import check_target
-from tests.export.models import EXTENSIONS, TRACT, diagnostics, graph, write_model
+from tests.export.models import EXTENSIONS, TRACT, diagnostics, graph, random_array, write_model
+from tests.export.peers import PeerError
 
 
 def reports(tmp_path, text, target):
@@ -53,3 +54,28 @@ def test_an_edit_gives_what_a_fresh_check_gives(head):
         assert found == analyse_text(document.text, settings, target_check=check_target).diagnostics
         seen.add(tuple(each.message for each in found))
     assert len(seen) >= 3
+
+
+@pytest.mark.parametrize("number", ["1.0E2", "1.E2", "1.5E-2", "1e2", "1E2", "12E-1"])
+def test_a_capital_e_is_reported_exactly_where_tract_refuses_it(tmp_path, peer, number):
+    found = reports(tmp_path, graph((2,), f"y = mul(x, {number})"), "tract")
+    if "." in number or "e" in number:
+        assert found == []
+        peer.ask("run_tract", tmp_path / "tract", [[random_array((2,))]])
+    else:
+        assert found == [(7, "target-rejects", "tract takes only a small `e` in a number that has no decimal point")]
+        with pytest.raises(PeerError):
+            peer.ask("run_tract", tmp_path / "tract", [[random_array((2,))]])
+
+
+@pytest.mark.parametrize(("operation", "article"), [("avg_pool", "an"), ("max_pool", "a")])
+def test_the_article_fits_the_operation(tmp_path, operation, article):
+    text = graph((1, 2, 4), f"y = {operation}(x, size = [1, 1, 2], border = 'reflect')")
+    [(_, _, message)] = reports(tmp_path, text, "tract")
+    assert message.startswith(f"tract aborts on {article} `{operation}` ")
+
+
+def test_every_pool_of_tract_ignores_a_window_over_the_channels(tmp_path):
+    text = graph((1, 2, 4), "y = rms_pool(x, size = [1, 2, 1])", TRACT)
+    messages = [message for _, _, message in reports(tmp_path, text, "khronos")]
+    assert "tract's `rms_pool` ignores the window on axes 0 and 1" in messages

@@ -13,7 +13,6 @@ from nnef_lsp._ops.dialect import DIALECTS_BY_NAME
 from nnef_lsp._ops.operand_roles import Role
 from nnef_lsp._ops.registry import apply, lookup, operation_names
 from nnef_lsp._ops.settling import axis_map, settled_arguments
-from nnef_lsp._ops.tract import LACKING
 from nnef_lsp._ops.traits import Family
 from nnef_lsp._ops.values import shape_of
 from nnef_lsp._syntax.tree import contains
@@ -39,7 +38,6 @@ def test_each_operation_declares_traits_that_fit_its_signature(operation):
 @pytest.mark.parametrize("dialect", DIALECTS_BY_NAME.values(), ids=repr)
 def test_traits_agree_with_the_lists_that_are_still_in_use(dialect):
     traits = {name: lookup(name, dialect.name).traits for name in operation_names(dialect.name)}
-    assert {name for name, each in traits.items() if each.tract_lacks} == LACKING
     assert {name for name, each in traits.items() if each.is_input} == dialect.input_operations
     symbols = {name: set(each.symbol_parameters) for name, each in traits.items() if each.symbol_parameters}
     assert symbols == dialect.implicit_symbols

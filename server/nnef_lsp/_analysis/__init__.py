@@ -23,13 +23,14 @@ from nnef_lsp._analysis.report.suppression import Suppression
 from nnef_lsp._analysis.settings import DIALECTS, FILE_NAME, TARGETS, Settings, settings_for
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.tract_syntax import tract_gap
-from nnef_lsp._analysis.static.types import ANY
+from nnef_lsp._analysis.static.types import ANY, PRIMITIVES
 from nnef_lsp._analysis.submodels import submodel_of
 
 __all__ = [
     "ANY",
     "DIALECTS",
     "FILE_NAME",
+    "PRIMITIVES",
     "TARGETS",
     "Analysis",
     "Analyzer",

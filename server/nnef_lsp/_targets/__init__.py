@@ -1,4 +1,7 @@
-"""What tract and the Khronos tools refuse or read differently."""
+"""What tract and the Khronos tools refuse or read differently.
+
+Each target has a package with its own lists, which it offers as a `TargetProfile`. The other modules serve them all.
+"""
 
 from __future__ import annotations
 

@@ -1,0 +1,7 @@
+"""What the Khronos tools refuse or misread in a standard file. `tract_files` has what they make of tract's dialect."""
+
+from nnef_lsp._targets.khronos.calls import CALLS
+from nnef_lsp._targets.khronos.spelling import in_assignment, in_declaration, in_tokens
+from nnef_lsp._targets.profile import TargetProfile
+
+KHRONOS_PROFILE = TargetProfile("the Khronos parser", CALLS.obstacle, in_tokens, in_declaration, in_assignment)

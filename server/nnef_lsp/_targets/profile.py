@@ -1,0 +1,69 @@
+"""What an obstacle is, and the lists that each target keeps of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from nnef_lsp._analysis import Analysis
+from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._syntax.tree import Assignment, Node, Type
+from nnef_lsp._targets.judged_call import JudgedCall
+
+
+class Obstacle(NamedTuple):
+    """Something in a valid model that a target cannot load, or reads differently."""
+
+    effect: Literal["rejects", "differs", "minor"]
+    """A minor difference shows only for rare values, or only in the sample executor of the Khronos tools."""
+    message: str
+    """It names no tensor, so that repeats fold into one report."""
+
+
+def rejects(message: str) -> Obstacle:
+    return Obstacle("rejects", message)
+
+
+def differs(message: str) -> Obstacle:
+    return Obstacle("differs", message)
+
+
+def minor(message: str) -> Obstacle:
+    return Obstacle("minor", message)
+
+
+Span: TypeAlias = tuple[int, int]
+"""A part of a statement's text."""
+ObstaclePlace: TypeAlias = Span | str | None
+"""A place in a statement: a span, the call of the operation with this name, or None for all of it."""
+LocatedObstacle: TypeAlias = tuple[int, ObstaclePlace, Obstacle]
+"""An obstacle, after the index of its statement and its place there."""
+
+
+class TypedAssignment(NamedTuple):
+    """An assignment that is more than one flat call, with what the targets need to know of its surroundings."""
+
+    root: Assignment
+    statement: Statement
+    types: Mapping[Node, Type]
+    assigns_output: bool
+    """Whether it is in the graph, and assigns one of the graph's results."""
+    is_run: bool
+    """False in a fragment that the graph never calls."""
+
+
+class TargetProfile(NamedTuple):
+    """All that one target makes of a standard file."""
+
+    reader: str
+    """What messages call the program that reads the file."""
+    in_call: Callable[[JudgedCall], Obstacle | None]
+    """Judges a call of a shipped operation."""
+    in_tokens: Callable[[Statement], Iterable[tuple[Span, Obstacle]]]
+    in_declaration: Callable[[Statement], Iterable[tuple[Node, Obstacle]]]
+    """Judges a header or an `extension` statement."""
+    in_assignment: Callable[[TypedAssignment], Iterable[tuple[Node, Obstacle]]]
+    in_custom_call: Callable[[str], Obstacle | None] = lambda name: None
+    """Judges a call of the named fragment, which has no body."""
+    in_model: Callable[[Analysis], Iterable[Obstacle]] = lambda analysis: ()
+    """Judges the model as a whole. These obstacles are reported at the header of the graph."""
