@@ -52,7 +52,10 @@ def test_a_body_computes_what_the_kernel_does(name, calls, tmp_path, capsys):
         text, inputs = as_graph(call, "khronos")
         text = text.replace(f"= {name}", "= own")
         bench.write(text.replace("graph ", f"{EXTENSIONS}\n{as_own_fragment(COMPOUNDS[name])}graph ", 1))
-        found = bench.outputs(inputs=inputs)
+        ran = bench.run("--outputs", tmp_path / "out.npz", inputs=inputs)
+        assert {code for code, _ in ran.findings} <= {"not-a-number"}, ran.out
+        with np.load(tmp_path / "out.npz") as arrays:
+            found = dict(arrays)
         assert_same(
             list(found.values()), by_kernel(call, "khronos" if lookup(name, "khronos") else "tract"), call, 1e-4
         )

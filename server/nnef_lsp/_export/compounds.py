@@ -15,7 +15,7 @@ from nnef_lsp._export.builder import GraphBuilder, Rewrites
 from nnef_lsp._ir.graph import Argument
 from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._ops.registry import operations_of
-from nnef_lsp._ops.values import Value
+from nnef_lsp._ops.values import Shape, Value
 from nnef_lsp._targets.obstacles import shape_of
 
 COMPOUNDS = Rewrites()
@@ -48,6 +48,12 @@ def _split(graph: GraphBuilder, *, value: Argument, axis: int, ratios: tuple[int
     return tuple(
         graph.cut(value, axis, (end - ratio) * unit, end * unit) for ratio, end in zip(ratios, ends, strict=True)
     )
+
+
+@COMPOUNDS.of("nearest_downsample")
+def _nearest_downsample(graph: GraphBuilder, *, input: Argument, factor: Shape) -> Argument:
+    axes = tuple(range(2, len(factor) + 2))
+    return graph.call("slice", input, axes=axes, begin=(0,) * len(axes), end=shape_of(input)[2:], stride=factor)
 
 
 def slice_ranges(graph: GraphBuilder, shape: Ints, arguments: dict[str, Value]) -> list[tuple[int, Any, Any, int]]:
