@@ -1,47 +1,38 @@
-"""Collects the flat statements of the exported graph.
+"""Collects the steps of the exported graph.
 
 A call made here has the standard's meaning. Where the target would refuse or misread it, its rewrite runs in its place
-and makes calls of its own.
+and makes calls of its own. Every tensor here is the builder's own, and none belongs to the source's lowered graph.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from enum import IntEnum
-from typing import Any, NamedTuple, Protocol, cast
+from collections.abc import Callable, Iterable
+from typing import TypeAlias, cast
 
-from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly
+from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, Unknown
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ir.graph import LITERAL, TensorRef
+from nnef_lsp._export.target import Doubt, ExportTarget, Rewrite
+from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, Step, TensorRef
 from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._ops.effect import Host
-from nnef_lsp._ops.registry import apply, lookup
-from nnef_lsp._ops.values import Tensor, Value
-from nnef_lsp._syntax.tree import Group, Type
+from nnef_lsp._ops.nested import tensors_in, with_tensors
+from nnef_lsp._ops.registry import Operation, apply, lookup, operation_names
+from nnef_lsp._ops.settling import settled_arguments
+from nnef_lsp._ops.traits import Family
+from nnef_lsp._ops.values import Conformed, Item, Shape, Tensor, Value
+from nnef_lsp._syntax.tree import Group, Type, contains
 from nnef_lsp._targets.obstacles import obstacle_of, shape_of
 
-Rewrite = Callable[..., Value]
-"""Takes the builder and then the arguments by name. One that serves several operations takes `operation` between."""
-
-
-class Doubt(IntEnum):
-    """For which extents of a tensor the target may have other formulas than ours."""
-
-    NONE = 0
-    FORMULAS = 1
-    NUMBERS_TOO = 2
-
-
-class Line(NamedTuple):
-    result: Value
-    """A `TensorRef`, an array of them, or a `Group` for several results."""
-    operation: str
-    generic: str | None
-    arguments: Mapping[str, Value]
+TensorLike: TypeAlias = TensorRef | Item
+"""What a tensor parameter holds: a tensor, or a number or flag that stands for one."""
 
 
 class Rewrites(dict[str, Rewrite]):
+    """Rewrites by the name of their operation."""
+
     def of(self, *operations: str) -> Callable[[Rewrite], Rewrite]:
+        """A decorator that registers a rewrite."""
+
         def register(rewrite: Rewrite) -> Rewrite:
             for operation in operations:
                 self[operation] = rewrite if len(operations) == 1 else _told_of(operation, rewrite)
@@ -54,141 +45,185 @@ def _told_of(operation: str, rewrite: Rewrite) -> Rewrite:
     return lambda builder, **arguments: rewrite(builder, operation, **arguments)
 
 
-class Target(Protocol):
-    name: str
-    rewrites: Mapping[str, Rewrite]
-
-    def needs_care(self, graph: GraphBuilder, operation: str, arguments: Mapping[str, Value]) -> bool:
-        """Whether the rewrite has to run though `check --target` finds nothing."""
-
-    def doubt(self, graph: GraphBuilder, line: Line) -> Doubt: ...
-
-
 class GraphBuilder:
-    def __init__(self, target: Target, facts: Facts) -> None:
+    """Makes steps for one target. A call gives a tensor, or an array or `Group` of them if its operation does."""
+
+    def __init__(self, target: ExportTarget, facts: Facts) -> None:
         self.target = target
         self.facts = facts
-        self.lines: list[Line] = []
+        self.steps: list[Step] = []
+        self.statement = 0
+        """The index of the source's statement that new steps come from."""
         self.generic: str | None = None
         """The type argument of the call that is being rewritten."""
         self.doubts: dict[TensorRef, Doubt] = {}
         self.dialect = KHRONOS
         self.explain = False
 
-    def call(self, operation: str, *tensors: Value, generic: str | None = None, **attributes: Value) -> Any:
-        arguments = with_defaults(operation, tensors, attributes)
+    def call(
+        self, operation: str, *tensors: Argument, generic: str | None = None, **attributes: Argument | None
+    ) -> Argument:
+        return self.call_with(operation, _by_name(operation, tensors, attributes), generic)
+
+    def call_with(self, operation: str, given: Arguments, generic: str | None = None) -> Argument:
+        """Like `call`, for arguments that are in a mapping."""
+        arguments = _with_defaults(standard(operation), given)
         if not self.has_to_rewrite(operation, arguments):
-            return self.write(operation, generic=generic, **arguments)
+            return self.write_with(operation, arguments, generic)
         if operation not in self.target.rewrites:
             obstacle = obstacle_of(self.target.name, operation, arguments)
             raise Refused(f"{obstacle and obstacle.message}, and nothing else there does the same")
         self.generic = generic
         return self.target.rewrites[operation](self, **arguments)
 
-    def has_to_rewrite(self, operation: str, arguments: Mapping[str, Value]) -> bool:
+    def has_to_rewrite(self, operation: str, arguments: Arguments) -> bool:
         obstacle = obstacle_of(self.target.name, operation, arguments)
-        return (obstacle is not None and obstacle.effect != "minor") or self.target.needs_care(
-            self, operation, arguments
-        )
+        is_obstructed = obstacle is not None and obstacle.effect != "minor"
+        return is_obstructed or self.target.needs_care(operation, arguments, self.doubts)
 
-    def write(self, operation: str, *tensors: Value, generic: str | None = None, **attributes: Value) -> Any:
+    def write(
+        self, operation: str, *tensors: Argument, generic: str | None = None, **attributes: Argument | None
+    ) -> Argument:
         """A call that the target reads as the standard does."""
-        arguments = with_defaults(operation, tensors, attributes)
-        return self.add_line(self.infer(operation, arguments, generic), operation, arguments, generic)
+        return self.write_with(operation, _by_name(operation, tensors, attributes), generic)
 
-    def write_as(self, like: Value, operation: str, **arguments: Value) -> Any:
-        """A call in the target's own terms, whose result is known to be `like`."""
-        return self.add_line(like, operation, arguments, None)
-
-    def add_line(self, inferred: Value, operation: str, arguments: Mapping[str, Value], generic: str | None) -> Any:
-        result = map_items(inferred, TensorRef)
-        self.lines.append(Line(result, operation, generic, arguments))
-        if doubt := self.target.doubt(self, self.lines[-1]):
-            self.doubts.update(dict.fromkeys(flattened(result), doubt))
+    def write_with(self, operation: str, given: Arguments, generic: str | None = None) -> Argument:
+        """Like `write`, for arguments that are in a mapping."""
+        shipped = standard(operation)
+        arguments = _with_defaults(shipped, given)
+        result = with_tensors(self._inferred(shipped, arguments, generic), Tensor, TensorRef)
+        self.add_step(operation, shipped, arguments, tensors_in([result], TensorRef), generic)
         return result
 
-    def infer(self, operation: str, arguments: Mapping[str, Value], generic: str | None = None) -> Any:
-        """What the standard says of the results. `arguments` has every parameter."""
-        found = lookup(operation, "khronos")
-        assert found is not None
-        parameters = found.signature.parameters
-        values = tuple(_as_value(arguments[parameter.name], parameter.type) for parameter in parameters)
-        if found.signature.generic and generic is None:
-            generic = found.signature.default_type or _first_type(values[operation == "select" :])
+    def write_as(self, like: Tensor, operation: str, **given: Argument) -> TensorRef:
+        """A call in the target's own terms, whose result is known to be `like`."""
+        shipped, result = lookup(operation, self.target.dialect.name), TensorRef(like)
+        assert shipped or operation == LITERAL, operation
+        self.add_step(operation, shipped, _with_defaults(shipped, given) if shipped else given, [result])
+        return result
+
+    def add_step(
+        self,
+        operation: str,
+        shipped: Operation | None,
+        arguments: Arguments,
+        results: Iterable[TensorRef],
+        generic: str | None = None,
+    ) -> None:
+        operands = tuple(tensors_in(arguments.values(), TensorRef))
+        step = Step(operation, shipped, arguments, operands, tuple(results), self.statement, generic)
+        self.steps.append(step)
+        if doubt := self.target.doubt(step, self.doubts):
+            self.doubts.update(dict.fromkeys(step.results, doubt))
+
+    def infer(self, operation: str, given: Arguments) -> Tensor:
+        """What the standard says of the result of an operation that has one. Nothing is written."""
+        shipped = standard(operation)
+        [result] = tensors_in([self._inferred(shipped, _with_defaults(shipped, given), None)], Tensor)
+        return result
+
+    def _inferred(self, operation: Operation, arguments: Arguments, generic: str | None) -> Value:
+        signature, values = operation.signature, _as_values(operation, arguments)
+        if signature.generic and generic is None:
+            deciding = [values[each.name] for each in signature.parameters if contains(each.type, "?")]
+            generic = signature.default_type or next((each.type for each in tensors_in(deciding, Tensor)), None)
         # Standard rules ask their host only for the facts, the dialect and whether to explain.
-        effect = apply(found, values, generic, cast(Host, self))
+        effect = apply(operation, tuple(values.values()), generic, cast(Host, self))
         for fault in effect.faults:
             if (fault.severity or fault.code.severity) == "error":
-                names = (subject.parameter for subject in fault.subjects)
                 reason = fault.message
-                for position, name in enumerate(names):
-                    reason = reason.replace(f"{{{position}}}", name)
-                raise Refused(f"the standard's `{operation}` does not allow this: {reason}")
+                for position, subject in enumerate(fault.subjects):
+                    reason = reason.replace(f"{{{position}}}", subject.parameter)
+                raise Refused(f"the standard's `{operation.name}` does not allow this: {reason}")
         if effect.result is UNKNOWN:
-            raise Refused(f"the count of tensors that `{operation}` gives depends on a symbol; bind it with `--set`")
+            raise Refused(
+                f"the count of tensors that `{operation.name}` gives depends on a symbol; bind it with `--set`"
+            )
         return effect.result
 
-    def simplify(self, dim: Dim) -> Any:
+    def settled(self, operation: str, given: Arguments, parameter: str) -> Shape:
+        """The numbers in an attribute of a standard call once its conventions are settled, with pairs taken apart."""
+        shipped = standard(operation)
+        arguments = settled_arguments(shipped, _as_values(shipped, _with_defaults(shipped, given)), self.facts)
+        return tuple(map(self.simplify, _numbers_in(arguments[parameter])))
+
+    def simplify(self, dim: Dim) -> Dim:
         return self.facts.simplify(dim) if isinstance(dim, Poly) else dim
 
-    def constant(self, shape: Iterable[Dim], values: Iterable[Value], type: str = "scalar") -> Any:
+    def constant(self, shape: Iterable[Dim], values: Iterable[Argument], type: str = "scalar") -> Argument:
         return self.call("constant", shape=tuple(shape), value=tuple(values), generic=type)
 
-    def reshape(self, tensor: Value, shape: Iterable[Dim]) -> Any:
+    def reshape(self, tensor: Argument, shape: Iterable[Dim]) -> Argument:
         shape = tuple(shape)
         return tensor if shape == shape_of(tensor) else self.call("reshape", tensor, shape=shape)
 
-    def transpose(self, tensor: Value, axes: Iterable[int]) -> Any:
+    def transpose(self, tensor: Argument, axes: Iterable[int]) -> Argument:
         axes = tuple(axes)
         return tensor if list(axes) == sorted(axes) else self.call("transpose", tensor, axes=axes)
 
-    def cut(self, tensor: Value, axis: int, begin: Dim, end: Dim) -> Any:
-        """Bounds that are in range, and not empty."""
+    def cut(self, tensor: Argument, axis: int, begin: Dim, end: Dim) -> Argument:
+        """A slice of one axis. The bounds have to be in range, and the slice must not be empty."""
         return self.call("slice", tensor, axes=(axis,), begin=(begin,), end=(end,))
 
-    def add_bias(self, tensor: Value, bias: Value) -> Any:
+    def add_bias(self, tensor: Argument, bias: Argument) -> Argument:
         return tensor if bias == 0 else self.call("add", tensor, bias)
 
-
-def with_defaults(operation: str, tensors: tuple[Value, ...], attributes: Mapping[str, Value]) -> dict[str, Value]:
-    if operation == LITERAL:
-        return dict(attributes)
-    found = lookup(operation, "khronos")
-    assert found is not None, operation
-    parameters = found.signature.parameters
-    given = {parameter.name: tensor for parameter, tensor in zip(parameters, tensors, strict=False)} | dict(attributes)
-    return {parameter.name: given.get(parameter.name, parameter.default) for parameter in parameters}
+    def bias_as_row(self, bias: Argument) -> Argument:
+        """The bias of a layer with the shape [1, channels], or as a scalar if it has one item."""
+        channels = [extent for extent in shape_of(bias) if extent != 1]
+        return self.reshape(bias, [1, *channels] if channels else [])
 
 
-def map_items(value: Value, change: Callable[[Any], Value]) -> Value:
-    """Through arrays and tuples, which stay what they are."""
-    if isinstance(value, tuple):
-        return type(value)([map_items(item, change) for item in value])
-    return change(value)
+def standard(name: str) -> Operation:
+    """An operation that the standard is known to have."""
+    operation = lookup(name, KHRONOS.name)
+    assert operation is not None, name
+    return operation
 
 
-def flattened(value: Value) -> list[Value]:
-    return [each for item in value for each in flattened(item)] if isinstance(value, tuple) else [value]
+def standard_family(*families: Family) -> list[str]:
+    """The names of the standard's operations in some families."""
+    return [name for name in operation_names(KHRONOS.name) if standard(name).traits.family in families]
 
 
 def pairs(amounts: Iterable[tuple[Dim, Dim]]) -> tuple[Group, ...]:
     return tuple(map(Group, amounts))
 
 
-def type_of(value: Value) -> str:
-    """Of a tensor, or of a number or flag that stands for one."""
+def type_of(value: Argument | None) -> str:
+    """The type of the items of a tensor, or of a number or flag that stands for one."""
     if isinstance(value, TensorRef):
         return value.inferred.type or "scalar"
     return {bool: "logical", float: "scalar", str: "string"}.get(type(value), "integer")
 
 
-def _as_value(value: Value, declared: Type) -> Value:
+def _by_name(operation: str, tensors: tuple[Argument, ...], attributes: Arguments) -> Arguments:
+    names = (parameter.name for parameter in standard(operation).signature.parameters)
+    return {**dict(zip(names, tensors, strict=False)), **attributes}
+
+
+def _with_defaults(operation: Operation, given: Arguments) -> Arguments:
+    # A default is a literal, and so holds no tensor.
+    parameters = operation.signature.parameters
+    return {each.name: given.get(each.name, cast("Argument | None", each.default)) for each in parameters}
+
+
+def _as_values(operation: Operation, arguments: Arguments) -> dict[str, Conformed]:
+    """The arguments as the operation's rule takes them."""
+    return {each.name: _as_value(arguments[each.name], each.type) for each in operation.signature.parameters}
+
+
+def _as_value(argument: Argument | None, declared: Type) -> Conformed:
+    if isinstance(argument, TensorRef):
+        return argument.inferred
     if declared.kind == "tensor":
-        return value.inferred if isinstance(value, TensorRef) else Tensor(type_of(value), ())
-    if declared.kind == "array" and declared.items[0].kind == "tensor":
-        return tuple(_as_value(item, declared.items[0]) for item in value)
-    return value
+        return Tensor(type_of(argument), ())
+    if isinstance(argument, tuple) and declared.kind == "array" and declared.items[0].kind == "tensor":
+        return tuple(_as_value(item, declared.items[0]) for item in argument)
+    return None if argument is None else with_tensors(argument, TensorRef, lambda tensor: tensor.inferred)
 
 
-def _first_type(values: tuple[Value, ...]) -> str | None:
-    return next((each.type for each in flattened(values) if isinstance(each, Tensor)), None)
+def _numbers_in(attribute: Conformed) -> list[Dim]:
+    if isinstance(attribute, tuple):
+        return [number for item in attribute for number in _numbers_in(item)]
+    return [attribute if isinstance(attribute, int | Poly | Unknown) else UNKNOWN]

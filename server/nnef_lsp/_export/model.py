@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,16 +15,22 @@ from nnef_lsp._dims import show
 from nnef_lsp._export.folder import check_free, write_folder
 from nnef_lsp._export.refusal import ExportError, Untranslatable
 from nnef_lsp._export.sizes import Symbols, check_resolvable, symbols_for, with_sizes
+from nnef_lsp._export.target import Route
 from nnef_lsp._export.text import GraphText
+from nnef_lsp._export.to_khronos import KhronosTarget
+from nnef_lsp._export.to_tract import TractTarget
 from nnef_lsp._export.translation import ExportedVariable, Translation
-from nnef_lsp._export.weights import File, all_steps, nested_files, tensor_files
+from nnef_lsp._export.weights import File, declared_variables, nested_files, tensor_files
 from nnef_lsp._ir.lowering import LoweringError, lower_wholly
 from nnef_lsp._wording import counted
 
 _MOST_RELATED = 8
+_TARGETS = {target.name: target for target in (KhronosTarget(), TractTarget())}
 
 
 class Export(NamedTuple):
+    """What came of an export: the files that were written, or the errors that stood in its way."""
+
     errors: list[Diagnostic]
     """If there are any, nothing was written."""
     files: tuple[str, ...] = ()
@@ -39,7 +45,8 @@ def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: st
         return Export(errors)
     if analysis.outline.graph is None:
         raise ExportError(f"`{model.graph_name}` has no graph to export")
-    analysis = with_sizes(analysis, target)
+    route = Route(analysis.dialect, _TARGETS[target])
+    analysis = with_sizes(analysis, route.target)
     if errors := _errors(analysis):
         return Export(errors)
     try:
@@ -48,44 +55,42 @@ def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: st
         if error.statement is None:
             raise ExportError(str(error)) from None
         return Export(_refusals(analysis, [(error.statement, str(error))]))
-    symbols = symbols_for(analysis)
+    symbols = symbols_for(analysis, route.target)
     try:
-        if target == "tract" and analysis.dialect.typed:
+        if route.target.keeps_symbols and not route.is_verbatim:
             check_resolvable(lowered, symbols)
-        translation = Translation(analysis, lowered, target, symbols)
+        translation = Translation(analysis, lowered, route, symbols)
         if translation.refusals:
             raise Untranslatable(translation.refusals)
-        text = GraphText(analysis, translation, target, symbols, flatten).write()
+        text = GraphText(analysis, translation, route, symbols, flatten).write()
     except Untranslatable as failure:
         return Export(_refusals(analysis, failure.reasons))
     variables = translation.variables
-    keeps_dialect = analysis.dialect.name == target
+    if route.is_verbatim:
+        variables = variables | declared_variables(lowered)
 
     def files() -> Iterator[File]:
         yield GRAPH, (text.encode(),)
-        if analysis.quant and keeps_dialect:
+        if analysis.quant and route.keeps_dialect:
             yield QUANT, (analysis.quant.text.encode(),)
-        if keeps_dialect and target == "tract":
-            declared = (step for step in all_steps(lowered) if step.operation == "variable")
-            variables.update(
-                {step.arguments["label"]: ExportedVariable(step.arguments["label"], *step.results) for step in declared}
-            )
+        if route.is_verbatim:
             yield from nested_files(model, lowered)
-        yield from tensor_files(model, analysis, variables, target)
+        yield from tensor_files(model, analysis, variables, route)
 
     written = write_folder(folder, files())
-    return Export([], tuple(written), tuple(_notes(model, analysis, translation, symbols, target)))
+    notes = [*_graph_notes(analysis, translation, symbols), *_weight_notes(model, analysis, variables, route)]
+    return Export([], tuple(written), tuple(notes))
 
 
 def _errors(analysis: Analysis) -> list[Diagnostic]:
-    """With the hint that another dialect would take the file."""
+    """The errors, and the hint that another dialect would take the file if there is one."""
     if not analysis.has_errors:
         return []
     return [found for found in analysis.diagnostics if found.severity == "error" or found.code is TRACT_DIALECT]
 
 
 def _refusals(analysis: Analysis, reasons: list[tuple[int, str]]) -> list[Diagnostic]:
-    """One for each reason, with its other lines attached."""
+    """One diagnostic for each reason, with the reason's other lines attached."""
     document = analysis.document
     places: dict[str, dict[tuple[int, int], None]] = {}
     for index, reason in reasons:
@@ -98,19 +103,21 @@ def _refusals(analysis: Analysis, reasons: list[tuple[int, str]]) -> list[Diagno
     return found
 
 
-def _notes(
-    model: ModelFiles, analysis: Analysis, translation: Translation, symbols: Symbols, target: str
-) -> Iterator[str]:
+def _graph_notes(analysis: Analysis, translation: Translation, symbols: Symbols) -> Iterator[str]:
     replaced = [f"{name} = {show(symbols.replaced[name])}" for name in analysis.all_symbols if name in symbols.replaced]
     if replaced:
         yield f"Sizes: {', '.join(replaced)}."
-    renamed = [
-        f"`{old}` is now `{new}`" for old, new in (*translation.inputs.items(), *translation.outputs) if old != new
-    ]
+    interface = (*translation.inputs.items(), *translation.outputs.items())
+    renamed = [f"`{old}` is now `{new}`" for old, new in interface if old != new]
     if renamed:
         yield f"Among the inputs and outputs, {', '.join(renamed)}."
-    if analysis.quant and analysis.dialect.typed and target == "tract":
+
+
+def _weight_notes(
+    model: ModelFiles, analysis: Analysis, variables: Mapping[str, ExportedVariable], route: Route
+) -> Iterator[str]:
+    if analysis.quant and route.decodes_weights:
         yield "`graph.quant` is left out and quantised weights are decoded: tract would compute on integers."
-    missing = sum(model.scan().tensor(variable.label) is None for variable in translation.variables.values())
+    missing = sum(model.scan().tensor(variable.label) is None for variable in variables.values())
     if missing:
         yield f"The source has no tensor file for {counted(missing, 'variable')}, so neither has the export."

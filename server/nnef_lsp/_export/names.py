@@ -7,22 +7,24 @@ from collections.abc import Iterable
 from itertools import count
 
 from nnef_lsp._container import file_name_of
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._syntax.tree import KEYWORDS
-from nnef_lsp._targets.spelling_obstacles import is_misread_name
 
 
 class Names:
-    def __init__(self, target: str, reserved: Iterable[str]) -> None:
-        self._target = target
+    """Gives out the identifiers of an export in some dialect, each of them once."""
+
+    def __init__(self, dialect: Dialect, reserved: Iterable[str]) -> None:
+        self._dialect = dialect
         self._reserved = set(reserved)
-        """The source's own, which no invented name may take."""
+        """The source's own identifiers, which no invented name may take."""
         self._given: set[str] = set()
         self._counters: dict[str, count[int]] = {}
 
     def like(self, name: str) -> str:
         """The name itself if it is legal and still free."""
         legal = re.sub(r"\W", "_", name, flags=re.ASCII)
-        if not legal.isidentifier() or legal in KEYWORDS or (self._target == "tract" and is_misread_name(legal)):
+        if not legal.isidentifier() or legal in KEYWORDS or self._dialect.reserved_prefix(legal):
             legal = f"_{legal}"
         if legal in self._given or (legal != name and legal in self._reserved):
             return self.beside(legal)
@@ -40,15 +42,17 @@ class Names:
 
 
 class Labels:
-    def __init__(self, ignores_case: bool) -> None:
-        self._ignores_case = ignores_case
+    """Gives out the labels of an export. Variables share one exactly if they shared their data in the source."""
+
+    def __init__(self, source: Dialect) -> None:
+        self._source = source
         self._by_source: dict[str, str] = {}
         self._taken: set[str] = set()
 
     def legal(self, label: str) -> str:
         """In the standard's characters, with `/` between folders, and with no hidden part, which tract would skip."""
         path = (file_name_of(label) or "_.dat").removesuffix(".dat")
-        key = path.lower() if self._ignores_case else path
+        key = self._source.label_key(path)
         if key not in self._by_source:
             stem = re.sub(r"[^A-Za-z0-9_./-]|(?<![^/])\.", "_", path)
             names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))

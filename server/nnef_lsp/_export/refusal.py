@@ -12,6 +12,8 @@ class Refused(Exception):
 
 
 class Untranslatable(Exception):
+    """Some statements cannot be exported."""
+
     def __init__(self, reasons: list[tuple[int, str]]) -> None:
         super().__init__(reasons)
         self.reasons = reasons

@@ -4,29 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis, condition_at, reanalyse
-from nnef_lsp._dims import Dim, Facts, Poly, at_least, substitute, symbol, symbols_of
+from nnef_lsp._dims import Condition, Dim, Facts, Poly, at_least, substitute, symbol, symbols_of
 from nnef_lsp._dims.conditions import Comparison, Junction
-from nnef_lsp._export.builder import flattened
 from nnef_lsp._export.refusal import ExportError, Untranslatable
+from nnef_lsp._export.target import ExportTarget
 from nnef_lsp._ir.graph import LoweredGraph
-from nnef_lsp._targets.spelling_obstacles import is_misread_name
+from nnef_lsp._ops.nested import tensors_in
 
 
 class Symbols(NamedTuple):
+    """The symbols of an export, and how those of the source are written in terms of them."""
+
     replaced: Mapping[str, Dim]
     """What stands for each symbol that does not stay as it is."""
     free: tuple[str, ...]
-    """Those of the exported graph."""
+    """The symbols of the exported graph."""
     facts: Facts
-    """About the free ones."""
+    """What holds of the free symbols."""
+
+    def least_sizes(self) -> dict[str, int]:
+        return {name: self.facts.bounds(symbol(name))[0] or 0 for name in self.free}
 
 
-def with_sizes(analysis: Analysis, target: str) -> Analysis:
+def with_sizes(analysis: Analysis, target: ExportTarget) -> Analysis:
     """Binds to their sample sizes the symbols that the target cannot keep."""
-    wanted = analysis.symbols if target == "khronos" else _symbols_of_variables(analysis)
+    wanted = _symbols_of_variables(analysis) if target.keeps_symbols else analysis.symbols
     sizes = {name: analysis.samples[name] for name in wanted if name in analysis.samples}
     bound = analysis
     if sizes:
@@ -34,11 +39,10 @@ def with_sizes(analysis: Analysis, target: str) -> Analysis:
     missing = [name for name in wanted if name not in sizes and not _is_invented(analysis, name)]
     if missing:
         names, options = ", ".join(f"`{name}`" for name in missing), " ".join(f"--set {name}=..." for name in missing)
-        reason = "a standard model has fixed sizes" if target == "khronos" else "tract's variables have fixed shapes"
-        raise ExportError(f"{reason}, and the file gives none for {names}; add {options}")
+        raise ExportError(f"{target.why_sizes_are_fixed}, and the file gives none for {names}; add {options}")
     if bound.symbols and not bound.has_errors:
         # A symbol with one valid size is that number, which a count of tensors or of channels may need.
-        fixed = {name: size for name, size in symbols_for(bound).replaced.items() if isinstance(size, int)}
+        fixed = {name: size for name, size in symbols_for(bound, target).replaced.items() if isinstance(size, int)}
         if fixed != bound.settings.sizes:
             return reanalyse(bound, bound.settings._replace(sizes=fixed))
     return bound
@@ -61,7 +65,7 @@ def _symbols_of_variables(analysis: Analysis) -> tuple[str, ...]:
     return tuple(name for name in analysis.symbols if name in names)
 
 
-def symbols_for(analysis: Analysis) -> Symbols:
+def symbols_for(analysis: Analysis, target: ExportTarget) -> Symbols:
     """Moves what the graph requires into the symbols themselves: for `H % 16 == 4`, `16*H_div_16 + 4`."""
     free = list(analysis.symbols)
     taken = {*analysis.all_symbols, *analysis.graph.names()}
@@ -73,13 +77,15 @@ def symbols_for(analysis: Analysis) -> Symbols:
         position = free.index(name)
         free[position : position + 1] = [fresh] if fresh else []
 
-    for name in analysis.symbols if analysis.dialect.typed else ():
-        if is_misread_name(name) or analysis.assignments(name):
-            fresh = _unused(f"size_{name}", taken)
-            replace(name, symbol(fresh), fresh)
-    conditions: list[Any] = [part for each in analysis.requires for part in _conjuncts(each.condition)]
+    if not analysis.dialect.has_symbols_in_code:
+        # These symbols move from comments into code, where a name can be misread or belong to a tensor.
+        for name in analysis.symbols:
+            if target.dialect.reserved_prefix(name) or analysis.assignments(name):
+                fresh = _unused(f"size_{name}", taken)
+                replace(name, symbol(fresh), fresh)
+    conditions = [part for each in analysis.requires for part in _conjuncts(each.condition)]
     for condition in conditions:
-        current: Any = substitute(condition, replaced)
+        current = condition_at(condition, replaced)
         if not isinstance(current, Comparison) or current.relation != "==" or not current.symbols <= set(free):
             continue
         congruence = current.congruence
@@ -96,7 +102,7 @@ def symbols_for(analysis: Analysis) -> Symbols:
     return Symbols({**analysis.settings.sizes, **replaced}, tuple(free), facts)
 
 
-def _conjuncts(condition: Any) -> list[Any]:
+def _conjuncts(condition: Condition) -> list[Condition]:
     return list(condition.operands) if isinstance(condition, Junction) and condition.needs_all else [condition]
 
 
@@ -120,7 +126,7 @@ def _solved(zero: Poly, names: Iterable[str]) -> tuple[str, Dim] | None:
 
 def check_resolvable(lowered: LoweredGraph, symbols: Symbols) -> None:
     """tract learns a symbol from an input extent that is linear in it, once the others in that extent are known."""
-    extents: list[Any] = [
+    extents = [
         substitute(each, symbols.replaced) for ref in lowered.inputs.values() for each in ref.inferred.shape or ()
     ]
     known: set[str] = set()
@@ -128,11 +134,9 @@ def check_resolvable(lowered: LoweredGraph, symbols: Symbols) -> None:
         known |= learnt
     reasons: dict[str, int] = {}
     for step in lowered.steps:
-        for value in (
-            *flattened(tuple(step.arguments.values())),
-            *(step.results[0].inferred.shape or () if step.results else ()),
-        ):
-            for name in symbols_of(substitute(value, symbols.replaced)) - known if isinstance(value, Poly) else ():
+        shape = step.results[0].inferred.shape if step.results else None
+        for formula in tensors_in([*step.arguments.values(), shape], Poly):
+            for name in symbols_of(substitute(formula, symbols.replaced)) - known:
                 reasons.setdefault(name, step.statement)
     if reasons:
         message = "tract cannot work out `{0}` from the shapes of the inputs; bind it with `--set {0}=...`"

@@ -6,38 +6,37 @@ import re
 from collections.abc import Iterable, Iterator
 
 from nnef_lsp._analysis import Analysis
-from nnef_lsp._dims import symbol
-from nnef_lsp._export.builder import Line
 from nnef_lsp._export.keeping import Keeping
 from nnef_lsp._export.names import Names
-from nnef_lsp._export.refusal import Refused, Untranslatable
+from nnef_lsp._export.refusal import Untranslatable
 from nnef_lsp._export.sizes import Symbols
-from nnef_lsp._export.spelling import Speller, factor
+from nnef_lsp._export.target import Route
 from nnef_lsp._export.translation import Translation
-from nnef_lsp._ops.registry import lookup
-from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ir.formulas import UnwritableError, factor_text
+from nnef_lsp._ir.writing import SPELLINGS, StepWriter
+from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._syntax.comments import Assume, ShapeComment, directives
 from nnef_lsp._syntax.flat import FRAGMENTS, OPERATORS, beyond_flat_syntax
 from nnef_lsp._syntax.literals import spell_name
 from nnef_lsp._syntax.statement import Statement, code_tokens
 from nnef_lsp._syntax.tree import Assignment, Extension, Header, Version
 
-_NEED_TRACT_CORE = ("nearest_upsample", "multilinear_upsample")
-
 
 class GraphText:
+    """The text of the exported graph. `write` raises `Untranslatable` if a step cannot be written."""
+
     def __init__(
-        self, analysis: Analysis, translation: Translation, target: str, symbols: Symbols, flatten: bool
+        self, analysis: Analysis, translation: Translation, route: Route, symbols: Symbols, flatten: bool
     ) -> None:
         self._analysis = analysis
         self._statements = analysis.document.statements
         self._translation = translation
-        self._target = target
+        self._route = route
         self._symbols = symbols
-        self._keeping = Keeping(analysis, translation, target, flatten)
-        self._speller = Speller(target, translation.names, self._signature)
-        self._is_verbatim = analysis.dialect.name == target == "tract"
-        self._extensions = self._needed_extensions(flatten or analysis.dialect.name != target)
+        self._keeping = Keeping(analysis, translation, route, flatten)
+        custom = {name: each.signature for name, each in analysis.definitions.fragments.items() if each.body is None}
+        self._writer = StepWriter(SPELLINGS[route.target.dialect], translation.names, custom)
+        self._extensions = self._standard_extensions(flatten or not route.keeps_dialect)
         self._refusals: list[tuple[int, str]] = []
 
     def write(self) -> str:
@@ -64,64 +63,46 @@ class GraphText:
         elif isinstance(root, Header):
             code = self._header(statement, root)
         elif isinstance(root, Assignment):
-            code = self._assignment(index, statement)
+            code = self._assignment(index)
         text = self._with_plain_comments(statement)
         if code is not None:
             return _with_code(statement, text, code)
         return self._substituted(statement, (), index, text) if isinstance(root, Assignment) else text
 
-    def _assignment(self, index: int, statement: Statement) -> list[str] | None:
-        """None to keep the text."""
-        own = [(index, self._translation.lines.get(index, []))]
-        inputs = self._analysis.inputs
-        wanted = self._analysis.definitions.inputs
-        is_reordered = self._target == "tract" and not self._is_verbatim and tuple(inputs) != wanted
-        if is_reordered and index in inputs.values():
-            # tract goes by the order of these statements, so they all move to the place of the first.
-            own = [
-                (inputs[name], self._translation.lines[inputs[name]])
-                for name in wanted
-                if index == min(inputs.values())
-            ]
-        elif index in self._keeping.statements and not (self._translation.extra and index == self._analysis.body[-1]):
-            return None
-        if index == self._analysis.body[-1]:
-            own.append((index, self._translation.extra))
-        return [text for at, lines in own for text in self._spelt(at, lines)]
+    def _assignment(self, index: int) -> list[str] | None:
+        """The statements that replace one of the graph's, or None to keep its text."""
+        inputs, wanted = self._analysis.inputs, self._analysis.definitions.inputs
+        order_matters = self._route.target.orders_inputs_by_statement and not self._route.is_verbatim
+        if order_matters and tuple(inputs) != wanted and index in inputs.values():
+            # All the inputs move to the place of the first, in the order of the header.
+            if index != min(inputs.values()):
+                return []
+            return [text for name in wanted for text in self._written(inputs[name])]
+        return None if index in self._keeping.statements else list(self._written(index))
 
-    def _spelt(self, index: int, lines: Iterable[Line]) -> Iterator[str]:
+    def _written(self, index: int) -> Iterator[str]:
         try:
-            yield from map(self._speller.line, lines)
-        except Refused as refusal:
-            self._refusals.append((index, str(refusal)))
-
-    def _signature(self, operation: str) -> Signature:
-        fragment = self._analysis.definitions.fragments.get(operation)
-        shipped = lookup(operation, "tract" if self._is_verbatim else "khronos") or lookup(operation, "tract")
-        callee = fragment if fragment and fragment.body is None else shipped
-        if callee is None:
-            raise Refused(f"`{operation}` is not an operation that we know, so its call cannot be written anew")
-        return callee.signature
+            yield from map(self._writer.statement, self._translation.steps_of(index))
+        except UnwritableError as error:
+            self._refusals.append((index, str(error)))
 
     def _header(self, statement: Statement, header: Header) -> list[str] | None:
         definitions, translation = self._analysis.definitions, self._translation
-        order = definitions.inputs if self._analysis.dialect.typed else translation.inputs
-        inputs, outputs = (
-            tuple(translation.inputs[name] for name in order),
-            tuple(new for _, new in translation.outputs),
-        )
+        # tract takes its inputs from their statements, whatever the header lists.
+        order = definitions.inputs if self._route.starts_from_standard else translation.inputs
+        inputs, outputs = tuple(translation.inputs[name] for name in order), tuple(translation.outputs.values())
         name = statement.slots[header.name.slot]
-        legal = name if self._is_verbatim else Names("khronos", ()).like(name)
+        legal = name if self._route.is_verbatim else Names(KHRONOS, ()).like(name)
         is_plain = not any(each.type for each in (*header.parameters, *header.results))
         is_same = (legal, inputs, outputs) == (name, definitions.inputs, definitions.outputs)
-        if is_plain and (self._is_verbatim or (is_same and not statement.form.extended)):
+        if is_plain and (self._route.is_verbatim or (is_same and not statement.form.extended)):
             return None
         lists = [f"( {', '.join(map(spell_name, names))} )" for names in (inputs, outputs)]
         return [f"graph {spell_name(legal)}{lists[0]} -> {lists[1]}", "{"]
 
-    def _needed_extensions(self, flatten: bool) -> list[str]:
-        """The standard ones."""
-        if self._target == "tract":
+    def _standard_extensions(self, flatten: bool) -> list[str]:
+        """The standard's extensions that the export declares. Only a reader that checks statically asks for them."""
+        if not self._route.target.dialect.checks_statically:
             return []
         blocks = [block for block in self._analysis.outline.fragments if block.header in self._keeping.fragments]
         kept = (*self._keeping.statements, *(index for block in blocks for index in block.body))
@@ -133,30 +114,19 @@ class GraphText:
     def _extension(self, statement: Statement, extension: Extension) -> list[str] | None:
         name = statement.slots[extension.name.slot]
         rest = statement.slots[extension.rest.slot] if extension.rest else ""
-        if self._is_verbatim:
+        if self._route.is_verbatim:
             is_stale = not self._symbols.replaced.keys().isdisjoint(re.findall(r"\w+", rest.rpartition(":")[2]))
             return [] if is_stale and name in ("tract_symbol", "tract_assert") else None
         names = re.findall(r"\w+", f"{name} {rest}")
-        kept = [each for each in names if each in self._extensions and self._analysis.dialect.typed]
+        kept = [each for each in names if each in self._extensions and self._route.starts_from_standard]
         is_readable = kept == names and not re.search(r"\w\s+\w", f"{name} {rest}")
         return None if is_readable else [f"extension {each};" for each in kept]
 
     def _added_extensions(self) -> list[str]:
-        definitions = self._analysis.definitions
-        if self._target == "khronos":
-            return [f"extension {name};" for name in self._extensions if name not in definitions.extensions]
-        lines = [line for lines in self._translation.lines.values() for line in lines]
-        uses_core = any(
-            line.operation.startswith("tract_core_") or line.operation in _NEED_TRACT_CORE for line in lines
-        )
-        # Without a mark of tract's, the export would be checked as standard NNEF.
-        is_marked = self._is_verbatim and not (uses_core and "tract_core" not in definitions.registries)
-        fresh = [name for name in self._symbols.free if not (self._is_verbatim and name in definitions.symbols)]
-        least = {name: self._symbols.facts.bounds(symbol(name))[0] for name in fresh}
+        declared = self._analysis.definitions.extensions
         return [
-            *([] if is_marked else ["extension tract_registry tract_core;"]),
-            *(f"extension tract_symbol {name};" for name in fresh),
-            *(f"extension tract_assert {name} >= {size or 0};" for name, size in least.items()),
+            *(f"extension {name};" for name in self._extensions if name not in declared),
+            *self._route.target.declarations(self._analysis, self._translation.steps, self._symbols.least_sizes()),
         ]
 
     def _locals_of(self, fragment: str) -> set[str]:
@@ -167,10 +137,10 @@ class GraphText:
     def _substituted(
         self, statement: Statement, shadowed: Iterable[str], index: int | None = None, text: str = ""
     ) -> str:
-        """With a number or a formula in the place of each symbol that is replaced."""
+        """The statement's text, with a number or a formula in the place of each symbol that is replaced."""
         text = text or statement.text
         symbols = self._symbols.replaced.keys() & self._analysis.definitions.symbols.keys()
-        if index is None and self._analysis.dialect.typed:
+        if index is None and not self._route.source.has_symbols_in_code:
             return text
         for slot in sorted(statement.form.reads, reverse=True):
             name = statement.slots[slot]
@@ -180,14 +150,14 @@ class GraphText:
                 and (index is None or self._analysis.definition(name, index) is None)
             ):
                 token = code_tokens(statement.text)[statement.form.slot_tokens[slot]]
-                text = text[: token.start] + factor(self._symbols.replaced[name]) + text[token.end :]
+                text = text[: token.start] + factor_text(self._symbols.replaced[name]) + text[token.end :]
         return text
 
     def _with_plain_comments(self, statement: Statement) -> str:
         """Shape comments would bring back the symbols that are gone, so they become remarks. No offset moves."""
         text = statement.text
         is_symbolic = self._analysis.all_symbols or self._analysis.settings.shapes
-        if is_symbolic or not (self._is_verbatim or self._target == self._analysis.dialect.name):
+        if is_symbolic or not self._route.keeps_dialect:
             for directive in directives(statement):
                 if isinstance(directive, ShapeComment | Assume):
                     text = f"{text[: directive.start]}# {text[directive.start + 2 :]}"
@@ -209,4 +179,5 @@ def _with_code(statement: Statement, text: str, code: list[str]) -> str:
     if isinstance(statement.form.tree, Version) and after.strip():
         # A comment after `version` stays on its line.
         return before + code[0] + after + "".join(f"{line}\n" for line in code[1:])
-    return before + f"\n{indent}".join((*inner, *code, *[""] * (not code))) + after
+    # The last inner comment needs a line end of its own, even if no code follows it.
+    return before + f"\n{indent}".join((*inner, *(code or [""]))) + after

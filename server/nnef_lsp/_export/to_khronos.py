@@ -2,48 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import numpy as np
+from numpy.typing import NDArray
 
-from nnef_lsp._export.builder import Doubt, GraphBuilder, Line, Rewrite, Rewrites
-from nnef_lsp._export.compounds import COMPOUNDS, slice_ranges
+from nnef_lsp._container import TensorHeader
+from nnef_lsp._dims import Dim
+from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, standard_family
+from nnef_lsp._export.compounds import COMPOUNDS
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ops.values import Value
-from nnef_lsp._targets.obstacles import REGIONS, shape_of
+from nnef_lsp._export.target import ExportTarget
+from nnef_lsp._ir.graph import Argument
+from nnef_lsp._ops.dialect import KHRONOS, Dialect
+from nnef_lsp._ops.values import Shape
+from nnef_lsp._targets.obstacles import shape_of
 
 _REWRITES = Rewrites(COMPOUNDS)
 
 
-class Khronos:
+class KhronosTarget(ExportTarget):
+    """The parser and the shape inference of the Khronos tools."""
+
     name = "khronos"
-    rewrites: Mapping[str, Rewrite] = _REWRITES
+    dialect = KHRONOS
+    rewrites = _REWRITES
+    defines_its_dialect = False
+    keeps_symbols = False
+    why_sizes_are_fixed = "a standard model has fixed sizes"
+    calls_custom_operations = True
+    orders_inputs_by_statement = False
+    output_may_be_input = False
 
-    def needs_care(self, graph: GraphBuilder, operation: str, arguments: Mapping[str, Value]) -> bool:
-        return False
+    def reads_as_stored(self, header: TensorHeader, source: Dialect) -> bool:
+        if header.dtype == "bool":
+            return header.bits == 1
+        return header.bits in (8, 16, 32, 64) and (source is KHRONOS or header.dtype == "f32")
 
-    def doubt(self, graph: GraphBuilder, line: Line) -> Doubt:
-        return Doubt.NONE
+    def storable(self, array: NDArray[np.generic]) -> NDArray[np.generic]:
+        return array.astype(np.float32) if array.dtype.kind == "f" else array
 
 
 @_REWRITES.of("conv", "deconv")
 def _convolution(
-    graph: GraphBuilder, operation: str, *, input: Value, bias: Value, groups: int, **others: Value
-) -> Value:
-    groups = groups or shape_of(input)[1]
-    channels = [extent for extent in shape_of(bias) if extent != 1]
-    return graph.write(
-        operation, input, bias=graph.reshape(bias, [1, *channels] * len(channels)), groups=groups, **others
-    )
+    graph: GraphBuilder, operation: str, *, input: TensorLike, bias: TensorLike, groups: Dim, **others: Argument
+) -> Argument:
+    changes = {"input": input, "bias": graph.bias_as_row(bias), "groups": groups or shape_of(input)[1]}
+    return graph.write_with(operation, others | changes)
 
 
 @_REWRITES.of("slice")
-def _slice(graph: GraphBuilder, *, input: Value, **arguments: Value) -> Value:
-    ranges = slice_ranges(graph, shape_of(input), arguments)
-    arguments["begin"] = tuple(low if step > 0 else high - 1 for _, low, high, step in ranges)
-    return graph.write("slice", input, **arguments)
+def _slice(graph: GraphBuilder, *, axes: tuple[int, ...], begin: Shape, **others: Argument) -> Argument:
+    arguments = {**others, "axes": axes, "begin": begin}
+    shape = graph.infer("slice", arguments).shape or ()
+    # Where nothing is taken, the settled `begin` would not fit the written `end`.
+    starts = zip(axes, begin, graph.settled("slice", arguments, "begin"), strict=True)
+    in_range = tuple(written if shape[axis] == 0 else settled for axis, written, settled in starts)
+    return graph.write_with("slice", {**arguments, "begin": in_range})
 
 
-@_REWRITES.of(*REGIONS)
-def _regions(graph: GraphBuilder, operation: str, *, rois: Value, batch_index: Value, **others: Value) -> Value:
+@_REWRITES.of(*standard_family("region"))
+def _regions(
+    graph: GraphBuilder, operation: str, *, rois: TensorLike, batch_index: TensorLike, **others: Argument
+) -> Argument:
     if shape_of(rois)[1:] != (4,):
         raise Refused(f"the Khronos tools take `{operation}` with two spatial axes only")
-    return graph.write(operation, rois=rois, batch_index=graph.reshape(batch_index, shape_of(rois)[:1]), **others)
+    vector = graph.reshape(batch_index, shape_of(rois)[:1])
+    return graph.write_with(operation, {**others, "rois": rois, "batch_index": vector})

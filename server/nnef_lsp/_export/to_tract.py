@@ -2,174 +2,189 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from itertools import zip_longest
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from nnef_lsp._dims import Dim, Poly, product
-from nnef_lsp._export.builder import (
-    Doubt,
-    GraphBuilder,
-    Line,
-    Rewrite,
-    Rewrites,
-    flattened,
-    pairs,
-    type_of,
-    with_defaults,
-)
-from nnef_lsp._export.compounds import COMPOUNDS, Ints, slice_ranges
+import numpy as np
+from numpy.typing import NDArray
+
+from nnef_lsp._analysis import Analysis
+from nnef_lsp._container import TensorHeader
+from nnef_lsp._dims import UNKNOWN, Dim, Poly, product
+from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs, type_of
+from nnef_lsp._export.compounds import COMPOUNDS
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._export.spelling import Product
-from nnef_lsp._export.to_tract_windows import WINDOWS, restated
-from nnef_lsp._ir.graph import LITERAL, TensorRef
-from nnef_lsp._ops.values import Tensor, Value
-from nnef_lsp._targets.obstacles import REDUCTIONS, shape_of
+from nnef_lsp._export.target import Doubt, Doubts, ExportTarget
+from nnef_lsp._export.to_tract_doubts import doubt_after, is_doubtful, restated
+from nnef_lsp._export.to_tract_windows import WINDOWS, Padding, fixed_padding
+from nnef_lsp._ir.formulas import Factors
+from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, Step, TensorRef
+from nnef_lsp._ops.dialect import TRACT, Dialect
+from nnef_lsp._ops.nested import tensors_in
+from nnef_lsp._ops.tract.operands import with_extent
+from nnef_lsp._ops.values import Item, Shape, Tensor
+from nnef_lsp._targets.obstacles import shape_of
 
 _REWRITES = Rewrites(COMPOUNDS | WINDOWS)
 _DATUM_TYPES = {"scalar": "f32", "integer": "i64", "logical": "bool"}
-_JOINING = ("concat", "conv", "deconv", "tract_core_gather")
-"""Their tensors are not broadcast against each other."""
 _COMPARE_EXTENTS = ("slice", "reshape", "concat", "stack", "squeeze", "unstack")
+"""tract loads these only if it can prove something of their extents."""
+_NEED_TRACT_CORE = ("nearest_upsample", "multilinear_upsample")
+"""tract defines these standard operations by one of its own."""
 
 
-class Tract:
+class TractTarget(ExportTarget):
+    """The runtime tract."""
+
     name = "tract"
-    rewrites: Mapping[str, Rewrite] = _REWRITES
+    dialect = TRACT
+    rewrites = _REWRITES
+    defines_its_dialect = True
+    keeps_symbols = True
+    why_sizes_are_fixed = "tract's variables have fixed shapes"
+    calls_custom_operations = False
+    orders_inputs_by_statement = True
+    output_may_be_input = True
 
-    def needs_care(self, graph: GraphBuilder, operation: str, arguments: Mapping[str, Value]) -> bool:
-        if operation == "slice" and not set(arguments["stride"]) <= {1, -1}:
+    def needs_care(self, operation: str, arguments: Arguments, doubts: Doubts) -> bool:
+        strides = arguments.get("stride")
+        if operation == "slice" and isinstance(strides, tuple) and not set(strides) <= {1, -1}:
             return True
         if operation in _COMPARE_EXTENTS:
-            items = flattened(tuple(arguments.values()))
-            is_doubted = any(item in graph.doubts for item in items if isinstance(item, TensorRef))
-            return is_doubted or any(isinstance(each, Poly) for item in items for each in (item, *shape_of(item)))
+            tensors = tensors_in(arguments.values(), TensorRef)
+            has_formulas = bool(tensors_in([*arguments.values(), *map(shape_of, tensors)], Poly))
+            return has_formulas or any(tensor in doubts for tensor in tensors)
         if operation in ("deconv", "debox"):
             return not arguments["padding"]
         return operation == "round" or (operation == "copy" and type(arguments["x"]) is int)
 
-    def doubt(self, graph: GraphBuilder, line: Line) -> Doubt:
-        """tract simplifies divisions and minima in its own way, and knows nothing of what the graph requires."""
-        tensors = [each for each in flattened(tuple(line.arguments.values())) if isinstance(each, TensorRef)]
-        results = flattened(line.result)
-        inherited = max((graph.doubts.get(tensor, Doubt.NONE) for tensor in tensors), default=Doubt.NONE)
-        formulas = [each for tensor in (*tensors, *results) for each in shape_of(tensor) if isinstance(each, Poly)]
-        if not formulas or not tensors:
-            return inherited
-        keeps_axes = line.operation not in (
-            *REDUCTIONS,
-            "reshape",
-            "transpose",
-            "squeeze",
-            "unsqueeze",
-            "stack",
-            "unstack",
+    def doubt(self, step: Step, doubts: Doubts) -> Doubt:
+        return doubt_after(step, doubts)
+
+    def declarations(self, source: Analysis, steps: Sequence[Step], least_sizes: Mapping[str, int]) -> list[str]:
+        definitions, is_own = source.definitions, source.dialect is TRACT
+        uses_core = any(
+            step.operation.startswith("tract_core_") or step.operation in _NEED_TRACT_CORE for step in steps
         )
-        operands = tensors[:1] if line.operation in ("conv", "deconv", "matmul", "linear") else tensors
-        axes = (pair for tensor in operands for pair in zip(shape_of(tensor), shape_of(results[0]), strict=False))
-        if keeps_axes and any(isinstance(old, Poly) and isinstance(new, int) for old, new in axes):
-            return Doubt.NUMBERS_TOO
-        aligned = slice(-2 if line.operation in ("matmul", "linear") else 0 if line.operation in _JOINING else None)
-        if any(formula.weight for formula in formulas) or _has_unlike_extents(tensors, aligned):
-            return max(inherited, Doubt.FORMULAS)
-        return inherited
+        # Without a mark of tract's, the export of a standard file would be checked as standard NNEF.
+        adds_registry = not is_own or (uses_core and "tract_core" not in definitions.registries)
+        fresh = [name for name in least_sizes if not (is_own and name in definitions.symbols)]
+        return [
+            *(["extension tract_registry tract_core;"] if adds_registry else []),
+            *(f"extension tract_symbol {name};" for name in fresh),
+            *(f"extension tract_assert {name} >= {least_sizes[name]};" for name in fresh),
+        ]
+
+    def reads_as_stored(self, header: TensorHeader, source: Dialect) -> bool:
+        # tract takes a variable's type from its file, and does not mix types.
+        return source is TRACT or (header.dtype, header.bits) in (("f32", 32), ("i64", 64)) or header.dtype == "bool"
+
+    def storable(self, array: NDArray[np.generic]) -> NDArray[np.generic]:
+        return array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
 
 
-def _has_unlike_extents(tensors: list[TensorRef], axes: slice) -> bool:
-    """tract keeps `broadcast(a, b)` for extents that are equal only at the valid sizes."""
-    columns = zip_longest(*(shape_of(tensor)[axes] for tensor in tensors), fillvalue=1)
-    return any(len(set(column) - {1}) > 1 for column in columns)
-
-
-def converted(graph: GraphBuilder, value: Value, type: str) -> Value:
+def _converted(graph: GraphBuilder, value: Argument, type: str) -> TensorRef:
     return graph.write_as(Tensor(type, shape_of(value)), "tract_core_cast", input=value, to=_DATUM_TYPES[type])
 
 
-def _is_doubtful(graph: GraphBuilder, tensor: Value, extent: Dim) -> bool:
-    doubt = graph.doubts.get(tensor, Doubt.NONE)
-    return doubt is Doubt.NUMBERS_TOO or (isinstance(extent, Poly) and bool(extent.weight or doubt))
-
-
-def _restated_like(graph: GraphBuilder, tensor: Value, shape: Ints, skipped: int | None = None) -> Value:
+def _restated_like(graph: GraphBuilder, tensor: TensorRef, shape: Shape, skipped: int | None) -> Argument:
     axes = enumerate(zip(shape_of(tensor), shape, strict=True))
     extents = {
         axis: wanted
         for axis, (own, wanted) in axes
-        if axis != skipped and (own != wanted or _is_doubtful(graph, tensor, own))
+        if axis != skipped and (own != wanted or is_doubtful(graph, tensor, own))
     }
     return restated(graph, tensor, extents)
 
 
 @_REWRITES.of("constant")
-def _constant(graph: GraphBuilder, *, shape: Ints, value: tuple[Value, ...]) -> Value:
+def _constant(graph: GraphBuilder, *, shape: Shape, value: tuple[Item, ...]) -> Argument:
     type = graph.generic or "scalar"
     written = shape if len(value) > 1 else (1,) * len(shape)
-    nested: Value = value
+    rows: tuple[Argument, ...] = value
     for extent in reversed(written):
-        nested = tuple(nested[start : start + extent] for start in range(0, len(nested), extent))
-    tensor = graph.write_as(Tensor(type, written), LITERAL, value=nested[0])
-    tensor = converted(graph, tensor, type) if type == "integer" else tensor
+        if not isinstance(extent, int):
+            raise Refused("tract needs plain numbers as the shape of this `constant`; bind its symbols with `--set`")
+        rows = tuple(rows[start : start + extent] for start in range(0, len(rows), extent))
+    tensor = graph.write_as(Tensor(type, written), LITERAL, value=rows[0])
+    tensor = _converted(graph, tensor, type) if type == "integer" else tensor
     return tensor if written == shape else graph.call("tile", tensor, repeats=shape)
 
 
 @_REWRITES.of("cast")
-def _cast(graph: GraphBuilder, *, input: Value) -> Value:
+def _cast(graph: GraphBuilder, *, input: TensorLike) -> Argument:
     type = graph.generic or "scalar"
     # The standard rounds down, and tract towards zero.
-    return converted(
-        graph, graph.call("floor", input) if (type_of(input), type) == ("scalar", "integer") else input, type
-    )
+    rounds = (type_of(input), type) == ("scalar", "integer")
+    return _converted(graph, graph.call("floor", input) if rounds else input, type)
 
 
 @_REWRITES.of("select", "copy")
-def _with_integer_tensors(graph: GraphBuilder, operation: str, **arguments: Value) -> Value:
-    tensors = [converted(graph, each, "integer") if type(each) is int else each for each in arguments.values()]
+def _with_integer_tensors(graph: GraphBuilder, operation: str, **operands: TensorLike) -> Argument:
+    tensors = [_converted(graph, each, "integer") if type(each) is int else each for each in operands.values()]
     return graph.write(operation, *tensors)
 
 
 @_REWRITES.of("gather")
-def _gather(graph: GraphBuilder, **arguments: Value) -> Value:
+def _gather(graph: GraphBuilder, **arguments: Argument) -> Argument:
     return graph.write_as(graph.infer("gather", arguments), "tract_core_gather", **arguments)
 
 
 @_REWRITES.of("slice")
-def _slice(graph: GraphBuilder, *, input: Value, **arguments: Value) -> Value:
-    if not arguments["axes"]:
+def _slice(
+    graph: GraphBuilder, *, input: TensorLike, axes: tuple[int, ...], stride: Shape, **bounds: Shape
+) -> Argument:
+    if not axes:
         return input
-    if not all(isinstance(step, int) for step in arguments["stride"]):
+    if not all(isinstance(step, int) for step in stride):
         raise Refused("tract needs a plain number as a stride, and this depends on a symbol; bind it with `--set`")
-    shape = graph.infer("slice", {"input": input, **arguments}).shape
-    for axis, low, high, step in slice_ranges(graph, shape_of(input), arguments):
-        like = Tensor(
-            type_of(input), tuple(shape[at] if at == axis else each for at, each in enumerate(shape_of(input)))
-        )
-        if abs(step) == 1:
-            bounds = {"axes": (axis,), "begin": (low,), "end": (high,), "stride": (step,) if step < 0 else None}
-            input = graph.write_as(like, "slice", input=input, **bounds)
+    arguments: Arguments = {"input": input, "axes": axes, "stride": stride, **bounds}
+    shape = graph.infer("slice", arguments).shape or ()
+    if any(shape[axis] is UNKNOWN for axis in axes):
+        raise Refused("tract needs the bounds of a `slice` within their axis, and these are not known")
+    settled = (graph.settled("slice", arguments, name) for name in ("begin", "end", "stride"))
+    for axis, first, end, step in zip(axes, *settled, strict=True):
+        like = Tensor(type_of(input), with_extent(shape_of(input), axis, shape[axis]))
+        if step == 1:
+            input = graph.write_as(like, "slice", input=input, axes=(axis,), begin=(first,), end=(end,))
+        elif step == -1:
+            low = _lowest_taken(graph, first, end, shape_of(input)[axis], shape[axis])
+            input = _reversed_cut(graph, input, axis, low, first + 1, like)
         else:
-            input = _every(graph, input, like, axis, low if step > 0 else high - 1, step)
+            input = _every(graph, input, axis, first, step, like)
     return input
 
 
-def _every(graph: GraphBuilder, input: Value, like: Tensor, axis: int, first: Any, step: int) -> Value:
-    """By `gather`: tract's optimiser moves a stride across other operations, and then fails or picks other items."""
+def _lowest_taken(graph: GraphBuilder, first: Dim, end: Dim, extent: Dim, count: Dim) -> Dim:
+    """The last item of a backward slice. Its settled `end` counts from the end of the axis if it is negative."""
+    _, most = graph.facts.bounds(end)
+    # Both forms are right for a negative `end`, but the first has fewer minima.
+    return graph.simplify(extent + end + 1 if most is not None and most < 0 else first + 1 - count)
+
+
+def _reversed_cut(graph: GraphBuilder, input: Argument, axis: int, low: Dim, high: Dim, like: Tensor) -> TensorRef:
+    return graph.write_as(like, "slice", input=input, axes=(axis,), begin=(low,), end=(high,), stride=(-1,))
+
+
+def _every(graph: GraphBuilder, input: Argument, axis: int, first: Dim, step: Dim, like: Tensor) -> TensorRef:
+    """A strided slice as a `gather`. tract's optimiser moves a stride, and then fails or picks other items."""
     count = (like.shape or ())[axis]
-    counting = graph.write_as(Tensor("integer", (count,)), "tract_core_range", start=0, end=count, step=1)
+    vector = Tensor("integer", (count,))
+    counting = graph.write_as(vector, "tract_core_range", start=0, end=count, step=1)
     places = graph.write_as(
-        counting.inferred, "mul", x=converted(graph, counting, "integer"), y=converted(graph, step, "integer")
+        vector, "mul", x=_converted(graph, counting, "integer"), y=_converted(graph, step, "integer")
     )
     if first != 0:
-        places = graph.write_as(counting.inferred, "add", x=places, y=converted(graph, first, "integer"))
+        places = graph.write_as(vector, "add", x=places, y=_converted(graph, first, "integer"))
     return graph.write_as(like, "tract_core_gather", input=input, indices=places, axis=axis)
 
 
 @_REWRITES.of("reshape")
-def _reshape(graph: GraphBuilder, **arguments: Value) -> Value:
-    input, start = arguments["input"], arguments["axis_start"]
-    like = graph.infer("reshape", arguments)
-    old, new = list(shape_of(input)), [graph.simplify(extent) for extent in like.shape]
-    if not arguments["shape"]:
-        axes = tuple(range(start, start + len(old) - len(new)))
+def _reshape(graph: GraphBuilder, *, input: TensorLike, shape: Shape, axis_start: int, axis_count: int) -> Argument:
+    like = graph.infer("reshape", {"input": input, "shape": shape, "axis_start": axis_start, "axis_count": axis_count})
+    wanted = tuple(map(graph.simplify, like.shape or ()))
+    old, new = list(shape_of(input)), list(wanted)
+    if not shape:
+        axes = tuple(range(axis_start, axis_start + len(old) - len(new)))
         return graph.call("squeeze", input, axes=axes) if axes else input
     # Axes that stay as they are need no proof.
     start = 0
@@ -179,82 +194,84 @@ def _reshape(graph: GraphBuilder, **arguments: Value) -> Value:
     while len(new) > 1 and old and old[-1] == new[-1]:
         del old[-1], new[-1]
     count = len(old)
-    if product(old) != product(new) or any(_is_doubtful(graph, input, each) for each in (*old, *new)):
-        outer = shape_of(input)
-        merged = Tensor(like.type, (*outer[:start], product(old), *outer[start + count :]))
-        if count != 1:
-            divided = {at: each for at, each in enumerate(old, start) if isinstance(each, Poly) and each.weight}
-            input = restated(graph, input, divided)
-            input = graph.write_as(merged, "reshape", input=input, shape=(-1,), axis_start=start, axis_count=count)
-        bounds = {"axes": (start,), "begin": (0,), "end": (Product(new),)}
-        input, count = graph.write_as(merged, "slice", input=input, **bounds), 1
+    if product(old) != product(new) or any(is_doubtful(graph, input, each) for each in (*old, *new)):
+        input, count = _merged(graph, input, range(start, start + count), Factors(new)), 1
         if len(new) == 1:
-            input.inferred = Tensor(like.type, tuple(map(graph.simplify, like.shape)))
+            input.inferred = Tensor(like.type, wanted)
             return input
     return graph.write_as(like, "reshape", input=input, shape=tuple(new), axis_start=start, axis_count=count)
 
 
+def _merged(graph: GraphBuilder, tensor: Argument, axes: range, volume: Factors) -> TensorRef:
+    """Makes one axis of several, and has tract take `volume` for its extent."""
+    shape = shape_of(tensor)
+    extents = shape[axes.start : axes.stop]
+    like = Tensor(type_of(tensor), (*shape[: axes.start], product(extents), *shape[axes.stop :]))
+    if len(axes) != 1:
+        divided = {at: each for at, each in zip(axes, extents, strict=True) if isinstance(each, Poly) and each.weight}
+        tensor = restated(graph, tensor, divided)
+        tensor = graph.write_as(like, "reshape", input=tensor, shape=(-1,), axis_start=axes.start, axis_count=len(axes))
+    return graph.write_as(like, "slice", input=tensor, axes=(axes.start,), begin=(0,), end=(volume,))
+
+
 @_REWRITES.of("concat", "stack")
-def _join(graph: GraphBuilder, operation: str, *, values: tuple[Value, ...], axis: int) -> Value:
+def _join(graph: GraphBuilder, operation: str, *, values: tuple[TensorLike, ...], axis: int) -> Argument:
     like = graph.infer(operation, {"values": values, "axis": axis})
-    shape = like.shape if operation == "concat" else like.shape[:axis] + like.shape[axis + 1 :]
-    skipped = axis if operation == "concat" else None
-    values = tuple(
+    whole = like.shape or ()
+    shape, skipped = (whole, axis) if operation == "concat" else (whole[:axis] + whole[axis + 1 :], None)
+    parts = tuple(
         _restated_like(graph, value, shape, skipped) if isinstance(value, TensorRef) else value for value in values
     )
-    return graph.write_as(like, operation, values=values, axis=axis)
+    return graph.write_as(like, operation, values=parts, axis=axis)
 
 
 @_REWRITES.of("squeeze")
-def _squeeze(graph: GraphBuilder, *, input: Value, axes: Ints) -> Value:
-    return graph.write(
-        "squeeze",
-        restated(graph, input, {at: 1 for at in axes if shape_of(input)[at] != 1 or _is_doubtful(graph, input, 1)}),
-        axes=axes,
-    )
+def _squeeze(graph: GraphBuilder, *, input: TensorLike, axes: tuple[int, ...]) -> Argument:
+    units = {axis: 1 for axis in axes if shape_of(input)[axis] != 1 or is_doubtful(graph, input, 1)}
+    return graph.write("squeeze", restated(graph, input, units), axes=axes)
 
 
 @_REWRITES.of("unstack")
-def _unstack(graph: GraphBuilder, *, value: Value, axis: int) -> Value:
+def _unstack(graph: GraphBuilder, *, value: TensorLike, axis: int) -> Argument:
     extent = shape_of(value)[axis]
-    if isinstance(extent, Poly) or _is_doubtful(graph, value, extent):
-        sizes = graph.facts.bounds(extent)
-        if sizes[0] is None or sizes[0] != sizes[1]:
-            raise Refused("tract cannot `unstack` an axis whose extent is a symbol; bind it with `--set`")
-        value = restated(graph, value, {axis: sizes[0]})
-    return graph.write("unstack", value, axis=axis)
+    if not isinstance(extent, Poly) and not is_doubtful(graph, value, extent):
+        return graph.write("unstack", value, axis=axis)
+    least, most = graph.facts.bounds(extent)
+    if least is None or least != most:
+        raise Refused("tract cannot `unstack` an axis whose extent is a symbol; bind it with `--set`")
+    return graph.write("unstack", restated(graph, value, {axis: least}), axis=axis)
 
 
 @_REWRITES.of("pad")
-def _pad(graph: GraphBuilder, *, input: Value, padding: Ints, border: str, value: float) -> Value:
-    if not all(isinstance(amount, int) for amount in flattened(padding)):
+def _pad(graph: GraphBuilder, *, input: TensorLike, padding: Padding, border: str, value: float) -> Argument:
+    amounts = fixed_padding(padding)
+    if amounts is None:
         raise Refused("tract needs plain numbers as padding, and this depends on a symbol; bind it with `--set`")
-    grown = pairs((max(before, 0), max(after, 0)) for before, after in padding)
-    output: Any = input
+    grown = [(max(before, 0), max(after, 0)) for before, after in amounts]
+    output: Argument = input
     if border == "reflect-even":
-        for axis, (before, after) in enumerate(padding):
-            output = _mirrored(graph, output, axis, max(before, 0), max(after, 0))
-    elif any(flattened(grown)):
-        like = graph.infer("pad", with_defaults("pad", (input,), {"padding": grown, "border": border}))
+        for axis, (before, after) in enumerate(grown):
+            output = _mirrored(graph, output, axis, before, after)
+    elif any(pair != (0, 0) for pair in grown):
+        like = graph.infer("pad", {"input": input, "padding": pairs(grown), "border": border})
         spelt = "replicated" if border == "replicate" else border
-        output = graph.write_as(like, "pad", input=input, padding=grown, border=spelt, value=value)
-    for axis, (before, after) in enumerate(padding):
+        output = graph.write_as(like, "pad", input=input, padding=pairs(grown), border=spelt, value=value)
+    for axis, (before, after) in enumerate(amounts):
         if min(before, after) < 0:
             output = graph.cut(output, axis, max(-before, 0), shape_of(output)[axis] + min(after, 0))
     return output
 
 
-def _mirrored(graph: GraphBuilder, tensor: Value, axis: int, before: int, after: int) -> Value:
+def _mirrored(graph: GraphBuilder, tensor: Argument, axis: int, before: int, after: int) -> Argument:
     extent = shape_of(tensor)[axis]
     if isinstance(extent, int) and max(before, after) > extent:
         raise Refused("tract has no border 'reflect-even', and this padding is too wide to be cut from the input")
 
-    def backwards(low: Any, count: int) -> list[Value]:
+    def backwards(low: Dim, count: int) -> list[TensorRef]:
         if not count:
             return []
-        shape = tuple(count if at == axis else each for at, each in enumerate(shape_of(tensor)))
-        bounds = {"axes": (axis,), "begin": (low,), "end": (low + count,), "stride": (-1,)}
-        return [graph.write_as(Tensor("scalar", shape), "slice", input=tensor, **bounds)]
+        like = Tensor("scalar", with_extent(shape_of(tensor), axis, count))
+        return [_reversed_cut(graph, tensor, axis, low, low + count, like)]
 
     parts = (*backwards(0, before), tensor, *backwards(extent - after, after))
     return graph.write("concat", parts, axis=axis) if len(parts) > 1 else tensor

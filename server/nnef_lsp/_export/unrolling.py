@@ -2,45 +2,80 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
 
 from nnef_lsp._export.builder import GraphBuilder
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ir.graph import LoweredGraph
-from nnef_lsp._ops.values import Value
-from nnef_lsp._runtime.kernels.recurrent import body_name
+from nnef_lsp._ir.graph import Argument, Arguments, LoweredGraph
+from nnef_lsp._ops.tract.scan import scan_name
 from nnef_lsp._targets.obstacles import shape_of
 
 MOST_STEPS = 200_000
+_ONLY_WHOLE_CHUNKS = "only a `scan` that takes whole chunks and skips none can be written as standard operations"
+
+
+class _Scanned(NamedTuple):
+    """A tensor that feeds a parameter of the body with one chunk in each turn."""
+
+    parameter: str
+    whole: Argument
+    axis: int
+    chunk: int
+    """Negative if the turns go from the end."""
+    turns: int
 
 
 def unrolled(
     graph: GraphBuilder,
-    arguments: Mapping[str, Value],
+    arguments: Arguments,
     body: LoweredGraph,
-    run: Callable[[LoweredGraph, Mapping[str, Value]], dict[str, Value]],
-) -> list[Value]:
-    scanned = arguments["scan"]
-    if not scanned or arguments.get("skip") or any(shape_of(whole)[axis] % chunk for _, whole, axis, chunk in scanned):
-        raise Refused("only a `scan` that takes whole chunks and skips none can be written as standard operations")
-    _, first, axis, chunk = scanned[0]
-    turns = shape_of(first)[axis] // abs(chunk)
+    translate_body: Callable[[LoweredGraph, Mapping[str, Argument]], dict[str, Argument]],
+) -> list[Argument]:
+    scanned = [_scanned(entry, body) for entry in _entries(arguments["scan"])]
+    if not scanned or arguments.get("skip"):
+        raise Refused(_ONLY_WHOLE_CHUNKS)
+    turns, states = scanned[0].turns, _entries(arguments["state"])
     if not 0 < turns * len(body.steps) <= MOST_STEPS:
         raise Refused(f"the standard has no loops, and {turns} turns of this `scan` cannot be written out")
-    inputs = {body_name(body.inputs, name): value for name, value, *_ in (*arguments["full"], *arguments["state"])}
+    inputs = {_named(name, body.inputs): value for name, value, *_ in (*_entries(arguments["full"]), *states)}
     history = []
     for turn in range(turns):
-        for name, whole, axis, chunk in scanned:
-            start = abs(chunk) * (turn if chunk > 0 else turns - 1 - turn)
-            inputs[body_name(body.inputs, name)] = graph.cut(whole, axis, start, start + abs(chunk))
-        results = run(body, inputs)
-        inputs.update(
-            {body_name(body.inputs, name): results[body_name(results, to)] for name, _, to in arguments["state"]}
-        )
+        for each in scanned:
+            start = abs(each.chunk) * (turn if each.chunk > 0 else turns - 1 - turn)
+            inputs[each.parameter] = graph.cut(each.whole, each.axis, start, start + abs(each.chunk))
+        results = translate_body(body, inputs)
+        inputs.update({_named(name, body.inputs): results[_named(result, results)] for name, _, result in states})
         history.append(results)
-    outputs = []
-    for name, how, axis, *chunk in arguments["output"]:
-        pieces = tuple(results[body_name(results, name)] for results in history)
-        ordered = pieces[::-1] if chunk and chunk[0] < 0 else pieces
-        outputs.append(pieces[-1] if how == "last" else graph.call("concat", ordered, axis=axis))
-    return outputs
+    return [_output(graph, entry, history) for entry in _entries(arguments["output"])]
+
+
+def _entries(argument: Argument | None) -> list[tuple[Argument, ...]]:
+    """The tuples in one of the arrays that wire the body to the graph."""
+    return [entry for entry in argument if isinstance(entry, tuple)] if isinstance(argument, tuple) else []
+
+
+def _scanned(entry: tuple[Argument, ...], body: LoweredGraph) -> _Scanned:
+    name, whole, axis, chunk = entry
+    if not isinstance(axis, int) or not isinstance(chunk, int):
+        raise Refused(_ONLY_WHOLE_CHUNKS)
+    extent = shape_of(whole)[axis]
+    if not isinstance(extent, int) or extent % chunk:
+        raise Refused(_ONLY_WHOLE_CHUNKS)
+    return _Scanned(_named(name, body.inputs), whole, axis, chunk, extent // abs(chunk))
+
+
+def _output(graph: GraphBuilder, entry: tuple[Argument, ...], history: list[dict[str, Argument]]) -> Argument:
+    name, how, axis, *chunk = entry
+    pieces = tuple(results[_named(name, results)] for results in history)
+    if how == "last":
+        return pieces[-1]
+    is_backwards = bool(chunk) and isinstance(chunk[0], int) and chunk[0] < 0
+    return graph.call("concat", pieces[::-1] if is_backwards else pieces, axis=axis)
+
+
+def _named(written: Argument, names: Iterable[str]) -> str:
+    name = scan_name(str(written), names)
+    if name is None:
+        raise Refused(f"the body of this `scan` has no `{written}`")
+    return name
