@@ -170,3 +170,16 @@ def test_labels_on_one_line_share_its_text(cli):
     saved(GRAPH.replace("[0, -1, 2]", "[12]"))
     printed = cli("check").out
     assert (printed.count("x = external"), printed.count("comes from here")) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--set", "N=-1"), "`--set N` is -1, but must be"),
+        (("--shape", "x=[1,"), "`--shape x` is not a shape"),
+        (("--set", "`sizes.=1"), "--set names ``sizes.`, which is no symbol"),
+    ],
+)
+def test_a_bad_option_is_named_as_it_was_typed(cli, options, message):
+    done = cli("check", saved(GRAPH), *options)
+    assert (done.status, message in done.err) == (2, True), done.err

@@ -30,13 +30,12 @@ class _Label:
 
 
 @public
+@dataclass(frozen=True, repr=False)
 class RelatedPlace(_Label):
     """Another place that bears on a diagnostic, such as the statement that an extent comes from.
 
     It has a `message`, and `file`, `line`, `column`, `end_line` and `end_column` as a `ModelDiagnostic` has.
     """
-
-    __slots__ = ()
 
     def __repr__(self) -> str:
         return f"<nnef_lsp.RelatedPlace {_position(self)}: {printable(self.message)}>"

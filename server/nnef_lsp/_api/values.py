@@ -15,6 +15,7 @@ from nnef_lsp._ops.values import Tensor
 from nnef_lsp._wording import listed
 
 _MOST_SHOWN = 4
+_LONGEST_LINE = 80
 _Value = TypeVar("_Value")
 
 
@@ -144,4 +145,5 @@ class ByName(Mapping[str, _Value]):
         entries = [f"{name!r}: {value!r}" for name, value in islice(self.items(), _MOST_SHOWN)]
         if len(self) > _MOST_SHOWN:
             entries.append(f"... and {len(self) - _MOST_SHOWN:,} more")
-        return "{" + ",\n ".join(entries) + "}"
+        separator = ", " if sum(map(len, entries)) <= _LONGEST_LINE else ",\n "
+        return "{" + separator.join(entries) + "}"

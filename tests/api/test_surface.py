@@ -1,0 +1,80 @@
+"""What is public is promised for ever. A line may be added here, but none changed or removed."""
+
+import dataclasses
+import inspect
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import nnef_lsp
+
+ATTRIBUTES = {
+    "ArrayMatch": "agrees largest_difference matched_by tensor",
+    "ExportResult": "diagnostics errors files notes",
+    "Model": "cost diagnostics errors export inputs notes outputs path requires run symbols tensors",
+    "ModelCost": "activation_bytes macs parameters peak_bytes",
+    "ModelDiagnostic": "code column end_column end_line file help line message related severity",
+    "NnefError": "",
+    "RelatedPlace": "column end_column end_line file line message",
+    "Run": "completed diagnostics errors expected kept notes outputs sizes",
+    "SizeFormula": "evaluate",
+    "TensorInfo": "shape type",
+}
+SIGNATURES = {
+    nnef_lsp.load: "(path: str | os.PathLike[str], *, shapes: Mapping[str, str] | None = None, "
+    "sizes: Mapping[str, int] | None = None, dialect: str | None = None, target: str | None = None) -> Model",
+    nnef_lsp.Model.run: "(self, inputs: Mapping[str, ArrayLike] | None = None, *, keep: Iterable[str] = (), "
+    "expect: Mapping[str, ArrayLike] | None = None, rtol: float = 0.0001, atol: float = 0.0001, seed: int = 0, "
+    "memory_limit: int | None = None) -> Run",
+    nnef_lsp.Model.export: "(self, folder: str | os.PathLike[str], *, target: str | None = None, "
+    "flatten: bool = False) -> ExportResult",
+    nnef_lsp.SizeFormula.evaluate: "(self, sizes: Mapping[str, int]) -> int",
+}
+SCRIPT = """
+import numpy
+
+import nnef_lsp
+
+model: nnef_lsp.Model = nnef_lsp.load("model", sizes={"N": 1})
+lines: list[int] = [each.line for each in model.diagnostics]
+for extent in model.tensors["y"].shape or ():
+    if isinstance(extent, nnef_lsp.SizeFormula):
+        lines.append(extent.evaluate({"H": 2}))
+rank: int = model.run({"x": numpy.ones(3), "z": [1.0]}, keep=["h"]).outputs["y"].ndim
+nnef_lsp.lod("model")  # type: ignore[attr-defined]
+model.run(seed="1")  # type: ignore[arg-type]
+"""
+
+
+def test_the_public_names():
+    assert sorted(nnef_lsp.__all__) == [*ATTRIBUTES, "__version__", "load"]
+    assert [name for name in dir(nnef_lsp) if not name.startswith("_")] == [*ATTRIBUTES, "load"]
+    assert not hasattr(nnef_lsp, "lod")
+
+
+@pytest.mark.parametrize("name", ATTRIBUTES)
+def test_the_attributes_of_a_class_are_pinned_and_documented(name):
+    owner = getattr(nnef_lsp, name)
+    fields = {field.name for field in dataclasses.fields(owner)} if dataclasses.is_dataclass(owner) else set()
+    public = sorted(each for each in {*dir(owner), *fields} - {*dir(Exception)} if not each.startswith("_"))
+    assert public == ATTRIBUTES[name].split()
+    assert repr(owner) == f"<class 'nnef_lsp.{name}'>"
+    assert all(each in owner.__doc__ if each in fields else getattr(owner, each).__doc__ for each in public)
+
+
+@pytest.mark.parametrize("function", SIGNATURES, ids=lambda function: function.__name__)
+def test_the_signatures(function):
+    assert str(inspect.signature(function)).replace("'", "") == SIGNATURES[function]
+
+
+def test_a_script_passes_strict_mypy():
+    pytest.importorskip("mypy")
+    Path("script.py").write_text(SCRIPT)
+    # On `PYTHONPATH` the package counts as installed, so mypy reads it only if it has `py.typed`.
+    environment = {**os.environ, "PYTHONPATH": str(Path(nnef_lsp.__file__).parents[1])}
+    command = [sys.executable, "-m", "mypy", "--strict", "script.py"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
