@@ -101,7 +101,7 @@ def test_an_operation_without_a_kernel_raises(saved):
 
 def test_what_a_target_rejects_does_not_stop_a_run(saved):
     Path("nnef-lsp.toml").write_text('levels = {target-rejects = "error"}')
-    model = nnef_lsp.load(saved("y = log2(x);"), target="tract")
+    model = nnef_lsp.load(saved("y = debox(x, size = [1, 1]);"), target="tract")
     assert [each.code for each in model.errors] == ["target-rejects"]
     assert model.run().completed
 

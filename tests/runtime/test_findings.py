@@ -11,6 +11,7 @@ from nnef_lsp._analysis import analyse_text
 from nnef_lsp._runtime.kernels import Kernel, registry
 from nnef_lsp._runtime.sizes import wrong_formulas
 from nnef_lsp._runtime.statistics import spread_of
+from nnef_lsp._runtime.worker import report
 from tests.runtime.models import TRACT, graph
 
 X = "x = external(shape = [3]);\n"
@@ -62,6 +63,14 @@ def test_an_operation_without_a_kernel_is_named_before_anything_runs(bench):
     bench.write(graph(f"{X}a = exp(x);\ny = warp(a);", fragments=custom))
     ran = bench.run()
     assert (ran.status, ran.findings, ran.tensors) == (2, [("missing-kernel", "y = warp(a);")], {})
+    assert bench.run(text=True).out.endswith("Nothing was run: `warp` has no body.\n")
+
+
+def test_each_front_end_names_only_its_own_options(bench):
+    text = graph("x = external(shape = [1000000, 1000000, 1000]);\ny = exp(x);")
+    bench.write(text)
+    assert bench.run().err.endswith("run at smaller sizes, or raise the limit with `--memory-limit`\n")
+    assert report({"text": text})["summary"].endswith("is free; run at smaller sizes.")
 
 
 def test_a_graph_with_errors_is_not_run(bench):

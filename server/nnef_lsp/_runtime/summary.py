@@ -18,11 +18,12 @@ def duration(seconds: float) -> str:
 
 
 def outcome(trial: RunResult) -> str:
+    """One sentence on how a run ended."""
     at = f" with {shown(trial.sizes)}" if trial.sizes else ""
     if trial.status == "invalid":
         return f"Nothing was run: the graph has {counted(len(trial.diagnostics), 'error')}{at}."
     if trial.status == "unsupported":
-        return f"Nothing was run: {trial.diagnostics[0].message.removesuffix(', so it cannot be run')}."
+        return f"Nothing was run: {trial.obstacle}."
     if trial.status == "stopped":
         return f"The run{at} ended on a fault, after {counted(len(trial.tensors), 'tensor')}."
     unknown = sum(not tensor.confirmed for tensor in trial.tensors.values())

@@ -56,6 +56,8 @@ class RunResult(NamedTuple):
     """Sentences on the data that were used."""
     seconds: float = 0.0
     """The time of the whole run: reading or making up data, the kernels and the checks."""
+    obstacle: str = ""
+    """For an `unsupported` run, the first reason, as a clause such as "`f` has no body"."""
 
     @property
     def has_errors(self) -> bool:
@@ -81,9 +83,10 @@ def attempt(
     try:
         lowered = lower_wholly(analysis)
     except LoweringError as error:
-        return RunResult(sizes, [_unlowered(analysis, error)], "unsupported")
+        return _unlowered(analysis, sizes, error)
     if missing := preflight.missing_kernels(lowered):
-        return RunResult(sizes, [_placed(analysis, fault) for fault in missing], "unsupported")
+        obstacle = next(reason for step in lowered.steps for reason in preflight._obstacles(step, lowered.dialect))
+        return RunResult(sizes, [_placed(analysis, fault) for fault in missing], "unsupported", obstacle=obstacle)
     _check_kept(lowered, request)
     _check_memory(analysis, lowered, request, model is not None and model.is_archive)
 
@@ -135,12 +138,14 @@ def attempt(
     )
 
 
-def _unlowered(analysis: Analysis, error: LoweringError) -> Diagnostic:
+def _unlowered(analysis: Analysis, sizes: dict[str, int], error: LoweringError) -> RunResult:
+    """The result for a graph that cannot be expanded into steps."""
     if error.statement is None:
         raise Refusal(str(error))
     is_nested = SUBMODEL in analysis.document.statements[error.statement].form.calls
-    message = "the submodel is not beside the graph, or has errors" if is_nested else str(error)
-    return _placed(analysis, RunFault(codes.MISSING_KERNEL, error.statement, f"{message}, so it cannot be run"))
+    obstacle = "the submodel is not beside the graph, or has errors" if is_nested else str(error)
+    fault = RunFault(codes.MISSING_KERNEL, error.statement, f"{obstacle}, so it cannot be run")
+    return RunResult(sizes, [_placed(analysis, fault)], "unsupported", obstacle=obstacle)
 
 
 def _check_kept(lowered: LoweredGraph, request: RunRequest) -> None:
