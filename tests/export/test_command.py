@@ -5,8 +5,11 @@ import errno
 import numpy as np
 import pytest
 
+from nnef_lsp._analysis import analyse_text
+from nnef_lsp._container import open_model
 from nnef_lsp._container.arrays import encode, read_tensor_file
 from nnef_lsp._export import model as export_model
+from nnef_lsp._ir.lowering import lower
 from tests.container.files import tar
 from tests.export.cases import TWICE
 from tests.export.models import TRACT, agree, command, computed, diagnostics, exported, graph, random_array, write_model
@@ -163,3 +166,31 @@ def test_a_full_disk_leaves_nothing_behind(tmp_path, monkeypatch):
     status, printed = command("export", source, "-o", tmp_path / "deep/out")
     assert (status, list(tmp_path.iterdir())) == (2, [source])
     assert "no space left" in printed
+
+
+def test_an_empty_array_is_refused_as_a_tensor(tmp_path):
+    source = write_model(tmp_path / "m", graph((2,), "e = []; y = concat([x, e], axis = 0)", TRACT))
+    [found] = diagnostics("export", source, "-o", tmp_path / "out")
+    assert (found["code"], found["message"]) == (
+        "not-exportable",
+        "this array is empty, and the standard's tensors cannot be",
+    )
+
+
+@pytest.mark.parametrize("target", ["khronos", "tract"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        graph((2, 4), "s = tract_core_shape_of(x); c = copy(x); y = tract_core_gather(c, s - 1, axis = 1)", TRACT),
+        graph((2, 4), "y = x; z = reshape(y, shape = [-1])"),
+    ],
+)
+def test_the_lowered_graph_of_the_source_stays_as_it_is(tmp_path, text, target):
+    def described():
+        return [(ref.name, ref.identifier, ref.inferred) for step in lower(analysis).steps for ref in step.results]
+
+    analysis = analyse_text(text)
+    before = described()
+    model = open_model(write_model(tmp_path / "m", text))
+    assert export_model.export_model(model, analysis, tmp_path / "out", target, flatten=True).errors == []
+    assert described() == before
