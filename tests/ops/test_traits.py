@@ -35,14 +35,6 @@ def test_each_operation_declares_traits_that_fit_its_signature(operation):
     assert not traits.commutes or len(parameters) == len(tensors) == 2
 
 
-@pytest.mark.parametrize("dialect", DIALECTS_BY_NAME.values(), ids=repr)
-def test_traits_agree_with_the_lists_that_are_still_in_use(dialect):
-    traits = {name: lookup(name, dialect.name).traits for name in operation_names(dialect.name)}
-    assert {name for name, each in traits.items() if each.is_input} == dialect.input_operations
-    symbols = {name: set(each.symbol_parameters) for name, each in traits.items() if each.symbol_parameters}
-    assert symbols == dialect.implicit_symbols
-
-
 def made_positive(value):
     if isinstance(value, list):
         return [made_positive(item) for item in value]

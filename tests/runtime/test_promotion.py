@@ -168,3 +168,25 @@ def test_operands_that_tract_refuses_have_no_common_type():
 )
 def test_written_types(written, wanted):
     assert parse_element_type(written) == wanted
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "q",
+        "relu(q)",
+        "transpose(q, axes = [1, 0])",
+        "tract_core_cast(q, to = 'QI8(Z:-5 S:0.25)')",
+        "tract_core_cast(q, to = 'u8')",
+        "tract_core_cast(q, to = 'i32')",
+        "tract_core_cast(tract_core_cast(abs(x), to = 'u8'), to = 'QU8(Z:2 S:0.5)')",
+    ],
+)
+def test_a_quantised_type_stands_for_real_numbers_as_in_tract(bench, value):
+    tract = pytest.importorskip("tract")
+    body = f"""x = external(shape = [2, 3]); q = tract_core_cast(x, to = 'QU8(Z:30 S:0.5)');
+        y = tract_core_cast({value}, to = 'f32');"""
+    bench.write(graph(body, head=TRACT))
+    x = np.float32([[-20, -3.1, 0], [0.4, 7.9, 20]])
+    [wanted] = tract.nnef().load(bench.model).into_runnable().run([x])
+    assert bench.outputs(inputs={"x": x})["y"].tolist() == wanted.to_numpy().tolist()

@@ -6,11 +6,13 @@ import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from math import prod
 from pathlib import Path
 
+from nnef_lsp._insight.activations import tensor_bytes
 from nnef_lsp._ir.graph import LoweredGraph, TensorRef
+from nnef_lsp._ops.values import Tensor
 from nnef_lsp._runtime import preflight
+from nnef_lsp._runtime.elements import element_type_of
 from nnef_lsp._runtime.sources import declared_dtype
 
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
@@ -18,12 +20,17 @@ _WHERE_UNKNOWN = 8 << 30
 
 
 def _bytes(ref: TensorRef) -> int:
-    """The size of its array. An extent that depends on data counts as 1."""
-    return declared_dtype(ref).itemsize * prod(extent for extent in ref.inferred.shape or () if type(extent) is int)
+    """The size of the array that holds a tensor. An extent that depends on data counts as 1."""
+    extents = tuple(extent for extent in ref.inferred.shape or () if type(extent) is int)
+    size = tensor_bytes(Tensor(ref.inferred.type, extents, element_type_of(declared_dtype(ref))))
+    return size if isinstance(size, int) else 0
 
 
 def needed(lowered: LoweredGraph, kept: Collection[str] = (), *, weights_at_once: bool = False) -> tuple[int, int]:
-    """The most bytes that are alive at once, and the statement at which they are."""
+    """The most bytes that are alive at once, and the statement at which they are.
+
+    Unlike a device's plan, this counts inputs, weights and constants too, since the executor holds them like any array.
+    """
     variables = [step.results[0] for step in lowered.steps if step.traits.is_variable]
     alive = sum(map(_bytes, variables)) if weights_at_once else 0
     peak = (alive, lowered.steps[0].statement if lowered.steps else 0)

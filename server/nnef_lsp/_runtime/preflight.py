@@ -27,11 +27,6 @@ def releases(lowered: LoweredGraph) -> list[list[TensorRef]]:
     return released
 
 
-def named_tensors(lowered: LoweredGraph) -> dict[str, tuple[TensorRef, Step]]:
-    """A name that is assigned twice means its last tensor."""
-    return {ref.identifier: (ref, step) for step in lowered.steps for ref in step.results if ref.identifier}
-
-
 def _obstacles(step: Step, dialect: Dialect) -> Iterator[str]:
     """The reasons why a step, or one in its body, cannot be run."""
     if step.is_custom:

@@ -1,20 +1,24 @@
-"""`graph.quant`. It says what stored integers stand for, and in tract's dialect it gives tensors their types."""
+"""Quantised tensors: what their integers stand for, as `graph.quant` or their element type says."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nnef_lsp._ir.graph import Step, TensorRef
-from nnef_lsp._ops.dialect import DIALECTS_BY_NAME
-from nnef_lsp._runtime.elements import Array, DType, converted
+from nnef_lsp._ops.dialect import DIALECTS_BY_NAME, Dialect
+from nnef_lsp._ops.element_types import ElementType
+from nnef_lsp._runtime.elements import Array, DType, converted, numpy_type
 from nnef_lsp._runtime.kernels.elementwise import round_half_away
 from nnef_lsp._runtime.kernels.registry import aligned
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.literals import literal_value
+from nnef_lsp._syntax.quant import quantised_name
 from nnef_lsp._syntax.statement import Statement
 
 
@@ -34,7 +38,8 @@ class Format(NamedTuple):
         return converted(np.asarray(round_half_away(reals / self.scale) + self.zero), self.dtype)
 
 
-def linear_format(low: Any, high: Any, bits: int, signed: bool = False, symmetric: bool = False) -> Format:
+def linear_format(low: ArrayLike, high: ArrayLike, bits: int, signed: bool = False, symmetric: bool = False) -> Format:
+    """The format whose integers span the real numbers from `low` to `high`."""
     low, high = aligned(np.asarray(low, np.float32), np.asarray(high, np.float32))
     with np.errstate(all="ignore"):
         # Where the range is one value, any scale serves.
@@ -47,45 +52,56 @@ def _storage(bits: int, signed: bool) -> DType:
     return np.dtype(f"{'i' if signed else 'u'}{1 if bits <= 8 else 4}")
 
 
-def _value(statement: Statement, node: tree.Node) -> Any:
+def _format_of_type(element_type: ElementType | None) -> Format | None:
+    """The format of a type that is written with its quantisation, such as `QU8(Z:3 S:0.5)`."""
+    dtype = numpy_type(element_type)
+    if element_type is None or element_type.quantisation is None or dtype is None:
+        return None
+    zero, scale = (np.asarray(number, np.float32) for number in element_type.quantisation)
+    return Format(zero, scale, dtype)
+
+
+def _numbers(statement: Statement, node: tree.Node) -> Array:
+    """Raises `ValueError` unless the argument is a literal, or an array of literals."""
     match node:
         case tree.Literal():
-            return literal_value(statement.slots[node.slot])
+            return np.asarray(literal_value(statement.slots[node.slot]), np.float64)
         case tree.Unary() if node.operator.text == "-":
-            return -_value(statement, node.operand)
+            return -_numbers(statement, node.operand)
         case tree.Array():
-            return tuple(_value(statement, item) for item in node.items)
+            return np.array([_numbers(statement, item) for item in node.items])
     raise ValueError("not a literal")
 
 
-def _format(statement: Statement, call: tree.Call, dialect: str) -> Format | None:
-    given = {it.name.text: _value(statement, it.value) for it in call.arguments if it.name}
-    bits, signed = given["bits"], given.get("signed", False)
+def _format(statement: Statement, call: tree.Call, dialect: Dialect) -> Format | None:
+    given = {it.name.text: _numbers(statement, it.value) for it in call.arguments if it.name}
+    bits, signed, symmetric = int(given["bits"]), bool(given.get("signed")), bool(given.get("symmetric"))
     match call.name.text:
         case "zero_point_linear_quantize":
             zero, scale = (np.asarray(given[name], np.float32) for name in ("zero_point", "scale"))
             return Format(zero, scale, _storage(bits, signed))
         case "linear_quantize" | "min_max_linear_quantize":
-            found = linear_format(given["min"], given["max"], bits, signed, given.get("symmetric", False))
-            return found._replace(zero=np.trunc(found.zero)) if DIALECTS_BY_NAME[dialect].quant_decides_types else found
+            found = linear_format(given["min"], given["max"], bits, signed, symmetric)
+            # The zero point of an element type is a whole number.
+            return found._replace(zero=np.trunc(found.zero)) if dialect.quant_decides_types else found
         case "logarithmic_quantize":
-            zero = 2.0**bits - 1 - np.ceil(np.log2(np.asarray(given["max"], np.float32)))
-            return Format(np.asarray(zero), np.ones((), np.float32), _storage(bits, False), logarithmic=True)
+            level_of_one = 2.0**bits - 1 - np.ceil(np.log2(np.asarray(given["max"], np.float32)))
+            return Format(np.asarray(level_of_one), np.ones((), np.float32), _storage(bits, False), logarithmic=True)
     return None
 
 
 def formats_in(quant: Document | None, dialect: str) -> dict[str, Format]:
     """By tensor. An entry is left out if it calls a fragment of the user's, or its arguments are no plain literals."""
-    formats = {}
-    for statement in quant.statements if quant else ():
-        if isinstance(entry := statement.form.tree, tree.QuantEntry):
-            text = statement.slots[entry.tensor.slot]
-            try:
-                found = _format(statement, entry.call, dialect)
-            except (KeyError, ValueError, TypeError, OverflowError):
-                continue
-            if found:
-                formats[str(literal_value(text)) if isinstance(entry.tensor, tree.Literal) else text] = found
+    formats: dict[str, Format] = {}
+    if quant is None:
+        return formats
+    for statement in quant.statements:
+        entry, name = statement.form.tree, quantised_name(statement)
+        if not isinstance(entry, tree.QuantEntry) or name is None:
+            continue
+        with suppress(KeyError, ValueError, TypeError, OverflowError):
+            if found := _format(statement, entry.call, DIALECTS_BY_NAME[dialect]):
+                formats[name] = found
     return formats
 
 
@@ -100,8 +116,8 @@ class QuantizedTypes:
         return ref in self._by_tensor
 
     def note_source(self, ref: TensorRef, array: Array) -> None:
-        if ref.identifier and ref.identifier in self._by_name and array.dtype.kind in "iu":
-            self._by_tensor[ref] = self._by_name[ref.identifier]
+        if array.dtype.kind in "iu" and (format := self._declared(ref)):
+            self._by_tensor[ref] = format
 
     def around(
         self,
@@ -109,21 +125,20 @@ class QuantizedTypes:
         values: Mapping[TensorRef, Array],
         compute: Callable[[Step, Mapping[TensorRef, Array]], list[Array]],
     ) -> list[Array]:
-        if not self._by_name:
-            return compute(step, values)
+        """The results of a step. `compute` gets the real numbers that its quantised operands stand for."""
         coded = {ref: self._by_tensor[ref] for ref in step.operands if ref in self._by_tensor}
-        declared = [self._by_name.get(ref.identifier or "") for ref in step.results]
-        if step.traits.takes_stored_integers or step.traits.reads_only_shape or not (coded or any(declared)):
+        declared = [self._declared(ref) for ref in step.results]
+        if not (coded or any(declared)) or step.traits.takes_stored_integers or step.traits.reads_only_shape:
             results = compute(step, values)
             for ref, array in zip(step.results, results, strict=False):
                 self.note_source(ref, array)
             return results
+        is_cast = step.operation == "tract_core_cast"
+        if is_cast and (stored := self._recast_integers(step, values)) is not None:
+            return [stored]
         reals = {ref: coded[ref].decoded(values[ref]) if ref in coded else values[ref] for ref in step.operands}
         if step.operation == "conv":
-            input, filter, bias = (step.arguments[name] for name in ("input", "filter", "bias"))
-            if input in coded and filter in coded and bias in reals and reals[bias].dtype.kind == "i":
-                reals[bias] = reals[bias] * coded[input].scale * coded[filter].scale
-        is_cast = step.operation == "tract_core_cast"
+            _scale_bias(step, coded, reals)
         results = compute(step._replace(operation="copy", shipped=None) if is_cast and any(declared) else step, reals)
         for position, (ref, format) in enumerate(zip(step.results, declared, strict=True)):
             if not format and not is_cast and ref.identifier:
@@ -132,3 +147,28 @@ class QuantizedTypes:
                 results[position] = format.encoded(results[position])
                 self._by_tensor[ref] = format
         return results
+
+    def _recast_integers(self, cast: Step, values: Mapping[TensorRef, Array]) -> Array | None:
+        """A cast between plain and quantised integers keeps the stored numbers. None for any other cast."""
+        source, [result] = cast.arguments["input"], cast.results
+        if not isinstance(source, TensorRef) or values[source].dtype.kind not in "iu":
+            return None
+        format = self._declared(result)
+        dtype = format.dtype if format else numpy_type(result.inferred.dtype)
+        if dtype is None or dtype.kind not in "iu" or (format and source in self):
+            return None
+        stored = converted(values[source], dtype)
+        self.note_source(result, stored)
+        return stored
+
+    def _declared(self, ref: TensorRef) -> Format | None:
+        return self._by_name.get(ref.identifier or "") or _format_of_type(ref.inferred.dtype)
+
+
+def _scale_bias(step: Step, coded: Mapping[TensorRef, Format], reals: dict[TensorRef, Array]) -> None:
+    """The integer bias of a quantised convolution counts in the product of the scales of its input and its filter."""
+    input, filter, bias = (step.arguments[name] for name in ("input", "filter", "bias"))
+    if not (isinstance(input, TensorRef) and isinstance(filter, TensorRef) and isinstance(bias, TensorRef)):
+        return
+    if input in coded and filter in coded and reals[bias].dtype.kind == "i":
+        reals[bias] = reals[bias] * coded[input].scale * coded[filter].scale

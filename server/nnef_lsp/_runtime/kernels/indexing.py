@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from nnef_lsp._runtime.elements import Array
@@ -35,14 +33,14 @@ def gather_from_either_end(input: Array, indices: Array, /, *, axis: int, datum_
     return np.asarray(output, element_type(datum_type) if datum_type else input.dtype)
 
 
-def _elements(input: Array, indices: Array, axis: int) -> tuple[Any, ...]:
+def _elements(input: Array, indices: Array, axis: int) -> tuple[Array, ...]:
     """Each item's own place, but for `axis`, where `indices` gives it."""
     places: list[Array] = list(np.indices(indices.shape, sparse=True))
     places[axis] = _on_axis(indices, input, axis)
     return tuple(places)
 
 
-def _coordinates(input: Array, indices: Array, first_axis: int) -> tuple[Any, ...]:
+def _coordinates(input: Array, indices: Array, first_axis: int) -> tuple[Array, ...]:
     """The last axis of `indices` holds places in `input`."""
     return tuple(_on_axis(indices[..., column], input, first_axis + column) for column in range(indices.shape[-1]))
 
@@ -58,7 +56,7 @@ def gather_nd(input: Array, indices: Array, /, *, batch_dims: int = 0) -> Array:
     return np.asarray(input[(*batches, *_coordinates(input, indices, batch_dims))])
 
 
-def _scattered(input: Array, places: tuple[Any, ...], updates: Array, reduction: str) -> Array:
+def _scattered(input: Array, places: tuple[Array, ...], updates: Array, reduction: str) -> Array:
     output = input.copy()
     if reduction == "none":
         output[places] = updates

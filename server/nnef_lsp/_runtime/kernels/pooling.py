@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any
 
 import numpy as np
 
-from nnef_lsp._runtime.elements import Array, widened
+from nnef_lsp._runtime.elements import Array, DType, widened
 from nnef_lsp._runtime.kernels.registry import Arrays, Ints, KernelError, Pairs, along, checked_indices, kernel
 from nnef_lsp._runtime.kernels.windows import (
     Slide,
@@ -39,7 +38,7 @@ def _combined(extended: Array, slides: Sequence[Slide], combine: np.ufunc) -> Ar
     return extended
 
 
-def _items_inside(slides: Sequence[Slide], dtype: np.dtype[Any]) -> Array:
+def _items_inside(slides: Sequence[Slide], dtype: DType) -> Array:
     """How many items of each window are not padding."""
     counts = np.ones((), dtype)
     for slide in slides:
