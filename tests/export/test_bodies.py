@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from nnef_lsp._analysis import Settings, analyse_text
+from nnef_lsp._ide.navigation import definition
 from nnef_lsp._ops.registry import lookup, operations_of
-from tests.export.models import EXTENSIONS, exported, graph, write_model
+from tests.export.models import EXTENSIONS, TRACT, exported, graph, write_model
+from tests.ide.marked import marked
 from tests.runtime.cases import Draw, as_graph, assert_same, by_kernel, case
 from tests.runtime.models import Bench
 from tests.runtime.standard_cases import for_formulas, for_khronos
@@ -71,3 +73,10 @@ def test_a_body_computes_what_the_kernel_does(name, calls, tmp_path, capsys):
 def test_the_export_spends_no_call_on_a_plain_number(tmp_path, body, spared):
     folder = exported(write_model(tmp_path / "m", graph((1, 2, 4), body)), "--target", "tract")
     assert spared not in (folder / "graph.nnef").read_text()
+
+
+@pytest.mark.parametrize("name", COMPOUNDS)
+def test_the_definition_of_a_compound_operation_is_its_header(name):
+    call = marked(graph((1,), f"y = $0{name}(x)", TRACT))
+    [found] = definition(call.analysis, call.offset)
+    assert found.document.text[found.start - len("fragment ") : found.end] == f"fragment {name}"

@@ -21,7 +21,7 @@ from nnef_lsp._syntax.statement import Statement
 _PREAMBLE = "version 1.0;\nextension KHR_enable_fragment_definitions, KHR_enable_operator_expressions;\n"
 
 
-def expand_body(graph: GraphBuilder, operation: Operation, /, **arguments: Argument) -> Argument:
+def expand_body(graph: GraphBuilder, operation: Operation, arguments: Mapping[str, Argument]) -> Argument:
     """The result of a call that has an argument for each parameter. The operation has a body, and one result."""
     values: dict[str, Value] = {}
     for parameter in operation.signature.parameters:
@@ -59,13 +59,13 @@ def _parsed(operation: Operation) -> tuple[Analysis, Statement]:
 
 
 def _write_call(graph: GraphBuilder, call: TracedCall, written: Mapping[TracedTensor, Argument]) -> Argument:
-    """A body cannot tell a tensor from a number that stands for one, so the calls that a number spares go here."""
+    """Leaves out the addition of a plain 0 and the cast of a plain number. A body cannot tell those from tensors."""
     arguments = {name: _as_written(value, written) for name, value in call.wiring.items() if value is not None}
     if call.callee.name == "add":
         return graph.add_bias(arguments["x"], arguments["y"])
     if (call.callee.name, call.generic) == ("cast", "scalar") and isinstance(arguments["input"], int):
         return float(arguments["input"])
-    return graph.call(call.callee.name, generic=call.generic, **arguments)
+    return graph.call_with(call.callee.name, arguments, call.generic)
 
 
 def _as_written(value: Nested[TracedTensor], written: Mapping[TracedTensor, Argument]) -> Argument:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from nnef_lsp._container import TensorHeader
 from nnef_lsp._dims import Dim
 from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, standard_family
-from nnef_lsp._export.compounds import COMPOUNDS
 from nnef_lsp._export.refusal import Refused
+from nnef_lsp._export.shared_rewrites import COMPOUNDS
 from nnef_lsp._export.target import ExportTarget
 from nnef_lsp._ir.graph import Argument
 from nnef_lsp._ops.dialect import KHRONOS, Dialect

@@ -11,8 +11,8 @@ from nnef_lsp._analysis import Analysis
 from nnef_lsp._container import TensorHeader
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, product
 from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs, type_of
-from nnef_lsp._export.compounds import COMPOUNDS
 from nnef_lsp._export.refusal import Refused
+from nnef_lsp._export.shared_rewrites import COMPOUNDS
 from nnef_lsp._export.target import Doubt, Doubts, ExportTarget
 from nnef_lsp._export.to_tract_doubts import doubt_after, is_doubtful, restated
 from nnef_lsp._export.to_tract_windows import WINDOWS, Padding, fixed_padding

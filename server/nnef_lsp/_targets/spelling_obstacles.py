@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 
 from nnef_lsp._analysis import Analysis, Fragment
-from nnef_lsp._ops.dialect import TRACT
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.flat import beyond_flat_syntax
 from nnef_lsp._syntax.statement import Statement
@@ -17,11 +16,6 @@ _LARGEST_INTEGER = 2**31 - 1
 _INTEGER = re.compile(r"(?<![\d.])\d+(?![\d.eE])")
 _SUSPECT_TEXT = re.compile(r"""[\\\f\v]|\dE|\d{10}|inf|true\w|false\w|"[^"\n]*'|'[^'\n]*\"""")
 """Only a statement with one of these is read token by token. It has to cover what any target looks for in tokens."""
-
-
-def is_misread_name(name: str) -> bool:
-    """tract takes the start of such a name for a literal."""
-    return TRACT.reserved_prefix(name) is not None
 
 
 def spelling_obstacles(
