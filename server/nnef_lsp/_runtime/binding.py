@@ -107,11 +107,15 @@ def call(
     kernel: Kernel,
     arguments: Mapping[str, RunArgument | None],
     *,
+    operation: str = "",
     inferred: Mapping[str, Tensor] = MappingProxyType({}),
     generic: str | None = None,
     nested: Body | None = None,
 ) -> list[Array]:
-    """`arguments` holds arrays for tensors, in the declared order. `inferred` is what the analysis knew of those."""
+    """`arguments` holds arrays for tensors, in the declared order.
+
+    The rule of promotion needs the name of the `operation`, and what was `inferred` of each tensor parameter.
+    """
     names = list(arguments)
     supplied = {"Generic": generic, "Body": nested}
     by_position: list[object] = []
@@ -136,7 +140,7 @@ def call(
             by_name[name] = _CONVERSIONS[annotation](value)
     if len({array.dtype for array in operands.values()}) > 1:
         typed = [_typed(arguments[names[position]], inferred.get(names[position])) for position in operands]
-        dtype = _working_dtype(kernel.operation, typed, operands.values())
+        dtype = _working_dtype(operation, typed, operands.values())
         for position, array in operands.items():
             by_position[position] = converted(array, dtype)
     results = kernel.function(*by_position, **by_name)

@@ -83,7 +83,7 @@ class Executor:
         assert kernel is not None, "`missing_kernels` is asked first"
         nested = self._nested(step, step.body) if step.body else None
         inferred = {name: value.inferred for name, value in step.arguments.items() if type(value) is TensorRef}
-        return call(kernel, arguments, inferred=inferred, generic=step.generic, nested=nested)
+        return call(kernel, arguments, operation=step.operation, inferred=inferred, generic=step.generic, nested=nested)
 
     def _nested(self, step: Step, body: LoweredGraph) -> Callable[[Mapping[str, Array] | Arrays], dict[str, Array]]:
         executor = Executor(body, self._sources.within(step))

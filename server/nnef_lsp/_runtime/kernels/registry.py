@@ -38,7 +38,6 @@ class IndexOutOfRange(KernelError):
 class Kernel(NamedTuple):
     """The NumPy function that computes an operation."""
 
-    operation: str
     function: Callable[..., KernelResult]
     """Takes its positional-only parameters in the declared order, and the others by name."""
 
@@ -51,7 +50,7 @@ def kernel(*operations: str, dialect: str | None = None) -> Callable[[Function],
 
     def register(function: Function) -> Function:
         for operation in operations:
-            _KERNELS[operation, dialect] = Kernel(operation, function)
+            _KERNELS[operation, dialect] = Kernel(function)
         return function
 
     return register
