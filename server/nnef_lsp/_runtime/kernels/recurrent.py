@@ -23,10 +23,6 @@ def named_in_body(written: str, names: Iterable[str]) -> str:
     return name
 
 
-def body_name(items: Iterable[str], written: str) -> str:
-    return named_in_body(written, items)
-
-
 def _chunk(whole: Array, axis: int, chunk: int, turn: int) -> Array:
     """A last chunk that falls short is filled with zeros."""
     start = turn * chunk if chunk > 0 else whole.shape[axis] + (turn + 1) * chunk
