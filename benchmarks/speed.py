@@ -23,6 +23,19 @@ from benchmarks.processes import measured
 from tests.lsp.client import Client
 
 KHRONOS = "import sys, nnef; nnef.infer_shapes(nnef.parse_file(sys.argv[1]))"
+COMMANDS = {
+    "check": ("-m", "nnef_lsp", "check"),
+    "shapes": ("-m", "nnef_lsp", "shapes"),
+    "costs": ("-m", "nnef_lsp", "shapes", "--cost"),
+    "khronos": ("-c", KHRONOS),
+}
+TOOLS = {
+    "200": ["check", "khronos"],
+    "5000": ["khronos"],
+    "20000": ["check", "khronos", "shapes", "costs"],
+    "model": ["check", "shapes", "costs"],
+}
+"""The commands that are timed on a graph, where that is more than `check`."""
 KEYSTROKES = 30
 SCREEN = 60
 
@@ -87,9 +100,8 @@ def measure(folder: Path, rounds: int) -> dict[str, float]:
     samples = defaultdict(list)
     for _ in range(rounds):
         for name, path in paths.items():
-            commands = {"check": ("-m", "nnef_lsp", "check", path), "khronos": ("-c", KHRONOS, path)}
-            for tool in commands if name in ("200", "5000", "20000") else ["check"]:
-                for field, value in measured(*commands[tool])._asdict().items():
+            for tool in TOOLS.get(name, ["check"]):
+                for field, value in measured(*COMMANDS[tool], path)._asdict().items():
                     samples[f"{tool} {name} {field}"].append(value)
         for name, peer, resize in (
             ("20000", "20000", ("256, 256", "320, 192")),
@@ -115,6 +127,13 @@ CHECK_ROWS = (
     ("Its peak memory", "check 20000 megabytes", "khronos 20000 megabytes", 1.5),
     ("With the input symbolic, against our own", "check symbolic cpu_seconds", "check 20000 cpu_seconds", 2),
     ("On 200,000 statements, against our own", "check 200000 cpu_seconds", "check 20000 cpu_seconds", 15),
+    ("`shapes` with the graph's cost, against `check`", "shapes 20000 cpu_seconds", "check 20000 cpu_seconds", 2),
+    ("`shapes --cost`, against `check`", "costs 20000 cpu_seconds", "check 20000 cpu_seconds", 2),
+)
+MODEL_ROWS = (
+    ("`check`", "check model seconds", "khronos 5000 seconds"),
+    ("`shapes` with the graph's cost, against `check`", "shapes model cpu_seconds", "check model cpu_seconds"),
+    ("`shapes --cost`, against `check`", "costs model cpu_seconds", "check model cpu_seconds"),
 )
 
 
@@ -136,7 +155,7 @@ def main() -> None:
         print(f"| {title} | {shown(ours)} | {shown(peer)} | {ratio:.3g} | {most}{' (missed)' * (ratio > most)} |")
     print("\n| Work on the language model | Ours | Against | Ratio |\n|---|--:|--:|--:|")
     rows = [(title, f"{work} model", "parse model") for title, work, _ in EDITOR_ROWS]
-    for title, ours, peer in (*rows, ("`check`", "check model seconds", "khronos 5000 seconds")):
+    for title, ours, peer in (*rows, *MODEL_ROWS):
         print(f"| {title} | {shown(ours)} | {shown(peer)} | {found[ours] / found[peer]:.3g} |")
 
 

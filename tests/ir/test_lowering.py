@@ -8,13 +8,17 @@ import pytest
 from benchmarks.graphs import convolutional, language_model
 from nnef_lsp._analysis import Settings, analyse_text
 from nnef_lsp._dims import show
+from nnef_lsp._ide.completion import complete
+from nnef_lsp._ide.hover import hover
+from nnef_lsp._ide.inlay_hints import inlay_hints
 from nnef_lsp._ir import lowering
 from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._ir.lowering import LoweringError, lower, lower_wholly
 from nnef_lsp._ir.queries import known_ahead, last_uses, needed_for
 from nnef_lsp._ops.nested import with_tensors
 from tests.analysis.programs import Writer
-from tests.analysis.support import analysed
+from tests.analysis.support import analysed, whole_file
+from tests.ide.marked import marked
 
 NESTED = """fragment inner( a: tensor<scalar> ) -> ( b: tensor<scalar> )
 {
@@ -186,3 +190,12 @@ def test_the_short_cut_for_plain_calls_gives_what_the_replay_gives(monkeypatch):
         assert replayed[:first_opaque] == expected[:first_opaque]
         compared += first_opaque
     assert compared > 400
+
+
+def test_nothing_on_the_path_of_a_keystroke_builds_it(monkeypatch):
+    monkeypatch.setattr(lowering, "_Lowering", lambda _: pytest.fail("the graph was lowered"))
+    at = marked(whole_file(NESTED.replace("y = outer(t)", "y = se$0lu(outer(t))")), target="tract")
+    assert [found.code.name for found in at.analysis.diagnostics] == ["target-rejects"]
+    assert hover(at.analysis, at.offset)
+    assert inlay_hints(at.analysis, 0, len(at.text))
+    assert complete(at.analysis, at.offset).items
