@@ -129,6 +129,18 @@ def test_a_recursion_that_doubles_is_opaque_and_not_written_out():
     assert lowered.steps[-1].failure.reason == "expands past the limit"
 
 
+def test_the_limit_on_steps_counts_what_fragments_add():
+    lowered = lower(analysed(NESTED), most_steps=8)
+    assert [bool(step.failure) for step in lowered.steps] == [False] * 6 + [True]
+
+
+def test_a_statement_that_assigns_nothing_has_no_step():
+    assert listing(lower(analysed("x = external(shape = [2]);\n[] = [];\ny = neg(x);"))) == [
+        "x = external()",
+        "y = neg(x)",
+    ]
+
+
 def test_constants_and_arithmetic_on_extents():
     analysis = analysed(
         "x = external(shape = [S, 4]);\nw = variable(shape = [4], label = 'w');\nrow = unsqueeze(w, axes = [0]);\n"
@@ -170,6 +182,7 @@ def spelt_out(lowered):
 TEXTS = [
     (convolutional(300, symbolic=True), "khronos"),
     (language_model(100), "tract"),
+    (whole_file("x = external(shape = [2, 4]);\ny = split(x, axis = 1, ratios = [1, 1]);", "tract"), "tract"),
     *((path.read_text(), "auto") for path in sorted(Path(__file__).parents[2].glob("examples/*/graph.nnef"))),
     *(
         (Writer(random.Random(seed), dialect).program(), dialect)
@@ -193,7 +206,7 @@ def test_the_short_cut_for_plain_calls_gives_what_the_replay_gives(monkeypatch):
 
 
 def test_nothing_on_the_path_of_a_keystroke_builds_it(monkeypatch):
-    monkeypatch.setattr(lowering, "_Lowering", lambda _: pytest.fail("the graph was lowered"))
+    monkeypatch.setattr(lowering, "_Lowering", lambda *_: pytest.fail("the graph was lowered"))
     at = marked(whole_file(NESTED.replace("y = outer(t)", "y = se$0lu(outer(t))")), target="tract")
     assert [found.code.name for found in at.analysis.diagnostics] == ["target-rejects"]
     assert hover(at.analysis, at.offset)

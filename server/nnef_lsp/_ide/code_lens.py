@@ -8,12 +8,14 @@ from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import show, symbol
 from nnef_lsp._ide.wording import measure, shortened, sizes_text
 from nnef_lsp._insight.cost import graph_cost
-from nnef_lsp._ir.lowering import lower
+from nnef_lsp._ir.lowering import MOST_STEPS_IN_AN_EDITOR, lower
 
 _MOST_CONDITIONS = 6
 
 
 class Lens(NamedTuple):
+    """A line of text above a statement."""
+
     offset: int
     title: str
     runs: bool = False
@@ -46,7 +48,7 @@ def _cost(analysis: Analysis) -> str:
     symbols, sizes = analysis.symbols, analysis.samples
     if not sizes.keys() >= set(symbols):
         sizes = analysis.accepted.example(symbols, sizes) or {}
-    cost = graph_cost(lower(analysis), sizes)
+    cost = graph_cost(lower(analysis, MOST_STEPS_IN_AN_EDITOR), sizes)
     figures = [
         measure(cost.parameters, sizes, "parameters"),
         measure(cost.macs, sizes, "multiply-adds"),

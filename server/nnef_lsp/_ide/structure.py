@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
-from nnef_lsp._analysis import Analysis, Section
+from nnef_lsp._analysis import Analysis, Section, summary_of
 from nnef_lsp._dims import show_shape
 from nnef_lsp._ide.cursor import Resolver, at, document_of, nodes_at
 from nnef_lsp._ide.mentions import mentions
@@ -141,7 +141,8 @@ def _targets(analysis: Analysis, block: Section, index: int) -> list[OutlineItem
     details: dict[str, str] = {}
     if block is analysis.outline.graph:
         is_input = any(map(analysis.definitions.makes_input, form.calls))
-        kind = "input" if is_input else "variable" if form.calls == {"variable"} else "tensor"
+        is_variable = analysis.definitions.makes_variable(summary_of(form).operation)
+        kind = "input" if is_input else "variable" if is_variable else "tensor"
         details = {
             name: show_shape(each.shape) for name, each in analysis.assigned(index).items() if each.shape is not None
         }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from nnef_lsp._analysis import Analysis
+from nnef_lsp._analysis import Analysis, summary_of
 from nnef_lsp._ide.cursor import Cursor, Kind, Resolver
 from nnef_lsp._ide.mentions import Mention, mentions
 from nnef_lsp._ops.registry import Operation
@@ -95,6 +95,8 @@ def _modifiers(analysis: Analysis, cursor: Cursor) -> tuple[str, ...] | None:
         return None
     modifiers = ("declaration",) if cursor.defines else ()
     if cursor.kind == "tensor" and cursor.definition is not None:
-        is_weight = analysis.document.statements[cursor.definition].form.calls == {"variable"}
+        is_weight = analysis.definitions.makes_variable(
+            summary_of(analysis.document.statements[cursor.definition].form).operation
+        )
         return (*modifiers, "readonly") if is_weight else modifiers
     return modifiers

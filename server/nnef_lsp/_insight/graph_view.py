@@ -11,7 +11,7 @@ from typing import Any
 from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._dims import show_shape
 from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step
-from nnef_lsp._ir.lowering import lower
+from nnef_lsp._ir.lowering import MOST_STEPS_IN_AN_EDITOR, lower
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Statement
 
@@ -20,7 +20,7 @@ _MOST_DIAGNOSTICS = 2_000
 
 def graph_view(analysis: Analysis, line: int | None = None, limit: int | None = None) -> dict[str, Any]:
     """JSON values. With more than `limit` nodes, it has those that are written nearest to `line`, or the first."""
-    lowered = lower(analysis)
+    lowered = lower(analysis, MOST_STEPS_IN_AN_EDITOR)
     steps = {index: list(group) for index, group in groupby(lowered.steps, attrgetter("statement"))}
     outputs = {lowered.producers[tensor].statement for tensor in lowered.outputs.values()}
     weights = _folded_weights(lowered, steps) - outputs
@@ -93,9 +93,7 @@ def _node(analysis: Analysis, index: int, kind: str) -> dict[str, Any]:
 
 def _operation(statement: Statement) -> str:
     """The outermost call or operator."""
-    value = statement.form.tree.value if isinstance(statement.form.tree, tree.Assignment) else None
-    while isinstance(value, tree.Parentheses):
-        value = value.inner
+    value = tree.unwrapped(root.value) if isinstance(root := statement.form.tree, tree.Assignment) else None
     match value:
         case tree.Call():
             return value.name.text

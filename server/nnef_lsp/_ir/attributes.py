@@ -34,7 +34,7 @@ def axis_map_of(step: Step, facts: Facts, result: int = 0) -> AxisMap | None:
 
 
 def _as_values(operation: Operation, arguments: Arguments) -> dict[str, Value | None]:
-    """As the rule takes them."""
+    """The arguments with each `TensorRef` replaced by its inferred `Tensor`, as a rule takes them."""
     parameters = operation.signature.parameters
     given = [(each, arguments[each.name]) for each in parameters]
     return {each.name: None if value is None else _as_value(value, each.type) for each, value in given}

@@ -79,7 +79,7 @@ class StatementSteps:
                 value.name, value.identifier = names.unique(identifier), identifier
                 value.inferred = inferred if isinstance(inferred, Tensor) else value.inferred
             values.append(value)
-        stem = values[0].name if isinstance(values[0], TensorRef) else targets[0]
+        stem = values[0].name if values and isinstance(values[0], TensorRef) else "".join(targets[:1])
         for tensor, local in self._unnamed.items():
             tensor.name = names.unique(f"{stem}/{local}")
         return values
@@ -93,8 +93,9 @@ class StatementSteps:
                 self._add_call(event, bound, within)
             else:
                 self._enter(event, event.body, bound, within)
+        outer = set(passed)
         for traced, local in trace.local_names.items():
-            if bound[traced] in self._unnamed and bound[traced] not in passed:
+            if bound[traced] in self._unnamed and bound[traced] not in outer:
                 self._unnamed[bound[traced]] = local
         return bound
 

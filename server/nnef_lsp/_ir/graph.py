@@ -29,7 +29,7 @@ class TensorRef:
         self.inferred = inferred
         """Its shape and element type, and its items where they are known."""
         self.name = name
-        """No other tensor of the graph has it, and it does not depend on other statements' insides.
+        """No other tensor of the graph has it, and an edit of another statement does not change it.
 
         It is the identifier, or `y/wide` for the local `wide` of a fragment that the statement of `y` calls, or
         `y/relu` for the result of a nested call. A name that is taken gets a count, as in `y/relu#2`.
@@ -96,7 +96,7 @@ class Step(NamedTuple):
     attribute_sources: tuple[TensorRef, ...] = ()
     """The tensors whose items were known, and became the values of attributes."""
     reads_symbol: bool = False
-    """Whether a symbol is written into it that gets its size at each run. A setting that binds it changes nothing."""
+    """Whether an attribute depends on a symbol that gets its size at each run, even if `--set` has bound it."""
     within: FragmentCall | None = None
     """The innermost call of a fragment that it comes from."""
     body: LoweredGraph | None = None

@@ -30,7 +30,10 @@ from nnef_lsp._syntax.statement import Form, Statement
 from nnef_lsp._syntax.tree import Assignment, Conditional, Expression, Name, unwrapped
 
 MOST_STEPS = 2_000_000
-MOST_STEPS_OF_A_STATEMENT = 300_000
+"""How many steps the expansion of fragments and expressions may add to a graph."""
+MOST_STEPS_IN_AN_EDITOR = 50_000
+"""The same where the graph is lowered again after each edit. Real exports stay far below it."""
+_MOST_STEPS_OF_A_STATEMENT = 300_000
 
 
 class LoweringError(Exception):
@@ -45,10 +48,10 @@ class _Opaque(Exception):
     """One statement cannot be expanded. The message says why, as the end of a sentence about the statement."""
 
 
-def lower(analysis: Analysis) -> LoweredGraph:
-    """Built at the first call, and kept with the analysis. It takes time with the graph's size."""
+def lower(analysis: Analysis, most_steps: int = MOST_STEPS) -> LoweredGraph:
+    """Built at the first call, and kept with the analysis. A statement that would pass `most_steps` is opaque."""
     with deep_recursion():
-        return analysis.derived(LoweredGraph, lambda: _Lowering(analysis).graph())
+        return analysis.derived((LoweredGraph, most_steps), lambda: _Lowering(analysis, most_steps).graph())
 
 
 def lower_wholly(analysis: Analysis) -> LoweredGraph:
@@ -69,8 +72,9 @@ def lower_wholly(analysis: Analysis) -> LoweredGraph:
 
 
 class _Lowering:
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, analysis: Analysis, most_steps: int) -> None:
         self._analysis = analysis
+        self._steps_left = most_steps
         self._replay = Replay(analysis)
         self._names = TensorNames()
         self._plain_calls: dict[Form, PlainCall | None] = {}
@@ -95,7 +99,7 @@ class _Lowering:
         return LoweredGraph(inputs, outputs, self._steps, analysis.dialect, analysis.accepted, self._mentions)
 
     def _lower_plain_call(self, index: int, statement: Statement, outcome: Outcome) -> bool:
-        """Does what the replay would, in a twentieth of the time. Returns False where it does not apply."""
+        """Does what the replay would, without evaluating anything. Returns False where it does not apply."""
         form, slots = statement.form, statement.slots
         if form not in self._plain_calls:
             self._plain_calls[form] = plain_call(form, self._analysis.definitions)
@@ -140,7 +144,10 @@ class _Lowering:
             self._assign(name, value)
 
     def _trace(self, index: int, statement: Statement, outcome: Outcome, names: Sequence[str]) -> Trace | None:
-        """Statements share a trace if they differ only in the names of equal tensors, and repeat those alike."""
+        """Statements share a trace if they differ only in the names of equal tensors.
+
+        They also have to repeat a name in the same places: `x - x` differs from `x - z`.
+        """
         if not summary_of(statement.form).shareable or "#:" in statement.text:
             return self._replay.in_graph(index)
         literals = [statement.slots[slot] for slot in statement.form.literals]
@@ -157,12 +164,13 @@ class _Lowering:
             raise _Opaque("calls what is not known")
         if trace is None or trace.has_error:
             raise _Opaque("has an error")
-        if trace.size > min(MOST_STEPS_OF_A_STATEMENT, MOST_STEPS - len(self._steps)):
+        if trace.size - 1 > min(_MOST_STEPS_OF_A_STATEMENT, self._steps_left):
             raise _Opaque("expands past the limit")
         if not trace.is_exact or any(value is UNKNOWN for value in outcome.values):
             raise _Opaque("has a value that is not known before the graph runs")
         if len(read) != len(tensors_in(trace.parameters.values(), TracedTensor)):
             raise _Opaque("reads a value that is not known")
+        self._steps_left -= max(trace.size - 1, 0)
         return trace
 
     def _opaque(

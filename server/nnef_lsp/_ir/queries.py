@@ -83,7 +83,7 @@ def _is_function_of_operands(step: Step) -> bool:
 
 
 def _depends_on_sizes(step: Step, constants: set[TensorRef]) -> bool:
-    """As a mask does whose extents are those of the input, though it is made of constants."""
+    """Whether its attributes follow the sizes of the inputs, as those of a mask do."""
     return step.reads_symbol or not constants.issuperset(step.attribute_sources)
 
 

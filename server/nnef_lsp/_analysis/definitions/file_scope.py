@@ -98,6 +98,11 @@ class Definitions:
         callee = self.callee(name)
         return isinstance(callee, Operation) and callee.traits.is_input
 
+    def makes_variable(self, name: str) -> bool:
+        """Whether a call of this name reads a tensor file."""
+        callee = self.callee(name)
+        return isinstance(callee, Operation) and callee.traits.is_variable
+
     def reached_from(self, names: Iterable[str]) -> set[str]:
         """The fragments of the file among some names, and all that they call."""
         found: set[str] = set()

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
+from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.diagnostics import Spot
 from nnef_lsp._analysis.evaluate.coercion import coercers
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
@@ -14,7 +16,6 @@ from nnef_lsp._analysis.outcomes import Outcome, Variable
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.types import TYPE_NAMES
 from nnef_lsp._ops.dialect import Dialect
-from nnef_lsp._ops.names import SCAN
 from nnef_lsp._ops.registry import Operation, apply
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.literals import literal_value
@@ -22,15 +23,37 @@ from nnef_lsp._syntax.statement import Form
 from nnef_lsp._syntax.tree import Array, Assignment, Call, Expression, Literal, Name
 
 
+class SoleCall(NamedTuple):
+    """The call of a statement that assigns one name the one tensor that a shipped operation gives."""
+
+    node: Call
+    operation: Operation
+    generic: str | None
+    given: Sequence[Expression | None]
+    """By parameter."""
+
+
+def sole_call(form: Form, definitions: Definitions) -> SoleCall | None:
+    """None for any other statement, and for an operation that runs a body."""
+    tree = form.tree
+    if not (isinstance(tree, Assignment) and isinstance(tree.target, Name) and isinstance(tree.value, Call)):
+        return None
+    node, operation = tree.value, definitions.callee(tree.value.name.text)
+    if not isinstance(operation, Operation) or operation.traits.has_body:
+        return None
+    if [result.type.kind for result in operation.signature.results] != ["tensor"]:
+        return None
+    generic = node.generic.text if node.generic else operation.signature.default_type
+    given = bind(node, operation, definitions.dialect).values
+    return SoleCall(node, operation, generic if generic in TYPE_NAMES else None, given)
+
+
 class FlatCall:
     """Applies the operation of one form straight to a statement's operands, without walking its tree."""
 
-    def __init__(
-        self, form: Form, call: Call, operation: Operation, given: list[Expression | None], dialect: Dialect
-    ) -> None:
+    def __init__(self, form: Form, sole: SoleCall, dialect: Dialect) -> None:
+        call, operation, self.generic, given = sole
         self.operation = operation
-        generic = call.generic.text if call.generic else operation.signature.default_type
-        self.generic = generic if generic in TYPE_NAMES else None
         self.names = [(at, form.reads.index(node.slot)) for at, node in enumerate(given) if isinstance(node, Name)]
         self.literals = [(at, node.slot) for at, node in enumerate(given) if isinstance(node, Literal)]
         self.need = lru_cache(maxsize=256)(CallSite(call, operation.signature, given).need)
@@ -67,17 +90,11 @@ class FlatCall:
 
 def flat_call(form: Form, evaluator: Evaluator) -> FlatCall | None:
     """The short cut for a form whose statement has passed its check, or None if the form is not that simple."""
-    tree = form.tree
-    if not (isinstance(tree, Assignment) and isinstance(tree.target, Name) and isinstance(tree.value, Call)):
-        return None
-    operation = evaluator.definitions.callee(tree.value.name.text)
-    if not isinstance(operation, Operation) or operation.name == SCAN:
-        return None
-    given = bind(tree.value, operation, evaluator.definitions.dialect).values
-    if operation.traits.is_variable and form.summary.label is None:
+    sole = sole_call(form, evaluator.definitions)
+    if sole is None or (sole.operation.traits.is_variable and form.summary.label is None):
         return None
     is_flat = all(
         node is None or isinstance(node, Name | Literal) or (isinstance(node, Array) and not node.items)
-        for node in given
+        for node in sole.given
     )
-    return FlatCall(form, tree.value, operation, given, evaluator.dialect) if is_flat else None
+    return FlatCall(form, sole, evaluator.dialect) if is_flat else None

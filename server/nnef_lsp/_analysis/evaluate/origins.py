@@ -25,10 +25,7 @@ def traced_in_body(
     dialect: Dialect,
     site: CallSite | None = None,
 ) -> tuple[tuple[Extent, ...], tuple[Placed, ...]]:
-    """For a mismatch in a body: the sides that come from the call's arguments, and where the others were changed.
-
-    `dialect` is the one whose operations are followed by their axis maps. Others are followed by equal extents.
-    """
+    """For a mismatch in a body: the sides that come from the call's arguments, and where the others were changed."""
     body = fragment.body or ()
     sides, places = [], []
     for name, side in named_sides(placed):

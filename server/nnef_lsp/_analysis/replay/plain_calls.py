@@ -7,17 +7,15 @@ from typing import NamedTuple, cast
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.evaluate.coercion import coercers
-from nnef_lsp._analysis.static.binding import bind
-from nnef_lsp._analysis.static.types import TYPE_NAMES
+from nnef_lsp._analysis.evaluate.flat_calls import sole_call
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ops.dialect import Dialect
-from nnef_lsp._ops.names import SCAN, SUBMODEL
 from nnef_lsp._ops.nested import Leaf, Nested
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Form
-from nnef_lsp._syntax.tree import Array, Assignment, Call, Expression, Literal, Name, Type, contains
+from nnef_lsp._syntax.tree import Array, Expression, Literal, Name, Type, contains
 
 
 class PlainCall(NamedTuple):
@@ -54,13 +52,11 @@ class PlainCall(NamedTuple):
 
 def plain_call(form: Form, definitions: Definitions) -> PlainCall | None:
     """None for a form that takes the replay."""
-    tree = form.tree
-    if not (isinstance(tree, Assignment) and isinstance(tree.target, Name) and isinstance(tree.value, Call)):
+    sole = sole_call(form, definitions)
+    if sole is None or sole.operation.traits.is_input:
         return None
-    call, operation = tree.value, definitions.callee(tree.value.name.text)
-    if not isinstance(operation, Operation) or operation.name in (SCAN, SUBMODEL) or operation.traits.is_input:
-        return None
-    given, signature = bind(call, operation, definitions.dialect).values, operation.signature
+    _, operation, generic, given = sole
+    signature = operation.signature
     arguments = [(node, each.type) for node, each in zip(given, signature.parameters, strict=True) if node]
     if not all(_is_plain(node, declared) for node, declared in arguments):
         return None
@@ -69,11 +65,9 @@ def plain_call(form: Form, definitions: Definitions) -> PlainCall | None:
     literals = tuple(
         node.slot for node, declared in arguments if isinstance(node, Literal) and declared.kind == "tensor"
     )
-    generic = call.generic.text if call.generic else signature.default_type
     if sorted(operand_slots) != list(form.reads):
         return None
-    known_generic = generic if generic in TYPE_NAMES else None
-    return PlainCall(operation, definitions.dialect, known_generic, given, operand_slots, literals)
+    return PlainCall(operation, definitions.dialect, generic, given, operand_slots, literals)
 
 
 def _is_plain(node: Expression, declared: Type) -> bool:

@@ -25,7 +25,8 @@ def declare_symbols(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     resolver, statements = Resolver(analysis), analysis.document.statements
     if input_shape_node(analysis, draft.index_of(diagnostic)) is None:
         return
-    inputs = [index for index in analysis.body if "external" in statements[index].form.calls]
+    makes_input = analysis.definitions.makes_input
+    inputs = [index for index in analysis.body if any(map(makes_input, statements[index].form.calls))]
     unbound = {index: found for index in inputs if (found := _unbound_names(resolver, index))}
     names = list(dict.fromkeys(name for each in unbound.values() for name in each))
     listed = ", ".join(f"`{name}`" for name in names)
