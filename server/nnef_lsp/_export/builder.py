@@ -16,7 +16,7 @@ from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, Step, TensorRef
 from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._ops.effect import Host
 from nnef_lsp._ops.nested import tensors_in, with_tensors
-from nnef_lsp._ops.registry import Operation, apply, lookup, operation_names
+from nnef_lsp._ops.registry import Operation, apply, lookup, operations_of
 from nnef_lsp._ops.settling import settled_arguments
 from nnef_lsp._ops.traits import Family
 from nnef_lsp._ops.values import Conformed, Item, Shape, Tensor, Value
@@ -183,7 +183,7 @@ def standard(name: str) -> Operation:
 
 def standard_family(*families: Family) -> list[str]:
     """The names of the standard's operations in some families."""
-    return [name for name in operation_names(KHRONOS.name) if standard(name).traits.family in families]
+    return [each.name for each in operations_of(KHRONOS.name) if each.traits.family in families]
 
 
 def pairs(amounts: Iterable[tuple[Dim, Dim]]) -> tuple[Group, ...]:

@@ -12,7 +12,7 @@ from nnef_lsp._export.refusal import ExportError
 
 
 def check_free(folder: Path) -> None:
-    """A source always makes its own folder non-empty, so this protects it too."""
+    """Raises `ExportError` unless the folder is new or empty. That also keeps an export out of its source's folder."""
     try:
         if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
             kind = "is not empty" if folder.is_dir() else "exists, and is not a folder"
@@ -22,7 +22,7 @@ def check_free(folder: Path) -> None:
 
 
 def write_folder(folder: Path, files: Iterable[tuple[str, tuple[Data, ...]]]) -> list[str]:
-    """The names of the files. They are staged on the same file system, in a hidden folder that is always removed."""
+    """Returns the names of the files. They are first written to a hidden folder nearby, which is always removed."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
     names = []
     try:

@@ -6,7 +6,8 @@ from nnef_lsp._analysis import Analysis, Finding, Section, called_by
 from nnef_lsp._codes.shapes import UNCLEAR_STANDARD
 from nnef_lsp._export.target import Route
 from nnef_lsp._export.translation import Translation
-from nnef_lsp._ir.graph import LITERAL
+from nnef_lsp._ir.graph import LITERAL, Argument
+from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._ops.names import PROPERTIES, SCAN
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._syntax.flat import beyond_flat_syntax
@@ -31,12 +32,13 @@ class Keeping:
         """The indices of the headers of the fragments that stay."""
 
     def _is_portable(self, block: Section) -> bool:
+        """Whether the target reads the text of a fragment as we do."""
         if not self._route.starts_from_standard:
             return self._route.is_verbatim
         fragments = self._analysis.definitions.fragments
         fragment = fragments[block.name]
         later = {other.name for other in self._analysis.outline.fragments if other.header > block.header}
-        if lookup(block.name, "khronos") or fragment.calls & later:
+        if lookup(block.name, KHRONOS.name) or fragment.calls & later:
             return False
         indices = range(block.header, block.last + 1)
         return self._disputed.isdisjoint(indices) and not any(
@@ -74,7 +76,8 @@ class Keeping:
             is_alias or is_disputed or is_hidden or any(spelling_obstacles(analysis, index, self._route.target.name))
         )
 
-    def _is_redeclared(self, index: int, shape: object) -> bool:
+    def _is_redeclared(self, index: int, shape: Argument | None) -> bool:
+        """Whether an input or a variable has another shape in the export than its statement says."""
         written = written_shape(self._analysis, index)
         if written is None and self._route.is_verbatim:
             is_given = not self._analysis.settings.shapes.keys().isdisjoint(self._analysis.assigned(index))
@@ -88,9 +91,7 @@ class Keeping:
     def _kept_fragments(self) -> set[int]:
         analysis = self._analysis
         blocks = analysis.outline.fragments
-        calls_quantizers = not self._route.target.dialect.quant_decides_types
-        entries = analysis.quant.statements if analysis.quant and calls_quantizers else ()
-        quantizers = analysis.definitions.reached_from(name for entry in entries for name in entry.form.calls)
+        quantizers = self._quantizers()
         if not self._flatten:
             return {
                 block.header
@@ -107,9 +108,17 @@ class Keeping:
             needed |= analysis.definitions.reached_from(frozenset({PROPERTIES, *bodies, *kept}))
         return {block.header for block in blocks if block.name in needed}
 
+    def _quantizers(self) -> frozenset[str]:
+        """The fragments that `graph.quant` needs, if that file goes into the export as the standard's hint."""
+        quant = self._analysis.quant
+        if quant is None or self._route.target.dialect.quant_decides_types:
+            return frozenset()
+        called = (name for entry in quant.statements for name in entry.form.calls)
+        return frozenset(self._analysis.definitions.reached_from(called))
+
 
 def _is_disputed(finding: Finding) -> bool:
-    """The analysis warns of text that the standard leaves open and that the Khronos parser may read otherwise."""
+    """Whether a finding is about text that the standard leaves open and that the Khronos parser may read otherwise."""
     if finding.inner is not None:
         return _is_disputed(finding.inner.finding)
     return finding.code is UNCLEAR_STANDARD or finding.cause == "shape-of"

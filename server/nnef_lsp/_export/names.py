@@ -22,7 +22,7 @@ class Names:
         self._counters: dict[str, count[int]] = {}
 
     def like(self, name: str) -> str:
-        """The name itself if it is legal and still free."""
+        """The name itself if it is legal and still free, and otherwise one that resembles it."""
         legal = re.sub(r"\W", "_", name, flags=re.ASCII)
         if not legal.isidentifier() or legal in KEYWORDS or self._dialect.reserved_prefix(legal):
             legal = f"_{legal}"
@@ -50,7 +50,7 @@ class Labels:
         self._taken: set[str] = set()
 
     def legal(self, label: str) -> str:
-        """In the standard's characters, with `/` between folders, and with no hidden part, which tract would skip."""
+        """The label in the standard's characters, with `/` between folders, and no hidden part, which tract skips."""
         path = (file_name_of(label) or "_.dat").removesuffix(".dat")
         key = self._source.label_key(path)
         if key not in self._by_source:

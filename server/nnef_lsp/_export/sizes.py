@@ -49,7 +49,7 @@ def with_sizes(analysis: Analysis, target: ExportTarget) -> Analysis:
 
 
 def _is_invented(analysis: Analysis, name: str) -> bool:
-    """Such a symbol stands for an extent that depends on the data, and its statement is refused on its own line."""
+    """Whether a symbol stands for an extent that depends on the data. Its statement is refused on its own line."""
     return name not in analysis.definitions.comment_symbols and not any(
         name in symbols_of(extent) for index in analysis.inputs.values() for extent in _extents(analysis, index)
     )
@@ -144,6 +144,7 @@ def check_resolvable(lowered: LoweredGraph, symbols: Symbols) -> None:
 
 
 def _revealed(extent: Dim, known: set[str]) -> frozenset[str]:
+    """The symbol, if any, that tract can work out from one extent of an input."""
     unknown = symbols_of(extent) - known
     rest = substitute(extent, dict.fromkeys(known, 2))
     is_linear = isinstance(rest, Poly) and rest.degree == 1 and not rest.weight

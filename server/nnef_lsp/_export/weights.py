@@ -24,7 +24,7 @@ File = tuple[str, tuple[Data, ...]]
 def tensor_files(
     model: ModelFiles, analysis: Analysis, variables: Mapping[str, ExportedVariable], route: Route
 ) -> Iterator[File]:
-    """One at a time, so that a model of any size takes the memory of its largest tensor."""
+    """The tensor files one at a time, so that a model of any size takes only the memory of its largest tensor."""
     inventory = model.scan()
     labels = {variable.label: label for label, variable in variables.items() if inventory.tensor(variable.label)}
     formats = formats_in(analysis.quant, analysis.dialect.name)
