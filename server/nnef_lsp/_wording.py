@@ -24,7 +24,7 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
     return by_lower_case[close[0]] if close else None
 
 
-def listed(names: list[str], most: int = 4) -> str:
+def quoted_names(names: list[str], most: int = 4) -> str:
     shown = ", ".join(f"`{name}`" for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 

@@ -131,6 +131,12 @@ def test_a_vector_for_the_channels():
     check(bias.format("3, 1") + "y = add(x, $0b);", bias.format("3, 1") + aligned.format("reshape(b, shape = [1, -1])"))
 
 
+def test_a_bias_is_lined_up_with_the_result_of_a_nested_call():
+    weights = "w = variable(shape = [5, 3, 1], label = 'w');\nb = variable(shape = [5], label = 'b');\n"
+    text = graph(f"x = external(shape = [2, 3, 8]);\n{weights}y = conv(x, w) + $0b;")
+    assert titles(text) == ["Unsqueeze `b` to `[1, 5]`", "Declare `b` as `[1, 5]`"]
+
+
 def test_a_vector_that_would_not_fit_either_has_no_fix():
     assert titles(graph(INPUT + "b = variable(shape = [5], label = 'b');\ny = add(x, $0b);")) == []
 

@@ -118,6 +118,22 @@ def test_the_insides_of_a_statement_that_cannot_be_expanded_are_unknown():
     assert [graph_cost(lower(analysed(text, sizes={"N": n}))).activation_bytes for n in (3, 5)] == [24, 20]
 
 
+@pytest.mark.parametrize(
+    ("statement", "dialect"),
+    [
+        ("b = relu(concat(unstack(a, axis = 0), axis = 0));", "tract"),
+        ("b = add_n([a] * shape_of(a)[0]);", "nnef"),
+        ("t = tract_of_an_application(a);\n    b = add(a, t);", "tract"),
+    ],
+)
+def test_bytes_are_unknown_where_the_operands_of_a_call_are(statement, dialect):
+    fragment = f"fragment f( a: tensor<scalar> ) -> ( b: tensor<scalar> )\n{{\n    {statement}\n}}\n"
+    shape = "[N, 6]);" if dialect == "tract" else "[2, 6]);  #: [N, 6]"
+    analysis = analysed(f"{fragment}x = external(shape = {shape}\ny = f(x);", dialect)
+    assert not analysis.has_errors
+    assert graph_cost(lower(analysis))[2:] == (UNKNOWN, UNKNOWN)
+
+
 def random_graph(choose):
     """Its text, and what each tensor reads."""
     lines, reads = ["t0 = external(shape = [1, 2, 40, 40]);  #: [N, 2, H, W]"], {}

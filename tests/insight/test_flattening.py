@@ -18,10 +18,13 @@ class Network:
     def __init__(self, choose, dialect):
         self.choose = choose
         self.fragments = []
+        # Only tract's dialect can build a tensor to the size of the input. A fragment gets that size as `n`.
+        self.rows = "n" if dialect == "tract" else None
         for number in range(choose.randrange(1, 4)):
             body = self.assignments(["a", "c"], "w", choose.randrange(1, 5), "b")
-            header = f"fragment f{number}( a: tensor<scalar>, c: tensor<scalar>, w: tensor<scalar> )"
+            header = f"fragment f{number}( a: tensor<scalar>, c: tensor<scalar>, w: tensor<scalar>, n: integer )"
             self.fragments.append(f"{header} -> ( b: tensor<scalar> )\n{{\n{body}}}\n")
+        self.rows = self.rows and "N"
         source = f"[N, {WIDTH}]);" if dialect == "tract" else f"[3, {WIDTH}]);  #: [N, {WIDTH}]"
         opening = OPENINGS["tract" if dialect == "tract" else "nnef"]
         self.text = (
@@ -43,15 +46,22 @@ class Network:
             return self.choose.choice(names)
         one, other = (self.expression(names, weight, self.choose.randrange(depth)) for _ in range(2))
         repeats = self.choose.randrange(2, 50)
+        sized = [
+            f"({one} + tile([[1.0]], repeats = [{self.rows}, {WIDTH}]))",
+            f"({one} + tile([[1.0]], repeats = [tract_core_shape_of({other})[0], {WIDTH}]))",
+            f"reshape(matmul({one}, neg({weight})), shape = [{self.rows}, {WIDTH}])",
+        ]
+        passed = f"{one}, {other}, {weight}, n = {self.rows or 1}"
         return self.choose.choice(
             [
+                *(sized if self.rows else []),
                 f"relu({one})",
                 f"({one} * {other})",
                 f"select({one} > 0.0, {other}, 0.5)",
                 f"matmul({one}, {weight})",
                 f"matmul({one}, transpose({weight} * 2.0, axes = [1, 0]))",
                 f"({other} + sum_reduce(tile({one}, repeats = [1, {repeats}]), axes = [1]))",
-                *(f"f{number}({one}, {other}, {weight})" for number in range(len(self.fragments)) for _ in range(2)),
+                *(f"f{number}({passed})" for number in range(len(self.fragments)) for _ in range(2)),
             ]
         )
 

@@ -118,7 +118,7 @@ def check_call(dialect, call, random):
                 continue
             for at, (old, new, found) in enumerate(zip(before, after, maps, strict=True)):
                 if old.shape != new.shape:
-                    assert operation.traits.counts, str(call)
+                    assert operation.traits.shape_depends_on_values, str(call)
                     continue
                 # A matrix product may round all its rows differently once it has more of them.
                 changed = ~np.isclose(old, new, rtol=1e-5, atol=1e-5, equal_nan=True)

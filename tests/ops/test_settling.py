@@ -84,6 +84,7 @@ def test_tract_ignores_a_window_on_the_channels():
         ("khronos", 9, (0, -9, ()), (9, 9, 1)),
         ("khronos", S, (-3, 2**31 - 1, ()), (S - 3, S, 1)),
         ("tract", 9, (2, -1, (-1,)), (2, 8, -1)),
+        ("tract", 9, (3, 3, ()), (9, 9, 1)),
         ("tract", S, (1, 0, ()), (1, S, 1)),
     ],
 )

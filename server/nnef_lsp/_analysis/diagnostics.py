@@ -6,11 +6,11 @@ that depends on the sizes of symbols waits in a `Need` until it is judged. `repo
 
 from __future__ import annotations
 
-import typing
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._codes import Code, Severity
+from nnef_lsp._codes.code import Cause
 from nnef_lsp._dims import Condition, Dim
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Literal, Node
@@ -38,13 +38,6 @@ class Extent(NamedTuple):
 
 Where: TypeAlias = Node | Spot | tuple[int, int] | None
 """A place in a statement. A pair is a span of the statement's text, and None is the whole statement."""
-
-Cause: TypeAlias = typing.Literal["integer-for-scalar", "shape-of"]
-"""Tells one kind of fault from the others with its code, so that nothing has to read its message.
-
-- `integer-for-scalar`: a type mismatch that converting an integer to a scalar would mend.
-- `shape-of`: a use of the deprecated function `shape_of`.
-"""
 
 
 class Finding(NamedTuple):

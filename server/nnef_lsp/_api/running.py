@@ -23,7 +23,7 @@ from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.expectations import Match, Tolerance
 from nnef_lsp._runtime.faults import OtherShape, Refusal, Remedy
 from nnef_lsp._runtime.trial import RunRequest, RunResult, attempt
-from nnef_lsp._wording import counted, did_you_mean, listed, printable
+from nnef_lsp._wording import counted, did_you_mean, printable, quoted_names
 
 __all__ = [
     "ArrayFiles",
@@ -131,7 +131,7 @@ def _take_inputs(expected: _Arrays, inputs: list[str]) -> _Arrays:
 def _check_input_name(name: str, inputs: list[str]) -> None:
     if name not in inputs:
         close = did_you_mean(name, inputs)
-        hint = f"did you mean `{close}`?" if close else f"it has {listed(inputs) or 'none'}"
+        hint = f"did you mean `{close}`?" if close else f"it has {quoted_names(inputs) or 'none'}"
         raise Refusal(f"the graph has no input `{name}`; {hint}")
 
 
@@ -149,8 +149,8 @@ class ArrayFiles(NamedTuple):
         if self.inputs:
             inputs, others = read_npz(self.inputs, names)
             if names and not inputs:
-                has = f"it has {listed(others)}" if others else "it is empty"
-                raise Refusal(f"`{self.inputs}` has no array named as an input, {listed(names)}; {has}")
+                has = f"it has {quoted_names(others)}" if others else "it is empty"
+                raise Refusal(f"`{self.inputs}` has no array named as an input, {quoted_names(names)}; {has}")
         for name, file in self.single_inputs:
             _check_input_name(name, names)
             inputs[name] = read_array(file)

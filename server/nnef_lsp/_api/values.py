@@ -12,7 +12,7 @@ from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.publishing import public
 from nnef_lsp._dims import Dim, Poly, evaluate, show
 from nnef_lsp._ops.values import Tensor
-from nnef_lsp._wording import listed
+from nnef_lsp._wording import quoted_names
 
 _MOST_SHOWN = 4
 _LONGEST_LINE = 80
@@ -36,7 +36,7 @@ class SizeFormula:
         """Its value at these sizes. Raises `NnefError` if one of its symbols has none, or if it divides by zero."""
         given, symbols = checked_mapping("sizes", sizes), sorted(self._formula.symbols)
         if missing := [name for name in symbols if name not in given]:
-            raise NnefError(f"`{self}` needs a size for {listed(missing)}")
+            raise NnefError(f"`{self}` needs a size for {quoted_names(missing)}")
         value = value_at(self, {name: whole_number(f"sizes[{name!r}]", given[name]) for name in symbols})
         if value is None:
             raise NnefError(f"`{self}` divides by zero at these sizes")

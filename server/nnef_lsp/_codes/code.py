@@ -1,6 +1,6 @@
 """What the declaration of a diagnostic code holds."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 Severity = Literal["error", "warning", "information", "hint"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "information", "hint")
@@ -21,3 +21,12 @@ class Code(NamedTuple):
     """Other files of the example's folder."""
     command: str = "check"
     """The subcommand and options that draw it."""
+
+
+Cause: TypeAlias = Literal["integer-for-scalar", "shape-of", "first-axis-alignment"]
+"""Tells one kind of fault from the others with its code, so that nothing has to read its message.
+
+- `integer-for-scalar`: a type mismatch that converting an integer to a scalar would mend.
+- `shape-of`: a use of the deprecated function `shape_of`.
+- `first-axis-alignment`: a shape that would fit if it were lined up with other axes, as in NumPy.
+"""

@@ -17,7 +17,7 @@ from nnef_lsp._export.target import Route
 from nnef_lsp._export.unrolling import unrolled
 from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.queries import needed_for
-from nnef_lsp._ops.nested import like
+from nnef_lsp._ops.nested import same_kind_of_sequence
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
 from nnef_lsp._syntax.quant import quantised_name
 from nnef_lsp._targets.obstacles import shape_of
@@ -204,7 +204,7 @@ class Translation:
     def _argument(self, argument: Argument, values: _Values) -> Argument:
         """An argument with the export's tensors and symbols."""
         if isinstance(argument, tuple):
-            return like(argument, [self._argument(item, values) for item in argument])
+            return same_kind_of_sequence(argument, [self._argument(item, values) for item in argument])
         if isinstance(argument, TensorRef):
             return values[argument]
         return self._extent(argument) if isinstance(argument, Poly) else argument

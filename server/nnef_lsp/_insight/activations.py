@@ -83,7 +83,7 @@ def _activations(lowered: LoweredGraph, start: int, outside: KnownAhead | None) 
                 found[result] = Activation(*_in_units(result.inferred, lowered.facts), first, ends[last_use[result]])
         if step.body and step.is_loop:
             found |= _activations(step.body, first + 1, ahead)
-        if step.failure and step.failure.hides_tensors and step.results:
+        if step.hides_tensors and step.results:
             found[TensorRef(UNKNOWN_TENSOR, f"{step.results[0].name}/?")] = Activation(
                 UNKNOWN, UNKNOWN, 1, first, first
             )

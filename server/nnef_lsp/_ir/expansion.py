@@ -119,6 +119,7 @@ class StatementSteps:
                 operands,
                 (result,),
                 self._index,
+                attribute_sources=tuple([bound[each] for each in literal.attribute_sources]),
                 reads_symbol=literal.reads_symbol,
                 within=within,
             )
@@ -149,6 +150,7 @@ class StatementSteps:
                 weights,
                 attribute_sources=tuple([bound[each] for each in call.attribute_sources]),
                 reads_symbol=call.reads_symbol,
+                lacks_operand=call.lacks_operand,
                 within=within,
                 body=body,
             )

@@ -97,6 +97,8 @@ class Step(NamedTuple):
     """The tensors whose items were known, and became the values of attributes."""
     reads_symbol: bool = False
     """Whether an attribute depends on a symbol that gets its size at each run, even if `--set` has bound it."""
+    lacks_operand: bool = False
+    """Whether `UNKNOWN` stands for a tensor among its arguments, such as the result of an unknown operation."""
     within: FragmentCall | None = None
     """The innermost call of a fragment that it comes from."""
     body: LoweredGraph | None = None
@@ -107,6 +109,11 @@ class Step(NamedTuple):
     @property
     def traits(self) -> Traits:
         return self.shipped.traits if self.shipped else _NO_TRAITS
+
+    @property
+    def hides_tensors(self) -> bool:
+        """Whether tensors may be computed here that the graph does not have."""
+        return self.lacks_operand or (self.failure is not None and self.failure.hides_tensors)
 
     @property
     def is_custom(self) -> bool:

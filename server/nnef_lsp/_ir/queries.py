@@ -79,7 +79,8 @@ def known_ahead(lowered: LoweredGraph, outside: KnownAhead | None = None) -> Kno
 
 
 def _is_function_of_operands(step: Step) -> bool:
-    return not (step.failure or step.body or step.is_custom or step.traits.is_input or step.traits.varies)
+    traits = step.traits
+    return not (step.failure or step.lacks_operand or step.body or step.is_custom or traits.is_input or traits.varies)
 
 
 def _depends_on_sizes(step: Step, constants: set[TensorRef]) -> bool:
@@ -88,7 +89,7 @@ def _depends_on_sizes(step: Step, constants: set[TensorRef]) -> bool:
 
 
 def _is_extent_arithmetic(step: Step, constants: set[TensorRef], extents: set[TensorRef]) -> bool:
-    if step.traits.counts or (extents.isdisjoint(step.operands) and step.operation != LITERAL):
+    if step.traits.shape_depends_on_values or (extents.isdisjoint(step.operands) and step.operation != LITERAL):
         return False
     results = [result.inferred for result in step.results]
     return all(operand in extents or operand in constants for operand in step.operands) and all(

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nnef_lsp._codes.code import Cause
 from nnef_lsp._codes.shapes import SHAPE_MISMATCH, VECTOR_ON_BATCH_AXIS
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, equal
 from nnef_lsp._ops.checks import listed, shapes_remark, simpler, text
 from nnef_lsp._ops.context import RuleCall
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.values import Shape, Tensor
+
+MISALIGNED: Cause = "first-axis-alignment"
+"""The cause of a fault that comes of lining shapes up at their last axis, as NumPy does."""
 
 
 class Operand(NamedTuple):
@@ -104,7 +108,9 @@ def _mismatch(call: RuleCall, axis: int, first: Operand, left: Dim, second: Oper
     help = _realignment(second.shape, first.shape)
     if not help and not first.title and (help := _realignment(first.shape, second.shape)):
         at = first.place
-    if not help and any(call.decide(equal(extent, 1)) is None for extent in (left, right)):
+    if help:
+        return Fault(SHAPE_MISMATCH, message, at, (first.place, second.place), sides, help=help, cause=MISALIGNED)
+    if any(call.decide(equal(extent, 1)) is None for extent in (left, right)):
         help = "a symbolic extent broadcasts only where it is proved to be 1"
     return Fault(SHAPE_MISMATCH, message, at, (first.place, second.place), sides, help=help)
 
@@ -128,7 +134,8 @@ def warn_of_vectors(call: RuleCall, data: Shape | None, operands: Sequence[Opera
     for place, shape, _ in operands:
         if shape == (data[1],):
             message = f"`{{0}}` lines up with the batch axis, and makes it {text(data[1])} instead of 1"
-            call.report(Fault(VECTOR_ON_BATCH_AXIS, message, place, (place,), help=per_channel_help(shape, data[1])))
+            help = per_channel_help(shape, data[1])
+            call.report(Fault(VECTOR_ON_BATCH_AXIS, message, place, (place,), help=help, cause=MISALIGNED))
 
 
 def per_channel_help(shape: Shape, channels: Dim) -> str:

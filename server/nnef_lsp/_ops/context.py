@@ -113,7 +113,7 @@ class RuleCall:
         self.repeated: tuple[Shape | None, Dim] | None = None
         """The shape and the count of an array's tensors, where they cannot be listed."""
         self.settling = settling
-        """Whether the caller wants to know what the dialect's conventions come to."""
+        """Whether the rule should record explicit padding, bounds and groups with `settle`."""
         self.settled: tuple[dict[str, Conformed], ...] = ()
 
     @property

@@ -16,7 +16,6 @@ class Dialect:
     """The dialect's name in a sentence."""
     operation_folders: tuple[str, ...]
     """The folders of `_ops` that declare its operations. A later folder replaces what an earlier one declares."""
-    typed: bool
     checks_statically: bool
     """Whether the standard's rules on types, headers and spelling hold. If not, only what is evaluated can be wrong."""
     has_whole_standard: bool
@@ -60,10 +59,7 @@ class Dialect:
     """Whether a bound of `slice` that lies past the end of a symbolic axis stands for that end."""
     least_size: int
     """The least extent, and so the least value of a symbol."""
-    input_operations: frozenset[str]
     """The operations that define an input of the graph."""
-    implicit_symbols: Mapping[str, frozenset[str]]
-    """By operation, the parameters in which an unbound name is a symbol."""
 
     def __repr__(self) -> str:
         return f"Dialect({self.name!r})"
@@ -81,7 +77,6 @@ KHRONOS = Dialect(
     name="khronos",
     title="standard NNEF",
     operation_folders=("standard",),
-    typed=True,
     checks_statically=True,
     has_whole_standard=True,
     casts_to_declared_types=True,
@@ -104,16 +99,12 @@ KHRONOS = Dialect(
     indices_count_from_end=False,
     clamps_slice_bounds=True,
     least_size=1,
-    input_operations=frozenset({"external"}),
-    implicit_symbols={},
 )
 
-_CACHE_SHAPES = frozenset({"past_sequence_shape", "input_sequence_shape"})
 TRACT = Dialect(
     name="tract",
     title="tract's dialect",
     operation_folders=("standard", "tract"),
-    typed=False,
     checks_statically=False,
     has_whole_standard=False,
     casts_to_declared_types=False,
@@ -136,17 +127,6 @@ TRACT = Dialect(
     indices_count_from_end=True,
     clamps_slice_bounds=False,
     least_size=0,
-    input_operations=frozenset({"external", "tract_core_external"}),
-    implicit_symbols={
-        "external": frozenset({"shape"}),
-        "tract_core_external": frozenset({"shape"}),
-        "tract_core_broadcast": frozenset({"shape"}),
-        "slice": frozenset({"begin", "end"}),
-        "tract_transformers_dyn_kv_cache": _CACHE_SHAPES,
-        "tract_transformers_quantized_dyn_kv_cache": _CACHE_SHAPES,
-        "tract_pulse_mask": frozenset({"end"}),
-        "tract_pulse_pulse_pad": frozenset({"after", "end_input"}),
-    },
 )
 
 DIALECTS_BY_NAME = {dialect.name: dialect for dialect in (KHRONOS, TRACT)}

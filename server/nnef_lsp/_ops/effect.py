@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple, Protocol
 
 from nnef_lsp._codes import Code, Severity
+from nnef_lsp._codes.code import Cause
 from nnef_lsp._dims import Condition, Dim, Facts
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.signature import Signature
@@ -41,6 +42,7 @@ class Fault(NamedTuple):
     help: str = ""
     replacement: str | None = None
     """Text that mends the fault when it replaces the text at `at`."""
+    cause: Cause | None = None
 
 
 class Demand(NamedTuple):

@@ -28,7 +28,7 @@ def tensors_in(values: Iterable[object], kind: type[Leaf]) -> list[Leaf]:
     return found
 
 
-def like(sequence: tuple[object, ...], items: Iterable[Leaf]) -> tuple[Leaf, ...]:
+def same_kind_of_sequence(sequence: tuple[object, ...], items: Iterable[Leaf]) -> tuple[Leaf, ...]:
     """An array or a tuple, whichever `sequence` is, of other items."""
     return Group(items) if type(sequence) is Group else tuple(items)
 
@@ -38,5 +38,5 @@ def with_tensors(value: Nested[Leaf], kind: type[Leaf], change: Callable[[Leaf],
     if isinstance(value, kind):
         return change(value)
     if isinstance(value, tuple) and not _PLAIN.issuperset(map(type, value)):
-        return like(value, [with_tensors(item, kind, change) for item in value])
+        return same_kind_of_sequence(value, [with_tensors(item, kind, change) for item in value])
     return value  # type: ignore[return-value]  # mypy cannot tell that no `Leaf` is left in it.

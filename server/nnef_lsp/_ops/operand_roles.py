@@ -20,7 +20,7 @@ class Role(NamedTuple):
     factor: bool = False
     """It scales another tensor."""
     exactly: float | None = None
-    """A value that is safe for every item, where hardly any other is."""
+    """The value to fill the tensor with, such as 2 for an exponent."""
 
     def merged(self, other: Role) -> Role:
         """The role of a tensor that has both uses."""

@@ -10,7 +10,7 @@ from nnef_lsp._ops.axes.common import itemwise
 from nnef_lsp._ops.operand_roles import Roles
 
 Family: TypeAlias = Literal[
-    "source",  # Makes a tensor from no operand's items.
+    "source",  # Reads, counts or draws the items of a new tensor.
     "elementwise",
     "layout",  # Moves, cuts, joins or repeats items, by its attributes alone.
     "indexing",  # Picks or places items by the values of an operand.
@@ -56,7 +56,7 @@ class Traits(NamedTuple):
     An operation that has a body leaves this to the operations of the body."""
     has_body: bool = False
     """It runs a fragment or a submodel."""
-    counts: bool = False
+    shape_depends_on_values: bool = False
     """An extent of its result comes from the values of its operands."""
 
     # What it does with the items of its operands.
@@ -65,9 +65,9 @@ class Traits(NamedTuple):
     copies_items: bool = False
     """It picks, joins, repeats or casts the items of its first argument, and computes nothing from them."""
     keeps_positive: bool = False
-    """Its results are positive if all its operands are."""
+    """Its results are never negative if all its operands are positive."""
     computes_indices: bool = False
-    """Exporters compute indices with it, and operands of 0 give the index 0."""
+    """If its result is used as an index, its operands are made up as 0, which keeps that index in range."""
     commutes: bool = False
     """Its two operands can change places."""
     takes_stored_integers: bool = False

@@ -143,14 +143,20 @@ def settle_window(call: RuleCall, window: Window, large: Shape, small: Shape, *,
     if window.padding != ():
         call.settle(padding=window.padding and tuple(map(Group, window.padding)))
         return
+    call.settle(padding=tuple(map(Group, _automatic_padding(call, window, large, small, fills_result))))
+
+
+def _automatic_padding(
+    call: RuleCall, window: Window, large: Shape, small: Shape, fills_result: bool
+) -> list[tuple[Dim, Dim]]:
     pairs = []
     for index, (extent, places) in enumerate(zip(large, small, strict=True)):
         overhang = _overhang(call, window, index, extent, places)
         lacking = call.host.facts.maximum(overhang, 0)
         # As the rest of the total, the second amount cancels with the first wherever the two are added.
         after = (overhang if fills_result else lacking) - lacking // 2
-        pairs.append(Group((simplified(call, lacking // 2), simplified(call, after))))
-    call.settle(padding=tuple(pairs))
+        pairs.append((simplified(call, lacking // 2), simplified(call, after)))
+    return pairs
 
 
 def _overhang(call: RuleCall, window: Window, index: int, extent: Dim, places: Dim) -> Dim:
@@ -162,11 +168,9 @@ def _overhang(call: RuleCall, window: Window, index: int, extent: Dim, places: D
 def _explain(call: RuleCall, window: Window, large: Shape, small: Shape) -> None:
     if window.padding != () or not any(parameter.name == "padding" for parameter in call.signature.parameters):
         return
-    pairs = []
-    for index, (extent, places) in enumerate(zip(large, small, strict=True)):
-        lacking = call.host.facts.maximum(_overhang(call, window, index, extent, places), 0)
-        before, after = simplified(call, lacking // 2), simplified(call, (lacking + 1) // 2)
-        pairs.append(f"({text(before)}, {text(after)})")
+    pairs = [
+        f"({text(before)}, {text(after)})" for before, after in _automatic_padding(call, window, large, small, False)
+    ]
     call.note(
         "padding",
         f"An empty `padding` is automatic, not zero. Here it comes to `[{', '.join(pairs)}]`, "

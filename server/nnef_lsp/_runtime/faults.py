@@ -6,7 +6,6 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from nnef_lsp._codes import Code
-from nnef_lsp._ir.graph import TensorRef
 
 
 class RunFault(NamedTuple):
@@ -47,7 +46,3 @@ class Refusal(Exception):
     def __init__(self, reason: str, remedy: Remedy | OtherShape | None = None) -> None:
         super().__init__(reason)
         self.remedy = remedy
-
-
-def named(ref: TensorRef, operation: str) -> str:
-    return f"`{ref.identifier}`" if ref.identifier else f"the result of `{operation}`"

@@ -15,7 +15,6 @@ from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import element_type_of
 from nnef_lsp._runtime.sources import declared_dtype
 
-_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 _WHERE_UNKNOWN = 8 << 30
 
 
@@ -55,8 +54,3 @@ def available() -> int:
     with suppress(AttributeError, OSError, ValueError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     return min(limits, default=_WHERE_UNKNOWN)
-
-
-def in_units(count: int) -> str:
-    power = min(max(count.bit_length() - 1, 0) // 10, len(_UNITS) - 1)
-    return f"{count} B" if power == 0 else f"{min(count, 10**40) / 1024**power:.1f} {_UNITS[power]}"

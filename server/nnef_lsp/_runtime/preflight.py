@@ -27,7 +27,7 @@ def releases(lowered: LoweredGraph) -> list[list[TensorRef]]:
     return released
 
 
-def _obstacles(step: Step, dialect: Dialect) -> Iterator[str]:
+def obstacles(step: Step, dialect: Dialect) -> Iterator[str]:
     """The reasons why a step, or one in its body, cannot be run."""
     if step.is_custom:
         yield f"`{step.operation}` has no body"
@@ -37,13 +37,13 @@ def _obstacles(step: Step, dialect: Dialect) -> Iterator[str]:
         yield f"there is no kernel for `{step.operation}`"
     elif step.body:
         for inner in step.body.steps:
-            yield from _obstacles(inner, step.body.dialect)
+            yield from obstacles(inner, step.body.dialect)
 
 
 def missing_kernels(lowered: LoweredGraph) -> list[RunFault]:
     faults = [
         RunFault(codes.MISSING_KERNEL, step.statement, f"{reason}, so it cannot be run")
         for step in lowered.steps
-        if (reason := next(_obstacles(step, lowered.dialect), None))
+        if (reason := next(obstacles(step, lowered.dialect), None))
     ]
     return list(dict.fromkeys(faults))

@@ -9,7 +9,7 @@ from nnef_lsp._codes.run import FAILED_OPERATION
 from nnef_lsp._dims import Dim, Facts, bind, equal, evaluate, show_shape, symbol
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import OtherShape, Refusal, Remedy, RunFault
-from nnef_lsp._wording import listed
+from nnef_lsp._wording import quoted_names
 
 _LEAST_CHOSEN = 2
 """An extent of 1 broadcasts, and so would hide a mismatch."""
@@ -63,7 +63,7 @@ def choices(analysis: Analysis, bound: Mapping[str, int]) -> Iterator[dict[str, 
         preferred = {name: _next_size(facts, name, found) for name in free}
     if not earlier:
         given = f" beside {shown(bound)}" if bound else ""
-        raise Refusal(f"no sizes that the graph accepts were found for {listed(free)}{given}", Remedy.GIVE_SIZES)
+        raise Refusal(f"no sizes that the graph accepts were found for {quoted_names(free)}{given}", Remedy.GIVE_SIZES)
 
 
 def _next_size(facts: Facts, name: str, sizes: Mapping[str, int]) -> int:

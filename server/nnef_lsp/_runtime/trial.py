@@ -23,7 +23,7 @@ from nnef_lsp._runtime.faults import Refusal, Remedy, RunFault, Stopped
 from nnef_lsp._runtime.sizes import at_sizes, shown, wrong_formulas
 from nnef_lsp._runtime.sources import Provenance, Sources, declared_dtype
 from nnef_lsp._runtime.statistics import TensorReport, Watcher
-from nnef_lsp._wording import byte_size, counted, did_you_mean, listed
+from nnef_lsp._wording import byte_size, counted, did_you_mean, quoted_names
 
 _MOST_ERRORS = 1000
 
@@ -85,7 +85,7 @@ def attempt(
     except LoweringError as error:
         return _unlowered(analysis, sizes, error)
     if missing := preflight.missing_kernels(lowered):
-        obstacle = next(reason for step in lowered.steps for reason in preflight._obstacles(step, lowered.dialect))
+        obstacle = next(reason for step in lowered.steps for reason in preflight.obstacles(step, lowered.dialect))
         return RunResult(sizes, [_placed(analysis, fault) for fault in missing], "unsupported", obstacle=obstacle)
     _check_kept(lowered, request)
     _check_memory(analysis, lowered, request, model is not None and model.is_archive)
@@ -186,9 +186,9 @@ def _as_input(name: str, array: Array, lowered: LoweredGraph, sources: Sources) 
 def _notes(analysis: Analysis, sources: Sources, seed: int) -> tuple[str, ...]:
     origin, notes = sources.provenance, []
     inputs, weights = list(origin.made_up_inputs), list(origin.made_up_variables)
-    parts = [f"the input{'s' * (len(inputs) > 1)} {listed(inputs)}"] if inputs else []
+    parts = [f"the input{'s' * (len(inputs) > 1)} {quoted_names(inputs)}"] if inputs else []
     if weights and origin.read_variables:
-        parts.append(f"the weights {listed(weights)}, which have no files")
+        parts.append(f"the weights {quoted_names(weights)}, which have no files")
     elif weights:
         parts.append(f"all weights ({counted(len(weights), 'variable')} without a file)")
     if parts:
@@ -197,7 +197,7 @@ def _notes(analysis: Analysis, sources: Sources, seed: int) -> tuple[str, ...]:
         stored = " beyond decoding stored weights" if origin.read_variables else ""
         notes.append(f"`graph.quant` was not applied{stored}: the run is in floating point.")
     if origin.undecoded_variables:
-        names = listed(list(origin.undecoded_variables))
+        names = quoted_names(list(origin.undecoded_variables))
         notes.append(f"`graph.quant` does not say in a standard way what {names} hold, so their integers were used.")
     return tuple(notes)
 

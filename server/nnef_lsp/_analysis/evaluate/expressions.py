@@ -210,7 +210,7 @@ class ExpressionEvaluator(ABC):
     def _subscript(self, node: tree.Subscript, frame: Frame) -> Value:
         base, index = self.evaluate(node.base, frame), _known(self.evaluate(node.index, frame))
         if isinstance(base, Tensor):
-            return self._item_of_tensor(base, index, node, frame)
+            return self._item_of_tensor(base, index)
         if not isinstance(base, tuple | str) or not isinstance(index, int):
             return UNKNOWN
         if not 0 <= index < len(base):
@@ -220,13 +220,13 @@ class ExpressionEvaluator(ABC):
             return UNKNOWN
         return base[index]
 
-    def _item_of_tensor(self, base: Tensor, index: Value, node: tree.Subscript, frame: Frame) -> Value:
+    def _item_of_tensor(self, base: Tensor, index: Value) -> Value:
         """A subscript on a tensor, which tract allows. It has known items if the tensor has."""
         if not base.shape:
             return UNKNOWN
         count = base.shape[0]
         if not (base.items and isinstance(index, int) and isinstance(count, int) and 0 <= index < count):
-            return Tensor(base.type, base.shape[1:], base.dtype)
+            return Tensor(base.type, base.shape[1:], base.dtype, is_constant=base.is_constant)
         width = len(base.items) // count
         return Tensor(base.type, base.shape[1:], base.dtype, base.items[index * width : (index + 1) * width])
 

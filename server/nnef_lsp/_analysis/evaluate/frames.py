@@ -92,6 +92,7 @@ class CallSite(NamedTuple):
             help=fault.help,
             replacement=replacement,
             sides=sides,
+            cause=fault.cause,
         )
 
     def need(self, demand: Demand) -> Need:

@@ -17,13 +17,15 @@ from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator
 from nnef_lsp._analysis.inference import Inference
 from nnef_lsp._analysis.limits import deep_recursion
 from nnef_lsp._analysis.replay.plain_calls import is_open
+from nnef_lsp._analysis.replay.size_tracker import SizeTracker
 from nnef_lsp._analysis.replay.trace import Trace, TracedCall, TracedLiteral, TracedTensor
 from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ops.effect import Effect
-from nnef_lsp._ops.nested import Nested, like, tensors_in, with_tensors
+from nnef_lsp._ops.nested import Nested, same_kind_of_sequence, tensors_in, with_tensors
 from nnef_lsp._ops.registry import Operation
+from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Assignment, Conditional, Group, Type, contains
@@ -86,7 +88,9 @@ class _Recorder(Evaluator):
         self._entered: tuple[Mapping[str, Value], Trace] | None = None
         """The arguments and the body of the fragment that has just returned."""
         self._loop_body: Trace | None = None
-        self._reads_symbol = False
+        self._sizes = SizeTracker(definitions)
+        self._subscripted: dict[int, tuple[Tensor, TracedTensor]] = {}
+        """By the `id` of a tensor's item, that item and the tensor."""
 
     @contextmanager
     def tracing(self, outside: Mapping[str, Value | None]) -> Iterator[tuple[Trace, dict[str, Value]]]:
@@ -104,14 +108,8 @@ class _Recorder(Evaluator):
         return with_tensors(value, Tensor, self._recognised)
 
     def assign(self, assignment: Assignment, frame: Frame) -> tuple[Value, ...]:
-        outer, statement = self._reads_symbol, frame.statement
-        symbols = self.definitions.symbols if self.dialect.has_symbols_in_code else ()
-        names = [name for name in statement.read_names if name in symbols]
-        self._reads_symbol = any(not isinstance(frame.names.get(name), Tensor) for name in names)
-        try:
+        with self._sizes.in_statement(assignment, frame):
             return super().assign(assignment, frame)
-        finally:
-            self._reads_symbol = outer
 
     def to_tensor(self, value: Value) -> Tensor:
         tensor = super().to_tensor(value)
@@ -131,12 +129,13 @@ class _Recorder(Evaluator):
         result = effect.result
         if effect.repeated and isinstance(count := effect.repeated[1], int) and count <= _MOST_LISTED_RESULTS:
             result, effect = (effect.repeated[0],) * count, effect._replace(repeated=None)
+        self._trace.is_exact &= effect.repeated is None
         result = self._fresh(result)
         named = {parameter.name: value for parameter, value in zip(parameters, coerced, strict=True)}
         notes = tuple((place and site.spot(place), text) for place, text in effect.notes)
         body, self._loop_body = self._loop_body, None
-        operands = tensors_in(wiring.values(), TracedTensor)
-        read = filter(None, [self._tensors.get(id(tensor)) for tensor in tensors_in(arguments, Tensor)])
+        operands = set(tensors_in(wiring.values(), TracedTensor))
+        read = filter(None, map(self._source_of, tensors_in(arguments, Tensor)))
         self._add(
             TracedCall(
                 site.node,
@@ -147,7 +146,8 @@ class _Recorder(Evaluator):
                 result,
                 self._results(result),
                 attribute_sources=tuple([tensor for tensor in read if tensor not in operands]),
-                reads_symbol=self._reads_symbol,
+                reads_symbol=bool(self._sizes.sized_parameters(site, arguments, frame)),
+                lacks_operand=_lacks_operand(site.signature, arguments),
                 macs=effect.macs,
                 notes=notes,
                 body=body,
@@ -159,7 +159,9 @@ class _Recorder(Evaluator):
         self, fragment: Fragment, arguments: dict[str, Value], generic: str | None, site: CallSite, frame: Frame
     ) -> list[Value]:
         self._entered = None
-        values = [self._fresh(value) for value in super().apply_fragment(fragment, arguments, generic, site, frame)]
+        with self._sizes.in_call(site, list(arguments.values()), frame):
+            returned = super().apply_fragment(fragment, arguments, generic, site, frame)
+        values = [self._fresh(value) for value in returned]
         (passed, body), self._entered = self._entered or (arguments, None), None
         wiring = {name: self.traced(value) for name, value in passed.items()}
         result = values[0] if len(values) == 1 else Group(values)
@@ -171,7 +173,7 @@ class _Recorder(Evaluator):
 
     def arguments_key(self, arguments: Mapping[str, Value]) -> tuple[object, ...]:
         """Python takes `[1]` for `[1.0]`, and `0.0` for `-0.0`. They give the same shapes, but not the same numbers."""
-        return tuple(map(_spelt, arguments.values()))
+        return self._sizes.parameters, *map(_spelt, arguments.values())
 
     def expand(
         self, fragment: Fragment, arguments: dict[str, Value], generic: str | None, matcher: Matcher
@@ -210,15 +212,24 @@ class _Recorder(Evaluator):
             self._trace.is_exact = False
         return value
 
+    def _item_of_tensor(self, base: Tensor, index: Value) -> Value:
+        item = super()._item_of_tensor(base, index)
+        if isinstance(item, Tensor) and (source := self._source_of(base)):
+            self._subscripted[id(item)] = item, source
+        return item
+
+    def _source_of(self, tensor: Tensor) -> TracedTensor | None:
+        """The tensor of the trace that a value is, or is an item of."""
+        return self._subscripted[id(tensor)][1] if id(tensor) in self._subscripted else self._tensors.get(id(tensor))
+
     def _wired(self, given: Value, coerced: Value, declared: Type) -> Nested[TracedTensor]:
         """An attribute becomes its value where that is known, so that only tensors whose items matter are left."""
         if declared.kind == "tensor":
-            self._trace.is_exact &= given is not UNKNOWN
             return self.traced(self.to_tensor(given) if isinstance(given, tuple) else given)
         if contains(declared, "tensor") and isinstance(coerced, tuple):
             items = given if isinstance(given, tuple) else (given,)
             types = declared.items * len(items) if declared.kind == "array" else declared.items
-            return like(coerced, map(self._wired, items, coerced, types))
+            return same_kind_of_sequence(coerced, map(self._wired, items, coerced, types))
         return self.traced(given if is_open(coerced) else coerced)
 
     def _add(self, event: TracedCall | TracedLiteral) -> None:
@@ -242,7 +253,8 @@ class _Recorder(Evaluator):
         return tuple([self._tensors[id(tensor)] for tensor in tensors_in([result], Tensor)])
 
     def _literal(self, value: Value, known: Tensor) -> TracedTensor:
-        literal = TracedLiteral(self.traced(value), self._new(known), self._reads_symbol and known.type == "integer")
+        source, reads_symbol = self._source_of(known), known.type == "integer" and self._sizes.statement_reads_symbol
+        literal = TracedLiteral(self.traced(value), self._new(known), (source,) if source else (), reads_symbol)
         self._add(literal)
         return literal.result
 
@@ -254,6 +266,11 @@ class _Recorder(Evaluator):
             return self._literal(content, tensor)
         self._trace.is_exact = False
         return self._new(tensor)
+
+
+def _lacks_operand(signature: Signature, arguments: Sequence[Value | None]) -> bool:
+    given = zip(signature.parameters, arguments, strict=True)
+    return any(value is not None and contains(each.type, "tensor") and is_open(value) for each, value in given)
 
 
 def _spelt(value: Value) -> object:

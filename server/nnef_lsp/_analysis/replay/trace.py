@@ -32,6 +32,8 @@ class TracedLiteral(NamedTuple):
 
     value: Nested[TracedTensor]
     result: TracedTensor
+    attribute_sources: tuple[TracedTensor, ...]
+    """The tensor of which it is an item, if it is written as a subscript."""
     reads_symbol: bool
     """Whether it is made of whole numbers, in a statement that names a symbol, be that bound to a size or not."""
 
@@ -52,6 +54,9 @@ class TracedCall(NamedTuple):
     attribute_sources: tuple[TracedTensor, ...] = ()
     """The tensors whose known items became the values of attributes."""
     reads_symbol: bool = False
+    """Whether an attribute depends on a symbol, be that bound to a size or not."""
+    lacks_operand: bool = False
+    """Whether a tensor that it takes is unknown, as the result of an unknown operation is."""
     macs: Dim = 0
     notes: tuple[tuple[Spot | None, str], ...] = ()
     """What the operation's conventions come to here, if the replay was asked to explain."""

@@ -225,7 +225,7 @@ def _render(analysis: Inference, entry: GradedFinding, is_traced: bool) -> Diagn
         condition=finding.condition,
         sides=sides,
         in_quant=entry.in_quant,
-        cause=finding.cause,
+        cause=(finding.inner.finding if finding.inner else finding).cause,
         extension=finding.extension,
         repeats=entry.repeats,
     )

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 from nnef_lsp._analysis import Analysis, Diagnostic, calls_in, scopes_of
-from nnef_lsp._codes.shapes import SHAPE_MISMATCH, VECTOR_ON_BATCH_AXIS
 from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import Cursor, Resolver
@@ -15,6 +14,7 @@ from nnef_lsp._ide.fixes.proposal import Proposal
 from nnef_lsp._ide.navigation import occurrences
 from nnef_lsp._ide.trials import Draft
 from nnef_lsp._ide.writing import fresh_name
+from nnef_lsp._ops.broadcasting import MISALIGNED
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Literal
 
@@ -39,33 +39,19 @@ def _realignments(draft: Draft, diagnostic: Diagnostic, shapes: dict[Cursor, Sha
     """Each tensor that may be lined up wrongly, with a shape that its author may have meant."""
     rank = max(map(len, shapes.values()), default=0)
     read = list(shapes)
-    is_broadcast = _is_about_broadcasting(diagnostic)
+    is_misaligned = diagnostic.cause == MISALIGNED
     calls = draft.document.statements[draft.index_of(diagnostic)].form.calls
     # At the call of a fragment, the fault may lie with any argument, and the body may change its shape first.
     may_be_any = diagnostic.condition is None and not calls.isdisjoint(draft.analysis.definitions.fragments)
-    if not (is_broadcast or may_be_any):
+    if not (is_misaligned or may_be_any):
         return
-    underlined = [each for each in read if is_broadcast and diagnostic.start <= each.start < diagnostic.end]
-    must_fit_another = len(diagnostic.sides) > 1 and not may_be_any
+    underlined = [each for each in read if is_misaligned and diagnostic.start <= each.start < diagnostic.end]
     for cursor in underlined or read:
-        shape, others = shapes[cursor], [shapes[each] for each in read if each != cursor]
+        shape = shapes[cursor]
         proper = [extent for extent in shape if extent != 1]
         wanted = [(1, *proper)] if len(proper) == 1 else []
         wanted.append((1,) * (rank - len(shape)) + shape)
-        if must_fit_another:
-            # `[3] + [1, 4]` is valid too, but nobody who wrote `[3] + [4]` meant a matrix.
-            wanted = [each for each in wanted if any(_broadcasts_to(each, other) for other in others)]
         yield from ((cursor, each) for each in dict.fromkeys(wanted) if each != shape)
-
-
-def _is_about_broadcasting(diagnostic: Diagnostic) -> bool:
-    """Whether the fault may come from broadcasting, which compares its operands on one and the same axis."""
-    is_on_one_axis = len({side.axis for side in diagnostic.sides}) == 1
-    return diagnostic.code is VECTOR_ON_BATCH_AXIS or (diagnostic.code is SHAPE_MISMATCH and is_on_one_axis)
-
-
-def _broadcasts_to(shape: Shape, other: Shape) -> bool:
-    return len(shape) <= len(other) and all(mine in (1, its) for mine, its in zip(shape, other, strict=False))
 
 
 def _shape_of(analysis: Analysis, cursor: Cursor) -> Shape | None:

@@ -33,7 +33,7 @@ def sample(call: SettledCall) -> AxisMap:
 
 
 def unpool(call: SettledCall) -> AxisMap:
-    """`debox`, and `desample`, whose index lies beside its input."""
+    """`debox`, and `desample`, whose `index` is mapped like its `input`."""
     windows = _windows(call, call.dims("size"), transposed=True)
     return {place: call.link(place, reach=windows)[place] for place in call.operands()}
 

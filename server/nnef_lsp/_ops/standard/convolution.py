@@ -5,7 +5,7 @@ from __future__ import annotations
 from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT, SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, divides, equal, product
 from nnef_lsp._ops.axes import windows
-from nnef_lsp._ops.broadcasting import is_one, per_channel_help
+from nnef_lsp._ops.broadcasting import MISALIGNED, is_one, per_channel_help
 from nnef_lsp._ops.checks import (
     check_at_least,
     check_length,
@@ -274,5 +274,7 @@ def _add_bias(call: RuleCall, output: Shape, bias: Shape | None, filter: Place, 
         else:
             message = f"the bias `{{0}}` must be 1 on every axis but axis 1, and its shape is {listed(bias)}"
             help = per_channel_help(bias, channels) if [item for item in bias if item != 1] == [channels] else ""
-            call.demand(condition, Fault(SHAPE_MISMATCH, message, BIAS, (BIAS,), (side,), help=help), "fit", (extent,))
+            cause = MISALIGNED if help else None
+            fault = Fault(SHAPE_MISMATCH, message, BIAS, (BIAS,), (side,), help=help, cause=cause)
+            call.demand(condition, fault, "fit", (extent,))
     return output

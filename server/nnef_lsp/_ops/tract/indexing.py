@@ -126,7 +126,10 @@ def trilu(call: RuleCall, input: Tensor, k: Tensor, upper: bool | None) -> Tenso
     return like(input, input.shape)
 
 
-@tract_rule("tract_core_topk", traits=Traits("indexing", common.over_axis, counts=True, roles={"k": Role(exactly=1)}))
+@tract_rule(
+    "tract_core_topk",
+    traits=Traits("indexing", common.over_axis, shape_depends_on_values=True, roles={"k": Role(exactly=1)}),
+)
 def topk(call: RuleCall, input: Tensor, k: Tensor, axis: Dim, largest: bool | None) -> Group:
     along, count = axis_of(call, input, axis), as_extent(only_item(k))
     check_at_least(call, Place("k"), count, 0)
@@ -150,13 +153,15 @@ def one_hot(call: RuleCall, input: Tensor, axis: Dim, dim: Dim, *values: Value) 
     return of_type(F32, (UNKNOWN,) * (len(shape) + 1) if along is None else (*shape[:along], dim, *shape[along:]))
 
 
-@tract_rule("tract_onnx_non_zero", traits=Traits("indexing", common.reads_everything, counts=True))
+@tract_rule("tract_onnx_non_zero", traits=Traits("indexing", common.reads_everything, shape_depends_on_values=True))
 def non_zero(call: RuleCall, input: Tensor, count_symbol: str | None) -> Tensor:
     count = symbol(count_symbol) if count_symbol and count_symbol.isidentifier() else UNKNOWN
     return of_type(I64, (UNKNOWN if input.shape is None else len(input.shape), count))
 
 
-@tract_rule("tract_onnx_non_max_suppression", traits=Traits("indexing", common.reads_everything, counts=True))
+@tract_rule(
+    "tract_onnx_non_max_suppression", traits=Traits("indexing", common.reads_everything, shape_depends_on_values=True)
+)
 def non_max_suppression(call: RuleCall, boxes: Tensor, scores: Tensor, *limits: Value) -> Tensor:
     check_rank(call, "scores", scores.shape, (3,), "[batch, classes, boxes]")
     if not call.failed:

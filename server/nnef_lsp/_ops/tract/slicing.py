@@ -41,7 +41,10 @@ def slice_(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, st
             return like(input, None)
         step = UNKNOWN if stride is None else stride[index] if stride else 1
         result = thinned(call, result, axis, first, length, step)
-        if call.settling:
+        if call.settling and length == 0:
+            # Bounds of 0 and 0 would mean the whole axis to the standard, and to older releases of tract.
+            settled.append((cut.extent, cut.extent, step))
+        elif call.settling:
             settled.append((UNKNOWN if length is UNKNOWN else first, first + length, step))
     if call.settling:
         settle_bounds(call, settled)

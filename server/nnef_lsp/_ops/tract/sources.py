@@ -66,7 +66,7 @@ def cast(call: RuleCall, input: Tensor, to: str | None) -> Tensor:
     return filled(result, input.shape, [converted(call.host.facts, item, result) for item in input.items])
 
 
-@tract_rule("tract_core_range", traits=Traits("source", common.reads_everything, counts=True))
+@tract_rule("tract_core_range", traits=Traits("source", common.reads_everything, shape_depends_on_values=True))
 def range_(call: RuleCall, start: Tensor, end: Tensor, step: Tensor) -> Tensor:
     for name, bound in (("start", start), ("end", end), ("step", step)):
         if bound.shape and isinstance(volume := product(bound.shape), int) and volume != 1:
