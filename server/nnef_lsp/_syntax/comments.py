@@ -64,7 +64,7 @@ class BadComment(NamedTuple):
 Directive: TypeAlias = ShapeComment | Assume | Ignore | BadComment
 """One `#:` comment, from the `#:` up to any `# remark`. It is `trailing` if it follows the statement's first token."""
 
-_OPENING = rf"\#:\s*+(?:(?P<name>i{STRING}|{NAME})\s*+:|(?P<verb>assume|ignore)\b)?+(?P<rest>[^\#]*+)"
+_OPENING = rf"\#:\s*+(?>(?P<name>i{STRING}|{NAME})\s*+:|(?P<verb>assume|ignore)\b)?+(?P<rest>[^\#]*+)"
 
 
 def directives(statement: Statement) -> tuple[Directive, ...]:

@@ -36,10 +36,13 @@ CLOSER_OF = {"(": ")", "[": "]"}
 CLOSERS = frozenset(CLOSER_OF.values())
 
 # All patterns are for `re.ASCII`, and possessive, so that none backtracks.
+# A group with a possessive quantifier is always atomic: `(?>ab)*+`, never `(?:ab)*+`. Before Python 3.11.5, the second
+# keeps the `a` of a repetition that fails halfway (CPython's gh-106052). `(?>(?:ab)*)` would match rightly too, but
+# takes memory for each repetition.
 SPACE = r"[\s\ufeff]"
 COMMENT = r"\#[^\n\r\f]*+"
 NAME = r"[A-Za-z_]\w*+"
-STRING = r"""(?:'(?:[^'\\\n\r]++|\\[^\n\r])*+'|"(?:[^"\\\n\r]++|\\[^\n\r])*+")"""
+STRING = r"""(?:'(?>[^'\\\n\r]++|\\[^\n\r])*+'|"(?>[^"\\\n\r]++|\\[^\n\r])*+")"""
 # A string without its closing quote stops at a `;`, so that the next statement on its line is still read. If the same
 # quote follows, the string takes the whole line instead: otherwise each quote would scan the line to its end again.
 UNCLOSED = r"""(?:'[^';\n\r]*+(?=;[^'\n\r]*+(?!'))|"[^";\n\r]*+(?=;[^"\n\r]*+(?!"))|['"][^\n\r]*+)"""
@@ -47,17 +50,17 @@ SLASH_COMMENT = r"//[^;\n\r]*+"
 # A list as C writes it. Its braces must not be taken for those of a body.
 BRACED_LIST = r"\{[ \t]*+-?+\d[-\d., \t]*+\}"
 _DIGITS = rf"\d{{1,{MAX_DIGITS}}}+"
-NUMBER = rf"{_DIGITS}(?:\.\d{{0,{MAX_DIGITS}}}+)?+(?:[eE][-+]?+{_DIGITS})?+"
+NUMBER = rf"{_DIGITS}(?>\.\d{{0,{MAX_DIGITS}}}+)?+(?>[eE][-+]?+{_DIGITS})?+"
 # In tract's assertions `#` is an operator, and no extension's text has strings.
 EXTENSION_TEXT = rf"extension[ \t]++(?:tract_assert\b[^;\n\r]*+|{NAME}[^;\#{{}}\n\r]*+)(?=;)"
 
 
 def array_pattern(rank: int, atom: str = "") -> str:
     """Matches an array nested up to `rank` deep: of `atom`, or else of signed numbers and tuples of them."""
-    pair = rf"\((?=[^,()]*+,)(?:\s*+-?+{NUMBER}\s*+(?:,(?!\s*+\))|(?=\))))++\)"
+    pair = rf"\((?=[^,()]*+,)(?>\s*+-?+{NUMBER}\s*+(?:,(?!\s*+\))|(?=\))))++\)"
     item = atom = atom or rf"-?+{NUMBER}|{pair}"
     for _ in range(rank):
-        array = rf"\[(?:\s*+(?:{item})\s*+(?:,(?!\s*+\])|(?=\])))++\]"
+        array = rf"\[(?>\s*+(?:{item})\s*+(?:,(?!\s*+\])|(?=\])))++\]"
         item = f"{atom}|{array}"
     return array
 
@@ -73,11 +76,11 @@ _TOKEN = re.compile(
     | (?P<operator>[<>=!]=|&&|\|\||[-+*^<>!]|/(?!/))
     | (?P<unclosed>{UNCLOSED})
     | (?P<invalid>{SLASH_COMMENT}|{BRACED_LIST}
-        |\.?\d(?:[eE][-+](?![A-Za-z_(])|{_WORD_CHARACTER}|\.)*+|{_WORD_CHARACTER}++|\S)
+        |\.?\d(?>[eE][-+](?![A-Za-z_(])|{_WORD_CHARACTER}|\.)*+|{_WORD_CHARACTER}++|\S)
     )""",
     re.ASCII | re.VERBOSE,
 )
-_ARRAY_OPENING = re.compile(r"(?:\[\s*+){1,10}+(?:[-\d(]|(?P<logical>true|false))", re.ASCII)
+_ARRAY_OPENING = re.compile(r"(?>\[\s*+){1,10}+(?:[-\d(]|(?P<logical>true|false))", re.ASCII)
 _SHORTEST_WHOLE_MASK = 10_000
 """In characters. An array of `true` and `false` is one token only where a node for each item would be slow."""
 _EXTENSION_TEXT = re.compile(EXTENSION_TEXT, re.ASCII)

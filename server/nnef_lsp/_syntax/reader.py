@@ -68,7 +68,7 @@ def read_statement(text: str, *, quant: bool = False) -> Statement:
 
 def _fault_among_numbers(text: str, *, quant: bool) -> SyntaxProblem | None:
     """Finds a typo in a huge array. A typo makes each item a token, so the valid numbers are blanked out first."""
-    stretch = rf"(?<=[\[,])(?:\s*+-?+{NUMBER}\s*+,(?=\s*+-?\d)){{16,}}+"
+    stretch = rf"(?<=[\[,])(?>\s*+-?+{NUMBER}\s*+,(?=\s*+-?\d)){{16,}}+"
     blanked = re.sub(stretch, lambda numbers: " " * len(numbers[0]), text, flags=re.ASCII)
     if blanked == text or len(code_tokens(blanked)) > MAX_TOKENS:
         return None

@@ -30,12 +30,12 @@ from nnef_lsp._syntax.reader import read_statement
 from nnef_lsp._syntax.recovery import find_cuts
 from nnef_lsp._syntax.statement import Statement
 
-_LEAD = rf"{SPACE}*+(?:{COMMENT}{SPACE}*+)*+"
-_TRAIL = rf"(?:[ \t\v\f]*+{COMMENT})*+(?:[ \t\v\f]*+(?:\r\n?+|\n|\Z))?+"
+_LEAD = rf"{SPACE}*+(?>{COMMENT}{SPACE}*+)*+"
+_TRAIL = rf"(?>[ \t\v\f]*+{COMMENT})*+(?>[ \t\v\f]*+(?:\r\n?+|\n|\Z))?+"
 _TRAILING = re.compile(_TRAIL)
 _RUN = re.compile(
-    rf"""{_LEAD}(?:{EXTENSION_TEXT})?+
-    (?:[^;{{}}'"\#/]++|{STRING}|{COMMENT}|{SLASH_COMMENT}|/|{UNCLOSED}|{BRACED_LIST})*+[;{{}}]?+{_TRAIL}""",
+    rf"""{_LEAD}(?>{EXTENSION_TEXT})?+
+    (?>[^;{{}}'"\#/]++|{STRING}|{COMMENT}|{SLASH_COMMENT}|/|{UNCLOSED}|{BRACED_LIST})*+[;{{}}]?+{_TRAIL}""",
     re.ASCII | re.VERBOSE,
 )
 
@@ -44,12 +44,12 @@ _RUN = re.compile(
 _RESERVED = r"(?:for|in|if|else|yield)\b"
 _PLAIN = re.compile(
     rf"""{_LEAD}(?:(?!{_RESERVED}|true\b|false\b)({NAME})\ *+=|({STRING}):|([][(),\w\ ]++|i{STRING}\ *+)=)
-    ([^;{{}}'"\#]*+(?:{STRING}[^;{{}}'"\#]*+)*+;){_TRAIL}""",
+    ([^;{{}}'"\#]*+(?>{STRING}[^;{{}}'"\#]*+)*+;){_TRAIL}""",
     re.ASCII | re.VERBOSE,
 )
 _SLOT = re.compile(
     rf"""# The text before a slot, with the names of operations and of arguments.
-    ([^\w'"\[]*+(?:(?:{NAME}(?:\ *+(?:\(|=(?!=))|<\w++>\()|{_RESERVED}|\[(?!\s*+[-\d(\[]))[^\w'"\[]*+)*+)
+    ([^\w'"\[]*+(?>(?:{NAME}(?:\ *+(?:\(|=(?!=))|<\w++>\()|{_RESERVED}|\[(?!\s*+[-\d(\[]))[^\w'"\[]*+)*+)
     # The slot's kind: `[` for an array, `i` or nothing for a name, and no match for another literal.
     (?=(\[|i(?=['"])|(?=[A-Za-z_])(?!true\b|false\b))|)
     # The slot; or a bracket that opens no literal; or nothing, so that no text is ever scanned twice.
