@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -26,11 +27,12 @@ from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.literals import spell_name
 from nnef_lsp._syntax.quant import quantised_name
 from nnef_lsp._syntax.tree import Assignment, Call, QuantEntry
+from nnef_lsp._wording import counted
 
 _MOST_FILES = 3
 
 Statistics: TypeAlias = Mapping[str, Any]
-"""`shape`, `dtype`, `min`, `max`, `mean` and `seconds`, as a run reports them."""
+"""`shape`, `dtype`, `min`, `max`, `mean`, `nans`, `infinities` and `seconds`, as a run reports them."""
 
 
 def of_tensor(analysis: Analysis, cursor: Cursor, run: Mapping[str, Statistics]) -> str:
@@ -131,9 +133,17 @@ def _quantisation(analysis: Analysis, name: str) -> str | None:
 
 def _of_run(statistics: Statistics) -> str:
     parts = [f"{code(str(statistics['shape']))} of {escaped(str(statistics['dtype']))}"]
-    if statistics.get("min") is not None:
-        parts.append(f"from {_number(statistics['min'])} to {_number(statistics['max'])}")
-    if statistics.get("mean") is not None:
+    size, nans = math.prod(statistics["shape"]), statistics.get("nans")
+    if infinities := statistics.get("infinities"):
+        parts.append(f"**infinite in {infinities} of {counted(size, 'item')}**")
+    if nans:
+        parts.append(f"**NaN in {nans} of {counted(size, 'item')}**")
+    has_numbers = nans != size
+    if has_numbers and statistics.get("min") is not None:
+        parts.append(
+            f"{'the others ' if nans else ''}from {_number(statistics['min'])} to {_number(statistics['max'])}"
+        )
+    if has_numbers and statistics.get("mean") is not None:
         parts.append(f"mean {_number(statistics['mean'])}")
     if statistics.get("seconds") is not None:
         parts.append(f"in {statistics['seconds'] * 1000:.2f} ms")

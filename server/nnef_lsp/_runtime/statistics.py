@@ -25,11 +25,10 @@ class Spread(NamedTuple):
     low: float
     high: float
     mean: float
-    has_nan: bool = False
-
-    @property
-    def has_infinity(self) -> bool:
-        return self.low == -math.inf or self.high == math.inf
+    nans: int = 0
+    """How many items are NaN."""
+    infinities: int = 0
+    """How many items are infinite, of either sign."""
 
 
 class TensorReport(NamedTuple):
@@ -61,9 +60,11 @@ def spread_of(array: Array) -> Spread:
         return Spread(low, high, total / items.size)
     numbers = items[~np.isnan(items)]
     if numbers.size == 0:
-        return Spread(math.nan, math.nan, math.nan, has_nan=True)
+        return Spread(math.nan, math.nan, math.nan, nans=array.size)
+    repeats = array.size // items.size
+    nans, infinities = repeats * (items.size - numbers.size), repeats * int(np.count_nonzero(np.isinf(numbers)))
     mean = float(numbers.mean(dtype=np.float64))
-    return Spread(float(numbers.min()), float(numbers.max()), mean, numbers.size < items.size)
+    return Spread(float(numbers.min()), float(numbers.max()), mean, nans, infinities)
 
 
 def _has_infinity(value: object) -> bool:
@@ -97,9 +98,9 @@ class Watcher:
         for ref, array in zip(step.results, results, strict=True):
             is_rearranged = step.traits.rearranges and bool(step.operands)
             spread = self._spreads[ref] = self._spreads[step.operands[0]] if is_rearranged else spread_of(array)
-            if spread.has_infinity:
+            if spread.infinities:
                 self._follow_infinity(step, ref, array)
-            if spread.has_nan:
+            if spread.nans:
                 self._follow_nan(step, ref, array)
             if ref.identifier:
                 known = ref.inferred.shape == array.shape

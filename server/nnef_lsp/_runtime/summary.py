@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._runtime.sizes import shown
 from nnef_lsp._runtime.trial import RunResult
 from nnef_lsp._wording import counted
@@ -15,6 +16,18 @@ def number(value: float) -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.2f} ms"
+
+
+def first_finding(trial: RunResult, analysis: Analysis) -> str | None:
+    """A sentence to follow `outcome` where no diagnostics are printed beside it. None if it would add nothing."""
+    if not trial.diagnostics or trial.status == "unsupported":
+        return None
+    found = trial.diagnostics[0]
+    if found.in_quant and analysis.quant:
+        line = f"{analysis.quant.position(found.start)[0] + 1} of `graph.quant`"
+    else:
+        line = str(analysis.document.position(found.start)[0] + 1)
+    return f"{'Line' if len(trial.diagnostics) == 1 else 'The first is on line'} {line}: {found.message}."
 
 
 def outcome(trial: RunResult) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from nnef_lsp._analysis import Files, Settings, analyse_text, files_of
+from nnef_lsp._analysis import Analysis, Files, Settings, analyse_text, files_of
 from nnef_lsp._container import ModelError, ModelFiles, open_model
 from nnef_lsp._runtime import sizes, summary
 from nnef_lsp._runtime.faults import Refusal, Remedy
@@ -27,7 +27,7 @@ def _saved_model(path: str | None) -> ModelFiles | None:
     return open_model(Path(path)) if path and Path(path).exists() else None
 
 
-def _run(job: dict[str, Any]) -> RunResult:
+def _run(job: dict[str, Any]) -> tuple[Analysis, RunResult]:
     model = _saved_model(job.get("path"))
     settings, _ = Settings().overlaid({key: job.get(key) for key in ("dialect", "sizes", "shapes", "levels")})
     files = files_of(model, Document.parse(job["text"])) if model else Files()
@@ -41,12 +41,12 @@ def _run(job: dict[str, Any]) -> RunResult:
             reported = monotonic()
             _send({"progress": [done, total]})
 
-    return attempt(model, analysis, next(sizes.choices(analysis, {})), RunRequest(), progress)
+    return analysis, attempt(model, analysis, next(sizes.choices(analysis, {})), RunRequest(), progress)
 
 
 def report(job: dict[str, Any]) -> dict[str, Any]:
     try:
-        trial = _run(job)
+        analysis, trial = _run(job)
     except (Refusal, ModelError) as error:
         needs_sizes = isinstance(error, Refusal) and error.remedy is Remedy.GIVE_SIZES
         advice = "; give them in the setting `sizes`" if needs_sizes else ""
@@ -55,7 +55,9 @@ def report(job: dict[str, Any]) -> dict[str, Any]:
     are_shown = trial.status == "invalid" and trial.sizes == (job.get("sizes") or {})
     return {
         "ok": not trial.has_errors,
-        "summary": " ".join([summary.outcome(trial), *trial.notes]),
+        "summary": " ".join(
+            filter(None, [summary.outcome(trial), summary.first_finding(trial, analysis), *trial.notes])
+        ),
         "diagnostics": [
             {
                 "start": found.start,
@@ -74,6 +76,8 @@ def report(job: dict[str, Any]) -> dict[str, Any]:
                 "min": summary.number(tensor.spread.low),
                 "max": summary.number(tensor.spread.high),
                 "mean": summary.number(tensor.spread.mean),
+                "nans": tensor.spread.nans,
+                "infinities": tensor.spread.infinities,
                 "seconds": tensor.seconds,
             }
             for name, tensor in trial.tensors.items()
