@@ -31,3 +31,9 @@ def test_without_sample_sizes_the_cost_is_given_at_accepted_ones():
 def test_no_figures_for_a_graph_with_errors_and_no_lens_without_a_graph():
     assert titles(graph("x = external(shape = [2, 511]);\n" + PRODUCT)) == ["Run"]
     assert titles("fragment f(a: tensor<scalar>) -> (b: tensor<scalar>);") == []
+
+
+def test_the_cost_names_the_bound_sizes_among_the_sample_sizes():
+    text = graph("x = external(shape = [2, 3]);  #: [N, C]\ny = relu(x);")
+    for sizes, expected in (({"N": 4}, "N = 4, C = 3"), ({"C": 5, "N": 4, "Other": 1}, "N = 4, C = 5")):
+        assert code_lenses(marked(text, sizes=sizes).analysis)[-1].title.endswith(f"peak memory, at {expected}")

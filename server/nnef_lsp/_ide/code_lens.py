@@ -55,5 +55,6 @@ def _cost(analysis: Analysis) -> str:
         measure(cost.peak_bytes, sizes, "peak memory", in_bytes=True),
     ]
     shown = " · ".join(filter(None, figures))
-    at = shortened(sizes_text(map(symbol, symbols), sizes, symbols), 80)
+    free_and_bound = analysis.graph.symbols
+    at = shortened(sizes_text(map(symbol, free_and_bound), {**sizes, **analysis.settings.sizes}, free_and_bound), 80)
     return f"{shown}, at {at}" if shown and at else shown
