@@ -206,3 +206,15 @@ def test_two_vectors_of_different_lengths_are_not_made_into_a_matrix():
     text = "version 1.0;\ngraph g(a, b) -> (y) {\na = external(shape = [3]);\nb = external(shape = [4]);\n"
     assert titles(text + "y = add(a, $0b);\n}") == []
     assert titles(text.replace("[3]", "[2, 4]") + "y = add(a, $0b);\n}") == ["Unsqueeze `b` to `[1, 4]`"]
+
+
+def test_marking_a_file_as_tracts_comes_after_the_fixes_of_the_error_itself():
+    weights = "w = variable(shape = [4, 2, 1, 1], label = 'w');\nb = variable(shape = [4], label = 'b');\n"
+    _, found = actions(graph(IMAGE + weights + "y = conv(x, w, $0b);"))
+    # VS Code lists every preferred action above the others.
+    listed = [action.title for action in sorted(found, key=lambda action: not action.preferred)]
+    assert listed[:3] == [
+        "Unsqueeze `b` to `[1, 4]`",
+        "Declare `b` as `[1, 4]`",
+        "Add `extension tract_registry tract_core;`",
+    ]

@@ -63,7 +63,10 @@ def code_actions(
         most = 1 if len(analysis.gathered.findings) > _MANY_FAULTS else MOST_DIAGNOSTICS
         for diagnostic in list(found)[:most]:
             offered = {action.edits for action in actions}
-            actions += [action for action in quick_fixes(draft, diagnostic) if action.edits not in offered]
+            fixes = [action for action in quick_fixes(draft, diagnostic) if action.edits not in offered]
+            if any(_outranks(action, diagnostic) for action in actions):
+                fixes = [action._replace(preferred=False) for action in fixes]
+            actions += fixes
     if not in_quant and analysis.document.statements:
         if wants("refactor.rewrite"):
             actions += _rewrites(analysis, start)
@@ -94,6 +97,17 @@ def quick_fixes(draft: Draft, diagnostic: Diagnostic) -> list[Action]:
     # Of several guesses at a name, one that fits its statement is likelier than one that is spelt more alike.
     ranked = [action for _, action in sorted(found.values(), key=lambda pair: (not pair[1].preferred, not pair[0]))]
     return [action._replace(preferred=action.preferred and action is ranked[0]) for action in ranked]
+
+
+def _outranks(action: Action, diagnostic: Diagnostic) -> bool:
+    """Whether an action is the preferred fix of a graver diagnostic on the same text.
+
+    Editors list preferred actions first, so the fix of a mere note would come between the fixes of an error.
+    """
+    mended = action.diagnostic
+    if mended is None or not action.preferred or (mended.start, mended.end) != (diagnostic.start, diagnostic.end):
+        return False
+    return SEVERITIES.index(mended.severity) < SEVERITIES.index(diagnostic.severity)
 
 
 def _ordered(edits: Collection[Edit]) -> tuple[Edit, ...]:
