@@ -3,6 +3,8 @@
 python3 bootstrap.py run ARGUMENTS...    the `nnef-lsp` command
 python3 bootstrap.py test ARGUMENTS...   pytest
 python3 bootstrap.py lint                ruff, mypy and the rules on imports
+
+On Windows, write `python` for `python3`.
 """
 
 import os
@@ -25,7 +27,9 @@ def install(extra: str = "", is_needed: bool = True) -> None:
     if not any(PROGRAMS.glob("pip*")):
         venv.create(ENVIRONMENT, with_pip=True)
     target = f".[{extra}]" if extra else "."
-    command = [PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-e", target]
+    # An older release that has a wheel is better than a newer one that has to be compiled, as z3 takes very long.
+    options = ["--quiet", "--disable-pip-version-check", "--prefer-binary"]
+    command = [PROGRAMS / "python", "-m", "pip", "install", *options, "-e", target]
     # Standard output may be carrying the protocol or JSON.
     if subprocess.call(command, cwd=ROOT, stdout=sys.stderr) == 0:
         stamp.write_bytes(project)

@@ -143,9 +143,7 @@ def test_too_long_a_file_is_refused(monkeypatch):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 def test_tables_are_not_cached_where_others_can_write(monkeypatch, tmp_path):
-    (tmp_path / "file").touch()
-    monkeypatch.setattr(parser, "cache_from_source", lambda _: str(tmp_path / "file" / "unwritable" / "parser.pyc"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert parser._table_cache() == str(tmp_path / "nnef-lsp" / "parser.lark")
+    assert os.path.dirname(parser._table_cache("")) == str(tmp_path / "nnef-lsp")
     (tmp_path / "nnef-lsp").chmod(0o777)
-    assert parser._table_cache() is False
+    assert parser._table_cache("") is False

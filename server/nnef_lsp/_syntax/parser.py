@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+import zlib
 from contextlib import suppress
 from functools import cache
-from importlib.resources import files
-from importlib.util import cache_from_source
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import lark
@@ -39,20 +39,24 @@ class Parsed(NamedTuple):
 _TERMINAL_OF_KIND = dict.fromkeys(LITERAL_KINDS, "LITERAL") | {"name": "NAME", "text": "TEXT"}
 
 
-def _table_cache() -> str | bool:
-    """Where lark keeps its tables, if anywhere.
+def _grammar() -> str:
+    """The text of `grammar/nnef.lark`. A wheel has a copy inside the package, and a checkout has the original."""
+    package = Path(__file__).parents[1]
+    packaged = package / "_grammar" / "nnef.lark"
+    path = packaged if packaged.is_file() else package.resolve().parents[1] / "grammar" / "nnef.lark"
+    return path.read_text(encoding="utf-8")
+
+
+def _table_cache(grammar: str) -> str | bool:
+    """Where lark keeps its tables, if anywhere: in a folder that only this user can write.
 
     They are a pickle, which runs code as it loads, so lark's own choice of the shared temporary folder will not do.
-    Whoever can write beside this module's bytecode can run code here already. A read-only installation uses a folder
-    that only this user can write.
+    Nor will the package's folder: pip would leave the file behind, and Python imports any folder that is left.
     """
-    bytecode = cache_from_source(__file__)
-    folder, name = os.path.split(bytecode.removesuffix(".pyc") + ".lark")
-    with suppress(OSError):
-        os.makedirs(folder, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return os.path.join(folder, name)
-    folder = os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "nnef-lsp")
+    caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")
+    folder = os.path.join(caches, "nnef-lsp")
+    # Installations that need different tables must not keep replacing each other's.
+    name = f"parser-{zlib.crc32(grammar.encode()):08x}-{lark.__version__}-{sys.implementation.cache_tag}.lark"
     if os.path.isabs(folder):
         with suppress(OSError):
             os.makedirs(folder, mode=0o700, exist_ok=True)
@@ -64,14 +68,15 @@ def _table_cache() -> str | bool:
 
 @cache
 def _lark() -> lark.Lark:
+    grammar = _grammar()
     return lark.Lark(
-        (files("nnef_lsp") / "_grammar" / "nnef.lark").read_text(encoding="utf-8"),
+        grammar,
         parser="lalr",
         lexer="basic",
         start=["statement", "quant_entry"],
         keep_all_tokens=True,
         transformer=TreeBuilder(),
-        cache=_table_cache(),
+        cache=_table_cache(grammar),
     )
 
 
