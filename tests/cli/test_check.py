@@ -1,6 +1,7 @@
 """`check`, `shapes` and `format`, as a user or a script sees them."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -48,7 +49,7 @@ def test_an_excerpt_marks_the_fault(cli):
 def test_the_other_formats(cli):
     saved(FAULTY, "a,b/graph.nnef")
     concise, github, as_json = (cli("check", "--output-format", name).out for name in ("concise", "github", "json"))
-    assert concise == "a,b/graph.nnef:6:9: error[unknown-operation] there is no operation `reshap`\n"
+    assert concise == f"a,b{os.sep}graph.nnef:6:9: error[unknown-operation] there is no operation `reshap`\n"
     assert github.startswith(
         "::error file=a%2Cb/graph.nnef,line=6,endLine=6,title=unknown-operation,col=9,endColumn=15::"
     )
@@ -136,10 +137,12 @@ def test_format_keeps_the_mark_the_line_ends_and_the_mode(cli):
     neat = ("\ufeff" + GRAPH.replace("\n", "\r\n")).encode()
     path = saved(neat.replace(b" = ", b"="))
     path.chmod(0o640)
+    # Windows keeps only whether a file can be written.
+    mode = 0o666 if os.name == "nt" else 0o640
     assert cli("format", "--check").status == 1
     assert path.read_bytes() != neat
     assert cli("format").status == 0
-    assert (path.read_bytes(), path.stat().st_mode & 0o777, len(list(Path().iterdir()))) == (neat, 0o640, 1)
+    assert (path.read_bytes(), path.stat().st_mode & 0o777, len(list(Path().iterdir()))) == (neat, mode, 1)
 
 
 def test_a_failed_write_loses_nothing(cli, monkeypatch):

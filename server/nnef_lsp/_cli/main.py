@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import gc
-import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -53,19 +52,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(run: Callable[[argparse.Namespace], int], options: argparse.Namespace) -> int:
     from nnef_lsp._api.errors import NnefError
+    from nnef_lsp._cli.terminal import is_broken_pipe, prepare_output
     from nnef_lsp._container import ModelError
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_output()
     try:
         status = run(options)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would report that again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 2
     except (NnefError, ModelError, OSError) as error:
-        print(f"nnef-lsp: {error}", file=sys.stderr)
+        if is_broken_pipe(error):
+            # The reader has gone, as `head` does. Python would report that again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        else:
+            print(f"nnef-lsp: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

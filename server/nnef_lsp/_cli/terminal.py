@@ -1,7 +1,9 @@
-"""Colour and progress, for a terminal only."""
+"""The standard streams on each system, with colour and progress for a terminal only."""
 
 from __future__ import annotations
 
+import errno
+import io
 import os
 import sys
 import time
@@ -13,6 +15,24 @@ from nnef_lsp._wording import printable
 _STYLES = {"error": "1;31", "warning": "1;33", "information": "1;36", "hint": "1;32", "frame": "1;34", "bold": "1"}
 _BAR_WIDTH = 30
 _PATIENCE = 0.5
+
+
+def prepare_output() -> None:
+    """Makes standard output take any text, and a console on Windows take colours."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows would give a pipe or a file a legacy code page, where Graphviz and CI services expect UTF-8.
+        sys.stdout.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
+    if sys.platform == "win32":
+        from colorama import just_fix_windows_console
+
+        just_fix_windows_console()
+
+
+def is_broken_pipe(error: Exception) -> bool:
+    """Whether the reader of a pipe has gone. Windows reports that as an invalid argument, and names no file."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def paint(text: str, style: str) -> str:
