@@ -11,7 +11,7 @@ from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.loading import TARGETS, LoadedModel, LoadOptions
 from nnef_lsp._cli.options import add_model_options, load_options, open_with_progress
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, print_diagnostics, tally
-from nnef_lsp._container import ModelError, TextError, find_models
+from nnef_lsp._container import ModelError, TextError, UnwritableFileError, find_models
 from nnef_lsp._wording import counted
 
 
@@ -36,10 +36,16 @@ def run(options: argparse.Namespace) -> int:
     entries: list[ModelDiagnostic] = []
     symbols: dict[str, None] = {}
     inputs: dict[str, None] = {}
-    left_out = unread = 0
+    left_out = unread = unfixed = 0
     for path in paths:
         try:
-            loaded = _open(path, given, options.fix)
+            loaded = open_with_progress(path, given, checks_target=True)
+            if options.fix:
+                try:
+                    loaded = _fixed(loaded, path, given)
+                except UnwritableFileError as error:
+                    print(f"nnef-lsp: {error}", file=sys.stderr)
+                    unfixed += 1
             worst, others = loaded.worst_diagnostics(MOST_DIAGNOSTICS)
         except TextError as error:
             entries.append(undecodable(error))
@@ -57,15 +63,15 @@ def run(options: argparse.Namespace) -> int:
     print_diagnostics(entries, options.output_format, left_out)
     if options.output_format == "text" and len(paths) > unread:
         print(f"Checked {counted(len(paths) - unread, 'model')}: {tally(entries)}.")
-    return 2 if unread else int("error" in severities or (options.error_on_warning and "warning" in severities))
+    if unread or unfixed:
+        return 2
+    return int("error" in severities or (options.error_on_warning and "warning" in severities))
 
 
-def _open(path: Path, given: LoadOptions, fix: bool) -> LoadedModel:
-    loaded = open_with_progress(path, given, checks_target=True)
-    if fix:
-        from nnef_lsp._cli.fix import fix_model
+def _fixed(loaded: LoadedModel, path: Path, given: LoadOptions) -> LoadedModel:
+    from nnef_lsp._cli.fix import fix_model
 
-        if count := fix_model(loaded):
-            print(f"Applied {counted(count, 'fix', 'fixes')} to {loaded.graph_name}.", file=sys.stderr)
-            return open_with_progress(path, given, checks_target=True)
+    if count := fix_model(loaded):
+        print(f"Applied {counted(count, 'fix', 'fixes')} to {loaded.graph_name}.", file=sys.stderr)
+        return open_with_progress(path, given, checks_target=True)
     return loaded

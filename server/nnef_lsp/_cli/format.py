@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nnef_lsp._api.errors import NnefError
-from nnef_lsp._cli.writing import write_atomically
+from nnef_lsp._cli.writing import replace_text
 from nnef_lsp._container import ModelError, find_models, open_model
 from nnef_lsp._ide.edits import Edit, applied
 from nnef_lsp._syntax.document import Document
@@ -56,6 +56,6 @@ def _format(file: Path, document: Document, is_check: bool) -> bool:
     if text == document.text:
         return False
     if not is_check:
-        write_atomically(file, text)
+        replace_text(file, text)
     print(f"{'Would format' if is_check else 'Formatted'} {printable(str(file))}")
     return True

@@ -24,10 +24,14 @@ from nnef_lsp._cli.options import FLAGS, add_model_options, load
 from nnef_lsp._cli.report import diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.tables import aligned
 from nnef_lsp._cli.terminal import progress_bar
+from nnef_lsp._container import ModelFiles
+from nnef_lsp._container.paths import is_same_file, spellings
+from nnef_lsp._container.replacing import check_writable
 from nnef_lsp._wording import counted, printable
 
 _MOST_SIZES = 100
 _WIDEST_NAME = 48
+_SETTINGS_FILE = "nnef-lsp.toml"
 
 
 def _whole(least: int, most: int) -> Callable[[str], int]:
@@ -78,8 +82,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    _check_files(options)
+    if options.keep and not options.outputs:
+        raise NnefError("`--keep` adds tensors to the file of `--outputs`, which is not given")
     loaded = load(options)
+    if options.outputs:
+        _check_outputs(options, loaded.files)
     files = ArrayFiles(options.inputs, options.input, options.expect)
     request = RunRequest(
         tolerance=Tolerance(options.rtol, options.atol),
@@ -111,18 +118,16 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _check_files(options: Namespace) -> None:
-    """Refuses an `--outputs` that cannot be written before the run starts, since that may take long."""
-    if options.keep and not options.outputs:
-        raise NnefError("`--keep` adds tensors to the file of `--outputs`, which is not given")
-    if not options.outputs:
-        return
-    if options.outputs.is_dir() or not options.outputs.parent.is_dir():
-        reason = "it is a folder" if options.outputs.is_dir() else "its folder does not exist"
-        raise NnefError(f"`{options.outputs}` cannot be written: {reason}")
+def _check_outputs(options: Namespace, model: ModelFiles) -> None:
+    """Refuses an `--outputs` that cannot or must not be written before the run starts, since that may take long."""
+    outputs: Path = options.outputs
     read = [options.path, options.inputs, options.expect, *(file for _, file in options.input)]
-    if options.outputs.exists() and any(it and it.exists() and options.outputs.samefile(it) for it in read):
-        raise NnefError(f"`--outputs` would overwrite `{options.outputs}`, which the run reads")
+    check_writable(outputs)
+    if any(file and is_same_file(outputs, file) for file in read):
+        raise NnefError(f"`--outputs` would overwrite `{outputs}`, which the run reads")
+    if model.claims(outputs) or any(path.name.lower() == _SETTINGS_FILE for path in spellings(outputs)):
+        harm = "overwrite a file of" if outputs.exists() else "become a file of"
+        raise NnefError(f"`--outputs {outputs}` would {harm} the model; give it another name, such as `out.npz`")
 
 
 def _print_table(head: tuple[str, ...], rows: list[tuple[str, ...]], first_number: int) -> None:

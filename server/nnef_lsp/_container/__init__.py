@@ -4,7 +4,7 @@ It knows no NNEF syntax and reads nothing outside a model. Only `arrays` imports
 """
 
 from nnef_lsp._container.discovery import find_models, open_model
-from nnef_lsp._container.errors import ModelError, ScanCancelled, TextError
+from nnef_lsp._container.errors import ModelError, ScanCancelled, TextError, UnwritableFileError
 from nnef_lsp._container.labels import escapes, file_name_of
 from nnef_lsp._container.model import ContainerProblem, Inventory, ModelFiles
 from nnef_lsp._container.tensor_file import TensorFile, TensorHeader
@@ -18,6 +18,7 @@ __all__ = [
     "TensorFile",
     "TensorHeader",
     "TextError",
+    "UnwritableFileError",
     "escapes",
     "file_name_of",
     "find_models",

@@ -27,6 +27,7 @@ from nnef_lsp._container.model import (
     Progress,
     parse_resource,
 )
+from nnef_lsp._container.paths import is_same_file
 from nnef_lsp._container.tar_stream import BrokenArchive, MemberFile, TarStream
 from nnef_lsp._container.tensor_file import HEADER_BYTES, TensorFile, TensorHeader, link_outside
 
@@ -189,6 +190,12 @@ class _ArchiveModel(ModelFiles):
             raise ModelError(f"`{self._archive.name}` {error}") from None
         except OSError as error:
             raise unreadable(self.path, error) from None
+
+    def claims(self, path: Path) -> bool:
+        return is_same_file(path, self.path)
+
+    def encloses(self, folder: Path) -> bool:
+        return False
 
 
 def _problems(index: ArchiveIndex, root: str) -> Iterator[ContainerProblem]:

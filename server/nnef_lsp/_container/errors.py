@@ -1,4 +1,4 @@
-"""What can go wrong while a model is read."""
+"""What can go wrong while a model is read, or a file is written."""
 
 from __future__ import annotations
 
@@ -18,6 +18,10 @@ class TextError(ModelError):
         self.column = column
         self.reason = reason
         """The message without the place."""
+
+
+class UnwritableFileError(ModelError):
+    """A file cannot be written. The message names the file and the reason."""
 
 
 class ScanCancelled(Exception):

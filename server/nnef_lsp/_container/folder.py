@@ -29,6 +29,7 @@ from nnef_lsp._container.model import (
     Progress,
     parse_resource,
 )
+from nnef_lsp._container.paths import is_same_file, paths_within
 from nnef_lsp._container.tensor_file import (
     HEADER_BYTES,
     LFS_POINTER,
@@ -45,7 +46,7 @@ _EARNED_BY_A_TENSOR = 8
 _MOST_LIBRARIES = 1000
 _LEAST_MAPPED_BYTES = 16 << 20
 """A mapping holds a file descriptor, so only the few large files get one."""
-_MODEL_SUFFIXES = (".dat", ".nnef", ".quant", ".json", *SUBMODEL_SUFFIXES)
+_MODEL_SUFFIXES = (".dat", ".nnef", ".quant", ".json", ".safetensors", *SUBMODEL_SUFFIXES)
 
 
 class FolderModel(ModelFiles):
@@ -95,6 +96,20 @@ class FolderModel(ModelFiles):
             if len(data) != header.length:
                 raise ModelError(f"`{file.path}` changed while the model was being read")
             yield label, header, data
+
+    def claims(self, path: Path) -> bool:
+        if any(inner.name.lower().endswith(_MODEL_SUFFIXES) for inner in paths_within(self._folder.path, path)):
+            return True
+        # A file of the model may be a link to one of any name.
+        files = (self.path, *map(Path, self._folder.walk(into_models=True)))
+        return any(is_same_file(path, file) for file in files)
+
+    def encloses(self, folder: Path) -> bool:
+        """A graph under another name has no folder of its own, and readers skip hidden folders."""
+        inner_paths = paths_within(self._folder.path, folder)
+        return self.path.name == GRAPH and any(
+            not any(part.startswith(".") for part in inner.parts) for inner in inner_paths
+        )
 
 
 class Folder:

@@ -91,6 +91,14 @@ class ModelFiles(ABC):
         Raises `ModelError` if a file is missing or broken.
         """
 
+    @abstractmethod
+    def claims(self, path: Path) -> bool:
+        """Whether writing a file at this path would replace a file of the model, or add one to it."""
+
+    @abstractmethod
+    def encloses(self, folder: Path) -> bool:
+        """Whether whatever is put into this folder becomes part of the model."""
+
     def _sound_tensor(self, label: str) -> tuple[TensorFile, TensorHeader]:
         found = self.scan().tensor(label)
         if found is None:

@@ -77,7 +77,7 @@ def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: st
             yield from nested_files(model, lowered)
         yield from tensor_files(model, analysis, variables, route)
 
-    written = write_folder(folder, files())
+    written = write_folder(folder, files(), model)
     notes = [*_graph_notes(analysis, translation, symbols), *_weight_notes(model, analysis, variables, route)]
     return Export([], tuple(written), tuple(notes))
 

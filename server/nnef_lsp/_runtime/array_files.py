@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from nnef_lsp._container.arrays import read_tensor_file
+from nnef_lsp._container.errors import UnwritableFileError
+from nnef_lsp._container.replacing import replacing
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import Refusal, Remedy
 
@@ -58,17 +59,10 @@ def write_npz(path: Path, arrays: Mapping[str, Array]) -> None:
     """A failure leaves an earlier file as it was. `numpy.savez` would refuse a tensor that is named `file`."""
     from zipfile import ZipFile
 
-    path = path.resolve()
-    partial = path if path.exists() and not path.is_file() else path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with ZipFile(partial, "w") as archive:
+        with replacing(path) as file, ZipFile(file, "w") as archive:
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
-        if partial != path:
-            partial.replace(path)
-    except OSError as error:
-        raise Refusal(f"`{path}` cannot be written: {error.strerror or error}") from None
-    finally:
-        if partial != path:
-            partial.unlink(missing_ok=True)
+    except UnwritableFileError as error:
+        raise Refusal(str(error)) from None
