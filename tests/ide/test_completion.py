@@ -140,3 +140,20 @@ def test_graph_quant():
     assert operations["logarithmic_quantize"].snippet == "logarithmic_quantize(max = $1, bits = $2);"
     assert "relu" not in operations
     assert list(offered(text, '"y": logarithmic_quantize($0')) == ["max", "bits"]
+
+
+@pytest.mark.parametrize(
+    ("header", "body"),
+    [
+        ("graph g(x$0) -> (y)", "x = external(shape = [1]);\ny = neg(x);"),
+        ("graph g(x) -> (y$0)", "x = external(shape = [1]);\ny2 = neg(x);\ny = neg(y2);"),
+        ("graph g(x, x2) -> (y)", "x$0 = external(shape = [1]);"),
+    ],
+)
+def test_nothing_is_offered_for_a_declared_name_that_is_whole(header, body):
+    """A suggestion would take the Tab that is meant for the next placeholder of a snippet."""
+    case = marked(graph(body, header=header))
+    assert complete(case.analysis, case.offset).items == []
+    shorter = marked(graph(body, header=header).replace("x$0", "$0").replace("y$0", "$0"))
+    offered = complete(shorter.analysis, shorter.offset)
+    assert offered.items and offered.is_incomplete

@@ -41,7 +41,7 @@ class Completions(NamedTuple):
     end: int
     items: list[Item]
     is_incomplete: bool = False
-    """Whether typing on may bring up more. Tensors are filtered here, as a graph has too many to send."""
+    """Whether typing on may change the list. Tensors are filtered here, as a graph has too many to send."""
 
 
 def complete(analysis: Analysis, offset: int, in_quant: bool = False) -> Completions:
@@ -200,7 +200,13 @@ class _Completer:
         else:
             promised = (*self.analysis.definitions.inputs, *self.analysis.outputs)
             names = [name for name in promised if set(self.analysis.assignments(name)) <= {self.own}]
-        return [Item(spell_name(name), "tensor", "not assigned yet") for name in names[:MOST_TENSORS]]
+        items = [Item(spell_name(name), "tensor", "not assigned yet") for name in names[:MOST_TENSORS]]
+        return self._until_whole(items) if self.site.following == "=" else items
+
+    def _until_whole(self, names: list[Item]) -> list[Item]:
+        """Offers names until one is typed out. After that, Tab has to go on to the next placeholder of a snippet."""
+        self.has_filtered = True
+        return [] if any(item.label == self.typed for item in names) else names
 
     def _in_extension(self) -> list[Item]:
         before = self.site.before
@@ -234,8 +240,10 @@ class _Completer:
             return []
         listed = [*texts, *(token.text for token in site.after)]
         if "->" in texts:
-            return self._tensors(self.analysis.body.stop, listed)
-        return [Item(spell_name(name), "tensor") for name in self.analysis.inputs if name not in listed]
+            return self._until_whole(self._tensors(self.analysis.body.stop, listed))
+        return self._until_whole(
+            [Item(spell_name(name), "tensor") for name in self.analysis.inputs if name not in listed]
+        )
 
     def _in_call(self) -> list[Item]:
         call, callee = self.site.call, self.callee
