@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from nnef_lsp._container.archive_index import ArchiveIndex
+from nnef_lsp._container.bundles import Bundle, BundledTensors
 from nnef_lsp._container.errors import ModelError, decode_text, unreadable
 from nnef_lsp._container.labels import file_name_of
 from nnef_lsp._container.model import (
@@ -29,7 +30,7 @@ from nnef_lsp._container.model import (
 )
 from nnef_lsp._container.paths import is_same_file
 from nnef_lsp._container.tar_stream import BrokenArchive, MemberFile, TarStream
-from nnef_lsp._container.tensor_file import HEADER_BYTES, TensorFile, TensorHeader, link_outside
+from nnef_lsp._container.tensor_file import TensorFile, TensorHeader, link_outside
 
 _LOOK_AHEAD_BYTES = 4 << 20
 """How far opening reads on after the graph. If that reaches the end, the archive needs no second pass."""
@@ -109,9 +110,8 @@ class _Archive:
         wanted = set(offsets)
         if not wanted:
             return
-        known = self.index
         with self.stream() as stream:
-            stream.tensor_bytes = sum(file.header.length for file in known.tensors.values() if file.header)
+            stream.tensor_bytes = self.index.tensor_bytes
             for member in stream.members():
                 if member.offset_data in wanted:
                     wanted.remove(member.offset_data)
@@ -174,18 +174,20 @@ class _ArchiveModel(ModelFiles):
         return self._archive.index.finished
 
     def read_tensors(self, labels: Iterable[str]) -> Iterator[tuple[str, TensorHeader, Data]]:
-        readers: dict[int, dict[str, TensorHeader]] = {}
+        # By member, and then by the start and the length of the data in it.
+        readers: dict[int, dict[tuple[int, int], dict[str, TensorHeader]]] = {}
         for label in labels:
             file, header = self._sound_tensor(label)
-            readers.setdefault(self._archive.index.offsets[self._root + file.name], {})[label] = header
+            parts = readers.setdefault(self._archive.index.offsets[self._root + file.name], {})
+            parts.setdefault((file.start, header.length), {})[label] = header
         try:
             for offset, size, stream in self._archive.members_at(readers):
-                stream.take(HEADER_BYTES)
-                data = stream.take(size - HEADER_BYTES)
-                for label, header in readers[offset].items():
-                    if len(data) != header.length:
+                for (start, length), headers in sorted(readers[offset].items()):
+                    if start + length > size:
                         raise BrokenArchive("changed while it was being read")
-                    yield label, header, data
+                    stream.seek(offset + start)
+                    data = stream.take(length)
+                    yield from ((label, header, data) for label, header in headers.items())
         except BrokenArchive as error:
             raise ModelError(f"`{self._archive.name}` {error}") from None
         except OSError as error:
@@ -227,7 +229,12 @@ class _ArchiveInventory(Inventory):
         self._submodel = lru_cache(maxsize=256)(self._open_submodel)
         self.problems = problems
         self.complete = self._index.failure is None
-        self.has_tensors = any(self._is_own(name) for name in self._index.tensors)
+        self.has_tensors = any(map(self._is_own, (*self._index.tensors, *self._index.bundles)))
+        self._bundled = BundledTensors(
+            Bundle(tuple(map(self._from_root, bundle.tensors)), bundle.damage and self._from_root(bundle.damage))
+            for name, bundle in sorted(self._index.bundles.items())
+            if self._is_own(name)
+        )
 
     def _is_own(self, name: str) -> bool:
         folder = name.removeprefix(self._root).partition("/")[0]
@@ -239,6 +246,12 @@ class _ArchiveInventory(Inventory):
         return {name.lower(): name for name in names if name.startswith(self._root)}
 
     def tensor(self, label: str) -> TensorFile | None:
+        return self._dat_file(label) or self._bundled.tensor(label)
+
+    def _from_root(self, file: TensorFile) -> TensorFile:
+        return file._replace(name=file.name.removeprefix(self._root))
+
+    def _dat_file(self, label: str) -> TensorFile | None:
         name = file_name_of(label)
         if name is None:
             return None
@@ -249,7 +262,7 @@ class _ArchiveInventory(Inventory):
         if target is None:
             return link_outside(name)
         found = self._index.tensors.get(target)
-        return None if found is None else found._replace(name=target.removeprefix(self._root))
+        return None if found is None else self._from_root(found)
 
     def text(self, name: str | None) -> bytes | None:
         target = None if name is None else self._index.follow(self._root + name, self._root)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from tarfile import TarInfo
 
+from nnef_lsp._container.bundles import BUNDLE_SUFFIX, Bundle, inspect_bundle_member
 from nnef_lsp._container.labels import inner_path
 from nnef_lsp._container.model import GRAPH, MOST_SIDE_FILE_BYTES, MOST_TEXT_BYTES, QUANT, ContainerProblem
 from nnef_lsp._container.tar_stream import BrokenArchive, TarStream
@@ -21,6 +22,9 @@ class ArchiveIndex:
         self.offsets: dict[str, int] = {}
         """Where the data of each file starts. Of two members with one name the later counts, as when unpacking."""
         self.tensors: dict[str, TensorFile] = {}
+        self.bundles: dict[str, Bundle] = {}
+        self.tensor_bytes = 0
+        """The size of all sound tensors, which may inflate far without being suspect."""
         self.texts: dict[str, bytes] = {}
         self.links: dict[str, str | None] = {}
         """The target of each link; None where it is outside."""
@@ -55,18 +59,37 @@ class ArchiveIndex:
         self.offsets[name] = member.offset_data
         base = posixpath.basename(name)
         if member.issparse():
+            problem = f"`{name}` is stored as a sparse member; write the archive without `--sparse`"
             if name.endswith(".dat"):
-                problem = f"`{name}` is stored as a sparse member; write the archive without `--sparse`"
                 self.tensors[name] = TensorFile(name, None, None, problem)
+            elif name.endswith(BUNDLE_SUFFIX):
+                self.bundles[name] = Bundle(damage=TensorFile(name, None, None, problem))
         elif name.endswith(".dat"):
             self.tensors[name] = inspect_tensor(name, None, member.size, stream.take)
             if self.tensors[name].header is not None:
-                stream.tensor_bytes += member.size
+                self._count_as_tensors(member.size, stream)
+        elif name.endswith(BUNDLE_SUFFIX):
+            self._add_bundle(name, member, stream)
         elif base in (GRAPH, QUANT):
             self._add_text(name, member.size, stream)
         elif name.endswith((".nnef", ".json")) and self._has_room_for_side_file(member.size):
             self._side_bytes += member.size
             self.texts[name] = stream.take(member.size)
+
+    def _add_bundle(self, name: str, member: TarInfo, stream: TarStream) -> None:
+        def read(position: int, count: int) -> bytes:
+            stream.seek(member.offset_data + position)
+            return stream.take(count)
+
+        # Reaching a small tensor passes over the large ones before it, so the member counts as sound until it is not.
+        self._count_as_tensors(member.size, stream)
+        self.bundles[name] = inspect_bundle_member(name, member.size, read)
+        if self.bundles[name].damage:
+            self._count_as_tensors(-member.size, stream)
+
+    def _count_as_tensors(self, size: int, stream: TarStream) -> None:
+        self.tensor_bytes += size
+        stream.tensor_bytes = self.tensor_bytes
 
     def _has_room_for_side_file(self, size: int) -> bool:
         return size <= min(MOST_SIDE_FILE_BYTES, _MOST_SIDE_BYTES - self._side_bytes)

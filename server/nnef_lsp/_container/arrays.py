@@ -44,7 +44,7 @@ def read_tensor_file(path: Path | str) -> Array:
         raise unreadable(path, error) from None
     except tensor_file.BrokenTensor as error:
         raise ModelError(f"`{path}` {error}") from None
-    return decode(header, read_data(path))
+    return decode(header, read_data(path, HEADER_BYTES, header.length))
 
 
 def encode(array: Array, *, quantised: bool = False) -> bytes:
@@ -62,11 +62,7 @@ def encode(array: Array, *, quantised: bool = False) -> bytes:
         "i": tensor_file.QUANTISED_SIGNED if quantised else tensor_file.SIGNED,
         "u": tensor_file.QUANTISED_UNSIGNED if quantised else tensor_file.UNSIGNED,
     }[kind]
-    extents = [*array.shape, *[0] * (tensor_file.MOST_RANK - array.ndim)]
-    header = tensor_file.HEADER.pack(
-        tensor_file.MAGIC, 1, 0, len(data) % 2**32, array.ndim, *extents, bits, code, 0, b""
-    )
-    return header.ljust(HEADER_BYTES, b"\0") + data
+    return tensor_file.pack_header(array.shape, bits, code, len(data)) + data
 
 
 def _flat_items(header: TensorHeader, data: Data) -> Array:

@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from nnef_lsp._container.bundles import BUNDLE_SUFFIX, Bundle, BundledTensors, inspect_bundle
 from nnef_lsp._container.errors import ModelError, decode_text, unreadable
 from nnef_lsp._container.labels import candidate_names, file_name_of
 from nnef_lsp._container.model import (
@@ -31,7 +32,6 @@ from nnef_lsp._container.model import (
 )
 from nnef_lsp._container.paths import is_same_file, paths_within
 from nnef_lsp._container.tensor_file import (
-    HEADER_BYTES,
     LFS_POINTER,
     MAGIC,
     TensorFile,
@@ -46,7 +46,7 @@ _EARNED_BY_A_TENSOR = 8
 _MOST_LIBRARIES = 1000
 _LEAST_MAPPED_BYTES = 16 << 20
 """A mapping holds a file descriptor, so only the few large files get one."""
-_MODEL_SUFFIXES = (".dat", ".nnef", ".quant", ".json", ".safetensors", *SUBMODEL_SUFFIXES)
+_MODEL_SUFFIXES = (".dat", ".nnef", ".quant", ".json", BUNDLE_SUFFIX, *SUBMODEL_SUFFIXES)
 
 
 class FolderModel(ModelFiles):
@@ -92,7 +92,7 @@ class FolderModel(ModelFiles):
     def read_tensors(self, labels: Iterable[str]) -> Iterator[tuple[str, TensorHeader, Data]]:
         for label, (file, header) in {label: self._sound_tensor(label) for label in labels}.items():
             assert file.path is not None
-            data = read_data(file.path)
+            data = read_data(file.path, file.start, header.length)
             if len(data) != header.length:
                 raise ModelError(f"`{file.path}` changed while the model was being read")
             yield label, header, data
@@ -178,14 +178,30 @@ class _FolderInventory(Inventory):
 
     @cached_property
     def has_tensors(self) -> bool:  # type: ignore[override]
-        if self._graph == GRAPH:
-            paths = self._folder.walk(into_models=False)
-        elif os.path.exists(self._folder.path / GRAPH):
+        if self._graph != GRAPH and os.path.exists(self._folder.path / GRAPH):
             return False
-        else:
-            # A graph under another name may have many models in folders below it, so only its own folder is searched.
-            paths = (entry.path for entry in _entries(self._folder.path))
-        return any(path.endswith(".dat") and self._looks_like_tensor(Path(path)) for path in paths)
+        return any(
+            path.endswith(BUNDLE_SUFFIX) or (path.endswith(".dat") and self._looks_like_tensor(Path(path)))
+            for path in self._own_files()
+        )
+
+    def _own_files(self) -> Iterator[str]:
+        if self._graph == GRAPH:
+            return self._folder.walk(into_models=False)
+        # A graph under another name may have many models in folders below it, so only its own folder is searched.
+        return (entry.path for entry in _entries(self._folder.path))
+
+    @cached_property
+    def _bundled(self) -> BundledTensors:
+        paths = sorted(Path(path) for path in self._own_files() if path.endswith(BUNDLE_SUFFIX))
+        # A link to another bundle holds no second version of its tensors.
+        distinct = {os.path.realpath(path): path for path in paths}
+        return BundledTensors(map(self._inspect_bundle, distinct.values()))
+
+    def _inspect_bundle(self, path: Path) -> Bundle:
+        name = path.relative_to(self._folder.path).as_posix()
+        refusal = self._refusal(name, path)
+        return Bundle(damage=refusal) if refusal else inspect_bundle(name, path)
 
     def _looks_like_tensor(self, path: Path) -> bool:
         with suppress(OSError):
@@ -204,14 +220,20 @@ class _FolderInventory(Inventory):
                 return self._inspect(
                     name if path.name == name else path.relative_to(self._folder.path).as_posix(), path
                 )
-        return None
+        return self._bundled.tensor(label)
 
-    def _inspect(self, name: str, path: Path) -> TensorFile:
+    def _refusal(self, name: str, path: Path) -> TensorFile | None:
+        """Why a file is not even opened, if so."""
         if not self._folder.holds(path):
             return link_outside(name)
         # Opening a pipe would wait for a writer.
         if not os.path.isfile(path):
             return TensorFile(name, path, None, f"`{name}` is not a regular file")
+        return None
+
+    def _inspect(self, name: str, path: Path) -> TensorFile:
+        if refusal := self._refusal(name, path):
+            return refusal
         try:
             with open(path, "rb", buffering=0) as file:
                 return inspect_tensor(name, path, os.fstat(file.fileno()).st_size, file.read)
@@ -242,16 +264,16 @@ class _FolderInventory(Inventory):
         return None if name is None else parse_resource(self._folder.side_file(name))
 
 
-def read_data(path: Path) -> Data:
-    """What follows the header of a tensor file."""
+def read_data(path: Path, start: int, length: int) -> Data:
+    """The data of a tensor, or as much of it as the file has."""
     try:
         with path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size < _LEAST_MAPPED_BYTES:
-                file.seek(HEADER_BYTES)
-                return file.read()
+            if min(length, os.fstat(file.fileno()).st_size) < _LEAST_MAPPED_BYTES:
+                file.seek(start)
+                return file.read(length)
             import mmap
 
-            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))[HEADER_BYTES:]
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))[start : start + length]
     except OSError as error:
         raise unreadable(path, error) from None
 

@@ -71,7 +71,7 @@ class TensorHeader(NamedTuple):
 
 
 class TensorFile(NamedTuple):
-    """A `.dat` file of a model: its header, or the reason why it cannot be read."""
+    """A `.dat` file, or one tensor of a `.safetensors` file: its header, or the reason why it cannot be read."""
 
     name: str
     """Its path inside the model."""
@@ -85,6 +85,10 @@ class TensorFile(NamedTuple):
     """The data, kept for a small tensor only."""
     outside: bool = False
     """Whether the problem is a link that leads out of the model."""
+    start: int = HEADER_BYTES
+    """Where the data begins in the file."""
+    entry: str | None = None
+    """The tensor's name in a `.safetensors` file."""
 
     @property
     def items(self) -> tuple[Item, ...] | None:
@@ -108,6 +112,12 @@ def inspect_tensor(name: str, path: Path | None, size: int, read: Callable[[int]
 
 def link_outside(name: str) -> TensorFile:
     return TensorFile(name, None, None, f"`{name}` is a link that leads out of the model; copy it in", outside=True)
+
+
+def pack_header(shape: tuple[int, ...], bits: int, code: int, length: int) -> bytes:
+    """The header of a file with `length` bytes of items of one of the standard's types."""
+    extents = [*shape, *[0] * (MOST_RANK - len(shape))]
+    return HEADER.pack(MAGIC, 1, 0, length % 2**32, len(shape), *extents, bits, code, 0, b"").ljust(HEADER_BYTES, b"\0")
 
 
 def parse_header(start: bytes, size: int) -> TensorHeader:

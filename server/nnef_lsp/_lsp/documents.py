@@ -23,7 +23,7 @@ from nnef_lsp._syntax.document import Document
 _LEAST_SECONDS_BETWEEN_LOOKS = 1.0
 _IDLE_TIMES_A_LOOK = 50
 _SECONDS_FOR_EVENTS_TO_END = 0.05
-_WATCHED = ("**/*.{nnef,quant,dat,tar,tgz,gz}", "**/nnef-lsp.toml")
+_WATCHED = ("**/*.{nnef,quant,dat,safetensors,tar,tgz,gz}", "**/nnef-lsp.toml")
 
 routes = Routes()
 
