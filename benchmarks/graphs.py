@@ -40,6 +40,33 @@ def convolutional(statements: int, symbolic: bool = False) -> str:
     return "version 1.0;\n\ngraph network( input ) -> ( output )\n{\n" + _body(lines)
 
 
+def feature_pyramid(levels: int = 4) -> str:
+    """A small graph that keeps the prover busy for seconds, once its assumptions no longer make each halving exact.
+
+    It joins the flattened levels of an image, so the groups that it then cuts ask about a sum of products of quotients.
+    """
+    lines = [
+        "level0 = external<scalar>(shape = [2, 6, 96, 96]);  #: [N, 6, H, W]",
+        "extra = external<scalar>(shape = [2, 6, 36]);  #: [N, 6, T]",
+    ]
+    window = f"size = [1, 1, 2, 2], stride = [1, 1, 2, 2], padding = {[(0, 0)] * 4}"
+    for level in range(1, levels + 1):
+        lines.append(f"level{level} = avg_pool(level{level - 1}, {window});")
+        lines.append(f"flat{level} = reshape(level{level}, shape = [0, 0, -1]);")
+    lines += [
+        f"anchors = concat([{', '.join(f'flat{level + 1}' for level in range(levels))}], axis = 2);",
+        f"coarse = mul(flat{levels}, extra);",
+        "groups = reshape(anchors, shape = [-1, 17, 6]);",
+        "tokens = concat([anchors, extra], axis = 2);",
+        "pairs = reshape(tokens, shape = [0, 0, -1, 2]);",
+    ]
+    header = "graph pyramid( level0, extra ) -> ( coarse, groups, pairs )"
+    return f"version 1.0;\n\n#: assume H % 16 == 0, W % 16 == 0\n{header}\n{{\n{_body(lines)}"
+
+
+PYRAMID_EDITS = (("H % 16", "H % 1"), ("W % 16", "W % 1"), (" 17,", " 7,"), (" 7,", " 71,"))
+"""Keystrokes in `feature_pyramid`, each of which brings the prover new and slow questions."""
+
 _LANGUAGE_MODEL_OPENING = """version 1.0;
 extension tract_registry tract_core;
 extension tract_symbol B;

@@ -13,12 +13,13 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import nnef
 
 import nnef_lsp
-from benchmarks.graphs import convolutional, language_model
+from benchmarks.graphs import PYRAMID_EDITS, convolutional, feature_pyramid, language_model
 from benchmarks.processes import measured
 from tests.lsp.client import Client
 
@@ -38,6 +39,8 @@ TOOLS = {
 """The commands that are timed on a graph, where that is more than `check`."""
 KEYSTROKES = 30
 SCREEN = 60
+SECONDS_BETWEEN_KEYS = 0.3
+EXPECTED_WARNINGS = ("conditional-shape", "target-differs", "target-rejects")
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -56,19 +59,41 @@ def khronos_seconds(path: Path) -> float:
     return time.perf_counter() - start
 
 
-def editor_seconds(path: Path, resize: tuple[str, str]) -> dict[str, float]:
+def opened(client: Client, path: Path, target: str | None) -> str:
+    """Starts a session on a valid file, and returns its URI."""
+    client.initialize(initializationOptions={"target": target} if target else {})
+    found = client.open(path.as_uri(), path.read_text())
+    if any(each["severity"] <= 2 and each["code"] not in EXPECTED_WARNINGS for each in found):
+        raise SystemExit(f"{path} is not valid")
+    return path.as_uri()
+
+
+def edit_seconds(client: Client, uri: str, start: int, stop: int, new: str) -> float:
+    message = client.change(uri, start, stop, new)
+    return timed(lambda: (client.send(message), client.diagnostics(uri)))
+
+
+def slow_proof_seconds(path: Path, target: str | None) -> dict[str, float]:
+    """The slowest first diagnostics and the slowest hover, of a few keystrokes that each leave the prover at work."""
+    keys, hovers = [], []
+    with Client(checks_types=False) as client:
+        uri = opened(client, path, target)
+        for old, new in PYRAMID_EDITS:
+            time.sleep(SECONDS_BETWEEN_KEYS)
+            start = client.texts[uri].index(old)
+            keys.append(edit_seconds(client, uri, start, start + len(old), new))
+            hovers.append(timed(lambda: client.hover(uri, "|tokens =")))
+    return {"keystroke": max(keys), "hover": max(hovers)}
+
+
+def editor_seconds(path: Path, resize: tuple[str, str], target: str | None = None) -> dict[str, float]:
     """Times at the client, over standard input and output."""
-    text, uri = path.read_text(), path.as_uri()
+    text = path.read_text()
     middle = re.compile(r"\n    (\w+) = (?:add|mul)\(.*").search(text, len(text) // 2)
     name, end = middle[1], middle.end()
     with Client(checks_types=False) as client:
-        client.initialize()
-        if any(found["severity"] <= 2 for found in client.open(uri, text)):
-            raise SystemExit(f"{path} is not valid")
-
-        def edit(start: int, stop: int, new: str) -> float:
-            message = client.change(uri, start, stop, new)
-            return timed(lambda: (client.send(message), client.diagnostics(uri)))
+        uri = opened(client, path, target)
+        edit = partial(edit_seconds, client, uri)
 
         def request(method: str, params: dict) -> float:
             return statistics.median(timed(lambda: client.request(f"textDocument/{method}", params)) for _ in range(9))
@@ -76,7 +101,10 @@ def editor_seconds(path: Path, resize: tuple[str, str]) -> dict[str, float]:
         typed = f"\n    fresh = add({name}, {name});".ljust(KEYSTROKES)
         keys = sorted([edit(end + at, end + at, key) for at, key in enumerate(typed)][-KEYSTROKES:])
         screen = client.span(uri, end, end + len("".join(text[end:].splitlines(keepends=True)[:SCREEN])))
+        # While a statement is half typed it is an error, and a model with errors is not checked for its target.
+        spaces = [edit(end + len(typed), end + len(typed), " ") for _ in range(9)]
         found = {
+            "valid keystroke": statistics.median(spaces),
             "keystroke": statistics.median(keys),
             "slow keystroke": keys[-2],
             "hover": request("hover", client.at(uri, f" |{name} =")),
@@ -94,6 +122,9 @@ def measure(folder: Path, rounds: int) -> dict[str, float]:
     for name, path in paths.items():
         path.parent.mkdir()
         path.write_text(texts[name])
+    pyramid = folder / "pyramid" / "graph.nnef"
+    pyramid.parent.mkdir()
+    pyramid.write_text(feature_pyramid())
     # An installation compiles the bytecode, and the first run caches the parser's tables.
     compileall.compile_dir(Path(nnef_lsp.__file__).parent, quiet=1)
     measured("-m", "nnef_lsp", "check", paths["200"])
@@ -110,6 +141,11 @@ def measure(folder: Path, rounds: int) -> dict[str, float]:
             samples[f"parse {name}"].append(khronos_seconds(paths[peer]))
             for work, seconds in editor_seconds(paths[name], resize).items():
                 samples[f"{work} {name}"].append(seconds)
+        with_target = editor_seconds(paths["20000"], ("256, 256", "320, 192"), "tract")
+        samples["keystroke with target 20000"].append(with_target["valid keystroke"])
+        for name, target in (("pyramid", None), ("pyramid with target", "tract")):
+            for work, seconds in slow_proof_seconds(pyramid, target).items():
+                samples[f"{work} {name}"].append(seconds)
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
@@ -120,6 +156,13 @@ EDITOR_ROWS = (
     ("Completion", "completion", 0.05),
     ("Hints for one screen", "hints", 0.05),
     ("An edit of the input's size", "resize", 1),
+)
+WAITING_ROWS = (
+    ("A keystroke with a `target` set", "keystroke with target 20000", "parse 20000", 0.05),
+    ("A keystroke that starts a slow proof, to its first diagnostics", "keystroke pyramid", "parse 20000", 0.05),
+    ("Hover during that proof", "hover pyramid", "parse 20000", 0.05),
+    ("That keystroke with a `target` set", "keystroke pyramid with target", "parse 20000", 0.05),
+    ("That hover with a `target` set", "hover pyramid with target", "parse 20000", 0.05),
 )
 CHECK_ROWS = (
     ("`check` on 200 statements", "check 200 seconds", "khronos 200 seconds", 2),
@@ -148,7 +191,8 @@ def main() -> None:
     def shown(name: str) -> str:
         return f"{found[name]:.0f} MB" if name.endswith("megabytes") else f"{1000 * found[name]:,.1f} ms"
 
-    rows = [(title, f"{work} 20000", "parse 20000", most) for title, work, most in EDITOR_ROWS] + list(CHECK_ROWS)
+    rows = [(title, f"{work} 20000", "parse 20000", most) for title, work, most in EDITOR_ROWS]
+    rows += [*WAITING_ROWS, *CHECK_ROWS]
     print("| Work | Ours | Against | Ratio | Target |\n|---|--:|--:|--:|--:|")
     for title, ours, peer, most in rows:
         ratio = found[ours] / found[peer]

@@ -11,15 +11,28 @@ from nnef_lsp._analysis.diagnostics import Diagnostic
 from nnef_lsp._analysis.inference import Inference
 from nnef_lsp._analysis.outcomes import Outcome
 from nnef_lsp._analysis.report.rendering import Choice, Gathered, gather, render_diagnostics
+from nnef_lsp._dims import postponements
 
 TargetCheck: TypeAlias = Callable[["Analysis", str], Iterable[Diagnostic]]
 """Finds what the named target cannot load or reads differently. It is passed in from `_targets`, a room above."""
+
+
+class TargetMemory:
+    """Where a target check leaves what it found in one version of a model, so that the next costs only its changes.
+
+    Any thread may read or replace `content`, so what is put there must never change.
+    """
+
+    content: object = None
 
 
 class Analysis(Inference):
     """What the other rooms know of a model. It never changes: an edit gives a new one."""
 
     target_check: TargetCheck | None = None
+    target_memory: TargetMemory
+    can_check_target = True
+    """False while the prover has not settled the assumptions and the sample sizes, which the target sees."""
     _interruption: Callable[[], None] | None = None
 
     def interrupted_by(self, check: Callable[[], None]) -> Analysis:
@@ -55,9 +68,16 @@ class Analysis(Inference):
         """The findings that are to be reported, before they are worded."""
         return self.derived(Gathered, self._gather)
 
+    def with_target_checked(self) -> Analysis:
+        """Gathers the findings now, under the present allowance, since a target's check may need the prover too."""
+        postponed, checked = postponements(), copy(self)
+        checked.derived(Gathered, self._gather)
+        checked.is_provisional |= postponements() != postponed
+        return checked
+
     def _gather(self) -> Gathered:
         target = self.settings.target
-        if target is None:
+        if target is None or not self.can_check_target:
             return gather(self, None)
         assert self.target_check is not None, "the `target` setting needs an analyzer with a target check"
         return gather(self, partial(self.target_check, self, target))

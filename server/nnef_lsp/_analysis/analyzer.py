@@ -6,7 +6,7 @@ from collections.abc import Callable
 from copy import copy
 from typing import NamedTuple
 
-from nnef_lsp._analysis.analysis import Analysis, TargetCheck
+from nnef_lsp._analysis.analysis import Analysis, TargetCheck, TargetMemory
 from nnef_lsp._analysis.definitions.dialect_choice import choose_dialect
 from nnef_lsp._analysis.definitions.file_scope import Definitions, Files
 from nnef_lsp._analysis.definitions.fragments import Fragment, called_by
@@ -24,10 +24,12 @@ from nnef_lsp._analysis.outline import Outline, outline_of
 from nnef_lsp._analysis.reanalysis import second_opinions
 from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._analysis.sizes.proofs import prove
+from nnef_lsp._analysis.sizes.provisional import certain_findings
 from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.submodels import Submodels
 from nnef_lsp._codes.language import INVALID_QUANTIZATION
 from nnef_lsp._container import Inventory, ModelFiles
+from nnef_lsp._dims import Allowance, postponements
 from nnef_lsp._ops.dialect import TRACT
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.quant import quantised_name
@@ -60,6 +62,7 @@ class Analyzer:
         An analyzer that gives a second opinion, as `reanalysis` asks for, does not ask for further ones itself.
         """
         self._target_check = target_check
+        self._target_memory = TargetMemory()
         self._is_second_opinion = is_second_opinion
         self._definitions: Definitions | None = None
         self._graph: IncrementalGraph | None = None
@@ -72,6 +75,7 @@ class Analyzer:
         """An independent copy, for trying an edit."""
         other = copy(self)
         other._graph = self._graph and self._graph.fork()
+        other._target_memory = copy(self._target_memory)
         other._others = {name: each.fork() for name, each in self._others.items()}
         return other
 
@@ -82,6 +86,7 @@ class Analyzer:
         quant: Document | None = None,
         files: Files = _NO_FILES,
     ) -> Analysis:
+        """Within an `Allowance`, the analysis may be provisional. Analysing the text again takes up what is left."""
         try:
             with deep_recursion():
                 return self._analyse(document, settings, quant, files)
@@ -96,7 +101,9 @@ class Analyzer:
         outline = outline_of(document)
         dialect = choose_dialect(settings.dialect, document, outline)
         quantised = self._quant_names.distinct if files.inventory and files.inventory.has_tensors else frozenset()
+        postponed = postponements()
         definitions = Definitions(document, outline, dialect, settings, files, quantised, self._definitions)
+        are_assumptions_checked = postponements() == postponed
         body = outline.graph.body if outline.graph else range(0)
         graph = self._update(definitions, document.statements[body.start : body.stop])
         state = graph.snapshot(body.start, definitions)
@@ -106,18 +113,33 @@ class Analyzer:
             findings += GraphChecks(graph, state, definitions, header, is_closed).findings()
         entries = self._quant_findings(quant, graph, state) if quant and outline.graph else []
         checks = graph.reader.evaluator.checks
+        if not are_assumptions_checked:
+            # They may contradict one another, and then anything would follow from them.
+            findings, entries = certain_findings(findings, -1), certain_findings(entries, -1)
+        elif graph.first_unjudged is not None:
+            findings = certain_findings(findings, state.index_of(graph.first_unjudged))
+            entries = certain_findings(entries, -1)
         analysis = Analysis(document, quant, outline, definitions, checks, state, findings, entries)
+        analysis.is_provisional = postponements() != postponed
         if self._is_second_opinion:
             return analysis
 
-        def ask(purpose: str, changed: Settings) -> Analysis:
-            return self._others.setdefault(purpose, Analyzer(is_second_opinion=True)).analyse(
-                document, changed, quant, files
-            )
+        opinions = [analysis]
 
-        findings = second_opinions(analysis, ask)
+        def ask(purpose: str, changed: Settings) -> Analysis:
+            other = self._others.setdefault(purpose, Analyzer(is_second_opinion=True))
+            opinions.append(other.analyse(document, changed, quant, files))
+            return opinions[-1]
+
+        # A second opinion draws conclusions from findings that are absent, so it needs finished analyses.
+        if not analysis.is_provisional:
+            concluded = second_opinions(analysis, ask)
+            if not any(each.is_provisional for each in opinions):
+                findings = concluded
         final = Analysis(document, quant, outline, definitions, checks, state, findings, entries)
-        final.target_check = self._target_check
+        final.is_provisional = postponements() != postponed
+        final.target_check, final.target_memory = self._target_check, self._target_memory
+        final.can_check_target = are_assumptions_checked and graph.knows_samples
         return final
 
     def _update(self, definitions: Definitions, body: list[Statement]) -> IncrementalGraph:
@@ -188,15 +210,18 @@ class Analyzer:
 
     def _fragment_findings(self, definitions: Definitions, checks: FragmentChecks, called: set[str]) -> list[Placed]:
         found: list[Placed] = []
-        known = self._proofs
-        self._proofs = {each: known[each] if each in known else prove(each, checks)[0] for each in definitions.written}
+        known, self._proofs = self._proofs, {}
         for fragment in definitions.written:
+            postponed = postponements()
+            proof = known[fragment] if fragment in known else prove(fragment, checks)[0]
+            if postponements() == postponed:
+                self._proofs[fragment] = proof
             findings = checks.of(fragment).findings
             is_called = fragment.name in called and definitions.fragments[fragment.name] is fragment
             if not definitions.dialect.checks_statically and not is_called:
                 # tract never looks at a body that nothing calls, so its errors do not keep the model from loading.
                 findings = tuple(map(_as_warning, findings))
-            found += (*findings, *self._proofs[fragment])
+            found += (*findings, *self._proofs.get(fragment, ()))
         return found
 
     def _quant_findings(self, quant: Document, graph: IncrementalGraph, state: GraphState) -> list[tuple[int, Finding]]:
@@ -272,4 +297,9 @@ def files_of(
 
 
 def submodels_of(inventory: Inventory, depth: int = 1) -> Submodels:
-    return Submodels(inventory, lambda model: analyse_model(model, Settings(dialect=TRACT.name), depth=depth))
+    def analyse(model: ModelFiles) -> Analysis:
+        # The shapes of the outer model are built on this analysis, so it must not be provisional.
+        with Allowance():
+            return analyse_model(model, Settings(dialect=TRACT.name), depth=depth)
+
+    return Submodels(inventory, analyse)

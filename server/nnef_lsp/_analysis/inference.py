@@ -6,7 +6,6 @@ An `index` is that of a statement in `document.statements`. Whatever is costly i
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
@@ -20,7 +19,7 @@ from nnef_lsp._analysis.static.call_types import types_of_nodes
 from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.static.types import INTEGER, type_of
 from nnef_lsp._container import Inventory
-from nnef_lsp._dims import Condition, Facts, solve, symbols_of
+from nnef_lsp._dims import UNKNOWN, Condition, Facts, postponable, solve, symbols_of
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
 from nnef_lsp._syntax.document import Document
@@ -39,6 +38,9 @@ class SizeRequirement(NamedTuple):
 
 class Inference:
     """The definitions, values, shapes and findings of a model: an `Analysis` without the wording of diagnostics."""
+
+    is_provisional = False
+    """Whether the prover's allowance ran out. Then findings and demands may be missing, but those here are true."""
 
     def __init__(
         self,
@@ -156,9 +158,18 @@ class Inference:
         """The assumptions and all that the graph demands: exactly the valid sizes."""
         return self.graph.judgement.stages[-1][1]
 
-    @cached_property
+    @property
     def requires(self) -> list[SizeRequirement]:
-        """The conditions that valid sizes meet, assumptions included, in the form that people would write."""
+        """The conditions that valid sizes meet, assumptions included, in the form that people would write.
+
+        While the prover has not finished, there is one condition, which is unknown.
+        """
+        if not self.is_provisional:
+            with postponable():
+                return self.derived(SizeRequirement, self._requirements)
+        return [SizeRequirement(UNKNOWN, ())]
+
+    def _requirements(self) -> list[SizeRequirement]:
         statements = self.document.statements
         assumed = [(fact.condition, statements.index(fact.place.statement)) for fact in self.definitions.assumptions]
         causes = [*assumed, *self.graph.demanded()]

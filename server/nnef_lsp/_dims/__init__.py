@@ -2,9 +2,10 @@
 
 A question is put to one method after another, the cheapest first: the normal form, intervals, the exact sizes of one
 symbol, a short search for a point (a value for each symbol), and z3. sympy and z3 are imported only when a question
-gets as far as needing them.
+gets as far as needing them. An `Allowance` lets an editor put off whatever is slow.
 """
 
+from nnef_lsp._dims.allowance import Allowance, ProofAbandoned, current_allowance, postponable, postponements
 from nnef_lsp._dims.conditions import (
     Condition,
     all_of,
@@ -34,12 +35,14 @@ Poly.show = show_formula
 
 __all__ = [
     "UNKNOWN",
+    "Allowance",
     "Always",
     "Condition",
     "Dim",
     "Facts",
     "Never",
     "Poly",
+    "ProofAbandoned",
     "Requirement",
     "Sometimes",
     "TooComplex",
@@ -53,6 +56,7 @@ __all__ = [
     "bind",
     "ceil_div",
     "complexity",
+    "current_allowance",
     "divides",
     "equal",
     "evaluate",
@@ -61,6 +65,8 @@ __all__ = [
     "minimum",
     "negate",
     "plain_factors",
+    "postponable",
+    "postponements",
     "product",
     "show",
     "show_shape",

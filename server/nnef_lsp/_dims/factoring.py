@@ -6,11 +6,13 @@ The products that tensor shapes form come apart without sympy, which is slow to 
 from __future__ import annotations
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from nnef_lsp._dims.allowance import spend
 from nnef_lsp._dims.polynomial import (
     CACHE_SIZE,
     Atom,
@@ -184,6 +186,8 @@ def _fits_ring(dims: Sequence[Poly]) -> bool:
 
 
 def _to_ring(dims: Sequence[Poly]) -> tuple[list[Atom], list[Any]]:
+    # Importing sympy takes many keystrokes' time.
+    spend(200 if "sympy.polys.rings" in sys.modules else math.inf)
     from sympy.polys.domains import ZZ
     from sympy.polys.rings import PolyRing
 

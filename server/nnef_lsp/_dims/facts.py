@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import TypeAlias, final
 
 from nnef_lsp._dims import extrema
+from nnef_lsp._dims.allowance import postponable
 from nnef_lsp._dims.conditions import (
     Claim,
     Comparison,
@@ -134,8 +135,10 @@ class Facts:
         return EMPTY if self._contradicted else _about(self, mentioned)
 
     def consistent(self) -> bool | None:
-        """Whether any size meets the facts; None if the work limit ran out."""
-        found = find_point(self._whole_system())
+        """Whether any size meets the facts; None if the work limit or the allowance ran out."""
+        found = None
+        with postponable():
+            found = find_point(self._whole_system())
         return None if found is None else found is not False
 
     def quick(self, condition: Condition) -> bool | None:
@@ -211,6 +214,13 @@ class Facts:
         As far as possible, symbol by symbol, it keeps the preferred values, and then stays at `floor` or above.
         """
         names = sorted(symbols) if isinstance(symbols, set | frozenset) else list(symbols)
+        with postponable():
+            return self._example(names, prefer, floor, avoid)
+        return None
+
+    def _example(
+        self, names: list[str], prefer: Mapping[str, int], floor: int, avoid: Iterable[Mapping[str, int]]
+    ) -> dict[str, int] | None:
         system = self._whole_system(names)
         for other in avoid:
             differences = [opposite(_is(name, other[name])) for name in names if name in other]

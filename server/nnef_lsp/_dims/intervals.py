@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import reduce
 from typing import TypeAlias
 
+from nnef_lsp._dims.allowance import spend
 from nnef_lsp._dims.extrema import as_extremum
 from nnef_lsp._dims.factoring import long_divide, plain_factors
 from nnef_lsp._dims.polynomial import (
@@ -115,6 +116,7 @@ class Estimator:
         return self._known[dim]
 
     def _term_by_term(self, dim: Poly) -> Interval:
+        spend(4 + 2 * len(dim.terms))
         atoms = {atom: self._atom(atom) for atom in dim.atoms}
         result: Interval = (0, 0)
         for monomial, factor in dim.terms.items():

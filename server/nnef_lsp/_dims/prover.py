@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from nnef_lsp._dims.allowance import interrupted_by, spend
 from nnef_lsp._dims.conditions import Claim, Junction, comparisons, conjuncts
 from nnef_lsp._dims.describe import membership
 from nnef_lsp._dims.division import varying_divisors
@@ -32,7 +35,13 @@ def ask_z3(system: System) -> dict[str, int] | bool | None:
     """A small point that was checked on integers; False if there is none; None if the work ran out."""
     if any(_is_too_large(part.poly) for relation in system.relations for part in comparisons(relation)):
         return None
+    spend(math.inf)
     translation = _Translation()
+    with interrupted_by(translation.interrupt):
+        return _small_point(translation, system)
+
+
+def _small_point(translation: _Translation, system: System) -> dict[str, int] | bool | None:
     claims = [*system.relations, *(part for item in system.sizes.items() for part in conjuncts(membership(*item)))]
     # Bounds near the limit of all sizes slow z3 down and seldom matter, so the first attempt leaves them out.
     near = [claim for claim in claims if not _is_far_bound(claim)]
@@ -79,6 +88,11 @@ class _Translation:
         self._atoms: dict[Atom, Any] = {}
         self._definitions: list[Any] = []
 
+    def interrupt(self) -> None:
+        # The binding raises the context's last error, which belongs to the thread that is being interrupted.
+        with suppress(self._z3.Z3Exception):
+            self._context.interrupt()
+
     def check(
         self, claims: tuple[Claim, ...], system: System, reach: int | None = None
     ) -> dict[str, int] | bool | None:
@@ -89,6 +103,8 @@ class _Translation:
         variables = {name: z3.Int(name, self._context) for name in system.sizes}
         if reach is not None:
             solver.add(*(z3.And(-reach <= variable, variable <= reach) for variable in variables.values()))
+        # z3 forgets an interruption that comes between two checks.
+        spend(0)
         outcome = solver.check()
         if outcome != z3.sat:
             return False if outcome == z3.unsat else None

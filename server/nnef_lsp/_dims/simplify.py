@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+from nnef_lsp._dims.allowance import spend
 from nnef_lsp._dims.conditions import Claim, Comparison, Junction, compare, is_multiple, is_nonnegative, join, opposite
 from nnef_lsp._dims.division import floor_divide, varying_part
 from nnef_lsp._dims.extrema import extremum
@@ -42,6 +43,7 @@ from nnef_lsp._dims.system import System, bounds, counted_from_least, decide, so
 def simplify(system: System, dim: Known) -> Known:
     if isinstance(dim, int) or system.is_empty or system.reduced.is_empty:
         return dim
+    spend(8 * len(dim.terms))
     try:
         result = replace(dim, _stand_ins(system))
         if isinstance(result, Poly) and result.weight:

@@ -15,6 +15,7 @@ from functools import lru_cache
 from itertools import chain, combinations, pairwise
 from typing import NamedTuple, TypeAlias
 
+from nnef_lsp._dims.allowance import spend
 from nnef_lsp._dims.conditions import Claim, Comparison, Junction, Open, comparisons, is_nonnegative
 from nnef_lsp._dims.polynomial import (
     CACHE_SIZE,
@@ -144,6 +145,7 @@ def _concatenated(pieces: list[range]) -> list[range]:
 @lru_cache(CACHE_SIZE)
 def restrict(sizes: Sizes, claim: Open) -> Sizes | None:
     """The members for which a claim about one symbol holds, or None if that takes too many pieces."""
+    spend(4 + len(sizes))
     (name,) = claim.symbols
     try:
         return _tidy(_Splitter(name).select(claim, sizes))
@@ -187,6 +189,7 @@ class _Splitter:
         return selected
 
     def _spend(self, work: int) -> None:
+        spend(work)
         self._budget -= work
         if self._budget < 0:
             raise TooComplex

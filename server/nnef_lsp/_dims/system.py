@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import Generic, TypeVar
 
-from nnef_lsp._dims.conditions import Claim, Comparison, Junction, Open, conjuncts, is_nonnegative, is_zero, opposite
+from nnef_lsp._dims.allowance import spend
+from nnef_lsp._dims.conditions import (
+    Claim,
+    Comparison,
+    Junction,
+    Open,
+    comparisons,
+    conjuncts,
+    is_nonnegative,
+    is_zero,
+    opposite,
+)
 from nnef_lsp._dims.describe import membership
 from nnef_lsp._dims.division import varying_divisors
 from nnef_lsp._dims.intervals import Estimator, Interval, intersect, scaled_down
@@ -30,6 +42,19 @@ from nnef_lsp._dims.substitution import evaluate, replace, replace_in_claim, sym
 
 _MAX_RELATIONS_TRIED = 12
 
+_Kept = TypeVar("_Kept")
+
+
+class _KeptProperty(Generic[_Kept]):
+    """A `cached_property` without the lock by which, before Python 3.12, one thread's system holds up all others."""
+
+    def __init__(self, make: Callable[[System], _Kept]) -> None:
+        self._make = make
+
+    def __get__(self, system: System, owner: type) -> _Kept:
+        value = vars(system)[self._make.__name__] = self._make(system)
+        return value
+
 
 class System:
     """The points at which each symbol is one of its `sizes` and all `relations` hold. Equal systems are one object.
@@ -45,15 +70,15 @@ class System:
         self.definitions = definitions
         self.is_empty = empty
 
-    @cached_property
+    @_KeptProperty
     def hulls(self) -> dict[str, range]:
         return {name: hull(sizes) for name, sizes in self.sizes.items()}
 
-    @cached_property
+    @_KeptProperty
     def intervals(self) -> dict[str, Interval]:
         return {name: interval_of(whole) for name, whole in self.hulls.items()}
 
-    @cached_property
+    @_KeptProperty
     def probes(self) -> list[dict[str, int]]:
         """A few points among the sizes. A claim that differs between them is not worth trying to prove."""
         least = {name: sizes[0][0] for name, sizes in self.sizes.items()}
@@ -61,7 +86,7 @@ class System:
         next_up = {name: sizes[0][:2][-1] for name, sizes in self.sizes.items()}
         return [least, most, next_up, *(least | {name: most[name]} for name in list(least)[:4])]
 
-    @cached_property
+    @_KeptProperty
     def reduced(self) -> System:
         """The same points, with each symbol that an equation gives eliminated."""
         system = self
@@ -70,7 +95,7 @@ class System:
                 system = _eliminate(system, binding)
         return system
 
-    @cached_property
+    @_KeptProperty
     def by_quotient(self) -> tuple[System, dict[str, Known]] | None:
         """Given `H % f == r`, a system in which `H` stands for `H // f`, and the formula for the former `H`.
 
@@ -118,6 +143,7 @@ def narrow(system: System, claim: Claim) -> System:
     """The points of the system at which the claim holds."""
     if system.is_empty:
         return system
+    spend(10)
     return system_of(system.sizes, [*system.relations, replace_in_claim(claim, system.definitions)], system.definitions)
 
 
@@ -156,6 +182,7 @@ def _definition(zero: Known) -> tuple[str, Known] | None:
 
 
 def _eliminate(system: System, binding: dict[str, Known]) -> System:
+    spend(sum(20 * len(part.poly.terms) for relation in system.relations for part in comparisons(relation)))
     sizes = {name: own for name, own in system.sizes.items() if name not in binding}
     claims = [_is_among(name, system.sizes[name], value) for name, value in binding.items()]
     claims += (replace_in_claim(relation, binding) for relation in system.relations)
@@ -257,6 +284,7 @@ def decide(system: System, claim: Claim) -> bool | None:
         return claim
     if system.is_empty or claim in system.relations:
         return True
+    spend(10)
     if opposite(claim) in system.relations:
         return False
     if not system.relations and len({evaluate(claim, point) for point in system.probes} - {None}) > 1:

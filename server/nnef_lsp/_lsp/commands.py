@@ -10,6 +10,7 @@ from pygls.exceptions import JsonRpcInvalidParams, JsonRpcRequestCancelled
 
 from nnef_lsp._analysis import Analysis, Settings
 from nnef_lsp._container import ModelError, ScanCancelled
+from nnef_lsp._dims import ProofAbandoned
 from nnef_lsp._ide.code_lens import accepted_sizes
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.connection import Json, refusal
@@ -112,7 +113,12 @@ async def _send_status(server: Server, model: OpenModel) -> None:
     if model.graph is None:
         return
     uri, analysis = model.graph.uri, model.analysis()
-    status = await server.in_background(lambda: _status(uri, analysis))
+    if analysis.is_provisional:
+        return
+    try:
+        status = await server.with_prover(model, lambda: _status(uri, analysis))
+    except ProofAbandoned:
+        return
     if status != model.status:
         model.status = status
         server.protocol.notify_plainly("nnef/status", status)

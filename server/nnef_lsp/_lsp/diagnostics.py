@@ -10,6 +10,7 @@ from nnef_lsp import _ops
 from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._codes import SEVERITIES, Severity
 from nnef_lsp._codes.files import NOT_UTF8
+from nnef_lsp._codes.language import UNUSED_IGNORE
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._container import TextError
 from nnef_lsp._lsp.columns import Columns
@@ -50,6 +51,9 @@ def diagnostics_of(model: OpenModel, encoding: str) -> dict[str, list[Json]]:
         return {}
     analysis = model.analysis()
     found, left_out = analysis.worst_diagnostics(MOST_DIAGNOSTICS if model.graph else None)
+    if analysis.is_provisional:
+        # The finding that such a comment is there to silence may be still to come.
+        found = [each for each in found if each.code is not UNUSED_IGNORE]
     if model.graph is None:
         found = _of_quant_alone(analysis, found)
         found, left_out = found[:MOST_DIAGNOSTICS], max(len(found) - MOST_DIAGNOSTICS, 0)

@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from threading import Lock
 from typing import NamedTuple
+from weakref import WeakSet
 
 from nnef_lsp._analysis import Analysis, Analyzer, Files, Settings, settings_for, submodels_of
 from nnef_lsp._container import ModelError, ModelFiles
 from nnef_lsp._container.folder import FolderModel
+from nnef_lsp._dims import Allowance
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.stamps import Stamps, stamps_of
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._targets import check_target
+
+STEPS_OF_A_KEYSTROKE = 2000
+"""What the prover may do before the event loop has to go on. It decides when an answer comes, and never which."""
+STEPS_OF_A_MOMENT = 20 * STEPS_OF_A_KEYSTROKE
+"""The same where no key is waiting: when a model is opened, and for a request in the background."""
 
 logger = logging.getLogger(__name__)
 
@@ -63,18 +71,36 @@ class OpenModel:
         self._saved_graph: Document | None = None
         self._saved_quant: Document | None = None
         self._analysis: Analysis | None = None
+        self._steps = STEPS_OF_A_MOMENT
+        self._allowances: WeakSet[Allowance] = WeakSet()
+        self._allowances_lock = Lock()
+
+    def cancel_on_change(self, allowance: Allowance) -> None:
+        """Has the next change to the model stop the prover's work under an allowance. Any thread may call this."""
+        with self._allowances_lock:
+            self._allowances.add(allowance)
+
+    def _drop_analysis(self) -> None:
+        self._analysis = None
+        with self._allowances_lock:
+            while self._allowances:
+                self._allowances.pop().cancel()
 
     def put(self, uri: str, buffer: Buffer | None) -> None:
         if uris.is_quant(uri):
             self.quant = buffer
         else:
             self.graph, self._saved_graph = buffer, None
-        self._analysis = None
+        self._drop_analysis()
         if buffer is None and self.graph is None:
             self.status = None
 
     def buffer(self, uri: str) -> Buffer | None:
         return self.quant if uris.is_quant(uri) else self.graph
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        return [buffer for buffer in (self.graph, self.quant) if buffer]
 
     @property
     def quant_uri(self) -> str | None:
@@ -100,7 +126,8 @@ class OpenModel:
         settings, in_client = settings.overlaid(client)
         settings, _ = settings.overlaid(self.overrides)
         if settings != self.settings:
-            self.settings, self._analysis = settings, None
+            self.settings = settings
+            self._drop_analysis()
         self.bad_settings = [*in_file, *(f"The setting {problem}" for problem in in_client)]
 
     def look(self) -> Stamps:
@@ -123,11 +150,11 @@ class OpenModel:
             self._read_quant(FolderModel(self.path))
             matters = matters or self.quant is None
         if matters:
-            self._analysis = None
+            self._drop_analysis()
         return matters
 
     def take_archive(self, scanned: ModelFiles | ModelError) -> None:
-        self._analysis = None
+        self._drop_analysis()
         if isinstance(scanned, ModelError):
             self._files, self._saved_quant, self.unreadable = Files(), None, scanned
         else:
@@ -142,25 +169,44 @@ class OpenModel:
         self._saved_quant = None if text is None else Document.parse(text, quant=True)
 
     def analysis(self) -> Analysis:
-        """The analysis of the newest text."""
+        """The analysis of the newest text. It is provisional if the prover needs longer than a keystroke may take."""
         if self._analysis is None:
             analysis = self._analyse()
             if analysis.outline.is_library != self._is_library:
                 self._is_library = analysis.outline.is_library
                 analysis = self._analyse()
-            self._analysis = analysis
+            self._analysis, self._steps = analysis, STEPS_OF_A_KEYSTROKE
         return self._analysis
+
+    def finisher(self) -> Callable[[], tuple[Analyzer, Analysis]]:
+        """The work that a provisional analysis has left, for another thread. Its result is for `take_finished`."""
+        begun, analyzer = self.analysis(), self.analyzer.fork()
+
+        def finish() -> tuple[Analyzer, Analysis]:
+            analysis = analyzer.analyse(begun.document, begun.settings, begun.quant, begun.definitions.files)
+            return analyzer, analysis.with_target_checked()
+
+        return finish
+
+    def take_finished(self, analyzer: Analyzer, analysis: Analysis) -> None:
+        self.analyzer, self._analysis = analyzer, analysis
 
     def _analyse(self) -> Analysis:
         document = self.graph.document if self.graph else self._graph_on_disk()
         quant = self.quant.document if self.quant else self._saved_quant
         files = self._files._replace(libraries=self._siblings()) if self._is_library else self._files
-        try:
-            return self.analyzer.analyse(document, self.settings, quant, files)
-        except Exception:
-            logger.exception("cannot update the analysis of %s; starting afresh", self.uri)
-            self.analyzer = Analyzer(check_target)
-            return self.analyzer.analyse(document, self.settings, quant, files)
+        with Allowance(self._steps):
+            try:
+                analysis = self.analyzer.analyse(document, self.settings, quant, files)
+            except Exception:
+                logger.exception("cannot update the analysis of %s; starting afresh", self.uri)
+                self.analyzer = Analyzer(check_target)
+                analysis = self.analyzer.analyse(document, self.settings, quant, files)
+            try:
+                return analysis.with_target_checked()
+            except Exception:
+                # Requests need no findings. Publishing them meets this failure again, and reports it.
+                return analysis
 
     def _graph_on_disk(self) -> Document:
         if self._saved_graph is None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from nnef_lsp._dims import Allowance
+from nnef_lsp._lsp.open_model import STEPS_OF_A_KEYSTROKE, STEPS_OF_A_MOMENT
 from nnef_lsp._lsp.server import Server
 from nnef_lsp._lsp.view import View, outdated
 
@@ -48,7 +50,13 @@ class Routes:
             @self.on(method, options)
             def answer(server: Server, params: Any) -> object:
                 view = server.view(params.text_document.uri)
-                return None if view is None else handler(server, view, params)
+                if view is None:
+                    return None
+                with Allowance(STEPS_OF_A_KEYSTROKE) as allowance:
+                    found = handler(server, view, params)
+                if allowance.postponements:
+                    server.complete_later("find the accepted sizes", view.model, lambda: view.analysis.requires)
+                return found
 
             return handler
 
@@ -92,7 +100,10 @@ async def answer_later(server: Server, uri: str, work: Callable[[View], object],
         view.check_is_newest()
         return work(view.until_outdated())
 
-    answer = await server.in_background(work_unless_outdated)
+    allowance = Allowance(STEPS_OF_A_MOMENT)
+    answer = await server.in_background(work_unless_outdated, allowance)
     # Encoding a long answer that is of no use would hold up the next key.
     view.check_is_newest()
+    if allowance.postponements:
+        server.complete_later("complete an answer", view.model, work_unless_outdated)
     return answer

@@ -2,6 +2,7 @@
 
 Notifications only change state. Analysis waits until all that has arrived is taken in, or until a request needs it.
 Work that grows with the file and is no part of a keystroke goes to a background thread, with an immutable `Analysis`.
+So does the prover's slow work: what is known is published first, and the rest when the prover has finished.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import logging
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from lsprotocol import types
@@ -19,6 +21,7 @@ from pygls.exceptions import FeatureRequestError, JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from nnef_lsp import __version__
+from nnef_lsp._dims import Allowance, ProofAbandoned
 from nnef_lsp._ide.markdown import unlinked
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.archives import Archives
@@ -28,7 +31,7 @@ from nnef_lsp._lsp.configuration import ClientSettings
 from nnef_lsp._lsp.connection import Connection, Json, plain_converter
 from nnef_lsp._lsp.diagnostics import diagnostics_of, remark
 from nnef_lsp._lsp.open_model import OpenModel
-from nnef_lsp._lsp.view import View
+from nnef_lsp._lsp.view import View, outdated
 
 _STATEMENTS_OF_A_LARGE_FILE = 1000
 _SECONDS_OF_PAUSE = 0.3
@@ -61,6 +64,8 @@ class Server(LanguageServer):
         self._needs_refresh = False
         self._last_change = 0.0
         self._worker = ThreadPoolExecutor(2)
+        self._provers = ThreadPoolExecutor(4)
+        """The threads for work that no request waits for, so that it never takes a request's turn."""
 
     @property
     def encoding(self) -> str:
@@ -131,23 +136,34 @@ class Server(LanguageServer):
         for model in models:
             self._publish(model)
         if self._needs_refresh:
-            self._needs_refresh = False
-            for capability, method in _REFRESHES.items():
-                if self.supports(capability):
-                    self.protocol.send_request(method)
+            self._refresh()
         self.collector.after_work()
 
+    def _refresh(self) -> None:
+        self._needs_refresh = False
+        for capability, method in _REFRESHES.items():
+            if self.supports(capability):
+                self.protocol.send_request(method)
+
     def _publish(self, model: OpenModel) -> None:
-        buffers = [buffer.uri for buffer in (model.graph, model.quant) if buffer]
-        by_uri: dict[str, list[Json]]
         try:
             by_uri = diagnostics_of(model, self.encoding)
             for follow_up in self.after_analysis:
                 follow_up(self, model)
+            if model.analysis().is_provisional:
+                self.start("finish analysis", model, self._finish_analysis(model))
         except Exception as error:
-            logger.exception("cannot analyse %s", model.uri)
-            message = f"nnef-lsp failed on this text ({type(error).__name__}); its log has the details"
-            by_uri = {uri: [remark("warning", message)] for uri in buffers}
+            self._publish_failure(model, error)
+        else:
+            self._send_all(model, by_uri)
+
+    def _publish_failure(self, model: OpenModel, error: Exception) -> None:
+        logger.error("cannot analyse %s", model.uri, exc_info=error)
+        message = f"nnef-lsp failed on this text ({type(error).__name__}); its log has the details"
+        self._send_all(model, {buffer.uri: [remark("warning", message)] for buffer in model.buffers})
+
+    def _send_all(self, model: OpenModel, by_uri: dict[str, list[Json]]) -> None:
+        buffers = [buffer.uri for buffer in model.buffers]
         filled = {uri for uri, items in by_uri.items() if items}
         for uri in dict.fromkeys([*buffers, *filled, *self._published.get(model, ())]):
             self._send_diagnostics(model, uri, by_uri.get(uri, []))
@@ -158,17 +174,59 @@ class Server(LanguageServer):
         params: Json = {"uri": uri, "diagnostics": items} | ({"version": buffer.version} if buffer else {})
         self.protocol.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
+    async def _finish_analysis(self, model: OpenModel) -> None:
+        try:
+            model.take_finished(*await self.with_prover(model, model.finisher()))
+        except ProofAbandoned:
+            return
+        except Exception as error:
+            self._publish_failure(model, error)
+        else:
+            self.changed(model)
+
+    def complete_later(self, name: str, model: OpenModel, work: Callable[[], object]) -> None:
+        """Repeats work that ran out of allowance, which fills the prover's caches, and has the client ask again."""
+
+        async def repeat() -> None:
+            with suppress(ProofAbandoned, JsonRpcException):
+                await self.with_prover(model, work)
+                self._refresh()
+
+        if (name, model) not in self.tasks:
+            self.start(name, model, repeat())
+
+    async def with_prover(self, model: OpenModel, work: Callable[[], Result]) -> Result:
+        """Does work for which the prover may take its time. Raises `ProofAbandoned` if the model changes meanwhile."""
+        allowance = Allowance()
+        model.cancel_on_change(allowance)
+        result = await _in_thread(self._provers, work, allowance)
+        if allowance.is_cancelled:
+            raise ProofAbandoned
+        return result
+
     async def pause_in_typing(self, model: OpenModel) -> None:
         """In a large file, waits until a moment after the last edit, so that automatic work does not slow typing."""
         if model.graph and len(model.graph.document.statements) > _STATEMENTS_OF_A_LARGE_FILE:
             await asyncio.sleep(self._last_change + _SECONDS_OF_PAUSE - time.monotonic())
 
-    async def in_background(self, work: Callable[[], Result]) -> Result:
-        def work_and_let_go() -> Result:
-            try:
-                return work()
-            except JsonRpcException as refused:
-                # The traceback would keep the unfinished answer in memory, through a reference cycle.
-                raise refused.with_traceback(None) from None
+    async def in_background(self, work: Callable[[], Result], allowance: Allowance | None = None) -> Result:
+        try:
+            return await _in_thread(self._worker, work, allowance or Allowance())
+        except ProofAbandoned:
+            raise outdated() from None
 
-        return await asyncio.get_running_loop().run_in_executor(self._worker, work_and_let_go)
+
+async def _in_thread(threads: ThreadPoolExecutor, work: Callable[[], Result], allowance: Allowance) -> Result:
+    def work_and_let_go() -> Result:
+        try:
+            with allowance:
+                return work()
+        except (JsonRpcException, ProofAbandoned) as refused:
+            # The traceback would keep the unfinished answer in memory, through a reference cycle.
+            raise refused.with_traceback(None) from None
+
+    try:
+        return await asyncio.get_running_loop().run_in_executor(threads, work_and_let_go)
+    except asyncio.CancelledError:
+        allowance.cancel()
+        raise

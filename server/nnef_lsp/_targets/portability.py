@@ -6,8 +6,9 @@ What the analysis reports anyway, such as text that the standard leaves unclear,
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from itertools import compress
+from operator import attrgetter, is_not
+from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic, Outcome, Related
 from nnef_lsp._codes.portability import TARGET_DIFFERS, TARGET_REJECTS
@@ -24,46 +25,36 @@ from nnef_lsp._wording import counted
 
 _MOST_RELATED = 8
 
-
-class _Judged(NamedTuple):
-    """The obstacles of one statement, which hold for as long as its outcome stays the same."""
-
-    outcome: Outcome
-    obstacles: tuple[tuple[ObstaclePlace, Obstacle], ...]
+_InStatement: TypeAlias = tuple[tuple[ObstaclePlace, Obstacle], ...]
 
 
 class _Memory(NamedTuple):
-    """What was found in the last version of a document, so that an edit is judged only where it changes something."""
+    """What was found in one version of a document, so that an edit is judged only where it changes something."""
 
     grounds: object
-    statements: dict[Statement, _Judged]
+    outcomes: dict[Statement, Outcome]
+    """The obstacles of a statement hold for as long as its outcome stays the same."""
+    obstacles: dict[Statement, _InStatement]
+    """Only the statements that have any."""
     as_standard: Analyzer
-
-
-_MEMORIES: WeakKeyDictionary[object, _Memory] = WeakKeyDictionary()
-"""The key is the fragment checks, which the versions of a document share for as long as its definitions stay the same.
-
-`Analysis.derived` cannot hold these, since it ends with its version.
-"""
 
 
 def portability(analysis: Analysis, target: str) -> Iterable[Diagnostic]:
     """One diagnostic for each kind of obstacle, at its first place."""
     if analysis.outline.graph is None or analysis.dialect.name == target == TRACT.name:
         return []
-    grounds = (target, analysis.samples, analysis.outputs)
-    # It is taken out while in use, since a trial edit may be analysed on another thread.
-    earlier = _MEMORIES.pop(analysis.checks, None)
-    if earlier is None or earlier.grounds != grounds:
-        earlier = _Memory(grounds, {}, Analyzer(is_second_opinion=True))
-    memory = earlier._replace(statements={})
-    found = list(_in_graph(analysis, target, earlier.statements, memory.statements))
+    # The versions of a document share their fragment checks for as long as its definitions stay the same.
+    grounds = (target, analysis.checks, analysis.samples, analysis.outputs)
+    earlier = analysis.target_memory.content
+    if not isinstance(earlier, _Memory) or earlier.grounds != grounds:
+        earlier = _Memory(grounds, {}, {}, Analyzer(is_second_opinion=True))
+    found, memory = _in_graph(analysis, target, earlier)
     if analysis.dialect is KHRONOS:
         found += _around_graph(analysis, target)
     else:
         found += marks_of_tract(analysis)
         found += list(standard_errors(analysis, memory.as_standard, found))
-    _MEMORIES[analysis.checks] = memory
+    analysis.target_memory.content = memory
     places: dict[Obstacle, list[tuple[int, ObstaclePlace]]] = {}
     for index, place, obstacle in found:
         places.setdefault(obstacle, []).append((index, place))
@@ -83,27 +74,29 @@ def _folded(analysis: Analysis, obstacle: Obstacle, places: list[tuple[int, Obst
     )
 
 
-def _in_graph(
-    analysis: Analysis, target: str, earlier: dict[Statement, _Judged], now: dict[Statement, _Judged]
-) -> Iterator[LocatedObstacle]:
-    judge, graph = CallJudge(analysis, target), analysis.graph
+def _in_graph(analysis: Analysis, target: str, earlier: _Memory) -> tuple[list[LocatedObstacle], _Memory]:
+    """`map` and `compress` go over all statements at C speed. Python sees only those with changes or obstacles."""
+    judge, graph, body = CallJudge(analysis, target), analysis.graph, analysis.body
+    statements = analysis.document.statements[body.start : body.stop]
+    outcomes = list(map(graph.outcomes.__getitem__, graph.orders))
+    obstacles = earlier.obstacles.copy()
     # Statements that share their outcome pass the same arguments.
-    calls: dict[int, tuple[tuple[str, Obstacle], ...]] = {}
-    for index, order in zip(analysis.body, graph.orders, strict=True):
-        statement, outcome = analysis.document.statements[index], graph.outcomes[order]
-        judged = earlier.get(statement)
-        if judged is None or judged.outcome is not outcome:
-            if id(outcome) not in calls:
-                calls[id(outcome)] = judge.obstacles(index)
-            own = (
-                spelling_obstacles(analysis, index, target)
-                if analysis.dialect is KHRONOS
-                else foreign_calls(analysis, index)
-            )
-            judged = _Judged(outcome, (*own, *calls[id(outcome)]))
-        now[statement] = judged
-        for place, obstacle in judged.obstacles:
-            yield index, place, obstacle
+    calls: dict[int, _InStatement] = {}
+    for index in compress(body, map(is_not, outcomes, map(earlier.outcomes.get, statements))):
+        statement, outcome = statements[index - body.start], outcomes[index - body.start]
+        if id(outcome) not in calls:
+            calls[id(outcome)] = judge.obstacles(index)
+        own = (
+            spelling_obstacles(analysis, index, target)
+            if analysis.dialect is KHRONOS
+            else foreign_calls(analysis, index)
+        )
+        obstacles[statement] = (*own, *calls[id(outcome)])
+    hindered = {index: statements[index - body.start] for index in compress(body, map(obstacles.get, statements))}
+    found = [(index, *each) for index, statement in hindered.items() for each in obstacles[statement]]
+    kept = {statement: obstacles[statement] for statement in hindered.values()}
+    by_statement = dict(zip(statements, outcomes, strict=True))
+    return found, _Memory(earlier.grounds, by_statement, kept, earlier.as_standard.fork())
 
 
 def _around_graph(analysis: Analysis, target: str) -> Iterator[LocatedObstacle]:
@@ -112,7 +105,7 @@ def _around_graph(analysis: Analysis, target: str) -> Iterator[LocatedObstacle]:
     profile = PROFILES[target]
     used: set[str] = set()
     if outline.fragments:
-        forms = {statement.form for statement in statements[body.start : body.stop]}
+        forms = set(map(attrgetter("form"), statements[body.start : body.stop]))
         used = analysis.definitions.reached_from(name for form in forms for name in form.calls)
     owners = {index: block.name for block in outline.fragments for index in range(block.header, block.last + 1)}
     for index in (*range(body.start), *range(body.stop, len(statements))):

@@ -19,7 +19,7 @@ from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator, l
 from nnef_lsp._analysis.outcomes import Assignments, GraphState, Judgement, Order, Outcome, visible
 from nnef_lsp._analysis.sizes.samples import bind_samples, failing_sizes
 from nnef_lsp._analysis.sizes.verdicts import Judge
-from nnef_lsp._dims import Condition
+from nnef_lsp._dims import Condition, postponable, postponements
 from nnef_lsp._ops.values import Value
 from nnef_lsp._syntax.statement import Statement
 
@@ -59,6 +59,10 @@ class IncrementalGraph:
         self._impossible: set[Order] = set()
         """The statements with a demand that can never hold."""
         self._is_judged = False
+        self.knows_samples = False
+        """Whether the last judgement got as far as the sample sizes."""
+        self.first_unjudged: Order | None = None
+        """The statement at whose demand the prover's allowance ran out in the last judgement, if it did."""
         self._owns_readers: set[str] | None = None
         """After a fork: the names whose lists of readers this graph has copied, and so may change."""
         for order, statement in enumerate(statements):
@@ -246,12 +250,20 @@ class IncrementalGraph:
         """Judges all demands in order. The results of a statement whose demand can never hold become unknown."""
         self._propagate(self._impossible.copy())
         samples = [(order, sample) for order in declaring for sample in self.outcomes[order].samples]
-        self._samples, findings = bind_samples(samples, definitions)
+        postponed = postponements()
+        findings: list[tuple[Order, Finding]] = []
+        self._samples: dict[str, int] = {}
+        with postponable():
+            self._samples, findings = bind_samples(samples, definitions)
+        self.knows_samples = postponements() == postponed
         judge = Judge(definitions.facts, self._samples, definitions.rule_facts, definitions.symbols)
         demanded: list[tuple[Condition, Order]] = []
         stages = [(-math.inf, judge.facts)]
         pending, position = sorted(self.needy), 0
-        while position < len(pending):
+        # The samples guide the judge, so without them it might rule otherwise than it will in the end.
+        judge.is_postponed = not self.knows_samples
+        self.first_unjudged = min(pending, default=None) if judge.is_postponed else None
+        while position < len(pending) and not judge.is_postponed:
             order = pending[position]
             position += 1
             if self._judge_statement(order, judge, findings, demanded):
@@ -260,10 +272,15 @@ class IncrementalGraph:
                 position = bisect_right(pending, order)
             if judge.facts is not stages[-1][1]:
                 stages.append((order, judge.facts))
+            if judge.is_postponed:
+                self.first_unjudged = order
         concluded = tuple((order, judge.concluded(finding, "the graph")) for order, finding in findings)
-        failing = failing_sizes([sample for _, sample in samples], definitions.facts, judge.facts)
+        failing: dict[str, int] = {}
+        if postponements() == postponed:
+            with postponable():
+                failing = failing_sizes([sample for _, sample in samples], definitions.facts, judge.facts)
         self._judgement = Judgement(tuple(stages), concluded, tuple(demanded), failing)
-        self._is_judged = True
+        self._is_judged = postponements() == postponed
 
     def _judge_statement(
         self, order: Order, judge: Judge, findings: list[tuple[Order, Finding]], demanded: list[tuple[Condition, Order]]

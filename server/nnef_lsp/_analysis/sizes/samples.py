@@ -9,7 +9,7 @@ from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.outcomes import Order, Sample
 from nnef_lsp._codes.symbols import SAMPLE_MISMATCH
-from nnef_lsp._dims import Facts, all_of, bind, equal, show, symbols_of
+from nnef_lsp._dims import Facts, all_of, bind, equal, postponable, show, symbols_of
 
 _MOST_LISTED = 4
 
@@ -71,6 +71,12 @@ def _obstacle(earlier: list[Sample], sample: Sample, facts: Facts) -> str:
 
 def nearest_sizes(accepted: Facts, sizes: Mapping[str, int]) -> str:
     """Advice that names, for each symbol whose size does not fit, the nearest sizes that do."""
+    with postponable():
+        return _advice_on_sizes(accepted, sizes)
+    return ""
+
+
+def _advice_on_sizes(accepted: Facts, sizes: Mapping[str, int]) -> str:
     unassumed = Facts(accepted.least)
     failing = {name for name, size in sizes.items() if size < accepted.least}
     for condition in accepted.conditions:

@@ -25,6 +25,7 @@ from nnef_lsp._dims import (
     at_least,
     evaluate,
     negate,
+    postponable,
     show,
     solve,
     symbols_of,
@@ -61,8 +62,17 @@ class Judge:
         self._warned: dict[Condition, tuple[Condition, Mapping[str, int]]] = {}
         """The demand and the witness behind each condition that a warning names."""
         self._undecided = 0
+        self.is_postponed = False
 
     def rule_on(self, need: Need) -> Ruling:
+        """Once the allowance has run out, no demand gets a finding: each ruling depends on those before it."""
+        if not self.is_postponed:
+            with postponable():
+                return self._decide(need)
+            self.is_postponed = True
+        return Ruling()
+
+    def _decide(self, need: Need) -> Ruling:
         condition = need.condition
         if settled := self._settled.get(condition):
             return settled
@@ -96,14 +106,16 @@ class Judge:
         if alone is None or alone not in self._warned or finding.level != "warning":
             return finding
         demand, witness = self._warned[alone]
-        overall = self._caused_by(demand)
-        if overall == alone or evaluate(overall, witness) is not False:
-            return finding
-        return finding._replace(
-            prefix=f"{whole} fits only if {show(overall)}: ",
-            suffix=f"{finding.suffix} (this line alone needs {show(alone)})",
-            help=_advice(overall),
-        )
+        if not self.is_postponed:
+            with postponable():
+                overall = self._caused_by(demand)
+                if overall != alone and evaluate(overall, witness) is False:
+                    return finding._replace(
+                        prefix=f"{whole} fits only if {show(overall)}: ",
+                        suffix=f"{finding.suffix} (this line alone needs {show(alone)})",
+                        help=_advice(overall),
+                    )
+        return finding
 
     def _verdict(self, facts: Facts, condition: Condition) -> Verdict:
         try:

@@ -1,0 +1,134 @@
+"""No request waits for the prover. Here z3 is held at a gate, so nothing depends on how fast the machine is."""
+
+import sys
+import time
+
+import pytest
+
+from nnef_lsp._analysis import analyse_text
+from tests.lsp.client import SECONDS, Client, codes
+
+# A question for z3 notes its arrival, and waits until the gate is open or the question is interrupted.
+SERVER = """
+import pathlib, sys, threading
+from nnef_lsp._dims import prover
+from nnef_lsp._lsp import main
+
+folder = pathlib.Path(sys.argv[1])
+
+class Held(prover._Translation):
+    def __init__(self):
+        super().__init__()
+        self.interrupted = threading.Event()
+
+    def interrupt(self):
+        super().interrupt()
+        self.interrupted.set()
+
+    def check(self, *arguments):
+        (folder / "asked").touch()
+        while not (folder / "open").exists():
+            if self.interrupted.wait(0.01):
+                (folder / "interrupted").touch()
+                return None
+        return super().check(*arguments)
+
+prover._Translation = Held
+main.serve()
+"""
+TEXT = """version 1.0;
+graph g( a, b ) -> ( y, z )
+{
+    a = external(shape = [37, 41]);  #: [H + 1, W + 1]
+    b = external(shape = [1517]);
+    area = reshape(a, shape = [-1]);
+    idle = neg(a);
+    z = copy(b);
+    y = add(area, area);
+}
+"""
+EASY, HARD = "(area, area)", "(area, b)"
+"""The second asks for the factors of 1517, which only z3 finds."""
+
+
+class Gate:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def wait_until(self, event):
+        deadline = time.monotonic() + SECONDS
+        while not (self.folder / event).exists():
+            assert time.monotonic() < deadline, f"z3 was never {event}"
+            time.sleep(0.01)
+
+    def open(self):
+        (self.folder / "open").touch()
+
+
+@pytest.fixture
+def gate(tmp_path_factory):
+    return Gate(tmp_path_factory.mktemp("gate"))
+
+
+@pytest.fixture
+def held_client(gate):
+    with Client((sys.executable, "-c", SERVER, str(gate.folder))) as client:
+        yield client.initialize(initializationOptions={"status": True})
+        assert client.log == ""
+
+
+def messages(items):
+    return [item["message"] for item in items]
+
+
+def checked(text):
+    found = analyse_text(text).diagnostics
+    return [f"{each.message}\nhelp: {each.help}" if each.help else each.message for each in found]
+
+
+def test_requests_are_answered_while_the_prover_works_and_its_findings_follow(held_client, gate, uri):
+    client = held_client
+    client.open(uri, TEXT)
+    assert client.sent("nnef/status")["requires"] == []
+    assert codes(client.replace(uri, EASY, HARD)) == ["unused-tensor"]
+    gate.wait_until("asked")
+    assert "[H + 1, W + 1]" in client.hover(uri, " |a = ")
+    assert "A symbol" in client.hover(uri, "|W + 1")
+    assert client.ask("completion", uri, "neg(|")["items"]
+    assert client.ask("codeLens", uri)[1]["command"]["title"] == "Accepts ?"
+    gate.open()
+    final = client.diagnostics(uri)
+    assert "conditional-shape" in codes(final)
+    assert messages(final) == checked(client.texts[uri])
+    client.sent("workspace/inlayHint/refresh")
+    [condition] = client.sent("nnef/status")["requires"]
+    assert client.ask("codeLens", uri)[1]["command"]["title"] == f"Accepts {condition}"
+    assert messages(client.replace(uri, "idle", "lazy")) == checked(client.texts[uri]), "a known answer comes at once"
+
+
+def test_an_edit_stops_the_prover_and_nothing_of_the_stopped_work_is_kept(held_client, gate, uri):
+    client = held_client
+    client.open(uri, TEXT.replace(EASY, HARD))
+    gate.wait_until("asked")
+    assert messages(client.replace(uri, HARD, EASY)) == checked(TEXT)
+    gate.wait_until("interrupted")
+    gate.open()
+    client.replace(uri, EASY, HARD)
+    assert messages(client.diagnostics(uri)) == checked(client.texts[uri])
+
+
+def test_closing_the_document_stops_the_prover(held_client, gate, uri):
+    held_client.open(uri, TEXT.replace(EASY, HARD))
+    gate.wait_until("asked")
+    held_client.close(uri)
+    gate.wait_until("interrupted")
+
+
+def test_an_ignore_comment_is_not_called_unused_before_the_prover_ends(held_client, uri):
+    text = TEXT.replace(EASY, HARD).replace(f"{HARD};", f"{HARD};  #: ignore conditional-shape")
+    assert codes(held_client.open(uri, text)) == ["unused-tensor"]
+
+
+def test_a_quick_question_is_answered_in_the_first_publication(held_client, uri):
+    held_client.open(uri, TEXT.replace("[H + 1, W + 1]", "[H, 41]"))
+    assert "conditional-shape" in codes(held_client.replace(uri, EASY, HARD))
