@@ -100,3 +100,12 @@ def test_a_client_that_never_makes_a_progress_bar_still_gets_its_archive(silent_
     uri, found = open_archive(silent_client, path)
     assert codes(found or silent_client.diagnostics(uri)) == ["tensor-file-mismatch"]
     assert not [each for each in silent_client.unread if each.get("method") == "$/progress"]
+
+
+def test_closing_an_archive_clears_its_errors(client, tmp_path):
+    path = tmp_path / "model.nnef.tgz"
+    path.write_bytes(archive({"graph.nnef": NET.encode(), "w.dat": tensor_file(4, 3, 1, 1)}))
+    uri, found = open_archive(client, path)
+    assert codes(found or client.diagnostics(uri)) == ["tensor-file-mismatch"]
+    client.close(uri)
+    assert client.diagnostics(uri) == []

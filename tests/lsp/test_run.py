@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.lsp.client import SECONDS, Client, Refused, codes
-from tests.lsp.models import NET
+from tests.lsp.models import NET, tensor_file
 
 # The graph's name tells this stand-in for the worker how to end. It reports its process id first.
 WORKER = """
@@ -85,3 +85,22 @@ def test_a_crash_a_kill_or_a_cancellation_costs_only_that_run(uri, tmp_path):
         client.notify("exit")
         assert client.process.wait(SECONDS) == 1
         assert not is_alive(pid)
+
+
+def test_a_replaced_weight_file_ends_the_findings_and_statistics_of_a_run(client, uri, tmp_path):
+    (tmp_path / "w.dat").write_bytes(tensor_file(4, 3, 3, 3))
+    client.open(uri, NET.replace("y = relu(c)", "n = sub(c, 1000.0); y = log(n)"))
+    client.command("run", uri=uri)
+    assert client.diagnostics(uri, bool)
+    assert "Last run" in client.hover(uri, "|c = ")
+    client.unread.clear()
+    client.save_and_tell(tmp_path / "w.dat", tensor_file(4, 3, 3, 3)[:-1] + b"\x3f")
+    assert client.diagnostics(uri) == []
+    assert "Last run" not in client.hover(uri, "|c = ")
+
+
+def test_a_run_right_after_a_weight_file_was_replaced_keeps_its_statistics(client, uri, tmp_path):
+    client.open(uri, NET)
+    client.save(tmp_path / "w.dat", tensor_file(4, 3, 3, 3))
+    client.command("run", uri=uri)
+    assert "Last run" in client.hover(uri, "|c = ")

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.lsp.client import Client, Refused, codes
-from tests.lsp.models import NET
+from tests.lsp.models import NET, QUANT
 
 UNUSED = NET.replace("    y =", "    z = neg(c);\n    y =")
 
@@ -55,3 +55,26 @@ def test_configure_and_status(client, uri):
     assert client.sent("nnef/status") == expected
     with pytest.raises(Refused, match="whole number"):
         client.command("configure", uri=uri, sizes={"H": -1})
+
+
+def test_bound_sizes_end_with_the_graph_though_its_quant_stays_open(client, uri):
+    client.open(uri, NET)
+    client.open(uri.replace("graph.nnef", "graph.quant"), QUANT)
+    client.command("configure", uri=uri, sizes={"H": 6})
+    assert "[N, 3, 6, W]" in client.hover(uri, "|x = ")
+    client.close(uri)
+    client.open(uri, NET)
+    assert "[N, 3, H, W]" in client.hover(uri, "|x = ")
+
+
+def test_a_bound_size_ends_with_its_symbol_but_survives_a_slip(client, uri):
+    client.open(uri, NET)
+    client.command("configure", uri=uri, sizes={"H": 6, "N": 2})
+    client.replace(uri, "external", "externa")
+    client.replace(uri, "externa", "external")
+    client.replace(uri, "H, W]", "H, W")
+    client.replace(uri, "H, W", "H, W]")
+    assert "[2, 3, 6, W]" in client.hover(uri, "|x = ")
+    client.replace(uri, "H, W]", "Rows, W]")
+    client.replace(uri, "W]", "H]")
+    assert "[2, 3, Rows, H]" in client.hover(uri, "|x = ")

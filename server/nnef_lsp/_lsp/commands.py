@@ -14,7 +14,7 @@ from nnef_lsp._dims import ProofAbandoned
 from nnef_lsp._ide.code_lens import accepted_sizes
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.connection import Json, refusal
-from nnef_lsp._lsp.documents import apply_settings
+from nnef_lsp._lsp.documents import apply_settings, follow_files
 from nnef_lsp._lsp.open_model import OpenModel
 from nnef_lsp._lsp.progress import ProgressBar
 from nnef_lsp._lsp.routes import Routes
@@ -68,7 +68,9 @@ async def run(server: Server, model: OpenModel, argument: Json, token: types.Pro
 
 
 async def _run(server: Server, model: OpenModel, token: types.ProgressToken | None) -> Json:
-    analysis, task = model.analysis(), asyncio.current_task()
+    # The run reads the files as they are now. A change that was noticed only later would seem to outdate its report.
+    follow_files(server, model, await asyncio.to_thread(model.look))
+    analysis, inputs, task = model.analysis(), model.run_inputs(), asyncio.current_task()
     assert task is not None
     job = {
         "text": analysis.document.text,
@@ -82,7 +84,7 @@ async def _run(server: Server, model: OpenModel, token: types.ProgressToken | No
     name = analysis.outline.graph.name if analysis.outline.graph else uris.name_of(model.uri)
     with ProgressBar(server, f"Running {name}", task.cancel, token) as bar:
         report = await run_in_child(job, bar.report)
-    if model.keep_run(analysis, report):
+    if model.keep_run(inputs, report):
         server.changed(model, by_client=True)
         server.publish()
     server.tell(types.MessageType.Info if report["ok"] else types.MessageType.Error, report["summary"])

@@ -93,7 +93,7 @@ def did_open(server: Server, params: types.DidOpenTextDocumentParams) -> None:
         model = server.models[server.key_of(opened.uri)] = OpenModel(uris.graph_uri(opened.uri))
         apply_settings(server, model)
         if model.path:
-            _follow(server, model, model.look())
+            follow_files(server, model, model.look())
             server.start("watch", model, _watch(server, model, _LEAST_SECONDS_BETWEEN_LOOKS))
     document = Document.parse(opened.text, quant=uris.is_quant(opened.uri))
     model.put(opened.uri, Buffer(opened.uri, opened.version, document))
@@ -128,7 +128,10 @@ def did_close(server: Server, params: types.DidCloseTextDocumentParams) -> None:
     if model is not None:
         model.put(params.text_document.uri, None)
         if model.graph or model.quant:
-            _follow(server, model, model.look())
+            if not uris.is_quant(params.text_document.uri):
+                model.overrides = {}
+                apply_settings(server, model)
+            follow_files(server, model, model.look())
             server.changed(model)
         else:
             server.forget(model)
@@ -151,10 +154,10 @@ async def _watch(server: Server, model: OpenModel, seconds: float) -> None:
         started = time.monotonic()
         stamps = await asyncio.to_thread(model.look)
         seconds = min(max(_LEAST_SECONDS_BETWEEN_LOOKS, _IDLE_TIMES_A_LOOK * (time.monotonic() - started)), 5.0)
-        _follow(server, model, stamps)
+        follow_files(server, model, stamps)
 
 
-def _follow(server: Server, model: OpenModel, stamps: Stamps) -> None:
+def follow_files(server: Server, model: OpenModel, stamps: Stamps) -> None:
     if stamps.settings != model.stamps.settings:
         apply_settings(server, model)
     if model.archive and (stamps.data != model.stamps.data or model.stamps == Stamps()):

@@ -64,7 +64,8 @@ class OpenModel:
         self.stamps = Stamps()
         self.unreadable: ModelError | None = None
         """Why the archive, or the `graph.quant` on disk, is left out."""
-        self._last_run: tuple[Document, Settings, Json] | None = None
+        self._last_run: tuple[object, Json] | None = None
+        self._client_settings: Mapping[str, object] = {}
         self._files = Files()
         self._libraries: Mapping[str, str] | None = None
         self._is_library = False
@@ -109,19 +110,25 @@ class OpenModel:
             return self.quant.uri
         return None if self.archive else uris.quant_uri(self.uri)
 
+    def run_inputs(self) -> object:
+        """A value that changes with anything that a run reads: the two texts, the settings and the tensor files."""
+        quant = self.quant.document if self.quant else self._saved_quant
+        return self.graph and self.graph.document, quant and quant.text, self.settings, self.stamps.data
+
     @property
     def run_report(self) -> Json:
-        """The report of the last run; empty once the text or the settings have changed."""
-        if self._last_run and not (self.graph and self._last_run[:2] == (self.graph.document, self.settings)):
+        """The report of the last run; empty once anything that it read has changed."""
+        if self._last_run and not (self.graph and self._last_run[0] == self.run_inputs()):
             self._last_run = None
-        return self._last_run[2] if self._last_run else {}
+        return self._last_run[1] if self._last_run else {}
 
-    def keep_run(self, analysis: Analysis, report: Json) -> bool:
-        """Stores the report of a run. Returns False if the text or the settings changed during the run."""
-        self._last_run = analysis.document, analysis.settings, report
+    def keep_run(self, inputs: object, report: Json) -> bool:
+        """Stores the report of a run that began at these `run_inputs`. Returns False if they have changed since."""
+        self._last_run = inputs, report
         return bool(self.run_report)
 
     def configure(self, client: Mapping[str, object]) -> None:
+        self._client_settings = client
         settings, in_file = settings_for(self.path) if self.path else (Settings(), [])
         settings, in_client = settings.overlaid(client)
         settings, _ = settings.overlaid(self.overrides)
@@ -175,8 +182,25 @@ class OpenModel:
             if analysis.outline.is_library != self._is_library:
                 self._is_library = analysis.outline.is_library
                 analysis = self._analyse()
+            if self._unbind_lost_symbols(analysis):
+                analysis = self._analyse()
             self._analysis, self._steps = analysis, STEPS_OF_A_KEYSTROKE
         return self._analysis
+
+    def _unbind_lost_symbols(self, analysis: Analysis) -> bool:
+        """Drops the sizes that `overrides` has for symbols that are gone. Returns whether there were any.
+
+        A text with errors drops none, since a slip in typing hides a symbol only for a moment.
+        """
+        sizes = self.overrides.get("sizes")
+        if not isinstance(sizes, Mapping):
+            return False
+        kept = {name: size for name, size in sizes.items() if name in analysis.all_symbols}
+        if len(kept) == len(sizes) or analysis.has_errors:
+            return False
+        self.overrides["sizes"] = kept
+        self.configure(self._client_settings)
+        return True
 
     def finisher(self) -> Callable[[], tuple[Analyzer, Analysis]]:
         """The work that a provisional analysis has left, for another thread. Its result is for `take_finished`."""
