@@ -98,6 +98,16 @@ def test_a_mask_that_grows_with_the_input_is_an_activation_and_its_extents_are_n
     assert evaluate(graph_cost(lower(analysis)).activation_bytes, {"S": 7}) == 3 * 7 * 7 * 4
 
 
+@pytest.mark.parametrize("sizes", [{}, {"S": 7}])
+def test_a_single_extent_is_no_activation_at_any_rank(sizes):
+    analysis = analysed(
+        "x = external(shape = [1, S]);\ncount = [[4 * S]];\ny = div(x, tract_core_cast(count, to = 'f32'));",
+        "tract",
+        sizes=sizes,
+    )
+    assert evaluate(graph_cost(lower(analysis)).activation_bytes, {"S": 7}) == 4 + 7 * 4
+
+
 def test_a_loop_counts_its_tensors_once_and_its_products_at_each_turn():
     analysis = analysed(
         "fragment step( item: tensor<scalar>, w: tensor<scalar> ) -> ( out: tensor<scalar> )\n{\n"

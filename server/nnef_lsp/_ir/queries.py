@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
+from nnef_lsp._ops.values import Tensor
 
 
 def steps_with_loops(steps: Iterable[Step]) -> list[Step]:
@@ -91,7 +92,12 @@ def _depends_on_sizes(step: Step, constants: set[TensorRef]) -> bool:
 def _is_extent_arithmetic(step: Step, constants: set[TensorRef], extents: set[TensorRef]) -> bool:
     if step.traits.shape_depends_on_values or (extents.isdisjoint(step.operands) and step.operation != LITERAL):
         return False
-    results = [result.inferred for result in step.results]
     return all(operand in extents or operand in constants for operand in step.operands) and all(
-        each.type != "scalar" and each.shape is not None and len(each.shape) <= 1 for each in results
+        _may_hold_extents(result.inferred) for result in step.results
     )
+
+
+def _may_hold_extents(tensor: Tensor) -> bool:
+    """Whether it is a list of whole numbers or flags, or a single one at any rank, such as `[[[4 * S]]]`."""
+    shape = tensor.shape
+    return tensor.type != "scalar" and shape is not None and (len(shape) <= 1 or all(each == 1 for each in shape))
