@@ -44,7 +44,7 @@ def test_a_shape_from_outside_binds_the_symbols_that_it_replaces():
     assert (findings(renamed), requires(renamed)) == ([], ["S % 4 == 0"])
     assert findings(analysed("#: assume T % 4 == 0\n" + FOLDED, shapes={"x": "[3, 12]"})) == []
     broken = analysed("#: assume T % 4 == 0\n" + FOLDED, shapes={"x": "[3, 6]"})
-    assert faults(broken)[0].message == "this does not hold for T = 6"
+    assert faults(broken)[0].message == "`T % 4 == 0` does not hold for T = 6"
 
 
 @pytest.mark.parametrize(

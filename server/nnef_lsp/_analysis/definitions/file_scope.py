@@ -215,7 +215,8 @@ class Definitions:
         sizes = {name: size for name in names_in(formula) if isinstance(size := self.extent(name), int)}
         given = listed_sizes(sizes, sizes)
         others = " and the assumptions before it" if self.assumptions else ""
-        message = f"this does not hold for {given}" if given else f"no size meets this{others}"
+        written = " ".join(statement.text[span[0] : span[1]].split())
+        message = f"`{written}` does not hold for {given}" if given else f"no size meets this{others}"
         # tract loads a file whose assertions contradict one another, so that is only a warning.
         finding = Finding(CONTRADICTION, message, span, severity=None if is_comment or given else "warning")
         earlier = () if given else tuple(each.place for each in self.assumptions[-4:])
