@@ -18,10 +18,10 @@ def test_an_export_computes_the_same(saved):
 
 
 @pytest.mark.parametrize(
-    ("at_load", "at_export", "symbols"), [(None, None, ()), ("tract", None, ("N",)), ("tract", "khronos", ())]
+    ("at_load", "options", "symbols"), [(None, {}, ()), ("tract", {}, ()), ("khronos", {"target": "tract"}, ("N",))]
 )
-def test_the_target_is_by_default_that_of_load(saved, at_load, at_export, symbols):
-    nnef_lsp.load(saved(), target=at_load).export(Path("out"), target=at_export)
+def test_the_target_is_by_default_khronos_as_on_the_command_line(saved, at_load, options, symbols):
+    nnef_lsp.load(saved(), target=at_load).export(Path("out"), **options)
     assert nnef_lsp.load("out").symbols == symbols
 
 

@@ -82,7 +82,7 @@ def test_arguments_win_over_the_settings_file_and_a_bad_setting_is_a_note(saved,
         ({"sizes": [("N", 1)]}, TypeError, "`sizes` must be a mapping"),
         ({"sizes": {"N": True}}, TypeError, "`sizes['N']` must be an int, not bool"),
         ({"sizes": {0: 1}}, TypeError, "each name in `sizes` must be a str"),
-        ({"shapes": {"x": [1, 3]}}, TypeError, "`shapes['x']` must be a str, not list"),
+        ({"shapes": {"x": [1, 3]}}, TypeError, "`shapes['x']` must be a str such as"),
         ({"dialect": 1}, TypeError, "`dialect` must be a str"),
     ],
 )

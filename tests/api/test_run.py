@@ -79,6 +79,13 @@ def test_expected_arrays_are_compared_within_the_tolerance(saved):
     assert not model.run(expect=expect, rtol=1).errors
 
 
+def test_a_misspelt_key_cannot_leave_an_output_unchecked(saved):
+    model = nnef_lsp.load(saved("h = neg(x);\ny = relu(h);"))
+    with pytest.raises(nnef_lsp.NnefError, match=r"no tensor matches `yy` of `expect`.*nothing checks `y`"):
+        model.run({"x": X}, expect={"h": -X, "yy": [100.0]})
+    assert not model.run({"x": X}, expect={"h": -X}).errors
+
+
 def test_a_model_with_errors_gives_them_in_place_of_outputs(saved):
     run = nnef_lsp.load(saved("y = rleu(x);")).run({"x": X})
     assert (run.completed, [each.line for each in run.errors]) == (False, [5])

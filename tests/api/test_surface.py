@@ -29,7 +29,7 @@ SIGNATURES = {
     nnef_lsp.Model.run: "(self, inputs: Mapping[str, ArrayLike] | None = None, *, keep: Iterable[str] = (), "
     "expect: Mapping[str, ArrayLike] | None = None, rtol: float = 0.0001, atol: float = 0.0001, seed: int = 0, "
     "memory_limit: int | None = None) -> Run",
-    nnef_lsp.Model.export: "(self, folder: str | os.PathLike[str], *, target: str | None = None, "
+    nnef_lsp.Model.export: "(self, folder: str | os.PathLike[str], *, target: str = khronos, "
     "flatten: bool = False) -> ExportResult",
     nnef_lsp.SizeFormula.evaluate: "(self, sizes: Mapping[str, int]) -> int",
 }
@@ -78,3 +78,16 @@ def test_a_script_passes_strict_mypy():
     command = [sys.executable, "-m", "mypy", "--strict", "script.py"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_a_diagnostic_turns_into_its_public_fields_alone(saved):
+    [error] = nnef_lsp.load(saved("y = rleu(x);")).errors
+    assert sorted(dataclasses.asdict(error)) == ATTRIBUTES["ModelDiagnostic"].split()
+    assert "y = rleu(x);" in str(error)
+
+
+def test_a_misspelt_name_gets_a_suggestion(saved):
+    tensors = nnef_lsp.load(saved("hidden = neg(x);\ny = neg(hidden);")).tensors
+    with pytest.raises(KeyError, match="did you mean 'hidden'"):
+        tensors["hiden"]
+    assert (tensors.get("hiden"), "hiden" in tensors) == (None, False)

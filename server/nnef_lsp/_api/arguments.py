@@ -29,6 +29,12 @@ def checked_text(name: str, value: object) -> str:
     return value
 
 
+def checked_shape(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(name, 'a str such as "[N, 3, 224, 224]"', value)
+    return value
+
+
 def checked_mapping(name: str, value: object) -> dict[str, object]:
     """None stands for an empty mapping."""
     if value is None:

@@ -37,7 +37,7 @@ def accepted_sizes(loaded: LoadedModel) -> AcceptedSizes:
 
 
 def _cost_from(cost: Cost) -> ModelCost:
-    return ModelCost(*map(extent_from, cost))
+    return ModelCost(**{name: extent_from(figure) for name, figure in cost._asdict().items()})
 
 
 def total_cost(loaded: LoadedModel) -> ModelCost:

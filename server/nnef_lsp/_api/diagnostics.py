@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias, TypeVar
 
 from nnef_lsp._api.publishing import public
 from nnef_lsp._codes.files import NOT_UTF8
@@ -17,20 +17,29 @@ Paint: TypeAlias = Callable[[str, str], str]
 """Colours a text in a style, which is a severity, `frame` or `bold`."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class _Label:
     file: str
     line: int
     column: int
     end_line: int
     end_column: int
-    _source: str | None = field(compare=False)
-    """The text of the first line, if the file could be decoded."""
     message: str
+    _source: ClassVar[str | None] = None
+    """The text of the first line, if it has one. It is no field, so that `dataclasses.asdict` leaves it out."""
+
+
+_Labelled = TypeVar("_Labelled", bound=_Label)
+
+
+def with_source(label: _Labelled, line: str) -> _Labelled:
+    """Gives a label that was just made the text of its line."""
+    object.__setattr__(label, "_source", line)
+    return label
 
 
 @public
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class RelatedPlace(_Label):
     """Another place that bears on a diagnostic, such as the statement that an extent comes from.
 
@@ -42,7 +51,7 @@ class RelatedPlace(_Label):
 
 
 @public
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class ModelDiagnostic(_Label):
     """A fault of a model, or a finding of a run. `str()` shows it with its source lines, as `nnef-lsp check` does.
 
@@ -70,7 +79,16 @@ class ModelDiagnostic(_Label):
 
 def undecodable(error: TextError) -> ModelDiagnostic:
     line, column = error.line + 1, error.column + 1
-    return ModelDiagnostic(error.file, line, column, line, column + 1, None, error.reason, NOT_UTF8.name, "error")
+    return ModelDiagnostic(
+        file=error.file,
+        line=line,
+        column=column,
+        end_line=line,
+        end_column=column + 1,
+        message=error.reason,
+        code=NOT_UTF8.name,
+        severity="error",
+    )
 
 
 def errors_among(diagnostics: Iterable[ModelDiagnostic]) -> tuple[ModelDiagnostic, ...]:

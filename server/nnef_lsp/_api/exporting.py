@@ -32,4 +32,4 @@ def export_loaded(
         raise NnefError(f"{error}; add {names.sizes_option(error.symbols)}") from None
     except ExportError as error:
         raise NnefError(str(error)) from None
-    return ExportResult(loaded.located(export.errors), export.files, export.notes)
+    return ExportResult(diagnostics=loaded.located(export.errors), files=export.files, notes=export.notes)

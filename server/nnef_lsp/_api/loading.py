@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from nnef_lsp._analysis import (
     DIALECTS,
@@ -17,7 +17,7 @@ from nnef_lsp._analysis import (
     reanalyse,
     settings_for,
 )
-from nnef_lsp._api.diagnostics import ModelDiagnostic, RelatedPlace
+from nnef_lsp._api.diagnostics import ModelDiagnostic, RelatedPlace, with_source
 from nnef_lsp._api.errors import NnefError, OptionNames
 from nnef_lsp._container import ModelFiles, open_model
 from nnef_lsp._container.model import Progress
@@ -56,24 +56,40 @@ class LoadedModel(NamedTuple):
         return self.located(worst), left_out
 
     def located(self, diagnostics: Iterable[Diagnostic]) -> tuple[ModelDiagnostic, ...]:
+        return tuple(map(self._located, diagnostics))
+
+    def _located(self, found: Diagnostic) -> ModelDiagnostic:
         graph = (self.graph_name, self.analysis.document)
         quant = (self.quant_name, self.analysis.quant or self.analysis.document)
-        return tuple(
-            ModelDiagnostic(
-                *_place(*(quant if each.in_quant else graph), each.start, each.end),
-                each.message,
-                each.code.name,
-                each.severity,
-                each.help or None,
-                tuple(RelatedPlace(*_place(*graph, other.start, other.end), other.message) for other in each.related),
-            )
-            for each in diagnostics
+        related = []
+        for other in found.related:
+            place, source = _place(*graph, other.start, other.end)
+            related.append(with_source(RelatedPlace(**place, message=other.message), source))
+        place, source = _place(*(quant if found.in_quant else graph), found.start, found.end)
+        diagnostic = ModelDiagnostic(
+            **place,
+            message=found.message,
+            code=found.code.name,
+            severity=found.severity,
+            help=found.help or None,
+            related=tuple(related),
         )
+        return with_source(diagnostic, source)
 
 
-def _place(file: str, document: Document, start: int, end: int) -> tuple[str, int, int, int, int, str]:
+class _PlaceFields(TypedDict):
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+def _place(file: str, document: Document, start: int, end: int) -> tuple[_PlaceFields, str]:
+    """Where some text is, and the whole of its first line."""
     (line, column), (end_line, end_column) = document.position(start), document.position(end)
-    return file, line + 1, column + 1, end_line + 1, end_column + 1, document.line(line)
+    fields = _PlaceFields(file=file, line=line + 1, column=column + 1, end_line=end_line + 1, end_column=end_column + 1)
+    return fields, document.line(line)
 
 
 class LoadOptions(NamedTuple):

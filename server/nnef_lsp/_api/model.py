@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nnef_lsp._analysis import analyse_text
 from nnef_lsp._api import arguments
 from nnef_lsp._api.breakdown import total_cost
 from nnef_lsp._api.diagnostics import ModelDiagnostic, errors_among, undecodable
@@ -26,21 +26,31 @@ if TYPE_CHECKING:
 
 
 @public
-@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A model as `load` found it. It never changes, and threads may share it. Load it again after its files change.
 
-    A model with errors still says what is known of it.
-
-    Attributes:
-        path: The path that was given to `load`.
-        notes: A sentence for each bad setting in `nnef-lsp.toml`, which kept its default.
+    A model with errors still says what is known of it. Only `load` makes one.
     """
 
-    path: Path
-    _loaded: LoadedModel | TextError
-    notes: tuple[str, ...] = ()
-    _target: str | None = None
+    def __init__(self, path: Path, loaded: LoadedModel | TextError, notes: tuple[str, ...] = ()) -> None:
+        self._path, self._loaded, self._notes = path, loaded, notes
+        # A file that is not UTF-8 has no tensors or symbols, as an empty one has none.
+        self._analysis = analyse_text("") if isinstance(loaded, TextError) else loaded.analysis
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(f"a Model never changes, so `{name}` cannot be set")
+        super().__setattr__(name, value)
+
+    @property
+    def path(self) -> Path:
+        """The path that was given to `load`."""
+        return self._path
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """A sentence for each bad setting in `nnef-lsp.toml`, which kept its default."""
+        return self._notes
 
     @cached_property
     def diagnostics(self) -> tuple[ModelDiagnostic, ...]:
@@ -57,33 +67,25 @@ class Model:
     @cached_property
     def tensors(self) -> Mapping[str, TensorInfo]:
         """Each identifier that the graph's body assigns, in order."""
-        if isinstance(self._loaded, TextError):
-            return ByName({})
         info = cache(info_from)  # A large graph has few distinct shapes.
-        return ByName({name: info(tensor) for name, tensor in self._loaded.analysis.tensors()})
+        return ByName({name: info(tensor) for name, tensor in self._analysis.tensors()})
 
     @cached_property
     def inputs(self) -> Mapping[str, TensorInfo]:
         """The tensors that a run is given."""
-        if isinstance(self._loaded, TextError):
-            return ByName({})
-        analysis = self._loaded.analysis
+        analysis = self._analysis
         return ByName({name: info_from(analysis.assigned(index)[name]) for name, index in analysis.inputs.items()})
 
     @cached_property
     def outputs(self) -> Mapping[str, TensorInfo]:
         """The graph's results."""
-        if isinstance(self._loaded, TextError):
-            return ByName({})
-        analysis = self._loaded.analysis
+        analysis = self._analysis
         return ByName({name: info_from(analysis.tensor(name)) for name in analysis.outputs})
 
     @cached_property
     def symbols(self) -> tuple[str, ...]:
         """The names in the formulas and in `requires`. A symbol that was given a size is not among them."""
-        if isinstance(self._loaded, TextError):
-            return ()
-        analysis = self._loaded.analysis
+        analysis = self._analysis
         # A symbol that only an assumption has stays in `requires` where it cannot be solved away.
         required = sorted({name for each in analysis.requires for name in symbols_of(each.condition)})
         return tuple(dict.fromkeys((*analysis.symbols, *required)))
@@ -91,14 +93,14 @@ class Model:
     @cached_property
     def requires(self) -> tuple[str, ...]:
         """The conditions that accepted sizes meet, as Python expressions such as "H % 8 == 0"."""
-        if isinstance(self._loaded, TextError):
-            return ()
-        return tuple(show(each.condition) for each in self._loaded.analysis.requires)
+        return tuple(show(each.condition) for each in self._analysis.requires)
 
     @cached_property
     def cost(self) -> ModelCost:
         """The weights, multiply-adds and memory of one run."""
-        return ModelCost(None, None, None, None) if isinstance(self._loaded, TextError) else total_cost(self._loaded)
+        if isinstance(self._loaded, TextError):
+            return ModelCost(parameters=None, macs=None, activation_bytes=None, peak_bytes=None)
+        return total_cost(self._loaded)
 
     @cached_property
     def _runnable(self) -> LoadedModel:
@@ -132,7 +134,7 @@ class Model:
 
         Raises:
             NnefError: A name or an array does not fit the graph, a file cannot be read, an operation has no kernel,
-                memory is short, or no expected array matches a tensor.
+                memory is short, or an expected array matches no tensor while an output is compared with nothing.
         """
         from nnef_lsp._api.running import RunRequest, Tolerance, run_on_values
 
@@ -146,14 +148,12 @@ class Model:
         with file_errors_converted():
             return run_on_values(self._runnable, request, given, expected)
 
-    def export(
-        self, folder: str | os.PathLike[str], *, target: str | None = None, flatten: bool = False
-    ) -> ExportResult:
+    def export(self, folder: str | os.PathLike[str], *, target: str = "khronos", flatten: bool = False) -> ExportResult:
         """Writes the model as `nnef-lsp export` does: whole, or not at all if the result has errors.
 
         Args:
             folder: A new or empty folder.
-            target: Who is to load it, "khronos" or "tract". By default the target given to `load`, or else "khronos".
+            target: Who is to load it, "khronos" or "tract". The `target` setting of `load` plays no part.
             flatten: Whether to expand fragments and expressions to flat syntax.
 
         Raises:
@@ -162,13 +162,13 @@ class Model:
         from nnef_lsp._api.exporting import check_folder_argument, export_loaded
 
         path = arguments.checked_path("folder", folder)
-        if target is not None and arguments.checked_text("target", target) not in TARGETS:
+        if arguments.checked_text("target", target) not in TARGETS:
             raise NnefError(f"`target` is {target!r}, but must be one of {', '.join(TARGETS)}")
         if not isinstance(flatten, bool):
             raise arguments.wrong_type("flatten", "a bool", flatten)
         check_folder_argument(path)
         with file_errors_converted():
-            return export_loaded(self._runnable, path, target or self._target, flatten, ARGUMENTS)
+            return export_loaded(self._runnable, path, target, flatten, ARGUMENTS)
 
     def __repr__(self) -> str:
         parts = {"input": self.inputs, "output": self.outputs, "tensor": self.tensors}
@@ -203,7 +203,7 @@ def load(
     given_sizes, given_shapes = arguments.checked_mapping("sizes", sizes), arguments.checked_mapping("shapes", shapes)
     options = LoadOptions(
         {name: arguments.whole_number(f"sizes[{name!r}]", size) for name, size in given_sizes.items()},
-        {name: arguments.checked_text(f"shapes[{name!r}]", shape) for name, shape in given_shapes.items()},
+        {name: arguments.checked_shape(f"shapes[{name!r}]", shape) for name, shape in given_shapes.items()},
         None if dialect is None else arguments.checked_text("dialect", dialect),
         None if target is None else arguments.checked_text("target", target),
         ARGUMENTS,
@@ -211,7 +211,7 @@ def load(
     notes: list[str] = []
     with file_errors_converted():
         loaded = _opened(location, options, notes)
-    return Model(location, loaded, tuple(notes), target)
+    return Model(location, loaded, tuple(notes))
 
 
 def _opened(path: Path, options: LoadOptions, notes: list[str]) -> LoadedModel | TextError:

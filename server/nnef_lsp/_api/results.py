@@ -26,7 +26,7 @@ def listed_errors(errors: Sequence[ModelDiagnostic]) -> str:
 
 
 @public
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class ArrayMatch:
     """How an expected array compares with the tensor that it was matched to.
 
@@ -48,7 +48,7 @@ class ArrayMatch:
 
 
 @public
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Run:
     """The result of `Model.run`. Its arrays are the caller's own: they share memory with nothing else.
 
@@ -88,7 +88,7 @@ class Run:
 
 
 @public
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class ExportResult:
     """The result of `Model.export`.
 

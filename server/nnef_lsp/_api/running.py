@@ -171,8 +171,8 @@ def run_on_values(
     [trial], diagnostics, notes = run_at_sizes(loaded, request, partial(_converted, inputs, expect), ARGUMENTS)
     if trial.status == "unsupported":
         raise NnefError(f"the model cannot be run; it has {listed_errors(diagnostics)}")
-    if expect and not trial.has_errors and not any(match.tensor for match in trial.matches):
-        raise NnefError("no array of `expect` matches a tensor, by name or by shape and value")
+    if expect and not trial.has_errors:
+        _check_matches(trial.matches, loaded.analysis.outputs)
 
     def copies(names: Sequence[str]) -> Mapping[str, Array]:
         # An array of the run may be a view of an input, of another result, or of a tensor file that is mapped.
@@ -187,6 +187,18 @@ def run_on_values(
         notes=tuple(notes),
         _outputs=copies(loaded.analysis.outputs),
     )
+
+
+def _check_matches(matches: Sequence[Match], outputs: Sequence[str]) -> None:
+    """Refuses what would let `assert not run.errors` pass although the array that mattered was never compared."""
+    compared = {match.tensor for match in matches if match.tensor}
+    unmatched = [match.key for match in matches if match.tensor is None]
+    unchecked = [name for name in outputs if name not in compared]
+    if not compared:
+        raise NnefError("no array of `expect` matches a tensor, by name or by shape and value")
+    if unmatched and unchecked:
+        message = f"no tensor matches {quoted_names(unmatched)} of `expect`, by name or by shape and value"
+        raise NnefError(printable(f"{message}, and among the outputs nothing checks {quoted_names(unchecked)}"))
 
 
 def _converted(inputs: Mapping[str, object], expect: Mapping[str, object], names: list[str]) -> tuple[_Arrays, _Arrays]:
@@ -210,4 +222,6 @@ def _as_array(value: object, what: str) -> Array:
 def _array_match(match: Match) -> ArrayMatch | None:
     if match.tensor is None or match.by is None or match.comparison is None:
         return None
-    return ArrayMatch(match.tensor, match.by, match.agrees, match.comparison.largest)
+    return ArrayMatch(
+        tensor=match.tensor, matched_by=match.by, agrees=match.agrees, largest_difference=match.comparison.largest
+    )

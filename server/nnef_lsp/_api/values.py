@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import ItemsView, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import islice
 from typing import TypeAlias, TypeVar
 
@@ -12,7 +12,7 @@ from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.publishing import public
 from nnef_lsp._dims import Dim, Poly, evaluate, show
 from nnef_lsp._ops.values import Tensor
-from nnef_lsp._wording import quoted_names
+from nnef_lsp._wording import did_you_mean, quoted_names
 
 _MOST_SHOWN = 4
 _LONGEST_LINE = 80
@@ -51,6 +51,9 @@ class SizeFormula:
     def __str__(self) -> str:
         return self._text
 
+    def __format__(self, spec: str) -> str:
+        return format(self._text, spec)
+
     def __repr__(self) -> str:
         return f"<nnef_lsp.SizeFormula {self._text}>"
 
@@ -76,7 +79,7 @@ def _shown(extent: Extent) -> str:
 
 
 @public
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, kw_only=True, slots=True, repr=False)
 class TensorInfo:
     """What is known of a tensor before anything runs.
 
@@ -95,12 +98,12 @@ class TensorInfo:
 
 def info_from(tensor: Tensor | None) -> TensorInfo:
     if tensor is None:
-        return TensorInfo(None, None)
-    return TensorInfo(tensor.type, None if tensor.shape is None else tuple(map(extent_from, tensor.shape)))
+        return TensorInfo(type=None, shape=None)
+    return TensorInfo(type=tensor.type, shape=None if tensor.shape is None else tuple(map(extent_from, tensor.shape)))
 
 
 @public
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, kw_only=True, slots=True, repr=False)
 class ModelCost:
     """What one run of a model costs. Each figure is an `int`, a `SizeFormula`, or None if it is not known.
 
@@ -117,7 +120,7 @@ class ModelCost:
     peak_bytes: int | SizeFormula | None
 
     def __repr__(self) -> str:
-        figures = ", ".join(f"{name}={_shown(getattr(self, name))}" for name in self.__match_args__)
+        figures = ", ".join(f"{each.name}={_shown(getattr(self, each.name))}" for each in fields(self))
         return f"<nnef_lsp.ModelCost {figures}>"
 
 
@@ -130,7 +133,14 @@ class ByName(Mapping[str, _Value]):
         self._values = values
 
     def __getitem__(self, name: str) -> _Value:
-        return self._values[name]
+        if name in self._values:
+            return self._values[name]
+        close = did_you_mean(name, self._values) if isinstance(name, str) else None
+        names = f"did you mean {close!r}?" if close else f"the names are {quoted_names(list(self._values)) or 'none'}"
+        raise KeyError(f"nothing is named {name!r}; {names}")
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._values
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)
@@ -142,8 +152,9 @@ class ByName(Mapping[str, _Value]):
         return self._values.items()
 
     def __repr__(self) -> str:
-        entries = [f"{name!r}: {value!r}" for name, value in islice(self.items(), _MOST_SHOWN)]
-        if len(self) > _MOST_SHOWN:
+        is_cut = len(self) > _MOST_SHOWN + 1  # One entry takes no more room than saying that it is left out.
+        entries = [f"{name!r}: {value!r}" for name, value in islice(self.items(), _MOST_SHOWN if is_cut else None)]
+        if is_cut:
             entries.append(f"... and {len(self) - _MOST_SHOWN:,} more")
         separator = ", " if sum(map(len, entries)) <= _LONGEST_LINE else ",\n "
         return "{" + separator.join(entries) + "}"
