@@ -13,7 +13,6 @@ from nnef_lsp._export.shared_rewrites import COMPOUNDS
 from nnef_lsp._export.target import ExportTarget
 from nnef_lsp._ir.graph import Argument
 from nnef_lsp._ops.dialect import KHRONOS, Dialect
-from nnef_lsp._ops.values import Shape
 from nnef_lsp._targets.obstacles import shape_of
 
 _REWRITES = Rewrites(COMPOUNDS)
@@ -50,13 +49,12 @@ def _convolution(
 
 
 @_REWRITES.of("slice")
-def _slice(graph: GraphBuilder, *, axes: tuple[int, ...], begin: Shape, **others: Argument) -> Argument:
-    arguments = {**others, "axes": axes, "begin": begin}
+def _slice(graph: GraphBuilder, *, axes: tuple[int, ...], **others: Argument) -> Argument:
+    arguments = {**others, "axes": axes}
     shape = graph.infer("slice", arguments).shape or ()
-    # Where nothing is taken, the settled `begin` would not fit the written `end`.
-    starts = zip(axes, begin, graph.settled("slice", arguments, "begin"), strict=True)
-    in_range = tuple(written if shape[axis] == 0 else settled for axis, written, settled in starts)
-    return graph.write_with("slice", {**arguments, "begin": in_range})
+    if any(shape[axis] == 0 for axis in axes):
+        raise Refused("this slice is empty, and the standard's tensors cannot be")
+    return graph.write_with("slice", {**arguments, "begin": graph.settled("slice", arguments, "begin")})
 
 
 @_REWRITES.of(*standard_family("region"))

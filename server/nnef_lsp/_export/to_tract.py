@@ -132,27 +132,32 @@ def _gather(graph: GraphBuilder, **arguments: Argument) -> Argument:
 
 @_REWRITES.of("slice")
 def _slice(
-    graph: GraphBuilder, *, input: TensorLike, axes: tuple[int, ...], stride: Shape, **bounds: Shape
+    graph: GraphBuilder, *, input: TensorLike, axes: tuple[int, ...], begin: Shape, end: Shape, stride: Shape
 ) -> Argument:
-    if not axes:
-        return input
     if not all(isinstance(step, int) for step in stride):
         raise Refused(f"tract needs a plain number as a stride, and this depends on a symbol; {GIVE_A_SIZE}")
-    arguments: Arguments = {"input": input, "axes": axes, "stride": stride, **bounds}
-    shape = graph.infer("slice", arguments).shape or ()
-    if any(shape[axis] is UNKNOWN for axis in axes):
-        raise Refused("tract needs the bounds of a `slice` within their axis, and these are not known")
-    settled = (graph.settled("slice", arguments, name) for name in ("begin", "end", "stride"))
-    for axis, first, end, step in zip(axes, *settled, strict=True):
-        like = Tensor(type_of(input), with_extent(shape_of(input), axis, shape[axis]))
-        if step == 1:
-            input = graph.write_as(like, "slice", input=input, axes=(axis,), begin=(first,), end=(end,))
-        elif step == -1:
-            low = _lowest_taken(graph, first, end, shape_of(input)[axis], shape[axis])
-            input = _reversed_cut(graph, input, axis, low, first + 1, like)
-        else:
-            input = _every(graph, input, axis, first, step, like)
+    # Each cut is made on the result of the one before, because an axis may be listed twice.
+    for axis, first, stop, step in zip(axes, begin, end, stride or (1,) * len(axes), strict=True):
+        if (stop, step) == (0, 1) and not set(stride) <= {1}:
+            # Beside other strides this takes nothing. On its own, an `end` of 0 would mean the end of the axis.
+            first = stop = shape_of(input)[axis]
+        input = _slice_of_axis(graph, input, axis, first, stop, step)
     return input
+
+
+def _slice_of_axis(graph: GraphBuilder, input: TensorLike, axis: int, first: Dim, end: Dim, step: Dim) -> TensorRef:
+    arguments: Arguments = {"input": input, "axes": (axis,), "begin": (first,), "end": (end,), "stride": (step,)}
+    count = (graph.infer("slice", arguments).shape or ())[axis]
+    if count is UNKNOWN:
+        raise Refused("tract needs the bounds of a `slice` within their axis, and these are not known")
+    [first], [end], [step] = (graph.settled("slice", arguments, name) for name in ("begin", "end", "stride"))
+    like = Tensor(type_of(input), with_extent(shape_of(input), axis, count))
+    if step == 1:
+        return graph.write_as(like, "slice", input=input, axes=(axis,), begin=(first,), end=(end,))
+    if step == -1:
+        low = _lowest_taken(graph, first, end, shape_of(input)[axis], count)
+        return _reversed_cut(graph, input, axis, low, first + 1, like)
+    return _every(graph, input, axis, first, step, like)
 
 
 def _lowest_taken(graph: GraphBuilder, first: Dim, end: Dim, extent: Dim, count: Dim) -> Dim:

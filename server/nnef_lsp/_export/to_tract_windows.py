@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from math import prod
 from typing import TypeAlias
 
-from nnef_lsp._dims import Dim
+from nnef_lsp._dims import UNKNOWN, Dim
 from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.to_tract_doubts import restated
-from nnef_lsp._ir.graph import Argument, Arguments
+from nnef_lsp._ir.graph import Argument, Arguments, TensorRef
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._syntax.tree import Group
 from nnef_lsp._targets.obstacles import shape_of
@@ -35,12 +35,22 @@ def _no_padding(rank: int) -> tuple[Group, ...]:
     return pairs([(0, 0)] * rank)
 
 
-def _settled_padding(graph: GraphBuilder, operation: str, arguments: Arguments, rank: int) -> Padding:
-    """The written padding of a window over `rank` axes, or else what the automatic one comes to."""
+def _settled_padding(graph: GraphBuilder, operation: str, arguments: Arguments, size: Shape) -> Padding:
+    """The written padding of a window of `size`, or else what the automatic one comes to. Amounts may be unknown."""
+    shape = shape_of(arguments["input"])
+    first = len(shape) - len(size)
+    # If the window's width or its stride is 1, the amounts are the same for any extent, so 1 can stand for an unknown.
+    stand_in = (*shape[:first], *(1 if extent is UNKNOWN else extent for extent in shape[first:]))
+    arguments = {**arguments, "input": TensorRef(Tensor("scalar", stand_in))}
     amounts = graph.settled(operation, arguments, "padding")
-    if len(amounts) != 2 * rank:
-        raise Refused(f"tract needs the padding of this `{operation}` written out, and its amounts are not known")
-    return list(zip(amounts[::2], amounts[1::2], strict=True))
+    if len(amounts) != 2 * len(size):
+        return [(UNKNOWN, UNKNOWN)] * len(size)
+    padding = list(zip(amounts[::2], amounts[1::2], strict=True))
+    if not arguments.get("padding"):
+        for axis, step in enumerate(graph.settled(operation, arguments, "stride")):
+            if shape[first + axis] is UNKNOWN and 1 not in (size[axis], step):
+                padding[axis] = (UNKNOWN, UNKNOWN)
+    return padding
 
 
 def _after_padding(graph: GraphBuilder, output: Argument, padding: Padding) -> Argument:
@@ -67,6 +77,8 @@ def _padded(graph: GraphBuilder, input: Argument, last_axes: Padding, border: st
 
 
 def _upper_bound(graph: GraphBuilder, amount: Dim) -> int:
+    if amount is UNKNOWN:
+        raise Refused("tract needs this padding written out, and its amounts are not known")
     _, most = graph.facts.bounds(amount)
     if most is None or most >= _MOST_PADDING:
         raise Refused(f"tract needs plain numbers as padding, and this depends on a symbol; {GIVE_A_SIZE}")
@@ -83,7 +95,7 @@ def _spatial_rank(operation: str, input: TensorLike) -> int:
 def _conv(graph: GraphBuilder, *, input: TensorLike, border: str, groups: Dim, **others: Argument) -> Argument:
     rank = _spatial_rank("conv", input)
     arguments = {**others, "input": input, "groups": groups or shape_of(input)[1], "border": "constant"}
-    padding = _settled_padding(graph, "conv", arguments, rank)
+    padding = _settled_padding(graph, "conv", arguments, shape_of(others["filter"])[2:])
     if border != "constant" or _crops(fixed_padding(padding) or []):
         arguments.update(input=_padded(graph, input, padding, border), padding=_no_padding(rank))
     output = graph.write_with("conv", arguments)
@@ -104,7 +116,7 @@ def _deconv(
     axes = zip(shape_of(input)[2:], shape_of(filter)[2:], stride, dilation, strict=True)
     whole = [(extent - 1) * step + (width - 1) * gap + 1 for extent, width, step, gap in axes]
     # What has to go from each end of the whole result. A negative amount asks for zeros.
-    starts = [before for before, _ in _settled_padding(graph, "deconv", arguments, rank)]
+    starts = [before for before, _ in _settled_padding(graph, "deconv", arguments, shape_of(filter)[2:])]
     cuts = [
         (start, graph.simplify(full - start - out)) for start, full, out in zip(starts, whole, shape[2:], strict=True)
     ]
@@ -159,7 +171,7 @@ def _pool(
 ) -> Argument:
     window = {"size": size, "stride": stride, "dilation": dilation}
     arguments: dict[str, Argument] = {**others, **window, "input": input, "border": "ignore", "padding": padding}
-    amounts = _settled_padding(graph, operation, arguments, len(size))
+    amounts = _settled_padding(graph, operation, arguments, size)
     if border != "ignore":
         arguments.update(input=_padded(graph, input, amounts, border), padding=_no_padding(len(size)))
         return _after_padding(graph, graph.call_with(operation, arguments), amounts)
