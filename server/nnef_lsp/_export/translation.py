@@ -10,6 +10,7 @@ from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, TooComplex, substitute
 from nnef_lsp._export.builder import GraphBuilder, type_of
 from nnef_lsp._export.from_tract import from_tract, literal
+from nnef_lsp._export.from_tract_operands import with_promoted_operands
 from nnef_lsp._export.names import Labels, Names
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.sizes import Symbols
@@ -179,6 +180,7 @@ class Translation:
             raise Refused("tract computes on quantised integers here; in the standard, `graph.quant` is only a hint")
         if step.is_loop and step.body:
             return unrolled(self._graph, arguments, step.body, self._translate_body)
+        arguments = with_promoted_operands(self._graph, step, arguments)
         values = _each_result(from_tract(self._graph, step.operation, arguments, result))
         for value, ref in zip(values, step.results, strict=False):
             if ref.inferred.shape not in (None, shape_of(value)):
