@@ -7,7 +7,8 @@ from contextlib import suppress
 
 import pytest
 
-from nnef_lsp._analysis import Replay, Settings, analyse_text
+from nnef_lsp._analysis import Settings, analyse_text
+from nnef_lsp._analysis.replay import Replay
 from nnef_lsp._insight.cost import graph_cost
 from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._ir.lowering import LoweringError, lower, lower_wholly

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nnef_lsp._analysis import calls_in
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
+from nnef_lsp._analysis.replay import calls_in
 from tests.analysis.support import analysed
 
 FRAGMENT = "fragment f( a: tensor<scalar>, scale: scalar ) -> ( b: tensor<scalar> )\n{{\n    {}\n}}\n"

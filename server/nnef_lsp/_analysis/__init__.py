@@ -1,6 +1,7 @@
 """Names, types, values, shapes and diagnostics, as one immutable `Analysis`. It knows no editor and no terminal.
 
-Other rooms use only what this file lists.
+Other rooms use only what this file lists, and what `replay` does. That has a list of its own because `check` does not
+need it, and would start more slowly with it.
 """
 
 from nnef_lsp._analysis.analysis import Analysis, TargetCheck
@@ -14,11 +15,6 @@ from nnef_lsp._analysis.evaluate.statement_outcomes import label_of
 from nnef_lsp._analysis.limits import bounded_total, deep_recursion
 from nnef_lsp._analysis.outcomes import Outcome
 from nnef_lsp._analysis.outline import Section
-from nnef_lsp._analysis.replay.inspection import calls_in, local_types, scopes_of
-from nnef_lsp._analysis.replay.plain_calls import PlainCall, plain_call
-from nnef_lsp._analysis.replay.quantisers import Quantiser, quantisers
-from nnef_lsp._analysis.replay.recorder import Replay
-from nnef_lsp._analysis.replay.trace import Trace, TracedCall, TracedLiteral, TracedTensor
 from nnef_lsp._analysis.report.graph_origins import origin
 from nnef_lsp._analysis.report.suppression import Suppression
 from nnef_lsp._analysis.settings import DIALECTS, FILE_NAME, TARGETS, Settings, settings_for
@@ -41,37 +37,25 @@ __all__ = [
     "Fragment",
     "Outcome",
     "Placed",
-    "PlainCall",
-    "Quantiser",
     "Related",
-    "Replay",
     "Section",
     "Settings",
     "Spot",
     "Suppression",
     "TargetCheck",
-    "Trace",
-    "TracedCall",
-    "TracedLiteral",
-    "TracedTensor",
     "analyse_model",
     "analyse_text",
     "bind",
     "bounded_total",
     "called_by",
-    "calls_in",
     "condition_at",
     "condition_of",
     "deep_recursion",
     "extent_of",
     "files_of",
     "label_of",
-    "local_types",
     "origin",
-    "plain_call",
-    "quantisers",
     "reanalyse",
-    "scopes_of",
     "settings_for",
     "submodel_of",
     "submodels_of",

@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cache
 
-from nnef_lsp._analysis import Analysis, Replay, Settings, Trace, TracedCall, TracedLiteral, TracedTensor, analyse_text
+from nnef_lsp._analysis import Analysis, Settings, analyse_text
+from nnef_lsp._analysis.replay import Replay, Trace, TracedCall, TracedLiteral, TracedTensor
 from nnef_lsp._export.builder import GraphBuilder, type_of
 from nnef_lsp._ir.graph import Argument, TensorRef
 from nnef_lsp._ops.dialect import KHRONOS

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis import Analysis, Spot, TracedCall, bind
+from nnef_lsp._analysis import Analysis, Spot, bind
+from nnef_lsp._analysis.replay import TracedCall
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.document import Document

@@ -8,7 +8,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from nnef_lsp._analysis import ANY, Analysis, Fragment, Section, local_types, scopes_of
+from nnef_lsp._analysis import ANY, Analysis, Fragment, Section
+from nnef_lsp._analysis.replay import local_types, scopes_of
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.markdown import block, paragraphs
 from nnef_lsp._ide.mentions import mentions

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis import Analysis, Fragment, TracedCall, calls_in, scopes_of
+from nnef_lsp._analysis import Analysis, Fragment
+from nnef_lsp._analysis.replay import TracedCall, calls_in, scopes_of
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import Cursor, innermost_call, nodes_at

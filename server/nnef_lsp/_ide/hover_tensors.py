@@ -6,7 +6,8 @@ import math
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from nnef_lsp._analysis import ANY, Analysis, label_of, local_types, origin, scopes_of
+from nnef_lsp._analysis import ANY, Analysis, label_of, origin
+from nnef_lsp._analysis.replay import local_types, scopes_of
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
 from nnef_lsp._ide.cursor import Cursor
 from nnef_lsp._ide.fragments import has_fixed_ranks

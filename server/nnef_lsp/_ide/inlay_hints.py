@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from nnef_lsp._analysis import Analysis, Section, scopes_of
+from nnef_lsp._analysis import Analysis, Section
+from nnef_lsp._analysis.replay import scopes_of
 from nnef_lsp._dims import UNKNOWN, show
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ops.values import Shape, shape_of

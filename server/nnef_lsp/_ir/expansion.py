@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from nnef_lsp._analysis import Analysis, Trace, TracedCall, TracedLiteral, TracedTensor
+from nnef_lsp._analysis import Analysis
+from nnef_lsp._analysis.replay import Trace, TracedCall, TracedLiteral, TracedTensor
 from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, FragmentCall, LoweredGraph, Step, TensorRef, Weight
 from nnef_lsp._ops.names import SUBMODEL
 from nnef_lsp._ops.nested import Nested, tensors_in, with_tensors

@@ -7,7 +7,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
-from nnef_lsp._analysis import Quantiser
+from nnef_lsp._analysis.replay import Quantiser
 from nnef_lsp._dims import Dim, Facts
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.names import SUBMODEL

@@ -5,21 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from nnef_lsp._analysis import (
-    Analysis,
-    Fragment,
-    Outcome,
-    PlainCall,
-    Replay,
-    Trace,
-    TracedTensor,
-    deep_recursion,
-    label_of,
-    plain_call,
-    quantisers,
-    submodel_of,
-    summary_of,
-)
+from nnef_lsp._analysis import Analysis, Fragment, Outcome, deep_recursion, label_of, submodel_of, summary_of
+from nnef_lsp._analysis.replay import PlainCall, Replay, Trace, TracedTensor, plain_call, quantisers
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ir.expansion import LazyArguments, StatementSteps, TensorNames
 from nnef_lsp._ir.graph import LITERAL, Argument, Failure, LoweredGraph, Step, TensorRef, Weight

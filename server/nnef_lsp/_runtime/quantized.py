@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nnef_lsp._analysis import Quantiser
+from nnef_lsp._analysis.replay import Quantiser
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.element_types import ElementType

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from nnef_lsp._analysis import Analysis, Fragment, Replay, TracedCall, TracedTensor
+from nnef_lsp._analysis import Analysis, Fragment
+from nnef_lsp._analysis.replay import Replay, TracedCall, TracedTensor
 from nnef_lsp._dims import Poly, substitute
 from nnef_lsp._ir.graph import Argument, Arguments, TensorRef
 from nnef_lsp._ops.dialect import KHRONOS

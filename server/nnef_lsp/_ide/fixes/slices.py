@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nnef_lsp._analysis import Analysis, Diagnostic, TracedCall, calls_in
+from nnef_lsp._analysis import Analysis, Diagnostic
+from nnef_lsp._analysis.replay import TracedCall, calls_in
 from nnef_lsp._dims import Dim, Poly
 from nnef_lsp._ide.arguments import item_span, plain_argument, written_arguments
 from nnef_lsp._ide.edits import Edit

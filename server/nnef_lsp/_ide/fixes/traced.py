@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from nnef_lsp._analysis import Analysis, Diagnostic, Fragment, Spot, TracedCall, calls_in
+from nnef_lsp._analysis import Analysis, Diagnostic, Fragment, Spot
+from nnef_lsp._analysis.replay import TracedCall, calls_in
 from nnef_lsp._dims import Dim, Poly, exact_quotient, product, symbol
 from nnef_lsp._ide.arguments import item_span, plain_argument, written_arguments
 from nnef_lsp._ide.edits import Edit, difference

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from nnef_lsp._analysis import Analysis, Diagnostic, calls_in, scopes_of
+from nnef_lsp._analysis import Analysis, Diagnostic
+from nnef_lsp._analysis.replay import calls_in, scopes_of
 from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._ide.arguments import written_arguments
 from nnef_lsp._ide.cursor import Cursor, Resolver

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nnef_lsp._analysis import Analysis, scopes_of, summary_of
+from nnef_lsp._analysis import Analysis, summary_of
+from nnef_lsp._analysis.replay import scopes_of
 from nnef_lsp._dims import UNKNOWN, show, symbols_of
 from nnef_lsp._ide.edits import Edit, trailing_comment
 from nnef_lsp._ide.fragments import fragment_around, has_fixed_ranks

@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from nnef_lsp._analysis import Analysis, Fragment, bind, calls_in, local_types
+from nnef_lsp._analysis import Analysis, Fragment, bind
+from nnef_lsp._analysis.replay import calls_in, local_types
 from nnef_lsp._ide.cursor import Cursor, nodes_at
 from nnef_lsp._ide.edits import Edit, applied, indentation, line_end, lines_above, node_span
 from nnef_lsp._ide.mentions import mentions
