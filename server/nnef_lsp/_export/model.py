@@ -67,14 +67,14 @@ def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: st
         return Export(_refusals(analysis, failure.reasons))
     variables = translation.variables
     if route.is_verbatim:
-        variables = variables | declared_variables(lowered)
+        variables = variables | declared_variables(lowered, translation.labels)
 
     def files() -> Iterator[File]:
         yield GRAPH, (text.encode(),)
         if analysis.quant and route.keeps_dialect:
             yield QUANT, (analysis.quant.text.encode(),)
         if route.is_verbatim:
-            yield from nested_files(model, lowered)
+            yield from nested_files(model, analysis, lowered, translation.labels)
         yield from tensor_files(model, lowered, variables, route)
 
     written = write_folder(folder, files(), model)

@@ -1,4 +1,4 @@
-"""Identifiers and labels that the target can read."""
+"""Identifiers that the target can read."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable
 from itertools import count
 
-from nnef_lsp._container import file_name_of
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._syntax.tree import KEYWORDS
 
@@ -39,23 +38,3 @@ class Names:
         )
         self._given.add(found)
         return found
-
-
-class Labels:
-    """Gives out the labels of an export. Variables share one exactly if they shared their data in the source."""
-
-    def __init__(self, source: Dialect) -> None:
-        self._source = source
-        self._by_source: dict[str, str] = {}
-        self._taken: set[str] = set()
-
-    def legal(self, label: str) -> str:
-        """The label in the standard's characters, with `/` between folders, and no hidden part, which tract skips."""
-        path = (file_name_of(label) or "_.dat").removesuffix(".dat")
-        key = self._source.label_key(path)
-        if key not in self._by_source:
-            stem = re.sub(r"[^A-Za-z0-9_./-]|(?<![^/])\.", "_", path)
-            names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-            self._by_source[key] = next(name for name in names if name.lower() not in self._taken)
-            self._taken.add(self._by_source[key].lower())
-        return self._by_source[key]

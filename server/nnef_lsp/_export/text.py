@@ -9,6 +9,7 @@ from nnef_lsp._analysis import Analysis
 from nnef_lsp._export.keeping import Keeping
 from nnef_lsp._export.names import Names
 from nnef_lsp._export.refusal import Untranslatable
+from nnef_lsp._export.relabelling import with_slots
 from nnef_lsp._export.sizes import Symbols
 from nnef_lsp._export.target import Route
 from nnef_lsp._export.translation import Translation
@@ -18,7 +19,7 @@ from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._syntax.comments import Assume, ShapeComment, directives
 from nnef_lsp._syntax.flat import FRAGMENTS, OPERATORS, beyond_flat_syntax
 from nnef_lsp._syntax.literals import spell_name
-from nnef_lsp._syntax.statement import Statement, code_tokens
+from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Assignment, Extension, Header, Version
 
 
@@ -137,21 +138,20 @@ class GraphText:
     def _substituted(
         self, statement: Statement, shadowed: Iterable[str], index: int | None = None, text: str = ""
     ) -> str:
-        """The statement's text, with a number or a formula in the place of each symbol that is replaced."""
-        text = text or statement.text
-        symbols = self._symbols.replaced.keys() & self._analysis.definitions.symbols.keys()
-        if index is None and not self._route.source.has_symbols_in_code:
-            return text
-        for slot in sorted(statement.form.reads, reverse=True):
-            name = statement.slots[slot]
-            if (
-                name in symbols
-                and name not in shadowed
-                and (index is None or self._analysis.definition(name, index) is None)
-            ):
-                token = code_tokens(statement.text)[statement.form.slot_tokens[slot]]
-                text = text[: token.start] + factor_text(self._symbols.replaced[name]) + text[token.end :]
-        return text
+        """The statement's text, with its new labels, and a number or a formula for each symbol that is replaced."""
+        relabelling = self._translation.relabelling
+        replacements = relabelling.new_literals(statement) if relabelling else {}
+        if index is not None or self._route.source.has_symbols_in_code:
+            symbols = self._symbols.replaced.keys() & self._analysis.definitions.symbols.keys()
+            for slot in statement.form.reads:
+                name = statement.slots[slot]
+                if (
+                    name in symbols
+                    and name not in shadowed
+                    and (index is None or self._analysis.definition(name, index) is None)
+                ):
+                    replacements[slot] = factor_text(self._symbols.replaced[name])
+        return with_slots(statement, text or statement.text, replacements)
 
     def _with_plain_comments(self, statement: Statement) -> str:
         """Shape comments would bring back the symbols that are gone, so they become remarks. No offset moves."""

@@ -11,8 +11,10 @@ from nnef_lsp._dims import UNKNOWN, Dim, Poly, TooComplex, substitute
 from nnef_lsp._export.builder import GraphBuilder, type_of
 from nnef_lsp._export.from_tract import from_tract, literal
 from nnef_lsp._export.from_tract_operands import with_promoted_operands
-from nnef_lsp._export.names import Labels, Names
+from nnef_lsp._export.labels import Labels, labelled_file
+from nnef_lsp._export.names import Names
 from nnef_lsp._export.refusal import Refused
+from nnef_lsp._export.relabelling import Relabelling
 from nnef_lsp._export.sizes import Symbols
 from nnef_lsp._export.target import Route
 from nnef_lsp._export.unrolling import unrolled
@@ -43,7 +45,9 @@ class Translation:
         self._symbols = symbols
         self._graph = GraphBuilder(route.target, symbols.facts)
         self._identifiers = Names(route.target.dialect, (*analysis.graph.names(), *symbols.free))
-        self._labels = Labels(route.source)
+        self.relabelling = Relabelling(analysis, lowered) if route.is_verbatim else None
+        """Only a verbatim export changes labels inside the text that it keeps."""
+        self.labels = self.relabelling.labels if self.relabelling else Labels(analysis, keeps_spelling=False)
         entries = analysis.quant.statements if analysis.quant else ()
         self._quantised = {quantised_name(entry) for entry in entries} - {None}
         self._values: dict[TensorRef, Argument] = {}
@@ -138,7 +142,14 @@ class Translation:
         if (step.traits.is_input or step.traits.is_variable) and result.shape is not None:
             arguments["shape"] = result.shape
         if step.traits.is_variable:
-            arguments["label"] = self._label(step)
+            arguments["label"] = self._variable_label(step)
+        elif file := labelled_file(step):
+            arguments["label"] = self.labels.legal(*file)
+        if self.relabelling and (obstacle := self.relabelling.obstacle(step)):
+            # Writing the statement anew settles a computed label, but the body of a loop stays text.
+            if step.is_loop:
+                raise Refused(obstacle)
+            self.changed.add(step.statement)
         if self._route.restates_in_standard:
             return self._in_standard_terms(step, arguments, result)
         return self._in_own_terms(step, arguments, result)
@@ -195,11 +206,11 @@ class Translation:
             values.update(zip(step.results, self._translate(step, values) or (), strict=False))
         return {name: values[ref] for name, ref in body.outputs.items()}
 
-    def _label(self, step: Step) -> str:
+    def _variable_label(self, step: Step) -> str:
         source = str(step.arguments["label"])
-        label = source if self._route.is_verbatim else self._labels.legal(source)
+        label = self.labels.legal(source)
         self.variables.setdefault(label, ExportedVariable(source, step.results[0]))
-        if label != source:
+        if label != source and not self.relabelling:
             self.changed.add(step.statement)
         return label
 

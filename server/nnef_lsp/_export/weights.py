@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 
+from nnef_lsp._analysis import Analysis, submodel_of
 from nnef_lsp._container import ModelError, ModelFiles, TensorHeader, file_name_of
 from nnef_lsp._container.arrays import decode, encode
 from nnef_lsp._container.model import GRAPH, QUANT, Data
+from nnef_lsp._export.labels import RESOURCE_SUFFIX, Labels, labelled_file
 from nnef_lsp._export.refusal import ExportError
+from nnef_lsp._export.relabelling import Relabelling, with_slots
 from nnef_lsp._export.target import Route
 from nnef_lsp._export.translation import ExportedVariable
 from nnef_lsp._ir.graph import LoweredGraph
 from nnef_lsp._ir.queries import steps_with_loops
-from nnef_lsp._ops.names import SUBMODEL
 from nnef_lsp._runtime.quantized import Format, formats_in, linear_format
 
 File = tuple[str, tuple[Data, ...]]
@@ -42,11 +44,11 @@ def tensor_files(
             yield name, (encode(route.target.storable(array), quantised=is_quantised),)
 
 
-def declared_variables(lowered: LoweredGraph) -> dict[str, ExportedVariable]:
-    """By label, the variables of a graph and of the bodies of its loops, which share its files."""
+def declared_variables(lowered: LoweredGraph, labels: Labels) -> dict[str, ExportedVariable]:
+    """By their labels in the export, the variables of a graph and of the bodies of its loops, which share its files."""
     steps = [step for step in steps_with_loops(lowered.steps) if step.traits.is_variable]
     variables = [ExportedVariable(str(step.arguments["label"]), step.results[0]) for step in steps]
-    return {variable.label: variable for variable in variables}
+    return {labels.legal(variable.label): variable for variable in variables}
 
 
 def _format(header: TensorHeader, entry: Format | None, label: str) -> Format:
@@ -59,26 +61,32 @@ def _format(header: TensorHeader, entry: Format | None, label: str) -> Format:
     return entry
 
 
-def nested_files(model: ModelFiles, lowered: LoweredGraph, folder: str = "") -> Iterator[File]:
-    """The submodels and JSON resources that a graph in tract's dialect reads, as they are."""
+def nested_files(
+    model: ModelFiles, analysis: Analysis, lowered: LoweredGraph, labels: Labels, folder: str = ""
+) -> Iterator[File]:
+    """The submodels and JSON resources that a graph in tract's dialect reads, as they are but for their labels."""
     inventory = model.scan()
-    steps = {(step.operation, step.arguments.get("label")): step for step in steps_with_loops(lowered.steps)}
-    for (_, label), step in steps.items():
-        if not isinstance(label, str):
-            continue
-        if step.operation == "tract_resource_get" and (resource := inventory.resource(label)) is not None:
-            yield folder + _inside(label, ".json"), (json.dumps(resource).encode(),)
-        elif step.operation == SUBMODEL and step.body and (submodel := inventory.submodel(label)):
-            yield from _submodel_files(submodel, step.body, folder + _inside(label, f"/{GRAPH}").removesuffix(GRAPH))
+    steps = {file: step for step in steps_with_loops(lowered.steps) if (file := labelled_file(step))}
+    for (label, suffix), step in steps.items():
+        name = folder + _inside(labels.legal(label, suffix), suffix)
+        if suffix == RESOURCE_SUFFIX and (resource := inventory.resource(label)) is not None:
+            yield name, (json.dumps(resource).encode(),)
+        elif step.body and (submodel := inventory.submodel(label)) and (inner := submodel_of(analysis, label)):
+            yield from _submodel_files(submodel, inner, step.body, name.removesuffix(GRAPH))
 
 
-def _submodel_files(model: ModelFiles, lowered: LoweredGraph, folder: str) -> Iterator[File]:
-    yield folder + GRAPH, (model.graph_text().encode(),)
+def _submodel_files(model: ModelFiles, analysis: Analysis, lowered: LoweredGraph, folder: str) -> Iterator[File]:
+    relabelling = Relabelling(analysis, lowered)
+    if obstacle := next(filter(None, map(relabelling.obstacle, lowered.steps)), None):
+        raise ExportError(f"{model.graph_name}: {obstacle}")
+    texts = (with_slots(each, each.text, relabelling.new_literals(each)) for each in analysis.document.statements)
+    yield folder + GRAPH, ("".join(texts).encode(),)
     if (quant := model.quant_text()) is not None:
         yield folder + QUANT, (quant.encode(),)
-    for label, header, data in model.read_tensors(filter(model.scan().tensor, declared_variables(lowered))):
-        yield folder + _inside(label, ".dat"), (header.raw, data)
-    yield from nested_files(model, lowered, folder)
+    labels = {variable.label: label for label, variable in declared_variables(lowered, relabelling.labels).items()}
+    for source, header, data in model.read_tensors(filter(model.scan().tensor, labels)):
+        yield folder + _inside(labels[source], ".dat"), (header.raw, data)
+    yield from nested_files(model, analysis, lowered, relabelling.labels, folder)
 
 
 def _inside(label: str, suffix: str) -> str:
