@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tarfile
 import tracemalloc
 
 import numpy as np
@@ -147,6 +148,14 @@ def test_a_link_out_of_the_model_is_not_followed(tmp_path):
     model = write_folder(tmp_path / "model", {"graph.nnef": GRAPH})
     (model / "weights.safetensors").symlink_to(write(tmp_path / "elsewhere", WEIGHTS))
     assert {code for code, _ in faults(model)} == {"outside-model"}
+
+
+def test_a_member_that_claims_an_absurd_size_is_reported(tmp_path):
+    member = tarfile.TarInfo("weights.safetensors")
+    member.size = 2**70
+    start = tar({"graph.nnef": GRAPH}, format=tarfile.GNU_FORMAT)[:1024]
+    model = write(tmp_path / "model.nnef.tar", start + member.tobuf(tarfile.GNU_FORMAT) + WEIGHTS.ljust(512))
+    assert "broken-archive" in dict(faults(model))
 
 
 def test_a_large_file_is_not_held_in_memory_for_a_scan(pack):

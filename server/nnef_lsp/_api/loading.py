@@ -8,6 +8,7 @@ from typing import NamedTuple, TypedDict
 
 from nnef_lsp._analysis import (
     DIALECTS,
+    FILE_NAME,
     TARGETS,
     Analysis,
     Analyzer,
@@ -21,6 +22,7 @@ from nnef_lsp._api.diagnostics import ModelDiagnostic, RelatedPlace, with_source
 from nnef_lsp._api.errors import NnefError, OptionNames
 from nnef_lsp._container import ModelFiles, open_model
 from nnef_lsp._container.model import Progress
+from nnef_lsp._container.paths import spellings
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._targets import check_target
 
@@ -39,6 +41,10 @@ class LoadedModel(NamedTuple):
     @property
     def has_graph(self) -> bool:
         return self.analysis.outline.graph is not None
+
+    def claims(self, path: Path) -> bool:
+        """Whether writing a file at this path would change the model, or a file of settings."""
+        return self.files.claims(path) or any(spelt.name.lower() == FILE_NAME for spelt in spellings(path))
 
     def new_analyzer(self) -> Analyzer:
         """An analyzer that checks edited texts in the way that this model was checked."""

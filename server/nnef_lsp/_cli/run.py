@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nnef_lsp._api.errors import NnefError
+from nnef_lsp._api.loading import LoadedModel
 from nnef_lsp._api.results import LARGEST_SEED
 from nnef_lsp._api.running import (
     ArrayFiles,
@@ -24,14 +25,12 @@ from nnef_lsp._cli.options import FLAGS, add_model_options, load
 from nnef_lsp._cli.report import diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.tables import aligned
 from nnef_lsp._cli.terminal import progress_bar
-from nnef_lsp._container import ModelFiles
-from nnef_lsp._container.paths import is_same_file, spellings
+from nnef_lsp._container.paths import is_same_file
 from nnef_lsp._container.replacing import check_writable
 from nnef_lsp._wording import counted, printable
 
 _MOST_SIZES = 100
 _WIDEST_NAME = 48
-_SETTINGS_FILE = "nnef-lsp.toml"
 
 
 def _whole(least: int, most: int) -> Callable[[str], int]:
@@ -86,7 +85,7 @@ def run(options: Namespace) -> int:
         raise NnefError("`--keep` adds tensors to the file of `--outputs`, which is not given")
     loaded = load(options)
     if options.outputs:
-        _check_outputs(options, loaded.files)
+        _check_outputs(options, loaded)
     files = ArrayFiles(options.inputs, options.input, options.expect)
     request = RunRequest(
         tolerance=Tolerance(options.rtol, options.atol),
@@ -118,14 +117,14 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _check_outputs(options: Namespace, model: ModelFiles) -> None:
+def _check_outputs(options: Namespace, model: LoadedModel) -> None:
     """Refuses an `--outputs` that cannot or must not be written before the run starts, since that may take long."""
     outputs: Path = options.outputs
     read = [options.path, options.inputs, options.expect, *(file for _, file in options.input)]
     check_writable(outputs)
     if any(file and is_same_file(outputs, file) for file in read):
         raise NnefError(f"`--outputs` would overwrite `{outputs}`, which the run reads")
-    if model.claims(outputs) or any(path.name.lower() == _SETTINGS_FILE for path in spellings(outputs)):
+    if model.claims(outputs):
         harm = "overwrite a file of" if outputs.exists() else "become a file of"
         raise NnefError(f"`--outputs {outputs}` would {harm} the model; give it another name, such as `out.npz`")
 

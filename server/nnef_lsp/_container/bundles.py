@@ -23,6 +23,7 @@ _LENGTH_BYTES = 8
 """A bundle starts with the length of its table of contents."""
 _MOST_TABLE_BYTES = 100_000_000
 """The format's own limit."""
+_MOST_MEMBER_BYTES = 256 << 30
 _ITEM_CODES = {
     **dict.fromkeys(("F16", "F32", "F64"), tensor_file.FLOAT),
     **dict.fromkeys(("I8", "I16", "I32", "I64"), tensor_file.SIGNED),
@@ -86,6 +87,9 @@ def inspect_bundle_member(name: str, size: int, read: _Reader) -> Bundle:
     """
     from tempfile import TemporaryDirectory
 
+    if size > _MOST_MEMBER_BYTES:
+        problem = f"`{name}` is larger than {_MOST_MEMBER_BYTES >> 30} GiB, the limit in an archive; unpack it"
+        return Bundle(damage=TensorFile(name, None, None, problem))
     start = read(0, min(size, _LENGTH_BYTES))
     table_bytes = int.from_bytes(start, "little")
     # Of a file that is no bundle, enough is kept to tell what it is.
