@@ -60,7 +60,8 @@ class ArchiveFiles implements vscode.FileSystemProvider {
 async function showArchive(server: Server, archive: vscode.Uri, viewColumn?: vscode.ViewColumn): Promise<void> {
   // Asked here for the server's own words on a broken archive, which VS Code would wrap in its own. The server remembers it.
   await server.archiveText(archive);
-  await vscode.window.showTextDocument(graphIn(archive), { viewColumn, preview: false });
+  // `showTextDocument` would keep the document open for minutes after its tab is closed, and its errors in Problems.
+  await vscode.commands.executeCommand("vscode.open", graphIn(archive), { viewColumn, preview: false });
 }
 
 /** Only a custom editor can take over a binary file. This one gives way to a text editor as soon as there is a server. */

@@ -6,6 +6,7 @@ import { reasonOf, showFailure } from "./messages";
 import { onDidSelectPython } from "./python";
 import { Server } from "./server";
 import { askForDialect, askForSizes } from "./sizes";
+import { registerSnippets } from "./snippets";
 import { registerStatusItem } from "./status";
 
 let running: Server | undefined;
@@ -42,6 +43,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     registerArchives(server),
+    registerSnippets(),
     registerStatusItem(server),
     registerCommand("nnef.run", (uri) => server.run(graphEditor(uri).document.uri)),
     registerCommand("nnef.showGraph", (uri) => GraphPanel.show(server, assets, graphEditor(uri))),

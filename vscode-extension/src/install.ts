@@ -18,7 +18,10 @@ export class PrivateEnvironment {
   private readonly python: Program;
   /** Written last, so an installation that was cut short, or is of another wheel, counts as none. */
   private readonly receipt: string;
-  private isInstalling = false;
+  private installing = false;
+  private readonly changes = new vscode.EventEmitter<void>();
+  /** Fires when an installation starts or ends. */
+  readonly onDidChange = this.changes.event;
 
   constructor(
     context: vscode.ExtensionContext,
@@ -29,6 +32,10 @@ export class PrivateEnvironment {
     this.folder = path.join(context.globalStorageUri.fsPath, "environment");
     this.python = { command: path.join(this.folder, IS_WINDOWS ? "Scripts/python.exe" : "bin/python"), args: [] };
     this.receipt = path.join(this.folder, "installed-wheel");
+  }
+
+  get isInstalling(): boolean {
+    return this.installing;
   }
 
   server(): Program | undefined {
@@ -49,7 +56,8 @@ export class PrivateEnvironment {
     const question = fs.existsSync(this.receipt)
       ? "The NNEF server has to be installed again to match this extension. Install it now?"
       : "The NNEF server is not installed. Install it into a private Python environment? pip will download its dependencies.";
-    const choice = await vscode.window.showWarningMessage(question, "Install", "Set Path");
+    // Only an error with buttons stays until it is answered. A warning hides itself after some seconds.
+    const choice = await vscode.window.showErrorMessage(question, "Install", "Set Path");
     if (choice === "Set Path") {
       openPathSetting();
     }
@@ -68,7 +76,8 @@ export class PrivateEnvironment {
       cancellable: true,
     };
     const stop = new AbortController();
-    this.isInstalling = true;
+    this.installing = true;
+    this.changes.fire();
     try {
       await vscode.window.withProgress(options, (progress, cancellation) => {
         cancellation.onCancellationRequested(() => stop.abort());
@@ -86,7 +95,8 @@ export class PrivateEnvironment {
       }
       return false;
     } finally {
-      this.isInstalling = false;
+      this.installing = false;
+      this.changes.fire();
     }
   }
 

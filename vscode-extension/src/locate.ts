@@ -3,10 +3,21 @@ import os from "node:os";
 import path from "node:path";
 import * as vscode from "vscode";
 import type { PrivateEnvironment } from "./install";
-import { isProgram, onPath, succeeds, type Program } from "./programs";
+import { reasonOf } from "./messages";
+import { commandLine, isProgram, onPath, outputOf, type Program } from "./programs";
 import { selectedPython } from "./python";
 
-function fromSetting(setting: string): Program {
+/** Asks the program itself: an import of `nnef_lsp` also succeeds on the empty folder that an uninstall can leave. */
+async function isServer(program: Program, log: vscode.LogOutputChannel): Promise<boolean> {
+  const answer = await outputOf(program, "--version").catch(reasonOf);
+  const isOurs = /^nnef-lsp \d/.test(answer);
+  if (!isOurs) {
+    log.info(`${commandLine(program)} is not a working nnef-lsp. Its answer to --version: ${answer}`);
+  }
+  return isOurs;
+}
+
+async function fromSetting(setting: string, log: vscode.LogOutputChannel): Promise<Program> {
   const folder = vscode.workspace.isTrusted ? vscode.workspace.workspaceFolders?.[0]?.uri.fsPath : undefined;
   const expanded = setting.replace(/^~(?=[/\\])/, () => os.homedir()).replace(/^\$\{workspaceFolder\}/, ".");
   const isBareName = path.basename(expanded) === expanded;
@@ -14,17 +25,14 @@ function fromSetting(setting: string): Program {
   if (!command || !isProgram(command)) {
     throw new Error(`the setting nnef.server.path is "${setting}", which is not a program`);
   }
-  return { command, args: [] };
+  const program = { command, args: [] };
+  if (!(await isServer(program, log))) {
+    throw new Error(`the setting nnef.server.path is "${setting}", which is not a working nnef-lsp`);
+  }
+  return program;
 }
 
-async function fromSelectedPython(log: vscode.LogOutputChannel): Promise<Program | undefined> {
-  const python = await selectedPython(log);
-  return python && (await succeeds(python, "-c", "import nnef_lsp"))
-    ? { command: python.command, args: ["-m", "nnef_lsp"] }
-    : undefined;
-}
-
-/** Throws if the setting names no program: falling back on another would hide the mistake. */
+/** Throws if the setting names no server: falling back on another would hide the mistake. */
 export async function locateServer(
   own: PrivateEnvironment,
   log: vscode.LogOutputChannel,
@@ -32,8 +40,14 @@ export async function locateServer(
   // VS Code withholds an untrusted workspace's value, since the manifest lists the setting as restricted.
   const setting = vscode.workspace.getConfiguration("nnef").get<string>("server.path")?.trim();
   if (setting) {
-    return fromSetting(setting);
+    return fromSetting(setting, log);
   }
-  const [command] = onPath("nnef-lsp");
-  return (await fromSelectedPython(log)) ?? (command ? { command, args: [] } : own.server());
+  const python = await selectedPython(log);
+  const inPython = python && { ...python, args: ["-m", "nnef_lsp"] };
+  for (const program of [inPython, ...onPath("nnef-lsp").map((command) => ({ command, args: [] }))]) {
+    if (program && (await isServer(program, log))) {
+      return program;
+    }
+  }
+  return own.server();
 }

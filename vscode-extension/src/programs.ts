@@ -40,9 +40,20 @@ export function run(program: Program, args: string[], limits: { signal?: AbortSi
   });
 }
 
+/** What a program prints. Rejects if it fails, or takes too long. */
+export async function outputOf(program: Program, ...args: string[]): Promise<string> {
+  const running = run(program, args, { timeout: MILLISECONDS_TO_ANSWER });
+  running.child.stdin?.end();
+  return (await running).stdout;
+}
+
 export function succeeds(program: Program, ...args: string[]): Promise<boolean> {
-  return run(program, args, { timeout: MILLISECONDS_TO_ANSWER }).then(
+  return outputOf(program, ...args).then(
     () => true,
     () => false,
   );
+}
+
+export function commandLine({ command, args }: Program): string {
+  return [command, ...args].join(" ");
 }

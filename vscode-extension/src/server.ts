@@ -1,10 +1,11 @@
 // Starts and stops the server, and carries the requests that plain LSP lacks.
 import * as vscode from "vscode";
-import { LanguageClient, ShowMessageNotification, MessageType, State } from "vscode-languageclient/node";
+import { CloseAction, LanguageClient, ShowMessageNotification, MessageType, State } from "vscode-languageclient/node";
 import type { PrivateEnvironment } from "./install";
 import { locateServer } from "./locate";
 import { openPathSetting, reasonOf, showFailure, withoutLinks } from "./messages";
-import { NEUTRAL_FOLDER, type Program } from "./programs";
+import { RememberedOverrides } from "./overrides";
+import { commandLine, NEUTRAL_FOLDER, type Program } from "./programs";
 import type { Graph, Overrides, Status } from "./protocol";
 
 export class Server {
@@ -13,18 +14,23 @@ export class Server {
   private restarted: Promise<void> = Promise.resolve();
   private isRestarting = false;
   private readonly statuses = new Map<string, Status>();
-  private readonly overrides = new Map<string, Overrides>();
+  private readonly overrides = new Map<string, RememberedOverrides>();
   private readonly changes = new vscode.EventEmitter<void>();
-  /** Fires when the server starts or stops, or a document's status changes. */
+  /** Fires when `state` or a document's status changes. */
   readonly onDidChange = this.changes.event;
 
   constructor(
     private readonly own: PrivateEnvironment,
     private readonly log: vscode.LogOutputChannel,
-  ) {}
+  ) {
+    own.onDidChange(() => this.changes.fire());
+  }
 
-  get state(): "running" | "starting" | "stopped" {
-    return this.client?.isRunning() ? "running" : this.isRestarting ? "starting" : "stopped";
+  get state(): "running" | "installing" | "starting" | "stopped" {
+    if (this.client?.isRunning()) {
+      return "running";
+    }
+    return this.own.isInstalling ? "installing" : this.isRestarting ? "starting" : "stopped";
   }
 
   statusOf(uri: vscode.Uri): Status | undefined {
@@ -66,8 +72,11 @@ export class Server {
 
   async configure(uri: vscode.Uri, overrides: Overrides): Promise<void> {
     const key = uri.toString();
+    // Remembered first, so that a server that is just starting is not given older values after these.
+    const remembered = this.overrides.get(key) ?? new RememberedOverrides();
+    remembered.add(overrides);
+    this.overrides.set(key, remembered);
     await this.execute("nnef.server.configure", { uri: key, ...overrides });
-    this.overrides.set(key, { ...this.overrides.get(key), ...overrides });
   }
 
   graph(uri: vscode.Uri, around?: { line: number; limit: number }): Promise<Graph> {
@@ -97,26 +106,36 @@ export class Server {
       void this.own.offer().then((isInstalled) => (isInstalled ? this.restart() : undefined));
       return;
     }
-    this.log.info(`Starting ${[program.command, ...program.args].join(" ")}`);
+    this.log.info(`Starting ${commandLine(program)}`);
     this.client = this.clientOf(program);
-    await this.client.start();
+    await this.client.start().catch((failure) => {
+      throw new Error(`${commandLine(program)} failed (${reasonOf(failure)})`);
+    });
   }
 
   private clientOf({ command, args }: Program): LanguageClient {
     const executable = { command, args: [...args, "server"], options: { cwd: NEUTRAL_FOLDER } };
+    let hasRun = false;
     const client: LanguageClient = new LanguageClient("nnef", "NNEF", executable, {
       documentSelector: [{ language: "nnef" }, { language: "nnef-quant" }],
       initializationOptions: { status: true },
       outputChannel: this.log,
+      // A server that crashes is started again, but one that never came up would only fail again. `restart` reports it.
+      initializationFailedHandler: () => false,
+      errorHandler: {
+        error: (...details) => afterCrash.error(...details),
+        closed: () => (hasRun ? afterCrash.closed() : { action: CloseAction.DoNotRestart, handled: true }),
+      },
       middleware: {
         workspace: {
           configuration: (params) => params.items.map(settings),
-          didChangeConfiguration: () =>
-            client.sendNotification("workspace/didChangeConfiguration", { settings: { nnef: settings() } }),
+          didChangeConfiguration: () => this.sendSettings(client),
         },
       },
     });
+    const afterCrash = client.createDefaultErrorHandler();
     client.onDidChangeState(({ newState }) => {
+      hasRun ||= newState === State.Running;
       if (newState === State.Stopped) {
         this.statuses.clear();
       }
@@ -125,6 +144,14 @@ export class Server {
     client.onNotification("nnef/status", (status: Status) => this.takeStatus(status));
     client.onNotification(ShowMessageNotification.type, ({ type, message }) => this.tell(type, message));
     return client;
+  }
+
+  /** A change of `nnef.server.path` also stops this client. The next server asks for the settings itself. */
+  private async sendSettings(client: LanguageClient): Promise<void> {
+    await this.restarted;
+    if (client.isRunning()) {
+      await client.sendNotification("workspace/didChangeConfiguration", { settings: { nnef: settings() } });
+    }
   }
 
   /** A notification without a button is cut off after one line, and the summary of a run is longer. */
@@ -137,10 +164,13 @@ export class Server {
   }
 
   private takeStatus(status: Status): void {
-    // A server's first word on a document shows that it has it open, and it knows nothing of what its forerunner was told.
-    const overrides = this.statuses.has(status.uri) ? undefined : this.overrides.get(status.uri);
-    if (overrides) {
-      this.configure(vscode.Uri.parse(status.uri), overrides).catch((failure) => this.log.warn(reasonOf(failure)));
+    const remembered = this.overrides.get(status.uri);
+    if (this.statuses.has(status.uri)) {
+      remembered?.follow(status);
+    } else if (remembered) {
+      // A server's first word on a document shows that it has it open, and it knows nothing of what its forerunner was told.
+      const uri = vscode.Uri.parse(status.uri);
+      this.configure(uri, remembered.inForce()).catch((failure) => this.log.warn(reasonOf(failure)));
     }
     this.statuses.set(status.uri, status);
     this.changes.fire();

@@ -38,11 +38,19 @@ export function registerStatusItem(server: Server): vscode.Disposable {
     const document = vscode.window.activeTextEditor?.document;
     const isStopped = server.state === "stopped";
     status = document && server.statusOf(document.uri);
-    item.text = isStopped ? "$(warning) NNEF: no server" : status ? summary(status) : "$(loading~spin) NNEF";
-    item.tooltip = isStopped
-      ? "Start the NNEF server"
-      : ["Set the sizes or the dialect", ...(status?.requires ?? [])].join("\n");
-    item.command = isStopped ? "nnef.restart" : "_nnef.statusMenu";
+    if (isStopped) {
+      item.text = "$(warning) NNEF: no server";
+      item.tooltip = "Start the NNEF server";
+      item.command = "nnef.restart";
+    } else if (server.state === "installing") {
+      item.text = "$(loading~spin) NNEF: installing the server";
+      item.tooltip = "Show the log";
+      item.command = "nnef.showLog";
+    } else {
+      item.text = status ? summary(status) : "$(loading~spin) NNEF";
+      item.tooltip = ["Set the sizes or the dialect", ...(status?.requires ?? [])].join("\n");
+      item.command = "_nnef.statusMenu";
+    }
     item.backgroundColor = isStopped ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
     if (document?.languageId === "nnef") {
       item.show();

@@ -52,9 +52,63 @@ export async function editing({ scratch, workspace, programs }) {
     write(`${workspace}/.vscode/settings.json`, { "nnef.sizes": { W: 6 } });
     await code.statusWith("N=4 H=10 W=6").waitFor();
 
+    // Once `N` is renamed its size is forgotten, so the next server does not bind a new symbol of that name.
+    const renameBatch = async (name) => {
+      await code.goTo(5, 60);
+      await code.press("Shift+ArrowRight", name, "Escape");
+    };
+    await renameBatch("B");
+    await code.statusWith("H=10 W=6 B").waitFor();
+    await code.command("NNEF: Restart Server");
+    await code.command("NNEF: Set Dialect");
+    await code.choose("the standard");
+    await code.statusWith("khronos · H=10 W=6 B").waitFor();
+    await renameBatch("N");
+    await code.statusWith("H=10 W=6 N").waitFor();
+
     await code.goTo(1, 1);
     await code.press("Control+/");
     await code.line("# version 1.0;").waitFor();
+  });
+}
+
+export async function snippets({ scratch, workspace, programs }) {
+  write(`${workspace}/new.nnef`, "");
+
+  // A hint would stand in the middle of the text that is expected.
+  await withWorkbench({ scratch, programs: [programs], settings: { "nnef.hints": false } }, async (code) => {
+    const suggestions = code.page.locator(".suggest-widget.visible");
+    const insert = async (name, description) => {
+      await code.page.keyboard.type(name);
+      const chosen = code.withText(suggestions.locator(".monaco-list-row.focused"), description);
+      await code.repeatUntil(chosen, () => code.press("Escape", "Control+Space"));
+      await code.press("Tab");
+    };
+    // Tab takes a suggestion if there is one, so it is pressed only once the editor has found that there is none.
+    const fill = async (name) => {
+      await code.page.keyboard.type(name);
+      await code.repeatUntil(code.withText(suggestions, "No suggestions"), () => code.press("Control+Space"));
+      await code.press("Tab");
+    };
+    await code.load(workspace, "new.nnef");
+    await code.statusWith("khronos").waitFor();
+    await code.goTo(1, 1);
+
+    await insert("model", "A whole file");
+    await code.line("graph network( input )").waitFor();
+    await fill("m");
+    await fill("input");
+    await code.page.keyboard.type("y");
+    await code.line("graph m( input ) -> ( y )").waitFor();
+
+    await code.press("Escape");
+    await code.goTo(5, 1);
+    await code.press("Control+Enter");
+    await insert("weight", "A variable");
+    await code.line("weight = variable").waitFor();
+    await fill("w");
+    await code.page.keyboard.type("8");
+    await code.line("w = variable<scalar>(shape = [8], label = 'w');").waitFor();
   });
 }
 
@@ -85,6 +139,13 @@ export async function archive({ scratch, workspace, programs }) {
     pack(graph.replace("relu", "tanh"));
     await code.line("tanh(small)").waitFor();
     await code.editor.locator(".squiggly-error").first().waitFor({ state: "detached" });
+
+    const problem = code.withText(code.page.locator(".markers-panel .monaco-list-row"), "rleu");
+    pack(graph.replace("relu", "rleu"));
+    await code.page.locator('.statusbar-item[id="status.problems"]').click();
+    await problem.waitFor();
+    await code.page.locator(".tab.active").click({ button: "middle" });
+    await problem.waitFor({ state: "detached" });
 
     await openInExplorer("broken.nnef.tgz");
     await code.toast("Cannot open the archive").waitFor();

@@ -48,13 +48,51 @@ export async function install({ scratch, workspace, programs }) {
     // The interpreter behind the project's environment, without that environment's packages.
     fs.symlinkSync(fs.realpathSync(`${programs}/python`), `${bare}/python3`);
     await code.statusWith("no server").click();
-    await code.toast("is not installed").getByRole("button", { name: "Install", exact: true }).click();
+    // Of the notifications with buttons, VS Code keeps only the errors on show.
+    const offer = code.toast("is not installed");
+    await offer.locator(".codicon-error").waitFor();
+    await offer.getByRole("button", { name: "Install", exact: true }).click();
     await code.toast("Installing the NNEF server").waitFor();
+    await code.statusWith("installing the server").waitFor();
     await code.hint("[N, 8, H, W]").waitFor({ timeout: 400_000 });
     await code.runFromLens("N = 1, H = 32, W = 48");
 
     await code.page.reload();
     await code.statusWith("khronos").waitFor();
+  });
+}
+
+export async function paths({ scratch, workspace, programs }) {
+  const script = (file, text) => write(file, `#!/bin/sh\n${text}\n`, 0o755);
+  const setPath = (value) => write(`${workspace}/.vscode/settings.json`, { "nnef.server.path": value });
+  const fromSetting = witness(`${workspace}/tools/nnef-lsp`, `${programs}/nnef-lsp`);
+  const fromPath = witness(`${scratch}/bin/nnef-lsp`, `${programs}/nnef-lsp`);
+  script(`${workspace}/tools/other`, "echo other 1.0");
+  script(`${workspace}/tools/crashing`, 'case "$1" in server) echo start >> "$0.log"; exit 1;; esac; echo nnef-lsp 1');
+  // The selected Python has only the folder that an uninstall left, and the script that is first on PATH is dead.
+  fs.mkdirSync(`${scratch}/leftover/nnef_lsp`, { recursive: true });
+  script(`${scratch}/selected`, `PYTHONPATH="${scratch}/leftover" exec "${programs}/python" -S "$@"`);
+  script(`${scratch}/dead/nnef-lsp`, "exit 1");
+  const extensions = [await pythonExtension(`${scratch}/python`, `${scratch}/selected`)];
+  setPath("");
+
+  await withWorkbench({ scratch, programs: [`${scratch}/dead`, `${scratch}/bin`], extensions }, async (code) => {
+    await code.load(workspace, "pool/graph.nnef");
+    await code.hint("[N, 8, H, W]").waitFor();
+    assert.equal(fromPath(), true);
+
+    setPath("tools/nnef-lsp");
+    await eventually("the server of the setting", fromSetting);
+    await code.statusWith("khronos").waitFor();
+    assert.deepEqual(await code.page.locator(".notification-toast:has(.codicon-error)").allInnerTexts(), []);
+
+    setPath("tools/other");
+    await code.toast('"tools/other", which is not a working nnef-lsp').waitFor();
+
+    setPath("tools/crashing");
+    await code.toast("tools/crashing failed").waitFor();
+    await code.statusWith("no server").waitFor();
+    assert.equal(fs.readFileSync(`${workspace}/tools/crashing.log`, "utf8"), "start\n");
   });
 }
 
