@@ -1,6 +1,8 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from nnef_lsp._ide.markdown import block, code, prose
+from nnef_lsp._ide.markdown import as_plain_text, block, code, escaped, paragraphs, prose
 
 
 @pytest.mark.parametrize(
@@ -26,3 +28,10 @@ def test_a_block_cannot_be_left():
 )
 def test_prose_keeps_only_code_spans(text, expected):
     assert prose(text) == expected
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["`", "```", "nnef", "\\", "\n", " ", "_", "<a>", ":/", "x"]), min_size=1).map("".join))
+def test_plain_text_gives_back_what_the_user_wrote(text):
+    markdown = paragraphs(block(text), prose(text), escaped(text), block(text))
+    assert as_plain_text(markdown) == paragraphs(text, text, text, text)

@@ -21,7 +21,10 @@ RICH = {
     "window": {"workDoneProgress": True},
     "workspace": {"inlayHint": {"refreshSupport": True}},
     "textDocument": {
-        "completion": {"completionItem": {"snippetSupport": True}},
+        "codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}, "isPreferredSupport": True},
+        "completion": {"completionItem": {"snippetSupport": True, "documentationFormat": ["markdown"]}},
+        "hover": {"contentFormat": ["markdown"]},
+        "publishDiagnostics": {"relatedInformation": True, "tagSupport": {"valueSet": [1, 2]}},
         "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
         "rename": {"prepareSupport": True},
     },
@@ -138,9 +141,9 @@ class Client:
 
         return self.sent("textDocument/publishDiagnostics", is_wanted)["diagnostics"]
 
-    def open(self, uri, text):
+    def open(self, uri, text, language="nnef"):
         self.texts[uri], self.versions[uri] = text, 1
-        opened = {"uri": uri, "languageId": "nnef", "version": 1, "text": text}
+        opened = {"uri": uri, "languageId": language, "version": 1, "text": text}
         self.notify("textDocument/didOpen", {"textDocument": opened})
         return self.diagnostics(uri)
 

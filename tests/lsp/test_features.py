@@ -201,13 +201,13 @@ def test_quick_fix_carries_its_edit(client, uri):
     assert fix["diagnostics"] == [found]
 
 
-def test_a_quick_fix_is_found_from_its_line_or_from_the_context(bare_client, uri):
+def test_a_quick_fix_is_found_from_its_line_or_from_the_context(client, uri):
     text = NET.replace("relu", "rleu")
-    [found] = bare_client.open(uri, text)
+    [found] = client.open(uri, text)
     start, end = text.index("    y = "), text.rindex("}")
     for span, named in (((start, end), []), ((start, start), [found])):
         context = {"diagnostics": named, "only": ["quickfix"]}
-        actions = bare_client.ask("codeAction", uri, range=bare_client.span(uri, *span), context=context)
+        actions = client.ask("codeAction", uri, range=client.span(uri, *span), context=context)
         assert actions[0]["title"] == "Change to `relu`"
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic
@@ -45,13 +45,15 @@ def code_actions(
     in_quant: bool = False,
     only: Collection[str] | None = None,
     named: Sequence[tuple[int, int]] = (),
+    check_is_wanted: Callable[[], None] = lambda: None,
 ) -> list[Action]:
     """The actions for a range of the text. Trying them leaves `analyzer` as it is.
 
     `only` names the wanted kinds or their prefixes, and `source.fixAll` is offered only if it is named. `named` has the
-    spans of further diagnostics to mend: some editors name all those of the cursor's line.
+    spans of further diagnostics to mend: some editors name all those of the cursor's line. `check_is_wanted` may raise
+    to end the work.
     """
-    draft = Draft(analyzer, analysis)
+    draft = Draft(analyzer, analysis, check_is_wanted)
 
     def wants(kind: ActionKind) -> bool:
         return any(f"{kind}.".startswith(f"{each}.") for each in only) if only else kind != "source.fixAll"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import starmap
 
@@ -39,16 +39,22 @@ _Place = tuple[object, ...]
 class Draft:
     """An analysis, with the analyzer that made it. Trying an edit changes neither."""
 
-    def __init__(self, analyzer: Analyzer, analysis: Analysis) -> None:
+    def __init__(
+        self, analyzer: Analyzer, analysis: Analysis, check_is_wanted: Callable[[], None] = lambda: None
+    ) -> None:
+        """`check_is_wanted` runs before each edit of this draft and of those made from it. It may raise."""
+        self.check_is_wanted = check_is_wanted
         self.analyzer = analyzer
         self.analysis = analysis
         self.document = analysis.document
 
     def edited(self, edits: Sequence[Edit]) -> Draft:
+        self.check_is_wanted()
         analysis, analyzer = self.analysis, self.analyzer.fork()
         document = _edited(analysis.document, [edit for edit in edits if not edit.in_quant])
         quant = analysis.quant and _edited(analysis.quant, [edit for edit in edits if edit.in_quant])
-        return Draft(analyzer, analyzer.analyse(document, analysis.settings, quant, analysis.definitions.files))
+        after = analyzer.analyse(document, analysis.settings, quant, analysis.definitions.files)
+        return Draft(analyzer, after, self.check_is_wanted)
 
     def index_of(self, diagnostic: Diagnostic) -> int:
         return document_of(self.analysis, diagnostic.in_quant).index_at(diagnostic.start)

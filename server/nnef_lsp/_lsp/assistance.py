@@ -28,13 +28,14 @@ _KINDS = {
     "keyword": types.CompletionItemKind.Keyword,
     "extension": types.CompletionItemKind.Module,
 }
+_OLDER_KINDS = {
+    types.CompletionItemKind.EnumMember: types.CompletionItemKind.Value,
+    types.CompletionItemKind.Constant: types.CompletionItemKind.Variable,
+    types.CompletionItemKind.TypeParameter: types.CompletionItemKind.Class,
+}
+"""What stands in for a kind that the client does not know."""
 
 routes = Routes()
-
-
-def _markup_kind(server: Server, capability: str) -> str:
-    formats = server.supports(f"text_document.{capability}")
-    return "plaintext" if formats and types.MarkupKind.Markdown not in formats else "markdown"
 
 
 def prepare_completion(server: Server, model: OpenModel) -> None:
@@ -57,7 +58,7 @@ def on_hover(server: Server, view: View, params: types.HoverParams) -> Json | No
     found = hover(view.analysis, offset, view.in_quant, view.model.run_report.get("tensors"))
     if found is None:
         return None
-    contents = {"kind": _markup_kind(server, "hover.content_format"), "value": found.markdown}
+    contents = server.protocol.abilities.hover_format.content(found.markdown)
     return {"contents": contents, "range": view.columns.range(found.start, found.end)}
 
 
@@ -65,24 +66,27 @@ def on_hover(server: Server, view: View, params: types.HoverParams) -> Json | No
 def on_completion(server: Server, view: View, params: types.CompletionParams) -> Json:
     found = complete(view.analysis, view.columns.offset(params.position), view.in_quant)
     replaced = view.columns.range(found.start, found.end)
-    markup = _markup_kind(server, "completion.completion_item.documentation_format")
-    has_snippets = server.supports("text_document.completion.completion_item.snippet_support")
-    has_details = server.supports("text_document.completion.completion_item.label_details_support")
+    client = server.protocol.abilities
 
     def translate(rank: int, item: Item) -> Json:
-        snippet = item.snippet if has_snippets else None
-        sent: Json = {"label": item.label, "kind": _KINDS[item.kind].value, "sortText": f"{rank:05}"}
+        snippet = item.snippet if client.has_snippets else None
+        kind = _KINDS[item.kind]
+        if kind not in client.completion_kinds:
+            kind = _OLDER_KINDS.get(kind, kind)
+        sent: Json = {"label": item.label, "kind": kind.value, "sortText": f"{rank:05}"}
         sent["textEdit"] = {"range": replaced, "newText": snippet or item.text or item.label}
         if snippet:
             sent["insertTextFormat"] = types.InsertTextFormat.Snippet.value
         if item.detail:
             sent["detail"] = item.detail
-        if item.detail and has_details:
+        if item.detail and client.has_label_details:
             sent["labelDetails"] = {"description": item.detail}
         if item.documentation:
-            sent["documentation"] = {"kind": markup, "value": item.documentation}
-        if item.deprecated:
+            sent["documentation"] = client.completion_format.documentation(item.documentation)
+        if item.deprecated and types.CompletionItemTag.Deprecated in client.completion_tags:
             sent["tags"] = [types.CompletionItemTag.Deprecated.value]
+        elif item.deprecated and client.has_deprecated_flag:
+            sent["deprecated"] = True
         return sent
 
     return {"isIncomplete": found.is_incomplete, "items": [translate(*each) for each in enumerate(found.items)]}
@@ -96,19 +100,17 @@ def on_signature_help(server: Server, view: View, params: types.SignatureHelpPar
     found = signature_help(view.analysis, view.columns.offset(params.position), view.in_quant)
     if found is None:
         return None
-    about = "signature_help.signature_information"
-    markup = _markup_kind(server, f"{about}.documentation_format")
-    by_offsets = server.supports(f"text_document.{about}.parameter_information.label_offset_support")
+    client = server.protocol.abilities
     parameters = [
         {
-            "label": [start, end] if by_offsets and found.label.isascii() else found.label[start:end],
-            "documentation": {"kind": markup, "value": documentation},
+            "label": [start, end] if client.has_label_offsets and found.label.isascii() else found.label[start:end],
+            "documentation": client.signature_format.documentation(documentation),
         }
         for start, end, documentation in found.parameters
     ]
     signature = {
         "label": found.label,
-        "documentation": {"kind": markup, "value": found.documentation},
+        "documentation": client.signature_format.documentation(found.documentation),
         "parameters": parameters,
     }
     # A client takes a missing `activeParameter` for the first, so "none" is an index past the last.

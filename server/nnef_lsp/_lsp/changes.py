@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterable
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams, JsonRpcRequestCancelled
 
 from nnef_lsp._ide.actions import Action, code_actions
 from nnef_lsp._ide.edits import Edit
 from nnef_lsp._ide.rename import RenameError, prepare_rename, rename
-from nnef_lsp._lsp.connection import Json, refusal
+from nnef_lsp._lsp.abilities import ClientAbilities
+from nnef_lsp._lsp.connection import Json, plain_converter, refusal
 from nnef_lsp._lsp.diagnostics import SOURCE, translate
+from nnef_lsp._lsp.open_model import OpenModel
 from nnef_lsp._lsp.routes import Routes, current_view
 from nnef_lsp._lsp.server import Server
-from nnef_lsp._lsp.view import MOST_STATEMENTS, View
+from nnef_lsp._lsp.view import MOST_STATEMENTS, View, outdated
 from nnef_lsp._syntax.formatter import format_document
 
+APPLY = "nnef.server.apply"
 _ACTION_KINDS = ["quickfix", "refactor.rewrite", "refactor.inline", "source.fixAll"]
 
 routes = Routes()
@@ -56,6 +61,9 @@ def on_rename(server: Server, view: View, params: types.RenameParams) -> Json:
 
 @routes.on(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=_ACTION_KINDS))
 async def on_code_action(server: Server, params: types.CodeActionParams) -> list[Json]:
+    client = server.protocol.abilities
+    if not (client.has_action_literals or client.applies_edits):
+        return []
     is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
     view = await current_view(server, params.text_document.uri, in_a_pause=is_automatic)
     if view is None or view.model.archive:
@@ -64,24 +72,58 @@ async def on_code_action(server: Server, params: types.CodeActionParams) -> list
     named = [view.columns.span(each.range) for each in params.context.diagnostics if each.source == SOURCE]
     only = params.context.only and [getattr(kind, "value", kind) for kind in params.context.only]
 
-    def offer() -> list[Json]:
-        view.check_is_newest()
-        found = code_actions(analyzer, view.until_outdated().analysis, *span, view.in_quant, only or None, named)
-        return [_code_action(view, action) for action in found]
+    is_unwanted = threading.Event()
 
-    actions = await server.in_background(offer)
+    def check_is_wanted() -> None:
+        if is_unwanted.is_set():
+            raise JsonRpcRequestCancelled
+        view.check_is_newest()
+
+    def offer() -> list[Json]:
+        check_is_wanted()
+        analysis = view.analysis.interrupted_by(check_is_wanted)
+        found = code_actions(analyzer, analysis, *span, view.in_quant, only or None, named, check_is_wanted)
+        return [_code_action(view, action, client) for action in found]
+
+    try:
+        actions = await server.in_background(offer)
+    finally:
+        # Cancelling the request ends only this wait, and the thread has to be told.
+        is_unwanted.set()
     # Edits for an older text would land in the wrong places.
     view.check_is_newest()
-    return actions
+    if client.has_action_literals:
+        return actions
+    origin = {"uri": view.uri, "versions": _versions(view.model)}
+    return [
+        {"title": action["title"], "command": APPLY, "arguments": [origin | {"edit": action["edit"]}]}
+        for action in actions
+    ]
 
 
-def _code_action(view: View, action: Action) -> Json:
+def _code_action(view: View, action: Action, client: ClientAbilities) -> Json:
     sent: Json = {"title": action.title, "kind": action.kind, "edit": _workspace_edit(view, action.edits)}
-    if action.preferred:
+    if action.preferred and client.has_preferred_actions:
         sent["isPreferred"] = True
     if action.diagnostic:
-        sent["diagnostics"] = [translate(action.diagnostic, view.columns, *view.place(in_quant=False))]
+        mended = translate(action.diagnostic, view.columns, *view.place(in_quant=False))
+        sent["diagnostics"] = [client.fitted_diagnostic(mended)]
     return sent
+
+
+def _versions(model: OpenModel) -> list[int]:
+    return [buffer.version for buffer in (model.graph, model.quant) if buffer]
+
+
+@routes.command(APPLY)
+async def apply(server: Server, model: OpenModel, argument: Json, token: types.ProgressToken | None) -> None:
+    """Has the client make the edit of a code action. That is for a client that takes actions only as commands."""
+    if "edit" not in argument or not server.protocol.abilities.applies_edits:
+        raise JsonRpcInvalidParams("this command needs an `edit`, and a client that applies edits")
+    if argument.get("versions") != _versions(model):
+        raise outdated()
+    edit = plain_converter().structure(argument["edit"], types.WorkspaceEdit)
+    await server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit))
 
 
 def _formatted(view: View, first: int, last: int) -> list[Json]:

@@ -11,7 +11,9 @@ import io
 import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from enum import Enum
+from functools import partial
 from typing import Any, BinaryIO, TypeAlias
 
 from cattrs import Converter
@@ -19,7 +21,11 @@ from lsprotocol import types
 from lsprotocol.converters import get_converter
 from pygls import io_
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidRequest, JsonRpcRequestCancelled
-from pygls.protocol import LanguageServerProtocol
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from nnef_lsp._lsp import uris
+from nnef_lsp._lsp.abilities import ClientAbilities
+from nnef_lsp._lsp.client_process import watch_process
 
 Json: TypeAlias = dict[str, Any]
 
@@ -40,9 +46,22 @@ def refusal(code: int, message: str) -> JsonRpcException:
     return JsonRpcException(message, code)
 
 
+def _member_or_value(value: object, enumeration: type[Enum]) -> object:
+    try:
+        return enumeration(value)
+    except ValueError:
+        return value
+
+
 def plain_converter() -> Converter:
-    """A converter that sends lists and dicts as they are. For long answers, that is three times as quick."""
+    """A converter that sends lists and dicts as they are. For long answers, that is three times as quick.
+
+    It also keeps a value that its enumeration lacks, as the protocol asks: the client may know a later version.
+    """
     converter = get_converter()
+    for kind in types.ALL_TYPES_MAP.values():
+        if isinstance(kind, type) and issubclass(kind, Enum):
+            converter.register_structure_hook(kind, _member_or_value)
     converter.register_unstructure_hook_func(lambda kind: kind in (dict, list), lambda value: value)
     return converter
 
@@ -52,6 +71,23 @@ class Connection(LanguageServerProtocol):
 
     is_receiving = False
     """Whether part of a burst is still to be handled."""
+    abilities = ClientAbilities(types.ClientCapabilities())
+    hang_up: Callable[[], object]
+    """Ends the conversation. Any thread may call it."""
+
+    @lsp_method(types.INITIALIZE)
+    def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
+        self.abilities = ClientAbilities(params.capabilities)
+        if params.process_id is not None:
+            watch_process(params.process_id, self.hang_up)
+        if params.root_uri is not None and uris.folder_of(params.root_uri) is None:
+            # pygls raises on a root that it cannot parse.
+            params.root_uri = None
+        result: types.InitializeResult = yield from super().lsp_initialize(params)
+        if not self.abilities.has_action_literals:
+            # The protocol allows a list of the kinds of action only for a client that takes literals.
+            result.capabilities.code_action_provider = True
+        return result
 
     def _register_builtin_features(self) -> None:
         super()._register_builtin_features()  # type: ignore[no-untyped-call]
@@ -129,7 +165,9 @@ async def converse(connection: Connection, descriptor: int, output: BinaryIO, af
     """Serves until the client says `exit` or goes away."""
     loop = asyncio.get_running_loop()
     bursts: asyncio.Queue[list[Json] | None] = asyncio.Queue()
-    inbox = _Inbox(descriptor, lambda burst: loop.call_soon_threadsafe(bursts.put_nowait, burst))
+    deliver = partial(loop.call_soon_threadsafe, bursts.put_nowait)
+    inbox = _Inbox(descriptor, deliver)
+    connection.hang_up = partial(deliver, None)
     connection.set_writer(io_.StdoutWriter(output))
     threading.Thread(target=inbox.read_to_the_end, daemon=True).start()
     while True:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Collection, Iterator
+from functools import cache
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
@@ -11,6 +11,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 from nnef_lsp._ide import structure, tokens
 from nnef_lsp._insight.graph_view import graph_view
 from nnef_lsp._lsp import uris
+from nnef_lsp._lsp.abilities import ClientAbilities
 from nnef_lsp._lsp.assistance import LINES_OF_A_FEW_SCREENS
 from nnef_lsp._lsp.commands import uri_in
 from nnef_lsp._lsp.connection import Json
@@ -35,33 +36,39 @@ _LEGEND = types.SemanticTokensLegend(token_types=list(tokens.TYPES), token_modif
 routes = Routes()
 
 
-def _kind(name: str) -> int:
-    return _KINDS.get(name, types.SymbolKind.Variable).value
+def _kind(name: str, known: Collection[int]) -> int:
+    kind = _KINDS.get(name, types.SymbolKind.Variable)
+    return (kind if kind in known else types.SymbolKind.Variable).value
 
 
-def _nested(view: View, symbol: structure.OutlineItem) -> Json:
+def _nested(view: View, symbol: structure.OutlineItem, kinds: Collection[int]) -> Json:
     view.check_is_newest()
     return {
         "name": symbol.name,
-        "kind": _kind(symbol.kind),
+        "kind": _kind(symbol.kind, kinds),
         "detail": symbol.detail,
         "range": view.columns.range(symbol.start, symbol.end),
         "selectionRange": view.columns.range(symbol.name_start, symbol.name_end),
-        "children": [_nested(view, child) for child in symbol.children],
+        "children": [_nested(view, child, kinds) for child in symbol.children],
     }
 
 
-def _flat(view: View, symbol: structure.OutlineItem, container: str) -> Json:
+def _flat(view: View, symbol: structure.OutlineItem, container: str, kinds: Collection[int]) -> Json:
     location = {"uri": view.uri, "range": view.columns.range(symbol.name_start, symbol.name_end)}
-    return {"name": symbol.name, "kind": _kind(symbol.kind), "location": location, "containerName": container}
+    return {"name": symbol.name, "kind": _kind(symbol.kind, kinds), "location": location, "containerName": container}
 
 
 @routes.in_background(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, in_a_pause=True)
 def on_document_symbol(server: Server, view: View, params: types.DocumentSymbolParams) -> list[Json]:
     found = structure.document_symbols(view.analysis, view.in_quant, MOST_STATEMENTS)
-    if server.supports("text_document.document_symbol.hierarchical_document_symbol_support"):
-        return [_nested(view, symbol) for symbol in found]
-    return [_flat(view, symbol, "" if symbol is top else top.name) for top in found for symbol in (top, *top.children)]
+    kinds = server.protocol.abilities.document_symbol_kinds
+    if server.protocol.abilities.has_nested_symbols:
+        return [_nested(view, symbol, kinds) for symbol in found]
+    return [
+        _flat(view, symbol, "" if symbol is top else top.name, kinds)
+        for top in found
+        for symbol in (top, *top.children)
+    ]
 
 
 @routes.on(types.WORKSPACE_SYMBOL)
@@ -70,25 +77,35 @@ async def on_workspace_symbol(server: Server, params: types.WorkspaceSymbolParam
     views = [view for model in server.models.values() if model.graph and (view := server.view(model.graph.uri))]
     roots = [folder.uri for folder in server.workspace.folders.values()] or [server.workspace.root_uri or ""]
     opened, encoding = {view.model.path for view in views}, server.encoding
+    kinds = server.protocol.abilities.workspace_symbol_kinds
 
     def search() -> Iterator[Json]:
         for view in views:
             for symbol, container in structure.find_symbols(view.analysis, params.query, _MOST_WORKSPACE_SYMBOLS):
-                yield _flat(view, symbol, container)
-        for path, found in declarations_in(filter(None, map(uris.path_of, roots)), params.query, encoding):
+                yield _flat(view, symbol, container, kinds)
+        for path, found in declarations_in(filter(None, map(uris.folder_of, roots)), params.query, encoding):
             if path not in opened:
                 location = {"uri": path.as_uri(), "range": found.range}
-                yield {"name": found.name, "kind": _kind(found.kind), "location": location}
+                yield {"name": found.name, "kind": _kind(found.kind, kinds), "location": location}
 
     return await server.in_background(lambda: list(search())[:_MOST_WORKSPACE_SYMBOLS])
 
 
 @routes.in_background(types.TEXT_DOCUMENT_FOLDING_RANGE, in_a_pause=True)
 def on_folding_range(server: Server, view: View, params: types.FoldingRangeParams) -> list[Json]:
+    client = server.protocol.abilities
+    folds = structure.folding_ranges(view.analysis, view.in_quant)
+    if client.most_folds is not None:
+        longest = sorted(folds, key=lambda fold: fold.first_line - fold.last_line)[: client.most_folds]
+        folds = sorted(longest, key=lambda fold: fold.first_line)
     return [
-        {"startLine": first, "endLine": last} | ({"kind": kind} if kind else {})
-        for first, last, kind in structure.folding_ranges(view.analysis, view.in_quant)
+        {"startLine": first, "endLine": last} | ({"kind": kind} if kind and _is_among(kind, client.fold_kinds) else {})
+        for first, last, kind in folds
     ]
+
+
+def _is_among(name: str, known: Collection[str] | None) -> bool:
+    return known is None or name in known
 
 
 @routes.at_once(types.TEXT_DOCUMENT_SELECTION_RANGE)
@@ -104,37 +121,40 @@ def on_selection_range(server: Server, view: View, params: types.SelectionRangeP
     return chains
 
 
-@lru_cache(maxsize=256)
-def _numbered(kind: str, modifiers: tuple[str, ...]) -> tuple[int, int]:
-    return tokens.TYPES.index(kind), sum(1 << tokens.MODIFIERS.index(modifier) for modifier in modifiers)
+def _encoded_tokens(view: View, start: int, end: int, client: ClientAbilities) -> Json:
+    @cache
+    def numbered(kind: str, modifiers: tuple[str, ...]) -> tuple[int, int] | None:
+        """A token's type and modifiers by the legend; None if the client does not know the type."""
+        bits = sum(1 << tokens.MODIFIERS.index(each) for each in modifiers if _is_among(each, client.token_modifiers))
+        return (tokens.TYPES.index(kind), bits) if _is_among(kind, client.token_types) else None
 
-
-def _encoded_tokens(view: View, start: int, end: int) -> Json:
     document, width = view.columns.document, view.columns.width
     data: list[int] = []
     line = previous = 0
     next_line = -1
     for first, last, kind, modifiers in tokens.semantic_tokens(view.analysis, *view.bounded(start, end), view.in_quant):
+        if (numbers := numbered(kind, modifiers)) is None:
+            continue
         lines_down = 0
         if first >= next_line:
             view.check_is_newest()
             number, column = document.position(first)
             lines_down, line, previous = number - line, number, first - column
             next_line = document.offset(line + 1, 0)
-        data += lines_down, width(previous, first), width(first, last), *_numbered(kind, modifiers)
+        data += lines_down, width(previous, first), width(first, last), *numbers
         previous = first
     return {"data": data}
 
 
 @routes.in_background(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, _LEGEND, in_a_pause=True)
 def on_all_tokens(server: Server, view: View, params: types.SemanticTokensParams) -> Json:
-    return _encoded_tokens(view, 0, len(view.columns.document.text))
+    return _encoded_tokens(view, 0, len(view.columns.document.text), server.protocol.abilities)
 
 
 @routes.on(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, _LEGEND)
 async def on_some_tokens(server: Server, params: types.SemanticTokensRangeParams) -> object:
     def encode(view: View) -> Json:
-        return _encoded_tokens(view, *view.columns.span(params.range))
+        return _encoded_tokens(view, *view.columns.span(params.range), server.protocol.abilities)
 
     is_long = params.range.end.line - params.range.start.line > LINES_OF_A_FEW_SCREENS
     return await answer_later(server, params.text_document.uri, encode, in_a_pause=is_long)

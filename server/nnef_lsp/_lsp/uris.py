@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import re
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from pygls.uris import to_fs_path
 
@@ -12,21 +14,31 @@ from nnef_lsp._container.model import GRAPH, QUANT
 ARCHIVE_SCHEME = "nnef-archive"
 
 
+def folder_of(uri: str) -> Path | None:
+    """The path of a URI, which may be a root; None unless it is a `file:` URI of a path that this system can have."""
+    try:
+        path = to_fs_path(uri)
+        is_possible = path is not None and b"\0" not in os.fsencode(path)
+    except ValueError:
+        return None
+    return Path(path) if path and is_possible and Path(path).is_absolute() else None
+
+
 def path_of(uri: str) -> Path | None:
-    """The path of a URI; None for a buffer that is no file."""
-    path = to_fs_path(uri) if uri.startswith("file:") else None
-    return None if path is None else Path(path)
+    """The path of a document's URI; None for a buffer that is no file."""
+    path = folder_of(uri)
+    return path if path and path.name else None
 
 
 def archive_of(uri: str) -> Path | None:
     """The archive whose graph an `nnef-archive:` URI stands for."""
     scheme, _, rest = uri.partition(":")
     member = path_of(f"file:{rest}") if scheme == ARCHIVE_SCHEME else None
-    return None if member is None else member.parent
+    return member.parent if member and member.parent.name else None
 
 
 def name_of(uri: str) -> str:
-    return unquote(urlsplit(uri).path).rpartition("/")[2]
+    return unquote(re.split("[?#]", uri)[0]).rpartition("/")[2]
 
 
 def is_quant(uri: str) -> bool:
