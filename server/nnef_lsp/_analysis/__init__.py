@@ -22,6 +22,7 @@ from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.tract_syntax import tract_gap
 from nnef_lsp._analysis.static.types import ANY, PRIMITIVES
 from nnef_lsp._analysis.submodels import submodel_of
+from nnef_lsp._analysis.sweep import BodySweep
 
 __all__ = [
     "ANY",
@@ -31,6 +32,7 @@ __all__ = [
     "TARGETS",
     "Analysis",
     "Analyzer",
+    "BodySweep",
     "Diagnostic",
     "Files",
     "Finding",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import MappingProxyType
@@ -105,7 +106,8 @@ _ENTRY_CHECKS: dict[str, Callable[[str, object], str | None]] = {
 def settings_for(path: Path) -> tuple[Settings, list[str]]:
     """The settings of the nearest `nnef-lsp.toml` at or above a model, and a message for each that is bad."""
     path = path.absolute()
-    file = next((folder / FILE_NAME for folder in (path, *path.parents) if (folder / FILE_NAME).is_file()), None)
+    # Unlike `Path.is_file`, this does not raise for a name that is too long or a folder that may not be entered.
+    file = next(filter(os.path.isfile, (folder / FILE_NAME for folder in (path, *path.parents))), None)
     if file is None:
         return Settings(), []
     import tomllib

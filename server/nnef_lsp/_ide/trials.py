@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import starmap
 
-from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic
+from nnef_lsp._analysis import Analysis, Analyzer, BodySweep, Diagnostic
 from nnef_lsp._dims import UNKNOWN, Always
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._ide.edits import Edit, Shift, applied
@@ -93,6 +93,19 @@ class Draft:
         return self.analysis.chosen_diagnostics(differs)
 
 
+class StatementDraft(Draft):
+    """A draft of one statement of a sweep, by itself. Trying an edit costs nothing for the rest of the file."""
+
+    def __init__(self, whole: Draft, sweep: BodySweep, index: int, document: Document) -> None:
+        super().__init__(whole.analyzer, sweep.alone(index, document), whole.check_is_wanted)
+        self._sweep = sweep
+        self._index = index
+
+    def edited(self, edits: Sequence[Edit]) -> Draft:
+        self.check_is_wanted()
+        return StatementDraft(self, self._sweep, self._index, _edited(self.document, list(edits)))
+
+
 class EditTrial:
     """Compares the faults of a text before and after some edits."""
 
@@ -107,10 +120,24 @@ class EditTrial:
 
     def only_uncovers(self, faults: Sequence[Diagnostic]) -> bool:
         """Whether each new error is one that these faults had hidden."""
+        if not self.new_errors:
+            return True
         beside = {self._key_after(fault)[1:]: fault for fault in faults}
+        places = [self.before.index_of(fault) for fault in faults if not fault.in_quant]
+        analysis = self.before.analysis
+        hides_all = any(
+            not _is_in_body(analysis, place) and analysis.document.statements[place].problem for place in places
+        )
+        hides_quant = any(fault.code.name in _STOPS_EVALUATION for fault in faults)
         for error in self.new_errors:
             fault = beside.get(self.after.key(error)[1:])
-            if not (fault.code.name in _STOPS_EVALUATION if fault else self._was_hidden(error, faults)):
+            if fault:
+                was_hidden = fault.code.name in _STOPS_EVALUATION
+            elif error.in_quant:
+                was_hidden = hides_quant
+            else:
+                was_hidden = hides_all or self._was_hidden(error, places)
+            if not was_hidden:
                 return False
         return True
 
@@ -138,15 +165,10 @@ class EditTrial:
         index = document_of(self.after.analysis, diagnostic.in_quant).index_at(offset)
         return diagnostic.code.name, diagnostic.in_quant, index
 
-    def _was_hidden(self, error: Diagnostic, faults: Sequence[Diagnostic]) -> bool:
-        """Whether the faults had hidden a new error that is in another statement than any of them."""
+    def _was_hidden(self, error: Diagnostic, places: Sequence[int]) -> bool:
+        """Whether faults in the statements `places` had hidden a new error that is in another statement."""
         analysis = self.before.analysis
-        places = [self.before.index_of(fault) for fault in faults if not fault.in_quant]
-        if error.in_quant:
-            return any(fault.code.name in _STOPS_EVALUATION for fault in faults)
         index = analysis.document.index_at(self._shifts[False].back(error.start))
-        if any(not _is_in_body(analysis, place) and analysis.document.statements[place].problem for place in places):
-            return True
         if index not in analysis.body:
             block = analysis.outline.block_at(index)
             return block is not None and any(block.header <= place < index for place in places)

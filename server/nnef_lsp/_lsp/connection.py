@@ -165,7 +165,10 @@ async def converse(connection: Connection, descriptor: int, output: BinaryIO, af
     """Serves until the client says `exit` or goes away."""
     loop = asyncio.get_running_loop()
     bursts: asyncio.Queue[list[Json] | None] = asyncio.Queue()
-    deliver = partial(loop.call_soon_threadsafe, bursts.put_nowait)
+
+    def deliver(burst: list[Json] | None) -> None:
+        loop.call_soon_threadsafe(bursts.put_nowait, burst)
+
     inbox = _Inbox(descriptor, deliver)
     connection.hang_up = partial(deliver, None)
     connection.set_writer(io_.StdoutWriter(output))

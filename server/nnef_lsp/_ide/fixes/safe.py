@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis import Diagnostic
-from nnef_lsp._ide.edits import Edit
+from typing import NamedTuple
+
+from nnef_lsp._analysis import BodySweep, Diagnostic
+from nnef_lsp._ide.edits import Edit, difference
 from nnef_lsp._ide.fixes.catalogue import safe_proposal
-from nnef_lsp._ide.trials import Draft, EditTrial
+from nnef_lsp._ide.trials import Draft, EditTrial, StatementDraft
+from nnef_lsp._syntax.document import Document
 
 _Fix = tuple[Diagnostic, Edit]
+_CHAINING_CODES = ("invalid-axis", "type-mismatch")
+"""The faults with safe fixes that show only once the operands are known, and that leave the result unknown."""
+
+
+class _MendedStatement(NamedTuple):
+    """All the fixes of one statement as one edit, with one of its faults."""
+
+    number: int
+    fault: Diagnostic
+    edit: Edit
+    fixes: int
 
 
 def apply_safe_fixes(draft: Draft) -> tuple[Draft, int]:
@@ -16,18 +30,67 @@ def apply_safe_fixes(draft: Draft) -> tuple[Draft, int]:
     It ends because each fix uses up what it mends: a missing `;` or line, a negative axis, an integer.
     """
     count = 0
-    while fixes := _independent_fixes(draft):
-        after, applied = _apply(draft, fixes)
+    refused: set[str] = set()
+    while True:
+        draft, applied = _apply_round(draft)
         if not applied:
-            break
-        draft, count = after, count + applied
-    return draft, count
+            return draft, count
+        # A chain of faults that hide one another would take a round for each link.
+        draft, swept = _apply_sweep(draft, refused)
+        count += applied + swept
+
+
+def _apply_round(draft: Draft) -> tuple[Draft, int]:
+    fixes = _independent_fixes(draft)
+    return _apply(draft, fixes) if fixes else (draft, 0)
+
+
+def _apply_sweep(draft: Draft, refused: set[str]) -> tuple[Draft, int]:
+    """Mends the graph from top to bottom, and applies as much of that as a trial confirms.
+
+    `refused` gathers the texts of the statements whose fixes fail the trial, which later sweeps leave to the rounds.
+    """
+    sweep, statements = BodySweep(draft.analysis, _CHAINING_CODES), draft.document.statements
+    faulty = (index for index in sweep.faulty_statements() if statements[index].text not in refused)
+    mended = [found for index in faulty if (found := _mend_statement(draft, sweep, index))]
+    while mended:
+        trial = EditTrial(draft, [each.edit for each in mended])
+        confirmed = [each for each in mended if sweep.agrees_with(trial.after.analysis, each.number)]
+        if len(confirmed) < len(mended):
+            mended = confirmed
+        elif trial.only_uncovers([each.fault for each in mended]):
+            return trial.after, sum(each.fixes for each in mended)
+        elif len(mended) > 1:
+            mended = mended[: len(mended) // 2]
+        else:
+            refused.add(statements[mended.pop().number].text)
+    return draft, 0
+
+
+def _mend_statement(draft: Draft, sweep: BodySweep, index: int) -> _MendedStatement | None:
+    text, base = draft.document.statements[index].text, draft.document.start(index)
+    document = Document.parse(text)
+    if not document.statements:
+        return None
+    before = StatementDraft(draft, sweep, index, document)
+    after, applied = _apply_round(before)
+    count = 0
+    while applied:
+        count += applied
+        after, applied = _apply_round(after)
+    if not count:
+        return None
+    sweep.rewrite(index, after.analysis)
+    fault = before.analysis.diagnostics[0]
+    placed = fault._replace(start=base + fault.start, end=base + fault.end)
+    return _MendedStatement(index, placed, difference(text, after.document.text, base), count)
 
 
 def _independent_fixes(draft: Draft) -> list[_Fix]:
     """The safe fixes, with at most one for each place, from the end of each file to its start."""
     found: dict[tuple[bool, int], _Fix] = {}
     for diagnostic in draft.analysis.diagnostics:
+        draft.check_is_wanted()
         if proposal := safe_proposal(draft, diagnostic):
             (edit,) = proposal.edits
             found.setdefault((edit.in_quant, edit.start), (diagnostic, edit))
