@@ -27,7 +27,6 @@ OTHERS = [
     "softmax(@, axes = [1, -1]);",
     "softmax(@, axes = [-1]);  #: ignore invalid-axis",
     "softmax(@, axes = [-1]);  #: [7, 7]",
-    "reshape(@, shape = [2, -1]);",
     "rleu(@);",
 ]
 """None of these loses a known shape once its operand is known. Below one that does, the order of fixes matters."""

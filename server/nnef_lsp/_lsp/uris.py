@@ -38,7 +38,7 @@ def archive_of(uri: str) -> Path | None:
 
 
 def name_of(uri: str) -> str:
-    return unquote(re.split("[?#]", uri)[0]).rpartition("/")[2]
+    return unquote(re.split("[?#]", uri.partition(":")[2])[0]).rpartition("/")[2]
 
 
 def is_quant(uri: str) -> bool:
