@@ -7,8 +7,8 @@ import pytest
 from lsprotocol import types
 
 from nnef_lsp._lsp.connection import plain_converter
-from tests.lsp.client import Client, Refused
-from tests.lsp.models import NET
+from tests.lsp.client import Client, Refused, codes
+from tests.lsp.models import NET, QUANT
 
 PLAIN = ["plaintext"]
 EGLOT = {
@@ -160,6 +160,25 @@ def test_only_known_tokens_are_sent(odd, uri):
     function = odd.capabilities["semanticTokensProvider"]["legend"]["tokenTypes"].index("function")
     data = odd.ask("semanticTokens/range", uri, range=odd.span(uri, NET.index("c = "), len(NET)))["data"]
     assert data == [6, 8, 4, function, 0, 1, 8, 4, function, 0]
+
+
+def test_diagnostics_have_only_the_parts_that_the_client_takes(eglot, odd, bare_client, uri):
+    for client, tags in ((eglot, {1, 2}), (odd, {2}), (bare_client, set())):
+        assert {tag for item in client.open(uri, TAGGED) for tag in item.get("tags", ())} == tags
+        [mismatch] = client.open(uri, NET.replace("  #: [N, 3, H, W]", "").replace("relu(c)", "add(c, x)"))
+        assert "relatedInformation" not in mismatch
+
+
+@pytest.mark.parametrize("name", ["untitled:Untitled-2", "FOLDER/int8.quant", "FOLDER/graph.nnef"])
+def test_the_language_id_makes_a_quantisation_file(client, tmp_path, name):
+    (tmp_path / "graph.nnef").write_text(NET)
+    uri = name.replace("FOLDER", tmp_path.as_uri())
+    assert client.open(uri, QUANT.replace('"c"', '"of_another_graph"'), "nnef-quant") == []
+    assert client.open((tmp_path / "graph.quant").as_uri(), QUANT, "nnef-quant") == []
+    assert "logarithmic_quantize(" in client.hover(uri, "|logarithmic")
+    assert codes(client.replace(uri, ";", "")) == ["syntax-error"]
+    client.close(uri)
+    assert client.open(uri, NET) == []
 
 
 def test_actions_are_literals_where_the_client_takes_them(eglot, bare_client, uri):

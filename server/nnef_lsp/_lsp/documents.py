@@ -23,6 +23,7 @@ from nnef_lsp._syntax.document import Document
 _LEAST_SECONDS_BETWEEN_LOOKS = 1.0
 _IDLE_TIMES_A_LOOK = 50
 _SECONDS_FOR_EVENTS_TO_END = 0.05
+_QUANT_LANGUAGE = "nnef-quant"
 _WATCHED = ("**/*.{nnef,quant,dat,safetensors,tar,tgz,gz}", "**/nnef-lsp.toml")
 
 routes = Routes()
@@ -88,14 +89,16 @@ def apply_settings(server: Server, model: OpenModel) -> None:
 @routes.on(types.TEXT_DOCUMENT_DID_OPEN)
 def did_open(server: Server, params: types.DidOpenTextDocumentParams) -> None:
     opened = params.text_document
-    model = server.models.get(server.key_of(opened.uri))
+    is_lone_quant = opened.language_id == _QUANT_LANGUAGE and not uris.is_quant(opened.uri)
+    key = opened.uri if is_lone_quant else server.key_of(opened.uri)
+    model = server.models.get(key)
     if model is None:
-        model = server.models[server.key_of(opened.uri)] = OpenModel(uris.graph_uri(opened.uri))
+        model = server.models[key] = OpenModel(uris.graph_uri(opened.uri), is_lone_quant=is_lone_quant)
         apply_settings(server, model)
         if model.path:
             follow_files(server, model, model.look())
             server.start("watch", model, _watch(server, model, _LEAST_SECONDS_BETWEEN_LOOKS))
-    document = Document.parse(opened.text, quant=uris.is_quant(opened.uri))
+    document = Document.parse(opened.text, quant=model.is_quant(opened.uri))
     model.put(opened.uri, Buffer(opened.uri, opened.version, document))
     server.changed(model, by_client=True)
 

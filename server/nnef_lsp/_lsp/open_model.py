@@ -47,11 +47,13 @@ class OpenModel:
     Only the thread of the event loop may use it. The `Analysis` that it gives can go to any thread.
     """
 
-    def __init__(self, uri: str) -> None:
+    def __init__(self, uri: str, *, is_lone_quant: bool = False) -> None:
+        """A lone quantisation file is not called `graph.quant`, so it belongs to no graph and to no folder."""
+        self._is_lone_quant = is_lone_quant
         self.uri = uri
         """The URI of the graph, whether that is open or not."""
-        self.archive = uris.archive_of(uri)
-        self.path = self.archive or uris.path_of(uri)
+        self.archive = None if is_lone_quant else uris.archive_of(uri)
+        self.path = None if is_lone_quant else self.archive or uris.path_of(uri)
         self.graph: Buffer | None = None
         self.quant: Buffer | None = None
         self.overrides: dict[str, object] = {}
@@ -87,8 +89,11 @@ class OpenModel:
             while self._allowances:
                 self._allowances.pop().cancel()
 
+    def is_quant(self, uri: str) -> bool:
+        return self._is_lone_quant or uris.is_quant(uri)
+
     def put(self, uri: str, buffer: Buffer | None) -> None:
-        if uris.is_quant(uri):
+        if self.is_quant(uri):
             self.quant = buffer
         else:
             self.graph, self._saved_graph = buffer, None
@@ -97,7 +102,7 @@ class OpenModel:
             self.status = None
 
     def buffer(self, uri: str) -> Buffer | None:
-        return self.quant if uris.is_quant(uri) else self.graph
+        return self.quant if self.is_quant(uri) else self.graph
 
     @property
     def buffers(self) -> list[Buffer]:
@@ -235,7 +240,7 @@ class OpenModel:
     def _graph_on_disk(self) -> Document:
         if self._saved_graph is None:
             text = ""
-            with suppress(ModelError):
+            with suppress(ModelError, OSError):
                 text = FolderModel(self.path).graph_text() if self.path and self.path.is_file() else ""
             self._saved_graph = Document.parse(text)
         return self._saved_graph

@@ -82,8 +82,10 @@ class Server(LanguageServer):
         if source is not FeatureRequestError:
             logger.error("cannot handle a message", exc_info=True)
 
-    @staticmethod
-    def key_of(uri: str) -> object:
+    def key_of(self, uri: str) -> object:
+        """A model is known by its graph's path, or by its URI if it has no path."""
+        if uri in self.models:
+            return uri
         graph = uris.graph_uri(uri)
         return uris.path_of(graph) or graph
 
@@ -97,7 +99,7 @@ class Server(LanguageServer):
         buffer = model.buffer(uri) if model else None
         if model is None or buffer is None:
             return None
-        return View(uri, model, model.analysis(), uris.is_quant(uri), Columns(buffer.document, self.encoding))
+        return View(uri, model, model.analysis(), buffer.document.quant, Columns(buffer.document, self.encoding))
 
     def start(self, name: str, owner: object, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
         """Runs a task in place of the owner's last one of that name."""
@@ -171,7 +173,8 @@ class Server(LanguageServer):
 
     def _send_diagnostics(self, model: OpenModel, uri: str, items: list[Json]) -> None:
         buffer = model.buffer(uri)
-        params: Json = {"uri": uri, "diagnostics": items} | ({"version": buffer.version} if buffer else {})
+        fitted = [self.protocol.abilities.fitted_diagnostic(item) for item in items]
+        params: Json = {"uri": uri, "diagnostics": fitted} | ({"version": buffer.version} if buffer else {})
         self.protocol.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
     async def _finish_analysis(self, model: OpenModel) -> None:
