@@ -81,7 +81,7 @@ def test_a_sweep_gives_what_rounds_alone_give(seed, monkeypatch):
     assert swept == fixed(graph_of(lines), dialect=dialect)
 
 
-def test_nothing_is_fixed_below_a_demand_that_cannot_hold():
-    lines = [LINKS[0], LINKS[0], "reshape(@, shape = [5, 1]);", LINKS[0]]
+def test_a_sweep_stops_at_a_demand_that_cannot_hold():
+    lines = [LINKS[0], LINKS[0], "reshape(@, shape = [5, 1]);", LINKS[0], LINKS[0]]
     text, count, _ = fixed(graph_of([line.replace("@", f"t{index}") for index, line in enumerate(lines)]))
-    assert count == 2 and "softmax(t3, axes = [-1])" in text
+    assert count == 3 and "softmax(t4, axes = [-1])" in text
