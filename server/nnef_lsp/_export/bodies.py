@@ -10,8 +10,8 @@ from functools import cache
 
 from nnef_lsp._analysis import Analysis, Settings, analyse_text
 from nnef_lsp._analysis.replay import Replay, Trace, TracedCall, TracedLiteral, TracedTensor
-from nnef_lsp._export.builder import GraphBuilder, type_of
-from nnef_lsp._ir.graph import Argument, TensorRef
+from nnef_lsp._export.builder import GraphBuilder
+from nnef_lsp._ir.graph import Argument, TensorRef, argument_type
 from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._ops.nested import Nested, same_kind_of_sequence, with_tensors
 from nnef_lsp._ops.registry import Operation
@@ -29,7 +29,7 @@ def expand_body(graph: GraphBuilder, operation: Operation, arguments: Mapping[st
         argument = arguments[parameter.name]
         if parameter.type.kind == "tensor":
             # No body asks for a shape, and the builder infers those of the calls.
-            values[parameter.name] = Tensor(type_of(argument), None)
+            values[parameter.name] = Tensor(argument_type(argument), None)
         else:
             values[parameter.name] = with_tensors(argument, TensorRef, lambda tensor: tensor.inferred)
     trace = _replayed(operation, values)

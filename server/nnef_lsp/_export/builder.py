@@ -12,7 +12,8 @@ from typing import TypeAlias, cast
 from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, Unknown
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.target import Doubt, ExportTarget, Rewrite
-from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, Step, TensorRef
+from nnef_lsp._ir.attributes import rule_values
+from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, Step, TensorRef, argument_shape
 from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._ops.effect import Host
 from nnef_lsp._ops.nested import tensors_in, with_tensors
@@ -20,8 +21,8 @@ from nnef_lsp._ops.registry import Operation, apply, lookup, operations_of
 from nnef_lsp._ops.settling import settled_arguments
 from nnef_lsp._ops.traits import Family
 from nnef_lsp._ops.values import Conformed, Item, Shape, Tensor, Value
-from nnef_lsp._syntax.tree import Group, Type, contains
-from nnef_lsp._targets.obstacles import obstacle_of, shape_of
+from nnef_lsp._syntax.tree import Group, contains
+from nnef_lsp._targets.obstacles import obstacle_of
 from nnef_lsp._wording import GIVE_A_SIZE
 
 TensorLike: TypeAlias = TensorRef | Item
@@ -36,13 +37,13 @@ class Rewrites(dict[str, Rewrite]):
 
         def register(rewrite: Rewrite) -> Rewrite:
             for operation in operations:
-                self[operation] = rewrite if len(operations) == 1 else _told_of(operation, rewrite)
+                self[operation] = rewrite if len(operations) == 1 else _with_operation_name(operation, rewrite)
             return rewrite
 
         return register
 
 
-def _told_of(operation: str, rewrite: Rewrite) -> Rewrite:
+def _with_operation_name(operation: str, rewrite: Rewrite) -> Rewrite:
     return lambda builder, **arguments: rewrite(builder, operation, **arguments)
 
 
@@ -80,7 +81,7 @@ class GraphBuilder:
     def has_to_rewrite(self, operation: str, arguments: Arguments) -> bool:
         obstacle = obstacle_of(self.target.name, operation, arguments)
         is_obstructed = obstacle is not None and obstacle.effect != "minor"
-        return is_obstructed or self.target.needs_care(operation, arguments, self.doubts)
+        return is_obstructed or self.target.rewrites_without_obstacle(operation, arguments, self.doubts)
 
     def write(
         self, operation: str, *tensors: Argument, generic: str | None = None, **attributes: Argument | None
@@ -124,7 +125,7 @@ class GraphBuilder:
         return result
 
     def _inferred(self, operation: Operation, arguments: Arguments, generic: str | None) -> Value:
-        signature, values = operation.signature, _as_values(operation, arguments)
+        signature, values = operation.signature, rule_values(operation, arguments)
         if signature.generic and generic is None:
             deciding = [values[each.name] for each in signature.parameters if contains(each.type, "?")]
             generic = signature.default_type or next((each.type for each in tensors_in(deciding, Tensor)), None)
@@ -143,7 +144,7 @@ class GraphBuilder:
     def settled(self, operation: str, given: Arguments, parameter: str) -> Shape:
         """The numbers in an attribute of a standard call once its conventions are settled, with pairs taken apart."""
         shipped = standard(operation)
-        arguments = settled_arguments(shipped, _as_values(shipped, _with_defaults(shipped, given)), self.facts)
+        arguments = settled_arguments(shipped, rule_values(shipped, _with_defaults(shipped, given)), self.facts)
         return tuple(map(self.simplify, _numbers_in(arguments[parameter])))
 
     def simplify(self, dim: Dim) -> Dim:
@@ -154,7 +155,7 @@ class GraphBuilder:
 
     def reshape(self, tensor: Argument, shape: Iterable[Dim]) -> Argument:
         shape = tuple(shape)
-        return tensor if shape == shape_of(tensor) else self.call("reshape", tensor, shape=shape)
+        return tensor if shape == argument_shape(tensor) else self.call("reshape", tensor, shape=shape)
 
     def transpose(self, tensor: Argument, axes: Iterable[int]) -> Argument:
         axes = tuple(axes)
@@ -169,7 +170,7 @@ class GraphBuilder:
 
     def bias_as_row(self, bias: Argument) -> Argument:
         """The bias of a layer with the shape [1, channels], or as a scalar if it has one item."""
-        channels = [extent for extent in shape_of(bias) if extent != 1]
+        channels = [extent for extent in argument_shape(bias) if extent != 1]
         return self.reshape(bias, [1, *channels] if channels else [])
 
 
@@ -189,13 +190,6 @@ def pairs(amounts: Iterable[tuple[Dim, Dim]]) -> tuple[Group, ...]:
     return tuple(map(Group, amounts))
 
 
-def type_of(value: Argument | None) -> str:
-    """The type of the items of a tensor, or of a number or flag that stands for one."""
-    if isinstance(value, TensorRef):
-        return value.inferred.type or "scalar"
-    return {bool: "logical", float: "scalar", str: "string"}.get(type(value), "integer")
-
-
 def _by_name(operation: str, tensors: tuple[Argument, ...], attributes: Arguments) -> Arguments:
     names = (parameter.name for parameter in standard(operation).signature.parameters)
     return {**dict(zip(names, tensors, strict=False)), **attributes}
@@ -205,21 +199,6 @@ def _with_defaults(operation: Operation, given: Arguments) -> Arguments:
     # A default is a literal, and so holds no tensor.
     parameters = operation.signature.parameters
     return {each.name: given.get(each.name, cast("Argument | None", each.default)) for each in parameters}
-
-
-def _as_values(operation: Operation, arguments: Arguments) -> dict[str, Conformed]:
-    """The arguments as the operation's rule takes them."""
-    return {each.name: _as_value(arguments[each.name], each.type) for each in operation.signature.parameters}
-
-
-def _as_value(argument: Argument | None, declared: Type) -> Conformed:
-    if isinstance(argument, TensorRef):
-        return argument.inferred
-    if declared.kind == "tensor":
-        return Tensor(type_of(argument), ())
-    if isinstance(argument, tuple) and declared.kind == "array" and declared.items[0].kind == "tensor":
-        return tuple(_as_value(item, declared.items[0]) for item in argument)
-    return None if argument is None else with_tensors(argument, TensorRef, lambda tensor: tensor.inferred)
 
 
 def _numbers_in(attribute: Conformed) -> list[Dim]:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from nnef_lsp._dims import Dim
-from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs, standard, standard_family, type_of
+from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs, standard, standard_family
 from nnef_lsp._export.from_tract_layers import LAYERS, as_type, broadcast_to
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, TensorRef
+from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, TensorRef, argument_shape, argument_type
 from nnef_lsp._ops.dialect import KHRONOS, TRACT
 from nnef_lsp._ops.element_types import I8, I16, U8, U16
 from nnef_lsp._ops.nested import tensors_in
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._syntax.tree import Type, contains
-from nnef_lsp._targets.obstacles import shape_of
 
 _READINGS = Rewrites(LAYERS)
 """Each takes `result`, what is known of the call's first result, beside the arguments."""
@@ -36,7 +35,7 @@ def from_tract(graph: GraphBuilder, operation: str, arguments: Arguments, result
     if lookup(operation, KHRONOS.name) is None:
         raise Refused(f"`{operation}` has no equivalent in the standard")
     output = _with_standard_types(graph, operation, arguments)
-    if isinstance(output, TensorRef) and result.type == "integer" and type_of(output) == "scalar":
+    if isinstance(output, TensorRef) and result.type == "integer" and argument_type(output) == "scalar":
         # The standard computes on scalars only. tract's division of integers rounds towards zero.
         return as_type(graph, _towards_zero(graph, output) if operation == "div" else output, "integer")
     return output
@@ -53,7 +52,7 @@ def _with_standard_types(graph: GraphBuilder, operation: str, arguments: Argumen
     if given.keys().isdisjoint(types):
         given = dict(zip(types, given.values(), strict=False))
     generics = _items(tuple(value for name, value in given.items() if types.get(name) == "?"))
-    common = next((kind for kind in ("scalar", "integer", "logical") if kind in map(type_of, generics)), "scalar")
+    common = next((kind for kind in ("scalar", "integer", "logical") if kind in map(argument_type, generics)), "scalar")
 
     def typed(value: Argument, kind: str | None) -> Argument:
         if kind is None:
@@ -105,7 +104,7 @@ def literal(graph: GraphBuilder, result: Tensor, value: Argument | None) -> Argu
     items = [] if value is None else _items(value)
     if not items:
         raise Refused("this array is empty, and the standard's tensors cannot be")
-    type = result.type or type_of(items[0])
+    type = result.type or argument_type(items[0])
     if type == "string":
         raise Refused("the standard has no tensors of strings")
     return graph.constant(_known_shape(result), [as_type(graph, item, type) for item in items], type)
@@ -128,10 +127,10 @@ def _copy(graph: GraphBuilder, *, result: Tensor, x: TensorLike) -> Argument:
 def _cast(graph: GraphBuilder, *, result: Tensor, input: TensorLike, to: str | None) -> Argument:
     if result.type in (None, "string") or (result.dtype and result.dtype.quantisation):
         raise Refused(f"the standard has no tensors of `{to}`")
-    if result.dtype in (U8, I8, U16, I16) and type_of(input) != "logical":
+    if result.dtype in (U8, I8, U16, I16) and argument_type(input) != "logical":
         raise Refused(f"the standard has one type of integer, and cannot narrow a value to `{to}`")
     # tract rounds towards zero, and the standard down.
-    rounds = (type_of(input), result.type) == ("scalar", "integer")
+    rounds = (argument_type(input), result.type) == ("scalar", "integer")
     return as_type(graph, _towards_zero(graph, input) if rounds else input, str(result.type))
 
 
@@ -187,7 +186,9 @@ def _slice(
 ) -> Argument:
     output: Argument = input
     for axis, first, last, step in zip(axes, begin, end, stride or (1,) * len(axes), strict=False):
-        low, high, _ = slice(first, None if last == 0 != first else last).indices(_known_extent(shape_of(output)[axis]))
+        low, high, _ = slice(first, None if last == 0 != first else last).indices(
+            _known_extent(argument_shape(output)[axis])
+        )
         output = _every(graph, output, axis, low, high, step)
     return output
 
@@ -210,12 +211,12 @@ def _dyn_slice(
 def _downsample(
     graph: GraphBuilder, *, result: Tensor, input: TensorLike, axis: int, stride: int, modulo: int
 ) -> Argument:
-    return _every(graph, input, axis, modulo, _known_extent(shape_of(input)[axis]), stride)
+    return _every(graph, input, axis, modulo, _known_extent(argument_shape(input)[axis]), stride)
 
 
 def _every(graph: GraphBuilder, input: Argument, axis: int, low: int, high: int, step: int) -> Argument:
     """tract cuts `low:high` and then strides over the cut, from its end for a negative step."""
-    extent = shape_of(input)[axis]
+    extent = argument_shape(input)[axis]
     if low >= high:
         raise Refused("this slice is empty, and the standard's tensors cannot be")
     if (low, high, step) == (0, extent, 1):
@@ -229,11 +230,11 @@ def _gather(
     graph: GraphBuilder, *, result: Tensor, input: TensorLike, indices: TensorLike, axis: int, **_: Argument
 ) -> Argument:
     # tract counts a negative index from the end. Scalars hold an index exactly up to 2**24.
-    extent = _known_extent(shape_of(input)[axis])
+    extent = _known_extent(argument_shape(input)[axis])
     items = indices.inferred.items if isinstance(indices, TensorRef) else (indices,)
     known = [index for index in items or () if isinstance(index, int)]
     if items is not None and len(known) == len(items):
-        places = graph.constant(shape_of(indices), [index % extent for index in known], "integer")
+        places = graph.constant(argument_shape(indices), [index % extent for index in known], "integer")
     else:
         numbers = as_type(graph, indices, "scalar")
         wrapped = as_type(graph, graph.call("add", numbers, float(extent)), "integer")
@@ -243,12 +244,12 @@ def _gather(
 
 @_READINGS.of("tract_core_trilu")
 def _triangle(graph: GraphBuilder, *, result: Tensor, input: TensorLike, k: TensorLike, upper: bool) -> Argument:
-    *batch, rows, columns = map(_known_extent, shape_of(input))
+    *batch, rows, columns = map(_known_extent, argument_shape(input))
     ones = [1] * len(batch)
     row = graph.constant([*ones, rows, 1], map(float, range(rows)))
     column = graph.constant([*ones, 1, columns], map(float, range(columns)))
     kept = graph.call("ge" if upper else "le", graph.call("sub", column, row), as_type(graph, k, "scalar"))
-    return graph.call("select", kept, input, as_type(graph, 0, type_of(input)))
+    return graph.call("select", kept, input, as_type(graph, 0, argument_type(input)))
 
 
 @_READINGS.of("matmul", "linear")
@@ -256,7 +257,7 @@ def _product(graph: GraphBuilder, operation: str, *, result: Tensor, **arguments
     # The Khronos executor reads past the end of an operand whose batch is broadcast.
     batch = _known_shape(result)[:-2]
     for name in ("A", "B") if operation == "matmul" else ("input", "filter"):
-        shape = (*batch, *shape_of(arguments[name])[-2:])
+        shape = (*batch, *argument_shape(arguments[name])[-2:])
         arguments[name] = broadcast_to(graph, as_type(graph, arguments[name], "scalar"), shape)
     return as_type(graph, graph.call_with(operation, arguments), result.type or "scalar")
 
@@ -279,7 +280,7 @@ def _convolution(
     output_shape: Shape = (),
     **others: Argument,
 ) -> Argument:
-    outputs, inputs, *size = shape_of(filter)
+    outputs, inputs, *size = argument_shape(filter)
     groups = groups or outputs
     row = graph.bias_as_row(as_type(graph, bias, "scalar"))
     arguments = {**others, "filter": filter, "bias": row, "groups": groups}
@@ -331,7 +332,7 @@ def _resize(
     nearest_mode: str,
     **_: Argument,
 ) -> Argument:
-    old, new = shape_of(input), _known_shape(result)
+    old, new = argument_shape(input), _known_shape(result)
     factor = tuple(large // small for small, large in zip(old[2:], new[2:], strict=True))
     if graph.infer("nearest_upsample", {"input": input, "factor": factor}).shape == new:
         method = {"half_pixel": "symmetric", "asymmetric": "asymmetric", "align_corners": "aligned"}.get(

@@ -11,15 +11,14 @@ from functools import partial
 
 from nnef_lsp._dims import product
 from nnef_lsp._export.bodies import expand_body
-from nnef_lsp._export.builder import GraphBuilder, Rewrites, type_of
+from nnef_lsp._export.builder import GraphBuilder, Rewrites
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ir.graph import Argument, TensorRef
+from nnef_lsp._ir.graph import Argument, TensorRef, argument_shape, argument_type
 from nnef_lsp._ops.dialect import KHRONOS, TRACT
 from nnef_lsp._ops.nested import tensors_in
 from nnef_lsp._ops.registry import lookup, operations_of
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._syntax.tree import Group
-from nnef_lsp._targets.obstacles import shape_of
 
 LAYERS = Rewrites()
 
@@ -43,7 +42,7 @@ def as_type(graph: GraphBuilder, value: Argument, type: str) -> Argument:
     """Converts a tensor, or a number or flag that stands for one."""
     if not isinstance(value, TensorRef):
         return _CONVERSIONS[type](value) if isinstance(value, int | float) else value
-    if type_of(value) == type:
+    if argument_type(value) == type:
         return value
     if type == "logical":
         return graph.call("ne", as_type(graph, value, "scalar"), 0.0)
@@ -52,24 +51,24 @@ def as_type(graph: GraphBuilder, value: Argument, type: str) -> Argument:
 
 def _from_the_right(graph: GraphBuilder, tensor: Argument, rank: int) -> Argument:
     """Adds leading axes, for the few operations in which tract lines up the last ones."""
-    return graph.reshape(tensor, (1,) * (rank - len(shape_of(tensor))) + shape_of(tensor))
+    return graph.reshape(tensor, (1,) * (rank - len(argument_shape(tensor))) + argument_shape(tensor))
 
 
 def broadcast_to(graph: GraphBuilder, tensor: Argument, shape: Shape) -> Argument:
     tensor = _from_the_right(graph, tensor, len(shape))
-    repeats = tuple(wanted // own for own, wanted in zip(shape_of(tensor), shape, strict=True))
+    repeats = tuple(wanted // own for own, wanted in zip(argument_shape(tensor), shape, strict=True))
     return tensor if set(repeats) <= {1} else graph.call("tile", tensor, repeats=repeats)
 
 
 def _parts(graph: GraphBuilder, tensor: Argument, count: int) -> list[TensorRef]:
     """Cuts the last axis into equal parts."""
-    parts = graph.call("split", tensor, axis=len(shape_of(tensor)) - 1, ratios=(1,) * count)
+    parts = graph.call("split", tensor, axis=len(argument_shape(tensor)) - 1, ratios=(1,) * count)
     return tensors_in([parts], TensorRef)
 
 
 def _sizes(tensor: Argument) -> list[int]:
     """The extents as numbers, which they are once the symbols are bound, unless they depend on the data."""
-    shape = shape_of(tensor)
+    shape = argument_shape(tensor)
     sizes = [extent for extent in shape if isinstance(extent, int)]
     if len(sizes) < len(shape):
         raise Refused("the standard needs plain numbers for the extents of this operand")
@@ -100,7 +99,7 @@ def _scaled_rms_norm(
 
 @LAYERS.of("tract_transformers_apply_rope")
 def _rope(graph: GraphBuilder, *, result: Tensor, input: Argument, cos: Argument, sin: Argument) -> Argument:
-    rank = len(shape_of(input))
+    rank = len(argument_shape(input))
     first, second = _parts(graph, input, 2)
     turned = graph.call("concat", (graph.call("neg", second), first), axis=rank - 1)
     straight = graph.call("mul", input, _from_the_right(graph, cos, rank))
@@ -117,11 +116,11 @@ def _masked_softmax(
     post_softmax_mask: bool | None = None,
     **_: object,
 ) -> Argument:
-    rank = len(shape_of(input))
+    rank = len(argument_shape(input))
     scores = graph.call("mul", input, scale)
     if mask is not None:
         mask = _from_the_right(graph, mask, rank)
-        is_flags = type_of(mask) == "logical"
+        is_flags = argument_type(mask) == "logical"
         scores = graph.call("select", mask, scores, -math.inf) if is_flags else graph.call("add", scores, mask)
     weights = graph.call("softmax", scores, axes=(rank - 1,))
     if post_softmax_mask and mask is not None:
@@ -141,7 +140,7 @@ def _attention(
     is_causal: bool,
     **_: object,
 ) -> Argument:
-    if len(shape_of(q)) == 4:
+    if len(argument_shape(q)) == 4:
         k, v = (_with_heads(graph, each, _sizes(q)[1]) for each in (k, v))
     scores = graph.call("matmul", q, k, transposeB=True)
     if is_causal:
@@ -154,7 +153,7 @@ def _attention(
 
 def _with_heads(graph: GraphBuilder, tensor: Argument, heads: int) -> Argument:
     """Repeats each head of the keys or values, so that there is one for each head of the queries."""
-    batch, own, length, width = shape_of(tensor)
+    batch, own, length, width = argument_shape(tensor)
     if own == heads:
         return tensor
     spread = broadcast_to(graph, graph.call("unsqueeze", tensor, axes=(2,)), (batch, own, heads // own, length, width))
@@ -164,7 +163,7 @@ def _with_heads(graph: GraphBuilder, tensor: Argument, heads: int) -> Argument:
 @LAYERS.of("tract_core_gru_epilogue")
 def _gru_cell(graph: GraphBuilder, *, xh: Argument, rh: Argument, h_prev: Argument, **_: object) -> Argument:
     (x_update, x_reset, x_new), (r_update, r_reset, r_new) = (
-        [graph.reshape(gate, shape_of(h_prev)) for gate in _parts(graph, gates, 3)] for gates in (xh, rh)
+        [graph.reshape(gate, argument_shape(h_prev)) for gate in _parts(graph, gates, 3)] for gates in (xh, rh)
     )
     reset = graph.call("sigmoid", graph.call("add", x_reset, r_reset))
     update = graph.call("sigmoid", graph.call("add", x_update, r_update))
@@ -174,7 +173,7 @@ def _gru_cell(graph: GraphBuilder, *, xh: Argument, rh: Argument, h_prev: Argume
 
 @LAYERS.of("tract_core_lstm_epilogue")
 def _lstm_cell(graph: GraphBuilder, *, preact: Argument, c_prev: Argument, **_: object) -> Argument:
-    entry, exit, forget, new = (graph.reshape(gate, shape_of(c_prev)) for gate in _parts(graph, preact, 4))
+    entry, exit, forget, new = (graph.reshape(gate, argument_shape(c_prev)) for gate in _parts(graph, preact, 4))
     sigmoid, times = partial(graph.call, "sigmoid"), partial(graph.call, "mul")
     cell = graph.call("add", times(sigmoid(forget), c_prev), times(sigmoid(entry), graph.call("tanh", new)))
     return Group((times(sigmoid(exit), graph.call("tanh", cell)), cell))
@@ -206,7 +205,7 @@ _Operand = tuple[Argument, str]
 
 def _without_units(graph: GraphBuilder, tensor: Argument, letters: str) -> _Operand:
     """An extent of 1 broadcasts, which is the same as not having that letter."""
-    kept = [(letter, extent) for letter, extent in zip(letters, shape_of(tensor), strict=True) if extent != 1]
+    kept = [(letter, extent) for letter, extent in zip(letters, argument_shape(tensor), strict=True) if extent != 1]
     if len(dict(kept)) < len(kept):
         raise Refused("the standard has no operation that takes a diagonal")
     return graph.reshape(tensor, dict(kept).values()), "".join(dict(kept))
@@ -225,7 +224,7 @@ def _contracted(graph: GraphBuilder, left: _Operand, right: _Operand, needed: st
     extents = {
         letter: extent
         for tensor, letters in (left, right)
-        for letter, extent in zip(letters, shape_of(tensor), strict=True)
+        for letter, extent in zip(letters, argument_shape(tensor), strict=True)
     }
     shared = [letter for letter in left[1] if letter in right[1]]
     batch = [letter for letter in shared if letter in needed]

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from nnef_lsp._export.builder import GraphBuilder, type_of
+from nnef_lsp._export.builder import GraphBuilder
 from nnef_lsp._export.from_tract import from_tract
-from nnef_lsp._ir.graph import Argument, Arguments, Step, TensorRef
+from nnef_lsp._ir.graph import Argument, Arguments, Step, TensorRef, argument_shape, argument_type
 from nnef_lsp._ops.element_types import LITERAL_TYPES, ElementType
 from nnef_lsp._ops.promotion import PAIRING_ORDER, typed_operand, working_type
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._runtime.elements import converted, literal, numpy_type
-from nnef_lsp._targets.obstacles import shape_of
 
 
 def with_promoted_operands(graph: GraphBuilder, step: Step, arguments: Arguments) -> Arguments:
@@ -40,7 +39,7 @@ def _as_tensor(source: Argument | None, exported: Argument | None) -> Tensor:
     """What is known of an operand of the source. In the export, a plain value has its symbols bound."""
     if isinstance(source, TensorRef):
         return source.inferred
-    kind = type_of(exported)
+    kind = argument_type(exported)
     return Tensor(kind, (), LITERAL_TYPES[kind], (exported,) if isinstance(exported, int | float) else None)
 
 
@@ -55,4 +54,4 @@ def _converted(graph: GraphBuilder, value: Argument | None, source: Tensor, work
     items: list[Argument] = converted(literal(numbers), wanted).tolist()
     if tuple(items) == numbers and source.type == working.kind:
         return value
-    return graph.constant(shape_of(value), items, working.kind) if isinstance(value, TensorRef) else items[0]
+    return graph.constant(argument_shape(value), items, working.kind) if isinstance(value, TensorRef) else items[0]

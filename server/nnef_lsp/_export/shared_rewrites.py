@@ -10,11 +10,10 @@ from itertools import accumulate
 
 from nnef_lsp._export.bodies import expand_body
 from nnef_lsp._export.builder import GraphBuilder, Rewrites, standard, standard_family
-from nnef_lsp._ir.graph import Argument
+from nnef_lsp._ir.graph import Argument, argument_shape
 from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._ops.registry import operations_of
 from nnef_lsp._ops.values import Shape
-from nnef_lsp._targets.obstacles import shape_of
 
 COMPOUNDS = Rewrites()
 
@@ -33,12 +32,12 @@ def _with_ascending_axes(graph: GraphBuilder, operation: str, *, axes: tuple[int
 def _add_n(graph: GraphBuilder, *, x: tuple[Argument, ...]) -> Argument:
     total = reduce(partial(graph.call, "add"), x) if x else 0.0
     # The standard's sum ends with a zero of shape [1], which matters only to scalars: it gives them an axis.
-    return total if shape_of(total) else graph.call("add", total, graph.constant([1], [0.0]))
+    return total if argument_shape(total) else graph.call("add", total, graph.constant([1], [0.0]))
 
 
 @COMPOUNDS.of("split")
 def _split(graph: GraphBuilder, *, value: Argument, axis: int, ratios: tuple[int, ...]) -> Argument:
-    unit = graph.simplify(shape_of(value)[axis] // sum(ratios))
+    unit = graph.simplify(argument_shape(value)[axis] // sum(ratios))
     ends = list(accumulate(ratios))
     return tuple(
         graph.cut(value, axis, (end - ratio) * unit, end * unit) for ratio, end in zip(ratios, ends, strict=True)
@@ -48,4 +47,4 @@ def _split(graph: GraphBuilder, *, value: Argument, axis: int, ratios: tuple[int
 @COMPOUNDS.of("nearest_downsample")
 def _nearest_downsample(graph: GraphBuilder, *, input: Argument, factor: Shape) -> Argument:
     axes = tuple(range(2, len(factor) + 2))
-    return graph.call("slice", input, axes=axes, begin=(0,) * len(axes), end=shape_of(input)[2:], stride=factor)
+    return graph.call("slice", input, axes=axes, begin=(0,) * len(axes), end=argument_shape(input)[2:], stride=factor)

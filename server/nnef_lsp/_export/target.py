@@ -54,7 +54,7 @@ class ExportTarget(ABC):
     """Whether the order of the inputs is that of their statements. If not, it is that of the graph's header."""
     output_may_be_input: bool
 
-    def needs_care(self, operation: str, arguments: Arguments, doubts: Doubts) -> bool:
+    def rewrites_without_obstacle(self, operation: str, arguments: Arguments, doubts: Doubts) -> bool:
         """Whether the rewrite of a call has to run though `check --target` finds nothing."""
         return False
 

@@ -11,9 +11,8 @@ from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, standar
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.shared_rewrites import COMPOUNDS
 from nnef_lsp._export.target import ExportTarget
-from nnef_lsp._ir.graph import Argument
+from nnef_lsp._ir.graph import Argument, argument_shape
 from nnef_lsp._ops.dialect import KHRONOS, Dialect
-from nnef_lsp._targets.obstacles import shape_of
 
 _REWRITES = Rewrites(COMPOUNDS)
 
@@ -44,7 +43,7 @@ class KhronosTarget(ExportTarget):
 def _convolution(
     graph: GraphBuilder, operation: str, *, input: TensorLike, bias: TensorLike, groups: Dim, **others: Argument
 ) -> Argument:
-    changes = {"input": input, "bias": graph.bias_as_row(bias), "groups": groups or shape_of(input)[1]}
+    changes = {"input": input, "bias": graph.bias_as_row(bias), "groups": groups or argument_shape(input)[1]}
     return graph.write_with(operation, others | changes)
 
 
@@ -61,7 +60,7 @@ def _slice(graph: GraphBuilder, *, axes: tuple[int, ...], **others: Argument) ->
 def _regions(
     graph: GraphBuilder, operation: str, *, rois: TensorLike, batch_index: TensorLike, **others: Argument
 ) -> Argument:
-    if shape_of(rois)[1:] != (4,):
+    if argument_shape(rois)[1:] != (4,):
         raise Refused(f"the Khronos tools take `{operation}` with two spatial axes only")
-    vector = graph.reshape(batch_index, shape_of(rois)[:1])
+    vector = graph.reshape(batch_index, argument_shape(rois)[:1])
     return graph.write_with(operation, {**others, "rois": rois, "batch_index": vector})

@@ -10,19 +10,18 @@ from numpy.typing import NDArray
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._container import TensorHeader
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, product
-from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs, type_of
+from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.shared_rewrites import COMPOUNDS
 from nnef_lsp._export.target import Doubt, Doubts, ExportTarget
 from nnef_lsp._export.to_tract_doubts import doubt_after, is_doubtful, restated
 from nnef_lsp._export.to_tract_windows import WINDOWS, Padding, fixed_padding
 from nnef_lsp._ir.formulas import Factors
-from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, Step, TensorRef
+from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, Step, TensorRef, argument_shape, argument_type
 from nnef_lsp._ops.dialect import TRACT, Dialect
 from nnef_lsp._ops.nested import tensors_in
 from nnef_lsp._ops.tract.operands import with_extent
 from nnef_lsp._ops.values import Item, Shape, Tensor
-from nnef_lsp._targets.obstacles import shape_of
 from nnef_lsp._wording import GIVE_A_SIZE
 
 _REWRITES = Rewrites(COMPOUNDS | WINDOWS)
@@ -46,13 +45,13 @@ class TractTarget(ExportTarget):
     orders_inputs_by_statement = True
     output_may_be_input = True
 
-    def needs_care(self, operation: str, arguments: Arguments, doubts: Doubts) -> bool:
+    def rewrites_without_obstacle(self, operation: str, arguments: Arguments, doubts: Doubts) -> bool:
         strides = arguments.get("stride")
         if operation == "slice" and isinstance(strides, tuple) and not set(strides) <= {1, -1}:
             return True
         if operation in _COMPARE_EXTENTS:
             tensors = tensors_in(arguments.values(), TensorRef)
-            has_formulas = bool(tensors_in([*arguments.values(), *map(shape_of, tensors)], Poly))
+            has_formulas = bool(tensors_in([*arguments.values(), *map(argument_shape, tensors)], Poly))
             return has_formulas or any(tensor in doubts for tensor in tensors)
         if operation in ("deconv", "debox"):
             return not arguments["padding"]
@@ -84,11 +83,11 @@ class TractTarget(ExportTarget):
 
 
 def _converted(graph: GraphBuilder, value: Argument, type: str) -> TensorRef:
-    return graph.write_as(Tensor(type, shape_of(value)), "tract_core_cast", input=value, to=_DATUM_TYPES[type])
+    return graph.write_as(Tensor(type, argument_shape(value)), "tract_core_cast", input=value, to=_DATUM_TYPES[type])
 
 
 def _restated_like(graph: GraphBuilder, tensor: TensorRef, shape: Shape, skipped: int | None) -> Argument:
-    axes = enumerate(zip(shape_of(tensor), shape, strict=True))
+    axes = enumerate(zip(argument_shape(tensor), shape, strict=True))
     extents = {
         axis: wanted
         for axis, (own, wanted) in axes
@@ -115,7 +114,7 @@ def _constant(graph: GraphBuilder, *, shape: Shape, value: tuple[Item, ...]) -> 
 def _cast(graph: GraphBuilder, *, input: TensorLike) -> Argument:
     type = graph.generic or "scalar"
     # The standard rounds down, and tract towards zero.
-    rounds = (type_of(input), type) == ("scalar", "integer")
+    rounds = (argument_type(input), type) == ("scalar", "integer")
     return _converted(graph, graph.call("floor", input) if rounds else input, type)
 
 
@@ -140,7 +139,7 @@ def _slice(
     for axis, first, stop, step in zip(axes, begin, end, stride or (1,) * len(axes), strict=True):
         if (stop, step) == (0, 1) and not set(stride) <= {1}:
             # Beside other strides this takes nothing. On its own, an `end` of 0 would mean the end of the axis.
-            first = stop = shape_of(input)[axis]
+            first = stop = argument_shape(input)[axis]
         input = _slice_of_axis(graph, input, axis, first, stop, step)
     return input
 
@@ -151,11 +150,11 @@ def _slice_of_axis(graph: GraphBuilder, input: TensorLike, axis: int, first: Dim
     if count is UNKNOWN:
         raise Refused("tract needs the bounds of a `slice` within their axis, and these are not known")
     [first], [end], [step] = (graph.settled("slice", arguments, name) for name in ("begin", "end", "stride"))
-    like = Tensor(type_of(input), with_extent(shape_of(input), axis, count))
+    like = Tensor(argument_type(input), with_extent(argument_shape(input), axis, count))
     if step == 1:
         return graph.write_as(like, "slice", input=input, axes=(axis,), begin=(first,), end=(end,))
     if step == -1:
-        low = _lowest_taken(graph, first, end, shape_of(input)[axis], count)
+        low = _lowest_taken(graph, first, end, argument_shape(input)[axis], count)
         return _reversed_cut(graph, input, axis, low, first + 1, like)
     return _every(graph, input, axis, first, step, like)
 
@@ -188,7 +187,7 @@ def _every(graph: GraphBuilder, input: Argument, axis: int, first: Dim, step: Di
 def _reshape(graph: GraphBuilder, *, input: TensorLike, shape: Shape, axis_start: int, axis_count: int) -> Argument:
     like = graph.infer("reshape", {"input": input, "shape": shape, "axis_start": axis_start, "axis_count": axis_count})
     wanted = tuple(map(graph.simplify, like.shape or ()))
-    old, new = list(shape_of(input)), list(wanted)
+    old, new = list(argument_shape(input)), list(wanted)
     if not shape:
         axes = tuple(range(axis_start, axis_start + len(old) - len(new)))
         return graph.call("squeeze", input, axes=axes) if axes else input
@@ -210,9 +209,9 @@ def _reshape(graph: GraphBuilder, *, input: TensorLike, shape: Shape, axis_start
 
 def _merged(graph: GraphBuilder, tensor: Argument, axes: range, volume: Factors) -> TensorRef:
     """Makes one axis of several, and has tract take `volume` for its extent."""
-    shape = shape_of(tensor)
+    shape = argument_shape(tensor)
     extents = shape[axes.start : axes.stop]
-    like = Tensor(type_of(tensor), (*shape[: axes.start], product(extents), *shape[axes.stop :]))
+    like = Tensor(argument_type(tensor), (*shape[: axes.start], product(extents), *shape[axes.stop :]))
     if len(axes) != 1:
         divided = {at: each for at, each in zip(axes, extents, strict=True) if isinstance(each, Poly) and each.weight}
         tensor = restated(graph, tensor, divided)
@@ -233,13 +232,13 @@ def _join(graph: GraphBuilder, operation: str, *, values: tuple[TensorLike, ...]
 
 @_REWRITES.of("squeeze")
 def _squeeze(graph: GraphBuilder, *, input: TensorLike, axes: tuple[int, ...]) -> Argument:
-    units = {axis: 1 for axis in axes if shape_of(input)[axis] != 1 or is_doubtful(graph, input, 1)}
+    units = {axis: 1 for axis in axes if argument_shape(input)[axis] != 1 or is_doubtful(graph, input, 1)}
     return graph.write("squeeze", restated(graph, input, units), axes=axes)
 
 
 @_REWRITES.of("unstack")
 def _unstack(graph: GraphBuilder, *, value: TensorLike, axis: int) -> Argument:
-    extent = shape_of(value)[axis]
+    extent = argument_shape(value)[axis]
     if not isinstance(extent, Poly) and not is_doubtful(graph, value, extent):
         return graph.write("unstack", value, axis=axis)
     least, most = graph.facts.bounds(extent)
@@ -264,19 +263,19 @@ def _pad(graph: GraphBuilder, *, input: TensorLike, padding: Padding, border: st
         output = graph.write_as(like, "pad", input=input, padding=pairs(grown), border=spelt, value=value)
     for axis, (before, after) in enumerate(amounts):
         if min(before, after) < 0:
-            output = graph.cut(output, axis, max(-before, 0), shape_of(output)[axis] + min(after, 0))
+            output = graph.cut(output, axis, max(-before, 0), argument_shape(output)[axis] + min(after, 0))
     return output
 
 
 def _mirrored(graph: GraphBuilder, tensor: Argument, axis: int, before: int, after: int) -> Argument:
-    extent = shape_of(tensor)[axis]
+    extent = argument_shape(tensor)[axis]
     if isinstance(extent, int) and max(before, after) > extent:
         raise Refused("tract has no border 'reflect-even', and this padding is too wide to be cut from the input")
 
     def backwards(low: Dim, count: int) -> list[TensorRef]:
         if not count:
             return []
-        like = Tensor("scalar", with_extent(shape_of(tensor), axis, count))
+        like = Tensor("scalar", with_extent(argument_shape(tensor), axis, count))
         return [_reversed_cut(graph, tensor, axis, low, low + count, like)]
 
     parts = (*backwards(0, before), tensor, *backwards(extent - after, after))

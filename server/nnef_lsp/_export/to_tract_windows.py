@@ -10,10 +10,9 @@ from nnef_lsp._dims import UNKNOWN, Dim
 from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.to_tract_doubts import restated
-from nnef_lsp._ir.graph import Argument, Arguments, TensorRef
+from nnef_lsp._ir.graph import Argument, Arguments, TensorRef, argument_shape
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._syntax.tree import Group
-from nnef_lsp._targets.obstacles import shape_of
 from nnef_lsp._wording import GIVE_A_SIZE
 
 WINDOWS = Rewrites()
@@ -37,7 +36,7 @@ def _no_padding(rank: int) -> tuple[Group, ...]:
 
 def _settled_padding(graph: GraphBuilder, operation: str, arguments: Arguments, size: Shape) -> Padding:
     """The written padding of a window of `size`, or else what the automatic one comes to. Amounts may be unknown."""
-    shape = shape_of(arguments["input"])
+    shape = argument_shape(arguments["input"])
     first = len(shape) - len(size)
     # If the window's width or its stride is 1, the amounts are the same for any extent, so 1 can stand for an unknown.
     stand_in = (*shape[:first], *(1 if extent is UNKNOWN else extent for extent in shape[first:]))
@@ -55,13 +54,13 @@ def _settled_padding(graph: GraphBuilder, operation: str, arguments: Arguments, 
 
 def _after_padding(graph: GraphBuilder, output: Argument, padding: Padding) -> Argument:
     """Padding by formulas leaves tract with nested divisions, on which its simplifier can run without end."""
-    shape = shape_of(output)
+    shape = argument_shape(output)
     axes = [axis for axis, pair in enumerate(padding, len(shape) - len(padding)) if fixed_padding([pair]) is None]
     return restated(graph, output, {axis: graph.simplify(shape[axis]) for axis in axes})
 
 
 def _padded(graph: GraphBuilder, input: Argument, last_axes: Padding, border: str) -> Argument:
-    padding = [*[(0, 0)] * (len(shape_of(input)) - len(last_axes)), *last_axes]
+    padding = [*[(0, 0)] * (len(argument_shape(input)) - len(last_axes)), *last_axes]
     if all(pair == (0, 0) for pair in padding):
         return input
     if fixed_padding(padding) is not None:
@@ -72,7 +71,7 @@ def _padded(graph: GraphBuilder, input: Argument, last_axes: Padding, border: st
     for axis, (before, after) in enumerate(padding):
         if fixed_padding([(before, after)]) is None:
             start = most[axis][0]
-            output = graph.cut(output, axis, start - before, start + shape_of(input)[axis] + after)
+            output = graph.cut(output, axis, start - before, start + argument_shape(input)[axis] + after)
     return output
 
 
@@ -86,16 +85,16 @@ def _upper_bound(graph: GraphBuilder, amount: Dim) -> int:
 
 
 def _spatial_rank(operation: str, input: TensorLike) -> int:
-    if len(shape_of(input)) < 3:
+    if len(argument_shape(input)) < 3:
         raise Refused(f"tract needs a spatial axis in `{operation}`")
-    return len(shape_of(input)) - 2
+    return len(argument_shape(input)) - 2
 
 
 @WINDOWS.of("conv")
 def _conv(graph: GraphBuilder, *, input: TensorLike, border: str, groups: Dim, **others: Argument) -> Argument:
     rank = _spatial_rank("conv", input)
-    arguments = {**others, "input": input, "groups": groups or shape_of(input)[1], "border": "constant"}
-    padding = _settled_padding(graph, "conv", arguments, shape_of(others["filter"])[2:])
+    arguments = {**others, "input": input, "groups": groups or argument_shape(input)[1], "border": "constant"}
+    padding = _settled_padding(graph, "conv", arguments, argument_shape(others["filter"])[2:])
     if border != "constant" or _crops(fixed_padding(padding) or []):
         arguments.update(input=_padded(graph, input, padding, border), padding=_no_padding(rank))
     output = graph.write_with("conv", arguments)
@@ -111,12 +110,12 @@ def _deconv(
         raise Refused("tract aborts on a `deconv` whose border is not 'constant'")
     arguments = {**others, "input": input, "filter": filter, "bias": bias, "groups": groups}
     like = graph.infer("deconv", arguments)
-    shape, groups = like.shape or (), groups or shape_of(input)[1]
+    shape, groups = like.shape or (), groups or argument_shape(input)[1]
     stride, dilation = (graph.settled("deconv", arguments, name) for name in ("stride", "dilation"))
-    axes = zip(shape_of(input)[2:], shape_of(filter)[2:], stride, dilation, strict=True)
+    axes = zip(argument_shape(input)[2:], argument_shape(filter)[2:], stride, dilation, strict=True)
     whole = [(extent - 1) * step + (width - 1) * gap + 1 for extent, width, step, gap in axes]
     # What has to go from each end of the whole result. A negative amount asks for zeros.
-    starts = [before for before, _ in _settled_padding(graph, "deconv", arguments, shape_of(filter)[2:])]
+    starts = [before for before, _ in _settled_padding(graph, "deconv", arguments, argument_shape(filter)[2:])]
     cuts = [
         (start, graph.simplify(full - start - out)) for start, full, out in zip(starts, whole, shape[2:], strict=True)
     ]
@@ -131,7 +130,7 @@ def _deconv(
 
 def _swap_channels(graph: GraphBuilder, filter: TensorLike, groups: Dim) -> Argument:
     """From [in, out / groups, ...] to [out, in / groups, ...]. tract folds this into the weights as it loads them."""
-    inputs, outputs, *size = shape_of(filter)
+    inputs, outputs, *size = argument_shape(filter)
     if (inputs // groups, outputs) == (1, 1):
         return filter
     if groups == 1:
@@ -180,7 +179,7 @@ def _pool(
         cropped = _padded(graph, input, [(min(before, 0), min(after, 0)) for before, after in fixed], "constant")
         arguments.update(input=cropped, padding=pairs((max(before, 0), max(after, 0)) for before, after in fixed))
         return graph.call_with(operation, arguments)
-    if not shape_of(input):
+    if not argument_shape(input):
         return input
     # tract never pools the first two axes, so two more go in front.
     arguments.update({name: items and (1, 1, *items) for name, items in window.items()})

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import UNKNOWN, Dim, Poly, TooComplex, substitute
-from nnef_lsp._export.builder import GraphBuilder, type_of
+from nnef_lsp._export.builder import GraphBuilder
 from nnef_lsp._export.from_tract import from_tract, literal
 from nnef_lsp._export.from_tract_operands import with_promoted_operands
 from nnef_lsp._export.labels import Labels, labelled_file
@@ -18,12 +18,20 @@ from nnef_lsp._export.relabelling import Relabelling
 from nnef_lsp._export.sizes import Symbols
 from nnef_lsp._export.target import Route
 from nnef_lsp._export.unrolling import unrolled
-from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, LoweredGraph, Step, TensorRef
+from nnef_lsp._ir.graph import (
+    LITERAL,
+    Argument,
+    Arguments,
+    LoweredGraph,
+    Step,
+    TensorRef,
+    argument_shape,
+    argument_type,
+)
 from nnef_lsp._ir.queries import needed_for
 from nnef_lsp._ops.nested import same_kind_of_sequence
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
 from nnef_lsp._syntax.quant import quantised_name
-from nnef_lsp._targets.obstacles import shape_of
 
 _Values = Mapping[TensorRef, Argument]
 """For each tensor of the source, what stands for it in the export: a tensor of the builder's, or a plain value."""
@@ -65,7 +73,7 @@ class Translation:
         self.inputs = {name: self._claimed[ref] for name, ref in lowered.inputs.items()}
         """For each name in the source, its name in the export."""
         self.outputs = self._distinct_outputs(lowered)
-        """Likewise."""
+        """For each output of the source, its name in the export."""
         self.steps = self._needed_steps() if route.restates_in_standard else self._graph.steps
         self._by_statement = {index: list(group) for index, group in groupby(self.steps, lambda step: step.statement)}
 
@@ -194,8 +202,8 @@ class Translation:
         arguments = with_promoted_operands(self._graph, step, arguments)
         values = _each_result(from_tract(self._graph, step.operation, arguments, result))
         for value, ref in zip(values, step.results, strict=False):
-            if ref.inferred.shape not in (None, shape_of(value)):
-                shapes = f"{list(ref.inferred.shape or ())} in tract and {list(shape_of(value))} in the standard"
+            if ref.inferred.shape not in (None, argument_shape(value)):
+                shapes = f"{list(ref.inferred.shape or ())} in tract and {list(argument_shape(value))} in the standard"
                 raise Refused(f"the result of `{step.operation}` is {shapes}")
         return [_with_items(value, ref.inferred) for value, ref in zip(values, step.results, strict=False)]
 
@@ -257,7 +265,7 @@ def _each_result(returned: Argument) -> list[Argument]:
 def _with_items(value: Argument, known: Tensor) -> Argument:
     """Tells one of the builder's tensors what is known of the items of its source."""
     if isinstance(value, TensorRef) and known.items is not None:
-        value.inferred = Tensor(type_of(value), shape_of(value), None, known.items)
+        value.inferred = Tensor(argument_type(value), argument_shape(value), None, known.items)
     return value
 
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from nnef_lsp._export.builder import GraphBuilder
 from nnef_lsp._export.refusal import Refused
-from nnef_lsp._ir.graph import Argument, Arguments, LoweredGraph
+from nnef_lsp._ir.graph import Argument, Arguments, LoweredGraph, argument_shape
 from nnef_lsp._ops.tract.scan import scan_name
-from nnef_lsp._targets.obstacles import shape_of
 
 MOST_STEPS = 200_000
 _ONLY_WHOLE_CHUNKS = "only a `scan` that takes whole chunks and skips none can be written as standard operations"
@@ -59,7 +58,7 @@ def _scanned(entry: tuple[Argument, ...], body: LoweredGraph) -> _Scanned:
     name, whole, axis, chunk = entry
     if not isinstance(axis, int) or not isinstance(chunk, int):
         raise Refused(_ONLY_WHOLE_CHUNKS)
-    extent = shape_of(whole)[axis]
+    extent = argument_shape(whole)[axis]
     if not isinstance(extent, int) or extent % chunk:
         raise Refused(_ONLY_WHOLE_CHUNKS)
     return _Scanned(_named(name, body.inputs), whole, axis, chunk, extent // abs(chunk))

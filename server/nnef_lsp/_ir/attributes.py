@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import cast
 
-from nnef_lsp._dims import Facts
-from nnef_lsp._ir.graph import Argument, Arguments, Step, TensorRef
+from nnef_lsp._dims import Facts, Unknown
+from nnef_lsp._ir.graph import Argument, Arguments, Step, TensorRef, argument_type
 from nnef_lsp._ops.axes.links import AxisMap
 from nnef_lsp._ops.nested import with_tensors
 from nnef_lsp._ops.registry import Operation
@@ -18,7 +18,7 @@ def settled(step: Step, facts: Facts) -> Arguments:
     """Its arguments with padding made explicit, bounds in range, and all else that `settled_arguments` lists."""
     if step.shipped is None or step.failure:
         return step.arguments
-    values = _as_values(step.shipped, step.arguments)
+    values = rule_values(step.shipped, step.arguments)
     found = settled_arguments(step.shipped, values, facts)
     # Only attributes are settled, so what differs holds no tensor.
     changed = {name: cast(Argument, value) for name, value in found.items() if value is not values[name]}
@@ -29,20 +29,23 @@ def axis_map_of(step: Step, facts: Facts, result: int = 0) -> AxisMap | None:
     """Which positions of its operands each position of a result depends on. None if that is unknown."""
     if step.shipped is None or step.failure:
         return None
-    values = _as_values(step.shipped, step.arguments)
+    values = rule_values(step.shipped, step.arguments)
     return axis_map(step.shipped, values, facts, step.results[result].inferred.shape, result)
 
 
-def _as_values(operation: Operation, arguments: Arguments) -> dict[str, Value | None]:
-    """The arguments with each `TensorRef` replaced by its inferred `Tensor`, as a rule takes them."""
+def rule_values(operation: Operation, arguments: Arguments) -> dict[str, Value | None]:
+    """The arguments with each `TensorRef` replaced by its inferred `Tensor`, as a rule takes them.
+
+    A number or flag that stands for a tensor becomes a `Tensor` without axes.
+    """
     parameters = operation.signature.parameters
     given = [(each, arguments[each.name]) for each in parameters]
     return {each.name: None if value is None else _as_value(value, each.type) for each, value in given}
 
 
 def _as_value(argument: Argument, declared: Type) -> Value:
-    if declared.kind == "tensor" and not isinstance(argument, TensorRef):
-        return Tensor(None, ())
+    if declared.kind == "tensor" and not isinstance(argument, TensorRef | Unknown):
+        return Tensor(argument_type(argument), ())
     if declared.kind == "array" and isinstance(argument, tuple) and contains(declared, "tensor"):
         return tuple([_as_value(item, declared.items[0]) for item in argument])
     return with_tensors(argument, TensorRef, lambda tensor: tensor.inferred)

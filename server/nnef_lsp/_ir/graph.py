@@ -14,7 +14,7 @@ from nnef_lsp._ops.names import SUBMODEL
 from nnef_lsp._ops.nested import Nested
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.traits import Traits
-from nnef_lsp._ops.values import Tensor
+from nnef_lsp._ops.values import Shape, Tensor
 
 LITERAL = "<literal>"
 """The operation that makes a tensor of its `value`: a number, a tensor, or arrays of those, stacked on leading axes."""
@@ -44,6 +44,18 @@ class TensorRef:
 
 Argument: TypeAlias = Nested[TensorRef]
 Arguments: TypeAlias = Mapping[str, Argument | None]
+
+
+def argument_shape(value: Argument | None) -> Shape:
+    """The shape of a tensor argument, which may be a plain number."""
+    return (value.inferred.shape or ()) if isinstance(value, TensorRef) else ()
+
+
+def argument_type(value: Argument | None) -> str:
+    """The type of the items of a tensor, or of a number or flag that stands for one."""
+    if isinstance(value, TensorRef):
+        return value.inferred.type or "scalar"
+    return {bool: "logical", float: "scalar", str: "string"}.get(type(value), "integer")
 
 
 class FragmentCall:

@@ -5,16 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly
-from nnef_lsp._ir.graph import Argument, Arguments, TensorRef
-from nnef_lsp._ops.nested import with_tensors
+from nnef_lsp._ir.attributes import rule_values
+from nnef_lsp._ir.graph import Argument, Arguments, TensorRef, argument_shape
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.settling import settled_arguments
 from nnef_lsp._ops.values import Shape
-
-
-def shape_of(value: Argument | None) -> Shape:
-    """The shape of a tensor argument, which may be a plain number."""
-    return (value.inferred.shape or ()) if isinstance(value, TensorRef) else ()
 
 
 class JudgedCall(NamedTuple):
@@ -34,7 +29,7 @@ class JudgedCall(NamedTuple):
         return all(map(_is_known, self.arguments.values()))
 
     def shape(self, parameter: str) -> Shape:
-        return shape_of(self.arguments[parameter])
+        return argument_shape(self.arguments[parameter])
 
     def items(self, parameter: str) -> tuple[Argument, ...]:
         return _items(self.arguments.get(parameter))
@@ -63,11 +58,7 @@ class JudgedCall(NamedTuple):
 
     def settled_padding(self) -> tuple[object, ...] | None:
         """The pair of amounts for each axis of a window, be they written or automatic. None if they are unknown."""
-        values = {
-            name: None if value is None else with_tensors(value, TensorRef, lambda tensor: tensor.inferred)
-            for name, value in self.arguments.items()
-        }
-        padding = settled_arguments(self.operation, values, Facts())["padding"]
+        padding = settled_arguments(self.operation, rule_values(self.operation, self.arguments), Facts())["padding"]
         return padding if padding and isinstance(padding, tuple) else None
 
 

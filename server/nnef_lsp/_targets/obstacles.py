@@ -1,6 +1,6 @@
 """Asks a target by its name what it makes of a call.
 
-`check --target` reports these obstacles, and `export` rewrites exactly these calls, so the two cannot disagree.
+`check --target` reports these obstacles, and `export` rewrites all of these except the minor ones, and a few more.
 """
 
 from __future__ import annotations
@@ -8,12 +8,10 @@ from __future__ import annotations
 from nnef_lsp._ir.graph import Arguments
 from nnef_lsp._ops.dialect import KHRONOS, TRACT
 from nnef_lsp._ops.registry import lookup
-from nnef_lsp._targets.judged_call import JudgedCall, shape_of
+from nnef_lsp._targets.judged_call import JudgedCall
 from nnef_lsp._targets.khronos import KHRONOS_PROFILE
 from nnef_lsp._targets.profile import Obstacle
 from nnef_lsp._targets.tract import TRACT_PROFILE
-
-__all__ = ["PROFILES", "obstacle_of", "shape_of"]
 
 PROFILES = {KHRONOS.name: KHRONOS_PROFILE, TRACT.name: TRACT_PROFILE}
 

@@ -146,7 +146,7 @@ class _Recorder(Evaluator):
                 result,
                 self._results(result),
                 attribute_sources=tuple([tensor for tensor in read if tensor not in operands]),
-                reads_symbol=bool(self._sizes.sized_parameters(site, arguments, frame)),
+                reads_symbol=bool(self._sizes.parameters_reading_symbols(site, arguments, frame)),
                 lacks_operand=_lacks_operand(site.signature, arguments),
                 macs=effect.macs,
                 notes=notes,

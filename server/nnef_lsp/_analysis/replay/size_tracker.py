@@ -32,13 +32,15 @@ class SizeTracker:
 
     @contextmanager
     def in_call(self, site: CallSite, arguments: Sequence[Value], frame: Frame) -> Iterator[None]:
-        outer, self.parameters = self.parameters, self.sized_parameters(site, arguments, frame)
+        outer, self.parameters = self.parameters, self.parameters_reading_symbols(site, arguments, frame)
         try:
             yield
         finally:
             self.parameters = outer
 
-    def sized_parameters(self, site: CallSite, arguments: Sequence[Value | None], frame: Frame) -> frozenset[str]:
+    def parameters_reading_symbols(
+        self, site: CallSite, arguments: Sequence[Value | None], frame: Frame
+    ) -> frozenset[str]:
         """The parameters of a call whose argument is no tensor, and depends on a symbol."""
         if not self.statement_reads_symbol:
             return frozenset()

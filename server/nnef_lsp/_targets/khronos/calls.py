@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from nnef_lsp._ir.graph import TensorRef
+from nnef_lsp._ir.graph import TensorRef, argument_shape
 from nnef_lsp._targets.call_list import CallList
-from nnef_lsp._targets.judged_call import JudgedCall, shape_of
+from nnef_lsp._targets.judged_call import JudgedCall
 from nnef_lsp._targets.profile import Obstacle, differs, minor, rejects
 
 CALLS = CallList()
@@ -50,14 +50,14 @@ def _product(call: JudgedCall) -> Obstacle | None:
 
 @CALLS.judges("add_n")
 def _sum(call: JudgedCall) -> Obstacle | None:
-    shapes = set(map(shape_of, call.items("x")))
+    shapes = set(map(argument_shape, call.items("x")))
     is_alike = len(shapes) == 1 and shapes != {()}
     return None if is_alike else rejects("the Khronos tools need terms of one shape in `add_n`")
 
 
 @CALLS.judges("prelu", "batch_normalization")
 def _broadcast(call: JudgedCall) -> Obstacle | None:
-    first, *others = map(shape_of, call.arguments.values())
+    first, *others = map(argument_shape, call.arguments.values())
     widens = any(
         len(other) > len(first) or any(own == 1 != extent for own, extent in zip(first, other, strict=False))
         for other in others
