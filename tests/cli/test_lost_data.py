@@ -135,8 +135,10 @@ def test_new_outputs_have_the_usual_mode_and_a_device_stays_one(cli, model):
 
 
 @pytest.mark.parametrize("folder", ["model/out", "model/layer/out"])
-def test_an_export_does_not_become_part_of_its_source(cli, model, folder):
-    assert "inside the model" in assert_refused(cli, model, "export", "model", "-o", folder).err
+def test_an_export_inside_its_source_is_written_with_a_note(cli, model, folder):
+    result = cli("export", "model", "-o", folder)
+    assert (result.status, "inside its source" in result.out + result.err) == (0, True)
+    assert Path(folder, "graph.nnef").is_file()
 
 
 def test_a_loose_graph_is_exported_into_a_folder_beside_it(cli, tmp_path):

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from nnef_lsp._container.model import GRAPH, Data, ModelFiles
+from nnef_lsp._container.model import GRAPH, Data
 from nnef_lsp._export.refusal import ExportError
 
 _SCRATCH_PREFIX = ".nnef-lsp-unfinished-export-"
@@ -33,11 +33,8 @@ def check_free(folder: Path) -> None:
         raise _unwritable(folder, error) from None
 
 
-def write_folder(folder: Path, files: Iterable[tuple[str, tuple[Data, ...]]], source: ModelFiles) -> list[str]:
+def write_folder(folder: Path, files: Iterable[tuple[str, tuple[Data, ...]]]) -> list[str]:
     """Returns the names of the files."""
-    if source.encloses(folder):
-        # tract would load the export as a submodel of its source.
-        raise ExportError(f"`{folder}` is inside the model, and would become part of it; export to a folder elsewhere")
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
     # Exports to other folders may be at work in the same place, so the prefix tells which folder this one is for.
     prefix = f"{_SCRATCH_PREFIX}{zlib.crc32(os.fsencode(os.path.realpath(folder))):08x}-"

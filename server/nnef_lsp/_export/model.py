@@ -77,8 +77,10 @@ def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: st
             yield from nested_files(model, analysis, lowered, translation.labels)
         yield from tensor_files(model, lowered, variables, route)
 
-    written = write_folder(folder, files(), model)
+    written = write_folder(folder, files())
     notes = [*_graph_notes(analysis, translation, symbols), *_weight_notes(model, analysis, variables, route)]
+    if model.encloses(folder):
+        notes.append(f"`{folder}` is inside its source, where tract takes it for a submodel; better move it elsewhere.")
     return Export([], tuple(written), tuple(notes))
 
 
