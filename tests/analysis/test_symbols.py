@@ -119,3 +119,34 @@ def test_branches_agree_with_plain_integers(sign):
         assert all(evaluate(each.condition, {"n": size}) for each in analysis.requires) != plain.has_errors
         if not plain.has_errors:
             assert tuple(evaluate(each, {"n": size}) for each in analysis.tensor("y").shape) == plain.tensor("y").shape
+
+
+TWO_AXES = """
+x = external(shape = [1, 1, 16, 16]);  #: [1, 1, H, W]
+half = max_pool(x, size = [1, 1, 2, 2], stride = [1, 1, 2, 2], padding = [(0, 0), (0, 0), (0, 0), (0, 0)]);
+quarter = max_pool(half, size = [1, 1, 2, 2], stride = [1, 1, 2, 2], padding = [(0, 0), (0, 0), (0, 0), (0, 0)]);
+up = nearest_upsample(quarter, factor = [2, 2]);
+joined = concat([half, up], axis = 1);
+whole = nearest_upsample(joined, factor = [2, 2]);
+y = concat([x, whole], axis = 1);
+rows = reshape(x, shape = [0, 0, 0, -1, 3]);"""
+
+
+def advice_of_warnings(analysis):
+    return {each.help for each in faults(analysis) if each.severity == "warning"}
+
+
+def test_a_size_that_does_not_fit_leaves_the_conditions_of_other_symbols_whole():
+    fitting, failing = (analysed(TWO_AXES, sizes={"H": size}) for size in (8, 10))
+    assert failing.has_errors and not failing.may_need_more
+    assert requires(failing) == requires(fitting) == ["W % 12 == 0"]
+    assert advice_of_warnings(failing) == {"if that is intended, write `#: assume W % 12 == 0`"}
+
+
+@pytest.mark.parametrize("sizes", [{}, {"N": 2}])
+def test_a_condition_that_an_error_may_have_cut_short_is_not_advised(sizes):
+    analysis = analysed(TWO_AXES.replace("16, 16]", "10, 24]").replace("[1, 1, H,", "[N, 1, 10,"), sizes=sizes)
+    assert analysis.may_need_more
+    assert advice_of_warnings(analysis) == {
+        "fix the errors first: they leave shapes unknown, so the graph may need more than this"
+    }

@@ -150,6 +150,16 @@ def test_an_assumption_for_one_condition_or_for_all():
     assert faults(merged) == []
 
 
+def test_an_assumption_is_not_offered_while_an_error_may_hide_more_of_it():
+    body = IMAGE + "a = $0area_downsample(x, factor = [2, 1])$1;\ny = area_downsample(a, factor = [2, 2, 2]);"
+    assert not any(title.startswith("Assume") for title in titles(graph(body)))
+
+
+def test_an_assumption_is_whole_though_the_size_of_another_symbol_does_not_fit():
+    body = IMAGE + "a = $0area_downsample(x, factor = [2, 2])$1;\ny = area_downsample(a, factor = [2, 2]);"
+    assert "#: assume W % 4 == 0\n" in after(graph(body), "Assume all", sizes={"H": 7})
+
+
 def test_an_assumption_goes_above_the_fragment_whose_contract_needs_it():
     fragment = "#: a: [N, C]\n{}fragment f(a: tensor<scalar>) -> (b: tensor<scalar>) {{ b = {}; }}\n"
     call, body = "reshape(a, shape = [0, -1, 3])", INPUT + "y = f(x);"

@@ -135,7 +135,7 @@ class Analyzer:
         if not analysis.is_provisional:
             concluded = second_opinions(analysis, ask)
             if not any(each.is_provisional for each in opinions):
-                findings = concluded
+                findings, state = concluded
         final = Analysis(document, quant, outline, definitions, checks, state, findings, entries)
         final.is_provisional = postponements() != postponed
         final.target_check, final.target_memory = self._target_check, self._target_memory

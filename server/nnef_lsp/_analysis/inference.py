@@ -18,6 +18,7 @@ from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._analysis.static.call_types import types_of_nodes
 from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.static.types import INTEGER, type_of
+from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE
 from nnef_lsp._container import Inventory
 from nnef_lsp._dims import UNKNOWN, Condition, Facts, postponable, solve, symbols_of
 from nnef_lsp._ops.dialect import Dialect
@@ -157,6 +158,15 @@ class Inference:
     def accepted(self) -> Facts:
         """The assumptions and all that the graph demands: exactly the valid sizes."""
         return self.graph.judgement.stages[-1][1]
+
+    @property
+    def may_need_more(self) -> bool:
+        """Whether an error leaves shapes unknown, so that the graph may demand more than `requires` says."""
+        errors = (each for _, each in self.findings if each.level == "error" and each.code is not CONDITIONAL_SHAPE)
+        if self.graph.judgement.sees_past_errors or not any(errors):
+            return False
+        values = (value for outcome in self.graph.outcomes.values() for value in outcome.values)
+        return any(not isinstance(each, Tensor) or each.shape is None or UNKNOWN in each.shape for each in values)
 
     @property
     def requires(self) -> list[SizeRequirement]:

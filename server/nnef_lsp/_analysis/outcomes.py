@@ -62,6 +62,8 @@ class Judgement(NamedTuple):
     demanded: tuple[tuple[Condition, Order], ...] = ()
     failing_samples: Mapping[str, int] = MappingProxyType({})
     """Sizes of the symbols that give the written extents. It is empty unless the graph rejects those extents."""
+    sees_past_errors: bool = False
+    """Whether it has all the demands that errors hide, because the graph has none of those errors at other sizes."""
 
 
 def visible(assignments: Assignments, reader: Order, last_wins: bool) -> tuple[Order, int] | None:

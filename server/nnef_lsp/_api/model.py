@@ -92,7 +92,10 @@ class Model:
 
     @cached_property
     def requires(self) -> tuple[str, ...]:
-        """The conditions that accepted sizes meet, as Python expressions such as "H % 8 == 0"."""
+        """The conditions that accepted sizes meet, as Python expressions such as "H % 8 == 0".
+
+        Some may be missing if the model has an error that does not come from the given sizes.
+        """
         return tuple(show(each.condition) for each in self._analysis.requires)
 
     @cached_property

@@ -117,7 +117,10 @@ def _print_text(loaded: LoadedModel, options: argparse.Namespace) -> None:
     if accepted.symbols:
         least = f"any {', '.join(accepted.symbols)} from {accepted.least} up"
         conditions = [(condition, _lines(lines)) for condition, lines in accepted.conditions]
-        _print_table(f"Accepts {least}" + (", provided that" if conditions else ""), conditions)
+        title = f"Accepts {least}" + (", provided that" if conditions else "")
+        if loaded.analysis.may_need_more:
+            title = "The accepted sizes are unknown because of errors" + ("; they need at least" if conditions else "")
+        _print_table(title, conditions)
     samples = accepted.samples
     at_samples = ", ".join(f"{name} = {size}" for name, size in samples.items())
     amounts = [_amount(getattr(model.cost, name), samples) for name in _COST_FIELDS]

@@ -18,6 +18,8 @@ def assume(draft: Draft, diagnostic: Diagnostic) -> Iterator[Proposal]:
     block = analysis.outline.block_at(draft.index_of(diagnostic))
     if block is None or diagnostic.condition is None:
         return
+    if block is analysis.outline.graph and analysis.may_need_more:
+        return
     alone = _solved(draft, [diagnostic.condition])
     inside = [each for each in draft.with_codes(CODES) if block.header <= draft.index_of(each) <= block.last]
     conditions = [each.condition for each in inside if not each.in_quant]
