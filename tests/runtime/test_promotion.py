@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from nnef_lsp._analysis import analyse_model
+from nnef_lsp._codes.run import FAILED_OPERATION
 from nnef_lsp._container import open_model
 from nnef_lsp._container.arrays import encode
 from nnef_lsp._ir.lowering import lower
@@ -14,6 +15,7 @@ from nnef_lsp._ops.element_types import ELEMENT_TYPES, F16, F32, I32, TDIM, U8, 
 from nnef_lsp._ops.promotion import TypedOperand, common_type
 from nnef_lsp._runtime.elements import numpy_type
 from nnef_lsp._runtime.executor import Executor
+from nnef_lsp._runtime.faults import Stopped
 from nnef_lsp._runtime.sources import Sources
 from tests.runtime.models import TRACT, graph
 
@@ -57,7 +59,7 @@ class Operands:
         (self.folder / "graph.nnef").write_text(graph(body, inputs, "y0", TRACT))
 
     def our_types(self, calls):
-        """The type that is inferred for each call, which a run has to confirm."""
+        """The type that is inferred for each call, which a run has to confirm. None if a run refuses the call."""
         self.write(calls, self.definitions)
         model = open_model(self.folder)
         lowered, found = lower(analyse_model(model)), {}
@@ -65,11 +67,15 @@ class Operands:
         runnable = [call for index, call in enumerate(calls) if f"y{index}" not in refused]
         if refused:
             return self.our_types(runnable)
+        executor = Executor(lowered, Sources(lowered, model, 0))
+        if refused := {step.results[0].identifier for step in lowered.steps if executor.refusal(step)}:
+            runnable = [call for index, call in enumerate(calls) if f"y{index}" not in refused]
+            return dict.fromkeys(calls) | self.our_types(runnable)
 
         def observe(step, results, seconds):
             found[step.results[0].identifier] = (step.results[0].inferred.dtype, results[0].dtype)
 
-        Executor(lowered, Sources(lowered, model, 0)).run({}, observe)
+        executor.run({}, observe)
         types = {call: found[f"y{index}"] for index, call in enumerate(calls)}
         assert {call: pair for call, pair in types.items() if numpy_type(pair[0]) != pair[1]} == {}
         return {call: inferred.name for call, (inferred, _) in types.items()}
@@ -94,6 +100,7 @@ def assert_as_in_tract(operands, calls):
     theirs = {call: found for call in calls if (found := operands.tracts_type(reader, call))}
     assert theirs
     assert {call: (ours.get(call), found) for call, found in theirs.items() if ours.get(call) != found} == {}
+    return [call for call in calls if ours.get(call) and call not in theirs]
 
 
 def test_a_run_confirms_the_type_of_every_pair(tmp_path):
@@ -105,7 +112,9 @@ def test_a_run_confirms_the_type_of_every_pair(tmp_path):
 @pytest.mark.parametrize("kinds", [("input", "input"), ("input", "single"), ("weight", "input"), ("array", "weight")])
 def test_every_pair_of_types_is_promoted_as_in_tract(tmp_path, kinds):
     calls = [f"max({kinds[0]}_{left}, {kinds[1]}_{right})" for left, right in itertools.product(TYPES, repeat=2)]
-    assert_as_in_tract(Operands(tmp_path, TYPES), calls)
+    run_only_by_us = assert_as_in_tract(Operands(tmp_path, TYPES), calls)
+    # tract has no `max` of flags, whatever they are promoted to.
+    assert [call for call in run_only_by_us if "array_bool" not in call] == []
 
 
 @pytest.mark.parametrize("width", [WIDTH - 1, WIDTH])
@@ -141,6 +150,55 @@ def test_batch_normalization_is_typed_as_in_tract(tmp_path, width):
     assert_as_in_tract(operands, calls)
 
 
+@pytest.mark.parametrize(
+    "template", ["matmul({}, {}, transposeB = true)", "linear({}, {})", "add_n([{}, {}])", "concat([{}, {}], axis = 0)"]
+)
+def test_a_run_confirms_the_type_of_the_leading_operand(tmp_path, template):
+    operands = Operands(tmp_path, ("f16", "f32", "i32"))
+    operands.definitions["absent"] = f"variable(shape = [{WIDTH}], label = 'absent')"
+    names = [name for name in operands.definitions if name.startswith(("input", "weight", "absent"))]
+    operands.definitions |= {f"row_{name[-3:]}{at}": f"unsqueeze({name}, axes = [0])" for at, name in enumerate(names)}
+    *rows, absent = [name for name in operands.definitions if name.startswith("row")]
+    calls = calls_of(template, rows) + [template.format(absent, row) for row in rows if "i32" not in row]
+    types = operands.our_types(calls)
+    assert types[template.format(absent, rows[0])] == "f16"
+    assert types[template.format(rows[0], rows[2])] == "f16"
+    assert types[template.format(rows[2], rows[0])] == "f32"
+
+
+def test_a_run_confirms_the_types_of_lone_numbers_and_integer_roots(tmp_path):
+    operands = Operands(tmp_path, ("f16", "i32"))
+    operands.definitions["input_half"] = "tract_core_external(shape = [], datum_type = 'f16')"
+    wanted = {"add_n([0.5, input_half])": "f16", "stack([0.5, input_half], axis = 0)": "f32", "sqrt(input_i32)": "i32"}
+    assert operands.our_types(list(wanted)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ("mul(i, x)", "tract cannot combine `i32` with `f32` in `mul`"),
+        ("mul(gt(x, 0.0), h)", "tract cannot combine `bool` with `f16` in `mul`"),
+        ("select(gt(x, 0.0), h, x)", "tract cannot combine `f16` with `f32` in `select`"),
+        ("add(tract_core_cast(x, to = 'QU8(Z:3 S:0.5)'), x)", "tract cannot combine `QU8(Z:3 S:0.5)` with `f32`"),
+        ("matmul(i, x)", "tract cannot combine `i32` with `f32` in `matmul`"),
+        ("leaky_relu(i, alpha = 0.1)", "its operand must hold real numbers"),
+    ],
+)
+def test_a_run_stops_at_types_that_tract_refuses(bench, value, message):
+    body = f"""x = external(shape = [2, 2]); h = tract_core_cast(x, to = 'f16'); i = tract_core_cast(x, to = 'i32');
+        y = {value};"""
+    bench.write(graph(body, head=TRACT))
+    model = open_model(bench.model)
+    lowered = lower(analyse_model(model))
+    with pytest.raises(Stopped) as stopped:
+        Executor(lowered, Sources(lowered, model, 0)).run({})
+    assert stopped.value.fault.code == FAILED_OPERATION
+    assert message in stopped.value.fault.message
+    tract = pytest.importorskip("tract")
+    with pytest.raises(tract.TractError):
+        tract.nnef().load(bench.model).into_runnable().run([np.ones((2, 2), np.float32)])
+
+
 def test_a_variable_without_a_file_gives_way(bench):
     body = """x = tract_core_external(shape = [20], datum_type = 'f16'); w = variable(shape = [20], label = 'w');
         y = add(w, x); z = add(x, neg(w)); v = mul(w, 2);"""
@@ -151,8 +209,8 @@ def test_a_variable_without_a_file_gives_way(bench):
 def test_operands_that_tract_refuses_have_no_common_type():
     assert common_type(TypedOperand(I32), TypedOperand(F16)) is None
     assert common_type(TypedOperand(I32), TypedOperand(U8)) is None
-    assert common_type(TypedOperand(F32), TypedOperand(TDIM, is_constant=True, size=1)) is None
-    assert common_type(TypedOperand(I32, is_constant=True, size=9), TypedOperand(F16)) == F16
+    assert common_type(TypedOperand(F32), TypedOperand(TDIM, is_constant=True, item_count=1)) is None
+    assert common_type(TypedOperand(I32, is_constant=True, item_count=9), TypedOperand(F16)) == F16
 
 
 @pytest.mark.parametrize(
@@ -175,6 +233,10 @@ def test_written_types(written, wanted):
     [
         "q",
         "relu(q)",
+        "matmul(q, q, transposeB = true)",
+        "linear(q, tract_core_cast(x, to = 'QU8(Z:90 S:0.25)'))",
+        "concat([x, q], axis = 0)",
+        "concat([q, add(floor(x), 0.25)], axis = 0)",
         "transpose(q, axes = [1, 0])",
         "tract_core_cast(q, to = 'QI8(Z:-5 S:0.25)')",
         "tract_core_cast(q, to = 'u8')",
@@ -190,3 +252,24 @@ def test_a_quantised_type_stands_for_real_numbers_as_in_tract(bench, value):
     x = np.float32([[-20, -3.1, 0], [0.4, 7.9, 20]])
     [wanted] = tract.nnef().load(bench.model).into_runnable().run([x])
     assert bench.outputs(inputs={"x": x})["y"].tolist() == wanted.to_numpy().tolist()
+
+
+def test_a_float_result_of_a_quantised_operand_stays_a_float(bench):
+    body = """x = external(shape = [1, 2]); q = tract_core_cast(x, to = 'QU8(Z:0 S:1)');
+        y = concat([x, q], axis = 0); z = tract_core_einsum([x, q], expr = 'ab,cb->ac', acc = 'f32');
+        m = matmul(q, q, transposeB = true); v = tract_core_cast(m, to = 'f32');"""
+    bench.write(graph(body, outputs="y, z, v", head=TRACT))
+    outputs = bench.outputs(inputs={"x": np.float32([[0.25, 20.25]])})
+    assert [array.dtype for array in outputs.values()] == [np.float32] * 3
+    assert [array.tolist() for array in outputs.values()] == [[[0.25, 20.25], [0, 20]], [[405]], [[400]]]
+
+
+@pytest.mark.parametrize(("zero", "wanted"), [(30, [0, 1, 1, 0]), (31, [0.5, 0.5, 1.5, -0.5])])
+def test_a_quantised_cast_rounds_ties_as_in_tract(bench, zero, wanted):
+    body = f"""x = external(shape = [4]); q = tract_core_cast(x, to = 'QU8(Z:{zero} S:0.5)');
+        y = tract_core_cast(q, to = 'f32');"""
+    bench.write(graph(body, head=TRACT))
+    x = np.float32([0.25, 0.75, 1.25, -0.25])
+    assert bench.outputs(inputs={"x": x})["y"].tolist() == wanted
+    [theirs] = pytest.importorskip("tract").nnef().load(bench.model).into_runnable().run([x])
+    assert theirs.to_numpy().tolist() == wanted

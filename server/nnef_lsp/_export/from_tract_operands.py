@@ -8,7 +8,7 @@ from nnef_lsp._export.builder import GraphBuilder
 from nnef_lsp._export.from_tract import from_tract
 from nnef_lsp._ir.graph import Argument, Arguments, Step, TensorRef, argument_shape, argument_type
 from nnef_lsp._ops.element_types import LITERAL_TYPES, ElementType
-from nnef_lsp._ops.promotion import PAIRING_ORDER, typed_operand, working_type
+from nnef_lsp._ops.promotion import typed_operand, working_type
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._runtime.elements import converted, literal, numpy_type
 
@@ -18,7 +18,7 @@ def with_promoted_operands(graph: GraphBuilder, step: Step, arguments: Arguments
 
     A step that works on floats needs nothing, because the standard makes scalars of all operands anyway.
     """
-    if step.shipped is None or (step.traits.family != "elementwise" and step.operation not in PAIRING_ORDER):
+    if step.shipped is None or (step.traits.family != "elementwise" and not step.traits.promotion.order):
         return arguments
     # The condition of a `select` keeps its own type.
     operands = {
@@ -28,7 +28,7 @@ def with_promoted_operands(graph: GraphBuilder, step: Step, arguments: Arguments
     }
     if len(operands) < 2:
         return arguments
-    working = working_type(step.operation, [typed_operand(operand) for operand in operands.values()])
+    working = working_type([typed_operand(operand) for operand in operands.values()], step.traits.promotion)
     if working is None or working.kind not in ("integer", "logical"):
         return arguments
     changed = {name: _converted(graph, arguments[name], operand, working) for name, operand in operands.items()}

@@ -47,7 +47,7 @@ def tensor_bytes(tensor: Tensor) -> Dim:
 
 
 def _item_bytes(tensor: Tensor) -> int | None:
-    return tensor.dtype.size if tensor.dtype else _ITEM_BYTES.get(tensor.type or "")
+    return tensor.dtype.item_bytes if tensor.dtype else _ITEM_BYTES.get(tensor.type or "")
 
 
 def moments(lowered: LoweredGraph) -> list[int]:

@@ -17,11 +17,11 @@ class ElementType(NamedTuple):
     """How the items of a tensor are stored, and what they stand for."""
 
     name: str
-    """That of the stored items, in tract's lower case."""
+    """The storage type's name, such as `u8`."""
     kind: str
     """The standard's type for them: `scalar`, `integer`, `logical` or `string`."""
-    size: int | None
-    """The bytes of one item; None where they vary."""
+    item_bytes: int | None
+    """None where the items vary in length."""
     quantisation: Quantisation | None = None
 
     def __str__(self) -> str:
@@ -46,7 +46,7 @@ BLOB = ElementType("blob", "string", None)
 FLOATS = (F16, F32, F64)
 SIGNED = (I8, I16, I32, I64, TDIM)
 UNSIGNED = (U8, U16, U32, U64)
-"""Like `FLOATS` and `SIGNED`, in the order in which one gives way to the next."""
+"""Each family is ordered from narrowest to widest."""
 ELEMENT_TYPES = {each.name: each for each in (*FLOATS, U8, I8, U16, I16, U32, I32, U64, I64, TDIM, BOOL, STRING, BLOB)}
 
 KIND_TYPES = {"scalar": F32, "integer": I64, "logical": BOOL, "string": STRING}

@@ -16,15 +16,21 @@ from nnef_lsp._ops.values import Tensor
 MOST_FOLDED_ITEMS = 15
 """While it loads a model, tract works out an operation whose operands are constants of at most so many items."""
 
-PAIRING_ORDER = {
-    "clamp": (0, 2, 1),
-    "prelu": (1, 0),
-    "batch_normalization": (0, 1, 4, 2, 3),
-    "linear_quantize": (0, 2, 1),
-    "min_max_linear_quantize": (0, 2, 1),
-    "logarithmic_quantize": (0, 1),
-}
-"""By compound operation, the positions of its operands in the order in which its body combines them."""
+
+class Promotion(NamedTuple):
+    """How one operation departs from the usual rule. It is a trait of the operation."""
+
+    order: tuple[int, ...] = ()
+    """Of a compound operation, the positions of its operands in the order in which its body combines them."""
+    computed_first: int | None = None
+    """The position of an operand that the body computes with before it meets the others."""
+    needs_one_type: bool = False
+    """tract converts none of its operands, and refuses them if their types differ."""
+    numbers_lead: bool = False
+    """Its first operand decides the type even if that is a lone number."""
+
+
+USUAL = Promotion()
 
 
 class TypedOperand(NamedTuple):
@@ -34,25 +40,29 @@ class TypedOperand(NamedTuple):
     """None if it is unknown, as that of a variable without a file is."""
     is_constant: bool = False
     """Whether tract has its items when it loads the model."""
-    size: int | None = None
-    """The number of items of a constant."""
+    item_count: int | None = None
+    """It is known only of a constant."""
+    is_number: bool = False
+    """Whether it is a lone number: its rank is 0, and its value is known."""
+    kind: str | None = None
+    """The standard's type for its items, which may be known where `dtype` is not."""
 
     @property
     def is_single(self) -> bool:
-        return self.is_constant and self.size == 1
+        return self.is_constant and self.item_count == 1
 
     @property
     def is_foldable(self) -> bool:
-        return self.is_constant and self.size is not None and self.size <= MOST_FOLDED_ITEMS
+        return self.is_constant and self.item_count is not None and self.item_count <= MOST_FOLDED_ITEMS
 
 
 def typed_operand(tensor: Tensor) -> TypedOperand:
     if tensor.items is not None and len(tensor.items) <= MOST_FOLDED_ITEMS:
-        return TypedOperand(tensor.dtype, True, len(tensor.items))
+        return TypedOperand(tensor.dtype, True, len(tensor.items), tensor.shape == (), tensor.type)
     if not tensor.is_constant:
-        return TypedOperand(tensor.dtype)
+        return TypedOperand(tensor.dtype, kind=tensor.type)
     extents = tuple([extent for extent in tensor.shape or () if isinstance(extent, int)])
-    return TypedOperand(tensor.dtype, True, prod(extents) if extents == tensor.shape else None)
+    return TypedOperand(tensor.dtype, True, prod(extents) if extents == tensor.shape else None, kind=tensor.type)
 
 
 def is_folded(arguments: Iterable[object]) -> bool:
@@ -86,20 +96,47 @@ def common_type(left: TypedOperand, right: TypedOperand) -> ElementType | None:
     return None
 
 
-def working_type(operation: str, operands: Sequence[TypedOperand]) -> ElementType | None:
+def working_type(operands: Sequence[TypedOperand], promotion: Promotion) -> ElementType | None:
     """The type of operands that are given in their declared order, once they are promoted. None if it is unknown.
 
-    Operands that have no common type get one all the same, so that the rest of the graph can be checked and run.
+    Operands that have no common type get one all the same, so that the rest of the graph can be checked.
     """
-    order = PAIRING_ORDER.get(operation, range(len(operands)))
-    ordered = [operands[position] for position in order]
-    if operation == "batch_normalization" and not ordered[3].is_foldable:
-        # The variance meets the others as `sqrt(variance + epsilon)`.
-        ordered[3] = TypedOperand(ordered[3].dtype)
-    return reduce(_joined, ordered).dtype
+    return reduce(_joined, _in_order(operands, promotion)).dtype
 
 
-def promoted(operation: str, operands: Sequence[Tensor]) -> Tensor:
+def refused_types(operands: Sequence[TypedOperand], promotion: Promotion) -> tuple[ElementType, ElementType] | None:
+    """The first two types that tract is known to refuse to combine, if there are any."""
+    left, *others = _in_order(operands, promotion)
+    for right in others:
+        if left.dtype is None or right.dtype is None:
+            return None
+        if left.dtype != right.dtype and (promotion.needs_one_type or common_type(left, right) is None):
+            return left.dtype, right.dtype
+        left = _joined(left, right)
+    return None
+
+
+def leading_position(operands: Sequence[TypedOperand], promotion: Promotion = USUAL) -> int:
+    """Which operand decides the type of an operation that promotes nothing, such as `matmul` or `concat`.
+
+    It is the first. A lone number gives way to a tensor, and an unknown type gives way to a known one of its kind.
+    """
+    positions = list(range(len(operands)))
+    if not promotion.numbers_lead:
+        positions.sort(key=lambda position: operands[position].is_number)
+    kind = operands[positions[0]].kind
+    return next((at for at in positions if operands[at].dtype and operands[at].kind == kind), positions[0])
+
+
+def leading(operands: Sequence[Tensor], promotion: Promotion = USUAL) -> Tensor:
+    """The operand at the `leading_position`."""
+    first = operands[0]
+    if len(operands) == 1 or (first.dtype and first.items is None):
+        return first
+    return operands[leading_position([typed_operand(operand) for operand in operands], promotion)]
+
+
+def promoted(operands: Sequence[Tensor], promotion: Promotion = USUAL) -> Tensor:
     """The operand to whose type the others are converted."""
     first = operands[0]
     for other in operands:
@@ -107,9 +144,17 @@ def promoted(operation: str, operands: Sequence[Tensor]) -> Tensor:
             break
     else:
         return first
-    dtype = working_type(operation, [typed_operand(operand) for operand in operands])
+    dtype = working_type([typed_operand(operand) for operand in operands], promotion)
     candidates = [operand for operand in operands if operand.dtype == dtype]
     return next((operand for operand in candidates if operand.type), candidates[0])
+
+
+def _in_order(operands: Sequence[TypedOperand], promotion: Promotion) -> list[TypedOperand]:
+    """The operands as they meet each other in the operation's body."""
+    met = list(operands)
+    if (position := promotion.computed_first) is not None and not met[position].is_foldable:
+        met[position] = TypedOperand(met[position].dtype)
+    return [met[position] for position in promotion.order or range(len(met))]
 
 
 def _deciding(left: TypedOperand, right: TypedOperand) -> TypedOperand:
@@ -122,7 +167,7 @@ def _deciding(left: TypedOperand, right: TypedOperand) -> TypedOperand:
 def _joined(left: TypedOperand, right: TypedOperand) -> TypedOperand:
     dtype = common_type(left, right) or _likeliest_type(left, right)
     if left.is_foldable and right.is_foldable:
-        return TypedOperand(dtype, True, max(left.size or 0, right.size or 0))
+        return TypedOperand(dtype, True, max(left.item_count or 0, right.item_count or 0))
     return TypedOperand(dtype)
 
 
@@ -137,4 +182,6 @@ def _likeliest_type(left: TypedOperand, right: TypedOperand) -> ElementType | No
         return left.dtype if left.dtype.kind == "scalar" else right.dtype
     if left.is_constant or right.is_constant:
         return _deciding(left, right).dtype
-    return max(left.dtype, right.dtype, key=lambda dtype: (dtype.kind == "integer", dtype.size or 0, dtype in SIGNED))
+    return max(
+        left.dtype, right.dtype, key=lambda dtype: (dtype.kind == "integer", dtype.item_bytes or 0, dtype in SIGNED)
+    )

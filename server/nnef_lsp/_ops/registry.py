@@ -121,7 +121,7 @@ class Operation:
 
     @cached_property
     def results(self) -> list[Result]:
-        return [Result(self.signature, result.type) for result in self.signature.results]
+        return [Result(self.signature, result.type, self.traits.promotion) for result in self.signature.results]
 
 
 def lookup(name: str, dialect: str) -> Operation | None:

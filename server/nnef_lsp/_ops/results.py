@@ -8,7 +8,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, TooComplex
 from nnef_lsp._ops.conforming import LARGEST, MOST_AXES
 from nnef_lsp._ops.context import Returned, RuleCall
 from nnef_lsp._ops.element_types import ElementType
-from nnef_lsp._ops.promotion import MOST_FOLDED_ITEMS, PAIRING_ORDER, is_folded, promoted
+from nnef_lsp._ops.promotion import MOST_FOLDED_ITEMS, Promotion, is_folded, leading, promoted
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Type
@@ -26,9 +26,10 @@ def _item_kind(declared: Type) -> str | None:
 class Result:
     """How one declared result gets its type."""
 
-    __slots__ = ("is_array", "kind", "operands")
+    __slots__ = ("is_array", "kind", "operands", "promotion")
 
-    def __init__(self, signature: Signature, declared: Type) -> None:
+    def __init__(self, signature: Signature, declared: Type, promotion: Promotion) -> None:
+        self.promotion = promotion
         self.is_array = declared.kind == "array"
         self.kind = _item_kind(declared)
         parameters = enumerate(signature.parameters)
@@ -76,14 +77,12 @@ class Result:
             for tensor in (argument if isinstance(argument, tuple) else (argument,))
             if type(tensor) is Tensor and tensor.type
         ]
-        if follows and len(operands) == len(self.operands) and call.signature.name in PAIRING_ORDER:
-            working = promoted(call.signature.name, operands)
+        if follows and len(operands) == len(self.operands) and self.promotion.order:
+            working = promoted(operands, self.promotion)
             return working.type, working.dtype
-        if len(operands) > 1:
-            # The other operations promote nothing: the first operand decides, unless it is a lone number.
-            operands.sort(key=lambda tensor: tensor.shape == () and tensor.items is not None)
         if follows and operands:
-            item_type = operands[0].type
+            first = leading(operands, self.promotion)
+            return first.type, first.dtype
         if item_type is None and self.kind == "?" and not self.operands:
             item_type = call.signature.default_type
         return item_type, next((tensor.dtype for tensor in operands if tensor.type == item_type and tensor.dtype), None)

@@ -8,6 +8,7 @@ from typing import Final, Literal, NamedTuple, TypeAlias
 from nnef_lsp._ops.axes.call import AxisMapper
 from nnef_lsp._ops.axes.common import itemwise
 from nnef_lsp._ops.operand_roles import Roles
+from nnef_lsp._ops.promotion import USUAL, Promotion
 
 Family: TypeAlias = Literal[
     "source",  # Reads, counts or draws the items of a new tensor.
@@ -72,6 +73,8 @@ class Traits(NamedTuple):
     """Its two operands can change places."""
     takes_stored_integers: bool = False
     """It works on the integers of quantised tensors, and not on the real numbers that they stand for."""
+    promotion: Promotion = USUAL
+    """How operands of different element types come to one."""
 
     # Its parameters.
     weights: tuple[str, ...] = ()

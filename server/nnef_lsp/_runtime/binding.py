@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from inspect import Parameter, signature
+from itertools import chain, repeat
 from types import MappingProxyType
 from typing import TypeAlias
 
 import numpy as np
 
-from nnef_lsp._ops.element_types import LITERAL_TYPES
+from nnef_lsp._ir.graph import Step, TensorRef
+from nnef_lsp._ops.element_types import FLOATS, LITERAL_TYPES
 from nnef_lsp._ops.nested import Nested
-from nnef_lsp._ops.promotion import TypedOperand, typed_operand, working_type
+from nnef_lsp._ops.promotion import (
+    USUAL,
+    Promotion,
+    TypedOperand,
+    leading_position,
+    refused_types,
+    typed_operand,
+    working_type,
+)
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
 from nnef_lsp._runtime.elements import Array, DType, converted, element_type_of, literal, numpy_type, type_name
 from nnef_lsp._runtime.kernels import Kernel, KernelError
-from nnef_lsp._runtime.kernels.registry import Body
+from nnef_lsp._runtime.kernels.registry import Arrays, Body
 
 RunArgument: TypeAlias = Nested[Array] | list["RunArgument"]
 """A step's argument, with an array for each tensor."""
@@ -39,6 +49,10 @@ def _leaves(value: RunArgument) -> Iterator[RunArgument]:
         yield value
 
 
+def _items(value: RunArgument) -> Sequence[RunArgument]:
+    return value if isinstance(value, tuple | list) else [value]
+
+
 def _integers(value: RunArgument) -> list[int]:
     """An attribute that depends on data is a tensor, or has tensors among its items. Their items are spliced in."""
     found: list[int] = []
@@ -59,7 +73,7 @@ def _item(value: RunArgument) -> int | float | str:
 
 _CONVERSIONS: dict[str, Callable[[RunArgument], object]] = {
     "Array": as_array,
-    "Arrays": lambda value: [as_array(item) for item in (value if isinstance(value, tuple | list) else [value])],
+    "Arrays": lambda value: [as_array(item) for item in _items(value)],
     "Ints": _integers,
     "Pairs": _pairs,
     "Entries": lambda value: [value] if isinstance(value, tuple) and value and isinstance(value[0], str) else value,
@@ -79,48 +93,87 @@ def parameters_of(kernel: Kernel) -> tuple[tuple[str, str, bool, bool], ...]:
     )
 
 
-def _typed(value: RunArgument | None, inferred: Tensor | None) -> TypedOperand:
+def _typed(value: RunArgument, inferred: Tensor | None) -> TypedOperand:
     """What the analysis knew of an operand, which is a tensor or else a written value."""
     if not isinstance(value, np.ndarray):
-        written = literal(value)
-        return TypedOperand(LITERAL_TYPES.get(type_name(written.dtype) or ""), True, written.size)
-    operand = typed_operand(inferred or UNKNOWN_TENSOR)
+        written = as_array(value)
+        kind = type_name(written.dtype)
+        return TypedOperand(LITERAL_TYPES.get(kind or ""), True, written.size, written.ndim == 0, kind)
+    operand = typed_operand(inferred or UNKNOWN_TENSOR)._replace(kind=type_name(value.dtype))
     # A quantised tensor comes decoded, and so is not of the type that stores it.
     if inferred is None or (operand.dtype and numpy_type(operand.dtype) != value.dtype):
         return operand._replace(dtype=element_type_of(value.dtype))
     return operand
 
 
-def _working_dtype(operation: str, operands: Sequence[TypedOperand], arrays: Iterable[Array]) -> DType:
-    """Asks the rule of promotion what the analysis asked it. The arrays settle what the analysis could not know."""
+def _working_dtype(operands: Sequence[TypedOperand], arrays: Arrays, promotion: Promotion) -> DType:
+    """The type to which the operands are converted. An array's own type fills in where the analysis knew none."""
     complete = [
         operand._replace(dtype=operand.dtype or element_type_of(array.dtype))
         for operand, array in zip(operands, arrays, strict=True)
     ]
-    dtype = numpy_type(working_type(operation, operands) or working_type(operation, complete))
+    dtype = numpy_type(working_type(operands, promotion) or working_type(complete, promotion))
     if dtype is None:
         raise KernelError("its operands have element types that cannot be run")
     return dtype
+
+
+def _of_one_type(
+    annotation: str, operands: Sequence[tuple[RunArgument, Tensor | None]], promotion: Promotion
+) -> list[Array]:
+    """Converts the operands, each given with what was inferred of it, as `Operand`, `Factor` or `Alike` asks."""
+    arrays = [as_array(value) for value, _ in operands]
+    if len({array.dtype for array in arrays}) <= 1:
+        return arrays
+    typed = [_typed(value, inferred) for value, inferred in operands]
+    if annotation == "Operand":
+        dtype = _working_dtype(typed, arrays, promotion)
+    else:
+        dtype = arrays[leading_position(typed, promotion)].dtype
+    if annotation == "Factor" and dtype.kind != "f":
+        return arrays
+    return [array if annotation == "Alike" and array.dtype.kind == "U" else converted(array, dtype) for array in arrays]
+
+
+def type_refusal(kernel: Kernel, step: Step) -> str | None:
+    """Why tract does not run the step, if the inferred types of its operands show that. A written number is let pass."""
+    groups: dict[str, list[TypedOperand]] = {"Operand": [], "Factor": []}
+    for (_, annotation, _, _), value in zip(parameters_of(kernel), step.arguments.values(), strict=False):
+        if annotation in groups:
+            groups[annotation].append(typed_operand(value.inferred if isinstance(value, TensorRef) else UNKNOWN_TENSOR))
+    refused = None
+    if groups["Operand"]:
+        refused = refused_types(groups["Operand"], step.traits.promotion)
+    elif groups["Factor"]:
+        left, right = (factor.dtype for factor in groups["Factor"][:2])
+        if left and right and left.kind == "integer" and right in FLOATS:
+            refused = left, right
+    if refused is None:
+        return None
+    return (
+        f"tract cannot combine `{refused[0]}` with `{refused[1]}` in `{step.operation}`; "
+        "convert one operand with `tract_core_cast`"
+    )
 
 
 def call(
     kernel: Kernel,
     arguments: Mapping[str, RunArgument | None],
     *,
-    operation: str = "",
-    inferred: Mapping[str, Tensor] = MappingProxyType({}),
+    promotion: Promotion = USUAL,
+    inferred: Mapping[str, Sequence[Tensor | None]] = MappingProxyType({}),
     generic: str | None = None,
     nested: Body | None = None,
 ) -> list[Array]:
     """`arguments` holds arrays for tensors, in the declared order.
 
-    The rule of promotion needs the name of the `operation`, and what was `inferred` of each tensor parameter.
+    `inferred` says by parameter what the analysis knew of its tensor, or of each item of its array.
     """
     names = list(arguments)
     supplied = {"Generic": generic, "Body": nested}
     by_position: list[object] = []
     by_name: dict[str, object] = {}
-    operands: dict[int, Array] = {}
+    groups: dict[str, dict[int, tuple[RunArgument, Tensor | None]]] = {}
     for position, (name, annotation, positional, optional) in enumerate(parameters_of(kernel)):
         if annotation in supplied:
             by_name[name] = supplied[annotation]
@@ -131,17 +184,18 @@ def call(
             if optional:
                 continue
             raise KernelError(f"`{declared}` is not given")
-        if annotation == "Operand":
-            operands[position] = as_array(value)
-            by_position.append(operands[position])
+        if annotation == "Alike":
+            known = chain(inferred.get(declared, ()), repeat(None))
+            by_position.append(_of_one_type(annotation, list(zip(_items(value), known, strict=False)), promotion))
+        elif annotation in ("Operand", "Factor"):
+            groups.setdefault(annotation, {})[position] = value, next(iter(inferred.get(declared, ())), None)
+            by_position.append(None)
         elif positional:
             by_position.append(_CONVERSIONS[annotation](value))
         else:
             by_name[name] = _CONVERSIONS[annotation](value)
-    if len({array.dtype for array in operands.values()}) > 1:
-        typed = [_typed(arguments[names[position]], inferred.get(names[position])) for position in operands]
-        dtype = _working_dtype(operation, typed, operands.values())
-        for position, array in operands.items():
-            by_position[position] = converted(array, dtype)
+    for annotation, group in groups.items():
+        for position, array in zip(group, _of_one_type(annotation, list(group.values()), promotion), strict=True):
+            by_position[position] = array
     results = kernel.function(*by_position, **by_name)
     return [np.asarray(result) for result in (results if isinstance(results, tuple | list) else [results])]

@@ -25,7 +25,7 @@ Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
 _NUMPY_TYPES: dict[str, DType] = {
-    **{each.name: np.dtype(f"{each.name[0]}{each.size}") for each in (*FLOATS, I8, I16, I32, I64, *UNSIGNED)},
+    **{each.name: np.dtype(f"{each.name[0]}{each.item_bytes}") for each in (*FLOATS, I8, I16, I32, I64, *UNSIGNED)},
     TDIM.name: np.dtype(np.int64),
     BOOL.name: np.dtype(bool),
     STRING.name: np.dtype(str),

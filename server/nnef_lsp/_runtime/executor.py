@@ -10,9 +10,9 @@ import numpy as np
 from nnef_lsp._codes import run as codes
 from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
 from nnef_lsp._ops.nested import with_tensors
-from nnef_lsp._ops.values import Shape
+from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._runtime import preflight
-from nnef_lsp._runtime.binding import as_array, call
+from nnef_lsp._runtime.binding import as_array, call, type_refusal
 from nnef_lsp._runtime.elements import Array, dtype_name, numpy_type, type_name
 from nnef_lsp._runtime.faults import RunFault, Stopped
 from nnef_lsp._runtime.kernels import IndexOutOfRange, KernelError, find_kernel
@@ -39,6 +39,8 @@ class Executor:
         values = {ref: inputs[name] for name, ref in self._lowered.inputs.items() if name in inputs}
         with np.errstate(all="ignore"):
             for step, released in zip(self._lowered.steps, self._releases, strict=True):
+                if refusal := self.refusal(step):
+                    raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, refusal))
                 started = perf_counter()
                 results = self._perform(step, values)
                 seconds = perf_counter() - started
@@ -82,8 +84,17 @@ class Executor:
         kernel = find_kernel(step.operation, self._lowered.dialect.name)
         assert kernel is not None, "`missing_kernels` is asked first"
         nested = self._nested(step, step.body) if step.body else None
-        inferred = {name: value.inferred for name, value in step.arguments.items() if type(value) is TensorRef}
-        return call(kernel, arguments, operation=step.operation, inferred=inferred, generic=step.generic, nested=nested)
+        inferred = {name: _inferred(value) for name, value in step.arguments.items()}
+        promotion = step.traits.promotion
+        return call(kernel, arguments, promotion=promotion, inferred=inferred, generic=step.generic, nested=nested)
+
+    def refusal(self, step: Step) -> str | None:
+        """Why the step is not run: its operands have element types that do not go together. None if it is run."""
+        dialect = self._lowered.dialect
+        kernel = find_kernel(step.operation, dialect.name)
+        # The inferred types say nothing of `graph.quant`.
+        is_listed = any(map(self._quantized.follows_quant_file, (*step.operands, *step.results)))
+        return type_refusal(kernel, step) if kernel and dialect.operands_decide_types and not is_listed else None
 
     def _nested(self, step: Step, body: LoweredGraph) -> Callable[[Mapping[str, Array] | Arrays], dict[str, Array]]:
         executor = Executor(body, self._sources.within(step))
@@ -102,7 +113,9 @@ class Executor:
             if not _has_shape(array, ref.inferred.shape):
                 inferred = ", ".join(str(extent) if type(extent) is int else "?" for extent in ref.inferred.shape or ())
                 return f"`{ref.name}` came out as {list(array.shape)}, but [{inferred}] was inferred"
-            if ref not in self._quantized and (wanted := self._other_type(ref, array)):
+            if not (ref in self._quantized and self._quantized.follows_quant_file(ref)) and (
+                wanted := self._other_type(ref, array)
+            ):
                 return f"`{ref.name}` came out as `{dtype_name(array.dtype)}`, but `{wanted}` was inferred"
         return None
 
@@ -117,6 +130,12 @@ class Executor:
         # In tract's dialect `scalar` says nothing: a variable takes its type from its file.
         is_known = not self._lowered.dialect.files_decide_types and tensor.type is not None
         return tensor.type if is_known and tensor.type != type_name(array.dtype) else None
+
+
+def _inferred(argument: object) -> list[Tensor | None]:
+    """What the analysis knew of a tensor, or of each item of an array. None stands for a written value."""
+    items = argument if type(argument) is tuple else (argument,)
+    return [item.inferred if type(item) is TensorRef else None for item in items]
 
 
 def _has_shape(array: Array, shape: Shape | None) -> bool:

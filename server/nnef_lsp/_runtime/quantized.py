@@ -33,6 +33,10 @@ class Format(NamedTuple):
     def encoded(self, reals: Array) -> Array:
         return converted(np.asarray(round_half_away(reals / self.scale) + self.zero), self.dtype)
 
+    def cast(self, reals: Array) -> Array:
+        """Encodes as tract's cast does, which rounds a tie to the even stored integer."""
+        return converted(np.asarray(np.rint(reals / self.scale + self.zero)), self.dtype)
+
 
 def linear_format(low: ArrayLike, high: ArrayLike, bits: int, signed: bool = False, symmetric: bool = False) -> Format:
     """The format whose integers span the real numbers from `low` to `high`."""
@@ -90,9 +94,14 @@ class QuantizedTypes:
     def __init__(self, formats: Mapping[str, Format]) -> None:
         self._by_name = formats
         self._by_tensor: dict[TensorRef, Format] = {}
+        self._inheritors: set[TensorRef] = set()
 
     def __contains__(self, ref: TensorRef) -> bool:
         return ref in self._by_tensor
+
+    def follows_quant_file(self, ref: TensorRef) -> bool:
+        """Whether `graph.quant` gives the tensor's format, by its own entry or by that of an operand."""
+        return ref.identifier in self._by_name or ref in self._inheritors
 
     def note_source(self, ref: TensorRef, array: Array) -> None:
         if array.dtype.kind in "iu" and (format := self._declared(ref)):
@@ -119,11 +128,16 @@ class QuantizedTypes:
         if step.operation == "conv":
             _scale_bias(step, coded, reals)
         results = compute(step._replace(operation="copy", shipped=None) if is_cast and any(declared) else step, reals)
-        for position, (ref, format) in enumerate(zip(step.results, declared, strict=True)):
-            if not format and not is_cast and ref.identifier:
-                format = next(iter(coded.values()), None)
+        # The analysis does not follow `graph.quant`, so a named result without an entry is coded like its operand.
+        inherited = None if is_cast else next((coded[ref] for ref in coded if self.follows_quant_file(ref)), None)
+        for position, (ref, own) in enumerate(zip(step.results, declared, strict=True)):
+            inherits = inherited and ref.identifier and ref.identifier not in self._by_name
+            format = inherited if inherits else own
             if format and (results[position].dtype.kind == "f" or is_cast):
-                results[position] = format.encoded(results[position])
+                encode = format.cast if is_cast or step.traits.copies_items else format.encoded
+                results[position] = encode(results[position])
+                if inherits:
+                    self._inheritors.add(ref)
                 self._by_tensor[ref] = format
         return results
 

@@ -8,8 +8,12 @@ from nnef_lsp._ops.broadcasting import Operand, broadcast, broadcast_arguments
 from nnef_lsp._ops.context import RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.operand_roles import FACTOR, POSITIVE, Role, base_of_power
+from nnef_lsp._ops.promotion import Promotion
 from nnef_lsp._ops.traits import ELEMENTWISE, Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
+
+CLAMPING = Promotion(order=(0, 2, 1))
+"""A tensor meets its upper bound first, and then its lower one."""
 
 
 @rule("copy", traits=Traits("layout", common.itemwise, rearranges=True))
@@ -42,7 +46,10 @@ def same_shape(call: RuleCall, x: Tensor, *attributes: Value) -> Shape | None:
 @rule("pow", traits=Traits("elementwise", common.itemwise, roles={"x": base_of_power, "y": Role(exactly=2)}))
 @rule("min", traits=Traits("elementwise", common.itemwise, keeps_positive=True, commutes=True))
 @rule("max", "eq", "ne", "and", "or", traits=Traits("elementwise", common.itemwise, commutes=True))
-@rule("sub", "lt", "gt", "le", "ge", "select", "clamp", "prelu", traits=ELEMENTWISE)
+@rule("sub", "lt", "gt", "le", "ge", traits=ELEMENTWISE)
+@rule("select", traits=Traits("elementwise", common.itemwise, promotion=Promotion(needs_one_type=True)))
+@rule("clamp", traits=Traits("elementwise", common.itemwise, promotion=CLAMPING))
+@rule("prelu", traits=Traits("elementwise", common.itemwise, promotion=Promotion(order=(1, 0))))
 def common_shape(call: RuleCall, *operands: Tensor) -> Shape | None:
     return broadcast_arguments(call, *operands)
 

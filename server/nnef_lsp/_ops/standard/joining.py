@@ -9,14 +9,16 @@ from nnef_lsp._ops.checks import check_at_least, check_axis, check_positive, lis
 from nnef_lsp._ops.conforming import MOST_TENSORS
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.promotion import Promotion
 from nnef_lsp._ops.results import simplified
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
 
 VALUE, AXIS, RATIOS = Place("value"), Place("axis"), Place("ratios")
+JOINING = Promotion(numbers_lead=True)
 
 
-@rule("concat", traits=Traits("layout", layout.concat, copies_items=True))
+@rule("concat", traits=Traits("layout", layout.concat, copies_items=True, promotion=JOINING))
 def concat(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | None:
     operands = _operands(call, values)
     owner, known = next(((place, shape) for place, shape in operands if shape is not None), (None, None))
@@ -32,7 +34,7 @@ def concat(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shap
     return (*common[:along], length, *common[along + 1 :])
 
 
-@rule("stack", traits=Traits("layout", layout.stack, copies_items=True))
+@rule("stack", traits=Traits("layout", layout.stack, copies_items=True, promotion=JOINING))
 def stack(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Shape | None:
     operands = _operands(call, values)
     common = match_shapes(call, operands, call.proof)

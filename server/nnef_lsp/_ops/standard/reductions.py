@@ -9,6 +9,7 @@ from nnef_lsp._ops.checks import check_axes
 from nnef_lsp._ops.context import Dims, RuleCall, rule
 from nnef_lsp._ops.effect import Place
 from nnef_lsp._ops.operand_roles import POSITIVE
+from nnef_lsp._ops.promotion import Promotion
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
@@ -48,7 +49,13 @@ def normalize_along(call: RuleCall, input: Tensor, axes: Dims, *constants: Value
 
 @rule(
     "batch_normalization",
-    traits=Traits("normalization", common.itemwise, roles={"variance": POSITIVE, "scale": POSITIVE}),
+    traits=Traits(
+        "normalization",
+        common.itemwise,
+        roles={"variance": POSITIVE, "scale": POSITIVE},
+        # The variance meets the others as `sqrt(variance + epsilon)`.
+        promotion=Promotion(order=(0, 1, 4, 2, 3), computed_first=2),
+    ),
 )
 def batch_normalization(
     call: RuleCall, input: Tensor, mean: Tensor, variance: Tensor, offset: Tensor, scale: Tensor, epsilon: Value

@@ -54,7 +54,7 @@ def _is_flag(item: Item) -> TypeGuard[Condition]:
 
 
 def _fits(number: int, dtype: ElementType) -> bool:
-    bits = 8 * (dtype.size or 8)
+    bits = 8 * (dtype.item_bytes or 8)
     return 0 <= number < 1 << bits if dtype.name.startswith("u") else -(1 << bits - 1) <= number < 1 << bits - 1
 
 

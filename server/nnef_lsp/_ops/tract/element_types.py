@@ -40,6 +40,11 @@ def like(tensor: Tensor, shape: Shape | None, items: tuple[Item, ...] | None = N
     return Tensor(tensor.type, shape, tensor.dtype, items)
 
 
+def quantised_scales(*tensors: Tensor) -> list[float]:
+    """The scales of those tensors whose types are quantised."""
+    return [tensor.dtype.quantisation.scale for tensor in tensors if tensor.dtype and tensor.dtype.quantisation]
+
+
 def named_type(call: RuleCall, parameter: str, written: str | None, shape: Shape | None) -> Tensor:
     """A tensor of the type that an attribute names. A quantised one stands for real numbers, stored as integers."""
     if written and (dtype := parse_element_type(written)):

@@ -13,6 +13,7 @@ from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.element_types import BOOL, I32, TDIM
 from nnef_lsp._ops.operand_roles import POSITIVE, Role
 from nnef_lsp._ops.promotion import promoted
+from nnef_lsp._ops.standard.elementwise import CLAMPING
 from nnef_lsp._ops.tract.arithmetic import COMPARISONS, UNARY, chosen, combined, converted
 from nnef_lsp._ops.tract.element_types import check_mixing, like, of_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item, small, spread
@@ -75,7 +76,7 @@ def binary(call: RuleCall, x: Tensor, y: Tensor) -> Tensor:
 
 
 def _combine(call: RuleCall, name: str, x: Tensor, y: Tensor, shape: Shape | None) -> Tensor:
-    working = promoted(name, (x, y))
+    working = promoted((x, y))
     result = of_type(BOOL, shape) if name in _GIVING_FLAGS else like(working, shape)
     if x.progression or y.progression:
         return _move_range(name, x, y, result)
@@ -107,7 +108,7 @@ def clamp(call: RuleCall, x: Tensor, a: Tensor, b: Tensor) -> Tensor:
         check_mixing(call, ("x", x), ("b", b))
     shape = broadcast_arguments(call, x, a, b)
     result = _combine(call, "max", _combine(call, "min", x, b, shape), a, shape)
-    working = promoted("clamp", (x, a, b))
+    working = promoted((x, a, b), CLAMPING)
     return result if result.dtype == working.dtype else like(working, shape)
 
 
@@ -115,7 +116,7 @@ def clamp(call: RuleCall, x: Tensor, a: Tensor, b: Tensor) -> Tensor:
 def select(call: RuleCall, condition: Tensor, if_true: Tensor, if_false: Tensor) -> Tensor:
     check_mixing(call, ("true_value", if_true), ("false_value", if_false))
     shape = broadcast_arguments(call, condition, if_true, if_false)
-    model = promoted("select", (if_true, if_false))
+    model = promoted((if_true, if_false))
     if condition.items is None or (followed := small(shape)) is None:
         return like(model, shape)
     columns = zip(*(spread(operand, followed) for operand in (condition, if_true, if_false)), strict=True)

@@ -12,6 +12,7 @@ from nnef_lsp._ops.axes import layout
 from nnef_lsp._ops.checks import check_axis, check_length
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
+from nnef_lsp._ops.promotion import leading
 from nnef_lsp._ops.standard import joining, reshaping, slicing
 from nnef_lsp._ops.tract.arithmetic import converted
 from nnef_lsp._ops.tract.element_types import like
@@ -79,8 +80,7 @@ def stack(call: RuleCall, values: tuple[Tensor, ...] | None, axis: Dim) -> Tenso
 
 
 def _joined(call: RuleCall, values: Sequence[Tensor], axis: Dim, shape: Shape | None) -> Tensor:
-    """The result has the type of the first tensor."""
-    model = values[0] if values else UNKNOWN_TENSOR
+    model = leading(values, joining.JOINING) if values else UNKNOWN_TENSOR
     if call.failed or all(value.items is None for value in values) or not isinstance(axis, int):
         return like(model, shape)
     followed, shapes = small(shape), [small(value.shape) for value in values]

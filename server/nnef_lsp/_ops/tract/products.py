@@ -15,9 +15,10 @@ from nnef_lsp._ops.broadcasting import is_one
 from nnef_lsp._ops.checks import check_axes, listed, match_extents, quoted, report_ranks
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.element_types import I32, Quantisation
 from nnef_lsp._ops.operand_roles import Arguments, Role, known_extent
 from nnef_lsp._ops.standard import products
-from nnef_lsp._ops.tract.element_types import like, named_type
+from nnef_lsp._ops.tract.element_types import like, named_type, of_type, quantised_scales
 from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._wording import counted
@@ -141,13 +142,20 @@ def _common_extent(call: RuleCall, letter: str, sides: list[Side]) -> Dim:
 @tract_rule("matmul", traits=AS_STANDARD)
 def matmul(
     call: RuleCall, left: Tensor, right: Tensor, flip_left: bool | None, flip_right: bool | None
-) -> Shape | None:
-    return products.matmul(call, _raised(left, right), _raised(right, left), flip_left, flip_right)
+) -> Tensor | Shape | None:
+    shape = products.matmul(call, _raised(left, right), _raised(right, left), flip_left, flip_right)
+    return _product_of(left, right, shape)
 
 
 @tract_rule("linear", traits=AS_STANDARD)
-def linear(call: RuleCall, input: Tensor, filter: Tensor, bias: Tensor) -> Shape | None:
-    return products.linear(call, _raised(input, filter), filter, bias)
+def linear(call: RuleCall, input: Tensor, filter: Tensor, bias: Tensor) -> Tensor | Shape | None:
+    return _product_of(input, filter, products.linear(call, _raised(input, filter), filter, bias))
+
+
+def _product_of(left: Tensor, right: Tensor, shape: Shape | None) -> Tensor | Shape | None:
+    """A product of quantised matrices is summed in 32 bits, and counts in the product of their scales."""
+    scales = quantised_scales(left, right)
+    return of_type(I32.quantised(Quantisation(0, math.prod(scales))), shape) if scales else shape
 
 
 def _raised(operand: Tensor, weights: Tensor) -> Tensor:

@@ -72,7 +72,7 @@ def range_(call: RuleCall, start: Tensor, end: Tensor, step: Tensor) -> Tensor:
         if bound.shape and isinstance(volume := product(bound.shape), int) and volume != 1:
             message = f"`{name}` must be a single number, but its shape is {listed(bound.shape)}"
             call.report(Fault(INVALID_ARGUMENT, message, Place(name)))
-    working = promoted("tract_core_range", (start, end, step))
+    working = promoted((start, end, step))
     model = of_type(I64, None) if working.dtype == TDIM else working
     numbers = [only_item(bound) for bound in (start, end, step)]
     first, last, distance = map(as_extent, numbers)

@@ -9,10 +9,10 @@ from nnef_lsp._ops.axes import windows
 from nnef_lsp._ops.checks import check_at_least, check_choice, check_positive, listed, quoted, text
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
-from nnef_lsp._ops.element_types import I64
+from nnef_lsp._ops.element_types import I32, I64, Quantisation
 from nnef_lsp._ops.standard import convolution, pooling
 from nnef_lsp._ops.standard.convolution import FILTER_ROLE, WEIGHTS
-from nnef_lsp._ops.tract.element_types import like, named_type, of_type
+from nnef_lsp._ops.tract.element_types import like, named_type, of_type, quantised_scales
 from nnef_lsp._ops.tract.operands import INPUT, extent_of
 from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
@@ -74,6 +74,9 @@ def conv(
         call.settle(groups=groups)
     shape = _emptied(call, convolution.conv(call, input, filter, _NO_BIAS, None, padding, stride, dilation, groups))
     _check_bias(call, bias.shape, extent_of(filter.shape, 0))
+    if quantised_scales(input, filter):
+        # tract rounds the real sums to whole numbers, unless `graph.quant` gives the result a scale.
+        return of_type(I32.quantised(Quantisation(0, 1.0)), shape)
     return like(input, shape)
 
 

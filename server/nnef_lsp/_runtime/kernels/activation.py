@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from nnef_lsp._runtime.elements import Array, widened
-from nnef_lsp._runtime.kernels.registry import Ints, Operand, aligned, kernel
+from nnef_lsp._runtime.kernels.registry import Ints, KernelError, Operand, aligned, kernel
 
 
 @kernel("sigmoid")
@@ -28,6 +28,8 @@ def prelu(x: Operand, alpha: Operand, /) -> Array:
 
 @kernel("leaky_relu")
 def leaky_relu(x: Array, /, *, alpha: float) -> Array:
+    if x.dtype.kind != "f":
+        raise KernelError("its operand must hold real numbers")
     return np.where(x < 0, alpha * x, x)
 
 

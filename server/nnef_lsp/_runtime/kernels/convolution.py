@@ -9,7 +9,7 @@ from math import prod
 import numpy as np
 
 from nnef_lsp._runtime.elements import Array, DType, literal
-from nnef_lsp._runtime.kernels.registry import Ints, KernelError, Pairs, along, kernel, with_rank
+from nnef_lsp._runtime.kernels.registry import Factor, Ints, KernelError, Pairs, along, kernel, with_rank
 from nnef_lsp._runtime.kernels.windows import (
     Slide,
     extended_for_reverse,
@@ -26,10 +26,10 @@ _MOST_UNFOLDED = 1 << 21
 
 def _precisions(input: Array, filter: Array) -> tuple[DType, DType]:
     """The types to work in and to return. Sums of products of bytes are exact in double precision."""
-    floats = [array.dtype for array in (input, filter) if array.dtype.kind == "f"]
-    if not floats:
+    dtype = np.result_type(input, filter)
+    if dtype.kind != "f":
         return np.dtype(np.float64), np.dtype(np.int32)
-    return np.promote_types(floats[0], np.float32), floats[0]
+    return np.promote_types(dtype, np.float32), dtype
 
 
 def _finished(output: Array, bias: Array, dtype: DType) -> Array:
@@ -58,8 +58,8 @@ def _as_matrix_product(extended: Array, filter: Array, slides: Sequence[Slide], 
 
 @kernel("conv")
 def conv(
-    input: Array,
-    filter: Array,
+    input: Factor,
+    filter: Factor,
     bias: Array,
     /,
     *,
@@ -81,8 +81,8 @@ def conv(
 
 @kernel("deconv")
 def deconv(
-    input: Array,
-    filter: Array,
+    input: Factor,
+    filter: Factor,
     bias: Array,
     /,
     *,
@@ -111,8 +111,8 @@ def deconv(
 
 @kernel("deconv", dialect="tract")
 def deconv_outputs_first(
-    input: Array,
-    filter: Array,
+    input: Factor,
+    filter: Factor,
     bias: Array,
     /,
     *,
@@ -134,9 +134,9 @@ def deconv_outputs_first(
 
 @kernel("separable_conv")
 def separable_conv(
-    input: Array,
-    plane_filter: Array,
-    point_filter: Array,
+    input: Factor,
+    plane_filter: Factor,
+    point_filter: Factor,
     bias: Array,
     /,
     *,
@@ -154,9 +154,9 @@ def separable_conv(
 
 @kernel("separable_deconv")
 def separable_deconv(
-    input: Array,
-    plane_filter: Array,
-    point_filter: Array,
+    input: Factor,
+    plane_filter: Factor,
+    point_filter: Factor,
     bias: Array,
     /,
     *,

@@ -9,7 +9,16 @@ from functools import reduce
 import numpy as np
 
 from nnef_lsp._runtime.elements import Array, converted, literal
-from nnef_lsp._runtime.kernels.registry import Arrays, Generic, KernelError, Operand, aligned, element_type, kernel
+from nnef_lsp._runtime.kernels.registry import (
+    Alike,
+    Arrays,
+    Generic,
+    KernelError,
+    Operand,
+    aligned,
+    element_type,
+    kernel,
+)
 
 _UNARY: dict[str, Callable[[Array], Array]] = {
     "neg": np.negative,
@@ -68,7 +77,9 @@ _BINARY: dict[str, Callable[[Array, Array], Array]] = {
 
 def _unary(function: Callable[[Array], Array]) -> Callable[..., Array]:
     def apply(x: Array, /) -> Array:
-        return function(x)
+        result = np.asarray(function(x))
+        # Of an integer, tract cuts a result such as a root down to an integer again.
+        return converted(result, x.dtype) if x.dtype.kind in "iu" and result.dtype.kind == "f" else result
 
     return apply
 
@@ -134,11 +145,10 @@ def clamp(x: Operand, a: Operand, b: Operand, /) -> Array:
 
 
 @kernel("add_n")
-def add_n(x: Arrays, /) -> Array:
+def add_n(x: Alike, /) -> Array:
     if not x:
         return literal(0.0)
-    leading = next((term for term in x if term.ndim), x[0])
-    return converted(np.asarray(reduce(np.add, aligned(*x))), leading.dtype)
+    return np.asarray(reduce(np.add, aligned(*x)))
 
 
 @kernel("copy_n")

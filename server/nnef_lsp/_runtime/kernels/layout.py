@@ -6,8 +6,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from nnef_lsp._runtime.elements import Array, converted, literal
+from nnef_lsp._runtime.elements import Array, literal
 from nnef_lsp._runtime.kernels.registry import (
+    Alike,
     Arrays,
     Generic,
     IndexOutOfRange,
@@ -81,19 +82,14 @@ def split(value: Array, /, *, axis: int, ratios: Ints) -> Arrays:
     return np.split(value, [unit * total for total in accumulate(ratios[:-1])], axis)
 
 
-def _like_the_first(values: Arrays) -> Arrays:
-    """Joining promotes nothing: the result has the type of the first tensor."""
-    return [value if value.dtype.kind == "U" else converted(value, values[0].dtype) for value in values]
-
-
 @kernel("concat")
-def concat(values: Arrays, /, *, axis: int) -> Array:
-    return np.concatenate(_like_the_first(values), axis)
+def concat(values: Alike, /, *, axis: int) -> Array:
+    return np.concatenate(values, axis)
 
 
 @kernel("stack")
-def stack(values: Arrays, /, *, axis: int) -> Array:
-    return np.stack(_like_the_first(values), axis)
+def stack(values: Alike, /, *, axis: int) -> Array:
+    return np.stack(values, axis)
 
 
 @kernel("unstack")

@@ -5,16 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from nnef_lsp._runtime.elements import Array, widened
-from nnef_lsp._runtime.kernels.registry import Arrays, Ints, KernelError, aligned, element_type, kernel
+from nnef_lsp._runtime.kernels.registry import Arrays, Factor, Ints, KernelError, aligned, element_type, kernel
 
 
 @kernel("matmul")
-def matmul(A: Array, B: Array, /, *, transposeA: bool = False, transposeB: bool = False) -> Array:
+def matmul(A: Factor, B: Factor, /, *, transposeA: bool = False, transposeB: bool = False) -> Array:
     left, right = widened(A.mT if transposeA else A), widened(B.mT if transposeB else B)
     if left.shape[-1] != right.shape[-2]:
         raise KernelError(f"rows of {left.shape[-1]} items are multiplied by columns of {right.shape[-2]}")
-    floats = [operand.dtype for operand in (A, B) if operand.dtype.kind == "f"]
-    if not floats and A.dtype.itemsize < 4:
+    dtype = B.dtype if B.dtype.kind == "f" and A.dtype.kind != "f" else A.dtype
+    if dtype.kind != "f" and A.dtype.itemsize < 4:
         return np.asarray(np.matmul(left, right, dtype=np.int32))
     if left.ndim == right.ndim > 2 and right.size and set(right.shape[:-2]) == {1}:
         # One matrix serves the whole batch, so one large product does the work of many small ones.
@@ -22,11 +22,11 @@ def matmul(A: Array, B: Array, /, *, transposeA: bool = False, transposeB: bool 
         output = rows.reshape(*left.shape[:-1], right.shape[-1])
     else:
         output = left @ right
-    return np.asarray(output, floats[0] if floats else A.dtype)
+    return np.asarray(output, dtype)
 
 
 @kernel("linear")
-def linear(input: Array, filter: Array, bias: Array, /) -> Array:
+def linear(input: Factor, filter: Factor, bias: Factor, /) -> Array:
     output = matmul(input, filter, transposeB=True)
     return np.add(*aligned(output, bias.astype(output.dtype, copy=False)))
 
@@ -55,7 +55,7 @@ def einsum(inputs: Arrays, /, *, expr: str, acc: str = "") -> Array:
 
 
 @kernel("tract_core_matmul")
-def matmul_on_axes(A: Array, B: Array, /, *, axes: Ints) -> Array:
+def matmul_on_axes(A: Factor, B: Factor, /, *, axes: Ints) -> Array:
     """`axes` places m and k in `A`, k and n in `B`, and m and n in the result."""
     output = matmul(np.moveaxis(A, axes[0:2], (-2, -1)), np.moveaxis(B, axes[2:4], (-2, -1)))
     return np.moveaxis(output, (-2, -1), axes[4:6])

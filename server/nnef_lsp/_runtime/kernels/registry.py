@@ -14,6 +14,10 @@ from nnef_lsp._runtime.elements import Array, DType, numpy_type
 Arrays: TypeAlias = Sequence[Array]
 Operand: TypeAlias = Array
 """One of several tensors that are brought to one element type first."""
+Factor: TypeAlias = Array
+"""An operand of a product. All are converted to the leading one's type, if that is a float."""
+Alike: TypeAlias = Arrays
+"""Tensors that are all converted to the leading one's type."""
 Ints: TypeAlias = Sequence[int]
 Pairs: TypeAlias = Sequence[tuple[int, int]]
 Entries: TypeAlias = Sequence[Sequence[Any]]
