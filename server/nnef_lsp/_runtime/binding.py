@@ -136,7 +136,7 @@ def _of_one_type(
 
 
 def type_refusal(kernel: Kernel, step: Step) -> str | None:
-    """Why tract does not run the step, if the inferred types of its operands show that. A written number is let pass."""
+    """Why tract does not run the step, if the inferred types of its tensors show that. Written numbers always pass."""
     groups: dict[str, list[TypedOperand]] = {"Operand": [], "Factor": []}
     for (_, annotation, _, _), value in zip(parameters_of(kernel), step.arguments.values(), strict=False):
         if annotation in groups:
