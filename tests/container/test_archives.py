@@ -31,7 +31,7 @@ def zero_weights(path, mebibytes):
 def test_opening_stops_at_the_graph_and_the_scan_is_done_once(tmp_path):
     # Compressed, that is still more than the 128 KiB that newer Pythons read at once, so progress has steps.
     model = open_model(zero_weights(tmp_path / "m.tgz", 320))
-    assert model.graph_name == f"{tmp_path}/m.tgz/graph.nnef"
+    assert model.graph_name == f"{tmp_path / 'm.tgz'}/graph.nnef"
     assert not model.is_scanned
     with pytest.raises(ScanCancelled):
         model.scan(cancelled=lambda: True)

@@ -36,7 +36,9 @@ def test_text_that_is_not_utf8_is_located(model_of):
     assert (caught.value.file, caught.value.line, caught.value.column) == (model.graph_name, 1, 4)
 
 
-def test_labels_find_their_files(model_of):
+def test_labels_find_their_files(model_of, request):
+    if os.name == "nt" and request.node.callspec.id == "folder":
+        pytest.skip("a file's name cannot have `:` or a backslash on Windows")
     inventory = model_of({"Conv/w.0.dat": floats(1), "a:b.dat": floats(2), "p\\q.dat": floats(3)}).scan()
     for label in ["Conv/w.0", "/Conv/w.0", "conv/W.0", "Conv\\w.0", "x/../Conv/w.0"]:
         assert inventory.tensor(label).items == (1.0,)
@@ -126,7 +128,7 @@ def test_what_is_no_model_is_named(tmp_path, name, content, words):
 
 
 def test_missing_paths(tmp_path):
-    with pytest.raises(ModelError, match="no such file"):
+    with pytest.raises(ModelError, match=r"no such file|file not found|cannot find the file"):
         open_model(tmp_path / "absent")
     with pytest.raises(ModelError, match=r"has no `graph\.nnef`"):
         open_model(tmp_path)

@@ -7,10 +7,10 @@ from re import _constants, _parser
 
 import pytest
 
-from nnef_lsp import _syntax
+import nnef_lsp
 from nnef_lsp._syntax.lexer import scan
 
-SOURCE = Path(_syntax.__file__).parent
+SOURCE = Path(nnef_lsp.__file__).parent
 POSSESSIVE_GROUP = re.compile(r"\)(?:[*+?]|\{[\d,]+\})\+")
 SAFE_TO_REPEAT = {_constants.ATOMIC_GROUP, _constants.ANY, _constants.IN, _constants.LITERAL, _constants.NOT_LITERAL}
 

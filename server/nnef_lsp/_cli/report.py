@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -68,7 +69,9 @@ def _github(entry: ModelDiagnostic) -> str:
     def escaped(text: str, special: str) -> str:
         return text.translate({ord(character): f"%{ord(character):02X}" for character in special})
 
-    fields = {"file": entry.file, "line": entry.line, "endLine": entry.end_line, "title": entry.code}
+    # GitHub finds a file by its path in the repository, which has slashes on Windows too.
+    file = entry.file.replace(os.sep, "/")
+    fields = {"file": file, "line": entry.line, "endLine": entry.end_line, "title": entry.code}
     if entry.line == entry.end_line:
         fields |= {"col": entry.column, "endColumn": entry.end_column}
     properties = ",".join(f"{name}=" + escaped(str(value), "%\r\n:,") for name, value in fields.items())

@@ -56,9 +56,9 @@ _SCAN_ROLES: dict[tuple[str, int], Role] = {
     ("output", 0): "scan-result",
 }
 _TYPE_WORDS = TYPE_NAMES | {"tensor", "extent"}
-_COMMENT = re.compile(rf"\#:\s*+(?:(i{STRING}|{NAME})\s*+:|(assume|ignore)\b)?+([^\#]*+)", re.ASCII)
+_COMMENT = re.compile(rf"\#:\s*+(?>(i{STRING}|{NAME})\s*+:|(assume|ignore)\b)?+([^\#]*+)", re.ASCII)
 _COMMENT_NAME = re.compile(rf"(?<!\w)(?!(?:and|or|not|_)\b){NAME}(?!\s*+\()", re.ASCII)
-_ASSERTION_NAME = re.compile(r"(?<!\w)[A-Za-z_](?:[\w.]|/(?=[A-Za-z]))*+(?!\s*+\()", re.ASCII)
+_ASSERTION_NAME = re.compile(r"(?<!\w)[A-Za-z_](?>[\w.]|/(?=[A-Za-z]))*+(?!\s*+\()", re.ASCII)
 _LONGEST_SHORT_TEXT = 4_000
 _MOST_LAYOUTS = 1_024
 

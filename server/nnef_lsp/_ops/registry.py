@@ -39,7 +39,7 @@ from nnef_lsp._syntax.tree import Group
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _ENTRY = re.compile(r"\n(?:fragment (\w+)|extension tract_registry (\w+);)")
-_HEADER = re.compile(r"(?:[^#;{]++|#.*+)*+([;{]).*")
+_HEADER = re.compile(r"(?>[^#;{]++|#.*+)*+([;{]).*")
 _DEPRECATION = re.compile(r"^(?:Deprecated|(?P<obsolete>Obsolete)): (?P<advice>.*?)\.?$", re.MULTILINE)
 
 

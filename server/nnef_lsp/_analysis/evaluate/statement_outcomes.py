@@ -34,7 +34,7 @@ _MOST_SHARED = 30_000
 _LONGEST_KEY = 2_000
 _MOST_FLOAT_ITEMS = 8
 """The items of a larger float variable are not followed: floats decide a shape only as scales or single attributes."""
-_is_plain_label = re.compile(r"""['"]\w++(?:[-./]\w++)*+['"]""", re.ASCII).fullmatch
+_is_plain_label = re.compile(r"""['"]\w++(?>[-./]\w++)*+['"]""", re.ASCII).fullmatch
 
 
 class StatementEvaluator:
