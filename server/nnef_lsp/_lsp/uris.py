@@ -21,6 +21,9 @@ def folder_of(uri: str) -> Path | None:
         is_possible = path is not None and b"\0" not in os.fsencode(path)
     except ValueError:
         return None
+    # pygls puts a drive's letter in lower case. The client's case is kept, as a client may compare our URIs as text.
+    if path and (drive := re.match("file:///([A-Z])(?::|%3[Aa])", uri)):
+        path = drive[1] + path[1:]
     return Path(path) if path and is_possible and Path(path).is_absolute() else None
 
 
