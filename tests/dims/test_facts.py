@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+import z3
 
 from nnef_lsp import _dims as dims
 from tests.dims.generate import condition, facts, formula
@@ -88,7 +89,12 @@ def test_simplify(given, text, plain):
         ([], "(f*H + f - 1) // f == H", dims.Always()),
         ([], "(a + b) // 2 + (a + b + 1) // 2 == a + b", dims.Always()),
         ([], "a * (a + 1) % 2 == 0", dims.Always()),
-        (["H // 2 % 6 == 0", "W // 2 % 2 == 1"], "(H // 2) * (W // 2 + 1) % 4 == 0", dims.Always()),
+        pytest.param(
+            ["H // 2 % 6 == 0", "W // 2 % 2 == 1"],
+            "(H // 2) * (W // 2 + 1) % 4 == 0",
+            dims.Always(),
+            marks=pytest.mark.xfail(z3.get_version() < (4, 14), reason="z3 4.13 leaves this undecided"),
+        ),
         (["(W + 2) // 3 % 2 == 0"], "((H + 2) // 3) * ((W + 2) // 3) % 2 == 0", dims.Always()),
         (["H // 2 % 2 == 1", "W // 2 % 2 == 1"], "(H // 2) * (W // 2) % 4 == 0", dims.Never()),
     ],

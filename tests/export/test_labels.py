@@ -147,3 +147,11 @@ def test_a_resource_is_renamed(tmp_path):
     folder = exported(source, "--target", "tract")
     assert sorted(os.listdir(folder)) == ["aux_.json", "graph.nnef"]
     assert "label = 'aux_'" in text_of(folder)
+
+
+@pytest.mark.parametrize("target", ["khronos", "tract"])
+def test_standard_labels_that_differ_by_case_keep_their_own_files(tmp_path, target):
+    labels = ["B", "b"]
+    source = archive(tmp_path, chain(labels), labels, head=EXTENSIONS)
+    folder = exported(source, "--target", target)
+    assert sorted(file.name for file in folder.glob("*.dat")) == ["B.dat", "b_2.dat"]

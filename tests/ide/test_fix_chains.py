@@ -76,12 +76,23 @@ def test_a_sweep_gives_what_rounds_alone_give(seed, monkeypatch):
         for index in range(14)
     ]
     dialect = chance.choice(["khronos", "khronos", "tract"])
+    monkeypatch.setattr(safe, "_ROUNDS_BEFORE_SWEEPS", 1)
     swept = fixed(graph_of(lines), dialect=dialect)
     monkeypatch.setattr(safe, "_apply_sweep", lambda draft, refused: (draft, 0))
     assert swept == fixed(graph_of(lines), dialect=dialect)
 
 
+def around_a_bad_reshape(links):
+    lines = [*[LINKS[0]] * links, "reshape(@, shape = [5, 1]);", *[LINKS[0]] * links]
+    return graph_of([line.replace("@", f"t{index}") for index, line in enumerate(lines)])
+
+
+def test_faults_below_a_hidden_error_are_fixed_too():
+    text, count, has_errors = fixed(around_a_bad_reshape(2))
+    assert (count, has_errors, "-1" in text) == (4, True, False)
+
+
 def test_a_sweep_stops_at_a_demand_that_cannot_hold():
-    lines = [LINKS[0], LINKS[0], "reshape(@, shape = [5, 1]);", LINKS[0], LINKS[0]]
-    text, count, _ = fixed(graph_of([line.replace("@", f"t{index}") for index, line in enumerate(lines)]))
-    assert count == 3 and "softmax(t4, axes = [-1])" in text
+    text, _, has_errors = fixed(around_a_bad_reshape(20))
+    above, below = text.split("reshape")
+    assert (has_errors, "-1" in above, "softmax(t40, axes = [-1])" in below) == (True, False, True)

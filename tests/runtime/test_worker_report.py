@@ -24,10 +24,10 @@ def line_of(text, part):
     ("items", "expected"),
     [
         ((1.0, 1.0), "f32, from 0 to 0, mean 0, in "),
-        ((-1.0, -1.0, 1.0), "f32, **NaN in 2 of 3 items**, the others from 0 to 0, mean 0, in "),
-        ((0.0, 1.0), "f32, **infinite in 1 of 2 items**, from -inf to 0, mean -inf, in "),
-        ((-1.0, 0.0, 1.0), "**infinite in 1 of 3 items**, **NaN in 1 of 3 items**, the others from -inf"),
-        ((-1.0, -2.0), "f32, **NaN in 2 of 2 items**, in "),
+        ((-1.0, -1.0, 1.0), "f32, NaN in 2 of 3 items, the others from 0 to 0, mean 0, in "),
+        ((0.0, 1.0), "f32, infinite in 1 of 2 items, from -inf to 0, mean -inf, in "),
+        ((-1.0, 0.0, 1.0), "infinite in 1 of 3 items, NaN in 1 of 3 items, the others from -inf"),
+        ((-1.0, -2.0), "f32, NaN in 2 of 2 items, in "),
     ],
 )
 def test_hover_counts_the_items_that_are_not_finite(items, expected):

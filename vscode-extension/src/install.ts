@@ -104,7 +104,7 @@ export class PrivateEnvironment {
     report("creating the environment");
     await this.step(python, ["-m", "venv", "--clear", this.folder], report, signal);
     const pip = ["-m", "pip", "install", "--disable-pip-version-check", "--no-input", "--progress-bar", "off"];
-    await this.step(this.python, [...pip, this.wheel], report, signal);
+    await this.step(this.python, [...pip, "--prefer-binary", this.wheel], report, signal);
     fs.writeFileSync(this.receipt, this.digest());
   }
 

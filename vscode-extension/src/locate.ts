@@ -7,10 +7,12 @@ import { reasonOf } from "./messages";
 import { commandLine, isProgram, onPath, outputOf, type Program } from "./programs";
 import { selectedPython } from "./python";
 
+const OUR_VERSION = /^nnef-lsp \d/m;
+
 /** Asks the program itself: an import of `nnef_lsp` also succeeds on the empty folder that an uninstall can leave. */
 async function isServer(program: Program, log: vscode.LogOutputChannel): Promise<boolean> {
   const answer = await outputOf(program, "--version").catch(reasonOf);
-  const isOurs = /^nnef-lsp \d/.test(answer);
+  const isOurs = OUR_VERSION.test(answer);
   if (!isOurs) {
     log.info(`${commandLine(program)} is not a working nnef-lsp. Its answer to --version: ${answer}`);
   }
@@ -26,7 +28,10 @@ async function fromSetting(setting: string, log: vscode.LogOutputChannel): Promi
     throw new Error(`the setting nnef.server.path is "${setting}", which is not a program`);
   }
   const program = { command, args: [] };
-  if (!(await isServer(program, log))) {
+  // A wrapper that drops its arguments gives no answer and still serves, so only another program's answer counts.
+  const answer = await outputOf(program, "--version").catch(() => "");
+  if (answer.trim() && !OUR_VERSION.test(answer)) {
+    log.info(`${commandLine(program)} is not nnef-lsp. Its answer to --version: ${answer}`);
     throw new Error(`the setting nnef.server.path is "${setting}", which is not a working nnef-lsp`);
   }
   return program;

@@ -31,8 +31,8 @@ FAILED_OPERATION = Code(
     "failed-operation",
     "error",
     "An operation could not be applied to the real arrays, or its result does not have the shape or type that was "
-    "inferred. Either the fault depends on data, which `check` does not see, or the analysis and the executor "
-    "disagree, which is a fault of nnef-lsp. The run ends there.",
+    "inferred. The fault may depend on data, or on element types that tract cannot combine; `check` sees neither. "
+    "Otherwise the analysis and the executor disagree, which is a fault of nnef-lsp. The run ends there.",
     "x = external<integer>(shape = [2]);\nzero = sub(x, x);\ny = div(x, zero);",
     command="run --dialect tract",
 )

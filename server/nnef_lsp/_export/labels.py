@@ -46,7 +46,7 @@ class Labels:
     def __init__(self, analysis: Analysis, *, keeps_spelling: bool) -> None:
         self._analysis = analysis
         self._keeps_spelling = keeps_spelling
-        self._by_source: dict[tuple[str, str, str | None], str] = {}
+        self._by_source: dict[tuple[str, str, tuple[str, str | None] | None], str] = {}
         self._files = {GRAPH, QUANT}
         self._folders: dict[str, str] = {}
         """The one spelling of each folder. Its key, like each of `_files`, is folded."""
@@ -60,10 +60,10 @@ class Labels:
     def legal(self, label: str, suffix: str = TENSOR_SUFFIX) -> str:
         """The export's label for one of the source's."""
         path = _path_of(label, suffix)
-        # Labels that would name one file can still name different tensors of a `.safetensors` file.
+        # Labels that count as one can still name files that differ by case, or two tensors of a `.safetensors` file.
         inventory = self._analysis.inventory
         file = inventory.tensor(label) if inventory and suffix == TENSOR_SUFFIX else None
-        key = self._analysis.dialect.label_key(path), suffix, file.entry if file else None
+        key = self._analysis.dialect.label_key(path), suffix, (file.name, file.entry) if file else None
         if key not in self._by_source:
             self._by_source[key] = self._take(self._free_name(path, suffix)).removesuffix(suffix)
         given = self._by_source[key]

@@ -136,9 +136,9 @@ def _of_run(statistics: Statistics) -> str:
     parts = [f"{code(str(statistics['shape']))} of {escaped(str(statistics['dtype']))}"]
     size, nans = math.prod(statistics["shape"]), statistics.get("nans")
     if infinities := statistics.get("infinities"):
-        parts.append(f"**infinite in {infinities} of {counted(size, 'item')}**")
+        parts.append(f"infinite in {infinities} of {counted(size, 'item')}")
     if nans:
-        parts.append(f"**NaN in {nans} of {counted(size, 'item')}**")
+        parts.append(f"NaN in {nans} of {counted(size, 'item')}")
     has_numbers = nans != size
     if has_numbers and statistics.get("min") is not None:
         parts.append(

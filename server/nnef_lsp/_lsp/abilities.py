@@ -39,7 +39,10 @@ def _preferred_format(formats: Sequence[object] | None) -> TextFormat:
 
 
 class ClientAbilities:
-    """The capabilities of a client that decide the form of answers and diagnostics. None stands for "any"."""
+    """The capabilities of a client that decide the form of answers and diagnostics.
+
+    Where the fields on folds and tokens are None, the client takes any number or kind.
+    """
 
     def __init__(self, capabilities: types.ClientCapabilities) -> None:
         def declared(path: str) -> Any:

@@ -67,6 +67,8 @@ export async function paths({ scratch, workspace, programs }) {
   const setPath = (value) => write(`${workspace}/.vscode/settings.json`, { "nnef.server.path": value });
   const fromSetting = witness(`${workspace}/tools/nnef-lsp`, `${programs}/nnef-lsp`);
   const fromPath = witness(`${scratch}/bin/nnef-lsp`, `${programs}/nnef-lsp`);
+  const wrapperLog = `${workspace}/tools/wrapper.log`;
+  script(`${workspace}/tools/wrapper`, `[ "$1" = server ] && touch "$0.log"; exec "${programs}/nnef-lsp" server`);
   script(`${workspace}/tools/other`, "echo other 1.0");
   script(`${workspace}/tools/crashing`, 'case "$1" in server) echo start >> "$0.log"; exit 1;; esac; echo nnef-lsp 1');
   // The selected Python has only the folder that an uninstall left, and the script that is first on PATH is dead.
@@ -85,6 +87,10 @@ export async function paths({ scratch, workspace, programs }) {
     await eventually("the server of the setting", fromSetting);
     await code.statusWith("khronos").waitFor();
     assert.deepEqual(await code.page.locator(".notification-toast:has(.codicon-error)").allInnerTexts(), []);
+
+    setPath("tools/wrapper");
+    await eventually("the server behind a wrapper that drops its arguments", () => fs.existsSync(wrapperLog));
+    await code.statusWith("khronos").waitFor();
 
     setPath("tools/other");
     await code.toast('"tools/other", which is not a working nnef-lsp').waitFor();

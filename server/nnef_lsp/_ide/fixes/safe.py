@@ -13,6 +13,8 @@ from nnef_lsp._syntax.document import Document
 _Fix = tuple[Diagnostic, Edit]
 _CHAINING_CODES = ("invalid-axis", "type-mismatch")
 """The faults with safe fixes that show only once the operands are known, and that leave the result unknown."""
+_ROUNDS_BEFORE_SWEEPS = 8
+"""Rounds come first since they can do more: they also fix what lies below an error that is still hidden."""
 
 
 class _MendedStatement(NamedTuple):
@@ -29,15 +31,18 @@ def apply_safe_fixes(draft: Draft) -> tuple[Draft, int]:
 
     It ends because each fix uses up what it mends: a missing `;` or line, a negative axis, an integer.
     """
-    count = 0
+    count = rounds = 0
     refused: set[str] = set()
     while True:
         draft, applied = _apply_round(draft)
         if not applied:
             return draft, count
-        # A chain of faults that hide one another would take a round for each link.
-        draft, swept = _apply_sweep(draft, refused)
-        count += applied + swept
+        count += applied
+        rounds += 1
+        if rounds >= _ROUNDS_BEFORE_SWEEPS:
+            # A chain of faults that hide one another would take a round for each link.
+            draft, swept = _apply_sweep(draft, refused)
+            count += swept
 
 
 def _apply_round(draft: Draft) -> tuple[Draft, int]:
@@ -55,6 +60,7 @@ def _apply_sweep(draft: Draft, refused: set[str]) -> tuple[Draft, int]:
     mended = [found for index in faulty if (found := _mend_statement(draft, sweep, index))]
     while mended:
         trial = EditTrial(draft, [each.edit for each in mended])
+        # The sweep's values are not the real ones below a fix that uncovers an error, so those fixes are dropped.
         confirmed = [each for each in mended if sweep.agrees_with(trial.after.analysis, each.number)]
         if len(confirmed) < len(mended):
             mended = confirmed
