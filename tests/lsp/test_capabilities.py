@@ -184,7 +184,7 @@ def test_the_language_id_makes_a_quantisation_file(client, tmp_path, name):
 def test_actions_are_literals_where_the_client_takes_them(eglot, bare_client, uri):
     fix = actions(eglot, uri)[0]
     assert fix["isPreferred"] and eglot.applied(MISSPELT, fix["edit"]["changes"][uri]) == NET
-    assert actions(bare_client, uri) == []
+    assert actions(bare_client, uri)[0]["edit"] == fix["edit"]
     assert bare_client.capabilities["codeActionProvider"] is True
 
 

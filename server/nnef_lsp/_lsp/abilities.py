@@ -45,15 +45,8 @@ class ClientAbilities:
     """
 
     def __init__(self, capabilities: types.ClientCapabilities) -> None:
-        def declared(path: str) -> Any:
-            try:
-                return attrgetter(path)(capabilities)
-            except AttributeError as error:
-                # A group that the client left out is None. Any other failure is a misspelt path.
-                if error.obj is not None:
-                    raise
-                return None
-
+        self._capabilities = capabilities
+        declared = self.declared
         self.hover_format = _preferred_format(declared("text_document.hover.content_format"))
 
         item = "text_document.completion.completion_item"
@@ -91,6 +84,16 @@ class ClientAbilities:
         diagnostics = "text_document.publish_diagnostics"
         self._has_related_places = bool(declared(f"{diagnostics}.related_information"))
         self._diagnostic_tags: Collection[int] = declared(f"{diagnostics}.tag_support.value_set") or ()
+
+    def declared(self, path: str) -> Any:
+        """The capability at a dotted path, such as `workspace.configuration`, or None if it is left out."""
+        try:
+            return attrgetter(path)(self._capabilities)
+        except AttributeError as error:
+            # A group that the client left out is None. Any other failure is a misspelt path.
+            if error.obj is not None:
+                raise
+            return None
 
     def fitted_diagnostic(self, diagnostic: dict[str, Any]) -> dict[str, Any]:
         """A diagnostic without the parts that the client cannot take."""

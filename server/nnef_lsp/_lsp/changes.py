@@ -62,8 +62,6 @@ def on_rename(server: Server, view: View, params: types.RenameParams) -> Json:
 @routes.on(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=_ACTION_KINDS))
 async def on_code_action(server: Server, params: types.CodeActionParams) -> list[Json]:
     client = server.protocol.abilities
-    if not (client.has_action_literals or client.applies_edits):
-        return []
     is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
     view = await current_view(server, params.text_document.uri, in_a_pause=is_automatic)
     if view is None or view.model.archive:
@@ -92,7 +90,8 @@ async def on_code_action(server: Server, params: types.CodeActionParams) -> list
         is_unwanted.set()
     # Edits for an older text would land in the wrong places.
     view.check_is_newest()
-    if client.has_action_literals:
+    # A client that declares neither cannot be sent a command's edit, but a script can still read a literal.
+    if client.has_action_literals or not client.applies_edits:
         return actions
     origin = {"uri": view.uri, "versions": _versions(view.model)}
     return [

@@ -80,7 +80,7 @@ class Connection(LanguageServerProtocol):
         self.abilities = ClientAbilities(params.capabilities)
         if params.process_id is not None:
             watch_process(params.process_id, self.hang_up)
-        if params.root_uri is not None and uris.folder_of(params.root_uri) is None:
+        if params.root_uri is not None and uris.any_path_of(params.root_uri) is None:
             # pygls raises on a root that it cannot parse.
             params.root_uri = None
         result: types.InitializeResult = yield from super().lsp_initialize(params)

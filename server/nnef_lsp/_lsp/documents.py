@@ -44,11 +44,11 @@ def initialized(server: Server, params: types.InitializedParams) -> None:
     registrations = [
         types.Registration(id=method, method=method, register_options=options)
         for capability, method, options in wanted
-        if server.supports(f"workspace.{capability}.dynamic_registration")
+        if server.protocol.abilities.declared(f"workspace.{capability}.dynamic_registration")
     ]
     if registrations:
         server.client_register_capability(types.RegistrationParams(registrations=registrations))
-    if server.supports("workspace.configuration"):
+    if server.protocol.abilities.declared("workspace.configuration"):
         server.start("ask for settings", server, _ask_for_settings(server))
 
 
@@ -56,7 +56,7 @@ def initialized(server: Server, params: types.InitializedParams) -> None:
 def did_change_configuration(server: Server, params: types.DidChangeConfigurationParams) -> None:
     if server.client_settings.is_among(params.settings):
         _take_settings(server, params.settings)
-    elif server.supports("workspace.configuration"):
+    elif server.protocol.abilities.declared("workspace.configuration"):
         server.start("ask for settings", server, _ask_for_settings(server))
     else:
         _take_settings(server, None)

@@ -16,7 +16,6 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from lsprotocol import types
-from pygls.capabilities import get_capability  # type: ignore[attr-defined]
 from pygls.exceptions import FeatureRequestError, JsonRpcException
 from pygls.lsp.server import LanguageServer
 
@@ -70,9 +69,6 @@ class Server(LanguageServer):
     @property
     def encoding(self) -> str:
         return types.PositionEncodingKind(self.workspace.position_encoding).value
-
-    def supports(self, capability: str) -> Any:
-        return get_capability(self.client_capabilities, capability)
 
     def tell(self, kind: types.MessageType, message: str) -> None:
         self.window_show_message(types.ShowMessageParams(type=kind, message=unlinked(message)))
@@ -144,7 +140,7 @@ class Server(LanguageServer):
     def _refresh(self) -> None:
         self._needs_refresh = False
         for capability, method in _REFRESHES.items():
-            if self.supports(capability):
+            if self.protocol.abilities.declared(capability):
                 self.protocol.send_request(method)
 
     def _publish(self, model: OpenModel) -> None:

@@ -83,7 +83,7 @@ async def on_workspace_symbol(server: Server, params: types.WorkspaceSymbolParam
         for view in views:
             for symbol, container in structure.find_symbols(view.analysis, params.query, _MOST_WORKSPACE_SYMBOLS):
                 yield _flat(view, symbol, container, kinds)
-        for path, found in declarations_in(filter(None, map(uris.folder_of, roots)), params.query, encoding):
+        for path, found in declarations_in(filter(None, map(uris.any_path_of, roots)), params.query, encoding):
             if path not in opened:
                 location = {"uri": path.as_uri(), "range": found.range}
                 yield {"name": found.name, "kind": _kind(found.kind, kinds), "location": location}

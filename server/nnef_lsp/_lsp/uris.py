@@ -14,7 +14,7 @@ from nnef_lsp._container.model import GRAPH, QUANT
 ARCHIVE_SCHEME = "nnef-archive"
 
 
-def folder_of(uri: str) -> Path | None:
+def any_path_of(uri: str) -> Path | None:
     """The path of a URI, which may be a root; None unless it is a `file:` URI of a path that this system can have."""
     try:
         path = to_fs_path(uri)
@@ -29,7 +29,7 @@ def folder_of(uri: str) -> Path | None:
 
 def path_of(uri: str) -> Path | None:
     """The path of a document's URI; None for a buffer that is no file."""
-    path = folder_of(uri)
+    path = any_path_of(uri)
     return path if path and path.name else None
 
 
