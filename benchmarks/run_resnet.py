@@ -50,7 +50,7 @@ attempt(model, analysis, {}, RunRequest(inputs))
 checked = time.process_time() - started
 
 program = lower(analysis)
-sources = Sources(program, model, None, 0)
+sources = Sources(program, model, 0)
 weights = {id(step): sources.array(step).copy() for step in program.steps if step.operation == "variable"}
 sources.array = lambda step: weights[id(step)]
 started = time.process_time()

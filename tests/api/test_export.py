@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import nnef_lsp
+from tests.analysis.support import whole_file
 
 
 def test_an_export_computes_the_same(saved):
@@ -22,6 +23,13 @@ def test_an_export_computes_the_same(saved):
 def test_the_target_is_by_default_that_of_load(saved, at_load, at_export, symbols):
     nnef_lsp.load(saved(), target=at_load).export(Path("out"), target=at_export)
     assert nnef_lsp.load("out").symbols == symbols
+
+
+def test_a_missing_size_is_asked_for_in_the_terms_of_python(tmp_path):
+    path = tmp_path / "graph.nnef"
+    path.write_text(whole_file("x = external(shape = [S]);\ny = neg(x);", "tract"))
+    with pytest.raises(nnef_lsp.NnefError, match=r"add `sizes=\{'S': ...\}` to `load`"):
+        nnef_lsp.load(path).export(tmp_path / "out")
 
 
 def test_a_model_with_errors_is_not_written(saved):

@@ -161,6 +161,12 @@ def test_a_variable_that_is_updated_is_no_constant():
     assert not known_ahead(lower(analysed(text))).constants
 
 
+def test_the_arguments_in_graph_quant_are_evaluated():
+    entry = '"y": linear_quantize(min = -1.0, max = 1.0 / 4.0, bits = 8);'
+    lowered = lower(analysed("x = external(shape = [2]);\ny = neg(x);", quant=entry))
+    assert lowered.quantisers == {"y": ("linear_quantize", {"min": -1.0, "max": 0.25, "bits": 8})}
+
+
 def spelt_out(lowered):
     def spelt(value):
         return value if value is None else repr(with_tensors(value, TensorRef, lambda tensor: tensor.name))

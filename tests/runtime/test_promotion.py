@@ -69,7 +69,7 @@ class Operands:
         def observe(step, results, seconds):
             found[step.results[0].identifier] = (step.results[0].inferred.dtype, results[0].dtype)
 
-        Executor(lowered, Sources(lowered, model, None, 0)).run({}, observe)
+        Executor(lowered, Sources(lowered, model, 0)).run({}, observe)
         types = {call: found[f"y{index}"] for index, call in enumerate(calls)}
         assert {call: pair for call, pair in types.items() if numpy_type(pair[0]) != pair[1]} == {}
         return {call: inferred.name for call, (inferred, _) in types.items()}

@@ -16,6 +16,7 @@ from nnef_lsp._analysis.outcomes import Outcome
 from nnef_lsp._analysis.outline import Section
 from nnef_lsp._analysis.replay.inspection import calls_in, local_types, scopes_of
 from nnef_lsp._analysis.replay.plain_calls import PlainCall, plain_call
+from nnef_lsp._analysis.replay.quantisers import Quantiser, quantisers
 from nnef_lsp._analysis.replay.recorder import Replay
 from nnef_lsp._analysis.replay.trace import Trace, TracedCall, TracedLiteral, TracedTensor
 from nnef_lsp._analysis.report.graph_origins import origin
@@ -41,6 +42,7 @@ __all__ = [
     "Outcome",
     "Placed",
     "PlainCall",
+    "Quantiser",
     "Related",
     "Replay",
     "Section",
@@ -67,6 +69,7 @@ __all__ = [
     "local_types",
     "origin",
     "plain_call",
+    "quantisers",
     "reanalyse",
     "scopes_of",
     "settings_for",

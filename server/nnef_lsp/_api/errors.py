@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ class OptionNames(NamedTuple):
     """Spells one entry of an option, such as the size of one symbol, from the option and the entry's name."""
     shape_option: Callable[[str, tuple[int, ...]], str]
     """Spells the whole option that gives an input a shape."""
+    sizes_option: Callable[[Sequence[str]], str]
+    """Spells the options that give some symbols a size, with the sizes left open."""
 
 
 ARGUMENTS = OptionNames(
@@ -38,6 +40,7 @@ ARGUMENTS = OptionNames(
     inputs="inputs",
     entry=lambda option, name: f"{option}[{name!r}]",
     shape_option=lambda name, shape: f"`shapes={ {name: str(list(shape))} }` to `load`",
+    sizes_option=lambda symbols: "`sizes={" + ", ".join(f"{name!r}: ..." for name in symbols) + "}` to `load`",
 )
 
 

@@ -168,7 +168,7 @@ class Model:
             raise arguments.wrong_type("flatten", "a bool", flatten)
         check_folder_argument(path)
         with file_errors_converted():
-            return export_loaded(self._runnable, path, target or self._target, flatten)
+            return export_loaded(self._runnable, path, target or self._target, flatten, ARGUMENTS)
 
     def __repr__(self) -> str:
         parts = {"input": self.inputs, "output": self.outputs, "tensor": self.tensors}

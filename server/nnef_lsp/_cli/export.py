@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nnef_lsp._api.exporting import export_loaded
 from nnef_lsp._api.loading import TARGETS
-from nnef_lsp._cli.options import add_model_options, load
+from nnef_lsp._cli.options import FLAGS, add_model_options, load
 from nnef_lsp._cli.report import diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._wording import counted
 
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    export = export_loaded(load(options), options.output, options.target, options.flatten)
+    export = export_loaded(load(options), options.output, options.target, options.flatten, FLAGS)
     if options.output_format == "json":
         print_json({"diagnostics": diagnostics_json(export.diagnostics), "notes": export.notes})
     elif export.diagnostics:

@@ -15,6 +15,7 @@ FLAGS = OptionNames(
     memory_limit="--memory-limit",
     inputs="--inputs",
     entry=lambda option, name: f"{option} {name}",
+    sizes_option=lambda symbols: " ".join(f"--set {name}=..." for name in symbols),
     shape_option=lambda name, shape: f"--shape '{name}=[{','.join(map(str, shape))}]'",
 )
 

@@ -22,6 +22,7 @@ from nnef_lsp._ops.traits import Family
 from nnef_lsp._ops.values import Conformed, Item, Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group, Type, contains
 from nnef_lsp._targets.obstacles import obstacle_of, shape_of
+from nnef_lsp._wording import GIVE_A_SIZE
 
 TensorLike: TypeAlias = TensorRef | Item
 """What a tensor parameter holds: a tensor, or a number or flag that stands for one."""
@@ -136,9 +137,7 @@ class GraphBuilder:
                     reason = reason.replace(f"{{{position}}}", subject.parameter)
                 raise Refused(f"the standard's `{operation.name}` does not allow this: {reason}")
         if effect.result is UNKNOWN:
-            raise Refused(
-                f"the count of tensors that `{operation.name}` gives depends on a symbol; bind it with `--set`"
-            )
+            raise Refused(f"the count of tensors that `{operation.name}` gives depends on a symbol; {GIVE_A_SIZE}")
         return effect.result
 
     def settled(self, operation: str, given: Arguments, parameter: str) -> Shape:

@@ -75,7 +75,7 @@ def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: st
             yield QUANT, (analysis.quant.text.encode(),)
         if route.is_verbatim:
             yield from nested_files(model, lowered)
-        yield from tensor_files(model, analysis, variables, route)
+        yield from tensor_files(model, lowered, variables, route)
 
     written = write_folder(folder, files())
     notes = [*_graph_notes(analysis, translation, symbols), *_weight_notes(model, analysis, variables, route)]

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from nnef_lsp._analysis import Analysis, condition_at, reanalyse
 from nnef_lsp._dims import Condition, Dim, Facts, Poly, at_least, substitute, symbol, symbols_of
 from nnef_lsp._dims.conditions import Comparison, Junction
-from nnef_lsp._export.refusal import ExportError, Untranslatable
+from nnef_lsp._export.refusal import SizesMissing, Untranslatable
 from nnef_lsp._export.target import ExportTarget
 from nnef_lsp._ir.graph import LoweredGraph
 from nnef_lsp._ops.nested import tensors_in
+from nnef_lsp._wording import GIVE_A_SIZE
 
 
 class Symbols(NamedTuple):
@@ -38,8 +39,8 @@ def with_sizes(analysis: Analysis, target: ExportTarget) -> Analysis:
         bound = reanalyse(analysis, analysis.settings._replace(sizes={**sizes, **analysis.settings.sizes}))
     missing = [name for name in wanted if name not in sizes and not _is_invented(analysis, name)]
     if missing:
-        names, options = ", ".join(f"`{name}`" for name in missing), " ".join(f"--set {name}=..." for name in missing)
-        raise ExportError(f"{target.why_sizes_are_fixed}, and the file gives none for {names}; add {options}")
+        names = ", ".join(f"`{name}`" for name in missing)
+        raise SizesMissing(f"{target.why_sizes_are_fixed}, and the file gives none for {names}", missing)
     if bound.symbols and not bound.has_errors:
         # A symbol with one valid size is that number, which a count of tensors or of channels may need.
         fixed = {name: size for name, size in symbols_for(bound, target).replaced.items() if isinstance(size, int)}
@@ -139,7 +140,7 @@ def check_resolvable(lowered: LoweredGraph, symbols: Symbols) -> None:
             for name in symbols_of(substitute(formula, symbols.replaced)) - known:
                 reasons.setdefault(name, step.statement)
     if reasons:
-        message = "tract cannot work out `{0}` from the shapes of the inputs; bind it with `--set {0}=...`"
+        message = "tract cannot work out `{0}` from the shapes of the inputs; " + GIVE_A_SIZE
         raise Untranslatable([(index, message.format(name)) for name, index in sorted(reasons.items())])
 
 

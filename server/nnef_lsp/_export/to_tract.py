@@ -23,6 +23,7 @@ from nnef_lsp._ops.nested import tensors_in
 from nnef_lsp._ops.tract.operands import with_extent
 from nnef_lsp._ops.values import Item, Shape, Tensor
 from nnef_lsp._targets.obstacles import shape_of
+from nnef_lsp._wording import GIVE_A_SIZE
 
 _REWRITES = Rewrites(COMPOUNDS | WINDOWS)
 _DATUM_TYPES = {"scalar": "f32", "integer": "i64", "logical": "bool"}
@@ -103,7 +104,7 @@ def _constant(graph: GraphBuilder, *, shape: Shape, value: tuple[Item, ...]) -> 
     rows: tuple[Argument, ...] = value
     for extent in reversed(written):
         if not isinstance(extent, int):
-            raise Refused("tract needs plain numbers as the shape of this `constant`; bind its symbols with `--set`")
+            raise Refused(f"tract needs plain numbers as the shape of this `constant`; {GIVE_A_SIZE}")
         rows = tuple(rows[start : start + extent] for start in range(0, len(rows), extent))
     tensor = graph.write_as(Tensor(type, written), LITERAL, value=rows[0])
     tensor = _converted(graph, tensor, type) if type == "integer" else tensor
@@ -136,7 +137,7 @@ def _slice(
     if not axes:
         return input
     if not all(isinstance(step, int) for step in stride):
-        raise Refused("tract needs a plain number as a stride, and this depends on a symbol; bind it with `--set`")
+        raise Refused(f"tract needs a plain number as a stride, and this depends on a symbol; {GIVE_A_SIZE}")
     arguments: Arguments = {"input": input, "axes": axes, "stride": stride, **bounds}
     shape = graph.infer("slice", arguments).shape or ()
     if any(shape[axis] is UNKNOWN for axis in axes):
@@ -238,7 +239,7 @@ def _unstack(graph: GraphBuilder, *, value: TensorLike, axis: int) -> Argument:
         return graph.write("unstack", value, axis=axis)
     least, most = graph.facts.bounds(extent)
     if least is None or least != most:
-        raise Refused("tract cannot `unstack` an axis whose extent is a symbol; bind it with `--set`")
+        raise Refused(f"tract cannot `unstack` an axis whose extent is a symbol; {GIVE_A_SIZE}")
     return graph.write("unstack", restated(graph, value, {axis: least}), axis=axis)
 
 
@@ -246,7 +247,7 @@ def _unstack(graph: GraphBuilder, *, value: TensorLike, axis: int) -> Argument:
 def _pad(graph: GraphBuilder, *, input: TensorLike, padding: Padding, border: str, value: float) -> Argument:
     amounts = fixed_padding(padding)
     if amounts is None:
-        raise Refused("tract needs plain numbers as padding, and this depends on a symbol; bind it with `--set`")
+        raise Refused(f"tract needs plain numbers as padding, and this depends on a symbol; {GIVE_A_SIZE}")
     grown = [(max(before, 0), max(after, 0)) for before, after in amounts]
     output: Argument = input
     if border == "reflect-even":

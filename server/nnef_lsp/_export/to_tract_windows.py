@@ -14,6 +14,7 @@ from nnef_lsp._ir.graph import Argument, Arguments
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._syntax.tree import Group
 from nnef_lsp._targets.obstacles import shape_of
+from nnef_lsp._wording import GIVE_A_SIZE
 
 WINDOWS = Rewrites()
 Padding: TypeAlias = Sequence[tuple[Dim, Dim]]
@@ -68,7 +69,7 @@ def _padded(graph: GraphBuilder, input: Argument, last_axes: Padding, border: st
 def _upper_bound(graph: GraphBuilder, amount: Dim) -> int:
     _, most = graph.facts.bounds(amount)
     if most is None or most >= _MOST_PADDING:
-        raise Refused("tract needs plain numbers as padding, and this depends on a symbol; bind it with `--set`")
+        raise Refused(f"tract needs plain numbers as padding, and this depends on a symbol; {GIVE_A_SIZE}")
     return most
 
 

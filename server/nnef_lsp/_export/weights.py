@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 
-from nnef_lsp._analysis import Analysis
 from nnef_lsp._container import ModelError, ModelFiles, TensorHeader, file_name_of
 from nnef_lsp._container.arrays import decode, encode
 from nnef_lsp._container.model import GRAPH, QUANT, Data
@@ -22,12 +21,12 @@ File = tuple[str, tuple[Data, ...]]
 
 
 def tensor_files(
-    model: ModelFiles, analysis: Analysis, variables: Mapping[str, ExportedVariable], route: Route
+    model: ModelFiles, lowered: LoweredGraph, variables: Mapping[str, ExportedVariable], route: Route
 ) -> Iterator[File]:
     """The tensor files one at a time, so that a model of any size takes only the memory of its largest tensor."""
     inventory = model.scan()
     labels = {variable.label: label for label, variable in variables.items() if inventory.tensor(variable.label)}
-    formats = formats_in(analysis.quant, analysis.dialect.name)
+    formats = formats_in(lowered)
     for source, header, data in model.read_tensors(labels):
         ref = variables[labels[source]].ref
         name = _inside(labels[source], ".dat")

@@ -10,6 +10,7 @@ from itertools import product
 from nnef_lsp._dims import Dim, Poly
 from nnef_lsp._dims.polynomial import Atom, Extremum, Known, Quotient, Symbol, terms_of
 from nnef_lsp._syntax.literals import spell_name
+from nnef_lsp._wording import GIVE_A_SIZE
 
 
 class UnwritableError(Exception):
@@ -74,7 +75,7 @@ def _atom(atom: Atom) -> _Terms:
     assert isinstance(atom, Quotient)
     divisor = atom.divisor
     if isinstance(divisor, Poly):
-        raise UnwritableError(f"tract cannot divide by the symbolic `{divisor}`; bind it with `--set`")
+        raise UnwritableError(f"tract cannot divide by the symbolic `{divisor}`; {GIVE_A_SIZE}")
     # tract divides wrongly when a term is subtracted: it takes (7 - S) / 2 for 3 at S = 2. So whole multiples of the
     # divisor move out until none is: (7 + S) / 2 - S.
     inside = _terms(atom.dividend)

@@ -7,6 +7,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
+from nnef_lsp._analysis import Quantiser
 from nnef_lsp._dims import Dim, Facts
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.names import SUBMODEL
@@ -147,6 +148,7 @@ class LoweredGraph:
         facts: Facts,
         mentions: Mapping[int, tuple[TensorRef, ...]] = MappingProxyType({}),
         invariants: Mapping[TensorRef, TensorRef] = MappingProxyType({}),
+        quantisers: Mapping[str, Quantiser] = MappingProxyType({}),
     ) -> None:
         self.inputs = inputs
         """For a model, the results of its input steps. For the body of a loop, its parameters."""
@@ -160,6 +162,8 @@ class LoweredGraph:
         """By statement, the tensors that its text names: operands, and those that only give attributes a value."""
         self.invariants = invariants
         """For the body of a loop: the parameters that are the same tensor of the outer graph in every turn."""
+        self.quantisers = quantisers
+        """What `graph.quant` says, by identifier."""
 
     @cached_property
     def producers(self) -> Mapping[TensorRef, Step]:

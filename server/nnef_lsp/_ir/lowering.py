@@ -16,6 +16,7 @@ from nnef_lsp._analysis import (
     deep_recursion,
     label_of,
     plain_call,
+    quantisers,
     submodel_of,
     summary_of,
 )
@@ -96,7 +97,15 @@ class _Lowering:
                 inputs.update({result.identifier or result.name: result for result in self._steps[-1].results})
         results = {name: self._values.get(name) for name in analysis.outputs}
         outputs = {name: value for name, value in results.items() if isinstance(value, TensorRef)}
-        return LoweredGraph(inputs, outputs, self._steps, analysis.dialect, analysis.accepted, self._mentions)
+        return LoweredGraph(
+            inputs,
+            outputs,
+            self._steps,
+            analysis.dialect,
+            analysis.accepted,
+            self._mentions,
+            quantisers=quantisers(analysis),
+        )
 
     def _lower_plain_call(self, index: int, statement: Statement, outcome: Outcome) -> bool:
         """Does what the replay would, without evaluating anything. Returns False where it does not apply."""

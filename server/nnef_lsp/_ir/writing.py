@@ -14,6 +14,7 @@ from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Repeated
 from nnef_lsp._syntax.literals import quote, spell_name
 from nnef_lsp._syntax.tree import Group, contains
+from nnef_lsp._wording import GIVE_A_SIZE
 
 
 class Spelling(NamedTuple):
@@ -93,9 +94,7 @@ class StepWriter:
             case Poly():
                 return formula_text(value)
             case Unknown() | Repeated() | None:
-                raise UnwritableError(
-                    "an argument here has no value that can be written; bind its symbols with `--set`"
-                )
+                raise UnwritableError(f"an argument here has no value that can be written; {GIVE_A_SIZE}")
         return str(value)
 
     def _integer(self, value: int) -> str:

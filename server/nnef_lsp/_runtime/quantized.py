@@ -9,17 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nnef_lsp._ir.graph import Step, TensorRef
-from nnef_lsp._ops.dialect import DIALECTS_BY_NAME, Dialect
+from nnef_lsp._analysis import Quantiser
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.element_types import ElementType
 from nnef_lsp._runtime.elements import Array, DType, converted, numpy_type
 from nnef_lsp._runtime.kernels.elementwise import round_half_away
 from nnef_lsp._runtime.kernels.registry import aligned
-from nnef_lsp._syntax import tree
-from nnef_lsp._syntax.document import Document
-from nnef_lsp._syntax.literals import literal_value
-from nnef_lsp._syntax.quant import quantised_name
-from nnef_lsp._syntax.statement import Statement
 
 
 class Format(NamedTuple):
@@ -61,22 +57,10 @@ def _format_of_type(element_type: ElementType | None) -> Format | None:
     return Format(zero, scale, dtype)
 
 
-def _numbers(statement: Statement, node: tree.Node) -> Array:
-    """Raises `ValueError` unless the argument is a literal, or an array of literals."""
-    match node:
-        case tree.Literal():
-            return np.asarray(literal_value(statement.slots[node.slot]), np.float64)
-        case tree.Unary() if node.operator.text == "-":
-            return -_numbers(statement, node.operand)
-        case tree.Array():
-            return np.array([_numbers(statement, item) for item in node.items])
-    raise ValueError("not a literal")
-
-
-def _format(statement: Statement, call: tree.Call, dialect: Dialect) -> Format | None:
-    given = {it.name.text: _numbers(statement, it.value) for it in call.arguments if it.name}
+def _format(quantiser: Quantiser, dialect: Dialect) -> Format | None:
+    given = {name: np.asarray(value, np.float64) for name, value in quantiser.arguments.items()}
     bits, signed, symmetric = int(given["bits"]), bool(given.get("signed")), bool(given.get("symmetric"))
-    match call.name.text:
+    match quantiser.operation:
         case "zero_point_linear_quantize":
             zero, scale = (np.asarray(given[name], np.float32) for name in ("zero_point", "scale"))
             return Format(zero, scale, _storage(bits, signed))
@@ -90,17 +74,12 @@ def _format(statement: Statement, call: tree.Call, dialect: Dialect) -> Format |
     return None
 
 
-def formats_in(quant: Document | None, dialect: str) -> dict[str, Format]:
-    """By tensor. An entry is left out if it calls a fragment of the user's, or its arguments are no plain literals."""
+def formats_in(lowered: LoweredGraph) -> dict[str, Format]:
+    """By identifier. An entry is left out if it calls a fragment of the user's, or its arguments are no numbers."""
     formats: dict[str, Format] = {}
-    if quant is None:
-        return formats
-    for statement in quant.statements:
-        entry, name = statement.form.tree, quantised_name(statement)
-        if not isinstance(entry, tree.QuantEntry) or name is None:
-            continue
+    for name, quantiser in lowered.quantisers.items():
         with suppress(KeyError, ValueError, TypeError, OverflowError):
-            if found := _format(statement, entry.call, DIALECTS_BY_NAME[dialect]):
+            if found := _format(quantiser, lowered.dialect):
                 formats[name] = found
     return formats
 

@@ -16,7 +16,6 @@ from nnef_lsp._ops.operand_roles import Role
 from nnef_lsp._runtime.elements import Array, DType, numpy_type
 from nnef_lsp._runtime.faults import Refusal
 from nnef_lsp._runtime.quantized import Format, formats_in, linear_format
-from nnef_lsp._syntax.document import Document
 
 
 class Provenance:
@@ -45,7 +44,6 @@ class Sources:
         self,
         lowered: LoweredGraph,
         model: ModelFiles | None,
-        quant: Document | None,
         seed: int,
         outer: Sources | None = None,
     ) -> None:
@@ -53,7 +51,7 @@ class Sources:
         self._inventory = model.scan() if model else None
         self._outermost: Sources = outer._outermost if outer else self
         self._submodels: dict[str, Sources] = {}
-        self.formats = formats_in(quant, lowered.dialect.name)
+        self.formats = formats_in(lowered)
         self.provenance: Provenance = outer.provenance if outer else Provenance()
 
     def within(self, step: Step) -> Sources:
@@ -63,9 +61,7 @@ class Sources:
         label = _label(step)
         if label not in self._submodels:
             model = self._inventory.submodel(label) if self._inventory else None
-            text = model.quant_text() if model else None
-            quant = None if text is None else Document.parse(text, quant=True)
-            self._submodels[label] = Sources(step.body, model, quant, self._seed, self)
+            self._submodels[label] = Sources(step.body, model, self._seed, self)
         return self._submodels[label]
 
     def array(self, step: Step) -> Array:

@@ -90,7 +90,7 @@ def attempt(
     _check_kept(lowered, request)
     _check_memory(analysis, lowered, request, model is not None and model.is_archive)
 
-    sources = Sources(lowered, model, analysis.quant, request.seed)
+    sources = Sources(lowered, model, request.seed)
     inputs = {name: _as_input(name, array, lowered, sources) for name, array in request.inputs.items()}
     watcher = Watcher()
     expectations = Expectations(lowered, request.expected, request.tolerance) if request.expected else None
