@@ -33,9 +33,10 @@ class ProgressBar:
         self._loop = asyncio.get_running_loop()
 
     def __enter__(self) -> ProgressBar:
+        window = self._server.client_capabilities.window
         if self._offered is not None:
             self._begin(self._offered)
-        elif self._server.protocol.abilities.declared("window.work_done_progress"):
+        elif window and window.work_done_progress:
             params = types.WorkDoneProgressCreateParams(token=str(uuid.uuid4()))
 
             def begin_if_created(creation: Future[object]) -> None:
