@@ -33,7 +33,7 @@ class Allowance:
         self.steps_left = steps
         self.postponements = 0
         """How many blocks were cut short. Unless this is 0, the result is provisional."""
-        self.can_postpone = False
+        self.is_in_postponable_block = False
         self.is_cancelled = False
         self.interrupt: Callable[[], None] | None = None
         """Stops the work that is going on outside Python, if there is any."""
@@ -69,16 +69,16 @@ def postponements() -> int:
 def postponable() -> Iterator[None]:
     """A block that is left early if the allowance runs out. Of nested blocks, the outermost is left."""
     allowance = _current.get()
-    if allowance is None or allowance.can_postpone or allowance.steps_left == math.inf:
+    if allowance is None or allowance.is_in_postponable_block or allowance.steps_left == math.inf:
         yield
         return
-    allowance.can_postpone = True
+    allowance.is_in_postponable_block = True
     try:
         yield
     except _Postponed:
         allowance.postponements += 1
     finally:
-        allowance.can_postpone = False
+        allowance.is_in_postponable_block = False
 
 
 def spend(steps: float) -> None:
@@ -90,12 +90,12 @@ def spend(steps: float) -> None:
         raise ProofAbandoned
     if allowance.steps_left < math.inf:
         allowance.steps_left -= steps
-        if allowance.steps_left < 0 and allowance.can_postpone:
+        if allowance.steps_left < 0 and allowance.is_in_postponable_block:
             raise _Postponed
 
 
 @contextmanager
-def interrupted_by(interrupt: Callable[[], None]) -> Iterator[None]:
+def stoppable_with(interrupt: Callable[[], None]) -> Iterator[None]:
     """A block of work outside Python, which `interrupt` can stop. What it gives or raises after that is dropped."""
     allowance = _current.get() or Allowance()
     allowance.interrupt = interrupt

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from nnef_lsp._dims.allowance import interrupted_by, spend
+from nnef_lsp._dims.allowance import stoppable_with, spend
 from nnef_lsp._dims.conditions import Claim, Junction, comparisons, conjuncts
 from nnef_lsp._dims.describe import membership
 from nnef_lsp._dims.division import varying_divisors
@@ -37,7 +37,7 @@ def ask_z3(system: System) -> dict[str, int] | bool | None:
         return None
     spend(math.inf)
     translation = _Translation()
-    with interrupted_by(translation.interrupt):
+    with stoppable_with(translation.interrupt):
         return _small_point(translation, system)
 
 
