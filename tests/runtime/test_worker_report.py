@@ -56,3 +56,8 @@ def test_the_summary_names_the_first_of_several_findings():
 def test_the_summary_places_an_error_in_the_quantisation_file():
     quant = '\n"absent": logarithmic_quantize(max = 1.0, bits = 8);\n'
     assert "1 error. Line 2 of `graph.quant`: " in report({"text": logarithms(1.0), "quant": quant})["summary"]
+
+
+def test_a_buffer_runs_though_its_path_is_too_long_for_a_file(tmp_path):
+    text = "version 1.0; graph g( x ) -> ( y ) { x = external(shape = [2]); y = neg(x); }"
+    assert report({"text": text, "path": str(tmp_path / ("x" * 300) / "graph.nnef")})["ok"]

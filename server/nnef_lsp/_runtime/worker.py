@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from pathlib import Path
 from time import monotonic
@@ -23,8 +24,8 @@ def _send(message: dict[str, Any]) -> None:
 
 
 def _saved_model(path: str | None) -> ModelFiles | None:
-    """A buffer whose file is gone still runs, on made-up weights."""
-    return open_model(Path(path)) if path and Path(path).exists() else None
+    """A buffer whose file is gone, or whose path no file can have, still runs, on made-up weights."""
+    return open_model(Path(path)) if path and os.path.exists(path) else None
 
 
 def _run(job: dict[str, Any]) -> tuple[Analysis, RunResult]:
