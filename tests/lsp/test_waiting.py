@@ -6,7 +6,7 @@ import time
 import pytest
 
 from nnef_lsp._analysis import analyse_text
-from tests.lsp.client import SECONDS, Client, codes
+from tests.lsp.client import SECONDS, Client, Refused, codes
 
 # A question for z3 notes its arrival, and waits until the gate is open or the question is interrupted.
 SERVER = """
@@ -115,6 +115,21 @@ def test_an_edit_stops_the_prover_and_nothing_of_the_stopped_work_is_kept(held_c
     gate.open()
     client.replace(uri, EASY, HARD)
     assert messages(client.diagnostics(uri)) == checked(client.texts[uri])
+
+
+def test_code_actions_that_wait_for_the_prover_hold_up_no_request_and_an_edit_stops_them(held_client, gate, uri):
+    client = held_client
+    client.open(uri, TEXT.replace(EASY, HARD).replace("copy(b)", "mul(b, 2)"))
+    params = {"textDocument": {"uri": uri}, "range": client.whole(uri), "context": {"diagnostics": []}}
+    questions = [client.question("textDocument/codeAction", params) for _ in range(2)]
+    client.send(*questions)
+    gate.wait_until("asked")
+    assert client.ask("documentSymbol", uri)
+    client.replace(uri, HARD, EASY)
+    for question in questions:
+        with pytest.raises(Refused, match="has changed"):
+            client.answer(question)
+    assert client.ask("formatting", uri, options={"tabSize": 4, "insertSpaces": True})
 
 
 def test_closing_the_document_stops_the_prover(held_client, gate, uri):

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams, JsonRpcRequestCancelled
 
+from nnef_lsp._dims import ProofAbandoned
 from nnef_lsp._ide.actions import Action, code_actions
 from nnef_lsp._ide.edits import Edit
 from nnef_lsp._ide.rename import RenameError, prepare_rename, rename
@@ -84,7 +85,9 @@ async def on_code_action(server: Server, params: types.CodeActionParams) -> list
         return [_code_action(view, action, client) for action in found]
 
     try:
-        actions = await server.in_background(offer)
+        actions = await server.with_prover(view.model, offer)
+    except ProofAbandoned:
+        raise outdated() from None
     finally:
         # Cancelling the request ends only this wait, and the thread has to be told.
         is_unwanted.set()
