@@ -147,3 +147,41 @@ def test_an_ignore_comment_is_not_called_unused_before_the_prover_ends(held_clie
 def test_a_quick_question_is_answered_in_the_first_publication(held_client, uri):
     held_client.open(uri, TEXT.replace("[H + 1, W + 1]", "[H, 41]"))
     assert "conditional-shape" in codes(held_client.replace(uri, EASY, HARD))
+
+
+OUTER = """version 1.0;
+extension tract_registry tract_core;
+graph g( a, b ) -> ( z )
+{
+    a = external(shape = [37, 41]);
+    b = external(shape = [1517]);
+    y = tract_core_submodel(input = [a, b], label = "inner");
+    z = reshape(y, shape = [7]);
+}
+"""
+INNER = """version 1.0;
+graph g( a, b ) -> ( y )
+{
+    a = external(shape = [37, 41]);  #: [H + 1, W + 1]
+    b = external(shape = [1517]);
+    area = reshape(a, shape = [-1]);
+    y = add(area, b);
+}
+"""
+IMPOSSIBLE_INNER = INNER.replace("[H + 1, W + 1]", "[H + 2, W + 2]").replace("add(area, b)", "reshape(area, [13])")
+"""Its output has 13 items until z3 finds that no size fits. Then its shape is unknown, and draws no error."""
+
+
+@pytest.mark.parametrize(("inner", "expected"), [(INNER, ["reshape-count"]), (IMPOSSIBLE_INNER, [])])
+def test_no_keystroke_waits_for_the_proofs_of_a_nested_model(held_client, gate, tmp_path, inner, expected):
+    client, path = held_client, tmp_path / "graph.nnef"
+    path.write_text(OUTER)
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner" / "graph.nnef").write_text(inner)
+    uri = path.as_uri()
+    assert client.open(uri, OUTER) == []
+    gate.wait_until("asked")
+    assert "[37, 41]" in client.hover(uri, " |a = ")
+    assert client.replace(uri, "[7]", "[ 7]") == []
+    gate.open()
+    assert codes(client.diagnostics(uri)) == expected

@@ -32,7 +32,7 @@ class Analysis(Inference):
     target_check: TargetCheck | None = None
     target_memory: TargetMemory
     can_check_target = True
-    """False while the prover has not settled the assumptions and the sample sizes, which the target sees."""
+    """False while the prover has not settled the assumptions, nested models and sample sizes that the target sees."""
     _interruption: Callable[[], None] | None = None
 
     def interrupted_by(self, check: Callable[[], None]) -> Analysis:

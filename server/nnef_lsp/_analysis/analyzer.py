@@ -29,7 +29,7 @@ from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.submodels import Submodels
 from nnef_lsp._codes.language import INVALID_QUANTIZATION
 from nnef_lsp._container import Inventory, ModelFiles
-from nnef_lsp._dims import Allowance, postponements
+from nnef_lsp._dims import postponements
 from nnef_lsp._ops.dialect import TRACT
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.quant import quantised_name
@@ -105,7 +105,12 @@ class Analyzer:
         definitions = Definitions(document, outline, dialect, settings, files, quantised, self._definitions)
         are_assumptions_checked = postponements() == postponed
         body = outline.graph.body if outline.graph else range(0)
+        postponed_before_body = postponements()
         graph = self._update(definitions, document.statements[body.start : body.stop])
+        are_shapes_final = postponements() == postponed_before_body
+        if not are_shapes_final:
+            # The shapes rest on a provisional analysis of a nested model, so no outcome may be kept.
+            self._graph = None
         state = graph.snapshot(body.start, definitions)
         findings = self._file_findings(document, outline, definitions, graph, state, quant)
         if outline.graph:
@@ -113,8 +118,8 @@ class Analyzer:
             findings += GraphChecks(graph, state, definitions, header, is_closed).findings()
         entries = self._quant_findings(quant, graph, state) if quant and outline.graph else []
         checks = graph.reader.evaluator.checks
-        if not are_assumptions_checked:
-            # They may contradict one another, and then anything would follow from them.
+        if not (are_assumptions_checked and are_shapes_final):
+            # The assumptions may contradict one another, and a nested model's shapes may yet become unknown.
             findings, entries = certain_findings(findings, -1), certain_findings(entries, -1)
         elif graph.first_unjudged is not None:
             findings = certain_findings(findings, state.index_of(graph.first_unjudged))
@@ -139,7 +144,7 @@ class Analyzer:
         final = Analysis(document, quant, outline, definitions, checks, state, findings, entries)
         final.is_provisional = postponements() != postponed
         final.target_check, final.target_memory = self._target_check, self._target_memory
-        final.can_check_target = are_assumptions_checked and graph.knows_samples
+        final.can_check_target = are_assumptions_checked and are_shapes_final and graph.knows_samples
         return final
 
     def _update(self, definitions: Definitions, body: list[Statement]) -> IncrementalGraph:
@@ -298,8 +303,6 @@ def files_of(
 
 def submodels_of(inventory: Inventory, depth: int = 1) -> Submodels:
     def analyse(model: ModelFiles) -> Analysis:
-        # The shapes of the outer model are built on this analysis, so it must not be provisional.
-        with Allowance():
-            return analyse_model(model, Settings(dialect=TRACT.name), depth=depth)
+        return analyse_model(model, Settings(dialect=TRACT.name), depth=depth)
 
     return Submodels(inventory, analyse)

@@ -12,7 +12,7 @@ from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
 
 
 class Submodels:
-    """Each is analysed when it is first called."""
+    """Each is analysed when it is first called. An analysis that is provisional is not kept."""
 
     def __init__(self, inventory: Inventory, analyse: Callable[[ModelFiles], Analysis]) -> None:
         self._inventory = inventory
@@ -23,7 +23,10 @@ class Submodels:
         if label not in self._analyses:
             with suppress(ModelError):
                 if model := self._inventory.submodel(label):
-                    self._analyses[label] = self._analyse(model)
+                    analysis = self._analyse(model)
+                    if analysis.is_provisional:
+                        return analysis
+                    self._analyses[label] = analysis
         return self._analyses.get(label)
 
     def __call__(self, label: str, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:

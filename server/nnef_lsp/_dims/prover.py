@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from nnef_lsp._dims.allowance import stoppable_with, spend
+from nnef_lsp._dims.allowance import spend, stoppable_with
 from nnef_lsp._dims.conditions import Claim, Junction, comparisons, conjuncts
 from nnef_lsp._dims.describe import membership
 from nnef_lsp._dims.division import varying_divisors

@@ -64,7 +64,7 @@ class Server(LanguageServer):
         self._last_change = 0.0
         self._worker = ThreadPoolExecutor(2)
         self._provers = ThreadPoolExecutor(4)
-        """The threads for work that may wait long for the prover, so that it never takes the turn of a quick request."""
+        """The threads for work that may wait long for the prover, so that it never takes a quick request's turn."""
 
     @property
     def encoding(self) -> str:
