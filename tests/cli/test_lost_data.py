@@ -24,7 +24,7 @@ UNTIDY = b"version 1.0;\ngraph g(x) -> (y) { x = external(shape = [2]); y = x  +
 REPLACING = {
     "format": ("format", "file.nnef"),
     "fix": ("check", "--fix", "file.nnef"),
-    "outputs": ("run", "model", "--outputs", "file.nnef"),
+    "outputs": ("run", "model", "--outputs", "file.npz"),
 }
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and owners")
 needs_root = pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can give a file away")
@@ -49,8 +49,14 @@ def model(tmp_path):
 
 
 @pytest.fixture
-def file(tmp_path, model):
-    return write(tmp_path / "file.nnef", UNTIDY)
+def command():
+    """The command that replaces `file`, in a test that has no such parameter."""
+    return REPLACING["fix"]
+
+
+@pytest.fixture
+def file(tmp_path, model, command):
+    return write(tmp_path / command[-1], UNTIDY)
 
 
 @pytest.mark.parametrize("source", ["model", "model/graph.nnef"])
@@ -75,6 +81,15 @@ def test_outputs_do_not_reach_the_model_through_links(cli, model, tmp_path):
         assert_refused(cli, tmp_path, "run", "model", "--outputs", name)
 
 
+@pytest.mark.parametrize("name", ["graph.nnef", "w.DAT", "model.nnef.tgz"])
+def test_outputs_replace_only_an_npz_under_the_name_of_another_model(cli, model, tmp_path, name):
+    other = write_folder(tmp_path / "other", {name: b"Mine."}) / name
+    assert_refused(cli, tmp_path, "run", "model", "--outputs", f"other/{name}")
+    other.unlink()
+    for _ in range(2):
+        assert cli("run", "model", "--outputs", f"other/{name}").status == 0
+
+
 def test_outputs_do_not_replace_an_archive_or_the_settings(cli, tmp_path):
     write_folder(tmp_path, {"model.tar": tar(MODEL), "nnef-lsp.toml": b"# Mine.\n"})
     for name in ("model.tar", "nnef-lsp.toml"):
@@ -91,7 +106,7 @@ def test_outputs_may_lie_beside_the_model(cli, model, name):
 @each_command
 def test_a_read_only_file_is_refused(cli, file, command):
     file.chmod(0o444)
-    assert "`file.nnef` cannot be written: it is read-only" in assert_refused(cli, file.parent, *command).err
+    assert f"`{file.name}` cannot be written: it is read-only" in assert_refused(cli, file.parent, *command).err
 
 
 def test_a_read_only_file_is_still_checked(cli, file):
@@ -123,7 +138,7 @@ def test_a_replaced_file_keeps_its_owner_and_group(cli, file, command, may_give_
     assert cli(*command).status == 0
     assert file.read_bytes() != UNTIDY
     assert (file.stat().st_uid, file.stat().st_gid) == (1234, 5678)
-    assert sorted(os.listdir()) == ["file.nnef", "model"]
+    assert sorted(os.listdir()) == [file.name, "model"]
 
 
 @needs_posix

@@ -25,12 +25,15 @@ from nnef_lsp._cli.options import FLAGS, add_model_options, load
 from nnef_lsp._cli.report import diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.tables import aligned
 from nnef_lsp._cli.terminal import progress_bar
+from nnef_lsp._container.bundles import BUNDLE_SUFFIX
+from nnef_lsp._container.model import SUBMODEL_SUFFIXES
 from nnef_lsp._container.paths import is_same_file
 from nnef_lsp._container.replacing import check_writable
 from nnef_lsp._wording import counted, printable
 
 _MOST_SIZES = 100
 _WIDEST_NAME = 48
+_MODEL_SUFFIXES = (".nnef", ".quant", ".dat", BUNDLE_SUFFIX, *SUBMODEL_SUFFIXES)
 
 
 def _whole(least: int, most: int) -> Callable[[str], int]:
@@ -119,6 +122,8 @@ def run(options: Namespace) -> int:
 
 def _check_outputs(options: Namespace, model: LoadedModel) -> None:
     """Refuses an `--outputs` that cannot or must not be written before the run starts, since that may take long."""
+    from zipfile import is_zipfile
+
     outputs: Path = options.outputs
     read = [options.path, options.inputs, options.expect, *(file for _, file in options.input)]
     check_writable(outputs)
@@ -127,6 +132,11 @@ def _check_outputs(options: Namespace, model: LoadedModel) -> None:
     if model.claims(outputs):
         harm = "overwrite a file of" if outputs.exists() else "become a file of"
         raise NnefError(f"`--outputs {outputs}` would {harm} the model; give it another name, such as `out.npz`")
+    has_model_name = any(path.name.lower().endswith(_MODEL_SUFFIXES) for path in (outputs, outputs.resolve()))
+    if has_model_name and outputs.is_file() and not is_zipfile(outputs):
+        raise NnefError(
+            f"`--outputs {outputs}` would overwrite a model's file; give it another name, such as `out.npz`"
+        )
 
 
 def _print_table(head: tuple[str, ...], rows: list[tuple[str, ...]], first_number: int) -> None:
