@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 from safetensors.numpy import save
 
+from nnef_lsp._analysis import Analyzer, files_of
 from nnef_lsp._container import open_model
 from nnef_lsp._container.arrays import decode, encode
+from nnef_lsp._syntax.document import Document
 from tests.container.files import LFS, floats, tar, write, write_folder
 from tests.export.conftest import peer  # noqa: F401
 from tests.export.models import TRACT, agree, command, computed, diagnostics, exported, graph, random_array
@@ -117,10 +119,50 @@ def test_a_wrong_shape_and_a_missing_tensor_are_reported(pack):
 def test_a_damaged_file_is_reported_where_a_tensor_is_missed(pack, content, words):
     model = pack({"weights.safetensors": content, "b.dat": encode(B)})
     [(code, message)] = faults(model)
-    assert code == "broken-tensor-file"
+    assert code == "missing-tensor-file"
     assert "weights.safetensors`" in message
     assert words in message
-    assert command("run", model)[0] == 1
+    assert command("run", model)[0] == 0
+
+
+def test_an_unrelated_file_leaves_a_graph_without_weights_alone(pack):
+    assert faults(pack({"checkpoint/model.safetensors": save({"other": W})})) == []
+
+
+def test_an_edit_decides_anew_whether_a_file_is_related(pack):
+    analyzer, document = Analyzer(), Document.parse(GRAPH.decode())
+    files = files_of(open_model(pack({"model.safetensors": save({"v": W})})), document)
+    at = GRAPH.index(b"'w'") + 1
+    for label, expected in [("w", []), ("v", ["missing-tensor-file"]), ("w", [])]:
+        document = document.edit(at, at + 1, label)
+        assert [each.code.name for each in analyzer.analyse(document, files=files).diagnostics] == expected
+
+
+def test_a_pointer_stops_no_command(pack):
+    model = pack({"checkpoint/model.safetensors": LFS})
+    assert [command(name, model)[0] for name in ("check", "run")] == [0, 0]
+    assert (exported(model, "--target", "tract") / "graph.nnef").exists()
+
+
+@pytest.mark.parametrize("target", ["tract", "khronos"])
+def test_a_target_rejects_weights_that_have_no_dat_file(pack, target):
+    def reports(files):
+        found = diagnostics("check", pack({"weights.safetensors": WEIGHTS} | files), "--target", target)
+        return [each["code"] for each in found if "safetensors" in each["message"]]
+
+    assert reports({}) == ["target-rejects"]
+    assert reports({"w.dat": encode(W), "b.dat": encode(B)}) == []
+
+
+def test_a_limit_on_temporary_files_is_not_blamed_on_the_archive(tmp_path):
+    pytest.importorskip("resource")
+    model = write(tmp_path / "model.nnef.tar", tar({"graph.nnef": GRAPH, "a.safetensors": WEIGHTS}))
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))"
+    code = f"{limit}; import sys; from nnef_lsp._cli.main import main; main(sys.argv[1:])"
+    arguments = [sys.executable, "-B", "-c", code, "check", model]
+    printed = subprocess.run(arguments, capture_output=True, text=True, timeout=300, check=True).stdout
+    assert "the temporary folder" in printed
+    assert "broken-archive" not in printed
 
 
 def test_a_type_that_cannot_be_held_is_named_and_spoils_no_other_tensor(pack):

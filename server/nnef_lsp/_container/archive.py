@@ -229,8 +229,8 @@ class _ArchiveInventory(Inventory):
         self._submodel = lru_cache(maxsize=256)(self._open_submodel)
         self.problems = problems
         self.complete = self._index.failure is None
-        self.has_tensors = any(map(self._is_own, (*self._index.tensors, *self._index.bundles)))
-        self._bundled = BundledTensors(
+        self.has_dat_files = any(map(self._is_own, self._index.tensors))
+        self.bundled = BundledTensors(
             Bundle(tuple(map(self._from_root, bundle.tensors)), bundle.damage and self._from_root(bundle.damage))
             for name, bundle in sorted(self._index.bundles.items())
             if self._is_own(name)
@@ -246,7 +246,7 @@ class _ArchiveInventory(Inventory):
         return {name.lower(): name for name in names if name.startswith(self._root)}
 
     def tensor(self, label: str) -> TensorFile | None:
-        return self._dat_file(label) or self._bundled.tensor(label)
+        return self._dat_file(label) or self.bundled.tensor(label)
 
     def _from_root(self, file: TensorFile) -> TensorFile:
         return file._replace(name=file.name.removeprefix(self._root))

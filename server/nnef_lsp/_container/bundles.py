@@ -47,10 +47,10 @@ class BundledTensors:
 
     def __init__(self, bundles: Iterable[Bundle]) -> None:
         self._by_name: dict[str | None, TensorFile] = {}
-        self._damage: TensorFile | None = None
+        self.damage: TensorFile | None = None
         """The first bundle that cannot be read. It may be what holds a tensor that is found nowhere else."""
         for bundle in bundles:
-            self._damage = self._damage or bundle.damage
+            self.damage = self.damage or bundle.damage
             for tensor in bundle.tensors:
                 self._add(tensor)
 
@@ -63,7 +63,10 @@ class BundledTensors:
             self._by_name[tensor.entry] = first._replace(header=None, content=None, problem=problem)
 
     def tensor(self, label: str) -> TensorFile | None:
-        return self._by_name.get(label) or self._by_name.get(label.lstrip("/")) or self._damage
+        return self._by_name.get(label) or self._by_name.get(label.lstrip("/"))
+
+    def __len__(self) -> int:
+        return len(self._by_name)
 
 
 def inspect_bundle(name: str, path: Path) -> Bundle:
@@ -97,9 +100,16 @@ def inspect_bundle_member(name: str, size: int, read: _Reader) -> Bundle:
     start += read(len(start), min(size - len(start), wanted))
     with TemporaryDirectory() as scratch:
         outline = Path(scratch, "outline")
-        with outline.open("wb") as file:
-            file.write(start)
-            file.truncate(size)
+        try:
+            with outline.open("wb") as file:
+                file.write(start)
+                file.truncate(size)
+        except OSError as error:
+            problem = (
+                f"the temporary folder `{outline.parent.parent}` cannot take a file of the size of `{name}` "
+                f"({error.strerror}); set TMPDIR to another folder, or unpack the archive"
+            )
+            return Bundle(damage=TensorFile(name, None, None, problem))
         return _inspect(name, None, outline, read)
 
 

@@ -177,13 +177,13 @@ class _FolderInventory(Inventory):
         self._submodel = lru_cache(maxsize=256)(self._open_submodel)
 
     @cached_property
-    def has_tensors(self) -> bool:  # type: ignore[override]
-        if self._graph != GRAPH and os.path.exists(self._folder.path / GRAPH):
-            return False
-        return any(
-            path.endswith(BUNDLE_SUFFIX) or (path.endswith(".dat") and self._looks_like_tensor(Path(path)))
-            for path in self._own_files()
-        )
+    def has_tensors(self) -> bool:
+        """The files beside a `graph.nnef` are that graph's, and not those of another text in its folder."""
+        return (self._graph == GRAPH or not os.path.exists(self._folder.path / GRAPH)) and super().has_tensors
+
+    @cached_property
+    def has_dat_files(self) -> bool:  # type: ignore[override]
+        return any(path.endswith(".dat") and self._looks_like_tensor(Path(path)) for path in self._own_files())
 
     def _own_files(self) -> Iterator[str]:
         if self._graph == GRAPH:
@@ -192,7 +192,7 @@ class _FolderInventory(Inventory):
         return (entry.path for entry in _entries(self._folder.path))
 
     @cached_property
-    def _bundled(self) -> BundledTensors:
+    def bundled(self) -> BundledTensors:  # type: ignore[override]
         paths = sorted(Path(path) for path in self._own_files() if path.endswith(BUNDLE_SUFFIX))
         # A link to another bundle holds no second version of its tensors.
         distinct = {os.path.realpath(path): path for path in paths}
@@ -220,7 +220,7 @@ class _FolderInventory(Inventory):
                 return self._inspect(
                     name if path.name == name else path.relative_to(self._folder.path).as_posix(), path
                 )
-        return self._bundled.tensor(label)
+        return self.bundled.tensor(label)
 
     def _refusal(self, name: str, path: Path) -> TensorFile | None:
         """Why a file is not even opened, if so."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nnef_lsp._container.bundles import BundledTensors
 from nnef_lsp._container.errors import ModelError
 from nnef_lsp._container.labels import file_name_of
 from nnef_lsp._container.tensor_file import TensorFile, TensorHeader
@@ -37,10 +38,16 @@ class ContainerProblem(NamedTuple):
 class Inventory(ABC):
     """The tensor files, submodels and resources beside a graph. Answers are cached: reopen a model that changed."""
 
-    has_tensors: bool
+    has_dat_files: bool
+    bundled: BundledTensors
     problems: tuple[ContainerProblem, ...] = ()
     complete: bool = True
     """False when damage ended the scan, so that a file which seems missing may not be."""
+
+    @property
+    def has_tensors(self) -> bool:
+        """Whether any file may hold weights. A `.safetensors` file counts, though it may belong to something else."""
+        return self.has_dat_files or bool(self.bundled or self.bundled.damage)
 
     @abstractmethod
     def tensor(self, label: str) -> TensorFile | None:

@@ -10,7 +10,7 @@ from itertools import compress
 from operator import attrgetter, is_not
 from typing import NamedTuple, TypeAlias
 
-from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic, Outcome, Related
+from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic, Outcome, Related, label_of
 from nnef_lsp._codes.portability import TARGET_DIFFERS, TARGET_REJECTS
 from nnef_lsp._ops.dialect import KHRONOS, TRACT
 from nnef_lsp._syntax.literals import literal_value
@@ -19,7 +19,7 @@ from nnef_lsp._syntax.tree import Call, Literal, walk
 from nnef_lsp._targets.call_obstacles import CallJudge
 from nnef_lsp._targets.khronos.tract_files import foreign_calls, marks_of_tract, standard_errors
 from nnef_lsp._targets.obstacles import PROFILES
-from nnef_lsp._targets.profile import LocatedObstacle, Obstacle, ObstaclePlace, Span, differs
+from nnef_lsp._targets.profile import LocatedObstacle, Obstacle, ObstaclePlace, Span, differs, rejects
 from nnef_lsp._targets.spelling_obstacles import spelling_obstacles
 from nnef_lsp._wording import counted
 
@@ -41,17 +41,18 @@ class _Memory(NamedTuple):
 
 def portability(analysis: Analysis, target: str) -> Iterable[Diagnostic]:
     """One diagnostic for each kind of obstacle, at its first place."""
-    if analysis.outline.graph is None or analysis.dialect.name == target == TRACT.name:
+    is_native = analysis.dialect.name == target == TRACT.name
+    if analysis.outline.graph is None or (is_native and not (analysis.inventory and analysis.inventory.bundled)):
         return []
     # The versions of a document share their fragment checks for as long as its definitions stay the same.
-    grounds = (target, analysis.checks, analysis.samples, analysis.outputs)
+    grounds = (target, analysis.checks, analysis.samples, analysis.outputs, analysis.inventory)
     earlier = analysis.target_memory.content
     if not isinstance(earlier, _Memory) or earlier.grounds != grounds:
         earlier = _Memory(grounds, {}, {}, Analyzer(is_second_opinion=True))
-    found, memory = _in_graph(analysis, target, earlier)
+    found, memory = _in_graph(analysis, target, earlier, is_native)
     if analysis.dialect is KHRONOS:
         found += _around_graph(analysis, target)
-    else:
+    elif not is_native:
         found += marks_of_tract(analysis)
         found += list(standard_errors(analysis, memory.as_standard, found))
     analysis.target_memory.content = memory
@@ -74,7 +75,9 @@ def _folded(analysis: Analysis, obstacle: Obstacle, places: list[tuple[int, Obst
     )
 
 
-def _in_graph(analysis: Analysis, target: str, earlier: _Memory) -> tuple[list[LocatedObstacle], _Memory]:
+def _in_graph(
+    analysis: Analysis, target: str, earlier: _Memory, is_native: bool
+) -> tuple[list[LocatedObstacle], _Memory]:
     """`map` and `compress` go over all statements at C speed. Python sees only those with changes or obstacles."""
     judge, graph, body = CallJudge(analysis, target), analysis.graph, analysis.body
     statements = analysis.document.statements[body.start : body.stop]
@@ -84,6 +87,9 @@ def _in_graph(analysis: Analysis, target: str, earlier: _Memory) -> tuple[list[L
     calls: dict[int, _InStatement] = {}
     for index in compress(body, map(is_not, outcomes, map(earlier.outcomes.get, statements))):
         statement, outcome = statements[index - body.start], outcomes[index - body.start]
+        obstacles[statement] = _in_files(analysis, statement, outcome, target)
+        if is_native:
+            continue
         if id(outcome) not in calls:
             calls[id(outcome)] = judge.obstacles(index)
         own = (
@@ -91,12 +97,21 @@ def _in_graph(analysis: Analysis, target: str, earlier: _Memory) -> tuple[list[L
             if analysis.dialect is KHRONOS
             else foreign_calls(analysis, index)
         )
-        obstacles[statement] = (*own, *calls[id(outcome)])
+        obstacles[statement] += (*own, *calls[id(outcome)])
     hindered = {index: statements[index - body.start] for index in compress(body, map(obstacles.get, statements))}
     found = [(index, *each) for index, statement in hindered.items() for each in obstacles[statement]]
     kept = {statement: obstacles[statement] for statement in hindered.values()}
     by_statement = dict(zip(statements, outcomes, strict=True))
     return found, _Memory(earlier.grounds, by_statement, kept, earlier.as_standard.fork())
+
+
+def _in_files(analysis: Analysis, statement: Statement, outcome: Outcome, target: str) -> _InStatement:
+    for variable in outcome.variables:
+        file = analysis.inventory.tensor(label_of(statement, variable)) if analysis.inventory else None
+        if file and file.entry is not None:
+            advice = f"`nnef-lsp export --target {target}` writes them as `.dat` files"
+            return ((None, rejects(f"{PROFILES[target].without_safetensors}; {advice}")),)
+    return ()
 
 
 def _around_graph(analysis: Analysis, target: str) -> Iterator[LocatedObstacle]:

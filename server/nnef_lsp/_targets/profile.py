@@ -57,6 +57,8 @@ class TargetProfile(NamedTuple):
 
     reader: str
     """What messages call the program that reads the file."""
+    without_safetensors: str
+    """Says which of its releases cannot load weights from a `.safetensors` file."""
     in_call: Callable[[JudgedCall], Obstacle | None]
     """Judges a call of a shipped operation."""
     in_tokens: Callable[[Statement], Iterable[tuple[Span, Obstacle]]]

@@ -15,12 +15,12 @@ from nnef_lsp._analysis.evaluate.evaluator import Evaluator
 from nnef_lsp._analysis.evaluate.flat_calls import FlatCall, flat_call
 from nnef_lsp._analysis.evaluate.frames import Frame
 from nnef_lsp._analysis.evaluate.patterns import Matcher
-from nnef_lsp._analysis.evaluate.tensor_file_checks import check_variable
+from nnef_lsp._analysis.evaluate.tensor_file_checks import check_variable, missing_file
 from nnef_lsp._analysis.outcomes import Outcome, Variable
 from nnef_lsp._analysis.static.fragment_checks import check_assignment
 from nnef_lsp._analysis.static.name_check import Checked
 from nnef_lsp._analysis.static.types import ANY, literal_type, type_of
-from nnef_lsp._codes.files import LABEL_OUTSIDE_MODEL, MISSING_TENSOR_FILE
+from nnef_lsp._codes.files import LABEL_OUTSIDE_MODEL
 from nnef_lsp._codes.language import UNDEFINED_NAME
 from nnef_lsp._container import Inventory, escapes
 from nnef_lsp._dims import UNKNOWN, Dim
@@ -46,6 +46,8 @@ class StatementEvaluator:
         self.globals = {**evaluator.globals, **definitions.symbols}
         inventory = definitions.files.inventory
         self._inventory = inventory if inventory and inventory.has_tensors else None
+        self.uses_bundle = False
+        """Whether a `.safetensors` file holds a label of the graph. If none does, such files are unrelated to it."""
         self._makes_input = cache(definitions.makes_input)
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
         self._checks: dict[tuple[object, ...], Checked] = {}
@@ -60,6 +62,9 @@ class StatementEvaluator:
 
     def is_input(self, statement: Statement) -> bool:
         return self._makes_input(summary_of(statement.form).operation)
+
+    def is_bundled(self, label: str) -> bool:
+        return self._inventory is not None and self._inventory.bundled.tensor(label) is not None
 
     def outcome(self, statement: Statement, values: Sequence[Value | None], is_resolved: bool) -> Outcome:
         """`values` are those of `form.reads`: None for a name that is not defined, and then `is_resolved` is false.
@@ -176,8 +181,8 @@ class StatementEvaluator:
         label, tensor, dialect = label_of(statement, variable), variable.tensor, self.definitions.dialect
         file = inventory.tensor(label)
         if file is None:
-            finding = Finding(MISSING_TENSOR_FILE, "there is no tensor file for {0}", variable.at, (variable.at,))
-            return outcome._replace(findings=(*outcome.findings, finding)) if inventory.complete else outcome
+            finding = missing_file(inventory, variable.at, self.uses_bundle)
+            return outcome._replace(findings=(*outcome.findings, finding)) if finding else outcome
         is_quantised = not self.definitions.quantised.isdisjoint(statement.assigned_names)
         if fault := check_variable(inventory, label, tensor, dialect, is_quantised):
             return outcome._replace(findings=(*outcome.findings, fault.finding(variable.at)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import NamedTuple
 
-from nnef_lsp._analysis.diagnostics import Finding, Where
+from nnef_lsp._analysis.diagnostics import Finding, Spot, Where
 from nnef_lsp._codes import Code
 from nnef_lsp._codes import files as codes
 from nnef_lsp._container import Inventory, TensorHeader
@@ -30,6 +30,17 @@ def check_container(inventory: Inventory) -> list[FileFault]:
         FileFault(codes.LABEL_OUTSIDE_MODEL if problem.outside else codes.BROKEN_ARCHIVE, problem.message)
         for problem in inventory.problems
     ]
+
+
+def missing_file(inventory: Inventory, at: Spot, uses_bundle: bool) -> Finding | None:
+    """The finding for a variable without a file. An unreadable bundle may be unrelated, so it draws only a warning."""
+    message = "there is no tensor file for {0}"
+    if not inventory.complete:
+        return None
+    if damage := inventory.bundled.damage:
+        code = codes.LABEL_OUTSIDE_MODEL if damage.outside else codes.MISSING_TENSOR_FILE
+        return Finding(code, message + "; {1}", at, (at, str(damage.problem)), severity="warning")
+    return Finding(codes.MISSING_TENSOR_FILE, message, at, (at,)) if uses_bundle or inventory.has_dat_files else None
 
 
 def check_variable(

@@ -58,6 +58,9 @@ class IncrementalGraph:
         """The statements that call `update`."""
         self._impossible: set[Order] = set()
         """The statements with a demand that can never hold."""
+        self._bundled: set[Order] = set()
+        """The statements with a label that a `.safetensors` file holds."""
+        self._uses_bundle = self.reader.uses_bundle
         self._is_judged = False
         self.knows_samples = False
         """Whether the last judgement got as far as the sample sizes."""
@@ -68,6 +71,13 @@ class IncrementalGraph:
         for order, statement in enumerate(statements):
             self._link(order, statement)
             self._record(order, statement, self._evaluate(order, statement))
+        self._follow_bundles()
+
+    def _follow_bundles(self) -> None:
+        """Evaluates the variables again when a `.safetensors` file gains its first use, or loses its last."""
+        if self._uses_bundle != bool(self._bundled):
+            self.reader.uses_bundle = self._uses_bundle = bool(self._bundled)
+            self._propagate({order for orders in self.labelled.values() for order in orders})
 
     def fork(self) -> IncrementalGraph:
         """An independent copy. It shares only what an update replaces whole, such as the list of statements."""
@@ -85,12 +95,15 @@ class IncrementalGraph:
         other.declaring = self.declaring.copy()
         other.updating = self.updating.copy()
         other._impossible = self._impossible.copy()
+        other._bundled = self._bundled.copy()
         # The lists of readers are shared until one side changes them.
         self._owns_readers, other._owns_readers = set(), set()
         return other
 
     def update(self, statements: list[Statement], is_stale: Callable[[Statement], bool] | None = None) -> None:
         """Takes the new body. `is_stale` picks the statements to evaluate again though their text is the same."""
+        # The reader is a new one if a fragment has changed.
+        self.reader.uses_bundle = self._uses_bundle
         old, orders = self.statements, self.orders
         start = _common_length(old, statements)
         kept = _common_length(old[start:][::-1], statements[start:][::-1])
@@ -112,6 +125,7 @@ class IncrementalGraph:
         if is_stale:
             dirty.update(order for order, each in zip(self.orders, statements, strict=True) if is_stale(each))
         self._propagate(dirty)
+        self._follow_bundles()
 
     def forget_judgement(self) -> None:
         """Has the demands judged again. Their findings point to the statements of assumptions, which have changed."""
@@ -200,7 +214,10 @@ class IncrementalGraph:
             self.needy.add(order)
             self._is_judged = False
         for variable in outcome.variables:
-            label = self._label_key(label_of(statement, variable))
+            written = label_of(statement, variable)
+            if self.reader.is_bundled(written):
+                self._bundled.add(order)
+            label = self._label_key(written)
             if label in self.labelled:
                 self.shared_labels.add(label)
                 self.labelled[label] += (order,)
@@ -219,6 +236,7 @@ class IncrementalGraph:
             for each in (self.needy, self.declaring, self._impossible):
                 each.discard(order)
         self.flagged.discard(order)
+        self._bundled.discard(order)
         for variable in outcome.variables:
             label = self._label_key(label_of(statement, variable))
             left = tuple(each for each in self.labelled.pop(label, ()) if each != order)

@@ -4,4 +4,11 @@ from nnef_lsp._targets.khronos.calls import CALLS
 from nnef_lsp._targets.khronos.spelling import in_assignment, in_declaration, in_tokens
 from nnef_lsp._targets.profile import TargetProfile
 
-KHRONOS_PROFILE = TargetProfile("the Khronos parser", CALLS.obstacle, in_tokens, in_declaration, in_assignment)
+KHRONOS_PROFILE = TargetProfile(
+    "the Khronos parser",
+    "the Khronos tools do not load weights from a `.safetensors` file",
+    CALLS.obstacle,
+    in_tokens,
+    in_declaration,
+    in_assignment,
+)
