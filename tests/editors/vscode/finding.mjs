@@ -68,7 +68,10 @@ export async function paths({ scratch, workspace, programs }) {
   const fromSetting = witness(`${workspace}/tools/nnef-lsp`, `${programs}/nnef-lsp`);
   const fromPath = witness(`${scratch}/bin/nnef-lsp`, `${programs}/nnef-lsp`);
   const wrapperLog = `${workspace}/tools/wrapper.log`;
-  script(`${workspace}/tools/wrapper`, `[ "$1" = server ] && echo start > "$0.log"; exec "${programs}/nnef-lsp" server`);
+  script(
+    `${workspace}/tools/wrapper`,
+    `[ "$1" = server ] && echo start > "$0.log"; exec "${programs}/nnef-lsp" server`,
+  );
   script(`${workspace}/tools/other`, "echo other 1.0");
   script(`${workspace}/tools/crashing`, 'case "$1" in server) echo start >> "$0.log"; exit 1;; esac; echo nnef-lsp 1');
   // The selected Python has only the folder that an uninstall left, and the script that is first on PATH is dead.
