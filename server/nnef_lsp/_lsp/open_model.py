@@ -86,8 +86,10 @@ class OpenModel:
     def _drop_analysis(self) -> None:
         self._analysis = None
         with self._allowances_lock:
-            while self._allowances:
-                self._allowances.pop().cancel()
+            # Another thread may let go of one at any moment, which only iteration over a `WeakSet` allows for.
+            for allowance in self._allowances:
+                allowance.cancel()
+            self._allowances.clear()
 
     def is_quant(self, uri: str) -> bool:
         return self._is_lone_quant or uris.is_quant(uri)
