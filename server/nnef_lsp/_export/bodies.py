@@ -13,7 +13,7 @@ from nnef_lsp._analysis.replay import Replay, Trace, TracedCall, TracedLiteral, 
 from nnef_lsp._export.builder import GraphBuilder
 from nnef_lsp._ir.graph import Argument, TensorRef, argument_type
 from nnef_lsp._ops.dialect import KHRONOS
-from nnef_lsp._ops.nested import Nested, same_kind_of_sequence, with_tensors
+from nnef_lsp._ops.nested import Nested, with_tensors
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.document import Document
@@ -70,6 +70,4 @@ def _write_call(graph: GraphBuilder, call: TracedCall, written: Mapping[TracedTe
 
 
 def _as_written(value: Nested[TracedTensor], written: Mapping[TracedTensor, Argument]) -> Argument:
-    if isinstance(value, tuple):
-        return same_kind_of_sequence(value, [_as_written(item, written) for item in value])
-    return written[value] if isinstance(value, TracedTensor) else value
+    return with_tensors(value, TracedTensor, written.__getitem__)

@@ -114,7 +114,7 @@ def _code_action(view: View, action: Action, client: ClientAbilities) -> Json:
 
 
 def _versions(model: OpenModel) -> list[int]:
-    return [buffer.version for buffer in (model.graph, model.quant) if buffer]
+    return [buffer.version for buffer in model.buffers]
 
 
 @routes.command(APPLY)

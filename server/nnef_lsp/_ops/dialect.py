@@ -59,7 +59,6 @@ class Dialect:
     """Whether a bound of `slice` that lies past the end of a symbolic axis stands for that end."""
     least_size: int
     """The least extent, and so the least value of a symbol."""
-    """The operations that define an input of the graph."""
 
     def __repr__(self) -> str:
         return f"Dialect({self.name!r})"
