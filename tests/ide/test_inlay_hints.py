@@ -42,6 +42,29 @@ def test_a_long_shape_is_shortened():
     assert (hint.label, hint.whole) == (f": [{name}, 3, …]", f"[{name}, 3, {name}_too]")
 
 
+def test_arithmetic_on_extents_shows_its_value_in_place_of_its_shape():
+    body = """
+        x = external(shape = [P + S, 4]);
+        extents = tract_core_shape_of(x);
+        first = slice(extents, axes = [0], begin = [0], end = [1]);
+        length = squeeze(first, axes = [0]);
+        one = 1;
+        half = tract_core_cast(length, to = 'f32');
+        y = reshape(x, shape = [length, 2, 2]);
+    """
+    shown = hinted(graph(body, TRACT))
+    for expected in ("extents = [P + S, 4] = ", "first = [P + S] = ", "length = P + S = ", "one = 1;", "half: [] = "):
+        assert expected in shown
+    assert "1 = 1" not in shown
+
+
+def test_a_long_value_is_shortened():
+    name = "a_symbol_with_a_very_long_name"
+    case = marked(graph(f"x = external(shape = [{name}, {name}_too]);\ny = tract_core_shape_of(x);", TRACT))
+    hint = inlay_hints(case.analysis, 0, len(case.text))[-1]
+    assert (hint.label, hint.whole) == (f" = [{name}, a_symbol_with_…", f"[{name}, {name}_too]")
+
+
 def test_in_a_fragment():
     body = X + "s = sum_reduce(x, axes = [0]);\nt = half(s);\ny = half(x);"
     assert "b: [1, 4] | [2, 4] = a" in hinted(graph(body, KHRONOS + HALF))

@@ -1,4 +1,4 @@
-"""Inlay hints: the shape of each result, shown after its name."""
+"""Inlay hints: the shape of each result, or the value of arithmetic on extents, shown after its name."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from nnef_lsp._analysis import Analysis, Section
 from nnef_lsp._analysis.replay import scopes_of
 from nnef_lsp._dims import UNKNOWN, show
 from nnef_lsp._ide.mentions import mentions
-from nnef_lsp._ops.values import Shape, shape_of
+from nnef_lsp._ide.wording import items_text, shortened
+from nnef_lsp._ir.queries import may_hold_extents
+from nnef_lsp._ops.values import Shape, Tensor, shape_of
 from nnef_lsp._syntax.comments import ShapeComment, directives
 from nnef_lsp._syntax.lexer import scan
 from nnef_lsp._syntax.statement import Statement
@@ -35,8 +37,13 @@ def inlay_hints(analysis: Analysis, start: int, end: int) -> list[Hint]:
     hints = [hint for block in analysis.outline.fragments for hint in _in_fragment(analysis, block, asked)]
     for index in _common(analysis.body, asked):
         statement, base = document.statements[index], document.start(index)
-        for (name, offset), value in zip(_targets(statement), analysis.outcome(index).values, strict=False):
-            if (shape := shape_of(value)) is not None and not _is_given(statement, name):
+        outcome = analysis.outcome(index)
+        for (name, offset), value in zip(_targets(statement), outcome.values, strict=False):
+            if isinstance(value, Tensor) and value.items and not outcome.variables and (label := _value_label(value)):
+                # A statement such as `n = 1;` shows its value already.
+                if not statement.text.startswith(f"{label[0]};", offset):
+                    hints.append(Hint(base + offset, *label))
+            elif (shape := shape_of(value)) is not None and not _is_given(statement, name):
                 hints.append(Hint(base + offset, *_label((shape,))))
     return [hint for hint in hints if start <= hint.offset <= end]
 
@@ -79,6 +86,15 @@ def _is_given(statement: Statement, name: str) -> bool:
         and all(extent.op not in ("_", "..") for extent in comment.extents)
         for comment in directives(statement)
     )
+
+
+@lru_cache(maxsize=4096)
+def _value_label(tensor: Tensor) -> tuple[str, str | None] | None:
+    """The label for a few whole numbers or flags, and its full text if it is shortened. None for other tensors."""
+    items = items_text(tensor) if may_hold_extents(tensor) else None
+    if items is None:
+        return None
+    return f" = {shortened(items, _LONGEST_LABEL)}", items if len(items) > _LONGEST_LABEL else None
 
 
 @lru_cache(maxsize=4096)

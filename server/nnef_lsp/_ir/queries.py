@@ -93,11 +93,11 @@ def _is_extent_arithmetic(step: Step, constants: set[TensorRef], extents: set[Te
     if step.traits.shape_depends_on_values or (extents.isdisjoint(step.operands) and step.operation != LITERAL):
         return False
     return all(operand in extents or operand in constants for operand in step.operands) and all(
-        _may_hold_extents(result.inferred) for result in step.results
+        may_hold_extents(result.inferred) for result in step.results
     )
 
 
-def _may_hold_extents(tensor: Tensor) -> bool:
+def may_hold_extents(tensor: Tensor) -> bool:
     """Whether it is a list of whole numbers or flags, or a single one at any rank, such as `[[[4 * S]]]`."""
     shape = tensor.shape
     return tensor.type != "scalar" and shape is not None and (len(shape) <= 1 or all(each == 1 for each in shape))
