@@ -8,6 +8,15 @@ import { RememberedOverrides } from "./overrides";
 import { commandLine, NEUTRAL_FOLDER, type Program } from "./programs";
 import type { Graph, Overrides, Status } from "./protocol";
 
+/** Until a server has come up, its failures go to the log alone. Their pop-ups would crowd out the one that names it. */
+class Client extends LanguageClient {
+  hasRun = false;
+
+  override error(message: string, data?: unknown, showNotification?: boolean | "force"): void {
+    super.error(message, data, this.hasRun ? showNotification : false);
+  }
+}
+
 export class Server {
   private client?: LanguageClient;
   /** Restarts wait for each other, and requests wait for restarts. */
@@ -115,8 +124,7 @@ export class Server {
 
   private clientOf({ command, args }: Program): LanguageClient {
     const executable = { command, args: [...args, "server"], options: { cwd: NEUTRAL_FOLDER } };
-    let hasRun = false;
-    const client: LanguageClient = new LanguageClient("nnef", "NNEF", executable, {
+    const client: Client = new Client("nnef", "NNEF", executable, {
       documentSelector: [{ language: "nnef" }, { language: "nnef-quant" }],
       initializationOptions: { status: true },
       outputChannel: this.log,
@@ -124,7 +132,7 @@ export class Server {
       initializationFailedHandler: () => false,
       errorHandler: {
         error: (...details) => afterCrash.error(...details),
-        closed: () => (hasRun ? afterCrash.closed() : { action: CloseAction.DoNotRestart, handled: true }),
+        closed: () => (client.hasRun ? afterCrash.closed() : { action: CloseAction.DoNotRestart }),
       },
       middleware: {
         workspace: {
@@ -135,7 +143,7 @@ export class Server {
     });
     const afterCrash = client.createDefaultErrorHandler();
     client.onDidChangeState(({ newState }) => {
-      hasRun ||= newState === State.Running;
+      client.hasRun ||= newState === State.Running;
       if (newState === State.Stopped) {
         this.statuses.clear();
       }

@@ -101,6 +101,11 @@ export async function paths({ scratch, workspace, programs }) {
     setPath("tools/crashing");
     await code.toast("tools/crashing failed").waitFor();
     await code.statusWith("no server").waitFor();
+    const errors = await code.page.locator(".notification-toast:has(.codicon-error)").allInnerTexts();
+    assert.deepEqual(
+      errors.filter((text) => !text.includes("tools/")),
+      [],
+    );
     assert.equal(fs.readFileSync(`${workspace}/tools/crashing.log`, "utf8"), "start\n");
   });
 }
