@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,9 @@ from nnef_lsp._container.model import Data
 from nnef_lsp._container.tensor_file import BLOCK_BYTES, BLOCK_ITEMS, HEADER_BYTES, TensorHeader
 
 Array = NDArray[Any]
+
+_ITEMS_OF_A_PART = 1 << 20
+"""So many items end at a whole byte and a whole block, in any format."""
 
 
 def decode(header: TensorHeader, data: Data, shape: tuple[int, ...] | None = None) -> Array:
@@ -33,6 +37,18 @@ def decode(header: TensorHeader, data: Data, shape: tuple[int, ...] | None = Non
     except ValueError:
         # NumPy bounds the other extents of an empty array too.
         raise ModelError(f"the shape {list(shape)} of a tensor file is too large") from None
+
+
+def decode_in_parts(header: TensorHeader, data: Data) -> Iterator[Array]:
+    """The stored items in row-major order, in flat arrays that stay small however large the tensor is."""
+    if header.type == "string":
+        yield _flat_items(header, data)
+        return
+    bits_of_a_block = 8 * BLOCK_BYTES[header.block] if header.block else BLOCK_ITEMS * header.bits
+    part_bytes = _ITEMS_OF_A_PART // BLOCK_ITEMS * bits_of_a_block // 8
+    for number, start in enumerate(range(0, header.volume, _ITEMS_OF_A_PART)):
+        part = header._replace(shape=(min(_ITEMS_OF_A_PART, header.volume - start),))
+        yield _flat_items(part, memoryview(data)[number * part_bytes : (number + 1) * part_bytes])
 
 
 def read_tensor_file(path: Path | str) -> Array:

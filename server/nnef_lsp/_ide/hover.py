@@ -10,6 +10,7 @@ from nnef_lsp._codes import all_codes
 from nnef_lsp._dims import show, symbols_of
 from nnef_lsp._ide import glossary, hover_calls, hover_tensors
 from nnef_lsp._ide.cursor import Cursor, at
+from nnef_lsp._ide.hover_values import Statistics, StoredValues
 from nnef_lsp._ide.markdown import block, bullets, code, paragraphs
 from nnef_lsp._ide.wording import tensor_text
 from nnef_lsp._syntax.literals import spell_name
@@ -26,19 +27,25 @@ class Hover(NamedTuple):
 
 
 def hover(
-    analysis: Analysis, offset: int, in_quant: bool = False, run: Mapping[str, hover_tensors.Statistics] | None = None
+    analysis: Analysis,
+    offset: int,
+    in_quant: bool = False,
+    run: Mapping[str, Statistics] | None = None,
+    stored: StoredValues | None = None,
 ) -> Hover | None:
-    """`run` has the statistics of each tensor from a run of this very text."""
+    """`run` has the statistics of each tensor from a run of this very text, and `stored` those of the weights."""
     cursor = at(analysis, offset, in_quant)
     if cursor is None:
         found = None if in_quant else hover_calls.of_operator_or_value(analysis, offset)
         return Hover(*found) if found else None
-    text = hover_tensors.of_tensor(analysis, cursor, run or {}) if cursor.kind == "tensor" else _of(analysis, cursor)
+    text = _of(analysis, cursor, run or {}, stored)
     return Hover(cursor.start, cursor.end, text) if text else None
 
 
-def _of(analysis: Analysis, cursor: Cursor) -> str | None:
+def _of(analysis: Analysis, cursor: Cursor, run: Mapping[str, Statistics], stored: StoredValues | None) -> str | None:
     match cursor.kind:
+        case "tensor":
+            return hover_tensors.of_tensor(analysis, cursor, run, stored)
         case "local" | "parameter" | "result":
             return hover_tensors.of_local(analysis, cursor)
         case "operation" | "fragment":
@@ -46,7 +53,7 @@ def _of(analysis: Analysis, cursor: Cursor) -> str | None:
         case "argument":
             return hover_calls.of_argument(analysis, cursor)
         case "label":
-            return hover_tensors.of_file(analysis, cursor.name) or hover_calls.of_label(analysis, cursor)
+            return hover_tensors.of_file(analysis, cursor.name, stored) or hover_calls.of_label(analysis, cursor)
         case "symbol":
             return _of_symbol(analysis, cursor)
         case "graph":

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
-from typing import Any, TypeAlias
 
 from nnef_lsp._analysis import ANY, Analysis, label_of, origin
 from nnef_lsp._analysis.replay import local_types, scopes_of
@@ -12,6 +10,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
 from nnef_lsp._ide.cursor import Cursor
 from nnef_lsp._ide.fragments import has_fixed_ranks
 from nnef_lsp._ide.glossary import documented
+from nnef_lsp._ide.hover_values import Statistics, StoredValues, of_run, of_stored
 from nnef_lsp._ide.markdown import block, bullets, code, escaped, paragraphs, prose
 from nnef_lsp._ide.wording import (
     byte_amount,
@@ -28,15 +27,11 @@ from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.literals import spell_name
 from nnef_lsp._syntax.quant import quantised_name
 from nnef_lsp._syntax.tree import Assignment, Call, QuantEntry
-from nnef_lsp._wording import counted
 
 _MOST_FILES = 3
 
-Statistics: TypeAlias = Mapping[str, Any]
-"""`shape`, `dtype`, `min`, `max`, `mean`, `nans`, `infinities` and `seconds`, as a run reports them."""
 
-
-def of_tensor(analysis: Analysis, cursor: Cursor, run: Mapping[str, Statistics]) -> str:
+def of_tensor(analysis: Analysis, cursor: Cursor, run: Mapping[str, Statistics], stored: StoredValues | None) -> str:
     name, index = cursor.name, cursor.definition
     if index is None:
         return paragraphs(block(f"{spell_name(name)}: tensor"), "No statement of the graph assigns it.")
@@ -48,9 +43,9 @@ def of_tensor(analysis: Analysis, cursor: Cursor, run: Mapping[str, Statistics])
         items and f"Value: {code(items)}",
         _at_sample_sizes(analysis, tensor),
         _making(analysis, index, name, tensor),
-        *(of_file(analysis, label) for label in _labels(analysis, index)),
+        *(of_file(analysis, label, stored) for label in _labels(analysis, index)),
         None if cursor.in_quant else _quantisation(analysis, name),
-        _of_run(statistics) if statistics else None,
+        of_run(statistics) if statistics else None,
     ]
     heading = f"{spell_name(name)}: {tensor_text(tensor)}" + (f"  # {tensor.dtype}" if tensor.dtype else "")
     unknown = "Its shape is unknown." if tensor.shape is None else None
@@ -112,7 +107,7 @@ def _labels(analysis: Analysis, index: int) -> list[str]:
     return [label_of(statement, variable) for variable in analysis.outcome(index).variables[:_MOST_FILES]]
 
 
-def of_file(analysis: Analysis, label: str) -> str | None:
+def of_file(analysis: Analysis, label: str, stored: StoredValues | None) -> str | None:
     inventory = analysis.inventory
     file = inventory.tensor(label) if inventory else None
     if file is None:
@@ -120,7 +115,8 @@ def of_file(analysis: Analysis, label: str) -> str | None:
     if file.header is None:
         return prose(str(file.problem))
     content = f"{code(show_shape(file.header.shape))} of {file.header.describe_items()}"
-    return f"File {code(file.name)}: {content}, {byte_amount(file.header.length)}"
+    values = of_stored(file.header, stored(label)) if stored else None
+    return paragraphs(f"File {code(file.name)}: {content}, {byte_amount(file.header.length)}", values)
 
 
 def _quantisation(analysis: Analysis, name: str) -> str | None:
@@ -130,29 +126,6 @@ def _quantisation(analysis: Analysis, name: str) -> str | None:
             start, end = statement.span(tree.call)
             return f"Quantised by {code(shortened(statement.text[start:end]))}"
     return None
-
-
-def _of_run(statistics: Statistics) -> str:
-    parts = [f"{code(str(statistics['shape']))} of {escaped(str(statistics['dtype']))}"]
-    size, nans = math.prod(statistics["shape"]), statistics.get("nans")
-    if infinities := statistics.get("infinities"):
-        parts.append(f"infinite in {infinities} of {counted(size, 'item')}")
-    if nans:
-        parts.append(f"NaN in {nans} of {counted(size, 'item')}")
-    has_numbers = nans != size
-    if has_numbers and statistics.get("min") is not None:
-        parts.append(
-            f"{'the others ' if nans else ''}from {_number(statistics['min'])} to {_number(statistics['max'])}"
-        )
-    if has_numbers and statistics.get("mean") is not None:
-        parts.append(f"mean {_number(statistics['mean'])}")
-    if statistics.get("seconds") is not None:
-        parts.append(f"in {statistics['seconds'] * 1000:.2f} ms")
-    return f"Last run: {', '.join(parts)}"
-
-
-def _number(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else escaped(str(value))
 
 
 def of_local(analysis: Analysis, cursor: Cursor) -> str | None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
+from functools import partial
+
 from lsprotocol import types
 
 from nnef_lsp._ide.candidates import Item, operations
@@ -13,9 +16,10 @@ from nnef_lsp._ide.signature_help import signature_help
 from nnef_lsp._lsp.commands import RUN
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.open_model import OpenModel
-from nnef_lsp._lsp.routes import Routes, answer_later
+from nnef_lsp._lsp.routes import Routes, answer_later, answer_now
 from nnef_lsp._lsp.server import Server
 from nnef_lsp._lsp.view import View
+from nnef_lsp._lsp.weights import WeightReading
 
 LINES_OF_A_FEW_SCREENS = 400
 _KINDS = {
@@ -52,10 +56,30 @@ def prepare_completion(server: Server, model: OpenModel) -> None:
         server.start("prepare completion", model, prepare())
 
 
-@routes.at_once(types.TEXT_DOCUMENT_HOVER)
-def on_hover(server: Server, view: View, params: types.HoverParams) -> Json | None:
-    offset = view.columns.offset(params.position)
-    found = hover(view.analysis, offset, view.in_quant, view.model.run_report.get("tensors"))
+@routes.on(types.TEXT_DOCUMENT_HOVER)
+async def on_hover(server: Server, params: types.HoverParams) -> Json | None:
+    """Answers at once, unless the values of a weight have yet to be read."""
+    view = server.view(params.text_document.uri)
+    if view is None:
+        return None
+    model, offset, reader = view.model, view.columns.offset(params.position), view.model.weights
+    unfinished: list[WeightReading] = []
+
+    def stored(label: str) -> Json | None:
+        assert reader is not None, "a model that has tensor files has a path"
+        reading = reader.reading(view.analysis, label)
+        if reading.values.done():
+            return reading.values.result()
+        if ("read weights", model) not in server.tasks and server.model_of(view.uri) is model:
+            server.start("read weights", model, reader.serve())
+        unfinished.append(reading)
+        return None
+
+    describe = partial(hover, view.analysis, offset, view.in_quant, model.run_report.get("tensors"), stored)
+    found = answer_now(server, view, describe)
+    if unfinished:
+        await asyncio.gather(*(reading.wait_briefly() for reading in unfinished))
+        found = answer_now(server, view, describe)
     if found is None:
         return None
     contents = server.protocol.abilities.hover_format.content(found.markdown)

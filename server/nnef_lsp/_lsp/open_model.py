@@ -16,6 +16,7 @@ from nnef_lsp._dims import Allowance
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.stamps import Stamps, stamps_of
+from nnef_lsp._lsp.weights import WeightReader
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._targets import check_target
 
@@ -64,6 +65,7 @@ class OpenModel:
         """The last status that the client was sent."""
         self.analyzer = Analyzer(check_target)
         self.stamps = Stamps()
+        self.weights = WeightReader(self.path, is_archive=self.archive is not None) if self.path else None
         self.unreadable: ModelError | None = None
         """Why the archive, or the `graph.quant` on disk, is left out."""
         self._last_run: tuple[object, Json] | None = None

@@ -10,6 +10,7 @@ from nnef_lsp._lsp.open_model import STEPS_OF_A_KEYSTROKE, STEPS_OF_A_MOMENT
 from nnef_lsp._lsp.server import Server
 from nnef_lsp._lsp.view import View, outdated
 
+Result = TypeVar("Result")
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 DocumentHandler = TypeVar("DocumentHandler", bound=Callable[[Server, View, Any], object])
 
@@ -50,13 +51,7 @@ class Routes:
             @self.on(method, options)
             def answer(server: Server, params: Any) -> object:
                 view = server.view(params.text_document.uri)
-                if view is None:
-                    return None
-                with Allowance(STEPS_OF_A_KEYSTROKE) as allowance:
-                    found = handler(server, view, params)
-                if allowance.postponements:
-                    server.complete_later("find the accepted sizes", view.model, lambda: view.analysis.requires)
-                return found
+                return None if view is None else answer_now(server, view, lambda: handler(server, view, params))
 
             return handler
 
@@ -78,6 +73,15 @@ class Routes:
             return handler
 
         return declare
+
+
+def answer_now(server: Server, view: View, work: Callable[[], Result]) -> Result:
+    """Does work in the event loop, where the prover may take no longer than for a keystroke."""
+    with Allowance(STEPS_OF_A_KEYSTROKE) as allowance:
+        found = work()
+    if allowance.postponements:
+        server.complete_later("find the accepted sizes", view.model, lambda: view.analysis.requires)
+    return found
 
 
 async def current_view(server: Server, uri: str, *, in_a_pause: bool) -> View | None:

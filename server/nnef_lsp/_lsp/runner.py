@@ -9,11 +9,11 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from nnef_lsp._lsp.children import child_process
 from nnef_lsp._lsp.connection import Json
 
 WORKER = (sys.executable, "-P", "-m", "nnef_lsp._runtime.worker")
 """`-P` keeps the model's folder off the module path: opening a model never runs code from it."""
-_MOST_LINE_BYTES = 1 << 30
 
 
 def failure(summary: str) -> Json:
@@ -22,18 +22,11 @@ def failure(summary: str) -> Json:
 
 async def run_in_child(job: Json, progress: Callable[[int, int], None]) -> Json:
     """The worker's report, or one in its form that says how the worker ended. Cancelling this ends the child."""
-    pipe = asyncio.subprocess.PIPE
     try:
-        child = await asyncio.create_subprocess_exec(*WORKER, stdin=pipe, stdout=pipe, limit=_MOST_LINE_BYTES)
+        async with child_process(WORKER) as child:
+            return await _talk(child, job, progress) or failure(_ending(await child.wait()))
     except OSError as error:
         return failure(f"The run could not start: {error}")
-    try:
-        report = await _talk(child, job, progress)
-        return report or failure(_ending(await child.wait()))
-    finally:
-        with suppress(ProcessLookupError):
-            child.kill()
-        await child.wait()
 
 
 async def _talk(child: asyncio.subprocess.Process, job: Json, progress: Callable[[int, int], None]) -> Json | None:
