@@ -186,3 +186,10 @@ def test_labels_on_one_line_share_its_text(cli):
 def test_a_bad_option_is_named_as_it_was_typed(cli, options, message):
     done = cli("check", saved(GRAPH), *options)
     assert (done.status, message in done.err) == (2, True), done.err
+
+
+def test_shapes_accepts_nothing_beside_a_size_that_does_not_fit(cli):
+    body = "x = external(shape = [1, 8]);  #: [N, T]\ny = reshape(x, shape = [0, -1, 4]);"
+    path = saved(f"version 1.0;\ngraph g( x ) -> ( y )\n{{\n{body}\n}}\n")
+    assert "Accepts any N from 1 up" in cli("shapes", path, "--set", "T=12").out
+    assert "Accepts no N until the errors are fixed" in cli("shapes", path, "--set", "T=10").out

@@ -18,8 +18,8 @@ def judge_with_hidden(given: Inference, symbolic: Inference, sizes: Mapping[str,
 
     The findings are only those of demands that are assumed. The others are the errors that `given` already has.
     """
-    definitions, graph, free = given.definitions, given.graph, frozenset(given.symbols)
-    judge = Judge(definitions.facts, graph.samples, definitions.rule_facts, definitions.symbols)
+    graph, free = given.graph, frozenset(given.symbols)
+    judge = Judge.of_graph(given.definitions, graph.samples)
     findings: list[tuple[Order, Finding]] = []
     demanded: list[tuple[Condition, Order]] = []
     for index, order in zip(given.body, graph.orders, strict=True):
@@ -34,7 +34,7 @@ def judge_with_hidden(given: Inference, symbolic: Inference, sizes: Mapping[str,
                     findings.append((order, ruling.finding))
     return graph.judgement._replace(
         stages=(*graph.judgement.stages, (math.inf, judge.facts)),
-        findings=tuple((order, judge.concluded(finding, "the graph")) for order, finding in findings),
+        findings=tuple(judge.concluded(findings, "the graph")),
         demanded=tuple(dict.fromkeys(demanded)),
         sees_past_errors=not symbolic.may_need_more,
     )

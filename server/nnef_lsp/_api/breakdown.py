@@ -24,16 +24,19 @@ class AcceptedSizes(NamedTuple):
     conditions: list[tuple[str, list[int]]]
     """Each condition, with the lines that cause it."""
     samples: dict[str, int]
+    decided_by_data: tuple[str, ...]
+    """The symbols for extents that only a run can tell. They are not among `symbols`."""
 
 
 def accepted_sizes(loaded: LoadedModel) -> AcceptedSizes:
     analysis, symbols = loaded.analysis, loaded.analysis.symbols
+    least, by_data = analysis.dialect.least_size, analysis.definitions.data_symbols
     if not symbols:
-        return AcceptedSizes((), analysis.dialect.least_size, [], {})
+        return AcceptedSizes((), least, [], {}, by_data)
     line = analysis.document.line_number
     conditions = [(show(each.condition), list(map(line, each.statements))) for each in analysis.requires]
     samples = {name: analysis.samples[name] for name in symbols if name in analysis.samples}
-    return AcceptedSizes(symbols, analysis.dialect.least_size, conditions, samples)
+    return AcceptedSizes(symbols, least, conditions, samples, by_data)
 
 
 def _cost_from(cost: Cost) -> ModelCost:

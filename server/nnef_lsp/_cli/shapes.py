@@ -8,7 +8,7 @@ from dataclasses import fields
 from functools import cache
 from pathlib import Path
 
-from nnef_lsp._api.breakdown import accepted_sizes, buffer_plan, cost_of_statements
+from nnef_lsp._api.breakdown import AcceptedSizes, accepted_sizes, buffer_plan, cost_of_statements
 from nnef_lsp._api.diagnostics import undecodable
 from nnef_lsp._api.loading import LoadedModel
 from nnef_lsp._api.model import Model
@@ -115,12 +115,10 @@ def _print_text(loaded: LoadedModel, options: argparse.Namespace) -> None:
     tensor_cells = cache(_tensor_cells)
     _print_table("Tensors", [(name, *tensor_cells(tensor)) for name, tensor in model.tensors.items()])
     if accepted.symbols:
-        least = f"any {', '.join(accepted.symbols)} from {accepted.least} up"
         conditions = [(condition, _lines(lines)) for condition, lines in accepted.conditions]
-        title = f"Accepts {least}" + (", provided that" if conditions else "")
-        if loaded.analysis.may_need_more:
-            title = "The accepted sizes are unknown because of errors" + ("; they need at least" if conditions else "")
-        _print_table(title, conditions)
+        _print_table(_title_of_conditions(loaded, accepted), conditions)
+    if accepted.decided_by_data:
+        _print_table(f"The data decide {', '.join(accepted.decided_by_data)}", [])
     samples = accepted.samples
     at_samples = ", ".join(f"{name} = {size}" for name, size in samples.items())
     amounts = [_amount(getattr(model.cost, name), samples) for name in _COST_FIELDS]
@@ -142,6 +140,15 @@ def _print_text(loaded: LoadedModel, options: argparse.Namespace) -> None:
             f"Memory plan: {_amount(plan.size, samples)} bytes",
             [("tensor", "lines", "bytes", "offset"), *places, *unplaced],
         )
+
+
+def _title_of_conditions(loaded: LoadedModel, accepted: AcceptedSizes) -> str:
+    symbols, has_conditions = ", ".join(accepted.symbols), bool(accepted.conditions)
+    if loaded.analysis.may_need_more:
+        return "The accepted sizes are unknown because of errors" + ("; they need at least" if has_conditions else "")
+    if loaded.analysis.has_errors:
+        return f"Accepts no {symbols} until the errors are fixed" + ("; the sizes need" if has_conditions else "")
+    return f"Accepts any {symbols} from {accepted.least} up" + (", provided that" if has_conditions else "")
 
 
 def _cell(extent: Extent) -> str:

@@ -37,7 +37,7 @@ def with_sizes(analysis: Analysis, target: ExportTarget) -> Analysis:
     bound = analysis
     if sizes:
         bound = reanalyse(analysis, analysis.settings._replace(sizes={**sizes, **analysis.settings.sizes}))
-    missing = [name for name in wanted if name not in sizes and not _is_invented(analysis, name)]
+    missing = [name for name in wanted if name not in sizes]
     if missing:
         names = ", ".join(f"`{name}`" for name in missing)
         raise SizesMissing(f"{target.why_sizes_are_fixed}, and the file gives none for {names}", missing)
@@ -47,17 +47,6 @@ def with_sizes(analysis: Analysis, target: ExportTarget) -> Analysis:
         if fixed != bound.settings.sizes:
             return reanalyse(bound, bound.settings._replace(sizes=fixed))
     return bound
-
-
-def _is_invented(analysis: Analysis, name: str) -> bool:
-    """Whether a symbol stands for an extent that depends on the data. Its statement is refused on its own line."""
-    return name not in analysis.definitions.comment_symbols and not any(
-        name in symbols_of(extent) for index in analysis.inputs.values() for extent in _extents(analysis, index)
-    )
-
-
-def _extents(analysis: Analysis, index: int) -> list[Dim]:
-    return [extent for tensor in analysis.assigned(index).values() for extent in tensor.shape or ()]
 
 
 def _symbols_of_variables(analysis: Analysis) -> tuple[str, ...]:

@@ -27,8 +27,8 @@ class Dialect:
     last_assignment_wins: bool
     """Whether a name may be assigned again. If not, that is an error, and readers see the first assignment."""
     labels_ignore_case: bool
-    division_floors: bool
-    """Whether the division of symbolic integers rounds down. If not, it rounds towards zero."""
+    simplifies_quotients: bool
+    """Whether a quotient of symbols is rearranged before it is rounded, as `division.py` describes."""
     ignores_surplus_arguments: bool
     """Whether each parameter looks for its argument, by name and then by position, and the rest is only a warning."""
     arrays_are_tensors: bool
@@ -82,7 +82,7 @@ KHRONOS = Dialect(
     attributes_need_names=True,
     last_assignment_wins=False,
     labels_ignore_case=True,
-    division_floors=False,
+    simplifies_quotients=False,
     ignores_surplus_arguments=False,
     arrays_are_tensors=False,
     unwraps_single_results=False,
@@ -110,7 +110,7 @@ TRACT = Dialect(
     attributes_need_names=False,
     last_assignment_wins=True,
     labels_ignore_case=False,
-    division_floors=True,
+    simplifies_quotients=True,
     ignores_surplus_arguments=True,
     arrays_are_tensors=True,
     unwraps_single_results=True,

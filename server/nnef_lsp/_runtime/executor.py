@@ -8,8 +8,9 @@ from time import perf_counter
 import numpy as np
 
 from nnef_lsp._codes import run as codes
-from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
-from nnef_lsp._ops.nested import with_tensors
+from nnef_lsp._dims import Poly, substitute, symbol, symbols_of
+from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, LoweredGraph, Step, TensorRef
+from nnef_lsp._ops.nested import same_kind_of_sequence, with_tensors
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.binding import as_array, call, type_refusal
@@ -33,6 +34,8 @@ class Executor:
         self._sources = sources
         self._releases = preflight.releases(lowered)
         self._quantized = QuantizedTypes(sources.formats if lowered.dialect.quant_decides_types else {})
+        self._counts: dict[str, int] = {}
+        """The sizes that the data have given to symbols so far."""
 
     def run(self, inputs: Mapping[str, Array], observe: Observer | None = None) -> dict[str, Array]:
         """An input that is not given is made up. Raises `Stopped`."""
@@ -47,12 +50,27 @@ class Executor:
                 if difference := self._difference(step, results):
                     raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, difference))
                 values.update(zip(step.results, results, strict=True))
+                if step.traits.shape_depends_on_values:
+                    self._note_counts(step, results)
                 if observe:
                     observe(step, results, seconds)
                 del results
                 for ref in released:
                     del values[ref]
         return {name: values[ref] for name, ref in self._lowered.outputs.items()}
+
+    def _note_counts(self, step: Step, results: list[Array]) -> None:
+        for ref, array in zip(step.results, results, strict=True):
+            for extent, size in zip(ref.inferred.shape or (), array.shape, strict=False):
+                self._counts |= {name: size for name in symbols_of(extent) if extent is symbol(name)}
+
+    def _counted(self, step: Step) -> Arguments:
+        """The arguments of a step, with numbers for the symbols whose sizes the data have decided."""
+        if not self._counts:
+            return step.arguments
+        return {
+            name: None if value is None else _at_sizes(value, self._counts) for name, value in step.arguments.items()
+        }
 
     def _perform(self, step: Step, values: dict[TensorRef, Array]) -> list[Array]:
         try:
@@ -76,7 +94,7 @@ class Executor:
     def _compute(self, step: Step, values: Mapping[TensorRef, Array]) -> list[Array]:
         arguments = {
             name: None if value is None else with_tensors(value, TensorRef, values.__getitem__)
-            for name, value in step.arguments.items()
+            for name, value in self._counted(step).items()
         }
         if step.operation == LITERAL and (written := arguments["value"]) is not None:
             items, dtype = as_array(written), numpy_type(step.results[0].inferred.dtype)
@@ -130,6 +148,12 @@ class Executor:
         # In tract's dialect `scalar` says nothing: a variable takes its type from its file.
         is_known = not self._lowered.dialect.files_decide_types and tensor.type is not None
         return tensor.type if is_known and tensor.type != type_name(array.dtype) else None
+
+
+def _at_sizes(value: Argument, sizes: Mapping[str, int]) -> Argument:
+    if isinstance(value, tuple):
+        return same_kind_of_sequence(value, [_at_sizes(item, sizes) for item in value])
+    return substitute(value, sizes) if isinstance(value, Poly) else value
 
 
 def _inferred(argument: object) -> list[Tensor | None]:

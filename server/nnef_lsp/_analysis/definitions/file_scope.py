@@ -30,7 +30,7 @@ from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.comments import Assume, Formula, FormulaError, ShapeComment, directives, parse_shape
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.formula_parser import names_in
-from nnef_lsp._syntax.statement import Form, Statement
+from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Header
 
 EXTENT_TYPES = ("extent", "integer")
@@ -86,7 +86,7 @@ class Definitions:
         self.commented += [statements[at] for at in document.census.commented if at in inside]
         self.stand_ins: dict[str, Dim] = {}
         """The extents that replace the symbols of inputs whose shapes the settings give."""
-        self._read_symbols(graph, document.census.forms)
+        self._read_symbols(graph, document)
         self._read_shapes()
         self._read_assumptions()
 
@@ -120,7 +120,7 @@ class Definitions:
 
     def extent(self, name: str) -> Dim:
         """The value of a symbol: the symbol itself, unless the settings give it a size or a shape replaces it."""
-        size = self.settings.sizes.get(name)
+        size = None if name in self.data_symbols else self.settings.sizes.get(name)
         return self.stand_ins.get(name, symbol(name)) if size is None else size
 
     def has_symbol(self, name: str) -> bool:
@@ -156,7 +156,7 @@ class Definitions:
         """Everything but the fragments on which the outcome of a statement depends."""
         settings = self.settings
         given = (self.dialect, settings.sizes, settings.shapes, self.files, self.quantised, self.is_library)
-        symbols = (self.symbols, self.comment_symbols, self.stand_ins)
+        symbols = (self.symbols, self.data_symbols, self.comment_symbols, self.stand_ins)
         return (given, self.extensions, self.registries, symbols, self.facts.conditions)
 
     def _read_fragments(self, document: Document, outline: Outline, earlier: Definitions | None) -> None:
@@ -222,14 +222,20 @@ class Definitions:
         earlier = () if given else tuple(each.place for each in self.assumptions[-4:])
         self.problems.append(Placed(statement, finding._replace(related=earlier)))
 
-    def _read_symbols(self, graph: list[Statement], forms: Iterable[Form]) -> None:
+    def _read_symbols(self, graph: list[Statement], document: Document) -> None:
         names = list(self.parameters)
+        self.data_symbols: tuple[str, ...] = ()
+        """The symbols that stand for extents which the data decide. No user can choose their sizes."""
         if self.dialect.has_symbols_in_code:
             names += self.preamble.symbols
             names += [name for each in self.preamble.assertions for name in names_in(each.formula)]
-            introducing = {form for form in forms if summary_of(form).symbols}
+            introducing = {form for form in document.census.forms if summary_of(form).symbols}
             users = [statement for statement in graph if statement.form in introducing]
             names += [user.slots[slot].strip("'\"") for user in users for slot in summary_of(user.form).symbols]
+            if counting := {form for form in introducing if summary_of(form).counts}:
+                self.data_symbols = _data_symbols(
+                    [each for each in document.statements if each.form in counting], users
+                )
         self.symbols: dict[str, Dim] = {name: self.extent(name) for name in names if name not in self.dialect.constants}
         """The symbols that expressions can read."""
 
@@ -248,6 +254,14 @@ class Definitions:
         self.given_shapes = [GivenShape(name, extents, comments.get(name)) for name, extents in given.items()]
         self.stand_ins = stand_ins(self.given_shapes, kept, self.extent)
         self._declared = kept.union(self.stand_ins)
+
+
+def _data_symbols(counting: list[Statement], users: list[Statement]) -> tuple[str, ...]:
+    """The names that statements give to their counts, but for those that an input's shape has too."""
+    counts = [each.slots[slot].strip("'\"") for each in counting for slot in summary_of(each.form).counts]
+    inputs = [each for each in users if summary_of(each.form).declares]
+    given = {each.slots[slot] for each in inputs for slot in summary_of(each.form).symbols}
+    return tuple(name for name in dict.fromkeys(counts) if name not in given)
 
 
 def _names_in_all(patterns: Iterable[Iterable[Formula]]) -> frozenset[str]:

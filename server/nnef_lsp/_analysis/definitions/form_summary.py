@@ -47,7 +47,13 @@ class FormSummary:
     @cached_property
     def symbols(self) -> tuple[int, ...]:
         """The slots that introduce a symbol in tract's dialect, unless they are bound."""
-        return tuple(slot for call in self._calls for slot in _symbol_slots(call))
+        return (*self.counts, *(slot for call in self._calls for slot in _symbol_slots(call)))
+
+    @cached_property
+    def counts(self) -> tuple[int, ...]:
+        """The slots of the strings that name a symbol for an extent that the data decide."""
+        named = (_named(call, "count_symbol") for call in self._calls if call.name.text == "tract_onnx_non_zero")
+        return tuple(each.slot for each in named if isinstance(each, Literal))
 
 
 def summary_of(form: Form) -> FormSummary:
@@ -73,9 +79,6 @@ def _named(call: Call, name: str) -> Expression | None:
 
 
 def _symbol_slots(call: Call) -> list[int]:
-    if call.name.text == "tract_onnx_non_zero":
-        count = _named(call, "count_symbol")
-        return [count.slot] if isinstance(count, Literal) else []
     operation = lookup(call.name.text, TRACT.name)
     # An undefined name in a `slice` is more likely a slip than a symbol, so other statements do not get to read it.
     if operation is None or operation.name == "slice":

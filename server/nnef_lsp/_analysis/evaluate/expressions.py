@@ -16,6 +16,7 @@ from nnef_lsp._analysis.evaluate.operators import Invalid, LimitExceeded
 from nnef_lsp._analysis.static.operator_names import BINARY_OPERATIONS, UNARY_OPERATIONS
 from nnef_lsp._codes.language import INVALID_ASSIGNMENT, INVALID_EXPRESSION
 from nnef_lsp._dims import UNKNOWN, Facts, Poly, TooComplex, at_least, equal, show
+from nnef_lsp._ops.division import whole_quotient
 from nnef_lsp._ops.values import Repeated, Tensor, Value
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.literals import literal_value
@@ -154,9 +155,21 @@ class ExpressionEvaluator(ABC):
             if self.facts.quick(at_least(0, right)):
                 return UNKNOWN
             frame.demand(self.facts, at_least(right, 1), finding, "size")
+        is_symbolic = isinstance(left, Poly) or isinstance(right, Poly)
+        if sign == "/" and is_symbolic and right != 0 and self.dialect.simplifies_quotients:
+            return self._simplified_quotient(node, left, right, frame)
         if sign == "in":
             self._counted(right)
-        return self._counted(operators.binary(sign, left, right, self.facts, floors=self.dialect.division_floors))
+        return self._counted(operators.binary(sign, left, right, self.facts))
+
+    def _simplified_quotient(self, node: tree.Binary, left: Value, right: Value, frame: Frame) -> Value:
+        if not (isinstance(left, int | Poly) and isinstance(right, int | Poly)):
+            return UNKNOWN
+        quotient = whole_quotient(self.facts, left, right)
+        if quotient.holds_if is not True:
+            fault = quotient.fault
+            frame.demand(self.facts, quotient.holds_if, Finding(fault.code, fault.message, node), "size")
+        return self._counted(quotient.value)
 
     def _is_on_tensors(self, sign: str, left: Value, right: Value) -> bool:
         if type(left) is Tensor or type(right) is Tensor:

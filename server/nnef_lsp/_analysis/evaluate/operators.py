@@ -37,8 +37,7 @@ class LimitExceeded(Exception):
     """Evaluation would take more time or memory than any real graph needs."""
 
 
-def binary(sign: str, left: Value, right: Value, facts: Facts, floors: bool) -> Value:
-    """With `floors`, division of symbols rounds down, as in tract. Otherwise it rounds towards zero, as on numbers."""
+def binary(sign: str, left: Value, right: Value, facts: Facts) -> Value:
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
     if sign == "in":
@@ -53,7 +52,7 @@ def binary(sign: str, left: Value, right: Value, facts: Facts, floors: bool) -> 
             return _divide(left, right)
         return _bounded(_power(left, right) if sign == "^" else _PLAIN[sign](left, right))
     if isinstance(left, int | Poly) and isinstance(right, int | Poly):
-        return _on_symbols(sign, left, right, facts, floors)
+        return _on_symbols(sign, left, right, facts)
     return UNKNOWN
 
 
@@ -92,7 +91,7 @@ def _on_sequences(sign: str, left: Value, right: Value) -> Value:
     return _PLAIN[sign](left, right)
 
 
-def _on_symbols(sign: str, left: Dim, right: Dim, facts: Facts, floors: bool) -> Value:
+def _on_symbols(sign: str, left: Dim, right: Dim, facts: Facts) -> Value:
     if sign in COMPARISONS:
         return _decided(COMPARISONS[sign](left, right), facts)
     if sign == "^":
@@ -103,7 +102,7 @@ def _on_symbols(sign: str, left: Dim, right: Dim, facts: Facts, floors: bool) ->
         raise Invalid("this divides by zero")
     if isinstance(right, int) and right < 0:
         left, right = -left, -right
-    if floors or facts.quick(at_least(left, 0)):
+    if facts.quick(at_least(left, 0)):
         return left // right
     # Rounding towards zero treats the two signs apart: -7 / 2 is -3, where -7 // 2 is -4.
     return facts.maximum(left, 0) // right - facts.maximum(-left, 0) // right

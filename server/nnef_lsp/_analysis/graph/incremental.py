@@ -140,7 +140,8 @@ class IncrementalGraph:
         if not self._is_judged:
             self._judge(declaring, definitions)
         declared = (name for order in declaring for name in self.outcomes[order].symbols)
-        used = (name for name in definitions.symbols if name in self.readers and name not in self.assigned)
+        read = (name for name in definitions.symbols if name in self.readers and name not in self.assigned)
+        used = (name for name in read if name not in definitions.data_symbols)
         symbols = tuple(dict.fromkeys((*definitions.parameters, *declared, *used)))
         inputs = tuple(order for order in declaring if self.reader.is_input(self.statement(order)))
         outcomes, assigned = self.outcomes.copy(), self.assigned.copy()
@@ -274,7 +275,7 @@ class IncrementalGraph:
         with postponable():
             self._samples, findings = bind_samples(samples, definitions)
         self.knows_samples = postponements() == postponed
-        judge = Judge(definitions.facts, self._samples, definitions.rule_facts, definitions.symbols)
+        judge = Judge.of_graph(definitions, self._samples)
         demanded: list[tuple[Condition, Order]] = []
         stages = [(-math.inf, judge.facts)]
         pending, position = sorted(self.needy), 0
@@ -292,7 +293,7 @@ class IncrementalGraph:
                 stages.append((order, judge.facts))
             if judge.is_postponed:
                 self.first_unjudged = order
-        concluded = tuple((order, judge.concluded(finding, "the graph")) for order, finding in findings)
+        concluded = tuple(judge.concluded(findings, "the graph"))
         failing: dict[str, int] = {}
         if postponements() == postponed:
             with postponable():

@@ -24,7 +24,7 @@ from nnef_lsp._codes import SEVERITIES, Severity
 from nnef_lsp._codes.files import MISSING_TENSOR_FILE
 from nnef_lsp._codes.language import MISSING_EXTENSION, MISSING_REGISTRY, UNDEFINED_NAME, UNUSED_TENSOR
 from nnef_lsp._codes.shapes import DEPRECATED
-from nnef_lsp._codes.symbols import NONSTANDARD_SYMBOL
+from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE, NONSTANDARD_SYMBOL
 from nnef_lsp._dims import symbols_of
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
@@ -39,6 +39,7 @@ _NAMES_NEARBY = 30
 _SAID_ONCE = {code.name for code in (MISSING_EXTENSION, MISSING_REGISTRY, MISSING_TENSOR_FILE, NONSTANDARD_SYMBOL)}
 _MOST_REPEATS = 3
 _MOST_UNUSED = 20
+_MOST_POINTED_TO = 8
 
 
 class GradedFinding(NamedTuple):
@@ -51,6 +52,8 @@ class GradedFinding(NamedTuple):
     severity: Severity
     repeats: int = 0
     """How many more findings like it are left out."""
+    also_in: tuple[int, ...] = ()
+    """For a condition on sizes: the other statements whose errors come from it."""
 
 
 class Gathered(NamedTuple):
@@ -183,6 +186,9 @@ def _without_repeats(analysis: Inference, entries: list[GradedFinding]) -> list[
         if is_folded and counts[cause] > 1:
             seen.add(cause)
             entry = entry._replace(repeats=counts[cause] - 1)
+            if entry.finding.code is CONDITIONAL_SHAPE and entry.finding.condition is not None:
+                others = {each.number for each, other in zip(entries, causes, strict=True) if other == cause}
+                entry = entry._replace(also_in=tuple(sorted(others - {entry.number})[:_MOST_POINTED_TO]))
         kept.append(entry)
     return kept
 
@@ -192,6 +198,8 @@ def _repeat_key(entry: GradedFinding) -> object:
     finding = entry.finding
     if finding.code.name in _SAID_ONCE:
         return finding.code.name, finding.extension
+    if finding.code is CONDITIONAL_SHAPE and finding.level == "error" and finding.condition is not None:
+        return finding.code.name, finding.condition
     if finding.inner and entry.severity != "error" and finding.condition is None:
         return finding.inner.statement, finding.inner.finding.at
     return (finding.code.name, finding.message, entry.in_quant) if finding.code is DEPRECATED else None
@@ -212,6 +220,7 @@ def _render(analysis: Inference, entry: GradedFinding, is_traced: bool) -> Diagn
             *finding.inner.finding.related,
         ]
     places = [place for placed in related for place in _related(analysis.document, placed)]
+    places += [_whole_statement(document, index, "this fails for the same reason") for index in entry.also_in]
     sides = tuple(NamedExtent(_text(statement, side.tensor), side.axis, side.extent) for side in finding.sides)
     found = Diagnostic(
         finding.code,

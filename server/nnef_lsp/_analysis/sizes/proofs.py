@@ -52,7 +52,7 @@ def _judged(expansion: Expansion, facts: Facts) -> list[Placed]:
             findings.append(Placed(statement, ruling.finding))
         if ruling.is_impossible:
             break
-    return [Placed(statement, judge.concluded(finding, "the body")) for statement, finding in findings]
+    return [Placed(*each) for each in judge.concluded(findings, "the body")]
 
 
 def _with_origins(fragment: Fragment, expansion: Expansion, placed: Placed, dialect: Dialect) -> Placed:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from nnef_lsp._analysis.definitions.comment_values import listed_sizes
+from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.diagnostics import Finding, Need
 from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE, UNPROVED_SHAPE
 from nnef_lsp._dims import (
@@ -33,6 +34,12 @@ from nnef_lsp._dims import (
 
 MOST_UNDECIDED = 8
 """Each undecided question costs the prover's whole work limit, so after these no more are put to it."""
+_ADVICE_FOR_TRACT = (
+    "tract loads only what it can prove for every size, and it reads no `#: assume`; "
+    "build the condition into the inputs' shapes, as `8*H` does for `H % 8 == 0`"
+)
+
+Site = TypeVar("Site", bound=Hashable)
 
 
 class Ruling(NamedTuple):
@@ -52,17 +59,26 @@ class Judge:
         samples: Mapping[str, int] = MappingProxyType({}),
         tract_facts: Facts | None = None,
         tract_symbols: Collection[str] = (),
+        data_symbols: Collection[str] = (),
     ) -> None:
-        """`tract_facts` are those that tract itself reads, and `tract_symbols` the symbols that it sees."""
+        """`tract_facts` are those that tract itself reads, and `tract_symbols` the symbols that it sees.
+
+        `data_symbols` stand for extents that the data decide.
+        """
         self.facts = facts
         self.samples = samples
         self.tract_facts = tract_facts or facts
         self.tract_symbols = tract_symbols
+        self.data_symbols = data_symbols
         self._settled: dict[Condition, Ruling] = {}
         self._warned: dict[Condition, tuple[Condition, Mapping[str, int]]] = {}
         """The demand and the witness behind each condition that a warning names."""
         self._undecided = 0
         self.is_postponed = False
+
+    @classmethod
+    def of_graph(cls, definitions: Definitions, samples: Mapping[str, int]) -> Judge:
+        return cls(definitions.facts, samples, definitions.rule_facts, definitions.symbols, definitions.data_symbols)
 
     def rule_on(self, need: Need) -> Ruling:
         """Once the allowance has run out, no demand gets a finding: each ruling depends on those before it."""
@@ -86,6 +102,10 @@ class Judge:
         if isinstance(verdict, Always):
             self._settled[condition] = Ruling()
             return Ruling()
+        if not symbols_of(condition).isdisjoint(self.data_symbols):
+            # Only a run can tell whether this holds, and it is no condition on the sizes that a user chooses.
+            is_refused = is_for_tract and isinstance(verdict, Sometimes)
+            return Ruling(_unprovable_count(need) if is_refused else None)
         shares_facts = self.tract_facts is self.facts
         self.facts = self.facts.assume(condition)
         self.tract_facts = self.facts if shares_facts else self.tract_facts.assume(condition)
@@ -97,25 +117,35 @@ class Judge:
             return Ruling(is_assumed=True)
         return Ruling(self._sometimes(need, _telling_witness(before, need, verdict.witness), is_for_tract), True)
 
-    def concluded(self, finding: Finding, whole: str) -> Finding:
-        """Rewords a warning after the last demand, if later demands have made its condition stricter.
+    def concluded(self, findings: Sequence[tuple[Site, Finding]], whole: str) -> list[tuple[Site, Finding]]:
+        """After the last demand, rewords the findings to lead with the whole condition that the user has to meet.
 
-        `whole` names what has to fit: `the graph` or `the body`.
+        Each finding comes with its statement. `whole` names what has to fit: `the graph` or `the body`.
         """
-        alone = finding.condition
-        if alone is None or alone not in self._warned or finding.level != "warning":
-            return finding
-        demand, witness = self._warned[alone]
         if not self.is_postponed:
             with postponable():
-                overall = self._caused_by(demand)
-                if overall != alone and evaluate(overall, witness) is False:
-                    return finding._replace(
-                        prefix=f"{whole} fits only if {show(overall)}: ",
-                        suffix=f"{finding.suffix} (this line alone needs {show(alone)})",
-                        help=_advice(overall),
-                    )
-        return finding
+                causes = _causes([(site, each) for site, each in findings if self._is_unproved_for_tract(each)])
+                return [(site, self._led(finding, causes, whole)) for site, finding in findings]
+        return list(findings)
+
+    def _is_unproved_for_tract(self, finding: Finding) -> bool:
+        return finding.code is CONDITIONAL_SHAPE and finding.level == "error" and finding.condition in self._warned
+
+    def _led(self, finding: Finding, causes: list[list[Condition]], whole: str) -> Finding:
+        alone = finding.condition
+        if alone is None or alone not in self._warned or finding.code is not CONDITIONAL_SHAPE:
+            return finding
+        is_error = finding.level == "error"
+        cause = next(each for each in causes if alone in each) if is_error else [alone]
+        overall = self._caused_by([self._warned[each][0] for each in cause])
+        if overall == alone or evaluate(overall, self._warned[alone][1]) is True or isinstance(overall, bool):
+            return finding
+        finding = finding._replace(
+            prefix=f"{whole} fits only if {show(overall)}: ",
+            suffix=f"{finding.suffix} (this line alone needs {show(alone)})",
+        )
+        # Errors with one condition are reported as one.
+        return finding._replace(condition=overall) if is_error else finding._replace(help=_advice(overall))
 
     def _verdict(self, facts: Facts, condition: Condition) -> Verdict:
         try:
@@ -133,7 +163,7 @@ class Judge:
         return need.finding._replace(suffix=f"; {reason}", condition=need.condition)
 
     def _sometimes(self, need: Need, witness: Mapping[str, int], is_for_tract: bool) -> Finding:
-        caused = self._caused_by(need.condition)
+        caused = self._caused_by([need.condition])
         condition = need.condition if caused is True else caused
         self._warned[condition] = need.condition, witness
         point = listed_sizes(witness, sorted(_shown_symbols(need)))
@@ -152,24 +182,47 @@ class Judge:
             help=_advice(condition),
         )
         if is_for_tract:
-            advice = "tract loads only what it can prove for every size, and it reads no `#: assume`"
-            return finding._replace(severity="error", help=advice)
+            return finding._replace(severity="error", help=_ADVICE_FOR_TRACT)
         return finding
 
     @property
     def _unassumed(self) -> Facts:
         return Facts(self.facts.least, self.facts.free)
 
-    def _caused_by(self, demand: Condition) -> Condition:
-        """The conditions, among all that is assumed so far, to which one assumed demand contributes."""
-        position = self.facts.conditions.index(demand)
-        return all_of([each.condition for each in self._solved(symbols_of(demand)) if position in each.sources])
+    def _caused_by(self, demands: list[Condition]) -> Condition:
+        """The conditions, among all that is assumed so far, to which some assumed demands contribute."""
+        positions = set(map(self.facts.conditions.index, demands))
+        solved = self._solved(frozenset().union(*map(symbols_of, demands)))
+        return all_of([each.condition for each in solved if not positions.isdisjoint(each.sources)])
 
     def _solved(self, names: frozenset[str]) -> list[Requirement]:
         """What is assumed so far about some symbols, as people would write it."""
         conditions = self.facts.conditions
         solved = solve(conditions, self._unassumed, frozenset().union(*map(symbols_of, conditions)))
         return [each for each in solved if not symbols_of(each.condition).isdisjoint(names)]
+
+
+def _causes(findings: list[tuple[Site, Finding]]) -> list[list[Condition]]:
+    """The conditions of findings, in groups that have neither a symbol nor a statement in common."""
+    groups: list[tuple[set[object], list[Condition]]] = []
+    for site, finding in findings:
+        assert finding.condition is not None
+        links: set[object] = {site, *symbols_of(finding.condition)}
+        conditions = [finding.condition]
+        for group in [each for each in groups if not links.isdisjoint(each[0])]:
+            groups.remove(group)
+            links |= group[0]
+            conditions += group[1]
+        groups.append((links, conditions))
+    return [conditions for _, conditions in groups]
+
+
+def _unprovable_count(need: Need) -> Finding:
+    return need.finding._replace(
+        suffix=f"; the data decide whether {show(need.condition)}",
+        replacement=None,
+        help="tract loads only what it can prove for all data",
+    )
 
 
 def _advice(condition: Condition) -> str:

@@ -187,16 +187,6 @@ def _extremum(facts: Facts, name: str, left: Item, right: Item) -> Item:
     return picked if bottom == other_bottom == 1 else _ratio(picked, bottom * other_bottom)
 
 
-def _whole_quotient(dividend: Dim, divisor: Dim) -> Dim:
-    """Integer division, which rounds a quotient of numbers towards zero and one of symbols down."""
-    if divisor == 0:
-        return UNKNOWN
-    if isinstance(dividend, int) and isinstance(divisor, int):
-        return abs(dividend) // abs(divisor) * (1 if (dividend < 0) == (divisor < 0) else -1)
-    exact = exact_quotient(dividend, divisor)
-    return dividend // divisor if exact is None else exact
-
-
 def _power(base: Item, exponent: Item, whole: bool) -> Item:
     if whole or isinstance(base, Poly):
         count, denominator = _fraction(exponent)
@@ -221,7 +211,7 @@ _SHIFTS = {"tract_shl": operator.mul, "tract_shr": operator.floordiv}
 
 
 def combined(facts: Facts, name: str, left: Item, right: Item, whole: bool) -> Item:
-    """The binary operation of this name, on integers if `whole`."""
+    """The binary operation of this name, on integers if `whole`. To divide integers, use `whole_quotient`."""
     if name in COMPARISONS:
         return compared(facts, name, left, right)
     if name in ("min", "max"):
@@ -236,7 +226,8 @@ def combined(facts: Facts, name: str, left: Item, right: Item, whole: bool) -> I
     if name in _SHIFTS:
         return _SHIFTS[name](top, 1 << right) if isinstance(right, int) and 0 <= right < 64 else UNKNOWN
     if whole:
-        return _whole_quotient(top, other_top) if name == "div" else _PLAIN[name](top, other_top)
+        result: Dim = _PLAIN[name](top, other_top)
+        return result
     if isinstance(left, int | float) and isinstance(right, int | float):
         return UNKNOWN if name == "div" and right == 0 else _PLAIN[name](left, right)
     if name == "mul":

@@ -9,6 +9,7 @@ from nnef_lsp._ops.axes import common
 from nnef_lsp._ops.broadcasting import broadcast_arguments
 from nnef_lsp._ops.checks import match_shapes
 from nnef_lsp._ops.context import RuleCall, tract_rule
+from nnef_lsp._ops.division import whole_quotient
 from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.element_types import BOOL, I32, TDIM
 from nnef_lsp._ops.operand_roles import POSITIVE, Role
@@ -84,8 +85,19 @@ def _combine(call: RuleCall, name: str, x: Tensor, y: Tensor, shape: Shape | Non
         return result
     facts, whole = call.host.facts, working.type == "integer"
     lefts, rights = ([converted(facts, item, working) for item in spread(side, followed)] for side in (x, y))
-    items = [combined(facts, name, left, right, whole) for left, right in zip(lefts, rights, strict=True)]
+    pairs = zip(lefts, rights, strict=True)
+    if whole and name == "div":
+        items = [_divided(call, left, right) for left, right in pairs]
+    else:
+        items = [combined(facts, name, left, right, whole) for left, right in pairs]
     return filled(result, shape, [converted(facts, item, result) for item in items])
+
+
+def _divided(call: RuleCall, dividend: Item, divisor: Item) -> Item:
+    quotient = whole_quotient(call.host.facts, as_extent(dividend), as_extent(divisor))
+    if quotient.holds_if is not True:
+        call.demand(quotient.holds_if, quotient.fault, "size")
+    return quotient.value
 
 
 def _move_range(name: str, x: Tensor, y: Tensor, result: Tensor) -> Tensor:
