@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, TooComplex, product
 from nnef_lsp._ir.graph import LoweredGraph, TensorRef
@@ -28,9 +27,6 @@ class Activation(NamedTuple):
     first: int
     last: int
     """These two count moments: each step is one, and so is each step of a loop's body."""
-
-
-_KNOWN: WeakKeyDictionary[LoweredGraph, Mapping[TensorRef, Activation]] = WeakKeyDictionary()
 
 
 def volume(shape: Iterable[Dim] | None) -> Dim:
@@ -61,12 +57,12 @@ def activations(lowered: LoweredGraph) -> Mapping[TensorRef, Activation]:
     Inputs are the caller's, and a runtime works out constants and extents ahead, so none of those is an activation.
     A loop reuses its memory, so the tensors of its body count once.
     """
-    if lowered not in _KNOWN:
-        _KNOWN[lowered] = _activations(lowered, 0, None)
-    return _KNOWN[lowered]
+    return lowered.derived(_activations)
 
 
-def _activations(lowered: LoweredGraph, start: int, outside: KnownAhead | None) -> dict[TensorRef, Activation]:
+def _activations(
+    lowered: LoweredGraph, start: int = 0, outside: KnownAhead | None = None
+) -> dict[TensorRef, Activation]:
     """`start` is its first moment. `outside` is for the body of a loop."""
     steps, last_use = lowered.steps, last_uses(lowered)
     constants, extents = ahead = known_ahead(lowered, outside)

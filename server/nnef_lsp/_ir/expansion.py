@@ -165,7 +165,10 @@ class StatementSteps:
         steps, self.steps = self.steps, outer
         outputs = {name: bound[each] for name, each in trace.outputs if isinstance(each, TracedTensor)}
         invariants = {inputs[name]: outside[each] for name, each in trace.invariants.items()}
-        return LoweredGraph(inputs, outputs, steps, self._analysis.dialect, self._analysis.accepted, {}, invariants)
+        analysis = self._analysis
+        return LoweredGraph(
+            inputs, outputs, steps, analysis.dialect, analysis.accepted, analysis.document, {}, invariants
+        )
 
     def _copy(self, tensor: TensorRef) -> TensorRef:
         """Each identifier gets a tensor of its own, as the standard has it."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from nnef_lsp._analysis.replay import Quantiser
+from nnef_lsp._container import Inventory
 from nnef_lsp._dims import Dim, Facts
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.names import SUBMODEL
@@ -15,10 +16,12 @@ from nnef_lsp._ops.nested import Nested
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Shape, Tensor
+from nnef_lsp._syntax.document import Document
 
 LITERAL = "<literal>"
 """The operation that makes a tensor of its `value`: a number, a tensor, or arrays of those, stacked on leading axes."""
 _NO_TRAITS = Traits()
+_Answer = TypeVar("_Answer")
 
 
 class TensorRef:
@@ -158,9 +161,11 @@ class LoweredGraph:
         steps: Sequence[Step],
         dialect: Dialect,
         facts: Facts,
+        document: Document,
         mentions: Mapping[int, tuple[TensorRef, ...]] = MappingProxyType({}),
         invariants: Mapping[TensorRef, TensorRef] = MappingProxyType({}),
         quantisers: Mapping[str, Quantiser] = MappingProxyType({}),
+        inventory: Inventory | None = None,
     ) -> None:
         self.inputs = inputs
         """For a model, the results of its input steps. For the body of a loop, its parameters."""
@@ -170,12 +175,24 @@ class LoweredGraph:
         self.dialect = dialect
         self.facts = facts
         """What holds of the symbols at every size that the model accepts."""
+        self.document = document
+        """The text in which `Step.statement` counts."""
         self.mentions = mentions
         """By statement, the tensors that its text names: operands, and those that only give attributes a value."""
         self.invariants = invariants
         """For the body of a loop: the parameters that are the same tensor of the outer graph in every turn."""
         self.quantisers = quantisers
         """What `graph.quant` says, by identifier."""
+        self.inventory = inventory
+        """The files beside the graph, if it has any."""
+        self._answers: dict[object, Any] = {}
+
+    def derived(self, question: Callable[[LoweredGraph], _Answer]) -> _Answer:
+        """What `question` gives for this graph, worked out once. Threads may both work it out, and one wins."""
+        if question not in self._answers:
+            self._answers.setdefault(question, question(self))
+        answer: _Answer = self._answers[question]
+        return answer
 
     @cached_property
     def producers(self) -> Mapping[TensorRef, Step]:

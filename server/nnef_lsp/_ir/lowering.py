@@ -90,8 +90,10 @@ class _Lowering:
             self._steps,
             analysis.dialect,
             analysis.accepted,
+            analysis.document,
             self._mentions,
             quantisers=quantisers(analysis),
+            inventory=analysis.inventory,
         )
 
     def _lower_plain_call(self, index: int, statement: Statement, outcome: Outcome) -> bool:

@@ -1,0 +1,66 @@
+"""What a set of steps costs, such that the costs of blocks add up to the model's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from nnef_lsp._analysis import bounded_total
+from nnef_lsp._dims import Dim
+from nnef_lsp._insight.activations import tensor_bytes, volume
+from nnef_lsp._insight.blocks.flow import Flow
+from nnef_lsp._ir.graph import LoweredGraph, Step, Weight
+from nnef_lsp._ir.queries import steps_with_loops
+
+
+class BlockCost(NamedTuple):
+    """The cost of a block, with all that is below it. A weight counts where it is first read."""
+
+    parameters: Dim
+    weight_bytes: Dim
+    """As the tensor files have them. A weight without a file counts as it is declared."""
+    macs: Dim
+
+
+def total_of(costs: Iterable[BlockCost]) -> BlockCost:
+    columns = list(zip(*costs, strict=True)) or [(), (), ()]
+    return BlockCost(*map(bounded_total, columns))
+
+
+class CostCounter:
+    """Counts the cost of steps. Of the variables that share a label, only the one that is read first counts."""
+
+    def __init__(self, graph: LoweredGraph, flow: Flow) -> None:
+        self._simplified = cache(graph.facts.simplify)
+        self._weights: dict[int, list[BlockCost]] = {}
+        """By the `id` of the step that loads them."""
+        served = [index for each in flow.computations for index in (*each.served_by, each.statement)]
+        seen: set[str] = set()
+        for step in steps_with_loops(step for index in (*served, *flow.unused) for step in flow.steps[index]):
+            for weight in step.weights:
+                if (key := graph.dialect.label_key(weight.label)) not in seen:
+                    seen.add(key)
+                    cost = BlockCost(volume(weight.tensor.shape), _stored_bytes(graph, step, weight), 0)
+                    self._weights.setdefault(id(step), []).append(cost)
+
+    def cost(self, steps: Iterable[Step], parts: Iterable[BlockCost] = ()) -> BlockCost:
+        """The cost of some steps, together with that of some `parts` which were counted before."""
+        costs = list(parts)
+        for step in steps:
+            if step.macs != 0:
+                costs.append(BlockCost(0, 0, step.macs))
+            if step.weights or step.body:
+                costs += [cost for each in steps_with_loops([step]) for cost in self._weights.get(id(each), ())]
+        return BlockCost(*map(self._simplified, costs[0] if len(costs) == 1 else total_of(costs)))
+
+
+def _stored_bytes(graph: LoweredGraph, step: Step, weight: Weight) -> Dim:
+    file = graph.inventory.tensor(weight.label) if graph.inventory and graph.inventory.has_tensors else None
+    if file and file.header:
+        return file.header.length
+    quantiser = graph.quantisers.get(step.results[0].name) if step.results else None
+    bits = quantiser.arguments.get("bits") if quantiser else None
+    if isinstance(bits, int) and isinstance(items := volume(weight.tensor.shape), int):
+        return (items * bits + 7) // 8
+    return tensor_bytes(weight.tensor)

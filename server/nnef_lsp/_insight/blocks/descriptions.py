@@ -1,0 +1,49 @@
+"""Says in a few words what some computations do, for a block whose name the file does not show."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from nnef_lsp._insight.blocks.flow import Computation
+
+_MOST_WORDS = 3
+
+
+def described(members: Sequence[Computation]) -> str:
+    """Such as `conv, relu` or `conv ×3`. Of many operations it names the layers, or else the first few."""
+    essential = [each for each in members if not each.is_layout] or members
+    layers = [each for each in essential if each.is_layer]
+    if _has_attention(essential):
+        return "attention"
+    words = Counter(map(_word, essential))
+    if layers and (len(layers) > 1 or len(words) > _MOST_WORDS):
+        telling = [each for each in essential if each.is_layer or (len(layers) == 1 and _changes_size(each))]
+        words = Counter(map(_word, telling))
+    parts = [word if count == 1 or not layers else f"{word} ×{count}" for word, count in words.items()]
+    return ", ".join(parts if len(parts) <= _MOST_WORDS else [*parts[:_MOST_WORDS], "…"])
+
+
+def _word(computation: Computation) -> str:
+    if computation.is_layer and computation.steps[-1].traits.family == "indexing":
+        return "embedding"
+    return computation.operation.removeprefix("tract_core_").strip("<>") or "unknown"
+
+
+def _changes_size(computation: Computation) -> bool:
+    return computation.steps[-1].traits.family in ("pool", "resampling")
+
+
+def _has_attention(members: Sequence[Computation]) -> bool:
+    """Whether one of them is attention, or two products of computed tensors have a softmax between them."""
+    products, is_normalised = 0, False
+    for each in members:
+        traits = each.steps[-1].traits
+        if traits.family == "attention":
+            return True
+        if traits.family == "product" and len(each.sources) == 2 and not each.weights:
+            if is_normalised:
+                return True
+            products += 1
+        is_normalised = is_normalised or (products > 0 and "softmax" in each.operation)
+    return False

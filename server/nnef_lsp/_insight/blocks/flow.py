@@ -1,0 +1,148 @@
+"""How data flows between statements. Blocks are made of those that compute; each brings along those that serve it."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef, Weight
+from nnef_lsp._ir.queries import KnownAhead, known_ahead, steps_with_loops
+from nnef_lsp._ops.traits import Family
+
+_MULTIPLYING: tuple[Family, ...] = ("convolution", "product", "attention", "recurrence")
+
+
+class Computation:
+    """A statement that does some of the model's work, unlike an input, a weight or arithmetic on extents."""
+
+    __slots__ = (
+        "is_layer",
+        "is_layout",
+        "is_output",
+        "on_data",
+        "operation",
+        "readers",
+        "results",
+        "served_by",
+        "sources",
+        "statement",
+        "steps",
+        "weights",
+    )
+
+    def __init__(self, statement: int, steps: Sequence[Step], weights: Sequence[Weight], on_data: bool) -> None:
+        self.statement = statement
+        self.steps = steps
+        self.weights = weights
+        """The weights that it reads, directly or through constants, even if an earlier statement has read them."""
+        self.on_data = on_data
+        """Whether it depends on the items of an input. A causal mask or a table of positions does not."""
+        last = steps[-1]
+        self.operation = last.path[0] if last.within else last.operation
+        """Its outermost call."""
+        self.results = [result for step in steps for result in step.results if result.identifier] or [*last.results]
+        self.is_layer = any(map(multiplies, steps)) or (bool(weights) and last.traits.family == "indexing")
+        """Whether it is a convolution, a matrix product or an embedding, or holds one."""
+        self.is_layout = all(_only_moves_items(step) for step in steps)
+        """Whether it only reshapes, transposes or casts. Exporters add and remove such statements freely."""
+        self.is_output = False
+        self.sources: list[Computation] = []
+        self.readers: list[Computation] = []
+        self.served_by: list[int] = []
+        """The statements of weights, constants and extents that it is the first to need."""
+
+
+class Flow(NamedTuple):
+    """Each statement of a graph is a computation, serves one, is an input or is unused."""
+
+    computations: list[Computation]
+    inputs: list[int]
+    unused: list[int]
+    """The weights that nothing reads. In a graph that computes nothing, all statements but the inputs."""
+    steps: Mapping[int, Sequence[Step]]
+    """The steps of each statement."""
+
+
+def multiplies(step: Step) -> bool:
+    return step.macs != 0 if step.failure is None and step.body else step.traits.family in _MULTIPLYING
+
+
+def _only_moves_items(step: Step) -> bool:
+    traits = step.traits
+    return traits.rearranges or (traits.copies_items and traits.family == "elementwise")
+
+
+def flow_of(graph: LoweredGraph) -> Flow:
+    steps: dict[int, list[Step]] = {index: [] for index in graph.mentions}
+    for step in graph.steps:
+        steps[step.statement].append(step)
+    ahead, producers = known_ahead(graph), graph.producers
+    outputs = {producers[tensor].statement for tensor in graph.outputs.values()}
+    inputs: list[int] = []
+    computations: dict[int, Computation] = {}
+    reads: dict[int, list[int]] = {}
+    on_data: set[int] = set()
+    carried: dict[int, list[Weight]] = {}
+    for index, own in steps.items():
+        sources = reads[index] = list(dict.fromkeys([producers[each].statement for each in graph.mentions[index]]))
+        weights = [weight for step in steps_with_loops(own) for weight in step.weights]
+        for source in sources:
+            weights += carried.get(source, ())
+        if len(own) == 1 and own[0].traits.is_input:
+            inputs.append(index)
+            on_data.add(index)
+        elif not own or (index not in outputs and all(_serves(step, ahead) for step in own)):
+            carried[index] = list(dict.fromkeys(weights))
+        else:
+            has_data = not on_data.isdisjoint(sources) or any(_may_bring_data(step) for step in own)
+            computation = computations[index] = Computation(index, own, weights, has_data)
+            computation.is_output = index in outputs
+            computation.sources = [computations[source] for source in sources if source in computations]
+            for earlier in computation.sources:
+                earlier.readers.append(computation)
+            if has_data:
+                on_data.add(index)
+    unused = _attach_serving(computations, carried, reads)
+    return Flow(list(computations.values()), inputs, unused, steps)
+
+
+def _may_bring_data(step: Step) -> bool:
+    """A statement with an error may have meant to read a tensor that it does not."""
+    return step.traits.is_input or step.lacks_operand or (step.failure is not None and not step.operands)
+
+
+def _serves(step: Step, ahead: KnownAhead) -> bool:
+    """Whether it only prepares an operand or a size for another step. Looking up positions in a table is a layer."""
+    if step.traits.is_variable:
+        return True
+    if step.results and ahead.extents.issuperset(step.results):
+        return True
+    is_constant = bool(step.results) and ahead.constants.issuperset(step.results)
+    return is_constant and step.macs == 0 and not (step.traits.family == "indexing" and _holds_reals(step.results[0]))
+
+
+def _holds_reals(tensor: TensorRef) -> bool:
+    return tensor.inferred.type == "scalar"
+
+
+def _attach_serving(
+    computations: Mapping[int, Computation], serving: Mapping[int, Sequence[Weight]], reads: Mapping[int, list[int]]
+) -> list[int]:
+    """Gives each serving statement to the first computation that needs it, and returns those that are unused."""
+    first_need = {index: index for index in computations}
+    for index in reversed(list(reads)):
+        if (reader := first_need.get(index)) is not None:
+            for source in reads[index]:
+                if source in serving and reader < first_need.get(source, reader + 1):
+                    first_need[source] = reader
+    order, unused = list(computations), []
+    for index, weights in serving.items():
+        if index in first_need:
+            computations[first_need[index]].served_by.append(index)
+        elif weights or not order:
+            unused.append(index)
+        else:
+            # Exporters leave arithmetic on extents that nothing reads, just before the statement that it was for.
+            computations[order[min(bisect_left(order, index), len(order) - 1)]].served_by.append(index)
+    return unused

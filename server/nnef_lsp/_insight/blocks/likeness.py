@@ -1,0 +1,49 @@
+"""Tells which sets of computations have the same structure. No name plays a part in that."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+from nnef_lsp._insight.blocks.flow import Computation
+
+_OUTSIDE = -1
+
+
+class Structures:
+    """Gives each structure a number: the same operations, wired the same way, on weights of the same shapes.
+
+    It overlooks what exporters vary between the copies of one layer: reshapes and casts, single numbers, and masks
+    or tables that only the first copy computes.
+    """
+
+    def __init__(self, with_weights: bool = True) -> None:
+        self._with_weights = with_weights
+        self._numbers: dict[Hashable, int] = {}
+        self._kinds: dict[Computation, int] = {}
+
+    def number(self, key: Hashable) -> int:
+        return self._numbers.setdefault(key, len(self._numbers))
+
+    def of(self, members: Sequence[Computation]) -> int:
+        made: dict[Computation, int] = {}
+        essential = []
+        for each in [each for each in members if each.on_data] or members:
+            sources = sorted([made[source] for source in each.sources if source in made and made[source] != _OUTSIDE])
+            if each.is_layout:
+                made[each] = sources[0] if sources else _OUTSIDE
+            else:
+                made[each] = self.number((self.kind(each), *sources))
+                essential.append(made[each])
+        return self.number(("block", *sorted(essential or map(self.kind, members))))
+
+    def kind(self, computation: Computation) -> int:
+        """The same for computations of the same operations on weights of the same shapes."""
+        if computation not in self._kinds:
+            operations = tuple([step.operation for step in computation.steps])
+            shapes = [_without_ones(weight.tensor.shape) for weight in computation.weights if self._with_weights]
+            self._kinds[computation] = self.number((operations, *filter(None, shapes)))
+        return self._kinds[computation]
+
+
+def _without_ones(shape: Sequence[object] | None) -> tuple[object, ...]:
+    return tuple([extent for extent in shape or () if extent != 1])

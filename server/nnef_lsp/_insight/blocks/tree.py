@@ -1,0 +1,122 @@
+"""The blocks of a model, as others see them. Nothing here changes once `blocks_of` has returned it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Literal, NamedTuple, TypeAlias
+
+from nnef_lsp._insight.blocks.costs import BlockCost, total_of
+from nnef_lsp._ir.graph import TensorRef
+from nnef_lsp._syntax.document import Document
+from nnef_lsp._syntax.lexer import code_start
+
+BlockKind: TypeAlias = Literal[
+    "module",  # The file shows its path in the framework.
+    "fragment",  # One call of a fragment.
+    "structure",  # It is named after what it does.
+    "inputs",
+    "unused",  # Weights that nothing reads.
+]
+
+_LAST_NUMBER = re.compile(r"(.*?)(\d+)(\D*)")
+
+
+@dataclass(eq=False, repr=False)
+class Block:
+    """A part of a model. It holds the statements of its children, and may have some of its own besides."""
+
+    name: str
+    """No other block has it. It is a module's dotted path, or else has angle brackets: `<residual conv #3>`."""
+    label: str
+    """What to call it below its parent: `attn` for `layers.0.attn`, and `layers.0` for `layers.0`."""
+    kind: BlockKind
+    statements: tuple[int, ...]
+    """Indices in the document, in order, with those of its children. They need not be consecutive."""
+    outputs: tuple[TensorRef, ...]
+    """Its results that are read outside it or are the graph's, in order. The last is its main result."""
+    cost: BlockCost
+    document: Document
+    children: tuple[Block, ...] = ()
+    """In the order in which they start to compute."""
+    inner_calls: tuple[Block, ...] = ()
+    """The calls of fragments inside its one statement. They share that statement, so they are not among `children`."""
+    parent: Block | None = None
+    like: Block | None = None
+    """The first block of the same structure, unless it is that block itself."""
+
+    @cached_property
+    def lines(self) -> tuple[tuple[int, int], ...]:
+        """The first and last line of each run of consecutive statements, counted from 1."""
+        ranges = []
+        for _, group in groupby(enumerate(self.statements), lambda pair: pair[1] - pair[0]):
+            run = [index for _, index in group]
+            ranges.append((self.document.line_number(run[0]), _last_line(self.document, run[-1])))
+        return tuple(ranges)
+
+    def __repr__(self) -> str:
+        return f"Block({self.name!r})"
+
+
+def _last_line(document: Document, index: int) -> int:
+    text = document.statements[index].text
+    if len(text[code_start(text) :].rstrip().splitlines()) <= 1:
+        return document.line_number(index)
+    return document.position(document.code_span(index)[1])[0] + 1
+
+
+class BlockRun(NamedTuple):
+    """Siblings that follow one another and are alike, or a single block."""
+
+    blocks: tuple[Block, ...]
+
+    @property
+    def label(self) -> str:
+        """Such as `layers.0 … 39, ×40`, or the label of a single block."""
+        return self.title(self.blocks[0].label, self.blocks[-1].label)
+
+    @property
+    def cost(self) -> BlockCost:
+        """That of all its blocks together."""
+        return total_of(block.cost for block in self.blocks)
+
+    def title(self, first: str, last: str) -> str:
+        """Its label, if its first and last blocks are called so."""
+        if len(self.blocks) == 1:
+            return first
+        start, end = _LAST_NUMBER.fullmatch(first), _LAST_NUMBER.fullmatch(last)
+        if start and end and start.group(1, 3) == end.group(1, 3):
+            return f"{start[1]}{start[2]} … {end[2]}{end[3]}, ×{len(self.blocks)}"
+        return f"{first} … {last}, ×{len(self.blocks)}"
+
+
+def folded(siblings: Iterable[Block]) -> list[BlockRun]:
+    """The rows to show for some siblings. Only blocks that differ by a number fold: `q_proj` and `k_proj` do not."""
+
+    def kinship(block: Block) -> tuple[Block, str]:
+        return block.like or block, re.sub(r"\d+", "", block.label)
+
+    return [BlockRun(tuple(run)) for _, run in groupby(siblings, kinship)]
+
+
+@dataclass(eq=False, repr=False)
+class BlockTree:
+    """All blocks of a model. Each statement of the graph is in exactly one of the `roots`."""
+
+    roots: Sequence[Block]
+    blocks: Sequence[Block]
+    """Every block, each before those that are below it."""
+    cost: BlockCost
+    serving: frozenset[int]
+    """The statements that only give a weight, a constant or arithmetic on extents.
+
+    Each is in the block that first needs it, though it may be written far away, as nnef_tools writes variables.
+    """
+    _innermost: Mapping[int, Block]
+
+    def innermost(self, statement: int) -> Block | None:
+        """The smallest block that holds a whole statement. None for one that is not in the graph's body."""
+        return self._innermost.get(statement)
