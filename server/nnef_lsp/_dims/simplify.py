@@ -36,7 +36,7 @@ from nnef_lsp._dims.polynomial import (
     terms_of,
 )
 from nnef_lsp._dims.substitution import replace, with_atoms
-from nnef_lsp._dims.system import System, bounds, counted_from_least, decide, solved_for
+from nnef_lsp._dims.system import System, counted_from_least, decide, fixed_value, solved_for
 
 
 @lru_cache(CACHE_SIZE)
@@ -52,9 +52,8 @@ def simplify(system: System, dim: Known) -> Known:
             result = min(result, _on_common_divisors(system, result), key=lambda form: complexity(form)[:2])
         result = _with_known_products(system, result)
         if isinstance(result, Poly) and (result.weight or system.relations) and len(result.terms) <= 16:
-            low, high = bounds(system, result)
-            if low is not None and low == high:
-                return low
+            value = fixed_value(system, result)
+            return result if value is None else value
     except (TooComplex, ZeroDivisionError):
         return dim
     return result
@@ -102,8 +101,8 @@ def _simplify_atom(system: System, atom: Atom) -> Known:
     if isinstance(atom, Extremum):
         return resolve_extremum(system, atom.sign, operands)
     quotient = _simplify_quotient(system, *operands)
-    low, high = bounds(system, quotient)
-    return low if low is not None and low == high else quotient
+    value = fixed_value(system, quotient)
+    return quotient if value is None else value
 
 
 def resolve_extremum(system: System, sign: int, operands: list[Known]) -> Known:
@@ -125,9 +124,9 @@ def _simplify_quotient(system: System, dividend: Known, divisor: Known) -> Known
     if not decide(system, is_nonnegative(add(divisor, -1))):
         return floor_divide(dividend, divisor)
     if constant and (stated := _stated_remainder(system, varying, divisor)) is not None:
-        low, high = bounds(system, floor_divide(stated + constant, divisor))
-        if low is not None and low == high:
-            return add(floor_divide(varying, divisor), low)
+        carried = fixed_value(system, floor_divide(stated + constant, divisor))
+        if carried is not None:
+            return add(floor_divide(varying, divisor), carried)
     # (x // c) // d is x // (c*d), now that d is known to be positive.
     for inner, factor in linear_atoms(dividend, Quotient):
         if factor == 1 and varying is from_atom(inner):

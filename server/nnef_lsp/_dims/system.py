@@ -87,6 +87,11 @@ class System:
         return [least, most, next_up, *(least | {name: most[name]} for name in list(least)[:4])]
 
     @_KeptProperty
+    def probes_within(self) -> list[dict[str, int]]:
+        """The probes at which the relations hold too."""
+        return [point for point in self.probes if all(evaluate(relation, point) for relation in self.relations)]
+
+    @_KeptProperty
     def reduced(self) -> System:
         """The same points, with each symbol that an equation gives eliminated."""
         system = self
@@ -251,6 +256,14 @@ def bounds(system: System, dim: Known) -> Interval:
     return interval
 
 
+def fixed_value(system: System, dim: Known) -> int | None:
+    """The number that a formula is at every point, if its bounds show that it has only one value."""
+    if len({evaluate(dim, point) for point in system.probes_within} - {None}) > 1:
+        return None
+    low, high = bounds(system, dim)
+    return low if low == high else None
+
+
 def _bounds_with_relations(system: System, dim: Known) -> Interval:
     interval = _bounds_from_sizes(system, dim)
     terms = terms_of(dim)
@@ -287,7 +300,7 @@ def decide(system: System, claim: Claim) -> bool | None:
     spend(10)
     if opposite(claim) in system.relations:
         return False
-    if not system.relations and len({evaluate(claim, point) for point in system.probes} - {None}) > 1:
+    if len({evaluate(claim, point) for point in system.probes_within} - {None}) > 1:
         return None
     if isinstance(claim, Junction):
         truths = {decide(system, operand) for operand in claim.operands}

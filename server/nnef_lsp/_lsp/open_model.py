@@ -20,9 +20,9 @@ from nnef_lsp._lsp.weights import WeightReader
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._targets import check_target
 
-STEPS_OF_A_KEYSTROKE = 2000
+STEPS_OF_A_KEYSTROKE = 1000
 """What the prover may do before the event loop has to go on. It decides when an answer comes, and never which."""
-STEPS_OF_A_MOMENT = 20 * STEPS_OF_A_KEYSTROKE
+STEPS_OF_A_MOMENT = 40 * STEPS_OF_A_KEYSTROKE
 """The same where no key is waiting: when a model is opened, and for a request in the background."""
 
 logger = logging.getLogger(__name__)
