@@ -1,7 +1,7 @@
 """Runs nnef-lsp or its tests from a checkout, after setting up `.venv` if need be.
 
 python3 bootstrap.py run ARGUMENTS...    the `nnef-lsp` command
-python3 bootstrap.py test ARGUMENTS...   pytest
+python3 bootstrap.py test ARGUMENTS...   pytest; without arguments, on all cores
 python3 bootstrap.py lint                ruff, mypy and the rules on imports
 
 On Windows, write `python` for `python3`.
@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+ON_ALL_CORES = ("--numprocesses=auto", "--maxprocesses=8", "--dist=loadgroup")
 
 
 def install(extra: str = "", is_needed: bool = True) -> None:
@@ -55,7 +56,7 @@ def main(command: str = "", *arguments: str) -> "int | str":
         install("test")
         # The Khronos parser is built from C++, and tract has no wheel for some platforms.
         install("peers", is_needed="CI" in os.environ)
-        return call("pytest", *arguments)
+        return call("pytest", *(arguments or ON_ALL_CORES))
     if command == "lint":
         install("lint")
         checks = [("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",)]
