@@ -7,6 +7,7 @@ import pickle
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 LONGEST_SECONDS = 30
@@ -19,14 +20,16 @@ class PeerError(Exception):
 class Peer:
     """Starts its process on demand, and again after an abort."""
 
-    def __init__(self):
+    def __init__(self, packages=None):
+        """`packages` is a folder whose packages come before the installed ones."""
         self.process = None
+        self.environment = {"PYTHONPATH": str(packages)} if packages else {}
 
     def ask(self, *request):
         if self.process is None:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
             # With backtraces on, each of tract's refusals takes a large part of a second.
-            quiet = os.environ | {"RUST_BACKTRACE": "0"}
+            quiet = os.environ | {"RUST_BACKTRACE": "0"} | self.environment
             self.process = subprocess.Popen([sys.executable, __file__], env=quiet, **pipes)
         try:
             pickle.dump(request, self.process.stdin)
@@ -45,14 +48,32 @@ class Peer:
             self.process = None
 
 
-def run_tract(folder, feeds):
-    """The outputs for each list of inputs."""
+@cache
+def tract_loader():
     import tract
 
     loader = tract.nnef()
     for registry in ("with_tract_core", "with_tract_transformers", "with_onnx", "with_pulse", "with_tract_extra"):
         loader = getattr(loader, registry, lambda current=loader: current)()
-    runnable = loader.load(str(folder)).into_runnable()
+    return loader
+
+
+def load_tract(folder):
+    loader = tract_loader()
+    if hasattr(loader, "load"):
+        return loader.load(str(folder)).into_runnable()
+    # This is how releases before 0.23 do the same.
+    return loader.model_for_path(str(folder)).into_optimized().into_runnable()
+
+
+def try_tract(folder, inputs):
+    """Only runs the model, since the package cannot hand over outputs of every type."""
+    load_tract(folder).run(list(inputs))
+
+
+def run_tract(folder, feeds):
+    """The outputs for each list of inputs."""
+    runnable = load_tract(folder)
     return [[output.to_numpy().copy() for output in runnable.run(list(inputs))] for inputs in feeds]
 
 

@@ -14,7 +14,9 @@ def short(value):
 def warnings_for(source, target):
     found = diagnostics("check", source, "--target", target)
     assert not [each for each in found if each["severity"] == "error"]
-    return [each["message"] for each in found if each["severity"] == "warning" and each["code"] != "deprecated"]
+    # The peer is the newest tract. tests/tract asks the older ones.
+    unrelated = ("deprecated", "needs-newer-tract")
+    return [each["message"] for each in found if each["severity"] == "warning" and each["code"] not in unrelated]
 
 
 def errors_in(folder):

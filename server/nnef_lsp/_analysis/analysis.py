@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import TypeAlias
 
 from nnef_lsp._analysis.diagnostics import Diagnostic
+from nnef_lsp._analysis.graph.document_checks import called_fragments
 from nnef_lsp._analysis.inference import Inference
 from nnef_lsp._analysis.outcomes import Outcome
 from nnef_lsp._analysis.report.rendering import Choice, Gathered, gather, render_diagnostics
@@ -47,6 +48,15 @@ class Analysis(Inference):
         return self.graph.outcome(index)
 
     @cached_property
+    def idle_statements(self) -> frozenset[int]:
+        """The statements of the fragments that the graph never calls."""
+        if not self.outline.fragments:
+            return frozenset()
+        called = called_fragments(self.definitions, self.document.statements[self.body.start : self.body.stop])
+        idle = (block for block in self.outline.fragments if block.name not in called)
+        return frozenset(index for block in idle for index in range(block.header, block.last + 1))
+
+    @cached_property
     def diagnostics(self) -> list[Diagnostic]:
         """All diagnostics in the order of the text, after levels and `ignore` comments, and with repeats folded."""
         return self.worst_diagnostics(None)[0]
@@ -76,7 +86,7 @@ class Analysis(Inference):
         return checked
 
     def _gather(self) -> Gathered:
-        target = self.settings.target
+        target = self.settings.reader
         if target is None or not self.can_check_target:
             return gather(self, None)
         assert self.target_check is not None, "the `target` setting needs an analyzer with a target check"

@@ -253,8 +253,9 @@ class Analyzer:
 
 
 def _as_warning(placed: Placed) -> Placed:
-    is_error = placed.finding.level == "error"
-    return placed._replace(finding=placed.finding._replace(severity="warning")) if is_error else placed
+    finding = placed.finding
+    severity = "warning" if finding.level == "error" else finding.severity
+    return placed._replace(finding=finding._replace(severity=severity, refused_by=()))
 
 
 def analyse_text(

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 from nnef_lsp._codes import Code, Severity
 from nnef_lsp._codes.code import Cause
 from nnef_lsp._dims import Condition, Dim
+from nnef_lsp._ops.releases import Releases
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Literal, Node
 
@@ -63,10 +64,18 @@ class Finding(NamedTuple):
     cause: Cause | None = None
     extension: str | None = None
     """For a missing extension or registry: what has to follow the keyword `extension`."""
+    refused_by: Releases = ()
+    """For a warning: the releases of tract that are sure to refuse the model. See `level_for`."""
 
     @property
     def level(self) -> Severity:
         return self.severity or self.code.severity
+
+    def level_for(self, release: str | None) -> Severity | None:
+        """The level if the target names this release of tract. None if the finding does not concern that release."""
+        if release is None or not self.refused_by:
+            return self.level
+        return "error" if release in self.refused_by else None
 
 
 class Placed(NamedTuple):

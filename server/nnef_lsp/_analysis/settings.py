@@ -10,11 +10,14 @@ from typing import Any, NamedTuple
 
 from nnef_lsp._codes import all_codes
 from nnef_lsp._ops.dialect import DIALECTS_BY_NAME
+from nnef_lsp._ops.releases import RELEASES
 from nnef_lsp._syntax.comments import FormulaError, parse_shape
 
 FILE_NAME = "nnef-lsp.toml"
 DIALECTS = ("auto", *DIALECTS_BY_NAME)
 TARGETS = ("khronos", "tract")
+CHECK_TARGETS = (*TARGETS, *(f"tract@{release}" for release in RELEASES))
+"""An export is for one of `TARGETS`. A check can also judge by one release of tract."""
 LEVELS = ("off", "hint", "information", "warning", "error")
 LARGEST_SIZE = 2**31 - 1
 
@@ -45,6 +48,16 @@ class Settings(NamedTuple):
     levels: Mapping[str, str] = MappingProxyType({})
     hints: bool = True
 
+    @property
+    def reader(self) -> str | None:
+        """The target without its release."""
+        return self.target and self.target.partition("@")[0]
+
+    @property
+    def release(self) -> str | None:
+        """The release of tract that the target names, if it names one."""
+        return (self.target or "").partition("@")[2] or None
+
     def overlaid(self, raw: Mapping[str, object]) -> tuple[Settings, list[BadSetting]]:
         """These settings with a user's laid over them, and those of the user's that are bad. Tables merge by key."""
         changes: dict[str, Any] = {}
@@ -73,7 +86,7 @@ def _check(key: str, value: object) -> str | None:
     if key == "hints":
         return None if isinstance(value, bool) else f"is {value!r}, but must be true or false"
     if key in ("dialect", "target"):
-        return _one_of(DIALECTS if key == "dialect" else TARGETS, value)
+        return _one_of(DIALECTS if key == "dialect" else CHECK_TARGETS, value)
     return f"is not a setting; the settings are {', '.join(Settings._fields)}"
 
 

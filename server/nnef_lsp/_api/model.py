@@ -197,7 +197,8 @@ def load(
         shapes: Shapes that replace those of inputs, such as `{"image": "[N, 3, H, W]"}`.
         sizes: Numbers that replace symbols, such as `{"N": 1}`.
         dialect: How to read the text: "auto", "khronos" or "tract".
-        target: "khronos" or "tract", to be warned of what that reader cannot load or reads differently.
+        target: "khronos" or "tract", to be warned of what that reader cannot load or reads differently. With a
+            release, as in "tract@0.22", what that release refuses is an error.
 
     Raises:
         NnefError: The path is no model, an option has a bad value, or it names no symbol or input of the model.

@@ -8,7 +8,8 @@ TARGET_REJECTS = Code(
     "target-rejects",
     "warning",
     "The text is valid, but the implementation chosen with `--target` cannot load it. Each kind is reported once, with "
-    "its other places attached. `nnef-lsp export` with the same target rewrites most of them.",
+    "its other places attached. `nnef-lsp export` with the same target rewrites most of them. It is an error if the "
+    "target names a release, as `tract@0.23` does.",
     "x = external(shape = [2]);\ny = add_n([x, x]);",
     command="check --target tract",
 )
@@ -20,6 +21,14 @@ TARGET_DIFFERS = Code(
     "sample executor of the Khronos tools, is `information`. "
     "`nnef-lsp export` with the same target writes text that keeps the meaning.",
     "x = external(shape = [2]);\ny = elu(x, alpha = 0.5);",
+    command="check --target tract",
+)
+NEEDS_NEWER_TRACT = Code(
+    "needs-newer-tract",
+    "warning",
+    "The newest release of tract loads this, but the older ones that the message names do not. If your devices run "
+    "none of those, name their release, as in `--target tract@0.23`. It is an error if the target is one of them.",
+    "x = external(shape = [2]);\ny = copy(x);",
     command="check --target tract",
 )
 NOT_EXPORTABLE = Code(

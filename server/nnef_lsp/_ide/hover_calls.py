@@ -14,6 +14,15 @@ from nnef_lsp._ide.markdown import block, code, paragraphs
 from nnef_lsp._ide.wording import parameter_text, signature_text
 from nnef_lsp._ops.dialect import TRACT
 from nnef_lsp._ops.registry import Operation, lookup
+from nnef_lsp._ops.releases import (
+    ADDED_IN,
+    EARLIER_REGISTRY,
+    REGISTRY_CHANGE,
+    RELEASES,
+    REMOVED_IN,
+    before,
+    tract_named,
+)
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Argument, Assignment, Binary, Call, Literal, Node, Unary, Word
@@ -57,7 +66,7 @@ def of_callee(analysis: Analysis, cursor: Cursor) -> str | None:
         index, _, nodes = _nodes(analysis, cursor.start)
         here = _explained(analysis, index, _info(analysis, index, innermost_call(nodes)))
     declaration = "\n".join([*_contract(callee), signature_text(callee.signature)])
-    about = paragraphs(documented(callee, callee.signature.doc), _home(callee))
+    about = paragraphs(documented(callee, callee.signature.doc), _home(callee), _history(analysis, callee))
     return paragraphs(block(declaration), here, _RULE if here and about else None, about)
 
 
@@ -70,6 +79,22 @@ def _home(callee: Fragment | Operation) -> str | None:
     if isinstance(callee, Fragment):
         return callee.library and f"Defined in {code(callee.library)}."
     return callee.registry and f"Needs {code(f'extension tract_registry {callee.registry};')}"
+
+
+def _history(analysis: Analysis, callee: Fragment | Operation) -> str | None:
+    """Which releases of tract have an operation. A standard file gets this only if its target names one."""
+    if isinstance(callee, Fragment) or callee.traits.tract_lacks:
+        return None
+    if not (callee.dialect.has_registries or analysis.settings.release):
+        return None
+    name = callee.name
+    if name in ADDED_IN:
+        return f"Since tract {ADDED_IN[name]}."
+    if name in REMOVED_IN:
+        return f"Only in {tract_named(before(REMOVED_IN[name]))}."
+    if name in EARLIER_REGISTRY:
+        return f"In {tract_named(before(REGISTRY_CHANGE))}, its registry is {code(EARLIER_REGISTRY[name])}."
+    return f"Since tract {RELEASES[0]} or earlier." if callee.registry and not callee.is_obsolete else None
 
 
 def _explained(analysis: Analysis, index: int, info: TracedCall | None) -> str | None:

@@ -9,6 +9,7 @@ from nnef_lsp._codes import Code, Severity
 from nnef_lsp._codes.code import Cause
 from nnef_lsp._dims import Condition, Dim, Facts
 from nnef_lsp._ops.dialect import Dialect
+from nnef_lsp._ops.releases import Releases
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Tensor, Value
 
@@ -43,6 +44,9 @@ class Fault(NamedTuple):
     replacement: str | None = None
     """Text that mends the fault when it replaces the text at `at`."""
     cause: Cause | None = None
+    refused_by: Releases = ()
+    """For a warning: the releases of tract that are sure to refuse the model. If the target names a release, the
+    warning becomes an error for these, and is dropped for the others."""
 
 
 class Demand(NamedTuple):

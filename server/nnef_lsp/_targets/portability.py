@@ -7,19 +7,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import compress
-from operator import attrgetter, is_not
+from operator import is_not
 from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic, Outcome, Related, label_of
-from nnef_lsp._codes.portability import TARGET_DIFFERS, TARGET_REJECTS
+from nnef_lsp._codes import Code, Severity
+from nnef_lsp._codes.portability import NEEDS_NEWER_TRACT, TARGET_DIFFERS, TARGET_REJECTS
 from nnef_lsp._ops.dialect import KHRONOS, TRACT
+from nnef_lsp._ops.releases import NEWEST
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Call, Literal, walk
+from nnef_lsp._syntax.tree import Call, Literal, Node, walk
 from nnef_lsp._targets.call_obstacles import CallJudge
 from nnef_lsp._targets.khronos.tract_files import foreign_calls, marks_of_tract, standard_errors
 from nnef_lsp._targets.obstacles import PROFILES
-from nnef_lsp._targets.profile import LocatedObstacle, Obstacle, ObstaclePlace, Span, differs, rejects
+from nnef_lsp._targets.profile import LocatedObstacle, Obstacle, ObstaclePlace, Span, differs
 from nnef_lsp._targets.spelling_obstacles import spelling_obstacles
 from nnef_lsp._wording import counted
 
@@ -41,8 +43,19 @@ class _Memory(NamedTuple):
 
 def portability(analysis: Analysis, target: str) -> Iterable[Diagnostic]:
     """One diagnostic for each kind of obstacle, at its first place."""
+    if analysis.outline.graph is None:
+        return []
+    release = analysis.settings.release
+    places: dict[Obstacle, list[tuple[int, ObstaclePlace]]] = {}
+    for index, place, obstacle in (*_obstacles(analysis, target), *PROFILES[target].in_older_releases(analysis)):
+        if release is None or release in obstacle.releases:
+            places.setdefault(obstacle, []).append((index, place))
+    return [_folded(analysis, obstacle, sorted(each, key=lambda at: at[0])) for obstacle, each in places.items()]
+
+
+def _obstacles(analysis: Analysis, target: str) -> list[LocatedObstacle]:
     is_native = analysis.dialect.name == target == TRACT.name
-    if analysis.outline.graph is None or (is_native and not (analysis.inventory and analysis.inventory.bundled)):
+    if is_native and not (analysis.inventory and analysis.inventory.bundled):
         return []
     # The versions of a document share their fragment checks for as long as its definitions stay the same.
     grounds = (target, analysis.checks, analysis.samples, analysis.outputs, analysis.inventory)
@@ -56,10 +69,7 @@ def portability(analysis: Analysis, target: str) -> Iterable[Diagnostic]:
         found += marks_of_tract(analysis)
         found += list(standard_errors(analysis, memory.as_standard, found))
     analysis.target_memory.content = memory
-    places: dict[Obstacle, list[tuple[int, ObstaclePlace]]] = {}
-    for index, place, obstacle in found:
-        places.setdefault(obstacle, []).append((index, place))
-    return [_folded(analysis, obstacle, sorted(each, key=lambda at: at[0])) for obstacle, each in places.items()]
+    return found
 
 
 def _folded(analysis: Analysis, obstacle: Obstacle, places: list[tuple[int, ObstaclePlace]]) -> Diagnostic:
@@ -67,12 +77,17 @@ def _folded(analysis: Analysis, obstacle: Obstacle, places: list[tuple[int, Obst
     # Many statements may reach one call in a fragment.
     more = len(places) - 1 if others else 0
     return Diagnostic(
-        TARGET_REJECTS if obstacle.effect == "rejects" else TARGET_DIFFERS,
-        "information" if obstacle.effect == "minor" else "warning",
+        *_graded(obstacle, analysis.settings.release),
         obstacle.message + (f" (and in {counted(more, 'more place')})" if more else ""),
         *first,
         related=tuple(Related(*span, "also here") for span in others),
     )
+
+
+def _graded(obstacle: Obstacle, release: str | None) -> tuple[Code, Severity]:
+    if obstacle.effect != "rejects":
+        return TARGET_DIFFERS, "information" if obstacle.effect == "minor" else "warning"
+    return TARGET_REJECTS if NEWEST in obstacle.releases else NEEDS_NEWER_TRACT, "error" if release else "warning"
 
 
 def _in_graph(
@@ -110,7 +125,8 @@ def _in_files(analysis: Analysis, statement: Statement, outcome: Outcome, target
         file = analysis.inventory.tensor(label_of(statement, variable)) if analysis.inventory else None
         if file and file.entry is not None:
             advice = f"`nnef-lsp export --target {target}` writes them as `.dat` files"
-            return ((None, rejects(f"{PROFILES[target].without_safetensors}; {advice}")),)
+            obstacle = PROFILES[target].without_safetensors
+            return ((None, obstacle._replace(message=f"{obstacle.message}; {advice}")),)
     return ()
 
 
@@ -118,15 +134,13 @@ def _around_graph(analysis: Analysis, target: str) -> Iterator[LocatedObstacle]:
     statements, outline, body = analysis.document.statements, analysis.outline, analysis.body
     assert outline.graph is not None
     profile = PROFILES[target]
-    used: set[str] = set()
-    if outline.fragments:
-        forms = set(map(attrgetter("form"), statements[body.start : body.stop]))
-        used = analysis.definitions.reached_from(name for form in forms for name in form.calls)
     owners = {index: block.name for block in outline.fragments for index in range(block.header, block.last + 1)}
     for index in (*range(body.start), *range(body.stop, len(statements))):
         name = owners.get(index)
         fragment = analysis.definitions.fragments[name] if name else None
-        for span, obstacle in spelling_obstacles(analysis, index, target, fragment, not name or name in used):
+        for span, obstacle in spelling_obstacles(
+            analysis, index, target, fragment, index not in analysis.idle_statements
+        ):
             yield index, span, obstacle
     for index in analysis.inputs.values():
         if 0 in (written_shape(analysis, index) or ()):
@@ -154,6 +168,8 @@ def written_shape(analysis: Analysis, index: int) -> tuple[object, ...] | None:
 def _span(analysis: Analysis, index: int, place: ObstaclePlace) -> Span:
     if isinstance(place, str):
         index, place = _call_of(analysis, index, place)
+    elif isinstance(place, Node):
+        place = analysis.document.statements[index].span(place)
     start, end = place or analysis.document.statements[index].code_span()
     return analysis.document.start(index) + start, analysis.document.start(index) + end
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from nnef_lsp._analysis import Analysis
+from nnef_lsp._ops.releases import RELEASES, Releases
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Assignment, Node, Type
 from nnef_lsp._targets.judged_call import JudgedCall
@@ -18,14 +19,16 @@ class Obstacle(NamedTuple):
     """A minor difference shows only for rare values, or only in the sample executor of the Khronos tools."""
     message: str
     """It names no tensor, so that repeats fold into one report."""
+    releases: Releases = RELEASES
+    """For an obstacle of tract's, the releases that have it."""
 
 
-def rejects(message: str) -> Obstacle:
-    return Obstacle("rejects", message)
+def rejects(message: str, releases: Releases = RELEASES) -> Obstacle:
+    return Obstacle("rejects", message, releases)
 
 
-def differs(message: str) -> Obstacle:
-    return Obstacle("differs", message)
+def differs(message: str, releases: Releases = RELEASES) -> Obstacle:
+    return Obstacle("differs", message, releases)
 
 
 def minor(message: str) -> Obstacle:
@@ -34,8 +37,8 @@ def minor(message: str) -> Obstacle:
 
 Span: TypeAlias = tuple[int, int]
 """A part of a statement's text."""
-ObstaclePlace: TypeAlias = Span | str | None
-"""A place in a statement: a span, the call of the operation with this name, or None for all of it."""
+ObstaclePlace: TypeAlias = Span | Node | str | None
+"""A place in a statement: a span, a node, the call of the operation with this name, or None for all of it."""
 LocatedObstacle: TypeAlias = tuple[int, ObstaclePlace, Obstacle]
 """An obstacle, after the index of its statement and its place there."""
 
@@ -57,8 +60,8 @@ class TargetProfile(NamedTuple):
 
     reader: str
     """What messages call the program that reads the file."""
-    without_safetensors: str
-    """Says which of its releases cannot load weights from a `.safetensors` file."""
+    without_safetensors: Obstacle
+    """Says that it cannot load weights from a `.safetensors` file."""
     in_call: Callable[[JudgedCall], Obstacle | None]
     """Judges a call of a shipped operation."""
     in_tokens: Callable[[Statement], Iterable[tuple[Span, Obstacle]]]
@@ -69,3 +72,5 @@ class TargetProfile(NamedTuple):
     """Judges a call of the named fragment, which has no body."""
     in_model: Callable[[Analysis], Iterable[Obstacle]] = lambda analysis: ()
     """Judges the model as a whole. These obstacles are reported at the header of the graph."""
+    in_older_releases: Callable[[Analysis], Iterable[LocatedObstacle]] = lambda analysis: ()
+    """Finds what only its older releases refuse, in a file of either dialect."""

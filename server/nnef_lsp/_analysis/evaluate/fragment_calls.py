@@ -144,7 +144,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
             if placed.finding.inner:
                 related = (*placed.finding.related, *related)[:_MOST_FINDINGS]
             finding = Finding(inner.finding.code, f"in `{fragment.name}`", site.head, severity=inner.finding.severity)
-            return finding._replace(inner=inner, sides=sides, related=related)
+            return finding._replace(inner=inner, sides=sides, related=related, refused_by=inner.finding.refused_by)
 
         frame.findings += map(at_call, expansion.findings)
         for statement, need in expansion.needs:

@@ -93,6 +93,7 @@ class CallSite(NamedTuple):
             replacement=replacement,
             sides=sides,
             cause=fault.cause,
+            refused_by=fault.refused_by,
         )
 
     def need(self, demand: Demand) -> Need:

@@ -71,14 +71,17 @@ Choice: TypeAlias = Callable[[bool, int, str, Severity], bool]
 
 def gather(analysis: Inference, check_target: Callable[[], Iterable[Diagnostic]] | None) -> Gathered:
     """Applies levels and `ignore` comments. The target is checked only in a model without errors."""
-    suppression = Suppression(analysis)
+    suppression, release = Suppression(analysis), analysis.settings.release
     entries = [
         GradedFinding(in_quant, index, finding, severity)
         for in_quant, index, finding in _findings(analysis)
-        if (severity := suppression.level(finding.code, finding.level, None if in_quant else index))
+        if (level := finding.level_for(release))
+        if (severity := suppression.level(finding.code, level, None if in_quant else index))
     ]
     worded = list(_refused_files(analysis))
-    if check_target and not analysis.document.refusal and not any(entry.severity == "error" for entry in entries):
+    # An error that only the target's release makes of a warning leaves the model sound.
+    is_sound = not any(entry.severity == "error" and not (release and entry.finding.refused_by) for entry in entries)
+    if check_target and not analysis.document.refusal and is_sound:
         worded += check_target()
     ready = [
         found._replace(severity=severity)
@@ -197,7 +200,7 @@ def _repeat_key(entry: GradedFinding) -> object:
     """Equal for findings that repeat one another. None for a finding that is always reported by itself."""
     finding = entry.finding
     if finding.code.name in _SAID_ONCE:
-        return finding.code.name, finding.extension
+        return finding.code.name, finding.extension, entry.severity
     if finding.code is CONDITIONAL_SHAPE and finding.level == "error" and finding.condition is not None:
         return finding.code.name, finding.condition
     if finding.inner and entry.severity != "error" and finding.condition is None:

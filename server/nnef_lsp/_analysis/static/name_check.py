@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.definitions.fragments import Fragment
-from nnef_lsp._analysis.diagnostics import Finding, has_error, missing_extension
+from nnef_lsp._analysis.diagnostics import Finding, has_error
 from nnef_lsp._analysis.static.binding import bind
-from nnef_lsp._analysis.static.tract_refusals import call_refusals, syntax_refusal
+from nnef_lsp._analysis.static.tract_refusals import call_refusals, missing_registry, syntax_refusal
 from nnef_lsp._analysis.static.types import ANY
-from nnef_lsp._codes.language import MISSING_REGISTRY, UNDEFINED_NAME, UNKNOWN_OPERATION
+from nnef_lsp._codes.language import UNDEFINED_NAME, UNKNOWN_OPERATION
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._ops.registry import Operation, operation_names
 from nnef_lsp._syntax.statement import Statement
@@ -83,8 +83,7 @@ class NameChecker:
     def _check_operation(self, call: Call, callee: Operation) -> None:
         definitions = self.definitions
         if callee.registry and callee.registry not in definitions.registries and not definitions.is_library:
-            extension = f"tract_registry {callee.registry}"
-            self.findings.append(missing_extension(MISSING_REGISTRY, f"`{callee.name}`", extension, call.name))
+            self.findings.append(missing_registry(call, callee, definitions.registries))
         elif callee.deprecated and definitions.dialect.checks_statically:
             message = f"`{callee.name}` is deprecated"
             self.findings.append(Finding(DEPRECATED, message, call.name, help=callee.deprecated))

@@ -5,14 +5,16 @@ These are warnings: the shapes are still worked out by the standard's rules, and
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from nnef_lsp._analysis.diagnostics import Finding
+from nnef_lsp._analysis.diagnostics import Finding, missing_extension
 from nnef_lsp._analysis.static.tract_syntax import is_tract_literal, tract_gap
 from nnef_lsp._analysis.static.types import is_nested_tensor
+from nnef_lsp._codes.language import MISSING_REGISTRY
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
 from nnef_lsp._ops.registry import Operation
+from nnef_lsp._ops.releases import EARLIER_REGISTRY, REGISTRY_CHANGE, RELEASES, REMOVED_IN, since, tract_named
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import type_parts
@@ -28,7 +30,8 @@ _COUNTERPARTS = {
 
 
 def _refusal(message: str, node: tree.Node, instead: str | None = None) -> Finding:
-    return Finding(REFUSED_BY_TRACT, message, node, severity="warning", help=f"use `{instead}`" if instead else "")
+    advice = f"use `{instead}`" if instead else ""
+    return Finding(REFUSED_BY_TRACT, message, node, severity="warning", help=advice, refused_by=RELEASES)
 
 
 def call_refusals(call: tree.Call, operation: Operation) -> Iterator[Finding]:
@@ -37,13 +40,29 @@ def call_refusals(call: tree.Call, operation: Operation) -> Iterator[Finding]:
         finding = _refusal(f"tract has no `{name}`", call.name, _COUNTERPARTS.get(name))
         yield finding._replace(replacement="recip") if name == "rcp" else finding
     elif name.startswith("tract_") and (advice := operation.deprecated):
-        severity = "warning" if operation.is_obsolete else DEPRECATED.severity
-        yield Finding(DEPRECATED, f"`{name}` is deprecated", call.name, severity=severity, help=advice)
+        finding = Finding(DEPRECATED, f"`{name}` is deprecated", call.name, help=advice)
+        if name in REMOVED_IN:
+            lacking = since(REMOVED_IN[name])
+            message = f"{finding.message}, and {tract_named(lacking)} cannot load it"
+            yield finding._replace(message=message, severity="warning", refused_by=lacking)
+        else:
+            yield finding._replace(severity="warning", refused_by=RELEASES) if operation.is_obsolete else finding
     if operation.positional and len(operation.signature.parameters) == 2 and not operation.traits.commutes:
         first = call.arguments[0].name if call.arguments else None
         if first and first.text == "y":
             message = f"tract ignores the names of the arguments of `{name}`, and takes this one for `x`"
             yield Finding(IGNORED_BY_TRACT, message, call.arguments[0], help="put `x` first")
+
+
+def missing_registry(call: tree.Call, operation: Operation, declared: Collection[str]) -> Finding:
+    """The finding for an operation whose registry is not declared. Older releases may find it in one that is."""
+    extension = f"tract_registry {operation.registry}"
+    if EARLIER_REGISTRY.get(operation.name) not in declared:
+        return missing_extension(MISSING_REGISTRY, f"`{operation.name}`", extension, call.name)
+    refusing = since(REGISTRY_CHANGE)
+    needer = f"in {tract_named(refusing)}, `{operation.name}`"
+    finding = missing_extension(MISSING_REGISTRY, needer, extension, call.name)
+    return finding._replace(severity="warning", refused_by=refusing)
 
 
 def header_refusals(header: tree.Header, statement: Statement) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ from nnef_lsp._ops.axes.links import AxisMap, Reach, Sliding
 from nnef_lsp._ops.checks import check_at_least, check_axes, text
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.releases import since
 from nnef_lsp._ops.standard.slicing import TO_THE_END, Bounds, check_bounds, settle_bounds
 from nnef_lsp._ops.tract.element_types import like
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, listed_shape, only_item, picked
@@ -115,9 +116,10 @@ class _Cut:
             )
             place = self.end_place if is_end else self.begin_place
             replacement = meant if isinstance(position, int) else None
-            self.call.report(
-                Fault(FRAGILE_SLICE, message, place, (INPUT,), help=f"write {meant}", replacement=replacement)
-            )
+            fault = Fault(FRAGILE_SLICE, message, place, (INPUT,), help=f"write {meant}", replacement=replacement)
+            # What the releases make of symbols depends on the assertions, and a huge bound wraps around.
+            is_sure = all(isinstance(each, int) and abs(each) < 2**31 for each in (begin, end, extent))
+            self.call.report(fault._replace(refused_by=since("0.23")) if is_sure else fault)
         return position
 
     def _is_clamped(self, begin: Dim, end: Dim) -> bool:

@@ -2,11 +2,11 @@
 
 from nnef_lsp._targets.khronos.calls import CALLS
 from nnef_lsp._targets.khronos.spelling import in_assignment, in_declaration, in_tokens
-from nnef_lsp._targets.profile import TargetProfile
+from nnef_lsp._targets.profile import TargetProfile, rejects
 
 KHRONOS_PROFILE = TargetProfile(
     "the Khronos parser",
-    "the Khronos tools do not load weights from a `.safetensors` file",
+    rejects("the Khronos tools do not load weights from a `.safetensors` file"),
     CALLS.obstacle,
     in_tokens,
     in_declaration,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nnef_lsp._ops.releases import since
 from nnef_lsp._ops.values import Shape
 from nnef_lsp._targets.call_list import CallList
 from nnef_lsp._targets.judged_call import JudgedCall
@@ -9,6 +10,7 @@ from nnef_lsp._targets.profile import Obstacle, differs, minor, rejects
 
 BACKWARDS = differs("with a negative stride, tract cuts `begin:end` and reverses that; the standard walks backwards")
 
+_LITERAL_BOUNDS = since("0.23")
 _CALLS = CallList()
 
 
@@ -118,9 +120,15 @@ def _slice(call: JudgedCall) -> Obstacle | None:
         if not (isinstance(extent, int) and isinstance(begin, int) and isinstance(end, int)):
             continue
         if begin == end == 0:
-            return differs("in tract, a `slice` from 0 to 0 is empty; in the standard it is the whole axis")
+            return differs(
+                "since tract 0.23, a `slice` from 0 to 0 is empty; in the standard it is the whole axis",
+                _LITERAL_BOUNDS,
+            )
         if begin <= end and (begin < 0 or end > extent):
-            return rejects("tract neither clamps the bounds of this `slice` nor counts them from the end")
+            return rejects(
+                "since release 0.23, tract neither clamps the bounds of this `slice` nor counts them from the end",
+                _LITERAL_BOUNDS,
+            )
     return None
 
 
