@@ -32,8 +32,6 @@ class Analysis(Inference):
 
     target_check: TargetCheck | None = None
     target_memory: TargetMemory
-    can_check_target = True
-    """False while the prover has not settled the assumptions, nested models and sample sizes that the target sees."""
     _interruption: Callable[[], None] | None = None
 
     def interrupted_by(self, check: Callable[[], None]) -> Analysis:
@@ -87,7 +85,8 @@ class Analysis(Inference):
 
     def _gather(self) -> Gathered:
         target = self.settings.reader
-        if target is None or not self.can_check_target:
+        # The target is checked only in a model without errors, and a provisional analysis may yet find one.
+        if target is None or self.is_provisional:
             return gather(self, None)
         assert self.target_check is not None, "the `target` setting needs an analyzer with a target check"
         return gather(self, partial(self.target_check, self, target))

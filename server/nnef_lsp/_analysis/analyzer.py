@@ -144,7 +144,6 @@ class Analyzer:
         final = Analysis(document, quant, outline, definitions, checks, state, findings, entries)
         final.is_provisional = postponements() != postponed
         final.target_check, final.target_memory = self._target_check, self._target_memory
-        final.can_check_target = are_assumptions_checked and are_shapes_final and graph.knows_samples
         return final
 
     def _update(self, definitions: Definitions, body: list[Statement]) -> IncrementalGraph:

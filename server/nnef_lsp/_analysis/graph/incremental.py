@@ -62,8 +62,6 @@ class IncrementalGraph:
         """The statements with a label that a `.safetensors` file holds."""
         self._uses_bundle = self.reader.uses_bundle
         self._is_judged = False
-        self.knows_samples = False
-        """Whether the last judgement got as far as the sample sizes."""
         self.first_unjudged: Order | None = None
         """The statement at whose demand the prover's allowance ran out in the last judgement, if it did."""
         self._owns_readers: set[str] | None = None
@@ -274,13 +272,13 @@ class IncrementalGraph:
         self._samples: dict[str, int] = {}
         with postponable():
             self._samples, findings = bind_samples(samples, definitions)
-        self.knows_samples = postponements() == postponed
+        knows_samples = postponements() == postponed
         judge = Judge.of_graph(definitions, self._samples)
         demanded: list[tuple[Condition, Order]] = []
         stages = [(-math.inf, judge.facts)]
         pending, position = sorted(self.needy), 0
         # The samples guide the judge, so without them it might rule otherwise than it will in the end.
-        judge.is_postponed = not self.knows_samples
+        judge.is_postponed = not knows_samples
         self.first_unjudged = min(pending, default=None) if judge.is_postponed else None
         while position < len(pending) and not judge.is_postponed:
             order = pending[position]
