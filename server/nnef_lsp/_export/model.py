@@ -67,21 +67,24 @@ def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: st
         return Export(_refusals(analysis, failure.reasons))
     variables = translation.variables
     if route.is_verbatim:
-        variables = variables | declared_variables(lowered, translation.labels)
+        variables = variables | declared_variables(lowered.steps, translation.labels)
 
     def files() -> Iterator[File]:
         yield GRAPH, (text.encode(),)
         if analysis.quant and route.keeps_dialect:
             yield QUANT, (analysis.quant.text.encode(),)
         if route.is_verbatim:
-            yield from nested_files(model, analysis, lowered, translation.labels)
+            yield from nested_files(model, analysis, lowered.steps, translation.labels)
         yield from tensor_files(model, lowered, variables, route)
 
     written = write_folder(folder, files())
     notes = [*_graph_notes(analysis, translation, symbols), *_weight_notes(model, analysis, variables, route)]
+    return Export([], tuple(written), (*notes, *notes_on_place(model, folder)))
+
+
+def notes_on_place(model: ModelFiles, folder: Path) -> Iterator[str]:
     if model.encloses(folder):
-        notes.append(f"`{folder}` is inside its source, where tract takes it for a submodel; better move it elsewhere.")
-    return Export([], tuple(written), tuple(notes))
+        yield f"`{folder}` is inside its source, where tract takes it for a submodel; better move it elsewhere."
 
 
 def _errors(analysis: Analysis) -> list[Diagnostic]:

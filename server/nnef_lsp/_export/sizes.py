@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -115,13 +115,11 @@ def _solved(zero: Poly, names: Iterable[str]) -> tuple[str, Dim] | None:
 
 
 def check_resolvable(lowered: LoweredGraph, symbols: Symbols) -> None:
-    """tract learns a symbol from an input extent that is linear in it, once the others in that extent are known."""
+    """Raises `Untranslatable` for a symbol whose size tract cannot tell from the inputs."""
     extents = [
         substitute(each, symbols.replaced) for ref in lowered.inputs.values() for each in ref.inferred.shape or ()
     ]
-    known: set[str] = set()
-    while learnt := {name for extent in extents for name in _revealed(extent, known)}:
-        known |= learnt
+    known = learnt_from(extents)
     reasons: dict[str, int] = {}
     for step in lowered.steps:
         shape = step.results[0].inferred.shape if step.results else None
@@ -131,6 +129,14 @@ def check_resolvable(lowered: LoweredGraph, symbols: Symbols) -> None:
     if reasons:
         message = "tract cannot work out `{0}` from the shapes of the inputs; " + GIVE_A_SIZE
         raise Untranslatable([(index, message.format(name)) for name, index in sorted(reasons.items())])
+
+
+def learnt_from(extents: Sequence[Dim]) -> set[str]:
+    """tract learns a symbol from an input extent that is linear in it, once the others in that extent are known."""
+    known: set[str] = set()
+    while learnt := {name for extent in extents for name in _revealed(extent, known)}:
+        known |= learnt
+    return known
 
 
 def _revealed(extent: Dim, known: set[str]) -> frozenset[str]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from nnef_lsp._analysis import Analysis
+from nnef_lsp._dims import Dim
 from nnef_lsp._export.keeping import Keeping
 from nnef_lsp._export.names import Names
 from nnef_lsp._export.refusal import Untranslatable
@@ -48,7 +49,7 @@ class GraphText:
             if (block := owners.get(index)) is None:
                 parts.append(self._outside_fragments(index, statement))
             elif block.header in self._keeping.fragments:
-                parts.append(self._substituted(statement, self._locals_of(block.name)))
+                parts.append(self._substituted(statement, locals_of(self._analysis, block.name)))
         if self._refusals:
             raise Untranslatable(self._refusals)
         text = re.sub(r"\r\n?|\f", "\n", "".join(parts)).replace("\v", " ")
@@ -67,7 +68,7 @@ class GraphText:
             code = self._assignment(index)
         text = self._with_plain_comments(statement)
         if code is not None:
-            return _with_code(statement, text, code)
+            return with_code(statement, text, code)
         return self._substituted(statement, (), index, text) if isinstance(root, Assignment) else text
 
     def _assignment(self, index: int) -> list[str] | None:
@@ -116,8 +117,7 @@ class GraphText:
         name = statement.slots[extension.name.slot]
         rest = statement.slots[extension.rest.slot] if extension.rest else ""
         if self._route.is_verbatim:
-            is_stale = not self._symbols.replaced.keys().isdisjoint(re.findall(r"\w+", rest.rpartition(":")[2]))
-            return [] if is_stale and name in ("tract_symbol", "tract_assert") else None
+            return [] if is_about_symbols(statement, extension, self._symbols.replaced) else None
         names = re.findall(r"\w+", f"{name} {rest}")
         kept = [each for each in names if each in self._extensions and self._route.starts_from_standard]
         is_readable = kept == names and not re.search(r"\w\s+\w", f"{name} {rest}")
@@ -130,27 +130,13 @@ class GraphText:
             *self._route.target.declarations(self._analysis, self._translation.steps, self._symbols.least_sizes()),
         ]
 
-    def _locals_of(self, fragment: str) -> set[str]:
-        found = self._analysis.definitions.fragments[fragment]
-        assigned = {statement.slots[slot] for statement in found.body or () for slot in statement.form.targets}
-        return assigned | {parameter.name for parameter in found.signature.parameters}
-
     def _substituted(
         self, statement: Statement, shadowed: Iterable[str], index: int | None = None, text: str = ""
     ) -> str:
         """The statement's text, with its new labels, and a number or a formula for each symbol that is replaced."""
         relabelling = self._translation.relabelling
         replacements = relabelling.new_literals(statement) if relabelling else {}
-        if index is not None or self._route.source.has_symbols_in_code:
-            symbols = self._symbols.replaced.keys() & self._analysis.definitions.symbols.keys()
-            for slot in statement.form.reads:
-                name = statement.slots[slot]
-                if (
-                    name in symbols
-                    and name not in shadowed
-                    and (index is None or self._analysis.definition(name, index) is None)
-                ):
-                    replacements[slot] = factor_text(self._symbols.replaced[name])
+        replacements |= symbol_replacements(self._analysis, statement, self._symbols.replaced, shadowed, index)
         return with_slots(statement, text or statement.text, replacements)
 
     def _with_plain_comments(self, statement: Statement) -> str:
@@ -160,11 +146,43 @@ class GraphText:
         if is_symbolic or not self._route.keeps_dialect:
             for directive in directives(statement):
                 if isinstance(directive, ShapeComment | Assume):
-                    text = f"{text[: directive.start]}# {text[directive.start + 2 :]}"
+                    text = as_remark(text, directive)
         return text
 
 
-def _with_code(statement: Statement, text: str, code: list[str]) -> str:
+def locals_of(analysis: Analysis, fragment: str) -> set[str]:
+    found = analysis.definitions.fragments[fragment]
+    assigned = {statement.slots[slot] for statement in found.body or () for slot in statement.form.targets}
+    return assigned | {parameter.name for parameter in found.signature.parameters}
+
+
+def symbol_replacements(
+    analysis: Analysis, statement: Statement, replaced: Mapping[str, Dim], shadowed: Iterable[str], index: int | None
+) -> dict[int, str]:
+    """By slot, the text for each replaced symbol that a statement reads. `index` is None inside a fragment."""
+    if index is None and not analysis.dialect.has_symbols_in_code:
+        return {}
+    symbols = (replaced.keys() & analysis.definitions.symbols.keys()).difference(shadowed)
+    return {
+        slot: factor_text(replaced[name])
+        for slot in statement.form.reads
+        if (name := statement.slots[slot]) in symbols and (index is None or analysis.definition(name, index) is None)
+    }
+
+
+def is_about_symbols(statement: Statement, extension: Extension, symbols: Collection[str]) -> bool:
+    """Whether an extension declares one of some symbols, or asserts something of one."""
+    rest = statement.slots[extension.rest.slot] if extension.rest else ""
+    is_named = any(word in symbols for word in re.findall(r"\w+", rest.rpartition(":")[2]))
+    return is_named and statement.slots[extension.name.slot] in ("tract_symbol", "tract_assert")
+
+
+def as_remark(text: str, directive: ShapeComment | Assume) -> str:
+    """A statement's text, with a plain comment in the place of one that has a meaning. No offset moves."""
+    return f"{text[: directive.start]}# {text[directive.start + 2 :]}"
+
+
+def with_code(statement: Statement, text: str, code: list[str]) -> str:
     """The statement's comments and white space, around other code."""
     start, end = statement.code_span()
     before, after = text[:start], text[end:]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from nnef_lsp._analysis import Analysis, submodel_of
 from nnef_lsp._container import ModelError, ModelFiles, TensorHeader, file_name_of
@@ -14,7 +14,7 @@ from nnef_lsp._export.refusal import ExportError
 from nnef_lsp._export.relabelling import Relabelling, with_slots
 from nnef_lsp._export.target import Route
 from nnef_lsp._export.translation import ExportedVariable
-from nnef_lsp._ir.graph import LoweredGraph
+from nnef_lsp._ir.graph import LoweredGraph, Step
 from nnef_lsp._ir.queries import steps_with_loops
 from nnef_lsp._runtime.quantized import Format, formats_in, linear_format
 
@@ -44,10 +44,10 @@ def tensor_files(
             yield name, (encode(route.target.storable(array), quantised=is_quantised),)
 
 
-def declared_variables(lowered: LoweredGraph, labels: Labels) -> dict[str, ExportedVariable]:
+def declared_variables(steps: Iterable[Step], labels: Labels) -> dict[str, ExportedVariable]:
     """By their labels in the export, the variables of a graph and of the bodies of its loops, which share its files."""
-    steps = [step for step in steps_with_loops(lowered.steps) if step.traits.is_variable]
-    variables = [ExportedVariable(str(step.arguments["label"]), step.results[0]) for step in steps]
+    declarations = [step for step in steps_with_loops(steps) if step.traits.is_variable]
+    variables = [ExportedVariable(str(step.arguments["label"]), step.results[0]) for step in declarations]
     return {labels.legal(variable.label): variable for variable in variables}
 
 
@@ -62,12 +62,12 @@ def _format(header: TensorHeader, entry: Format | None, label: str) -> Format:
 
 
 def nested_files(
-    model: ModelFiles, analysis: Analysis, lowered: LoweredGraph, labels: Labels, folder: str = ""
+    model: ModelFiles, analysis: Analysis, steps: Iterable[Step], labels: Labels, folder: str = ""
 ) -> Iterator[File]:
     """The submodels and JSON resources that a graph in tract's dialect reads, as they are but for their labels."""
     inventory = model.scan()
-    steps = {file: step for step in steps_with_loops(lowered.steps) if (file := labelled_file(step))}
-    for (label, suffix), step in steps.items():
+    readers = {file: step for step in steps_with_loops(steps) if (file := labelled_file(step))}
+    for (label, suffix), step in readers.items():
         name = folder + _inside(labels.legal(label, suffix), suffix)
         if suffix == RESOURCE_SUFFIX and (resource := inventory.resource(label)) is not None:
             yield name, (json.dumps(resource).encode(),)
@@ -83,10 +83,12 @@ def _submodel_files(model: ModelFiles, analysis: Analysis, lowered: LoweredGraph
     yield folder + GRAPH, ("".join(texts).encode(),)
     if (quant := model.quant_text()) is not None:
         yield folder + QUANT, (quant.encode(),)
-    labels = {variable.label: label for label, variable in declared_variables(lowered, relabelling.labels).items()}
+    labels = {
+        variable.label: label for label, variable in declared_variables(lowered.steps, relabelling.labels).items()
+    }
     for source, header, data in model.read_tensors(filter(model.scan().tensor, labels)):
         yield folder + _inside(labels[source], ".dat"), (header.raw, data)
-    yield from nested_files(model, analysis, lowered, relabelling.labels, folder)
+    yield from nested_files(model, analysis, lowered.steps, relabelling.labels, folder)
 
 
 def _inside(label: str, suffix: str) -> str:

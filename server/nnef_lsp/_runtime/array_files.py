@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -56,13 +57,19 @@ def read_array(path: Path) -> Array:
 
 
 def write_npz(path: Path, arrays: Mapping[str, Array]) -> None:
-    """A failure leaves an earlier file as it was. `numpy.savez` would refuse a tensor that is named `file`."""
-    from zipfile import ZipFile
-
+    """A failure leaves an earlier file as it was."""
     try:
-        with replacing(path) as file, ZipFile(file, "w") as archive:
-            for name, array in arrays.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, array, allow_pickle=False)
+        with replacing(path) as file:
+            save_npz(file, arrays)
     except UnwritableFileError as error:
         raise Refusal(str(error)) from None
+
+
+def save_npz(file: IO[bytes], arrays: Mapping[str, Array]) -> None:
+    """`numpy.savez` would refuse a tensor that is named `file`."""
+    from zipfile import ZipFile
+
+    with ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
