@@ -1,17 +1,18 @@
-"""Puts a model's blocks together: its modules, then calls of fragments, then structure for whatever is left."""
+"""Makes blocks of drafts: adds the calls of fragments, and gives each block its statements, cost, name and likeness."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from operator import attrgetter
 
 from nnef_lsp._insight.blocks.costs import CostCounter
+from nnef_lsp._insight.blocks.descriptions import described
 from nnef_lsp._insight.blocks.drafts import BlockDraft
 from nnef_lsp._insight.blocks.flow import Computation, flow_of
+from nnef_lsp._insight.blocks.fragments import InnerCall, inner_calls
+from nnef_lsp._insight.blocks.hierarchy import outermost_drafts
 from nnef_lsp._insight.blocks.likeness import Structures
-from nnef_lsp._insight.blocks.modules import ModulePath, module_paths
-from nnef_lsp._insight.blocks.structure import StructureFinder
 from nnef_lsp._insight.blocks.tree import Block, BlockKind, BlockTree
 from nnef_lsp._ir.graph import LoweredGraph
 
@@ -33,15 +34,15 @@ class _TreeBuilder:
         self._structures = Structures()
         self._structure_of: dict[Block, int] = {}
         self._innermost: dict[int, Block] = {}
-        self._label_counts: Counter[str] = Counter()
 
     def tree(self) -> BlockTree:
         flow = self._flow
-        roots = [self._block(draft)[0] for draft in self._drafts()]
+        roots = [self._block(draft)[0] for draft in outermost_drafts(flow.computations, self._structures)]
         if flow.inputs:
-            roots.insert(0, self._of_statements("inputs", "<inputs>", flow.inputs))
+            roots.insert(0, self._of_statements("inputs", flow.inputs))
         if flow.unused:
-            roots.append(self._of_statements("unused", "<unused>", flow.unused))
+            roots.append(self._of_statements("unused", flow.unused))
+        _name(roots, None)
         blocks = list(_in_order(roots))
         firsts: dict[int, Block] = {}
         for block in blocks:
@@ -51,27 +52,13 @@ class _TreeBuilder:
         serving = frozenset(index for each in flow.computations for index in each.served_by) | frozenset(flow.unused)
         return BlockTree(roots, blocks, self._costs.cost((), [root.cost for root in roots]), serving, self._innermost)
 
-    def _drafts(self) -> list[BlockDraft]:
-        paths = module_paths(self._flow.computations)
-        root = BlockDraft("module", "")
-        modules: dict[ModulePath, BlockDraft] = {(): root}
-        finder = StructureFinder(self._structures)
-        for path, group in groupby(self._flow.computations, paths.__getitem__):
-            if path:
-                _module(path, modules).own += group
-            else:
-                root.children += finder.blocks(list(group))
-        return root.children
-
     def _block(self, draft: BlockDraft) -> tuple[Block, list[Computation]]:
-        """The block, and all its computations in order."""
-        name, label = draft.name, draft.label
-        if not name:
-            self._label_counts[label] += 1
-            name = label = f"<{label} #{self._label_counts[label]}>"
+        """The block, and all its computations in order. It gets its name later."""
+        calls = self._set_fragments_apart(draft)
         built = [self._block(child) for child in draft.children]
+        built.sort(key=lambda pair: _start(pair[1]))
         children = tuple([child for child, _ in built])
-        members = sorted(draft.own + [each for _, inner in built for each in inner], key=lambda each: each.statement)
+        members = sorted(draft.own + [each for _, inner in built for each in inner], key=attrgetter("statement"))
         own = [index for each in draft.own for index in (*each.served_by, each.statement)]
         statements = tuple(sorted(own + [index for child in children for index in child.statements]))
         inside = set(members)
@@ -79,28 +66,69 @@ class _TreeBuilder:
         outputs = tuple([result for each in leaving for result in each.results])
         steps = [step for index in own for step in self._flow.steps[index]]
         cost = self._costs.cost(steps, [child.cost for child in children])
-        block = Block(name, label, draft.kind, statements, outputs, cost, self._graph.document, children)
-        for child in children:
-            child.parent = block
+        block = Block("", draft.label, draft.kind, statements, outputs, cost, self._graph.document, children)
+        block.inner_calls = tuple(map(self._of_call, calls))
         self._innermost.update(dict.fromkeys(own, block))
         self._structure_of[block] = self._structures.of(members)
         return block, members
 
-    def _of_statements(self, kind: BlockKind, name: str, statements: Sequence[int]) -> Block:
+    def _set_fragments_apart(self, draft: BlockDraft) -> list[InnerCall]:
+        """Gives each statement that calls fragments a draft of its own. Returns the calls inside one that is such.
+
+        In a module, the fragments without a layer are the exporter's ways to write an operation, and make no block.
+        """
+        is_module = draft.kind == "module"
+        calling = {
+            each: calls
+            for each in draft.own
+            if len(each.steps) > 1 and (each.is_layer or not is_module) and (calls := inner_calls(self._graph, each))
+        }
+        if calling and (len(draft.own) > 1 or draft.children):
+            draft.own = [each for each in draft.own if each not in calling]
+            draft.children += [BlockDraft("structure", described([each]), [each]) for each in calling]
+        elif calling:
+            ((computation, calls),) = calling.items()
+            if len(calls[0].steps) < len(computation.steps):
+                return calls
+            if not is_module:
+                draft.kind, draft.label = "fragment", f"{calls[0].fragment}()"
+            return calls[0].calls
+        return []
+
+    def _of_call(self, call: InnerCall) -> Block:
+        last = call.steps[-1]
+        cost = self._costs.cost([*call.serving, *call.steps])
+        block = Block("", f"{call.fragment}()", "fragment", (last.statement,), last.results, cost, self._graph.document)
+        block.inner_calls = tuple(map(self._of_call, call.calls))
+        self._structure_of[block] = self._structures.of_call(call)
+        return block
+
+    def _of_statements(self, kind: BlockKind, statements: Sequence[int]) -> Block:
         steps = [step for index in statements for step in self._flow.steps[index]]
         outputs = tuple(self._graph.inputs.values()) if kind == "inputs" else ()
-        block = Block(name, name, kind, tuple(statements), outputs, self._costs.cost(steps), self._graph.document)
+        block = Block("", kind, kind, tuple(statements), outputs, self._costs.cost(steps), self._graph.document)
         self._innermost.update(dict.fromkeys(statements, block))
         return block
 
 
-def _module(path: ModulePath, modules: dict[ModulePath, BlockDraft]) -> BlockDraft:
-    """The draft of a module, made with those above it if it is new."""
-    if path not in modules:
-        named = max((at for at, part in enumerate(path) if not part.isdecimal()), default=0)
-        modules[path] = BlockDraft("module", ".".join(path[named:]), name=".".join(path))
-        _module(path[:-1], modules).children.append(modules[path])
-    return modules[path]
+def _start(members: Sequence[Computation]) -> int:
+    """The first statement that works on data. A mask may be written long before the layer that it is for."""
+    return next((each for each in members if each.on_data), members[0]).statement
+
+
+def _name(siblings: Sequence[Block], parent: Block | None) -> None:
+    """Names some blocks and all below them. Those that are described in the same words are numbered."""
+    counts = Counter(block.label.strip("<>") for block in siblings if block.kind != "module" or "<" in block.label)
+    numbers: Counter[str] = Counter()
+    for block in siblings:
+        part = block.label
+        if block.kind != "module":
+            numbers[part] += 1
+            part = f"<{part} #{numbers[part]}>" if counts[part] > 1 else f"<{part}>"
+        block.parent = parent
+        block.name = f"{parent.name}.{part}" if parent else part
+        block.label = f"{parent.label}.{part}" if parent and part.isdecimal() else part
+        _name((*block.children, *block.inner_calls), block)
 
 
 def _in_order(blocks: Sequence[Block]) -> Iterator[Block]:

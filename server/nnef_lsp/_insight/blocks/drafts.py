@@ -9,7 +9,7 @@ from nnef_lsp._insight.blocks.tree import BlockKind
 
 
 class BlockDraft:
-    """Some computations that are to be a block. One without a `name` gets its `label` in brackets, with a number."""
+    """Some computations that are to be a block. The `label` of one that is no module is put in brackets later."""
 
     def __init__(
         self,
@@ -17,11 +17,10 @@ class BlockDraft:
         label: str,
         own: Iterable[Computation] = (),
         children: Iterable[BlockDraft] = (),
-        name: str = "",
     ) -> None:
         self.kind = kind
         self.label = label
-        self.name = name
+        """For a module, the last part of its path."""
         self.own = list(own)
         """Those that are in none of its children."""
         self.children = list(children)

@@ -11,15 +11,19 @@ from nnef_lsp._ir.queries import KnownAhead, known_ahead, steps_with_loops
 from nnef_lsp._ops.traits import Family
 
 _MULTIPLYING: tuple[Family, ...] = ("convolution", "product", "attention", "recurrence")
+_MOST_WEIGHTS_OF_A_CONSTANT = 16
+"""This limits only what names and compares a layer. All weights count in its cost."""
 
 
 class Computation:
     """A statement that does some of the model's work, unlike an input, a weight or arithmetic on extents."""
 
     __slots__ = (
+        "family",
         "is_layer",
         "is_layout",
         "is_output",
+        "name",
         "on_data",
         "operation",
         "readers",
@@ -37,11 +41,15 @@ class Computation:
         self.weights = weights
         """The weights that it reads, directly or through constants, even if an earlier statement has read them."""
         self.on_data = on_data
-        """Whether it depends on the items of an input. A causal mask or a table of positions does not."""
+        """Whether the model's data passes through it. That is not so of a mask or a table of positions."""
         last = steps[-1]
         self.operation = last.path[0] if last.within else last.operation
         """Its outermost call."""
+        self.family = None if last.within else last.traits.family
+        """The family of that operation. A fragment has none."""
         self.results = [result for step in steps for result in step.results if result.identifier] or [*last.results]
+        self.name = (self.results[0].identifier or "") if self.results else ""
+        """The first identifier that it assigns."""
         self.is_layer = any(map(multiplies, steps)) or (bool(weights) and last.traits.family == "indexing")
         """Whether it is a convolution, a matrix product or an embedding, or holds one."""
         self.is_layout = all(_only_moves_items(step) for step in steps)
@@ -93,7 +101,7 @@ def flow_of(graph: LoweredGraph) -> Flow:
             inputs.append(index)
             on_data.add(index)
         elif not own or (index not in outputs and all(_serves(step, ahead) for step in own)):
-            carried[index] = list(dict.fromkeys(weights))
+            carried[index] = list(dict.fromkeys(weights))[:_MOST_WEIGHTS_OF_A_CONSTANT]
         else:
             has_data = not on_data.isdisjoint(sources) or any(_may_bring_data(step) for step in own)
             computation = computations[index] = Computation(index, own, weights, has_data)
@@ -103,8 +111,23 @@ def flow_of(graph: LoweredGraph) -> Flow:
                 earlier.readers.append(computation)
             if has_data:
                 on_data.add(index)
+    _set_masks_aside(list(computations.values()))
     unused = _attach_serving(computations, carried, reads)
     return Flow(list(computations.values()), inputs, unused, steps)
+
+
+def _set_masks_aside(computations: Sequence[Computation]) -> None:
+    """A mask is made from an input without any layer, and several layers apply it in the same way."""
+    after_layer: set[Computation] = set()
+    for each in computations:
+        if each.is_layer or not after_layer.isdisjoint(each.sources):
+            after_layer.add(each)
+    for each in reversed(computations):
+        if each.readers and each not in after_layer:
+            main = [reader for reader in each.readers if reader.on_data]
+            is_applied = all(len(reader.sources) > 1 and reader.operation == main[0].operation for reader in main)
+            if not main or (len(main) > 1 and is_applied and after_layer.issuperset(main)):
+                each.on_data = False
 
 
 def _may_bring_data(step: Step) -> bool:

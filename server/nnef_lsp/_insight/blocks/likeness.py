@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from nnef_lsp._insight.blocks.flow import Computation
+from nnef_lsp._insight.blocks.fragments import InnerCall
 
 _OUTSIDE = -1
 
@@ -16,12 +17,11 @@ class Structures:
     or tables that only the first copy computes.
     """
 
-    def __init__(self, with_weights: bool = True) -> None:
-        self._with_weights = with_weights
+    def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = {}
         self._kinds: dict[Computation, int] = {}
 
-    def number(self, key: Hashable) -> int:
+    def _number(self, key: Hashable) -> int:
         return self._numbers.setdefault(key, len(self._numbers))
 
     def of(self, members: Sequence[Computation]) -> int:
@@ -32,16 +32,21 @@ class Structures:
             if each.is_layout:
                 made[each] = sources[0] if sources else _OUTSIDE
             else:
-                made[each] = self.number((self.kind(each), *sources))
+                made[each] = self._number((self._kind(each), *sources))
                 essential.append(made[each])
-        return self.number(("block", *sorted(essential or map(self.kind, members))))
+        return self._number(("block", *sorted(essential or map(self._kind, members))))
 
-    def kind(self, computation: Computation) -> int:
+    def of_call(self, call: InnerCall) -> int:
+        """The same for calls of fragments that do the same to operands of the same shapes."""
+        steps = [(step.operation, *[each.inferred.shape for each in step.operands]) for step in call.steps]
+        return self._number(("call", *steps))
+
+    def _kind(self, computation: Computation) -> int:
         """The same for computations of the same operations on weights of the same shapes."""
         if computation not in self._kinds:
             operations = tuple([step.operation for step in computation.steps])
-            shapes = [_without_ones(weight.tensor.shape) for weight in computation.weights if self._with_weights]
-            self._kinds[computation] = self.number((operations, *filter(None, shapes)))
+            shapes = [_without_ones(weight.tensor.shape) for weight in computation.weights]
+            self._kinds[computation] = self._number((operations, *filter(None, shapes)))
         return self._kinds[computation]
 
 

@@ -20,7 +20,7 @@ _MOST_LAYERS_BRIDGED = 14
 """A tensor that waits for more layers than this is no shortcut within one unit."""
 _LONGEST_PERIOD = 96
 """The most pieces in a block that repeats."""
-_FEWEST_IN_A_STAGE = 3
+_FEWEST_IN_A_STAGE = 4
 
 _Piece: TypeAlias = list[Computation]
 
@@ -30,7 +30,6 @@ class StructureFinder:
 
     def __init__(self, structures: Structures) -> None:
         self._structures = structures
-        self._outlines = Structures(with_weights=False)
 
     def blocks(self, members: Sequence[Computation]) -> list[BlockDraft]:
         pieces = _pieces(members)
@@ -47,16 +46,43 @@ class StructureFinder:
         return self._in_stages(drafts + _units(pieces[done:]))
 
     def _in_stages(self, drafts: list[BlockDraft]) -> list[BlockDraft]:
-        """Gathers units that differ only in their widths, and of which no two are alike, as those of a DenseNet."""
+        """Gathers plain layers by their resolution, and units that differ only in their widths, as in a DenseNet."""
         staged: list[BlockDraft] = []
-        for _, group in groupby(drafts, lambda draft: self._outlines.of(draft.members())):
+        for label, group in groupby(drafts, lambda draft: draft.label if draft.children else None):
             run = list(group)
-            distinct = {self._structures.of(draft.members()) for draft in run}
-            if len(distinct) == len(run) >= _FEWEST_IN_A_STAGE and run[0].children:
-                staged.append(BlockDraft("structure", f"{len(run)} × {run[0].label}", children=run))
+            if label is None:
+                staged += _by_resolution(run)
+            elif len(run) >= _FEWEST_IN_A_STAGE and len({self._structures.of(each.members()) for each in run}) == len(
+                run
+            ):
+                staged.append(BlockDraft("structure", f"{len(run)} units of {label}", children=run))
             else:
                 staged += run
         return staged
+
+
+def _by_resolution(layers: list[BlockDraft]) -> list[BlockDraft]:
+    """Ends a stage after each pool and before each upsampling, if there are several of those."""
+    stages: list[list[BlockDraft]] = [[]]
+    for layer in layers:
+        if _upsamples(next((each for each in layer.own if each.is_layer), layer.own[0])):
+            stages.append([])
+        stages[-1].append(layer)
+        if any(each.family in ("pool", "resampling") for each in layer.own):
+            stages.append([])
+    stages = list(filter(None, stages))
+    if len(stages) < 3:
+        return layers
+    return [
+        BlockDraft("structure", described([each for layer in stage for each in layer.own]), children=stage)
+        if len(stage) > 1
+        else stage[0]
+        for stage in stages
+    ]
+
+
+def _upsamples(computation: Computation) -> bool:
+    return computation.operation == "deconv" or computation.family == "resampling"
 
 
 def _has_layer(piece: _Piece) -> bool:
@@ -69,8 +95,10 @@ def _pieces(members: Sequence[Computation]) -> list[_Piece]:
     pieces: list[_Piece] = [[]]
     waiting: dict[Computation, int] = {}
     """The results that are still needed, each with the position of its last reader."""
+    has_work = False
     for at, each in enumerate(members):
         pieces[-1].append(each)
+        has_work = has_work or (each.on_data and not each.is_layout)
         for source in each.sources:
             if waiting.get(source) == at:
                 del waiting[source]
@@ -79,8 +107,9 @@ def _pieces(members: Sequence[Computation]) -> list[_Piece]:
         if near:
             waiting[each] = near[-1]
         is_narrow = not waiting or (len(waiting) == 1 and each in waiting)
-        if is_narrow and each.on_data and not all(member.is_layout for member in pieces[-1]):
+        if is_narrow and each.on_data and has_work:
             pieces.append([])
+            has_work = False
     if len(pieces) > 1 and all(each.is_layout for each in pieces[-1]):
         pieces[-2:] = [pieces[-2] + pieces[-1]]
     return pieces
@@ -98,22 +127,8 @@ def _near_readers(members: Sequence[Computation], layers_before: list[int], at: 
     if is_shared and all(members[reader].operation == first.operation for reader in readers):
         return []
     near = [reader for reader in readers if layers_before[reader] - layers_before[at] <= _MOST_LAYERS_BRIDGED]
-    return [reader for reader in near if not _is_skip(members, at, reader)]
-
-
-def _is_skip(members: Sequence[Computation], start: int, end: int) -> bool:
-    """Whether the way round from one computation to another goes down to a lower resolution and up again."""
-    shape = _shape(members[start])
-    if members[end].is_layer or len(shape) < 3 or not isinstance(shape[-1], int):
-        return False
-    convolutions = [each for each in members[start + 1 : end] if each.steps[-1].traits.family == "convolution"]
-    extents = [found[-1] for found in map(_shape, convolutions) if found]
-    is_lower = any(isinstance(extent, int) and 1 < extent < shape[-1] for extent in extents)
-    return is_lower and _shape(members[end])[-1:] == shape[-1:]
-
-
-def _shape(computation: Computation) -> tuple[object, ...]:
-    return (computation.results[-1].inferred.shape or ()) if computation.results else ()
+    turn = next((ahead for ahead in range(at + 1, max(near, default=0)) if _upsamples(members[ahead])), len(members))
+    return [reader for reader in near if reader <= turn]
 
 
 def _repeat_at(numbers: list[int], start: int) -> tuple[int, int]:
@@ -141,13 +156,17 @@ def _copy(pieces: list[_Piece]) -> BlockDraft:
 
 
 def _units(pieces: list[_Piece]) -> list[BlockDraft]:
-    """Each piece that has a layer starts a block, which takes in the light pieces after it."""
+    """Each piece that has a layer starts a block. That takes in the light pieces after it, unless it is a fragment."""
     groups: list[list[_Piece]] = []
     for piece in pieces:
-        if not groups or _has_layer(piece):
+        if not groups or _has_layer(piece) or _is_fragment(groups[-1][0]):
             groups.append([])
         groups[-1].append(piece)
     return [_unit(group[0], [each for piece in group[1:] for each in piece]) for group in groups]
+
+
+def _is_fragment(piece: _Piece) -> bool:
+    return len(piece) == 1 and piece[0].is_layer and piece[0].steps[-1].within is not None
 
 
 def _unit(core: _Piece, tail: _Piece) -> BlockDraft:
@@ -172,8 +191,8 @@ def _unit(core: _Piece, tail: _Piece) -> BlockDraft:
 def _joined(label: str, core: _Piece) -> str:
     """The label of a unit, with how its branches join."""
     join = core[-1]
-    if label == "attention" or len(join.sources) < 2:
+    if label in ("attention", "mlp") or len(join.sources) < 2:
         return label
-    if join.steps[-1].traits.family == "layout":
+    if join.family == "layout":
         return f"{label}, {join.operation}"
-    return f"residual {label}" if join.operation == "add" else label
+    return f"residual {label}" if join.operation in ("add", "add_n") else label

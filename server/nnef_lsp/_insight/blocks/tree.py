@@ -30,7 +30,7 @@ class Block:
     """A part of a model. It holds the statements of its children, and may have some of its own besides."""
 
     name: str
-    """No other block has it. It is a module's dotted path, or else has angle brackets: `<residual conv #3>`."""
+    """No other block has it. It is a module's dotted path, or else has angle brackets: `<residual 2×conv #3>`."""
     label: str
     """What to call it below its parent: `attn` for `layers.0.attn`, and `layers.0` for `layers.0`."""
     kind: BlockKind
