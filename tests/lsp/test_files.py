@@ -5,8 +5,10 @@ import os
 import pytest
 
 from nnef_lsp._lsp.stamps import stamps_of
+from tests.container.files import tar
 from tests.lsp.client import Refused, codes
 from tests.lsp.models import NET, QUANT, archive, tensor_file
+from tests.tract.test_submodels import BROKEN, SOUND, calling
 
 LIBRARY = "fragment outer(x: tensor<scalar>) -> (y: tensor<scalar>) { y = inner(x); }\n"
 
@@ -109,3 +111,21 @@ def test_closing_an_archive_clears_its_errors(client, tmp_path):
     assert codes(found or client.diagnostics(uri)) == ["tensor-file-mismatch"]
     client.close(uri)
     assert client.diagnostics(uri) == []
+
+
+def test_an_error_in_a_submodel_links_to_its_file_and_follows_it(client, uri, tmp_path):
+    inner = tmp_path / "inner" / "graph.nnef"
+    inner.parent.mkdir()
+    inner.write_bytes(BROKEN)
+    [error] = client.open(uri, calling("inner").decode())
+    [place] = error["relatedInformation"]
+    assert (place["location"]["uri"], place["location"]["range"]["start"]["line"]) == (inner.as_uri(), 10)
+    client.save_and_tell(inner, SOUND)
+    assert client.diagnostics(uri, lambda found: not found) == []
+
+
+def test_an_error_in_a_packed_submodel_is_quoted(client, uri, tmp_path):
+    (tmp_path / "inner.nnef.tar").write_bytes(tar({"graph.nnef": BROKEN}))
+    [error] = client.open(uri, calling("inner").decode())
+    [place] = error["relatedInformation"]
+    assert place["message"].endswith("inner.nnef.tar/graph.nnef:11: the error is here: y = reshape(x, shape = [7]);")

@@ -169,10 +169,10 @@ graph g( a, b ) -> ( y )
 }
 """
 IMPOSSIBLE_INNER = INNER.replace("[H + 1, W + 1]", "[H + 2, W + 2]").replace("add(area, b)", "reshape(area, [13])")
-"""Its output has 13 items until z3 finds that no size fits. Then its shape is unknown, and draws no error."""
+"""Its output has 13 items until z3 finds that no size fits. Then the call has an error, and an unknown shape."""
 
 
-@pytest.mark.parametrize(("inner", "expected"), [(INNER, ["reshape-count"]), (IMPOSSIBLE_INNER, [])])
+@pytest.mark.parametrize(("inner", "expected"), [(INNER, ["reshape-count"]), (IMPOSSIBLE_INNER, ["broken-submodel"])])
 def test_no_keystroke_waits_for_the_proofs_of_a_nested_model(held_client, gate, tmp_path, inner, expected):
     client, path = held_client, tmp_path / "graph.nnef"
     path.write_text(OUTER)

@@ -21,6 +21,7 @@ def transcript(cli):
 
     def run(text, command="check", files=()):
         for name, content in (("graph.nnef", text), *files):
+            Path(name).parent.mkdir(exist_ok=True)
             Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
         done = cli(*shlex.split(command))
         return f"$ nnef-lsp {command}\n{done.out}{done.err}[exit status {done.status}]"

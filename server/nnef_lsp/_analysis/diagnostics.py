@@ -7,12 +7,14 @@ that depends on the sizes of symbols waits in a `Need` until it is judged. `repo
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._codes import Code, Severity
 from nnef_lsp._codes.code import Cause
 from nnef_lsp._dims import Condition, Dim
 from nnef_lsp._ops.releases import Releases
+from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Literal, Node
 
@@ -56,6 +58,8 @@ class Finding(NamedTuple):
     inner: Placed | None = None
     """For a finding on the call of a fragment: the finding in the body that causes it."""
     related: tuple[Placed, ...] = ()
+    in_submodel: tuple[Related, ...] = ()
+    """For a finding on the call of a submodel: the places in that model's files that lead to its error."""
     condition: Condition | None = None
     """For a verdict on symbolic sizes: what has to hold."""
     prefix: str = ""
@@ -98,12 +102,23 @@ class Need(NamedTuple):
     unless: Condition = False
 
 
+class SubmodelFile(NamedTuple):
+    """A text file of a nested model."""
+
+    name: str
+    path: Path | None
+    """None if it is in an archive."""
+    document: Document
+
+
 class Related(NamedTuple):
-    """Another place in the text that helps to explain a diagnostic."""
+    """Another place that helps to explain a diagnostic."""
 
     start: int
     end: int
     message: str
+    file: SubmodelFile | None = None
+    """None for the graph's own file."""
 
 
 class NamedExtent(NamedTuple):
@@ -124,7 +139,6 @@ class Diagnostic(NamedTuple):
     end: int
     help: str = ""
     related: tuple[Related, ...] = ()
-    """Other places, always in the graph's file."""
     replacement: str | None = None
     """Text that mends the fault when it replaces the span."""
     condition: Condition | None = None

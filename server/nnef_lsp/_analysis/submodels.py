@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
+from typing import NamedTuple
 
 from nnef_lsp._analysis.analysis import Analysis
+from nnef_lsp._analysis.definitions.file_scope import SubmodelResult
+from nnef_lsp._analysis.diagnostics import Finding, Related, SubmodelFile
+from nnef_lsp._codes.files import BROKEN_SUBMODEL
 from nnef_lsp._container import Inventory, ModelError, ModelFiles
+from nnef_lsp._container.model import QUANT
 from nnef_lsp._dims import UNKNOWN, Dim, substitute, symbol, symbols_of
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
+
+
+class _AnalysedSubmodel(NamedTuple):
+    """A nested model's analysis, if it can be read, and the error that each call of it gets."""
+
+    analysis: Analysis | None = None
+    error: Finding | None = None
 
 
 class Submodels:
@@ -17,32 +28,64 @@ class Submodels:
     def __init__(self, inventory: Inventory, analyse: Callable[[ModelFiles], Analysis]) -> None:
         self._inventory = inventory
         self._analyse = analyse
-        self._analyses: dict[str, Analysis] = {}
+        self._known: dict[str, _AnalysedSubmodel] = {}
 
     def analysis(self, label: str) -> Analysis | None:
-        if label not in self._analyses:
-            with suppress(ModelError):
-                if model := self._inventory.submodel(label):
-                    analysis = self._analyse(model)
-                    if analysis.is_provisional:
-                        return analysis
-                    self._analyses[label] = analysis
-        return self._analyses.get(label)
+        return self._analysed(label).analysis
 
-    def __call__(self, label: str, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
-        analysis = self.analysis(label)
-        if analysis is None:
-            return None
-        sizes: dict[str, Dim] = dict.fromkeys(analysis.symbols, UNKNOWN)
-        for name, given in zip(analysis.inputs, inputs, strict=False):
-            declared = analysis.tensor(name) or UNKNOWN_TENSOR
-            for extent, size in zip(declared.shape or (), given.shape or (), strict=False):
-                sizes.update({each: size for each in symbols_of(extent) if extent is symbol(each)})
-        outputs = [analysis.tensor(name) or UNKNOWN_TENSOR for name in analysis.outputs]
-        return tuple(
-            Tensor(each.type, each.shape and tuple(substitute(extent, sizes) for extent in each.shape), each.dtype)
-            for each in outputs
-        )
+    def __call__(self, label: str, inputs: tuple[Tensor, ...]) -> SubmodelResult:
+        analysis, error = self._analysed(label)
+        return SubmodelResult(_outputs(analysis, inputs) if analysis else None, error)
+
+    def _analysed(self, label: str) -> _AnalysedSubmodel:
+        if label in self._known:
+            return self._known[label]
+        try:
+            model = self._inventory.submodel(label)
+            if model is None:
+                return _AnalysedSubmodel()
+            analysis = self._analyse(model)
+        except ModelError as error:
+            message = "the submodel `{0}` cannot be read: {1}"
+            return _AnalysedSubmodel(error=Finding(BROKEN_SUBMODEL, message, subjects=(label, str(error))))
+        found = _AnalysedSubmodel(analysis, _first_error(label, model, analysis))
+        if not analysis.is_provisional:
+            self._known[label] = found
+        return found
+
+
+def _outputs(analysis: Analysis, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    sizes: dict[str, Dim] = dict.fromkeys((*analysis.symbols, *analysis.definitions.data_symbols), UNKNOWN)
+    for name, given in zip(analysis.inputs, inputs, strict=False):
+        declared = analysis.tensor(name) or UNKNOWN_TENSOR
+        for extent, size in zip(declared.shape or (), given.shape or (), strict=False):
+            sizes.update({each: size for each in symbols_of(extent) if extent is symbol(each)})
+    outputs = [analysis.tensor(name) or UNKNOWN_TENSOR for name in analysis.outputs]
+    return tuple(
+        Tensor(each.type, each.shape and tuple(substitute(extent, sizes) for extent in each.shape), each.dtype)
+        for each in outputs
+    )
+
+
+def _first_error(label: str, model: ModelFiles, analysis: Analysis) -> Finding | None:
+    first = next((each for each in analysis.worst_diagnostics(1)[0] if each.severity == "error"), None)
+    if first is None:
+        return None
+    path = None if model.is_archive else model.path
+    if first.in_quant and analysis.quant:
+        file = SubmodelFile(model.quant_name, path and path.with_name(QUANT), analysis.quant)
+    else:
+        file = SubmodelFile(model.graph_name, path, analysis.document)
+    line = f"line {file.document.position(first.start)[0] + 1}" + (f" of its `{QUANT}`" if first.in_quant else "")
+    deeper = [each for each in first.related if each.file]
+    here = Related(first.start, first.end, "it calls the next submodel here" if deeper else "the error is here", file)
+    return Finding(
+        BROKEN_SUBMODEL,
+        "the submodel `{0}` has an error on {1}: {2}",
+        subjects=(label, line, first.message),
+        help=first.help,
+        in_submodel=(here, *deeper),
+    )
 
 
 def submodel_of(analysis: Analysis, label: str) -> Analysis | None:

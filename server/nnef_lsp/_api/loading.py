@@ -65,12 +65,17 @@ class LoadedModel(NamedTuple):
     def located(self, diagnostics: Iterable[Diagnostic]) -> tuple[ModelDiagnostic, ...]:
         return tuple(map(self._located, diagnostics))
 
+    def _as_named(self, file: str) -> str:
+        """The name of another of the model's files, shortened as that of the graph is."""
+        return file.removeprefix(self.files.graph_name.removesuffix(self.graph_name))
+
     def _located(self, found: Diagnostic) -> ModelDiagnostic:
         graph = (self.graph_name, self.analysis.document)
         quant = (self.quant_name, self.analysis.quant or self.analysis.document)
         related = []
         for other in found.related:
-            place, source = _place(*graph, other.start, other.end)
+            file = (self._as_named(other.file.name), other.file.document) if other.file else graph
+            place, source = _place(*file, other.start, other.end)
             related.append(with_source(RelatedPlace(**place, message=other.message), source))
         place, source = _place(*(quant if found.in_quant else graph), found.start, found.end)
         diagnostic = ModelDiagnostic(

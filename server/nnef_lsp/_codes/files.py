@@ -68,6 +68,15 @@ BROKEN_ARCHIVE = Code(
     "x = external(shape = [2]);\ny = neg(x);",
     files=(("model.nnef.tar", _archive_cut_short()),),
 )
+BROKEN_SUBMODEL = Code(
+    "broken-submodel",
+    "error",
+    "The nested model that this line calls has an error, so tract cannot load the model around it. The message gives "
+    "the first such error. Check the nested model by itself to see them all.",
+    "version 1.0;\nextension tract_registry tract_core;\n\ngraph g( x ) -> ( y )\n{\n"
+    "    x = external(shape = [2]);\n    y = tract_core_submodel(x, label = 'inner');\n}\n",
+    files=(("inner/graph.nnef", "version 1.0;\ngraph g( x ) -> ( y ) { x = external(shape = [2]); y = neg(z); }\n"),),
+)
 NOT_UTF8 = Code(
     "not-utf8",
     "error",

@@ -7,12 +7,13 @@ from pathlib import Path
 from lsprotocol.types import DiagnosticTag
 
 from nnef_lsp import _ops
-from nnef_lsp._analysis import Analysis, Diagnostic
+from nnef_lsp._analysis import Analysis, Diagnostic, Related
 from nnef_lsp._codes import SEVERITIES, Severity
 from nnef_lsp._codes.files import NOT_UTF8
 from nnef_lsp._codes.language import UNUSED_IGNORE
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._container import TextError
+from nnef_lsp._ide.wording import shortened
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.open_model import OpenModel
@@ -37,11 +38,26 @@ def translate(found: Diagnostic, columns: Columns, graph_uri: str, graph_columns
     elif name.startswith("deprecated"):
         item["tags"] = [DiagnosticTag.Deprecated.value]
     if found.related:
-        item["relatedInformation"] = [
-            {"location": {"uri": graph_uri, "range": graph_columns.range(start, end)}, "message": text}
-            for start, end, text in found.related
-        ]
+        own_range = columns.range(found.start, found.end)
+        item["relatedInformation"] = [_related(each, graph_uri, graph_columns, own_range) for each in found.related]
     return item
+
+
+def _related(place: Related, graph_uri: str, graph_columns: Columns, own_range: Json) -> Json:
+    start, end, message, file = place
+    if file is None:
+        location = {"uri": graph_uri, "range": graph_columns.range(start, end)}
+    elif file.path:
+        location = {
+            "uri": file.path.as_uri(),
+            "range": Columns(file.document, graph_columns.encoding).range(start, end),
+        }
+    else:
+        # An editor cannot open a file inside an archive, so the message has the place and its text.
+        line = file.document.position(start)[0]
+        location = {"uri": graph_uri, "range": own_range}
+        message = f"{file.name}:{line + 1}: {message}: {shortened(file.document.line(line).strip())}"
+    return {"location": location, "message": message}
 
 
 def diagnostics_of(model: OpenModel, encoding: str) -> dict[str, list[Json]]:

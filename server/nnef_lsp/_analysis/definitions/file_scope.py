@@ -36,14 +36,23 @@ from nnef_lsp._syntax.tree import Header
 EXTENT_TYPES = ("extent", "integer")
 
 
+class SubmodelResult(NamedTuple):
+    """What comes of calling a nested model."""
+
+    outputs: tuple[Tensor, ...] | None = None
+    """None if the model is not there, or cannot be read."""
+    error: Finding | None = None
+    """For the call, if the nested model has an error."""
+
+
 class Files(NamedTuple):
     """The files beside a graph that its analysis depends on."""
 
     inventory: Inventory | None = None
     libraries: Mapping[str, str] = MappingProxyType({})
     """The text of the files beside a library, by name."""
-    submodel: Callable[[str, tuple[Tensor, ...]], tuple[Tensor, ...] | None] | None = None
-    """From a label and inputs, the outputs of a nested model."""
+    submodel: Callable[[str, tuple[Tensor, ...]], SubmodelResult] | None = None
+    """Calls the nested model of a label on some inputs."""
 
 
 class Assumption(NamedTuple):

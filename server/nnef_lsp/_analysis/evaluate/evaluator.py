@@ -20,7 +20,7 @@ from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.static.types import PRIMITIVES
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
 from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly
-from nnef_lsp._ops.effect import Effect, Fault
+from nnef_lsp._ops.effect import Effect, Fault, Place
 from nnef_lsp._ops.registry import Operation, apply, lookup
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Repeated, Tensor, Value
@@ -145,8 +145,14 @@ class Evaluator(FragmentEvaluator):
         return {result.name: value for result, value in zip(signature.results, results, strict=True)}
 
     def submodel(self, label: str, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
-        outputs_of = self.definitions.files.submodel
-        return outputs_of(label, inputs) if outputs_of else None
+        call_submodel = self.definitions.files.submodel
+        if call_submodel is None:
+            return None
+        outputs, error = call_submodel(label, inputs)
+        if error:
+            site, frame = self._applying[-1]
+            frame.findings.append(error._replace(at=site.spot(Place("label")) or site.head))
+        return outputs
 
     def resource(self, label: str, key: str) -> Value:
         inventory = self.definitions.files.inventory

@@ -223,6 +223,7 @@ def _render(analysis: Inference, entry: GradedFinding, is_traced: bool) -> Diagn
             *finding.inner.finding.related,
         ]
     places = [place for placed in related for place in _related(analysis.document, placed)]
+    places += (finding.inner.finding if finding.inner else finding).in_submodel
     places += [_whole_statement(document, index, "this fails for the same reason") for index in entry.also_in]
     sides = tuple(NamedExtent(_text(statement, side.tensor), side.axis, side.extent) for side in finding.sides)
     found = Diagnostic(
