@@ -2,7 +2,7 @@
 
 import pytest
 
-from nnef_lsp._analysis.static.tract_syntax import tract_gap
+from nnef_lsp._analysis.static.tract.syntax import tract_gap
 from nnef_lsp._syntax.tree import walk
 from tests.analysis.support import analysed
 

@@ -1,5 +1,7 @@
 """What differs between the releases of tract. The real releases confirm each fact."""
 
+import json
+
 import numpy as np
 import pytest
 from safetensors.numpy import save
@@ -62,6 +64,7 @@ CASES = {
     "idle fragment": (graph("x:[2] y = relu(x);", IDLE("tract_core_silu(a[0])")), ()),
     "idle comparison": (graph("x:[2] y = relu(x);", IDLE("a <= 0.0")), OLDER),
     "comparison": (graph("x:[2] y = select(x >= 0.5, x, x);"), OLDER),
+    "exponent": (graph("x:[2] y = x * 1e+3;"), OLDER),
     "subscript": (graph("x:[S] y = tile(x, repeats = [C_shape_of(x)[0]]);"), OLDER),
     "removed": (graph("x:[2] y = C_cast(tract_onnx_is_nan(x), to = 'f32');"), NEWER),
     "removed long ago": (graph("x:[2] y = C_tan(x);"), RELEASES),
@@ -124,3 +127,17 @@ def test_the_setting_takes_only_the_releases_that_we_know(tmp_path):
 def test_hover_says_which_releases_have_an_operation(name, sentence):
     case = marked.marked(marked.graph(f"x = external(shape = [2]);\ny = $0{name}(x);", marked.TRACT))
     assert sentence in hover(case.analysis, case.offset).markdown
+
+
+@pytest.mark.parametrize(
+    ("case", "least", "lines"),
+    [
+        ("plain", "0.21", "Uses nothing that tract 0.21 lacks\n"),
+        ("attention", "0.22", "Needs tract 0.22 or later\n  `tract_transformers_sdpa`  line 11\n"),
+        ("subscript", "0.23", "Needs tract 0.23 or later\n  a subscript  line 11\n"),
+    ],
+)
+def test_shapes_names_the_least_release(tmp_path, case, least, lines):
+    written(tmp_path, CASES[case][0])
+    assert lines in command("shapes", tmp_path)[1]
+    assert json.loads(command("shapes", tmp_path, "--output-format", "json")[1])["least_tract_release"] == least

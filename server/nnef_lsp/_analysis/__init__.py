@@ -19,7 +19,18 @@ from nnef_lsp._analysis.report.graph_origins import origin
 from nnef_lsp._analysis.report.suppression import Suppression
 from nnef_lsp._analysis.settings import CHECK_TARGETS, DIALECTS, FILE_NAME, TARGETS, Settings, settings_for
 from nnef_lsp._analysis.static.binding import bind
-from nnef_lsp._analysis.static.tract_syntax import tract_gap
+from nnef_lsp._analysis.static.tract.files import label_gap, model_gaps
+from nnef_lsp._analysis.static.tract.gap import TractGap
+from nnef_lsp._analysis.static.tract.quant import quant_gap
+from nnef_lsp._analysis.static.tract.spelling import spelling_gaps
+from nnef_lsp._analysis.static.tract.syntax import (
+    SEVERAL_RESULTS,
+    header_gaps,
+    missing_body,
+    missing_operation,
+    target_gap,
+    tract_gap,
+)
 from nnef_lsp._analysis.static.types import ANY, PRIMITIVES
 from nnef_lsp._analysis.submodels import submodel_of
 from nnef_lsp._analysis.sweep import BodySweep
@@ -30,6 +41,7 @@ __all__ = [
     "DIALECTS",
     "FILE_NAME",
     "PRIMITIVES",
+    "SEVERAL_RESULTS",
     "TARGETS",
     "Analysis",
     "Analyzer",
@@ -46,6 +58,7 @@ __all__ = [
     "Spot",
     "Suppression",
     "TargetCheck",
+    "TractGap",
     "analyse_model",
     "analyse_text",
     "bind",
@@ -56,12 +69,20 @@ __all__ = [
     "deep_recursion",
     "extent_of",
     "files_of",
+    "header_gaps",
+    "label_gap",
     "label_of",
+    "missing_body",
+    "missing_operation",
+    "model_gaps",
     "origin",
+    "quant_gap",
     "reanalyse",
     "settings_for",
+    "spelling_gaps",
     "submodel_of",
     "submodels_of",
     "summary_of",
+    "target_gap",
     "tract_gap",
 ]

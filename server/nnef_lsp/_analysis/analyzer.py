@@ -14,7 +14,7 @@ from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
 from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator
 from nnef_lsp._analysis.evaluate.tensor_file_checks import check_container
-from nnef_lsp._analysis.graph import document_checks
+from nnef_lsp._analysis.graph import document_checks, tract_checks
 from nnef_lsp._analysis.graph.graph_checks import GraphChecks
 from nnef_lsp._analysis.graph.incremental import IncrementalGraph
 from nnef_lsp._analysis.graph.quant_checks import check_entry
@@ -199,12 +199,17 @@ class Analyzer:
             faults = check_container(definitions.files.inventory)
             findings += [(outline.graph.header, fault.finding(name)) for fault in faults]
         placed = [*definitions.problems, *document_checks.unused_assertions(definitions, state.symbols)]
+        called: set[str] = set()
         if definitions.written:
             called = document_checks.called_fragments(
                 definitions, (*graph.statements, *(quant.statements if quant else ()))
             )
             placed += document_checks.fragment_faults(definitions, called)
             placed += self._fragment_findings(definitions, graph.reader.evaluator.checks, called)
+        if not definitions.dialect.has_whole_standard:
+            findings += tract_checks.text_refusals(document, outline, definitions.dialect, called)
+            if outline.graph:
+                findings += [(0, each) for each in tract_checks.file_refusals(definitions, graph.labelled)]
         if placed:
             index_of = {statement: index for index, statement in enumerate(statements[: state.first or None])}
             findings += [

@@ -1,4 +1,4 @@
-"""Accepted sizes, cost and the memory plan. Users are promised only the totals; `nnef-lsp shapes` prints the rest."""
+"""What `nnef-lsp shapes` prints beside the shapes. Of all this, users of the API are promised only the total cost."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from nnef_lsp._dims import show
 from nnef_lsp._insight.cost import Cost, graph_cost, statement_costs
 from nnef_lsp._insight.memory_plan import memory_plan
 from nnef_lsp._ir.lowering import lower
+from nnef_lsp._ops.releases import RELEASES
+from nnef_lsp._targets.tract.older_releases import novelties
 
 _FREE = Cost(0, 0, 0, 0)
 
@@ -93,3 +95,25 @@ def buffer_plan(loaded: LoadedModel) -> BufferPlan:
         for each in plan.placements
     ]
     return BufferPlan(extent(plan.size), slots, {each.name: each.identifier for each in plan.unplaced})
+
+
+class LeastRelease(NamedTuple):
+    """The oldest release of tract that has all that a file uses."""
+
+    name: str
+    reasons: dict[str, list[int]]
+    """Each thing that the release before it lacks, with the lines that use it. Empty for the oldest that we know."""
+
+
+def least_release(loaded: LoadedModel) -> LeastRelease | None:
+    """None for a standard file, and for a file without a graph."""
+    analysis = loaded.analysis
+    if analysis.dialect.has_whole_standard or not loaded.has_graph:
+        return None
+    found = [(index, novelty) for index, _, novelty in novelties(analysis)]
+    name = max((novelty.release for _, novelty in found), key=RELEASES.index, default=RELEASES[0])
+    reasons: dict[str, list[int]] = {}
+    for index, novelty in sorted(set(found)):
+        if novelty.release == name:
+            reasons.setdefault(novelty.what, []).append(analysis.document.line_number(index))
+    return LeastRelease(name, reasons)

@@ -8,7 +8,7 @@ from dataclasses import fields
 from functools import cache
 from pathlib import Path
 
-from nnef_lsp._api.breakdown import AcceptedSizes, accepted_sizes, buffer_plan, cost_of_statements
+from nnef_lsp._api.breakdown import AcceptedSizes, accepted_sizes, buffer_plan, cost_of_statements, least_release
 from nnef_lsp._api.diagnostics import undecodable
 from nnef_lsp._api.loading import LoadedModel
 from nnef_lsp._api.model import Model
@@ -42,6 +42,8 @@ def run(options: argparse.Namespace) -> int:
     diagnostics, left_out = loaded.worst_diagnostics(MOST_DIAGNOSTICS)
     if options.output_format == "json":
         found = {"diagnostics": diagnostics_json(diagnostics), **_model_json(Model(options.path, loaded))}
+        if release := least_release(loaded):
+            found["least_tract_release"] = release.name
         if options.cost:
             found["statements"] = _statements_json(loaded)
         if options.plan:
@@ -119,6 +121,13 @@ def _print_text(loaded: LoadedModel, options: argparse.Namespace) -> None:
         _print_table(_title_of_conditions(loaded, accepted), conditions)
     if accepted.decided_by_data:
         _print_table(f"The data decide {', '.join(accepted.decided_by_data)}", [])
+    if release := least_release(loaded):
+        title = (
+            f"Needs tract {release.name} or later"
+            if release.reasons
+            else f"Uses nothing that tract {release.name} lacks"
+        )
+        _print_table(title, [(what, _lines(lines)) for what, lines in release.reasons.items()])
     samples = accepted.samples
     at_samples = ", ".join(f"{name} = {size}" for name, size in samples.items())
     amounts = [_amount(getattr(model.cost, name), samples) for name in _COST_FIELDS]

@@ -27,8 +27,8 @@ REFUSED_BY_TRACT = Code(
     "refused-by-tract",
     "error",
     "The standard allows this, but the file is in tract's dialect and tract does not load it. The message says what "
-    "tract takes. An operation or a form of expression that tract lacks is only a warning, and keeps its standard "
-    "meaning.",
+    "tract takes. What has a plain meaning all the same, such as an operation or a spelling that tract lacks, is a "
+    "warning unless the target names a release.",
     _graph("x = external(shape = [2, 3, 4]);", "y = sum_reduce(x, axes = [2, 1]);"),
 )
 IGNORED_BY_TRACT = Code(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import threading
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property, lru_cache, partial
@@ -239,6 +240,15 @@ class _ArchiveInventory(Inventory):
     def _is_own(self, name: str) -> bool:
         folder = name.removeprefix(self._root).partition("/")[0]
         return name.startswith(self._root) and f"{self._root}{folder}/{GRAPH}" not in self._index.texts
+
+    @cached_property
+    def byte_order_marks(self) -> tuple[str, ...]:
+        return tuple(name for name in (GRAPH, QUANT) if (self.text(name) or b"").startswith(BOM_UTF8))
+
+    @cached_property
+    def broken_dat_files(self) -> tuple[TensorFile, ...]:
+        files = self._index.tensors.items()
+        return tuple(self._from_root(file) for name, file in files if file.problem and self._is_own(name))
 
     @cached_property
     def _folded_names(self) -> dict[str, str]:

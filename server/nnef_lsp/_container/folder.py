@@ -6,6 +6,7 @@ The folder may be a home directory, so files are looked up by label, and the one
 from __future__ import annotations
 
 import os
+from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -145,6 +146,18 @@ class Folder:
                 return _read_whole(path, MOST_SIDE_FILE_BYTES)
         return None
 
+    def byte_order_marks(self, graph: str) -> tuple[str, ...]:
+        """The names of a graph's file and of its `graph.quant`, as far as they start with a byte order mark."""
+        names = (graph, QUANT) if graph == GRAPH else (graph,)
+        return tuple(name for name in names if self.starts_with(self.path / name, BOM_UTF8))
+
+    def starts_with(self, path: Path, *openings: bytes) -> bool:
+        with suppress(OSError):
+            if path.is_file() and self.holds(path):
+                with path.open("rb") as file:
+                    return file.read(max(map(len, openings))).startswith(openings)
+        return False
+
     def walk(self, *, into_models: bool) -> Iterator[str]:
         """The files that a model may use, nearest first. `into_models` includes folders with a graph of their own."""
         budget = _WALK_BUDGET
@@ -174,6 +187,7 @@ class _FolderInventory(Inventory):
         self._graph = graph
         self._depth = depth
         self._tensor = lru_cache(maxsize=1 << 17)(self._look_up)
+        self._dat_file = lru_cache(maxsize=1 << 17)(self._inspect)
         self._submodel = lru_cache(maxsize=256)(self._open_submodel)
 
     @cached_property
@@ -183,7 +197,20 @@ class _FolderInventory(Inventory):
 
     @cached_property
     def has_dat_files(self) -> bool:  # type: ignore[override]
-        return any(path.endswith(".dat") and self._looks_like_tensor(Path(path)) for path in self._own_files())
+        paths = (Path(path) for path in self._own_files() if path.endswith(".dat"))
+        return any(self._folder.starts_with(path, MAGIC, LFS_POINTER) for path in paths)
+
+    @cached_property
+    def byte_order_marks(self) -> tuple[str, ...]:
+        return self._folder.byte_order_marks(self._graph)
+
+    @cached_property
+    def broken_dat_files(self) -> tuple[TensorFile, ...]:
+        if self._graph != GRAPH:
+            return ()
+        start = len(os.path.join(self._folder.path, ""))
+        names = sorted(path[start:].replace(os.sep, "/") for path in self._own_files() if path.endswith(".dat"))
+        return tuple(file for file in map(self._dat_file, names) if file.problem and not file.outside)
 
     def _own_files(self) -> Iterator[str]:
         if self._graph == GRAPH:
@@ -203,13 +230,6 @@ class _FolderInventory(Inventory):
         refusal = self._refusal(name, path)
         return Bundle(damage=refusal) if refusal else inspect_bundle(name, path)
 
-    def _looks_like_tensor(self, path: Path) -> bool:
-        with suppress(OSError):
-            if path.is_file() and self._folder.holds(path):
-                with path.open("rb") as file:
-                    return file.read(len(LFS_POINTER)).startswith((MAGIC, LFS_POINTER))
-        return False
-
     def tensor(self, label: str) -> TensorFile | None:
         return self._tensor(label)
 
@@ -217,9 +237,7 @@ class _FolderInventory(Inventory):
         for name in candidate_names(label, ".dat"):
             path = self._folder.find(name)
             if path is not None:
-                return self._inspect(
-                    name if path.name == name else path.relative_to(self._folder.path).as_posix(), path
-                )
+                return self._dat_file(name if path.name == name else path.relative_to(self._folder.path).as_posix())
         return self.bundled.tensor(label)
 
     def _refusal(self, name: str, path: Path) -> TensorFile | None:
@@ -231,7 +249,8 @@ class _FolderInventory(Inventory):
             return TensorFile(name, path, None, f"`{name}` is not a regular file")
         return None
 
-    def _inspect(self, name: str, path: Path) -> TensorFile:
+    def _inspect(self, name: str) -> TensorFile:
+        path = self._folder.path / name
         if refusal := self._refusal(name, path):
             return refusal
         try:

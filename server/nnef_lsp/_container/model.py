@@ -49,6 +49,16 @@ class Inventory(ABC):
         """Whether any file may hold weights. A `.safetensors` file counts, though it may belong to something else."""
         return self.has_dat_files or bool(self.bundled or self.bundled.damage)
 
+    @property
+    @abstractmethod
+    def byte_order_marks(self) -> tuple[str, ...]:
+        """The names of the graph's file and of `graph.quant`, as far as they start with a byte order mark."""
+
+    @property
+    @abstractmethod
+    def broken_dat_files(self) -> tuple[TensorFile, ...]:
+        """The `.dat` files that hold no tensor, whether or not a label names them. Those of submodels are left out."""
+
     @abstractmethod
     def tensor(self, label: str) -> TensorFile | None:
         """The file of a label; None if it is missing or outside the model. Case counts only if files differ by it."""

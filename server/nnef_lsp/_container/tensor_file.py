@@ -8,6 +8,8 @@ from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
+from nnef_lsp._container.labels import file_name_of
+
 HEADER_BYTES = 128
 MAGIC = b"\x4e\xef"
 LFS_POINTER = b"version https://git-lfs"
@@ -89,6 +91,11 @@ class TensorFile(NamedTuple):
     """Where the data begins in the file."""
     entry: str | None = None
     """The tensor's name in a `.safetensors` file."""
+
+    def is_named_in_another_case(self, label: str) -> bool:
+        """Whether this `.dat` file is that of the label only for a reader that ignores case, as the standard does."""
+        wanted = file_name_of(label) or ""
+        return self.entry is None and self.name != wanted and self.name.lower() == wanted.lower()
 
     @property
     def items(self) -> tuple[Item, ...] | None:

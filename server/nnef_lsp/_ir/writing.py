@@ -9,10 +9,10 @@ from typing import NamedTuple
 from nnef_lsp._dims import Poly, Unknown
 from nnef_lsp._ir.formulas import Factors, UnwritableError, factor_text, formula_text
 from nnef_lsp._ir.graph import LITERAL, Argument, Step, TensorRef
-from nnef_lsp._ops.dialect import KHRONOS, TRACT
+from nnef_lsp._ops.dialect import ARRAY_INTEGER_BITS, KHRONOS, TRACT
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Repeated
-from nnef_lsp._syntax.literals import quote, spell_name
+from nnef_lsp._syntax.literals import fits_in_bits, quote, spell_name
 from nnef_lsp._syntax.tree import Group, contains
 from nnef_lsp._wording import GIVE_A_SIZE
 
@@ -23,16 +23,16 @@ class Spelling(NamedTuple):
     reader: str
     """The reader's name in a sentence."""
     infinity: str
-    integer_bits: int | None
-    """The width at which the reader wraps an integer, if that is narrow enough to matter."""
+    integer_bits: int
+    """The width of the integers that the reader takes outside an array."""
     escapes_quotes: bool
     """Whether a string can hold its own kind of quote after a backslash. If not, it takes the other kind."""
 
 
 SPELLINGS = {
     # The standard has no word for infinity. The Khronos parser reads a number that overflows as one, and so do we.
-    KHRONOS: Spelling("the Khronos parser", infinity="1e999", integer_bits=32, escapes_quotes=False),
-    TRACT: Spelling("tract", infinity="inf", integer_bits=None, escapes_quotes=True),
+    KHRONOS: Spelling("the Khronos parser", infinity="1e999", integer_bits=KHRONOS.integer_bits, escapes_quotes=False),
+    TRACT: Spelling("tract", infinity="inf", integer_bits=TRACT.integer_bits, escapes_quotes=True),
 }
 """For each dialect, the spelling that its own reader takes."""
 
@@ -80,13 +80,15 @@ class StepWriter:
                 return spell_name(self._names[value])
             case Factors():
                 return " * ".join(map(factor_text, value))
+            case tuple() if not isinstance(value, Group) and (integers := _only_integers(value)):
+                return f"[{', '.join(self._integer(item, ARRAY_INTEGER_BITS) for item in integers)}]"
             case tuple():
                 items = ", ".join(map(self.value, value))
                 return f"({items})" if isinstance(value, Group) else f"[{items}]"
             case bool():
                 return "true" if value else "false"
             case int():
-                return self._integer(value)
+                return self._integer(value, self._spelling.integer_bits)
             case float():
                 return self._scalar(value)
             case str():
@@ -97,10 +99,9 @@ class StepWriter:
                 raise UnwritableError(f"an argument here has no value that can be written; {GIVE_A_SIZE}")
         return str(value)
 
-    def _integer(self, value: int) -> str:
-        reader, bits = self._spelling.reader, self._spelling.integer_bits
-        if bits and not -(2 ** (bits - 1)) <= value < 2 ** (bits - 1):
-            raise UnwritableError(f"{reader} wraps integers at {bits} bits, so it cannot take {value}")
+    def _integer(self, value: int, bits: int) -> str:
+        if not fits_in_bits(value, bits):
+            raise UnwritableError(f"{self._spelling.reader} wraps integers at {bits} bits, so it cannot take {value}")
         return str(value)
 
     def _scalar(self, value: float) -> str:
@@ -109,6 +110,12 @@ class StepWriter:
         if math.isinf(value):
             return self._spelling.infinity if value > 0 else f"-{self._spelling.infinity}"
         return repr(value)
+
+
+def _only_integers(items: tuple[Argument, ...]) -> list[int]:
+    """The items if all of them are integers, and else none."""
+    integers = [item for item in items if type(item) is int]
+    return integers if len(integers) == len(items) else []
 
 
 def _needs_type_argument(signature: Signature) -> bool:

@@ -1,4 +1,4 @@
-"""Tells which of the files around a graph changed, without reading them. Safe in any thread."""
+"""Tells which of the files around a graph changed, without reading more than their first bytes. Safe in any thread."""
 
 from __future__ import annotations
 
@@ -47,4 +47,6 @@ def stamps_of(path: Path, *, is_archive: bool) -> Stamps:
         elif name != path.name and name.endswith(".nnef"):
             libraries.append((file, file_stamp(file)))
     quant = file_stamp(path.with_name(QUANT))
+    # The inventory has these, and the editor's text does not.
+    data.append((top, Folder(path.parent).byte_order_marks(path.name)))
     return Stamps(settings, hash(frozenset(data)), file_stamp(path), quant, hash(frozenset(libraries)))

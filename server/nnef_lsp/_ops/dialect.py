@@ -6,6 +6,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+ARRAY_INTEGER_BITS = 32
+"""The width at which the readers of both dialects wrap the items of an array that has only integers."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dialect:
@@ -57,6 +60,8 @@ class Dialect:
     """Whether a negative index counts from the end of its axis."""
     clamps_slice_bounds: bool
     """Whether a bound of `slice` that lies past the end of a symbolic axis stands for that end."""
+    integer_bits: int
+    """The width of the integers that the dialect's own reader takes outside an array."""
     least_size: int
     """The least extent, and so the least value of a symbol."""
 
@@ -97,6 +102,7 @@ KHRONOS = Dialect(
     proves_shapes_on_load=False,
     indices_count_from_end=False,
     clamps_slice_bounds=True,
+    integer_bits=32,
     least_size=1,
 )
 
@@ -125,6 +131,7 @@ TRACT = Dialect(
     proves_shapes_on_load=True,
     indices_count_from_end=True,
     clamps_slice_bounds=False,
+    integer_bits=64,
     least_size=0,
 )
 

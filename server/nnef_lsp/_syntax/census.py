@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from typing import NamedTuple
 
 from nnef_lsp._syntax.form import Form
 from nnef_lsp._syntax.statement import Statement
+
+_ODD_SPELLING = re.compile(r"""[\\\f\v]|\dE|[\d.][eE]\+|\d{10}|]\s*\[|inf|true\w|false\w|"[^"\n]*'|'[^'\n]*\"""")
+
+
+def is_oddly_spelt(statement: Statement) -> bool:
+    """Whether a statement may have a token, white space or two subscripts on which the readers of NNEF differ."""
+    return _ODD_SPELLING.search(statement.text) is not None
 
 
 class Census(NamedTuple):
@@ -19,6 +27,8 @@ class Census(NamedTuple):
     broken: list[int]
     commented: list[int]
     """The statements that may have a shape comment."""
+    oddly_spelt: list[int]
+    """The statements for which `is_oddly_spelt` holds."""
 
     def spliced(self, first: int, stale: list[Statement], fresh: list[Statement]) -> Census:
         """The census after `fresh` has replaced `stale`, which began at the index `first`."""
@@ -50,4 +60,5 @@ def census_of(statements: list[Statement]) -> Census:
         [index for index, each in found if each.form in landmarks],
         [index for index, each in found if each.problem],
         [index for index, each in found if "#:" in each.text],
+        [index for index, each in enumerate(statements) if is_oddly_spelt(each)],
     )

@@ -11,6 +11,7 @@ from nnef_lsp._syntax.tree import KEYWORDS, Group
 LiteralValue: TypeAlias = int | float | bool | str | tuple[Any, ...]
 
 _LONGEST_CACHED = 200
+_LONG_INTEGER = re.compile(r"(?<![\d.])-?\d{10,}(?![\d.eE])")
 
 
 def literal_value(text: str) -> LiteralValue:
@@ -56,6 +57,15 @@ def _array(text: str) -> tuple[Any, ...]:
         elif listed := piece.strip(", \t\n\r\v\f"):
             levels[-1] += _items(listed)
     return tuple(levels[0][0])
+
+
+def has_integer_beyond(text: str, bits: int) -> bool:
+    """Whether a number or an array of numbers has an integer that does not fit in a width of 32 bits or more."""
+    return not all(fits_in_bits(int(digits), bits) for digits in _LONG_INTEGER.findall(text))
+
+
+def fits_in_bits(integer: int, bits: int) -> bool:
+    return -(1 << (bits - 1)) <= integer < 1 << (bits - 1)
 
 
 def _unquote(text: str) -> str:

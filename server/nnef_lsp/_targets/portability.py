@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import compress
-from operator import is_not
+from operator import is_not, itemgetter
 from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic, Outcome, Related, label_of
@@ -15,19 +15,29 @@ from nnef_lsp._codes import Code, Severity
 from nnef_lsp._codes.portability import NEEDS_NEWER_TRACT, TARGET_DIFFERS, TARGET_REJECTS
 from nnef_lsp._ops.dialect import KHRONOS, TRACT
 from nnef_lsp._ops.releases import NEWEST
+from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Call, Literal, Node, walk
 from nnef_lsp._targets.call_obstacles import CallJudge
 from nnef_lsp._targets.khronos.tract_files import foreign_calls, marks_of_tract, standard_errors
 from nnef_lsp._targets.obstacles import PROFILES
-from nnef_lsp._targets.profile import LocatedObstacle, Obstacle, ObstaclePlace, Span, differs
+from nnef_lsp._targets.profile import (
+    LocatedObstacle,
+    Obstacle,
+    ObstaclePlace,
+    PlacedObstacle,
+    Span,
+    TargetProfile,
+    differs,
+)
 from nnef_lsp._targets.spelling_obstacles import spelling_obstacles
 from nnef_lsp._wording import counted
 
 _MOST_RELATED = 8
 
-_InStatement: TypeAlias = tuple[tuple[ObstaclePlace, Obstacle], ...]
+_InStatement: TypeAlias = tuple[PlacedObstacle, ...]
+_Places: TypeAlias = list[tuple[int, ObstaclePlace]]
 
 
 class _Memory(NamedTuple):
@@ -45,12 +55,22 @@ def portability(analysis: Analysis, target: str) -> Iterable[Diagnostic]:
     """One diagnostic for each kind of obstacle, at its first place."""
     if analysis.outline.graph is None:
         return []
-    release = analysis.settings.release
-    places: dict[Obstacle, list[tuple[int, ObstaclePlace]]] = {}
-    for index, place, obstacle in (*_obstacles(analysis, target), *PROFILES[target].in_older_releases(analysis)):
+    profile = PROFILES[target]
+    found = [*_obstacles(analysis, target), *profile.in_older_releases(analysis)]
+    diagnostics = [_folded(analysis, *each) for each in _by_obstacle(found, analysis.settings.release).items()]
+    if analysis.quant and analysis.dialect is KHRONOS:
+        in_quant = _by_obstacle(profile.in_quant(analysis.quant), analysis.settings.release)
+        diagnostics += [_folded_in_quant(analysis, analysis.quant, *each) for each in in_quant.items()]
+    return diagnostics
+
+
+def _by_obstacle(found: Iterable[LocatedObstacle], release: str | None) -> dict[Obstacle, _Places]:
+    """The places of each obstacle that concerns the release, in the order of the text."""
+    places: dict[Obstacle, _Places] = {}
+    for index, place, obstacle in sorted(found, key=itemgetter(0)):
         if release is None or release in obstacle.releases:
             places.setdefault(obstacle, []).append((index, place))
-    return [_folded(analysis, obstacle, sorted(each, key=lambda at: at[0])) for obstacle, each in places.items()]
+    return places
 
 
 def _obstacles(analysis: Analysis, target: str) -> list[LocatedObstacle]:
@@ -67,21 +87,35 @@ def _obstacles(analysis: Analysis, target: str) -> list[LocatedObstacle]:
         found += _around_graph(analysis, target)
     elif not is_native:
         found += marks_of_tract(analysis)
+        found += _in_spelling_and_files(analysis, PROFILES[target])
         found += list(standard_errors(analysis, memory.as_standard, found))
     analysis.target_memory.content = memory
     return found
 
 
-def _folded(analysis: Analysis, obstacle: Obstacle, places: list[tuple[int, ObstaclePlace]]) -> Diagnostic:
+def _folded(analysis: Analysis, obstacle: Obstacle, places: _Places) -> Diagnostic:
     first, *others = sorted({_span(analysis, *place) for place in places[: _MOST_RELATED + 1]})
     # Many statements may reach one call in a fragment.
     more = len(places) - 1 if others else 0
     return Diagnostic(
         *_graded(obstacle, analysis.settings.release),
-        obstacle.message + (f" (and in {counted(more, 'more place')})" if more else ""),
+        _with_count(obstacle, more),
         *first,
         related=tuple(Related(*span, "also here") for span in others),
     )
+
+
+def _folded_in_quant(analysis: Analysis, quant: Document, obstacle: Obstacle, places: _Places) -> Diagnostic:
+    """It has no related places, since those are always in the graph's file."""
+    index, node = places[0]
+    assert isinstance(node, Node)
+    start, end = (quant.start(index) + offset for offset in quant.statements[index].span(node))
+    code, severity = _graded(obstacle, analysis.settings.release)
+    return Diagnostic(code, severity, _with_count(obstacle, len(places) - 1), start, end, in_quant=True)
+
+
+def _with_count(obstacle: Obstacle, more: int) -> str:
+    return obstacle.message + (f" (and in {counted(more, 'more place')})" if more else "")
 
 
 def _graded(obstacle: Obstacle, release: str | None) -> tuple[Code, Severity]:
@@ -102,7 +136,7 @@ def _in_graph(
     calls: dict[int, _InStatement] = {}
     for index in compress(body, map(is_not, outcomes, map(earlier.outcomes.get, statements))):
         statement, outcome = statements[index - body.start], outcomes[index - body.start]
-        obstacles[statement] = _in_files(analysis, statement, outcome, target)
+        obstacles[statement] = _in_files(analysis, statement, outcome, target, is_native)
         if is_native:
             continue
         if id(outcome) not in calls:
@@ -120,13 +154,17 @@ def _in_graph(
     return found, _Memory(earlier.grounds, by_statement, kept, earlier.as_standard.fork())
 
 
-def _in_files(analysis: Analysis, statement: Statement, outcome: Outcome, target: str) -> _InStatement:
+def _in_files(analysis: Analysis, statement: Statement, outcome: Outcome, target: str, is_native: bool) -> _InStatement:
+    profile = PROFILES[target]
     for variable in outcome.variables:
-        file = analysis.inventory.tensor(label_of(statement, variable)) if analysis.inventory else None
+        label = label_of(statement, variable)
+        file = analysis.inventory.tensor(label) if analysis.inventory else None
         if file and file.entry is not None:
             advice = f"`nnef-lsp export --target {target}` writes them as `.dat` files"
-            obstacle = PROFILES[target].without_safetensors
+            obstacle = profile.without_safetensors
             return ((None, obstacle._replace(message=f"{obstacle.message}; {advice}")),)
+        if file and not is_native and (found := profile.in_tensor_file(label, file)):
+            return ((variable.at.node, found),)
     return ()
 
 
@@ -150,6 +188,19 @@ def _around_graph(analysis: Analysis, target: str) -> Iterator[LocatedObstacle]:
                 differs(f"{profile.reader} takes an extent of 0 for an empty input, not an unknown size"),
             )
     yield from ((outline.graph.header, None, obstacle) for obstacle in profile.in_model(analysis))
+    yield from _in_other_files(analysis, profile)
+
+
+def _in_spelling_and_files(analysis: Analysis, profile: TargetProfile) -> Iterator[LocatedObstacle]:
+    """The obstacles of a file in tract's dialect that it would have in any dialect."""
+    for index in analysis.document.census.oddly_spelt:
+        found = profile.in_tokens(analysis.document.statements[index], index not in analysis.idle_statements)
+        yield from ((index, *each) for each in found)
+    yield from _in_other_files(analysis, profile)
+
+
+def _in_other_files(analysis: Analysis, profile: TargetProfile) -> list[LocatedObstacle]:
+    return [(0, None, obstacle) for obstacle in profile.in_files(analysis.inventory)] if analysis.inventory else []
 
 
 def written_shape(analysis: Analysis, index: int) -> tuple[object, ...] | None:

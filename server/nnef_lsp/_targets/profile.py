@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from nnef_lsp._analysis import Analysis
+from nnef_lsp._container import Inventory, TensorFile
 from nnef_lsp._ops.releases import RELEASES, Releases
+from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Assignment, Node, Type
 from nnef_lsp._targets.judged_call import JudgedCall
@@ -39,6 +41,8 @@ Span: TypeAlias = tuple[int, int]
 """A part of a statement's text."""
 ObstaclePlace: TypeAlias = Span | Node | str | None
 """A place in a statement: a span, a node, the call of the operation with this name, or None for all of it."""
+PlacedObstacle: TypeAlias = tuple[ObstaclePlace, Obstacle]
+"""An obstacle, after its place in a statement."""
 LocatedObstacle: TypeAlias = tuple[int, ObstaclePlace, Obstacle]
 """An obstacle, after the index of its statement and its place there."""
 
@@ -64,13 +68,20 @@ class TargetProfile(NamedTuple):
     """Says that it cannot load weights from a `.safetensors` file."""
     in_call: Callable[[JudgedCall], Obstacle | None]
     """Judges a call of a shipped operation."""
-    in_tokens: Callable[[Statement], Iterable[tuple[Span, Obstacle]]]
-    in_declaration: Callable[[Statement], Iterable[tuple[Node, Obstacle]]]
+    in_tokens: Callable[[Statement, bool], Iterable[PlacedObstacle]]
+    """Judges a statement for which `is_oddly_spelt` holds, given whether it is run."""
+    in_declaration: Callable[[Statement], Iterable[PlacedObstacle]]
     """Judges a header or an `extension` statement."""
-    in_assignment: Callable[[TypedAssignment], Iterable[tuple[Node, Obstacle]]]
+    in_assignment: Callable[[TypedAssignment], Iterable[PlacedObstacle]]
+    in_tensor_file: Callable[[str, TensorFile], Obstacle | None]
+    """Judges the file of a variable, given its label."""
+    in_files: Callable[[Inventory], Iterable[Obstacle]]
+    """Judges the files that belong to no variable. These obstacles are reported at the first statement."""
     in_custom_call: Callable[[str], Obstacle | None] = lambda name: None
     """Judges a call of the named fragment, which has no body."""
     in_model: Callable[[Analysis], Iterable[Obstacle]] = lambda analysis: ()
     """Judges the model as a whole. These obstacles are reported at the header of the graph."""
+    in_quant: Callable[[Document], Iterable[LocatedObstacle]] = lambda quant: ()
+    """Judges the entries of `graph.quant`. Each index is that of a statement of that file."""
     in_older_releases: Callable[[Analysis], Iterable[LocatedObstacle]] = lambda analysis: ()
     """Finds what only its older releases refuse, in a file of either dialect."""

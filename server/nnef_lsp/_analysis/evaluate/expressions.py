@@ -14,6 +14,8 @@ from nnef_lsp._analysis.evaluate.coercion import as_tensor, as_tract_tensor
 from nnef_lsp._analysis.evaluate.frames import Frame
 from nnef_lsp._analysis.evaluate.operators import Invalid, LimitExceeded
 from nnef_lsp._analysis.static.operator_names import BINARY_OPERATIONS, UNARY_OPERATIONS
+from nnef_lsp._analysis.static.tract.findings import gap_finding
+from nnef_lsp._analysis.static.tract.syntax import SEVERAL_RESULTS
 from nnef_lsp._codes.language import INVALID_ASSIGNMENT, INVALID_EXPRESSION
 from nnef_lsp._dims import UNKNOWN, Facts, Poly, TooComplex, at_least, equal, show
 from nnef_lsp._ops.division import whole_quotient
@@ -55,8 +57,11 @@ class ExpressionEvaluator(ABC):
     def assign(self, assignment: tree.Assignment, frame: Frame) -> tuple[Value, ...]:
         """A value for each name on the left side."""
         values: list[Value] = []
-        self._unpack(assignment.target, self.evaluate(assignment.value, frame), values, frame)
+        result = self.evaluate(assignment.value, frame)
+        self._unpack(assignment.target, result, values, frame)
         if self.dialect.arrays_are_tensors:
+            if isinstance(result, tuple) and _names_several_results(assignment, result):
+                frame.findings.append(gap_finding(SEVERAL_RESULTS, assignment.target))
             try:
                 return tuple([value if _has_no_tensor_form(value) else self.to_tensor(value) for value in values])
             except Invalid as error:
@@ -284,6 +289,11 @@ class ExpressionEvaluator(ABC):
 def _known(value: Value) -> Value:
     """The item of a tensor that has just one, and any other value as it is."""
     return value.items[0] if isinstance(value, Tensor) and value.items and len(value.items) == 1 else value
+
+
+def _names_several_results(assignment: tree.Assignment, results: tuple[Value, ...]) -> bool:
+    is_one_call = isinstance(assignment.target, tree.Name) and isinstance(assignment.value, tree.Call)
+    return is_one_call and len(results) > 1 and all(isinstance(each, Tensor) for each in results)
 
 
 def _has_no_tensor_form(value: Value) -> bool:

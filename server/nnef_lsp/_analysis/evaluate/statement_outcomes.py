@@ -19,6 +19,8 @@ from nnef_lsp._analysis.evaluate.tensor_file_checks import check_variable, missi
 from nnef_lsp._analysis.outcomes import Outcome, Variable
 from nnef_lsp._analysis.static.fragment_checks import check_assignment
 from nnef_lsp._analysis.static.name_check import Checked
+from nnef_lsp._analysis.static.tract.files import label_gap
+from nnef_lsp._analysis.static.tract.findings import gap_finding
 from nnef_lsp._analysis.static.types import ANY, literal_type, type_of
 from nnef_lsp._codes.files import LABEL_OUTSIDE_MODEL
 from nnef_lsp._codes.language import UNDEFINED_NAME
@@ -183,6 +185,8 @@ class StatementEvaluator:
         if file is None:
             finding = missing_file(inventory, variable.at, self.uses_bundle)
             return outcome._replace(findings=(*outcome.findings, finding)) if finding else outcome
+        if not dialect.labels_ignore_case and (gap := label_gap(label, file)):
+            outcome = outcome._replace(findings=(*outcome.findings, gap_finding(gap, variable.at)))
         is_quantised = not self.definitions.quantised.isdisjoint(statement.assigned_names)
         if fault := check_variable(inventory, label, tensor, dialect, is_quantised):
             return outcome._replace(findings=(*outcome.findings, fault.finding(variable.at)))

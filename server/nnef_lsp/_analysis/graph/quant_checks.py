@@ -12,6 +12,8 @@ from nnef_lsp._analysis.evaluate.frames import CallSite, Frame
 from nnef_lsp._analysis.evaluate.operators import Invalid, LimitExceeded
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.call_types import TypeChecker
+from nnef_lsp._analysis.static.tract.findings import gap_finding
+from nnef_lsp._analysis.static.tract.quant import quant_gap
 from nnef_lsp._codes.language import INVALID_QUANTIZATION
 from nnef_lsp._dims import Poly, equal, show_shape
 from nnef_lsp._ops.signature import Parameter, Signature
@@ -57,12 +59,12 @@ def check_entry(evaluator: Evaluator, statement: Statement, value: Value | None,
         advice = "an entry names a variable by its identifier, not by its label" if is_label else ""
         message = "the graph has no tensor {0}" + ("" if is_strict else ", so tract ignores this entry")
         finding = Finding(INVALID_QUANTIZATION, message, entry.tensor, (entry.tensor,), help=advice)
-        return (finding if is_strict else finding._replace(severity="warning"),)
+        return (finding,) if is_strict else (finding._replace(severity="warning"), *_refusals(statement, False))
     checker = _EntryChecker(definitions, statement, {}, None)
     if not is_strict:
-        # tract has a parser of its own for this file, to which `symmetric` is optional.
-        if not definitions.callee(entry.call.name.text):
-            checker.resolve(entry.call)
+        if definitions.callee(entry.call.name.text):
+            return _refusals(statement, True)
+        checker.resolve(entry.call)
         return tuple(checker.findings)
     checker.infer_call(entry.call, is_nested=False)
     checker.findings += _spelling_faults(entry)
@@ -74,6 +76,11 @@ def check_entry(evaluator: Evaluator, statement: Statement, value: Value | None,
     except (Invalid, LimitExceeded, RecursionError) as error:
         frame.findings.append(Finding(INVALID_QUANTIZATION, str(error), entry.call))
     return (*checker.findings, *frame.findings)
+
+
+def _refusals(statement: Statement, names_a_tensor: bool) -> tuple[Finding, ...]:
+    gap = quant_gap(statement, names_a_tensor)
+    return (gap_finding(gap),) if gap else ()
 
 
 def _spelling_faults(entry: QuantEntry) -> Iterator[Finding]:

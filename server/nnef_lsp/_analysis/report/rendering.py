@@ -25,6 +25,7 @@ from nnef_lsp._codes.files import MISSING_TENSOR_FILE
 from nnef_lsp._codes.language import MISSING_EXTENSION, MISSING_REGISTRY, UNDEFINED_NAME, UNUSED_TENSOR
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE, NONSTANDARD_SYMBOL
+from nnef_lsp._codes.tract import REFUSED_BY_TRACT
 from nnef_lsp._dims import symbols_of
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
@@ -183,7 +184,7 @@ def _without_repeats(analysis: Inference, entries: list[GradedFinding]) -> list[
         is_shown_in_body = inner and (inner.statement, inner.finding.at, entry.severity) in in_fragments
         if is_shown_in_body and entry.number in analysis.body:
             continue
-        is_folded = cause is not None and (entry.finding.code is not DEPRECATED or counts[cause] > _MOST_REPEATS)
+        is_folded = cause is not None and (not _is_said_a_few_times(entry.finding) or counts[cause] > _MOST_REPEATS)
         if is_folded and cause in seen:
             continue
         if is_folded and counts[cause] > 1:
@@ -196,6 +197,12 @@ def _without_repeats(analysis: Inference, entries: list[GradedFinding]) -> list[
     return kept
 
 
+def _is_said_a_few_times(finding: Finding) -> bool:
+    """Whether it is about a habit of the file's writer, and so is folded only if it has many repeats."""
+    is_gap = finding.code is REFUSED_BY_TRACT and bool(finding.refused_by) and finding.inner is None
+    return is_gap or finding.code is DEPRECATED
+
+
 def _repeat_key(entry: GradedFinding) -> object:
     """Equal for findings that repeat one another. None for a finding that is always reported by itself."""
     finding = entry.finding
@@ -205,7 +212,9 @@ def _repeat_key(entry: GradedFinding) -> object:
         return finding.code.name, finding.condition
     if finding.inner and entry.severity != "error" and finding.condition is None:
         return finding.inner.statement, finding.inner.finding.at
-    return (finding.code.name, finding.message, entry.in_quant) if finding.code is DEPRECATED else None
+    if _is_said_a_few_times(finding):
+        return finding.code.name, finding.message, finding.subjects, entry.in_quant
+    return None
 
 
 def _render(analysis: Inference, entry: GradedFinding, is_traced: bool) -> Diagnostic:

@@ -13,7 +13,6 @@ from nnef_lsp._analysis.static.call_types import TypeChecker
 from nnef_lsp._analysis.static.headers import fragment_header_faults
 from nnef_lsp._analysis.static.name_check import Checked, NameChecker
 from nnef_lsp._analysis.static.spelling_rules import keyword_faults
-from nnef_lsp._analysis.static.tract_refusals import header_refusals
 from nnef_lsp._analysis.static.types import ANY, understood
 from nnef_lsp._codes.language import DUPLICATE_NAME, UNASSIGNED_RESULT, UNUSED_PARAMETER, UNUSED_TENSOR
 from nnef_lsp._ops.signature import Signature
@@ -63,8 +62,6 @@ class FragmentChecks:
         on_header: list[Finding] = []
         if dialect.checks_statically:
             on_header += fragment_header_faults(self.definitions, fragment, header)
-        if not dialect.has_whole_standard:
-            on_header += header_refusals(header, fragment.header)
         findings, sound = list(fragment.contract.problems if fragment.contract else ()), []
         for statement in body:
             checked = check_assignment(self.definitions, statement, types, fragment)

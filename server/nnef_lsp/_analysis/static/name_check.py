@@ -10,11 +10,12 @@ from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.definitions.fragments import Fragment
 from nnef_lsp._analysis.diagnostics import Finding, has_error
 from nnef_lsp._analysis.static.binding import bind
-from nnef_lsp._analysis.static.tract_refusals import call_refusals, missing_registry, syntax_refusal
+from nnef_lsp._analysis.static.tract.findings import call_refusals, gap_finding, missing_registry
+from nnef_lsp._analysis.static.tract.syntax import missing_body, target_gap, tract_gap
 from nnef_lsp._analysis.static.types import ANY
 from nnef_lsp._codes.language import UNDEFINED_NAME, UNKNOWN_OPERATION
 from nnef_lsp._codes.shapes import DEPRECATED
-from nnef_lsp._ops.registry import Operation, operation_names
+from nnef_lsp._ops.registry import Operation, lookup, operation_names
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import BUILTINS, Assignment, Call, Comprehension, Name, Node, Type, children, iterator_names
 from nnef_lsp._wording import did_you_mean
@@ -52,6 +53,8 @@ class NameChecker:
 
     def check(self, assignment: Assignment) -> Checked:
         self._visit(assignment.value, frozenset(), None)
+        if gap := target_gap(assignment):
+            self.findings.append(gap_finding(gap))
         return Checked(tuple(self.findings), self.is_sound, (ANY,) * len(self.statement.form.targets))
 
     def fail(self, finding: Finding) -> Type:
@@ -75,10 +78,18 @@ class NameChecker:
         elif callee.is_broken:
             self.is_sound = False
             return None
+        elif callee.body is None and not definitions.dialect.has_whole_standard and not self._may_be_built_in(callee):
+            self.findings.append(gap_finding(missing_body(callee.name), call.name))
         findings = bind(call, callee, definitions.dialect, self.implied).findings
         self.findings += findings
         self.is_sound &= not has_error(findings)
         return callee
+
+    def _may_be_built_in(self, declared: Fragment) -> bool:
+        """Whether tract or an application may have an operation for a fragment that has no body."""
+        definitions, name = self.definitions, declared.name
+        is_foreign = name.startswith("tract_") or definitions.has_foreign_registry or definitions.is_library
+        return is_foreign or lookup(name, definitions.dialect.name) is not None
 
     def _check_operation(self, call: Call, callee: Operation) -> None:
         definitions = self.definitions
@@ -116,8 +127,8 @@ class NameChecker:
         elif isinstance(node, Call) and (node.name.text not in BUILTINS or self.definitions.callee(node.name.text)):
             self._visit_call(node, iterators)
         else:
-            if not self.definitions.dialect.has_whole_standard and (refusal := syntax_refusal(node, self.statement)):
-                self.findings.append(refusal)
+            if not self.definitions.dialect.has_whole_standard and (gap := tract_gap(node, self.statement)):
+                self.findings.append(gap_finding(gap))
             if isinstance(node, Comprehension):
                 iterators |= {self.statement.slots[name.slot] for name in iterator_names(node)}
             for child in children(node):

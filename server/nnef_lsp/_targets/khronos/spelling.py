@@ -9,6 +9,7 @@ from nnef_lsp._analysis import ANY, PRIMITIVES
 from nnef_lsp._ops.dialect import KHRONOS
 from nnef_lsp._ops.registry import lookup
 from nnef_lsp._syntax import tree
+from nnef_lsp._syntax.literals import has_integer_beyond
 from nnef_lsp._syntax.statement import Statement, code_tokens
 from nnef_lsp._syntax.tree import Node, Type, unwrapped
 from nnef_lsp._targets.profile import Obstacle, Span, TypedAssignment, differs, minor, rejects
@@ -17,14 +18,24 @@ _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _ESCAPED_QUOTE = re.compile(r"""\\['"]""")
 
 
-def in_tokens(statement: Statement) -> Iterator[tuple[Span, Obstacle]]:
+def in_tokens(statement: Statement, is_run: bool) -> Iterator[tuple[Span, Obstacle]]:
+    """The Khronos parser reads every token, whether or not its statement is run."""
     for token in statement.tokens():
+        span = token.start, token.end
         if token.kind == "string" and _ESCAPED_QUOTE.search(token.text[:-1]):
-            yield (token.start, token.end), rejects("the Khronos parser takes no escaped quote in a string")
+            yield span, rejects("the Khronos parser takes no escaped quote in a string")
+        elif token.kind == "comment" and statement.text.startswith("\f", token.end):
+            yield span, rejects("the Khronos parser does not end a comment at a form feed")
+        elif token.kind in ("number", "array") and has_integer_beyond(token.text, KHRONOS.integer_bits):
+            yield span, differs(f"the Khronos parser wraps integers at {KHRONOS.integer_bits} bits")
 
 
 def in_declaration(statement: Statement) -> Iterator[tuple[Node, Obstacle]]:
     root = statement.form.tree
+    if isinstance(root, tree.Header) and root.is_graph:
+        for parameter in (*root.parameters, *root.results):
+            if parameter.type:
+                yield parameter, rejects("the Khronos parser takes neither types nor extents in the header of a graph")
     if isinstance(root, tree.Extension) and root.rest:
         names = statement.text[statement.span(root.name)[0] : statement.span(root.rest)[1]]
         if re.search(r"\w\s+\w", names):

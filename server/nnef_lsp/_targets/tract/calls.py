@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from nnef_lsp._analysis import missing_body, missing_operation
 from nnef_lsp._ops.releases import since
 from nnef_lsp._ops.values import Shape
 from nnef_lsp._targets.call_list import CallList
 from nnef_lsp._targets.judged_call import JudgedCall
 from nnef_lsp._targets.profile import Obstacle, differs, minor, rejects
+from nnef_lsp._targets.tract.spelling import as_obstacle
 
 BACKWARDS = differs("with a negative stride, tract cuts `begin:end` and reverses that; the standard walks backwards")
 
@@ -15,11 +17,11 @@ _CALLS = CallList()
 
 
 def in_call(call: JudgedCall) -> Obstacle | None:
-    return rejects(f"tract has no `{call.name}`") if call.operation.traits.tract_lacks else _CALLS.obstacle(call)
+    return as_obstacle(missing_operation(call.name)) if call.operation.traits.tract_lacks else _CALLS.obstacle(call)
 
 
 def in_custom_call(name: str) -> Obstacle:
-    return rejects(f"tract cannot call `{name}`, which has no body")
+    return as_obstacle(missing_body(name))
 
 
 @_CALLS.judges(families=("convolution",))

@@ -15,7 +15,7 @@ from nnef_lsp._analysis import Analysis
 from nnef_lsp._ops.releases import ADDED_IN, EARLIER_REGISTRY, REGISTRY_CHANGE, before, tract_named
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Form
-from nnef_lsp._targets.profile import LocatedObstacle, rejects
+from nnef_lsp._targets.profile import LocatedObstacle, Span, rejects
 
 
 class Novelty(NamedTuple):
@@ -32,20 +32,25 @@ class Novelty(NamedTuple):
         return f"{tract_named(before(self.release))} cannot load {self.what}, which came with {self.release}"
 
 
+_PLUS_IN_EXPONENT = Novelty("a `+` in the exponent of a number", "0.23", is_syntax=True)
 _SUBSCRIPT = Novelty("a subscript", "0.23")
 
 
 def in_older_releases(analysis: Analysis) -> Iterator[LocatedObstacle]:
-    for index, node, novelty in novelties(analysis):
-        yield index, node, rejects(novelty.refusal, before(novelty.release))
+    for index, place, novelty in novelties(analysis):
+        yield index, place, rejects(novelty.refusal, before(novelty.release))
 
 
-def novelties(analysis: Analysis) -> Iterator[tuple[int, tree.Node, Novelty]]:
-    """Each use of a novelty, after the index of its statement and its node there.
+def novelties(analysis: Analysis) -> Iterator[tuple[int, tree.Node | Span, Novelty]]:
+    """Each use of a novelty, after the index of its statement and its place there.
 
     Statements are told apart by their forms, so that Python sees only those that have one.
     """
     document = analysis.document
+    for index in document.census.oddly_spelt:
+        for token in document.statements[index].tokens():
+            if token.kind in ("number", "array") and "+" in token.text:
+                yield index, (token.start, token.end), _PLUS_IN_EXPONENT
     forms = {form for form in document.census.forms if _in_form(form)}
     if not forms:
         return

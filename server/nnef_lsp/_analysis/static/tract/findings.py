@@ -1,15 +1,16 @@
-"""The findings for what the standard has and tract lacks, in a file of tract's dialect.
+"""Reports the gaps of this package, and the operations that tract lacks, in a file of tract's own dialect.
 
 These are warnings: the shapes are still worked out by the standard's rules, and an application may add what is missing.
+They become errors if the target names a release.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from nnef_lsp._analysis.diagnostics import Finding, missing_extension
-from nnef_lsp._analysis.static.tract_syntax import is_tract_literal, tract_gap
-from nnef_lsp._analysis.static.types import is_nested_tensor
+from nnef_lsp._analysis.diagnostics import Finding, Where, missing_extension
+from nnef_lsp._analysis.static.tract.gap import TractGap
+from nnef_lsp._analysis.static.tract.syntax import header_gaps, missing_operation
 from nnef_lsp._codes.language import MISSING_REGISTRY
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
@@ -17,27 +18,19 @@ from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.releases import EARLIER_REGISTRY, REGISTRY_CHANGE, RELEASES, REMOVED_IN, since, tract_named
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import type_parts
-
-_COUNTERPARTS = {
-    "rcp": "recip",
-    "gather": "tract_core_gather",
-    "cast": "tract_core_cast",
-    "silu": "tract_core_silu",
-    "split": "slice",
-    "add_n": "add",
-}
 
 
-def _refusal(message: str, node: tree.Node, instead: str | None = None) -> Finding:
-    advice = f"use `{instead}`" if instead else ""
-    return Finding(REFUSED_BY_TRACT, message, node, severity="warning", help=advice, refused_by=RELEASES)
+def gap_finding(gap: TractGap, at: Where = None) -> Finding:
+    """`at` is the place for a gap that has none of its own."""
+    # The message can hold the name of a file, whose braces must not be taken for placeholders.
+    finding = Finding(IGNORED_BY_TRACT, "{0}", gap.at or at, (gap.message,), severity="warning", help=gap.help)
+    return finding._replace(code=REFUSED_BY_TRACT, refused_by=RELEASES) if gap.effect == "rejects" else finding
 
 
 def call_refusals(call: tree.Call, operation: Operation) -> Iterator[Finding]:
     name = operation.name
     if operation.traits.tract_lacks:
-        finding = _refusal(f"tract has no `{name}`", call.name, _COUNTERPARTS.get(name))
+        finding = gap_finding(missing_operation(name), call.name)
         yield finding._replace(replacement="recip") if name == "rcp" else finding
     elif name.startswith("tract_") and (advice := operation.deprecated):
         finding = Finding(DEPRECATED, f"`{name}` is deprecated", call.name, help=advice)
@@ -66,22 +59,10 @@ def missing_registry(call: tree.Call, operation: Operation, declared: Collection
 
 
 def header_refusals(header: tree.Header, statement: Statement) -> Iterator[Finding]:
-    for spec in filter(None, (each.type for each in (*header.parameters, *header.results))):
-        if any(map(is_nested_tensor, type_parts(spec.type))):
-            yield _refusal("tract has no tensors of tensors, arrays or tuples", spec)
-    for default in filter(None, (each.default for each in header.parameters)):
-        if any(_is_computed(part, statement) for part in tree.walk(default)):
-            yield _refusal("tract takes only a literal as a default", default)
-
-
-def _is_computed(node: tree.Node, statement: Statement) -> bool:
-    if isinstance(node, tree.Name):
-        return not is_tract_literal(node, statement)
-    return isinstance(
-        node, tree.Binary | tree.Call | tree.Conditional | tree.Comprehension | tree.Subscript | tree.Range
-    )
-
-
-def syntax_refusal(node: tree.Node, statement: Statement) -> Finding | None:
-    gap = tract_gap(node, statement)
-    return gap and _refusal(gap.message, gap.at, gap.instead)
+    gaps = list(header_gaps(header, statement))
+    yield from map(gap_finding, gaps)
+    for parameter in (*header.parameters, *header.results):
+        # The standard does not allow this either, so it is an error, and `--target tract` never meets it.
+        if parameter.type and parameter.type.bare and not any(gap.at in (parameter, parameter.type) for gap in gaps):
+            message = "tract cannot read `tensor` without a type in angle brackets"
+            yield Finding(REFUSED_BY_TRACT, message, parameter.type, help="write `tensor<scalar>`")
