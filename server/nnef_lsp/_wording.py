@@ -1,9 +1,9 @@
-"""English for messages, which any room may use."""
+"""English for messages, and the layout of amounts and tables, which any room may use."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 GIVE_A_SIZE = "give the symbol a size, with `--set` or in Python with `sizes`"
 """Advice for a diagnostic, which does not know who reads it."""
@@ -40,3 +40,33 @@ def byte_size(count: int) -> str:
 def printable(text: str) -> str:
     """Replaces control characters one for one, so that a model's text cannot steer the terminal."""
     return text if text.isprintable() else _CONTROL.sub("\ufffd", text)
+
+
+def shortened(text: str, limit: int = 200) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def amount(number: int) -> str:
+    return _scaled(number, 1000, ("", "k", "M", "G", "T", "P")) if number >= 10_000 else f"{number:,}"
+
+
+def byte_amount(number: int) -> str:
+    return _scaled(number, 1024, ("B", "KiB", "MiB", "GiB", "TiB", "PiB"))
+
+
+def _scaled(number: int, base: int, units: tuple[str, ...]) -> str:
+    for power, unit in enumerate(units):
+        if number < 999.5 * base**power:
+            return f"{number / base**power:.3g} {unit}"
+    return f"over 999 {units[-1]}"
+
+
+def aligned(rows: Sequence[Sequence[str]], widest: int, indent: str = "", first_number: int | None = None) -> list[str]:
+    """The lines of a table. The columns from `first_number` on are aligned to the right.
+
+    A cell that is longer than `widest` is kept whole, but does not widen its column for the other rows.
+    """
+    widths = [min(max(map(len, column)), widest) for column in zip(*rows, strict=True)]
+    texts = len(widths) if first_number is None else first_number
+    form = indent + "  ".join(f"%-{width}s" if at < texts else f"%{width}s" for at, width in enumerate(widths))
+    return [printable(form % tuple(row)).rstrip() for row in rows]

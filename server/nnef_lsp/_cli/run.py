@@ -23,13 +23,12 @@ from nnef_lsp._api.running import (
 )
 from nnef_lsp._cli.options import FLAGS, add_model_options, load
 from nnef_lsp._cli.report import diagnostics_json, print_diagnostics, print_json
-from nnef_lsp._cli.tables import aligned
 from nnef_lsp._cli.terminal import progress_bar
 from nnef_lsp._container.bundles import BUNDLE_SUFFIX
 from nnef_lsp._container.model import SUBMODEL_SUFFIXES
 from nnef_lsp._container.paths import is_same_file
 from nnef_lsp._container.replacing import check_writable
-from nnef_lsp._wording import counted, printable
+from nnef_lsp._wording import aligned, counted, printable
 
 _MOST_SIZES = 100
 _WIDEST_NAME = 48

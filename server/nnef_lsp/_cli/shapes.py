@@ -15,10 +15,9 @@ from nnef_lsp._api.model import Model
 from nnef_lsp._api.values import Extent, ModelCost, SizeFormula, TensorInfo, value_at
 from nnef_lsp._cli.options import add_model_options, load
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, diagnostics_json, print_diagnostics, print_json
-from nnef_lsp._cli.tables import aligned
 from nnef_lsp._cli.terminal import paint
 from nnef_lsp._container import TextError
-from nnef_lsp._wording import printable
+from nnef_lsp._wording import aligned, printable
 
 _COST_FIELDS = tuple(field.name for field in fields(ModelCost))
 _COST_TITLES = ("parameters", "multiply-adds", "activation bytes", "peak bytes")

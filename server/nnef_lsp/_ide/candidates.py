@@ -13,13 +13,14 @@ from nnef_lsp._analysis.replay import local_types, scopes_of
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.markdown import block, paragraphs
 from nnef_lsp._ide.mentions import mentions
-from nnef_lsp._ide.wording import items_text, letters_in_order, parameter_text, shortened, signature_text, tensor_text
+from nnef_lsp._ide.wording import items_text, letters_in_order, parameter_text, signature_text, tensor_text
 from nnef_lsp._ops.names import PROPERTIES, SCAN
 from nnef_lsp._ops.registry import Operation, operation_names
 from nnef_lsp._ops.signature import Parameter
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._syntax.literals import plain_name, spell_name
 from nnef_lsp._syntax.tree import contains
+from nnef_lsp._wording import shortened
 
 Kind = Literal["operation", "tensor", "argument", "value", "symbol", "type", "keyword", "extension"]
 Style = Literal["name", "call", "statement", "entry"]

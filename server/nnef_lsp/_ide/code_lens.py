@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import show, symbol
-from nnef_lsp._ide.wording import measure, shortened, sizes_text
+from nnef_lsp._ide.wording import measure, sizes_text
 from nnef_lsp._insight.cost import graph_cost
 from nnef_lsp._ir.lowering import MOST_STEPS_IN_AN_EDITOR, lower
+from nnef_lsp._wording import shortened
 
 _MOST_CONDITIONS = 6
 

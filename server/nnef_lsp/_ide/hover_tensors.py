@@ -12,21 +12,13 @@ from nnef_lsp._ide.fragments import has_fixed_ranks
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.hover_values import Statistics, StoredValues, of_run, of_stored
 from nnef_lsp._ide.markdown import block, bullets, code, escaped, paragraphs, prose
-from nnef_lsp._ide.wording import (
-    byte_amount,
-    items_text,
-    measure,
-    parameter_text,
-    shortened,
-    sizes_text,
-    tensor_text,
-    value_text,
-)
+from nnef_lsp._ide.wording import items_text, measure, parameter_text, sizes_text, tensor_text, value_text
 from nnef_lsp._insight.activations import tensor_bytes
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.literals import spell_name
 from nnef_lsp._syntax.quant import quantised_name
 from nnef_lsp._syntax.tree import Assignment, Call, QuantEntry
+from nnef_lsp._wording import byte_amount, shortened
 
 _MOST_FILES = 3
 

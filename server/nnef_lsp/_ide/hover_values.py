@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 
 from nnef_lsp._container import TensorHeader
 from nnef_lsp._ide.markdown import code, escaped, paragraphs, prose
-from nnef_lsp._ide.wording import shortened
-from nnef_lsp._wording import counted
+from nnef_lsp._wording import counted, shortened
 
 Statistics: TypeAlias = Mapping[str, Any]
 """The `min`, `max`, `mean`, `nans` and `infinities` of a tensor, as far as it has numbers.

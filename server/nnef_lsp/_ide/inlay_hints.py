@@ -10,12 +10,13 @@ from nnef_lsp._analysis import Analysis, Section
 from nnef_lsp._analysis.replay import scopes_of
 from nnef_lsp._dims import UNKNOWN, show
 from nnef_lsp._ide.mentions import mentions
-from nnef_lsp._ide.wording import items_text, shortened
+from nnef_lsp._ide.wording import items_text
 from nnef_lsp._ir.queries import may_hold_extents
 from nnef_lsp._ops.values import Shape, Tensor, shape_of
 from nnef_lsp._syntax.comments import ShapeComment, directives
 from nnef_lsp._syntax.lexer import scan
 from nnef_lsp._syntax.statement import Statement
+from nnef_lsp._wording import shortened
 
 _LONGEST_LABEL = 48
 

@@ -11,19 +11,16 @@ from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.literals import quote, spell_name
 from nnef_lsp._syntax.tree import Group
+from nnef_lsp._wording import amount, byte_amount, shortened
 
 _MOST_ITEMS = 12
-_MOST_CHARACTERS = 200
+_LONGEST_QUERY = 200
 _WIDTH = 88
-
-
-def shortened(text: str, limit: int = _MOST_CHARACTERS) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def letters_in_order(query: str) -> Callable[[str], object]:
     """A test of whether a name holds the letters of a query in order, as editors filter their lists."""
-    letters = map(re.escape, query[:_MOST_CHARACTERS])
+    letters = map(re.escape, query[:_LONGEST_QUERY])
     return re.compile("".join(f"[^{letter}]*+{letter}" for letter in letters), re.IGNORECASE).match
 
 
@@ -67,21 +64,6 @@ def items_text(tensor: Tensor) -> str | None:
     for extent in reversed(extents):
         nested = tuple(nested[start : start + extent] for start in range(0, len(nested), extent))
     return shortened(value_text(nested[0]))
-
-
-def amount(number: int) -> str:
-    return _scaled(number, 1000, ("", "k", "M", "G", "T", "P")) if number >= 10_000 else f"{number:,}"
-
-
-def byte_amount(number: int) -> str:
-    return _scaled(number, 1024, ("B", "KiB", "MiB", "GiB", "TiB", "PiB"))
-
-
-def _scaled(number: int, base: int, units: tuple[str, ...]) -> str:
-    for power, unit in enumerate(units):
-        if number < 999.5 * base**power:
-            return f"{number / base**power:.3g} {unit}"
-    return f"over 999 {units[-1]}"
 
 
 def sizes_text(dims: Iterable[Dim], sizes: Mapping[str, int], order: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Decides the module of each computation: by its identifier, else by the labels of its weights, else by its neighbours."""
+"""Decides the module of each computation: by its identifier, else by its weights, else by its neighbours."""
 
 from __future__ import annotations
 
