@@ -21,7 +21,7 @@ ATTRIBUTES = {
     "RelatedPlace": "column end_column end_line file line message",
     "Run": "completed diagnostics errors expected kept notes outputs sizes",
     "SizeFormula": "evaluate",
-    "TensorInfo": "shape type",
+    "TensorInfo": "dtype shape type",
 }
 SIGNATURES = {
     nnef_lsp.load: "(path: str | os.PathLike[str], *, shapes: Mapping[str, str] | None = None, "

@@ -92,7 +92,7 @@ def test_tracts_dialect():
     assert "tract_core_cast" not in offered(graph(START + "y = $0"))
     items = offered(graph(start + "s = tract_core_shape_of(x);\ny = reshape(x, shape = [$0]);", TRACT))
     assert list(items) == ["B", "S", "s"]
-    assert items["s"].detail == "tensor<integer> [2] = [B, S]"
+    assert items["s"].detail == "tensor<tdim> [2] = [B, S]"
     assert "tdim" in offered(graph(start + "y = tract_core_cast(x, to = '$0');", TRACT))
     registries = offered(graph(start, TRACT + "extension tract_registry $0;\n"))
     assert "tract_transformers" in registries

@@ -81,7 +81,7 @@ def test_the_graph_lists_its_interface():
 def test_a_value_that_flows_in_tracts_dialect():
     text = graph("x = tract_core_external(shape = [B, S], datum_type = 'f16');\n$0y = tract_core_shape_of(x);", TRACT)
     assert "Value: `[B, S]`" in shown(text)
-    assert "[B, S]  # f16" in shown(text.replace("$0", "").replace("of(x", "of($0x"))
+    assert "tensor<f16> [B, S]" in shown(text.replace("$0", "").replace("of(x", "of($0x"))
 
 
 def test_inside_a_fragment_the_shapes_of_its_calls():

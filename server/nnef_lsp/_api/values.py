@@ -86,20 +86,23 @@ class TensorInfo:
     Attributes:
         type: The kind of its items: "scalar", "integer", "logical" or "string". None if that is not known.
         shape: For each axis an `int`, a `SizeFormula`, or None if the extent is not known. None if the rank is not.
+        dtype: The exact type of its items, such as "f16". None if that is not known, and in the standard's dialect.
     """
 
     type: str | None
     shape: tuple[int | SizeFormula | None, ...] | None
+    dtype: str | None = None
 
     def __repr__(self) -> str:
         shape = "of unknown rank" if self.shape is None else f"[{', '.join(map(str, self.shape))}]"
-        return f"<nnef_lsp.TensorInfo {self.type or 'unknown'} {shape}>"
+        return f"<nnef_lsp.TensorInfo {self.dtype or self.type or 'unknown'} {shape}>"
 
 
 def info_from(tensor: Tensor | None) -> TensorInfo:
     if tensor is None:
         return TensorInfo(type=None, shape=None)
-    return TensorInfo(type=tensor.type, shape=None if tensor.shape is None else tuple(map(extent_from, tensor.shape)))
+    shape = None if tensor.shape is None else tuple(map(extent_from, tensor.shape))
+    return TensorInfo(type=tensor.type, shape=shape, dtype=str(tensor.dtype) if tensor.dtype else None)
 
 
 @public

@@ -69,7 +69,8 @@ def _extent_json(extent: Extent) -> int | str | None:
 
 
 def _tensor_json(tensor: TensorInfo) -> dict[str, object]:
-    return {"type": tensor.type, "shape": None if tensor.shape is None else list(map(_extent_json, tensor.shape))}
+    shape = None if tensor.shape is None else list(map(_extent_json, tensor.shape))
+    return {"type": tensor.type, "shape": shape} | ({"dtype": tensor.dtype} if tensor.dtype else {})
 
 
 def _cost_json(cost: ModelCost) -> dict[str, object]:
@@ -164,7 +165,8 @@ def _cell(extent: Extent) -> str:
 
 
 def _tensor_cells(tensor: TensorInfo) -> tuple[str, str]:
-    return tensor.type or "unknown", "unknown" if tensor.shape is None else f"[{', '.join(map(_cell, tensor.shape))}]"
+    shape = "unknown" if tensor.shape is None else f"[{', '.join(map(_cell, tensor.shape))}]"
+    return tensor.dtype or tensor.type or "unknown", shape
 
 
 def _cost_cells(cost: ModelCost) -> tuple[str, str, str]:

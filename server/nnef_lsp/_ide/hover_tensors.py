@@ -12,7 +12,7 @@ from nnef_lsp._ide.fragments import has_fixed_ranks
 from nnef_lsp._ide.glossary import documented
 from nnef_lsp._ide.hover_values import Statistics, StoredValues, of_run, of_stored
 from nnef_lsp._ide.markdown import block, bullets, code, escaped, paragraphs, prose
-from nnef_lsp._ide.wording import items_text, measure, parameter_text, sizes_text, tensor_text, value_text
+from nnef_lsp._ide.wording import brief_type, items_text, measure, parameter_text, sizes_text, tensor_text, value_text
 from nnef_lsp._insight.activations import tensor_bytes
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.literals import spell_name
@@ -39,7 +39,7 @@ def of_tensor(analysis: Analysis, cursor: Cursor, run: Mapping[str, Statistics],
         None if cursor.in_quant else _quantisation(analysis, name),
         of_run(statistics) if statistics else None,
     ]
-    heading = f"{spell_name(name)}: {tensor_text(tensor)}" + (f"  # {tensor.dtype}" if tensor.dtype else "")
+    heading = f"{spell_name(name)}: {tensor_text(tensor)}"
     unknown = "Its shape is unknown." if tensor.shape is None else None
     return paragraphs(block(heading), unknown, *facts, _origins(analysis, index, name, tensor))
 
@@ -160,4 +160,5 @@ def local_text(value: Value | None) -> str | None:
     items = items_text(value) if isinstance(value, Tensor) else None
     if items and isinstance(value, Tensor) and value.shape == ():
         return items
-    return shortened(value_text(value) + (f" holding {items}" if items else ""))
+    element_type = brief_type(value) if isinstance(value, Tensor) else ""
+    return shortened(element_type + value_text(value) + (f" holding {items}" if items else ""))

@@ -1,4 +1,4 @@
-"""Inlay hints: the shape of each result, or the value of arithmetic on extents, shown after its name."""
+"""Inlay hints: the element type and shape of each result, or the value of arithmetic on extents, after its name."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from nnef_lsp._analysis import Analysis, Section
 from nnef_lsp._analysis.replay import scopes_of
 from nnef_lsp._dims import UNKNOWN, show
 from nnef_lsp._ide.mentions import mentions
-from nnef_lsp._ide.wording import items_text
+from nnef_lsp._ide.wording import brief_type, items_text
 from nnef_lsp._ir.queries import may_hold_extents
-from nnef_lsp._ops.values import Shape, Tensor, shape_of
+from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.comments import ShapeComment, directives
 from nnef_lsp._syntax.lexer import scan
 from nnef_lsp._syntax.statement import Statement
@@ -44,9 +44,13 @@ def inlay_hints(analysis: Analysis, start: int, end: int) -> list[Hint]:
                 # A statement such as `n = 1;` shows its value already.
                 if not statement.text.startswith(f"{label[0]};", offset):
                     hints.append(Hint(base + offset, *label))
-            elif (shape := shape_of(value)) is not None and not _is_given(statement, name):
-                hints.append(Hint(base + offset, *_label((shape,))))
+            elif (shown := _typed_shape(value)) and not _is_given(statement, name):
+                hints.append(Hint(base + offset, *_label((shown,))))
     return [hint for hint in hints if start <= hint.offset <= end]
+
+
+def _typed_shape(value: Value) -> tuple[str, Shape] | None:
+    return (brief_type(value), value.shape) if isinstance(value, Tensor) and value.shape is not None else None
 
 
 def _common(first: range, second: range) -> range:
@@ -64,7 +68,7 @@ def _in_fragment(analysis: Analysis, block: Section, asked: range) -> Iterator[H
     for index in indices:
         statement = document.statements[index]
         for name, offset in _targets(statement):
-            found = dict.fromkeys(shape_of(scope.get(name, UNKNOWN)) for scope in scopes)
+            found = dict.fromkeys(_typed_shape(scope.get(name, UNKNOWN)) for scope in scopes)
             shapes = tuple(shape for shape in found if shape is not None)
             if len(shapes) == len(found) and last[name] == index and not _is_given(statement, name):
                 yield Hint(document.start(index) + offset, *_label(shapes))
@@ -99,16 +103,16 @@ def _value_label(tensor: Tensor) -> tuple[str, str | None] | None:
 
 
 @lru_cache(maxsize=4096)
-def _label(shapes: tuple[Shape, ...]) -> tuple[str, str | None]:
+def _label(shapes: tuple[tuple[str, Shape], ...]) -> tuple[str, str | None]:
     """The label for a name's shapes, and its full text if it is shortened. A fragment has a shape for each call."""
-    extents = [[show(extent) for extent in shape] for shape in shapes]
-    whole = " | ".join(map(_bracketed, extents))
+    written = [(element_type, [show(extent) for extent in shape]) for element_type, shape in shapes]
+    whole = " | ".join(element_type + _bracketed(extents) for element_type, extents in written)
     if len(whole) <= _LONGEST_LABEL:
         return f": {whole}", None
-    first = extents[0]
+    element_type, first = written[0]
     while len(_bracketed(first)) > _LONGEST_LABEL and len(longest := max(first, key=len)) > 1:
         first[first.index(longest)] = "…"
-    return f": {_bracketed(first)}{' | …' if len(shapes) > 1 else ''}", whole
+    return f": {element_type}{_bracketed(first)}{' | …' if len(shapes) > 1 else ''}", whole
 
 
 def _bracketed(extents: list[str]) -> str:

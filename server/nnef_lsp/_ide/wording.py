@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from math import prod
 
 from nnef_lsp._dims import Dim, Poly, Unknown, evaluate, show, show_shape, symbols_of
+from nnef_lsp._ops.element_types import F32
 from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.literals import quote, spell_name
@@ -25,7 +26,14 @@ def letters_in_order(query: str) -> Callable[[str], object]:
 
 
 def tensor_type(tensor: Tensor) -> str:
-    return f"tensor<{tensor.type}>" if tensor.type else "tensor"
+    """It names the element type where that is known, and otherwise the kind."""
+    items = tensor.dtype or tensor.type
+    return f"tensor<{items}>" if items else "tensor"
+
+
+def brief_type(tensor: Tensor) -> str:
+    """The element type as it stands before a shape where room is short. The usual type, `f32`, goes unsaid."""
+    return "" if tensor.dtype in (None, F32) else f"{tensor.dtype} "
 
 
 def tensor_text(tensor: Tensor) -> str:
