@@ -2,7 +2,8 @@ import struct
 
 from nnef_lsp._analysis import analyse_model
 from nnef_lsp._container import open_model
-from nnef_lsp._ide.structure import document_symbols, find_symbols, folding_ranges, label_links, selection_ranges
+from nnef_lsp._ide.folds import folding_ranges
+from nnef_lsp._ide.structure import document_symbols, find_symbols, label_links, selection_ranges
 from nnef_lsp._ide.tokens import semantic_tokens
 from tests.ide.marked import TRACT, graph, marked
 
@@ -65,8 +66,8 @@ def test_symbols_are_found_by_some_of_their_letters():
 
 def test_folding():
     expected = [(1, 2, "imports"), (3, 4, "comment"), (5, 7, None), (9, 15, None), (13, 14, None)]
-    assert folding_ranges(marked(TEXT).analysis) == expected
-    assert folding_ranges(marked(TEXT.replace("\n", "\r\n")).analysis) == expected
+    assert [fold[:3] for fold in folding_ranges(marked(TEXT).analysis)] == expected
+    assert [fold[:3] for fold in folding_ranges(marked(TEXT.replace("\n", "\r\n")).analysis)] == expected
 
 
 def selections(text):
@@ -129,7 +130,7 @@ def test_an_empty_or_refused_file_has_no_structure():
 
 
 def test_names_that_look_alike_are_still_told_apart():
-    body = "w = variable(shape = [1], label = 'w');\n$0a = neg(w);\nb = neg(a);\nc = neg(z);\nd = neg(S);$1"
+    body = "w = variable(shape = [1], label = 'w');\n$0a = neg(w);\nb = neg(a);\nc = neg(z);\nd = add(1.0, S);$1"
     reads = [token for token in tokens(graph(body, TRACT + "extension tract_symbol S;\n")) if " dec" not in token]
     assert [each for each in reads if "function" not in each] == [
         "w variable readonly",

@@ -36,6 +36,24 @@ def archive(members):
     return content.getvalue()
 
 
+def decoder(layers):
+    """Each layer is a module of 7 lines, and the first starts on line 5, counted from 0."""
+    body = "".join(
+        f"""\
+    w{n} = variable(shape = [8, 8], label = 'layers.{n}.proj.weight');
+    p{n} = matmul(x{n}, w{n});
+    shape{n} = tract_core_shape_of(p{n});
+    first{n} = slice(shape{n}, axes = [0], begin = [0], end = [1]);
+    r{n} = reshape(p{n}, shape = [squeeze(first{n}, axes = [0]), 8]);
+    v{n} = variable(shape = [8, 8], label = 'layers.{n}.out.weight');
+    x{n + 1} = matmul(r{n}, v{n});
+"""
+        for n in range(layers)
+    )
+    head = f"version 1.0;\nextension tract_registry tract_core;\ngraph g(x0) -> (x{layers})\n"
+    return f"{head}{{\n    x0 = external(shape = [S, 8]);\n{body}}}\n"
+
+
 def chain(length):
     body = "".join(f"    t{index + 1} = relu(t{index});\n" for index in range(length))
     return f"version 1.0;\ngraph g(t0) -> (t{length})\n{{\n    t0 = external(shape = [2, 3]);\n{body}}}\n"

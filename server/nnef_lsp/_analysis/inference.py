@@ -70,6 +70,10 @@ class Inference:
         found: Derived = self._derived[key] if key in self._derived else self._derived.setdefault(key, make())
         return found
 
+    def derived_so_far(self, key: Hashable) -> Any:
+        """What `derived` has kept under a key, or None."""
+        return self._derived.get(key)
+
     @property
     def settings(self) -> Settings:
         return self.definitions.settings

@@ -5,7 +5,14 @@ symbol, a short search for a point (a value for each symbol), and z3. sympy and 
 gets as far as needing them. An `Allowance` lets an editor put off whatever is slow.
 """
 
-from nnef_lsp._dims.allowance import Allowance, ProofAbandoned, current_allowance, postponable, postponements
+from nnef_lsp._dims.allowance import (
+    Allowance,
+    ProofAbandoned,
+    checkpoint,
+    current_allowance,
+    postponable,
+    postponements,
+)
 from nnef_lsp._dims.conditions import (
     Condition,
     all_of,
@@ -55,6 +62,7 @@ __all__ = [
     "at_most",
     "bind",
     "ceil_div",
+    "checkpoint",
     "complexity",
     "current_allowance",
     "divides",

@@ -81,6 +81,13 @@ def postponable() -> Iterator[None]:
         allowance.is_in_postponable_block = False
 
 
+def checkpoint() -> None:
+    """For a long walk to call at each turn. It raises `ProofAbandoned` if nobody needs the walk's result any more."""
+    allowance = _current.get()
+    if allowance is not None and allowance.is_cancelled:
+        raise ProofAbandoned
+
+
 def spend(steps: float) -> None:
     """Counts work that is about to be done. `math.inf` stands for work that is never quick."""
     allowance = _current.get()

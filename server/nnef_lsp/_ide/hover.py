@@ -9,11 +9,13 @@ from nnef_lsp._analysis import Analysis
 from nnef_lsp._codes import all_codes
 from nnef_lsp._dims import show, symbols_of
 from nnef_lsp._ide import glossary, hover_calls, hover_tensors
+from nnef_lsp._ide.block_map import is_shown, known_block_map
 from nnef_lsp._ide.cursor import Cursor, at
 from nnef_lsp._ide.hover_values import Statistics, StoredValues
 from nnef_lsp._ide.markdown import block, bullets, code, paragraphs
 from nnef_lsp._ide.wording import tensor_text
 from nnef_lsp._syntax.literals import spell_name
+from nnef_lsp._wording import shortened
 
 _MOST_LISTED = 12
 
@@ -39,7 +41,33 @@ def hover(
         found = None if in_quant else hover_calls.of_operator_or_value(analysis, offset)
         return Hover(*found) if found else None
     text = _of(analysis, cursor, run or {}, stored)
+    if text and (index := _statement_of(analysis, cursor)) is not None:
+        text = paragraphs(text, _block_of(analysis, index))
     return Hover(cursor.start, cursor.end, text) if text else None
+
+
+def _statement_of(analysis: Analysis, cursor: Cursor) -> int | None:
+    """The statement of the graph whose block a hover names: the one that makes the tensor, or has the operation."""
+    if cursor.kind == "tensor":
+        return cursor.definition
+    if cursor.kind in ("operation", "fragment") and not cursor.in_quant:
+        index = analysis.document.index_at(cursor.start)
+        return index if index in analysis.body else None
+    return None
+
+
+def _block_of(analysis: Analysis, index: int) -> str | None:
+    """None until the blocks of this version are known: a hover does not wait for the lowered graph."""
+    known = known_block_map(analysis)
+    innermost = known.tree.innermost(index) if known and known.tree else None
+    module = innermost
+    while module and module.kind != "module":
+        module = module.parent
+    if module:
+        return f"In the module {code(shortened(module.name))}"
+    if innermost and innermost.kind == "structure" and is_shown(analysis, innermost):
+        return f"In the block {code((innermost.parent or innermost).name)}"
+    return None
 
 
 def _of(analysis: Analysis, cursor: Cursor, run: Mapping[str, Statistics], stored: StoredValues | None) -> str | None:

@@ -1,14 +1,15 @@
-"""The outline of a file: its symbols, what can be folded, nested selections, and links to tensor files."""
+"""The outline of a file: its symbols and blocks, nested selections, and links to tensor files."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from itertools import groupby, islice
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from nnef_lsp._analysis import Analysis, Section, summary_of
 from nnef_lsp._dims import show_shape
+from nnef_lsp._ide.block_map import Passage, block_map
 from nnef_lsp._ide.cursor import Resolver, at, document_of, nodes_at
 from nnef_lsp._ide.mentions import mentions
 from nnef_lsp._ide.wording import letters_in_order
@@ -18,7 +19,7 @@ from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Header
 
-SymbolKind = Literal["graph", "fragment", "symbol", "input", "variable", "tensor", "parameter", "local"]
+SymbolKind = Literal["graph", "fragment", "block", "symbol", "input", "variable", "tensor", "parameter", "local"]
 Span = tuple[int, int]
 
 _ONE_PLAIN_LINE = re.compile(r"\s*+(\w++)\ *+=[^#\r\n]*;", re.ASCII)
@@ -38,14 +39,6 @@ class OutlineItem(NamedTuple):
     children: tuple[OutlineItem, ...] = ()
 
 
-class Fold(NamedTuple):
-    """A run of lines that the editor can fold."""
-
-    first_line: int
-    last_line: int
-    kind: Literal["comment", "imports"] | None = None
-
-
 class Link(NamedTuple):
     """The span of a label, and the tensor file that it opens."""
 
@@ -60,11 +53,37 @@ def document_symbols(analysis: Analysis, in_quant: bool = False, limit: int | No
     if in_quant:
         return list(islice(_entries(analysis), limit))
     found = list(_declared_symbols(analysis))
-    for block in _blocks(analysis):
-        assigned = (each for index in block.body[:limit] for each in _targets(analysis, block, index))
-        inside = [*_parameters(analysis, block), *assigned]
-        found.append(_block_symbol(analysis, block)._replace(children=tuple(inside)))
+    for section in sections(analysis):
+        passages = block_map(analysis).passages if section is analysis.outline.graph else ()
+        inside = [*_parameters(analysis, section), *_items(analysis, section, section.body[:limit], passages)]
+        found.append(_section_symbol(analysis, section)._replace(children=tuple(inside)))
     return sorted((symbol for symbol in found if symbol.name.strip()), key=lambda symbol: symbol.start)
+
+
+def _items(analysis: Analysis, section: Section, whole: range, passages: Sequence[Passage]) -> Iterator[OutlineItem]:
+    """The tensors that some statements assign, with those of each passage gathered below it."""
+    done = whole.start
+    for passage in passages:
+        if passage.statements.stop > whole.stop:
+            break
+        if len(passage.statements) == 1 and passage.block and passage.block.kind != "module":
+            continue
+        for index in range(done, passage.statements.start):
+            yield from _targets(analysis, section, index)
+        if inside := tuple(_items(analysis, section, passage.statements, passage.children)):
+            first = inside[0]
+            places = first.start, inside[-1].end, first.name_start, first.name_end
+            yield OutlineItem(passage.label.strip() or "<block>", "block", _detail(passage), *places, inside)
+        done = passage.statements.stop
+    for index in range(done, whole.stop):
+        yield from _targets(analysis, section, index)
+
+
+def _detail(passage: Passage) -> str:
+    if passage.is_continuation:
+        return "continued"
+    shape = passage.block.outputs[-1].inferred.shape if passage.block and passage.block.outputs else None
+    return "" if shape is None else show_shape(shape)
 
 
 def find_symbols(analysis: Analysis, query: str, limit: int) -> list[tuple[OutlineItem, str]]:
@@ -73,7 +92,7 @@ def find_symbols(analysis: Analysis, query: str, limit: int) -> list[tuple[Outli
     graph, statements = analysis.outline.graph, analysis.document.statements
 
     def candidates() -> Iterator[tuple[OutlineItem, str]]:
-        yield from ((_block_symbol(analysis, block), "") for block in _blocks(analysis) if matches(block.name))
+        yield from ((_section_symbol(analysis, section), "") for section in sections(analysis) if matches(section.name))
         yield from ((symbol, "") for symbol in _declared_symbols(analysis))
         for index in analysis.body:
             statement = statements[index]
@@ -83,24 +102,25 @@ def find_symbols(analysis: Analysis, query: str, limit: int) -> list[tuple[Outli
     return list(islice((pair for pair in candidates() if pair[0].name.strip() and matches(pair[0].name)), limit))
 
 
-def _blocks(analysis: Analysis) -> list[Section]:
+def sections(analysis: Analysis) -> list[Section]:
+    """The fragments and the graph."""
     return [*analysis.outline.fragments, *filter(None, [analysis.outline.graph])]
 
 
-def _block_span(document: Document, block: Section) -> Span:
-    return document.code_span(block.header)[0], document.code_span(block.last)[1]
+def section_span(document: Document, section: Section) -> Span:
+    return document.code_span(section.header)[0], document.code_span(section.last)[1]
 
 
-def _block_symbol(analysis: Analysis, block: Section) -> OutlineItem:
+def _section_symbol(analysis: Analysis, section: Section) -> OutlineItem:
     document = analysis.document
-    base, span = document.start(block.header), _block_span(document, block)
-    found = mentions(document.statements[block.header])
+    base, span = document.start(section.header), section_span(document, section)
+    found = mentions(document.statements[section.header])
     name = next(((base + each.start, base + each.end) for each in found if each.role == "header"), (span[0], span[0]))
     parameters, results = (
         ", ".join(each.name for each in found if each.role == role) for role in ("parameter", "result")
     )
-    kind: SymbolKind = "graph" if block is analysis.outline.graph else "fragment"
-    return OutlineItem(block.name or kind, kind, f"({parameters}) -> ({results})", *span, *name)
+    kind: SymbolKind = "graph" if section is analysis.outline.graph else "fragment"
+    return OutlineItem(section.name or kind, kind, f"({parameters}) -> ({results})", *span, *name)
 
 
 def _declared_symbols(analysis: Analysis) -> Iterator[OutlineItem]:
@@ -113,13 +133,13 @@ def _declared_symbols(analysis: Analysis) -> Iterator[OutlineItem]:
                 )
 
 
-def _parameters(analysis: Analysis, block: Section) -> Iterator[OutlineItem]:
-    statement, base = analysis.document.statements[block.header], analysis.document.start(block.header)
+def _parameters(analysis: Analysis, section: Section) -> Iterator[OutlineItem]:
+    statement, base = analysis.document.statements[section.header], analysis.document.start(section.header)
     header = statement.form.tree
     if not isinstance(header, Header):
         return
     for parameter in header.parameters:
-        name, is_graph = statement.slots[parameter.name.slot], block is analysis.outline.graph
+        name, is_graph = statement.slots[parameter.name.slot], section is analysis.outline.graph
         if name.strip() and (not is_graph or name in analysis.definitions.parameters):
             start, end, name_start, name_end = (
                 base + at for at in (*statement.span(parameter), *statement.span(parameter.name))
@@ -128,7 +148,7 @@ def _parameters(analysis: Analysis, block: Section) -> Iterator[OutlineItem]:
             yield OutlineItem(name, "symbol" if is_graph else "parameter", detail, start, end, name_start, name_end)
 
 
-def _targets(analysis: Analysis, block: Section, index: int) -> list[OutlineItem]:
+def _targets(analysis: Analysis, section: Section, index: int) -> list[OutlineItem]:
     statement, base = analysis.document.statements[index], analysis.document.start(index)
     form = statement.form
     # Nearly all of a large file is such lines, and this spares them the lexer.
@@ -139,7 +159,7 @@ def _targets(analysis: Analysis, block: Section, index: int) -> list[OutlineItem
         names = [(each.name, each.start, each.end) for each in mentions(statement) if each.role == "target"]
     kind: SymbolKind = "local"
     details: dict[str, str] = {}
-    if block is analysis.outline.graph:
+    if section is analysis.outline.graph:
         is_input = any(map(analysis.definitions.makes_input, form.calls))
         is_variable = analysis.definitions.makes_variable(summary_of(form).operation)
         kind = "input" if is_input else "variable" if is_variable else "tensor"
@@ -162,42 +182,6 @@ def _entries(analysis: Analysis) -> Iterator[OutlineItem]:
             yield OutlineItem(key.name, "tensor", detail, *document.code_span(index), base + key.start, base + key.end)
 
 
-def folding_ranges(analysis: Analysis, in_quant: bool = False) -> list[Fold]:
-    """Bodies, statements of several lines, runs of comment lines, and the extensions. A closing `}` stays in view."""
-    document = document_of(analysis, in_quant)
-    folds = []
-    if not in_quant:
-        folds += [_body_fold(document, block) for block in _blocks(analysis)]
-        if extensions := analysis.outline.extensions:
-            run = [index for position, index in enumerate(extensions) if index == extensions[0] + position]
-            first, last = document.code_span(run[0])[0], document.code_span(run[-1])[1]
-            folds.append(Fold(document.position(first)[0], document.position(last)[0], "imports"))
-    for index, statement in enumerate(document.statements):
-        code = statement.text.strip()
-        if "\n" in code or "\r" in code:
-            folds += _statement_folds(document, index)
-    return sorted((fold for fold in folds if fold.last_line > fold.first_line), key=lambda fold: fold.first_line)
-
-
-def _body_fold(document: Document, block: Section) -> Fold:
-    start, end = _block_span(document, block)
-    line, column = document.position(end)
-    is_brace_alone = block.close is not None and document.line(line)[:column].strip() == "}"
-    return Fold(document.position(start)[0], line - is_brace_alone)
-
-
-def _statement_folds(document: Document, index: int) -> Iterator[Fold]:
-    statement, base = document.statements[index], document.start(index)
-    start, end = document.code_span(index)
-    above = [token for token in statement.tokens() if token.kind == "comment" and base + token.start < start]
-    lines = [document.position(base + token.start)[0] for token in above]
-    for _, run in groupby(enumerate(lines), key=lambda pair: pair[1] - pair[0]):
-        numbers = [line for _, line in run]
-        yield Fold(numbers[0], numbers[-1], "comment")
-    if statement.form.guess not in ("fragment", "graph"):
-        yield Fold(document.position(start)[0], document.position(end)[0])
-
-
 def selection_ranges(analysis: Analysis, offset: int, in_quant: bool = False) -> list[Span]:
     """Ever larger spans around an offset, each inside the next. The last is the whole text."""
     document = document_of(analysis, in_quant)
@@ -208,10 +192,10 @@ def selection_ranges(analysis: Analysis, offset: int, in_quant: bool = False) ->
         spans += [(base + start, base + end) for start, end in _spans_in(document.statements[index], offset - base)]
         if cursor := at(analysis, offset, in_quant):
             spans.append((cursor.start, cursor.end))
-        if not in_quant and (block := analysis.outline.block_at(index)):
-            spans.append(_block_span(document, block))
-            if block.body:
-                spans.append((document.code_span(block.body[0])[0], document.code_span(block.body[-1])[1]))
+        if not in_quant and (section := analysis.outline.block_at(index)):
+            spans.append(section_span(document, section))
+            if section.body:
+                spans.append((document.code_span(section.body[0])[0], document.code_span(section.body[-1])[1]))
     nested: list[Span] = []
     for start, end in sorted(set(spans), key=lambda span: (span[0] - span[1], span[0])):
         if start <= offset <= end and (not nested or (nested[-1][0] <= start and end <= nested[-1][1])):

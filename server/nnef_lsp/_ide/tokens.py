@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis, summary_of
 from nnef_lsp._ide.cursor import Cursor, Kind, Resolver
+from nnef_lsp._ide.extents import computes_extents
 from nnef_lsp._ide.mentions import Mention, mentions
 from nnef_lsp._ops.registry import Operation
+from nnef_lsp._syntax.statement import Statement
 
 _TYPE_OF: dict[Kind, str] = {
     "tensor": "variable",
@@ -27,8 +30,12 @@ _TYPE_OF: dict[Kind, str] = {
     "registry": "namespace",
     "code": "enumMember",
 }
-TYPES = tuple(dict.fromkeys(_TYPE_OF.values()))
+FADED = "comment"
+"""The one standard type that themes play down. Tagged diagnostics would fade too, but fill the editor's lists."""
+TYPES = (*dict.fromkeys(_TYPE_OF.values()), FADED)
 MODIFIERS = ("declaration", "readonly", "deprecated", "defaultLibrary")
+
+_LINE = re.compile(r"\S[^\r\n]*")
 
 _Look = tuple[str, tuple[str, ...]]
 """A type and its modifiers."""
@@ -45,9 +52,12 @@ class SemanticToken(NamedTuple):
 
 
 def semantic_tokens(
-    analysis: Analysis, start: int = 0, end: int | None = None, in_quant: bool = False
+    analysis: Analysis, start: int = 0, end: int | None = None, in_quant: bool = False, *, fades: bool = True
 ) -> Iterator[SemanticToken]:
-    """The tokens that overlap a range, in order. No token spans a line end, and an undefined name gets none."""
+    """The tokens that overlap a range, in order. No token spans a line end, and an undefined name gets none.
+
+    With `fades`, each line of arithmetic on extents is one token.
+    """
     resolver = Resolver(analysis, in_quant)
     document = resolver.document
     end = len(document.text) if end is None else end
@@ -57,6 +67,11 @@ def semantic_tokens(
     looks: dict[Hashable, _Look | None] = {}
     for index in range(document.index_at(start), document.index_at(end) + 1):
         base, is_in_body = document.start(index), index in body
+        if fades and is_in_body and computes_extents(analysis, index):
+            lines = _code_lines(document.statements[index])
+            shown = [(base + first, base + last) for first, last in lines if start < base + last and base + first < end]
+            yield from (SemanticToken(*span, FADED, ()) for span in shown if start < end)
+            continue
         for mention in mentions(document.statements[index], in_quant):
             key = _likeness(analysis, index, mention) if is_in_body else None
             if key is None or key not in looks:
@@ -64,6 +79,10 @@ def semantic_tokens(
             first, last = base + mention.start, base + mention.end
             if (look := looks[key]) and start < last and first < end and start < end and first < last:
                 yield SemanticToken(first, last, *look)
+
+
+def _code_lines(statement: Statement) -> list[tuple[int, int]]:
+    return [line.span() for line in _LINE.finditer(statement.text, *statement.code_span())]
 
 
 def _likeness(analysis: Analysis, index: int, mention: Mention) -> Hashable:

@@ -74,6 +74,7 @@ class ClientAbilities:
 
         self.most_folds: int | None = declared("text_document.folding_range.range_limit")
         self.fold_kinds: Collection[str] | None = declared("text_document.folding_range.folding_range_kind.value_set")
+        self.has_fold_titles = bool(declared("text_document.folding_range.folding_range.collapsed_text"))
         self.token_types: Collection[str] | None = declared("text_document.semantic_tokens.token_types")
         self.token_modifiers: Collection[str] | None = declared("text_document.semantic_tokens.token_modifiers")
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 
+from nnef_lsp._ide.block_map import block_map, known_block_map
 from nnef_lsp._ide.candidates import Item, operations
 from nnef_lsp._ide.code_lens import code_lenses
 from nnef_lsp._ide.completion import complete
@@ -22,6 +25,7 @@ from nnef_lsp._lsp.view import View
 from nnef_lsp._lsp.weights import WeightReading
 
 LINES_OF_A_FEW_SCREENS = 400
+_SECONDS_FOR_BLOCKS = 0.05
 _KINDS = {
     "operation": types.CompletionItemKind.Function,
     "tensor": types.CompletionItemKind.Variable,
@@ -56,9 +60,24 @@ def prepare_completion(server: Server, model: OpenModel) -> None:
         server.start("prepare completion", model, prepare())
 
 
+def prepare_blocks(server: Server, model: OpenModel) -> asyncio.Task[None]:
+    """Has the blocks found for hover, since not every client asks for an outline."""
+
+    async def prepare() -> None:
+        await server.pause_in_typing(model)
+        if model.graph:
+            with suppress(JsonRpcException):
+                await answer_later(server, model.graph.uri, find, in_a_pause=False, needs_blocks=True)
+
+    def find(view: View) -> None:
+        block_map(view.analysis)
+
+    return server.start("find blocks", model, prepare())
+
+
 @routes.on(types.TEXT_DOCUMENT_HOVER)
 async def on_hover(server: Server, params: types.HoverParams) -> Json | None:
-    """Answers at once, unless the values of a weight have yet to be read."""
+    """Answers at once, unless the values of a weight have yet to be read, or the blocks of a small file to be found."""
     view = server.view(params.text_document.uri)
     if view is None:
         return None
@@ -75,6 +94,9 @@ async def on_hover(server: Server, params: types.HoverParams) -> Json | None:
         unfinished.append(reading)
         return None
 
+    if not (model.is_large or view.analysis.is_provisional or known_block_map(view.analysis)):
+        finding = server.tasks.get(("find blocks", model)) or prepare_blocks(server, model)
+        await asyncio.wait([finding], timeout=_SECONDS_FOR_BLOCKS)
     describe = partial(hover, view.analysis, offset, view.in_quant, model.run_report.get("tensors"), stored)
     found = answer_now(server, view, describe)
     if unfinished:
@@ -160,7 +182,7 @@ async def on_inlay_hint(server: Server, params: types.InlayHintParams) -> object
     return view and hints(view)
 
 
-@routes.in_background(types.TEXT_DOCUMENT_CODE_LENS, in_a_pause=True)
+@routes.in_background(types.TEXT_DOCUMENT_CODE_LENS, in_a_pause=True, needs_blocks=True)
 def on_code_lens(server: Server, view: View, params: types.CodeLensParams) -> list[Json]:
     if view.in_quant:
         return []

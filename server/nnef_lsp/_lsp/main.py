@@ -39,7 +39,7 @@ async def _serve(output: BinaryIO) -> None:
     server = Server()
     for module in (documents, assistance, navigation, structure, changes, commands):
         module.routes.install(server)
-    server.after_analysis += commands.announce_status, assistance.prepare_completion
+    server.after_analysis += commands.announce_status, assistance.prepare_completion, assistance.prepare_blocks
     with suppress(BrokenPipeError, asyncio.CancelledError):
         await converse(server.protocol, sys.stdin.fileno(), output, server.publish)
     tasks = list(server.tasks.values())

@@ -24,6 +24,7 @@ STEPS_OF_A_KEYSTROKE = 1000
 """What the prover may do before the event loop has to go on. It decides when an answer comes, and never which."""
 STEPS_OF_A_MOMENT = 40 * STEPS_OF_A_KEYSTROKE
 """The same where no key is waiting: when a model is opened, and for a request in the background."""
+_STATEMENTS_OF_A_LARGE_FILE = 1000
 
 logger = logging.getLogger(__name__)
 
@@ -111,6 +112,11 @@ class OpenModel:
     @property
     def buffers(self) -> list[Buffer]:
         return [buffer for buffer in (self.graph, self.quant) if buffer]
+
+    @property
+    def is_large(self) -> bool:
+        """Whether work on the whole graph takes long enough to be felt."""
+        return self.graph is not None and len(self.graph.document.statements) > _STATEMENTS_OF_A_LARGE_FILE
 
     @property
     def quant_uri(self) -> str | None:

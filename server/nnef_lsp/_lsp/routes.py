@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from pygls.exceptions import JsonRpcException
+
 from nnef_lsp._dims import Allowance
 from nnef_lsp._lsp.open_model import STEPS_OF_A_KEYSTROKE, STEPS_OF_A_MOMENT
 from nnef_lsp._lsp.server import Server
@@ -58,7 +60,7 @@ class Routes:
         return declare
 
     def in_background(
-        self, method: str, options: object = None, *, in_a_pause: bool = False
+        self, method: str, options: object = None, *, in_a_pause: bool = False, needs_blocks: bool = False
     ) -> Callable[[DocumentHandler], DocumentHandler]:
         """Declares a handler for slow work, which runs in a thread. It must leave `view.model` as it is."""
 
@@ -68,7 +70,9 @@ class Routes:
                 def work(view: View) -> object:
                     return handler(server, view, params)
 
-                return await answer_later(server, params.text_document.uri, work, in_a_pause=in_a_pause)
+                return await answer_later(
+                    server, params.text_document.uri, work, in_a_pause=in_a_pause, needs_blocks=needs_blocks
+                )
 
             return handler
 
@@ -95,7 +99,9 @@ async def current_view(server: Server, uri: str, *, in_a_pause: bool) -> View | 
     return server.view(uri)
 
 
-async def answer_later(server: Server, uri: str, work: Callable[[View], object], *, in_a_pause: bool) -> object:
+async def answer_later(
+    server: Server, uri: str, work: Callable[[View], object], *, in_a_pause: bool, needs_blocks: bool = False
+) -> object:
     view = await current_view(server, uri, in_a_pause=in_a_pause)
     if view is None:
         return None
@@ -105,7 +111,14 @@ async def answer_later(server: Server, uri: str, work: Callable[[View], object],
         return work(view.until_outdated())
 
     allowance = Allowance(STEPS_OF_A_MOMENT)
-    answer = await server.in_background(work_unless_outdated, allowance)
+    try:
+        answer = await server.in_background(work_unless_outdated, allowance, needs_blocks=needs_blocks)
+    except JsonRpcException:
+        view.check_is_newest()
+        if not allowance.is_cancelled:
+            raise
+        # A setting or a file has changed, but not the text. A client would not ask for the outline again.
+        return await answer_later(server, uri, work, in_a_pause=in_a_pause, needs_blocks=needs_blocks)
     # Encoding a long answer that is of no use would hold up the next key.
     view.check_is_newest()
     if allowance.postponements:

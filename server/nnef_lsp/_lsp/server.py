@@ -32,7 +32,6 @@ from nnef_lsp._lsp.diagnostics import diagnostics_of, remark
 from nnef_lsp._lsp.open_model import OpenModel
 from nnef_lsp._lsp.view import View, outdated
 
-_STATEMENTS_OF_A_LARGE_FILE = 1000
 _SECONDS_OF_PAUSE = 0.3
 _REFRESHES = {
     "workspace.inlay_hint.refresh_support": types.WORKSPACE_INLAY_HINT_REFRESH,
@@ -56,7 +55,7 @@ class Server(LanguageServer):
         self.archives = Archives(self)
         self.collector = Collector()
         self.tasks: dict[tuple[str, object], asyncio.Task[Any]] = {}
-        self.after_analysis: list[Callable[[Server, OpenModel], None]] = []
+        self.after_analysis: list[Callable[[Server, OpenModel], object]] = []
         self.prepared_dialects: set[str] = set()
         self._unpublished: dict[OpenModel, None] = {}
         self._published: dict[OpenModel, set[str]] = {}
@@ -65,6 +64,8 @@ class Server(LanguageServer):
         self._worker = ThreadPoolExecutor(2)
         self._provers = ThreadPoolExecutor(4)
         """The threads for work that may wait long for the prover, so that it never takes a quick request's turn."""
+        self._surveyor = ThreadPoolExecutor(1)
+        """The thread for work that needs the blocks. Being one, it finds them once for all who ask."""
 
     @property
     def encoding(self) -> str:
@@ -205,12 +206,14 @@ class Server(LanguageServer):
 
     async def pause_in_typing(self, model: OpenModel) -> None:
         """In a large file, waits until a moment after the last edit, so that automatic work does not slow typing."""
-        if model.graph and len(model.graph.document.statements) > _STATEMENTS_OF_A_LARGE_FILE:
+        if model.is_large:
             await asyncio.sleep(self._last_change + _SECONDS_OF_PAUSE - time.monotonic())
 
-    async def in_background(self, work: Callable[[], Result], allowance: Allowance | None = None) -> Result:
+    async def in_background(
+        self, work: Callable[[], Result], allowance: Allowance | None = None, *, needs_blocks: bool = False
+    ) -> Result:
         try:
-            return await _in_thread(self._worker, work, allowance or Allowance())
+            return await _in_thread(self._surveyor if needs_blocks else self._worker, work, allowance or Allowance())
         except ProofAbandoned:
             raise outdated() from None
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
 
+from nnef_lsp._dims import checkpoint
 from nnef_lsp._ide import structure, tokens
+from nnef_lsp._ide.folds import folding_ranges
 from nnef_lsp._insight.graph_view import graph_view
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.abilities import ClientAbilities
@@ -26,6 +28,7 @@ _MOST_SELECTIONS = 60
 _KINDS = {
     "graph": types.SymbolKind.Module,
     "fragment": types.SymbolKind.Function,
+    "block": types.SymbolKind.Namespace,
     "symbol": types.SymbolKind.TypeParameter,
     "input": types.SymbolKind.Field,
     "variable": types.SymbolKind.Constant,
@@ -58,17 +61,22 @@ def _flat(view: View, symbol: structure.OutlineItem, container: str, kinds: Coll
     return {"name": symbol.name, "kind": _kind(symbol.kind, kinds), "location": location, "containerName": container}
 
 
-@routes.in_background(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, in_a_pause=True)
+@routes.in_background(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, in_a_pause=True, needs_blocks=True)
 def on_document_symbol(server: Server, view: View, params: types.DocumentSymbolParams) -> list[Json]:
     found = structure.document_symbols(view.analysis, view.in_quant, MOST_STATEMENTS)
     kinds = server.protocol.abilities.document_symbol_kinds
     if server.protocol.abilities.has_nested_symbols:
         return [_nested(view, symbol, kinds) for symbol in found]
-    return [
-        _flat(view, symbol, "" if symbol is top else top.name, kinds)
-        for top in found
-        for symbol in (top, *top.children)
-    ]
+    return [_flat(view, symbol, container, kinds) for symbol, container in _with_containers(found, "")]
+
+
+def _with_containers(
+    symbols: Iterable[structure.OutlineItem], container: str
+) -> Iterator[tuple[structure.OutlineItem, str]]:
+    for symbol in symbols:
+        checkpoint()
+        yield symbol, container
+        yield from _with_containers(symbol.children, symbol.name)
 
 
 @routes.on(types.WORKSPACE_SYMBOL)
@@ -91,16 +99,18 @@ async def on_workspace_symbol(server: Server, params: types.WorkspaceSymbolParam
     return await server.in_background(lambda: list(search())[:_MOST_WORKSPACE_SYMBOLS])
 
 
-@routes.in_background(types.TEXT_DOCUMENT_FOLDING_RANGE, in_a_pause=True)
+@routes.in_background(types.TEXT_DOCUMENT_FOLDING_RANGE, in_a_pause=True, needs_blocks=True)
 def on_folding_range(server: Server, view: View, params: types.FoldingRangeParams) -> list[Json]:
     client = server.protocol.abilities
-    folds = structure.folding_ranges(view.analysis, view.in_quant)
+    folds = folding_ranges(view.analysis, view.in_quant)
     if client.most_folds is not None:
         longest = sorted(folds, key=lambda fold: fold.first_line - fold.last_line)[: client.most_folds]
         folds = sorted(longest, key=lambda fold: fold.first_line)
     return [
-        {"startLine": first, "endLine": last} | ({"kind": kind} if kind and _is_among(kind, client.fold_kinds) else {})
-        for first, last, kind in folds
+        {"startLine": first, "endLine": last}
+        | ({"kind": kind} if kind and _is_among(kind, client.fold_kinds) else {})
+        | ({"collapsedText": title} if title and client.has_fold_titles else {})
+        for first, last, kind, title in folds
     ]
 
 
@@ -132,7 +142,9 @@ def _encoded_tokens(view: View, start: int, end: int, client: ClientAbilities) -
     data: list[int] = []
     line = previous = 0
     next_line = -1
-    for first, last, kind, modifiers in tokens.semantic_tokens(view.analysis, *view.bounded(start, end), view.in_quant):
+    fades = _is_among(tokens.FADED, client.token_types)
+    found = tokens.semantic_tokens(view.analysis, *view.bounded(start, end), view.in_quant, fades=fades)
+    for first, last, kind, modifiers in found:
         if (numbers := numbered(kind, modifiers)) is None:
             continue
         lines_down = 0
