@@ -14,7 +14,7 @@ import nnef_lsp
 ATTRIBUTES = {
     "ArrayMatch": "agrees largest_difference matched_by tensor",
     "ExportResult": "diagnostics errors files notes",
-    "Model": "cost diagnostics errors export inputs notes outputs path requires run symbols tensors",
+    "Model": "cost diagnostics errors export extract inputs notes outputs path requires run symbols tensors",
     "ModelCost": "activation_bytes macs parameters peak_bytes",
     "ModelDiagnostic": "code column end_column end_line file help line message related severity",
     "NnefError": "",
@@ -31,6 +31,8 @@ SIGNATURES = {
     "memory_limit: int | None = None) -> Run",
     nnef_lsp.Model.export: "(self, folder: str | os.PathLike[str], *, target: str = khronos, "
     "flatten: bool = False) -> ExportResult",
+    nnef_lsp.Model.extract: "(self, folder: str | os.PathLike[str], *, to: Iterable[str], from_: Iterable[str] = (), "
+    "inputs: Mapping[str, ArrayLike] | None = None, seed: int = 0) -> ExportResult",
     nnef_lsp.SizeFormula.evaluate: "(self, sizes: Mapping[str, int]) -> int",
 }
 SCRIPT = """

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -128,7 +128,7 @@ class Model:
         Args:
             inputs: Anything that `numpy.asarray` takes, by name. They are never changed, and their shapes give the
                 symbols their sizes. An input that is left out is made up, as is a weight that has no file.
-            keep: Intermediate tensors to put in `Run.kept`.
+            keep: Intermediate tensors to put in `Run.kept`: names, or patterns such as "layer3_*".
             expect: Arrays that tensors should equal, matched by name, or else by shape and value. One that is named
                 as an input is fed to it, unless `inputs` has another.
             rtol, atol: An item agrees if it is within `atol + rtol * abs(expected)`.
@@ -172,6 +172,43 @@ class Model:
         check_folder_argument(path)
         with file_errors_converted():
             return export_loaded(self._runnable, path, target, flatten, ARGUMENTS)
+
+    def extract(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        to: Iterable[str],
+        from_: Iterable[str] = (),
+        inputs: Mapping[str, ArrayLike] | None = None,
+        seed: int = 0,
+    ) -> ExportResult:
+        """Writes a part of the model as `nnef-lsp extract` does: whole, or not at all if the part has errors.
+
+        Args:
+            folder: A new or empty folder.
+            to: The tensors that are to be the part's outputs.
+            from_: The tensors that are to be its inputs, beside those of the model's own that it still needs.
+            inputs: Arrays for the whole model's inputs. With them the part gets `io.npz`, which holds its own inputs
+                and outputs. An input that is left out is made up, so `{}` makes up all.
+            seed: The seed of the data that are made up.
+
+        Raises:
+            NnefError: The folder is in use, a name or an array does not fit the graph, or a file cannot be read or
+                written.
+        """
+        from nnef_lsp._api.exporting import check_folder_argument
+        from nnef_lsp._api.extracting import between, extract_loaded
+        from nnef_lsp._api.running import given_arrays
+
+        path = arguments.checked_path("folder", folder)
+        starts, ends = arguments.checked_names("from_", from_), arguments.checked_names("to", to)
+        if not ends:
+            raise NnefError("`to` must name at least one tensor")
+        arrays = None if inputs is None else partial(given_arrays, arguments.checked_mapping("inputs", inputs), {})
+        seed = arguments.whole_number("seed", seed, LARGEST_SEED)
+        check_folder_argument(path)
+        with file_errors_converted():
+            return extract_loaded(self._runnable, path, between(starts, ends), ARGUMENTS, arrays, seed)
 
     def __repr__(self) -> str:
         parts = {"input": self.inputs, "output": self.outputs, "tensor": self.tensors}

@@ -90,7 +90,7 @@ class Run:
 @public
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ExportResult:
-    """The result of `Model.export`.
+    """The result of `Model.export` or `Model.extract`.
 
     Attributes:
         diagnostics: Why nothing was written. It is empty if the export succeeded.

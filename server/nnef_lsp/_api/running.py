@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -38,7 +39,7 @@ __all__ = [
 ]
 
 _Arrays: TypeAlias = dict[str, Array]
-_ArraySource: TypeAlias = Callable[[list[str]], tuple[_Arrays, _Arrays]]
+ArraySource: TypeAlias = Callable[[list[str]], tuple[_Arrays, _Arrays]]
 """Takes the names of the graph's inputs, and gives the input arrays and the expected ones. It may raise `Refusal`."""
 
 
@@ -53,19 +54,26 @@ class RunSeries(NamedTuple):
 def run_at_sizes(
     loaded: LoadedModel,
     request: RunRequest,
-    arrays: _ArraySource,
+    arrays: ArraySource,
     names: OptionNames,
     count: int = 1,
     progress: Progress | None = None,
 ) -> RunSeries:
     """Runs at up to `count` sets of sizes. Raises `NnefError`, or `ModelError` for an unreadable tensor file."""
-    try:
+    with refusals_converted(names):
         trials = _trials(loaded, request, arrays, count, progress)
-    except Refusal as refusal:
-        raise NnefError(printable(f"{refusal}{_advice(refusal, names)}")) from None
     found = {(it.code, it.start): it for trial in reversed(trials) for it in _labelled(trial, len(trials) > 1)}
     diagnostics = loaded.located(sorted(found.values(), key=lambda it: (it.in_quant, it.start)))
     return RunSeries(trials, diagnostics, _notes(trials, count))
+
+
+@contextmanager
+def refusals_converted(names: OptionNames) -> Iterator[None]:
+    """Raises `NnefError` in place of a run's `Refusal`, with the option that would get past it."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise NnefError(printable(f"{refusal}{_advice(refusal, names)}")) from None
 
 
 def _advice(refusal: Refusal, names: OptionNames) -> str:
@@ -82,7 +90,7 @@ def _advice(refusal: Refusal, names: OptionNames) -> str:
 
 
 def _trials(
-    loaded: LoadedModel, request: RunRequest, arrays: _ArraySource, count: int, progress: Progress | None
+    loaded: LoadedModel, request: RunRequest, arrays: ArraySource, count: int, progress: Progress | None
 ) -> list[RunResult]:
     analysis = loaded.analysis
     try:
@@ -168,7 +176,7 @@ def run_on_values(
     loaded: LoadedModel, request: RunRequest, inputs: Mapping[str, object], expect: Mapping[str, object]
 ) -> Run:
     """The work of `Model.run`. It raises where `nnef-lsp run` exits with 2."""
-    [trial], diagnostics, notes = run_at_sizes(loaded, request, partial(_converted, inputs, expect), ARGUMENTS)
+    [trial], diagnostics, notes = run_at_sizes(loaded, request, partial(given_arrays, inputs, expect), ARGUMENTS)
     if trial.status == "unsupported":
         raise NnefError(f"the model cannot be run; it has {listed_errors(diagnostics)}")
     if expect and not trial.has_errors:
@@ -182,7 +190,7 @@ def run_on_values(
         completed=trial.status == "done",
         diagnostics=diagnostics,
         sizes=ByName(trial.sizes),
-        kept=copies(request.keep),
+        kept=copies(trial.kept),
         expected=ByName({match.key: _array_match(match) for match in trial.matches}),
         notes=tuple(notes),
         _outputs=copies(loaded.analysis.outputs),
@@ -201,7 +209,9 @@ def _check_matches(matches: Sequence[Match], outputs: Sequence[str]) -> None:
         raise NnefError(printable(f"{message}, and among the outputs nothing checks {quoted_names(unchecked)}"))
 
 
-def _converted(inputs: Mapping[str, object], expect: Mapping[str, object], names: list[str]) -> tuple[_Arrays, _Arrays]:
+def given_arrays(
+    inputs: Mapping[str, object], expect: Mapping[str, object], names: list[str]
+) -> tuple[_Arrays, _Arrays]:
     expected = {name: _as_array(value, f"`expect[{name!r}]`") for name, value in expect.items()}
     arrays = _take_inputs(expected, names)
     for name, value in inputs.items():

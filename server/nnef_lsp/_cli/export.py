@@ -7,9 +7,10 @@ from pathlib import Path
 
 from nnef_lsp._api.exporting import export_loaded
 from nnef_lsp._api.loading import TARGETS
+from nnef_lsp._api.results import ExportResult
 from nnef_lsp._cli.options import FLAGS, add_model_options, load
 from nnef_lsp._cli.report import diagnostics_json, print_diagnostics, print_json
-from nnef_lsp._wording import counted
+from nnef_lsp._wording import counted, printable
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,6 +25,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     export = export_loaded(load(options), options.output, options.target, options.flatten, FLAGS)
+    return report_written(export, options)
+
+
+def report_written(export: ExportResult, options: Namespace) -> int:
+    """Says what was written to the folder of `-o`, or why nothing was. Returns the exit status."""
     if options.output_format == "json":
         print_json({"diagnostics": diagnostics_json(export.diagnostics), "notes": export.notes})
     elif export.diagnostics:
@@ -31,5 +37,6 @@ def run(options: Namespace) -> int:
         print("Nothing was written.")
     else:
         tensors = sum(name.endswith(".dat") for name in export.files)
-        print(f"Wrote `{options.output}`: the graph and {counted(tensors, 'tensor file')}.", *export.notes, sep="\n")
+        notes = map(printable, export.notes)
+        print(f"Wrote `{options.output}`: the graph and {counted(tensors, 'tensor file')}.", *notes, sep="\n")
     return 1 if export.diagnostics else 0

@@ -16,6 +16,7 @@ _COMMANDS = {
     "shapes": "list each tensor's shape, the accepted sizes and the cost",
     "run": "execute a graph, and compare it with the analysis",
     "export": "write a model with its symbols bound, or one for tract",
+    "extract": "write a part of a model as a model of its own",
     "format": "format files in place",
     "graph": "print a graph as Graphviz DOT or JSON",
     "explain": "say what a diagnostic code means",

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from nnef_lsp._api.errors import OptionNames
@@ -26,6 +28,22 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "--shape", action="append", default=[], type=_pair, metavar="'x=[N,3,H,W]'", help="replace an input's shape"
     )
     parser.add_argument("--dialect", choices=DIALECTS, help="how to read the text (default: auto)")
+
+
+def whole(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,20}", text) or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}")
+        return int(text)
+
+    return parse
+
+
+def named_file(text: str) -> tuple[str, Path]:
+    name, _, file = text.partition("=")
+    if not name or not file:
+        raise argparse.ArgumentTypeError("must be NAME=FILE")
+    return name, Path(file)
 
 
 def _pair(text: str) -> tuple[str, str]:

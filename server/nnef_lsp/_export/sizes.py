@@ -32,7 +32,7 @@ class Symbols(NamedTuple):
 
 def with_sizes(analysis: Analysis, target: ExportTarget) -> Analysis:
     """Binds to their sample sizes the symbols that the target cannot keep."""
-    wanted = _symbols_of_variables(analysis) if target.keeps_symbols else analysis.symbols
+    wanted = symbols_of_variables(analysis) if target.keeps_symbols else analysis.symbols
     sizes = {name: analysis.samples[name] for name in wanted if name in analysis.samples}
     bound = analysis
     if sizes:
@@ -49,7 +49,7 @@ def with_sizes(analysis: Analysis, target: ExportTarget) -> Analysis:
     return bound
 
 
-def _symbols_of_variables(analysis: Analysis) -> tuple[str, ...]:
+def symbols_of_variables(analysis: Analysis) -> tuple[str, ...]:
     variables = (variable for index in analysis.body for variable in analysis.outcome(index).variables)
     names = {name for each in variables for extent in each.tensor.shape or () for name in symbols_of(extent)}
     return tuple(name for name in analysis.symbols if name in names)

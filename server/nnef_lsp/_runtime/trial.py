@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
 from time import perf_counter
 from types import MappingProxyType
 from typing import Literal, NamedTuple
@@ -35,6 +36,7 @@ class RunRequest(NamedTuple):
     expected: Mapping[str, Array] = MappingProxyType({})
     tolerance: Tolerance = Tolerance()
     keep: tuple[str, ...] = ()
+    """Names, or patterns such as `layer3_*`."""
     seed: int = 0
     memory_limit: int | None = None
     """By default, the memory that is free."""
@@ -58,6 +60,8 @@ class RunResult(NamedTuple):
     """The time of the whole run: reading or making up data, the kernels and the checks."""
     obstacle: str = ""
     """For an `unsupported` run, the first reason, as a clause such as "`f` has no body"."""
+    kept: tuple[str, ...] = ()
+    """The names that the patterns of `keep` stand for."""
 
     @property
     def has_errors(self) -> bool:
@@ -87,11 +91,12 @@ def attempt(
     if missing := preflight.missing_kernels(lowered):
         obstacle = next(reason for step in lowered.steps for reason in preflight.obstacles(step, lowered.dialect))
         return RunResult(sizes, [_placed(analysis, fault) for fault in missing], "unsupported", obstacle=obstacle)
-    _check_kept(lowered, request)
-    _check_memory(analysis, lowered, request, model is not None and model.is_archive)
+    kept = dict.fromkeys(name for pattern in request.keep for name in _kept_names(lowered, pattern))
+    request = request._replace(keep=tuple(kept))
+    check_memory(analysis, lowered, request, model is not None and model.is_archive)
 
     sources = Sources(lowered, model, request.seed)
-    inputs = {name: _as_input(name, array, lowered, sources) for name, array in request.inputs.items()}
+    inputs = {name: as_input(name, array, lowered, sources) for name, array in request.inputs.items()}
     watcher = Watcher()
     expectations = Expectations(lowered, request.expected, request.tolerance) if request.expected else None
     arrays: dict[str, Array] = {}
@@ -103,9 +108,7 @@ def attempt(
         if expectations:
             expectations.see(step, results)
         arrays.update(
-            (ref.identifier, it)
-            for ref, it in zip(step.results, results, strict=True)
-            if ref.identifier in request.keep
+            (ref.identifier, it) for ref, it in zip(step.results, results, strict=True) if ref.identifier in kept
         )
         done += 1
         if progress:
@@ -135,6 +138,7 @@ def attempt(
         sources.provenance,
         _notes(analysis, sources, request.seed),
         seconds,
+        kept=request.keep,
     )
 
 
@@ -148,16 +152,17 @@ def _unlowered(analysis: Analysis, sizes: dict[str, int], error: LoweringError) 
     return RunResult(sizes, [_placed(analysis, fault)], "unsupported", obstacle=obstacle)
 
 
-def _check_kept(lowered: LoweredGraph, request: RunRequest) -> None:
-    names = lowered.by_identifier if request.keep else {}
-    for name in request.keep:
-        if name not in names:
-            close = did_you_mean(name, names)
-            raise Refusal(f"the graph has no tensor `{name}` to keep" + (f"; did you mean `{close}`?" if close else ""))
+def _kept_names(lowered: LoweredGraph, pattern: str) -> list[str]:
+    """The tensor of that name, or else those that match it as a shell's pattern."""
+    names = lowered.by_identifier
+    if found := [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]:
+        return found
+    close = did_you_mean(pattern, names)
+    raise Refusal(f"the graph has no tensor `{pattern}` to keep" + (f"; did you mean `{close}`?" if close else ""))
 
 
-def _check_memory(analysis: Analysis, lowered: LoweredGraph, request: RunRequest, is_archive: bool) -> None:
-    count, statement = memory.needed(lowered, request.keep, weights_at_once=is_archive)
+def check_memory(analysis: Analysis, lowered: LoweredGraph, request: RunRequest, is_archive: bool) -> None:
+    count, statement = memory.needed(lowered, set(request.keep), weights_at_once=is_archive)
     limit = memory.available() if request.memory_limit is None else request.memory_limit
     if count > limit:
         at = f" with {shown(analysis.settings.sizes)}" if analysis.settings.sizes else ""
@@ -169,7 +174,7 @@ def _check_memory(analysis: Analysis, lowered: LoweredGraph, request: RunRequest
         )
 
 
-def _as_input(name: str, array: Array, lowered: LoweredGraph, sources: Sources) -> Array:
+def as_input(name: str, array: Array, lowered: LoweredGraph, sources: Sources) -> Array:
     ref = lowered.inputs[name]
     format = sources.formats.get(name) if lowered.dialect.quant_decides_types else None
     if format and array.dtype.kind == "f":
