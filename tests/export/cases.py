@@ -197,6 +197,7 @@ TRACT_DIALECT = [
     ((2, 3, 4), "y = tract_core_trilu(x, 1, upper = true)"),
     ((2, 3), "y = pad(x, padding = [[0, 0], [1, 2]], border = 'replicated')"),
     ((2, 3), "y = tract_core_hard_swish(x) + tract_core_silu(x) + tract_core_gelu_approx(x, fast_impl = false)"),
+    ((2, 3), "y = x * 0.5 * (tract_core_erf(x * 0.70710678) + tract_core_erf(1.0))"),
     ((2, 3), "y = tract_core_log_softmax(x, axes = [1]) + tract_core_rms_norm(x, axis = 1, eps = 0.1)"),
     ((2, 3, 4), "y = tract_core_einsum([x, w[5, 4, 2]], expr = 'bik,jkb->jib', acc = 'f32')"),
     ((2, 3, 4), "y = tract_core_einsum([x, w[1, 4]], expr = 'bik,bk->ib', acc = 'f32')"),

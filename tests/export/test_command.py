@@ -137,7 +137,7 @@ def test_errors_and_sizes_that_do_not_fit_are_refused(tmp_path):
 
 
 def test_every_line_without_an_equivalent_is_named(tmp_path):
-    body = "a = tract_core_erf(x); c = relu(a); y = tract_core_product_reduce(c, axes = [0])"
+    body = "a = tract_core_round_even(x); c = relu(a); y = tract_core_product_reduce(c, axes = [0])"
     source = write_model(tmp_path / "m", graph((2, 3), body, TRACT))
     assert refusals(source) == [(8, "not-exportable"), (10, "not-exportable")]
 

@@ -17,7 +17,7 @@ from nnef_lsp._analysis.outcomes import Outcome
 from nnef_lsp._analysis.outline import Section
 from nnef_lsp._analysis.report.graph_origins import origin
 from nnef_lsp._analysis.report.suppression import Suppression
-from nnef_lsp._analysis.settings import CHECK_TARGETS, DIALECTS, FILE_NAME, TARGETS, Settings, settings_for
+from nnef_lsp._analysis.settings import DIALECTS, FILE_NAME, TARGETS, Settings, settings_for
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.tract.files import label_gap, model_gaps
 from nnef_lsp._analysis.static.tract.gap import TractGap
@@ -37,7 +37,6 @@ from nnef_lsp._analysis.sweep import BodySweep
 
 __all__ = [
     "ANY",
-    "CHECK_TARGETS",
     "DIALECTS",
     "FILE_NAME",
     "PRIMITIVES",

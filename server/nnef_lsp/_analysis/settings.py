@@ -15,9 +15,7 @@ from nnef_lsp._syntax.comments import FormulaError, parse_shape
 
 FILE_NAME = "nnef-lsp.toml"
 DIALECTS = ("auto", *DIALECTS_BY_NAME)
-TARGETS = ("khronos", "tract")
-CHECK_TARGETS = (*TARGETS, *(f"tract@{release}" for release in RELEASES))
-"""An export is for one of `TARGETS`. A check can also judge by one release of tract."""
+TARGETS = ("khronos", "tract", *(f"tract@{release}" for release in RELEASES))
 LEVELS = ("off", "hint", "information", "warning", "error")
 LARGEST_SIZE = 2**31 - 1
 
@@ -86,7 +84,7 @@ def _check(key: str, value: object) -> str | None:
     if key == "hints":
         return None if isinstance(value, bool) else f"is {value!r}, but must be true or false"
     if key in ("dialect", "target"):
-        return _one_of(DIALECTS if key == "dialect" else CHECK_TARGETS, value)
+        return _one_of(DIALECTS if key == "dialect" else TARGETS, value)
     return f"is not a setting; the settings are {', '.join(Settings._fields)}"
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from nnef_lsp._analysis import (
-    CHECK_TARGETS,
     DIALECTS,
     FILE_NAME,
     TARGETS,
@@ -27,7 +26,7 @@ from nnef_lsp._container.paths import spellings
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._targets import check_target
 
-__all__ = ["CHECK_TARGETS", "DIALECTS", "TARGETS", "LoadOptions", "LoadedModel", "open_analysed"]
+__all__ = ["DIALECTS", "TARGETS", "LoadOptions", "LoadedModel", "open_analysed"]
 
 
 class LoadedModel(NamedTuple):

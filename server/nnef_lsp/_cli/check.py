@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nnef_lsp._api.diagnostics import ModelDiagnostic, undecodable
 from nnef_lsp._api.errors import NnefError
-from nnef_lsp._api.loading import CHECK_TARGETS, LoadedModel, LoadOptions
+from nnef_lsp._api.loading import TARGETS, LoadedModel, LoadOptions
 from nnef_lsp._cli.options import add_model_options, load_options, open_with_progress
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, print_diagnostics, tally
 from nnef_lsp._container import ModelError, TextError, UnwritableFileError, find_models
@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_model_options(parser)
     parser.add_argument(
-        "--target", choices=CHECK_TARGETS, help="also report what this reader cannot load, or reads differently"
+        "--target", choices=TARGETS, help="also report what this reader cannot load, or reads differently"
     )
     parser.add_argument("--output-format", choices=OUTPUT_FORMATS, default="text")
     parser.add_argument("--fix", action="store_true", help="apply the fixes that cannot change what a graph computes")

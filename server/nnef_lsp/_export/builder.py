@@ -59,6 +59,8 @@ class GraphBuilder:
         self.generic: str | None = None
         """The type argument of the call that is being rewritten."""
         self.doubts: dict[TensorRef, Doubt] = {}
+        self.approximations: set[str] = set()
+        """A sentence for each operation that was written as a formula which only comes close to it."""
         self.dialect = KHRONOS
         self.explain = False
 

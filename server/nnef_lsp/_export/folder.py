@@ -11,7 +11,7 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,8 +33,12 @@ def check_free(folder: Path) -> None:
         raise _unwritable(folder, error) from None
 
 
-def write_folder(folder: Path, files: Iterable[tuple[str, tuple[Data, ...]]]) -> list[str]:
-    """Returns the names of the files."""
+def write_folder(
+    folder: Path,
+    files: Iterable[tuple[str, tuple[Data, ...]]],
+    check: Callable[[Path, list[str]], None] | None = None,
+) -> list[str]:
+    """Returns the names of the files. `check` gets the scratch folder and those names, and raises to keep them out."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
     # Exports to other folders may be at work in the same place, so the prefix tells which folder this one is for.
     prefix = f"{_SCRATCH_PREFIX}{zlib.crc32(os.fsencode(os.path.realpath(folder))):08x}-"
@@ -48,6 +52,8 @@ def write_folder(folder: Path, files: Iterable[tuple[str, tuple[Data, ...]]]) ->
             names = [_write_file(staged, name, pieces) for name, pieces in files]
             # This fails if a second export to the same folder has cleared some of the files away.
             stamps = {name: _stamp(staged / name) for name in names}
+            if check:
+                check(staged, names)
             if nearest == folder:
                 _fill(folder, staged, stamps)
             else:

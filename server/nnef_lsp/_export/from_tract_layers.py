@@ -21,6 +21,8 @@ from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._syntax.tree import Group
 
 LAYERS = Rewrites()
+ERF_ERROR = "2e-7"
+"""A bound on the absolute error of the body of `tract_core_erf`, in single precision."""
 
 _COMPOUNDS = {
     operation.name: operation
@@ -78,6 +80,12 @@ def _sizes(tensor: Argument) -> list[int]:
 @LAYERS.of(*_COMPOUNDS)
 def _by_body(graph: GraphBuilder, operation: str, *, result: Tensor, **arguments: Argument) -> Argument:
     return expand_body(graph, _COMPOUNDS[operation], arguments)
+
+
+@LAYERS.of("tract_core_erf", "tract_onnx_erf")
+def _erf(graph: GraphBuilder, operation: str, *, result: Tensor, x: Argument) -> Argument:
+    graph.approximations.add(f"The standard has no `erf`. The formula in its place has an error below {ERF_ERROR}.")
+    return expand_body(graph, _COMPOUNDS["tract_core_erf"], {"x": as_type(graph, x, "scalar")})
 
 
 @LAYERS.of("tract_core_xor", "tract_core_bitxor", "tract_core_bitand", "tract_core_bitor", "tract_core_bitnot")

@@ -1,4 +1,4 @@
-"""The whole of an export: sizes, translation, text and files."""
+"""The whole of an export: sizes, translation, text, files and their check."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from nnef_lsp._analysis import Analysis, Diagnostic, Related
+from nnef_lsp._analysis import Analysis, Diagnostic, Related, Settings
 from nnef_lsp._codes.language import TRACT_DIALECT
 from nnef_lsp._codes.portability import NOT_EXPORTABLE
 from nnef_lsp._container import ModelFiles
 from nnef_lsp._container.model import GRAPH, QUANT
 from nnef_lsp._dims import show
+from nnef_lsp._export.checking import ExportCheck
 from nnef_lsp._export.folder import check_free, write_folder
 from nnef_lsp._export.refusal import ExportError, Untranslatable
 from nnef_lsp._export.sizes import Symbols, check_resolvable, symbols_for, with_sizes
@@ -39,13 +40,14 @@ class Export(NamedTuple):
 
 
 def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: str, flatten: bool) -> Export:
-    """Raises `ExportError` or `ModelError` where the fault is not in the graph."""
+    """The target may name a release. Raises `ExportError` or `ModelError` where the fault is not in the graph."""
     check_free(folder)
     if errors := _errors(analysis):
         return Export(errors)
     if analysis.outline.graph is None:
         raise ExportError(f"`{model.graph_name}` has no graph to export")
-    route = Route(analysis.dialect, _TARGETS[target])
+    chosen = Settings(target=target)
+    route = Route(analysis.dialect, _TARGETS[chosen.reader or target])
     analysis = with_sizes(analysis, route.target)
     if errors := _errors(analysis):
         return Export(errors)
@@ -62,7 +64,7 @@ def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: st
         translation = Translation(analysis, lowered, route, symbols)
         if translation.refusals:
             raise Untranslatable(translation.refusals)
-        text = GraphText(analysis, translation, route, symbols, flatten).write()
+        texts = GraphText(analysis, translation, route, symbols, flatten).write()
     except Untranslatable as failure:
         return Export(_refusals(analysis, failure.reasons))
     variables = translation.variables
@@ -70,14 +72,17 @@ def export_model(model: ModelFiles, analysis: Analysis, folder: Path, target: st
         variables = variables | declared_variables(lowered.steps, translation.labels)
 
     def files() -> Iterator[File]:
-        yield GRAPH, (text.encode(),)
+        yield GRAPH, ("".join(texts).encode(),)
         if analysis.quant and route.keeps_dialect:
             yield QUANT, (analysis.quant.text.encode(),)
         if route.is_verbatim:
             yield from nested_files(model, analysis, lowered.steps, translation.labels)
         yield from tensor_files(model, lowered, variables, route)
 
-    written = write_folder(folder, files())
+    try:
+        written = write_folder(folder, files(), ExportCheck(analysis, texts, route.target, chosen.release))
+    except Untranslatable as failure:
+        return Export(_refusals(analysis, failure.reasons))
     notes = [*_graph_notes(analysis, translation, symbols), *_weight_notes(model, analysis, variables, route)]
     return Export([], tuple(written), (*notes, *notes_on_place(model, folder)))
 
@@ -112,6 +117,7 @@ def _graph_notes(analysis: Analysis, translation: Translation, symbols: Symbols)
     replaced = [f"{name} = {show(symbols.replaced[name])}" for name in analysis.all_symbols if name in symbols.replaced]
     if replaced:
         yield f"Sizes: {', '.join(replaced)}."
+    yield from sorted(translation.approximations)
     interface = (*translation.inputs.items(), *translation.outputs.items())
     renamed = [f"`{old}` is now `{new}`" for old, new in interface if old != new]
     if renamed:

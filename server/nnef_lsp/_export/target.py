@@ -40,6 +40,8 @@ class ExportTarget(ABC):
     name: str
     dialect: Dialect
     """The dialect of the export."""
+    newest_release: str | None = None
+    """None if a check cannot tell its releases apart."""
     rewrites: Mapping[str, Rewrite]
     """By standard operation, what to write where the target would refuse or misread a call."""
     defines_its_dialect: bool

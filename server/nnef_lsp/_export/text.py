@@ -17,7 +17,7 @@ from nnef_lsp._export.translation import Translation
 from nnef_lsp._ir.formulas import UnwritableError, factor_text
 from nnef_lsp._ir.writing import SPELLINGS, StepWriter
 from nnef_lsp._ops.dialect import KHRONOS
-from nnef_lsp._syntax.comments import Assume, ShapeComment, directives
+from nnef_lsp._syntax.comments import Assume, Directive, ShapeComment, directives
 from nnef_lsp._syntax.flat import FRAGMENTS, OPERATORS, beyond_flat_syntax
 from nnef_lsp._syntax.literals import spell_name
 from nnef_lsp._syntax.statement import Statement
@@ -41,19 +41,22 @@ class GraphText:
         self._extensions = self._standard_extensions(flatten or not route.keeps_dialect)
         self._refusals: list[tuple[int, str]] = []
 
-    def write(self) -> str:
+    def write(self) -> list[str]:
+        """For each statement of the source, the text that takes its place."""
         outline = self._analysis.outline
         owners = {index: block for block in outline.fragments for index in range(block.header, block.last + 1)}
-        parts = [] if outline.version is not None else ["\n".join(["version 1.0;", *self._added_extensions(), ""])]
+        parts = [""] * len(self._statements)
         for index, statement in enumerate(self._statements):
             if (block := owners.get(index)) is None:
-                parts.append(self._outside_fragments(index, statement))
+                parts[index] = self._outside_fragments(index, statement)
             elif block.header in self._keeping.fragments:
-                parts.append(self._substituted(statement, locals_of(self._analysis, block.name)))
+                parts[index] = self._substituted(statement, locals_of(self._analysis, block.name))
         if self._refusals:
             raise Untranslatable(self._refusals)
-        text = re.sub(r"\r\n?|\f", "\n", "".join(parts)).replace("\v", " ")
-        return text.replace("\n", "\r\n") if "\r\n" in self._analysis.document.text else text
+        if outline.version is None:
+            parts[0] = "\n".join(["version 1.0;", *self._added_extensions(), parts[0]])
+        line_end = "\r\n" if "\r\n" in self._analysis.document.text else "\n"
+        return [re.sub(r"\r\n?|[\n\f]", line_end, part).replace("\v", " ") for part in parts]
 
     def _outside_fragments(self, index: int, statement: Statement) -> str:
         root = statement.form.tree
@@ -177,7 +180,7 @@ def is_about_symbols(statement: Statement, extension: Extension, symbols: Collec
     return is_named and statement.slots[extension.name.slot] in ("tract_symbol", "tract_assert")
 
 
-def as_remark(text: str, directive: ShapeComment | Assume) -> str:
+def as_remark(text: str, directive: Directive) -> str:
     """A statement's text, with a plain comment in the place of one that has a meaning. No offset moves."""
     return f"{text[: directive.start]}# {text[directive.start + 2 :]}"
 

@@ -20,6 +20,7 @@ from nnef_lsp._ir.formulas import Factors
 from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, Step, TensorRef, argument_shape, argument_type
 from nnef_lsp._ops.dialect import TRACT, Dialect
 from nnef_lsp._ops.nested import tensors_in
+from nnef_lsp._ops.releases import NEWEST
 from nnef_lsp._ops.tract.operands import with_extent
 from nnef_lsp._ops.values import Item, Shape, Tensor
 from nnef_lsp._wording import GIVE_A_SIZE
@@ -37,6 +38,7 @@ class TractTarget(ExportTarget):
 
     name = "tract"
     dialect = TRACT
+    newest_release = NEWEST
     rewrites = _REWRITES
     defines_its_dialect = True
     keeps_symbols = True

@@ -75,6 +75,7 @@ class Translation:
         self.outputs = self._distinct_outputs(lowered)
         """For each output of the source, its name in the export."""
         self.steps = self._needed_steps() if route.restates_in_standard else self._graph.steps
+        self.approximations = self._graph.approximations
         self._by_statement = {index: list(group) for index, group in groupby(self.steps, lambda step: step.statement)}
 
     def steps_of(self, statement: int) -> list[Step]:

@@ -13,10 +13,10 @@ from nnef_lsp._codes.files import NOT_UTF8
 from nnef_lsp._codes.language import UNUSED_IGNORE
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._container import TextError
-from nnef_lsp._ide.wording import shortened
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.open_model import OpenModel
+from nnef_lsp._wording import shortened
 
 MOST_DIAGNOSTICS = 500
 SOURCE = "nnef"
