@@ -9,12 +9,12 @@ from operator import attrgetter
 from nnef_lsp._insight.blocks.costs import CostCounter
 from nnef_lsp._insight.blocks.descriptions import described
 from nnef_lsp._insight.blocks.drafts import BlockDraft
-from nnef_lsp._insight.blocks.flow import Computation, flow_of
+from nnef_lsp._insight.blocks.flow import Computation, flow_of, multiplies
 from nnef_lsp._insight.blocks.fragments import InnerCall, inner_calls
 from nnef_lsp._insight.blocks.hierarchy import outermost_drafts
 from nnef_lsp._insight.blocks.likeness import Structures
 from nnef_lsp._insight.blocks.tree import Block, BlockKind, BlockTree
-from nnef_lsp._ir.graph import LoweredGraph
+from nnef_lsp._ir.graph import LoweredGraph, TensorRef
 
 
 def blocks_of(graph: LoweredGraph) -> BlockTree:
@@ -38,6 +38,7 @@ class _TreeBuilder:
     def tree(self) -> BlockTree:
         flow = self._flow
         roots = [self._block(draft)[0] for draft in outermost_drafts(flow.computations, self._structures)]
+        roots.sort(key=lambda root: root.span[1])
         if flow.inputs:
             roots.insert(0, self._of_statements("inputs", flow.inputs))
         if flow.unused:
@@ -56,18 +57,18 @@ class _TreeBuilder:
         """The block, and all its computations in order. It gets its name later."""
         calls = self._set_fragments_apart(draft)
         built = [self._block(child) for child in draft.children]
-        built.sort(key=lambda pair: _start(pair[1]))
+        built.sort(key=lambda pair: pair[0].span[1])
         children = tuple([child for child, _ in built])
         members = sorted(draft.own + [each for _, inner in built for each in inner], key=attrgetter("statement"))
         own = [index for each in draft.own for index in (*each.served_by, each.statement)]
         statements = tuple(sorted(own + [index for child in children for index in child.statements]))
-        inside = set(members)
-        leaving = [each for each in members if each.is_output or not inside.issuperset(each.readers)]
-        outputs = tuple([result for each in leaving for result in each.results])
         steps = [step for index in own for step in self._flow.steps[index]]
         cost = self._costs.cost(steps, [child.cost for child in children])
-        block = Block("", draft.label, draft.kind, statements, outputs, cost, self._graph.document, children)
+        block = Block("", draft.label, draft.kind, statements, _outputs(members), cost, self._graph.document, children)
         block.inner_calls = tuple(map(self._of_call, calls))
+        block.span = _span(members)
+        block.is_layout = all(each.is_layout for each in members)
+        block.layer_count = sum(each.layer_count for each in members)
         self._innermost.update(dict.fromkeys(own, block))
         self._structure_of[block] = self._structures.of(members)
         return block, members
@@ -100,6 +101,8 @@ class _TreeBuilder:
         cost = self._costs.cost([*call.serving, *call.steps])
         block = Block("", f"{call.fragment}()", "fragment", (last.statement,), last.results, cost, self._graph.document)
         block.inner_calls = tuple(map(self._of_call, call.calls))
+        block.span = (last.statement, last.statement)
+        block.layer_count = sum(map(multiplies, call.steps))
         self._structure_of[block] = self._structures.of_call(call)
         return block
 
@@ -107,13 +110,26 @@ class _TreeBuilder:
         steps = [step for index in statements for step in self._flow.steps[index]]
         outputs = tuple(self._graph.inputs.values()) if kind == "inputs" else ()
         block = Block("", kind, kind, tuple(statements), outputs, self._costs.cost(steps), self._graph.document)
+        block.span = (statements[0], statements[0]) if kind == "inputs" else (len(self._graph.document.statements),) * 2
         self._innermost.update(dict.fromkeys(statements, block))
         return block
 
 
-def _start(members: Sequence[Computation]) -> int:
-    """The first statement that works on data. A mask may be written long before the layer that it is for."""
-    return next((each for each in members if each.on_data), members[0]).statement
+def _outputs(members: Sequence[Computation]) -> tuple[TensorRef, ...]:
+    """The results that leave a block. The main one is last: that of the latest data which is worked on outside."""
+    inside = set(members)
+
+    def importance(each: Computation) -> tuple[bool, bool, bool, int]:
+        is_worked_on = any(reader.is_work and reader not in inside for reader in each.readers)
+        return each.on_data, is_worked_on, not each.on_data and each.origin.is_layer, each.origin.statement
+
+    leaving = [each for each in members if each.is_output or not inside.issuperset(each.readers)]
+    return tuple([result for each in sorted(leaving, key=importance) for result in reversed(each.results)])
+
+
+def _span(members: Sequence[Computation]) -> tuple[int, int]:
+    working = [each for each in members if each.on_data and not each.is_layout] or members
+    return working[0].statement, working[-1].statement
 
 
 def _name(siblings: Sequence[Block], parent: Block | None) -> None:
@@ -127,11 +143,13 @@ def _name(siblings: Sequence[Block], parent: Block | None) -> None:
             part = f"<{part} #{numbers[part]}>" if counts[part] > 1 else f"<{part}>"
         block.parent = parent
         block.name = f"{parent.name}.{part}" if parent else part
-        block.label = f"{parent.label}.{part}" if parent and part.isdecimal() else part
-        _name((*block.children, *block.inner_calls), block)
+        block.label = (
+            f"{parent.label}.{part}" if parent and block.kind == "module" and part.strip("<>").isdecimal() else part
+        )
+        _name(block.parts, block)
 
 
 def _in_order(blocks: Sequence[Block]) -> Iterator[Block]:
     for block in blocks:
         yield block
-        yield from _in_order((*block.children, *block.inner_calls))
+        yield from _in_order(block.parts)

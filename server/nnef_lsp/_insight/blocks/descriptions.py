@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from nnef_lsp._insight.blocks.flow import Computation
 
+SQUEEZE_EXCITE = "squeeze-excite"
 _MOST_WORDS = 3
 
 
@@ -14,8 +15,10 @@ def described(members: Sequence[Computation]) -> str:
     """Such as `conv, relu`, `3×conv` or `attention`. Of many operations it names the layers, or else the first few."""
     essential = [each for each in members if not each.is_layout] or members
     layers = [each for each in essential if each.is_layer]
-    if _has_attention(essential):
+    if attention(members):
         return "attention"
+    if not layers and not any(each.on_data for each in members) and (tables := _tables(members)):
+        return tables
     if len(layers) in (2, 3) and all(each.weights and each.family == "product" for each in layers):
         return "mlp"
     words = Counter(map(_word, essential))
@@ -33,21 +36,31 @@ def _word(computation: Computation) -> str:
     return computation.operation.removeprefix("tract_core_").strip("<>") or "unknown"
 
 
+def _tables(members: Sequence[Computation]) -> str:
+    """What some computations beside the model's data are for, if that is plain."""
+    has_waves = {"sin", "cos"} <= {each.operation for each in members}
+    has_flags = any(result.inferred.type == "logical" for each in members for result in each.results)
+    return ", ".join(["sin, cos"] * has_waves + ["mask"] * has_flags)
+
+
 def _is_norm(members: Sequence[Computation]) -> bool:
     """Whether they only divide by the root of a mean, with arithmetic around that, as a layer norm written out does."""
     families = {each.family for each in members}
     return families == {"reduction", "elementwise"} and any(each.operation.endswith("sqrt") for each in members)
 
 
-def _has_attention(members: Sequence[Computation]) -> bool:
-    """Whether one of them is attention, or two products of computed tensors have a softmax between them."""
-    products, is_normalised = 0, False
+def attention(members: Sequence[Computation]) -> list[Computation]:
+    """The first that is attention, or the first path from a product of computed tensors, by a softmax, to another."""
+    paths: dict[Computation, list[Computation]] = {}
     for each in members:
         if each.family == "attention":
-            return True
+            return [each]
+        path = next((paths[source] for source in each.sources if source in paths), None)
         if each.family == "product" and len(each.sources) == 2 and not each.weights:
-            if is_normalised:
-                return True
-            products += 1
-        is_normalised = is_normalised or (products > 0 and "softmax" in each.operation)
-    return False
+            if path and any("softmax" in earlier.operation for earlier in path):
+                return [*path, each]
+            paths[each] = [each]
+        elif path and not each.is_layer:
+            path.append(each)
+            paths[each] = path
+    return []

@@ -23,9 +23,12 @@ class Computation:
         "is_layer",
         "is_layout",
         "is_output",
+        "is_work",
+        "layer_count",
         "name",
         "on_data",
         "operation",
+        "origin",
         "readers",
         "results",
         "served_by",
@@ -50,15 +53,32 @@ class Computation:
         self.results = [result for step in steps for result in step.results if result.identifier] or [*last.results]
         self.name = (self.results[0].identifier or "") if self.results else ""
         """The first identifier that it assigns."""
-        self.is_layer = any(map(multiplies, steps)) or (bool(weights) and last.traits.family == "indexing")
-        """Whether it is a convolution, a matrix product or an embedding, or holds one."""
+        self.layer_count = sum(map(multiplies, steps)) or int(bool(weights) and last.traits.family == "indexing")
+        """How many of its steps are convolutions, matrix products or embeddings."""
+        self.is_layer = self.layer_count > 0
         self.is_layout = all(_only_moves_items(step) for step in steps)
         """Whether it only reshapes, transposes or casts. Exporters add and remove such statements freely."""
+        self.origin = self
+        """What computed the items of its result. For a reshape that is an earlier computation."""
         self.is_output = False
+        self.is_work = not self.is_layout
+        """Whether it computes, or leads to a computation. Handing out a cache is no work."""
         self.sources: list[Computation] = []
         self.readers: list[Computation] = []
         self.served_by: list[int] = []
         """The statements of weights, constants and extents that it is the first to need."""
+
+    @property
+    def pools(self) -> bool:
+        """Whether it is a pool, or takes the mean over two axes of an image."""
+        if self.family != "reduction":
+            return self.family == "pool"
+        shapes = [each.inferred.shape or () for each in (*self.steps[-1].operands, *self.results)]
+        return len(shapes) == 2 and len(shapes[0]) == 4 and shapes[1].count(1) == shapes[0].count(1) + 2
+
+    @property
+    def upsamples(self) -> bool:
+        return self.operation == "deconv" or self.family == "resampling"
 
 
 class Flow(NamedTuple):
@@ -107,10 +127,14 @@ def flow_of(graph: LoweredGraph) -> Flow:
             computation = computations[index] = Computation(index, own, weights, has_data)
             computation.is_output = index in outputs
             computation.sources = [computations[source] for source in sources if source in computations]
+            if computation.is_layout and computation.sources:
+                computation.origin = computation.sources[0].origin
             for earlier in computation.sources:
                 earlier.readers.append(computation)
             if has_data:
                 on_data.add(index)
+    for each in reversed(computations.values()):
+        each.is_work = each.is_work or any(reader.is_work for reader in each.readers)
     _set_masks_aside(list(computations.values()))
     unused = _attach_serving(computations, carried, reads)
     return Flow(list(computations.values()), inputs, unused, steps)

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
+from nnef_lsp._insight.blocks.descriptions import attention, described
 from nnef_lsp._insight.blocks.drafts import BlockDraft
 from nnef_lsp._insight.blocks.flow import Computation
 from nnef_lsp._insight.blocks.likeness import Structures
 from nnef_lsp._insight.blocks.modules import ModulePath, module_paths
-from nnef_lsp._insight.blocks.structure import StructureFinder
+from nnef_lsp._insight.blocks.structure import structure_drafts
 
 _MOST_LAYERS_OF_A_MODULE = 8
 """A module that has more layers with weights, and shows no names for them, is divided by its structure."""
 
 
 def outermost_drafts(computations: Sequence[Computation], structures: Structures) -> list[BlockDraft]:
-    paths, finder = module_paths(computations), StructureFinder(structures)
+    paths = module_paths(computations)
     root = BlockDraft("module", "")
     modules: dict[ModulePath, BlockDraft] = {(): root}
     for path, group in groupby(computations, lambda each: paths.get(each, ())):
@@ -25,8 +26,20 @@ def outermost_drafts(computations: Sequence[Computation], structures: Structures
         if path and sum(each.is_layer and bool(each.weights) for each in run) <= _MOST_LAYERS_OF_A_MODULE:
             module.own += run
         else:
-            module.children += finder.blocks(run)
+            module.children += structure_drafts(run, structures)
+    for module in modules.values():
+        if module.children:
+            _set_work_apart(module)
     return root.children
+
+
+def _set_work_apart(module: BlockDraft) -> None:
+    """Gives blocks to the products and pools that a module computes itself, between the calls of its members."""
+    parts = [attention(module.own)]
+    parts += [[each] for each in module.own if (each.is_layer or each.family == "pool") and each not in parts[0]]
+    apart = {each for part in parts for each in part}
+    module.own = [each for each in module.own if each not in apart]
+    module.children += [BlockDraft("structure", described(part), part) for part in parts if part]
 
 
 def _module(path: ModulePath, modules: dict[ModulePath, BlockDraft]) -> BlockDraft:

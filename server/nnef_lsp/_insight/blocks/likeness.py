@@ -8,6 +8,8 @@ from nnef_lsp._insight.blocks.flow import Computation
 from nnef_lsp._insight.blocks.fragments import InnerCall
 
 _OUTSIDE = -1
+_LONGEST_PERIOD = 96
+"""The most items in a pattern that repeats."""
 
 
 class Structures:
@@ -48,6 +50,20 @@ class Structures:
             shapes = [_without_ones(weight.tensor.shape) for weight in computation.weights]
             self._kinds[computation] = self._number((operations, *filter(None, shapes)))
         return self._kinds[computation]
+
+
+def repeat_at(items: Sequence[Hashable], start: int) -> tuple[int, int]:
+    """The period and the count of the repetition from `start` that covers the most. The count is 1 without any."""
+    best = (1, 1)
+    for period in range(1, min(_LONGEST_PERIOD, (len(items) - start) // 2) + 1):
+        is_multiple = period % best[0] == 0 and period < best[0] * best[1]
+        if items[start + period] == items[start] and not is_multiple:
+            unit, count = items[start : start + period], 1
+            while items[start + count * period : start + (count + 1) * period] == unit:
+                count += 1
+            if count > 1 and period * count > best[0] * best[1]:
+                best = (period, count)
+    return best
 
 
 def _without_ones(shape: Sequence[object] | None) -> tuple[object, ...]:

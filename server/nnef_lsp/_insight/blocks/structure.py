@@ -8,81 +8,35 @@ remaining unit or layer with the light operations that follow it.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate
 from typing import TypeAlias
 
-from nnef_lsp._insight.blocks.descriptions import described
+from nnef_lsp._insight.blocks.descriptions import SQUEEZE_EXCITE, attention, described
 from nnef_lsp._insight.blocks.drafts import BlockDraft
 from nnef_lsp._insight.blocks.flow import Computation
-from nnef_lsp._insight.blocks.likeness import Structures
+from nnef_lsp._insight.blocks.likeness import Structures, repeat_at
+from nnef_lsp._insight.blocks.stages import in_stages
 
 _MOST_LAYERS_BRIDGED = 14
 """A tensor that waits for more layers than this is no shortcut within one unit."""
-_LONGEST_PERIOD = 96
-"""The most pieces in a block that repeats."""
-_FEWEST_IN_A_STAGE = 4
 
 _Piece: TypeAlias = list[Computation]
 
 
-class StructureFinder:
+def structure_drafts(members: Sequence[Computation], structures: Structures) -> list[BlockDraft]:
     """Makes blocks of computations that have no names."""
-
-    def __init__(self, structures: Structures) -> None:
-        self._structures = structures
-
-    def blocks(self, members: Sequence[Computation]) -> list[BlockDraft]:
-        pieces = _pieces(members)
-        numbers = [self._structures.of(piece) for piece in pieces]
-        drafts: list[BlockDraft] = []
-        done = at = 0
-        while at < len(pieces):
-            period, count = _repeat_at(numbers, at) if _has_layer(pieces[at]) else (1, 1)
-            if count > 1:
-                drafts += _units(pieces[done:at])
-                drafts += [_copy(pieces[start : start + period]) for start in range(at, at + period * count, period)]
-                done = at + period * count
-            at += period * count
-        return self._in_stages(drafts + _units(pieces[done:]))
-
-    def _in_stages(self, drafts: list[BlockDraft]) -> list[BlockDraft]:
-        """Gathers plain layers by their resolution, and units that differ only in their widths, as in a DenseNet."""
-        staged: list[BlockDraft] = []
-        for label, group in groupby(drafts, lambda draft: draft.label if draft.children else None):
-            run = list(group)
-            if label is None:
-                staged += _by_resolution(run)
-            elif len(run) >= _FEWEST_IN_A_STAGE and len({self._structures.of(each.members()) for each in run}) == len(
-                run
-            ):
-                staged.append(BlockDraft("structure", f"{len(run)} units of {label}", children=run))
-            else:
-                staged += run
-        return staged
-
-
-def _by_resolution(layers: list[BlockDraft]) -> list[BlockDraft]:
-    """Ends a stage after each pool and before each upsampling, if there are several of those."""
-    stages: list[list[BlockDraft]] = [[]]
-    for layer in layers:
-        if _upsamples(next((each for each in layer.own if each.is_layer), layer.own[0])):
-            stages.append([])
-        stages[-1].append(layer)
-        if any(each.family in ("pool", "resampling") for each in layer.own):
-            stages.append([])
-    stages = list(filter(None, stages))
-    if len(stages) < 3:
-        return layers
-    return [
-        BlockDraft("structure", described([each for layer in stage for each in layer.own]), children=stage)
-        if len(stage) > 1
-        else stage[0]
-        for stage in stages
-    ]
-
-
-def _upsamples(computation: Computation) -> bool:
-    return computation.operation == "deconv" or computation.family == "resampling"
+    pieces = _pieces(members)
+    numbers = [structures.of(piece) for piece in pieces]
+    drafts: list[BlockDraft] = []
+    done = at = 0
+    while at < len(pieces):
+        period, count = repeat_at(numbers, at) if _has_layer(pieces[at]) else (1, 1)
+        if count > 1:
+            drafts += _units(pieces[done:at])
+            drafts += [_copy(pieces[start : start + period]) for start in range(at, at + period * count, period)]
+            done = at + period * count
+        at += period * count
+    return in_stages(drafts + _units(pieces[done:]), structures)
 
 
 def _has_layer(piece: _Piece) -> bool:
@@ -127,22 +81,8 @@ def _near_readers(members: Sequence[Computation], layers_before: list[int], at: 
     if is_shared and all(members[reader].operation == first.operation for reader in readers):
         return []
     near = [reader for reader in readers if layers_before[reader] - layers_before[at] <= _MOST_LAYERS_BRIDGED]
-    turn = next((ahead for ahead in range(at + 1, max(near, default=0)) if _upsamples(members[ahead])), len(members))
+    turn = next((ahead for ahead in range(at + 1, max(near, default=0)) if members[ahead].upsamples), len(members))
     return [reader for reader in near if reader <= turn]
-
-
-def _repeat_at(numbers: list[int], start: int) -> tuple[int, int]:
-    """The period and the count of the repetition from `start` that covers the most. The count is 1 without any."""
-    best = (1, 1)
-    for period in range(1, min(_LONGEST_PERIOD, (len(numbers) - start) // 2) + 1):
-        is_multiple = period % best[0] == 0 and period < best[0] * best[1]
-        if numbers[start + period] == numbers[start] and not is_multiple:
-            unit, count = numbers[start : start + period], 1
-            while numbers[start + count * period : start + (count + 1) * period] == unit:
-                count += 1
-            if count > 1 and period * count > best[0] * best[1]:
-                best = (period, count)
-    return best
 
 
 def _copy(pieces: list[_Piece]) -> BlockDraft:
@@ -156,13 +96,20 @@ def _copy(pieces: list[_Piece]) -> BlockDraft:
 
 
 def _units(pieces: list[_Piece]) -> list[BlockDraft]:
-    """Each piece that has a layer starts a block. That takes in the light pieces after it, unless it is a fragment."""
+    """Each piece that has a layer starts a block. That takes in the light pieces after it, unless it is a fragment.
+
+    A pool after a unit of several layers stands between two stages, and is a block of its own.
+    """
     groups: list[list[_Piece]] = []
     for piece in pieces:
-        if not groups or _has_layer(piece) or _is_fragment(groups[-1][0]):
+        if not groups or _has_layer(piece) or _is_fragment(groups[-1][0]) or _pools_unit(piece, groups[-1][0]):
             groups.append([])
         groups[-1].append(piece)
     return [_unit(group[0], [each for piece in group[1:] for each in piece]) for group in groups]
+
+
+def _pools_unit(piece: _Piece, core: _Piece) -> bool:
+    return piece[-1].pools and sum(each.is_layer for each in core) > 1
 
 
 def _is_fragment(piece: _Piece) -> bool:
@@ -174,8 +121,10 @@ def _unit(core: _Piece, tail: _Piece) -> BlockDraft:
     if sum(each.is_layer for each in core) < 2:
         return BlockDraft("structure", label, core + tail)
     layers: dict[Computation, list[Computation]] = {}
-    own = []
+    own, attending = [], attention(core)
     for each in core:
+        if each in attending:
+            continue
         sources = [source for source in each.sources if source.on_data]
         if each.is_layer:
             layers[each] = [each]
@@ -184,7 +133,9 @@ def _unit(core: _Piece, tail: _Piece) -> BlockDraft:
             layers[each].append(each)
         else:
             own.append(each)
-    children = [BlockDraft("structure", described(layers[each]), layers[each]) for each in core if each.is_layer]
+    children = [BlockDraft("structure", described(layers[each]), layers[each]) for each in layers if each.is_layer]
+    if attending:
+        children.append(BlockDraft("structure", "attention", attending))
     return BlockDraft("structure", _joined(label, core), own + tail, children)
 
 
@@ -195,4 +146,6 @@ def _joined(label: str, core: _Piece) -> str:
         return label
     if join.family == "layout":
         return f"{label}, {join.operation}"
+    if join.operation == "mul" and any(each.pools for each in core):
+        return SQUEEZE_EXCITE
     return f"residual {label}" if join.operation in ("add", "add_n") else label

@@ -22,7 +22,7 @@ BlockKind: TypeAlias = Literal[
     "unused",  # Weights that nothing reads.
 ]
 
-_LAST_NUMBER = re.compile(r"(.*?)(\d+)(\D*)")
+_LAST_NUMBER = re.compile(r"(.*\D|)(\d+)(\D*)")
 
 
 @dataclass(eq=False, repr=False)
@@ -37,16 +37,32 @@ class Block:
     statements: tuple[int, ...]
     """Indices in the document, in order, with those of its children. They need not be consecutive."""
     outputs: tuple[TensorRef, ...]
-    """Its results that are read outside it or are the graph's, in order. The last is its main result."""
+    """Its results that are read outside it or are the graph's. The last is its main result."""
     cost: BlockCost
     document: Document
     children: tuple[Block, ...] = ()
-    """In the order in which they start to compute."""
+    """In the order in which they finish, so that a block comes after those whose results it waits for."""
     inner_calls: tuple[Block, ...] = ()
     """The calls of fragments inside its one statement. They share that statement, so they are not among `children`."""
     parent: Block | None = None
     like: Block | None = None
     """The first block of the same structure, unless it is that block itself."""
+    span: tuple[int, int] = (0, 0)
+    """The first and last statements that do its work. Its weights, masks and reshapes may be written elsewhere."""
+    layer_count: int = 0
+    """How many convolutions, matrix products and embeddings it holds."""
+    is_layout: bool = False
+    """Whether it only reshapes, transposes or casts."""
+
+    @property
+    def result(self) -> TensorRef | None:
+        """Its main result, unlike a mask or a cache that it also gives."""
+        return self.outputs[-1] if self.outputs else None
+
+    @property
+    def parts(self) -> tuple[Block, ...]:
+        """All the blocks directly below it."""
+        return (*self.children, *self.inner_calls)
 
     @cached_property
     def lines(self) -> tuple[tuple[int, int], ...]:
@@ -85,12 +101,18 @@ class BlockRun(NamedTuple):
 
     def title(self, first: str, last: str) -> str:
         """Its label, if its first and last blocks are called so."""
-        if len(self.blocks) == 1:
-            return first
-        start, end = _LAST_NUMBER.fullmatch(first), _LAST_NUMBER.fullmatch(last)
-        if start and end and start.group(1, 3) == end.group(1, 3):
-            return f"{start[1]}{start[2]} … {end[2]}{end[3]}, ×{len(self.blocks)}"
-        return f"{first} … {last}, ×{len(self.blocks)}"
+        return run_title(first, last, len(self.blocks))
+
+
+def run_title(first: str, last: str, count: int | None) -> str:
+    """The label of the blocks from `first` to `last`. They have a `count` if they are alike."""
+    if count == 1:
+        return first
+    times = f", ×{count}" if count else ""
+    start, end = _LAST_NUMBER.fullmatch(first), _LAST_NUMBER.fullmatch(last)
+    if start and end and start.group(1, 3) == end.group(1, 3):
+        return f"{start[1]}{start[2]} … {end[2]}{end[3]}{times}"
+    return f"{first} … {last}{times}"
 
 
 def folded(siblings: Iterable[Block]) -> list[BlockRun]:

@@ -60,7 +60,7 @@ def _is_helper(computation: Computation) -> bool:
 def _as_in_earlier_copy(
     computations: Sequence[Computation], paths: _Paths, before: Computation, output: Computation
 ) -> ModulePath:
-    """An output has lost its scope. If it ends the last of some layers, the layer before that shows where it belongs."""
+    """An output has lost its scope. If it ends the last of some layers, the one before shows where it belongs."""
     path = paths[before]
     for at in reversed([at for at, part in enumerate(path) if part.isdecimal()]):
         sibling = (*path[:at], str(int(path[at][-9:]) - 1))
@@ -86,10 +86,14 @@ def among_labelled(computations: Sequence[Computation], owners: Mapping[Computat
         for length in range(1, len(path)):
             entries.setdefault(path[:length], _entry(first))
         shared = common_path(path, owners[computations[end]])
-        closing, between = path[: len(shared) + 1], computations[start + 1 : end]
-        joins = [at for at, each in enumerate(between) if closing in entries and _joins(each, entries[closing])]
-        for at, each in enumerate(between):
-            paths.setdefault(each, closing if joins and at <= joins[0] else shared)
+        between = computations[start + 1 : end]
+        for length in range(len(path) - 1, len(shared), -1):
+            module = path[:length]
+            join = next((at for at, each in enumerate(between) if _joins(each, module, entries[module], paths)), -1)
+            for each in between[: join + 1]:
+                paths.setdefault(each, module)
+        for each in between:
+            paths.setdefault(each, shared)
     return paths
 
 
@@ -97,7 +101,11 @@ def _entry(layer: Computation) -> int:
     return min((source.statement for source in layer.sources), default=-1)
 
 
-def _joins(computation: Computation, entry: int) -> bool:
+def _joins(computation: Computation, module: ModulePath, entry: int, paths: _Paths) -> bool:
     """Whether it joins the branches of the module that starts at `entry`, as the sum at the end of a residual unit."""
     sources = computation.sources
-    return not computation.is_layer and len(sources) > 1 and all(each.statement >= entry for each in sources)
+    return (
+        not computation.is_layer
+        and len(sources) > 1
+        and all(each.statement == entry or paths.get(each, module)[: len(module)] == module for each in sources)
+    )

@@ -51,6 +51,7 @@ class ScopeReader:
         self._parents = {parent for parent, child in pairs if not child.isdecimal()}
         self._lists = {parent for parent, child in pairs if child.isdecimal()}
         self._pairs = pairs
+        self._first_words = {part.partition("_")[0] for path in paths for part in path if "_" in part}
         self._scopes_below = Counter(words[:end] for words in scopes for end in range(1, len(words)))
 
     def path(self, words: Words) -> ModulePath:
@@ -80,7 +81,8 @@ class ScopeReader:
             if _is_repeated(words, start, end):
                 return "_".join(words[start:end]), end
         for end in range(start + 1, len(words)):
-            if self._is_index(words, end) or self._is_container(words, end) or self._is_parent(words, end):
+            is_below = self._is_container(words, end) or self._is_parent(words, end)
+            if self._is_index(words, end) if words[end].isdecimal() else is_below:
                 return garbled("_".join(words[start:end])), end
         return garbled("_".join(words[start:])), len(words)
 
@@ -98,7 +100,8 @@ class ScopeReader:
         if words[end] in _NORMS:
             return False
         has_long_child = any("_" in child and child in self._names for child in following)
-        is_shared = self._scopes_below[words[:end]] > 1
+        # `intermediate_dense` shares a word with `intermediate_act_fn`, and no module.
+        is_shared = self._scopes_below[words[:end]] > 1 and name not in self._first_words
         return name in self._parents or self._is_parent(words, end) or (has_long_child and is_shared)
 
     def _is_index(self, words: Words, at: int) -> bool:

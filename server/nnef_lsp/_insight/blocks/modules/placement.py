@@ -32,10 +32,19 @@ def module_paths(computations: Sequence[Computation]) -> Mapping[Computation, Mo
     readers = Counter(weight.label for each in computations for weight in each.weights)
     for each, owner in owners.items():
         path = paths.get(each)
-        if path is None or (not is_from_onnx and _is_second_name(each, owner, path, readers)):
+        if (
+            path is None
+            or _is_member(each, owner, path)
+            or (not is_from_onnx and _is_second_name(each, owner, path, readers))
+        ):
             paths[each] = owner
     called = {path_of(scope[:end]) for scope in distinct for end in range(len(scope) + 1)}
     return among_scoped(computations, paths, called | set(owners.values()))
+
+
+def _is_member(computation: Computation, owner: ModulePath, path: ModulePath) -> bool:
+    """Whether a module applies the weights of one of its members itself, as PyTorch's attention does `out_proj`."""
+    return computation.is_layer and len(path) > 0 and owner[: len(path)] == path
 
 
 def _is_second_name(computation: Computation, owner: ModulePath, path: ModulePath, readers: Counter[str]) -> bool:
