@@ -13,10 +13,13 @@ import typing as _typing
 __version__ = "0.1.0"
 __all__ = [
     "ArrayMatch",
+    "BlockCost",
     "ExportResult",
     "Model",
+    "ModelBlock",
     "ModelCost",
     "ModelDiagnostic",
+    "ModelSummary",
     "NnefError",
     "RelatedPlace",
     "Run",
@@ -31,15 +34,19 @@ if _typing.TYPE_CHECKING:
     from nnef_lsp._api.errors import NnefError
     from nnef_lsp._api.model import Model, load
     from nnef_lsp._api.results import ArrayMatch, ExportResult, Run
+    from nnef_lsp._api.summary import BlockCost, ModelBlock, ModelSummary
     from nnef_lsp._api.values import ModelCost, SizeFormula, TensorInfo
 else:
     # Type checkers must not see `__getattr__`, or they would accept any misspelt name.
     _MODULES = {
         "ArrayMatch": "results",
+        "BlockCost": "summary",
         "ExportResult": "results",
         "Model": "model",
+        "ModelBlock": "summary",
         "ModelCost": "values",
         "ModelDiagnostic": "diagnostics",
+        "ModelSummary": "summary",
         "NnefError": "errors",
         "RelatedPlace": "diagnostics",
         "Run": "results",

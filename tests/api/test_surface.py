@@ -13,10 +13,13 @@ import nnef_lsp
 
 ATTRIBUTES = {
     "ArrayMatch": "agrees largest_difference matched_by tensor",
+    "BlockCost": "macs parameters weight_bytes",
     "ExportResult": "diagnostics errors files notes",
-    "Model": "cost diagnostics errors export extract inputs notes outputs path requires run symbols tensors",
+    "Model": "cost diagnostics errors export extract inputs notes outputs path requires run summary symbols tensors",
+    "ModelBlock": "cost like lines name output parent",
     "ModelCost": "activation_bytes macs parameters peak_bytes",
     "ModelDiagnostic": "code column end_column end_line file help line message related severity",
+    "ModelSummary": "blocks cost",
     "NnefError": "",
     "RelatedPlace": "column end_column end_line file line message",
     "Run": "completed diagnostics errors expected kept notes outputs sizes",
@@ -33,6 +36,7 @@ SIGNATURES = {
     "flatten: bool = False) -> ExportResult",
     nnef_lsp.Model.extract: "(self, folder: str | os.PathLike[str], *, to: Iterable[str], from_: Iterable[str] = (), "
     "inputs: Mapping[str, ArrayLike] | None = None, seed: int = 0) -> ExportResult",
+    nnef_lsp.Model.summary: "(self, *, depth: int | None = None) -> ModelSummary",
     nnef_lsp.SizeFormula.evaluate: "(self, sizes: Mapping[str, int]) -> int",
 }
 SCRIPT = """

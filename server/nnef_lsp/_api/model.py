@@ -24,6 +24,8 @@ from nnef_lsp._wording import counted
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from nnef_lsp._api.summary import ModelSummary
+
 
 @public
 class Model:
@@ -104,6 +106,18 @@ class Model:
         if isinstance(self._loaded, TextError):
             return ModelCost(parameters=None, macs=None, activation_bytes=None, peak_bytes=None)
         return total_cost(self._loaded)
+
+    def summary(self, *, depth: int | None = None) -> ModelSummary:
+        """The model's blocks and their cost, as `nnef-lsp summary` gives them. A model with errors has blocks too.
+
+        Args:
+            depth: How many levels of blocks to print, from 1 up. By default, what fits a screen.
+        """
+        from nnef_lsp._api.summary import ModelSummary
+
+        if depth is not None and arguments.whole_number("depth", depth) < 1:
+            raise NnefError("`depth` is 0, but must be at least 1")
+        return ModelSummary(self._analysis, depth, is_readable=not isinstance(self._loaded, TextError))
 
     @cached_property
     def _runnable(self) -> LoadedModel:

@@ -13,6 +13,7 @@ from nnef_lsp import __version__
 
 _COMMANDS = {
     "check": "report the faults of models",
+    "summary": "show a model on one screen: its inputs, outputs and blocks, with their cost",
     "shapes": "list each tensor's shape, the accepted sizes and the cost",
     "run": "execute a graph, and compare it with the analysis",
     "export": "write a model with its symbols bound, or one for tract",

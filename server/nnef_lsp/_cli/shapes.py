@@ -16,6 +16,7 @@ from nnef_lsp._api.values import Extent, ModelCost, SizeFormula, TensorInfo, val
 from nnef_lsp._cli.options import add_model_options, load
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.terminal import paint
+from nnef_lsp._cli.values_json import cost_json, extent_json, tensor_json
 from nnef_lsp._container import TextError
 from nnef_lsp._wording import aligned, printable
 
@@ -64,34 +65,19 @@ def _report_undecodable(error: TextError, output_format: str) -> int:
     return 1
 
 
-def _extent_json(extent: Extent) -> int | str | None:
-    return str(extent) if isinstance(extent, SizeFormula) else extent
-
-
-def _tensor_json(tensor: TensorInfo) -> dict[str, object]:
-    shape = None if tensor.shape is None else list(map(_extent_json, tensor.shape))
-    return {"type": tensor.type, "shape": shape} | ({"dtype": tensor.dtype} if tensor.dtype else {})
-
-
-def _cost_json(cost: ModelCost) -> dict[str, object]:
-    return {name: _extent_json(getattr(cost, name)) for name in _COST_FIELDS}
-
-
 def _model_json(model: Model) -> dict[str, object]:
-    tensor_json = cache(_tensor_json)
+    as_json = cache(tensor_json)
     return {
         "symbols": model.symbols,
         "requires": model.requires,
-        "tensors": {name: tensor_json(tensor) for name, tensor in model.tensors.items()},
-        "cost": _cost_json(model.cost),
+        "tensors": {name: as_json(tensor) for name, tensor in model.tensors.items()},
+        "cost": cost_json(model.cost),
     }
 
 
 def _statements_json(loaded: LoadedModel) -> list[dict[str, object]]:
-    cost_json = cache(_cost_json)
-    return [
-        {"line": line, "tensors": names, "cost": cost_json(cost)} for line, names, cost in cost_of_statements(loaded)
-    ]
+    as_json = cache(cost_json)
+    return [{"line": line, "tensors": names, "cost": as_json(cost)} for line, names, cost in cost_of_statements(loaded)]
 
 
 def _plan_json(loaded: LoadedModel) -> dict[str, object]:
@@ -102,14 +88,14 @@ def _plan_json(loaded: LoadedModel) -> dict[str, object]:
         (named if each.identifier else inner).append(
             {
                 "name": each.identifier or each.name,
-                "offset": _extent_json(each.offset),
-                "size": _extent_json(each.size),
+                "offset": extent_json(each.offset),
+                "size": extent_json(each.size),
                 "first_line": each.first_line,
                 "last_line": each.last_line,
             }
         )
     unplaced = [identifier or name for name, identifier in plan.unplaced.items()]
-    return {"size": _extent_json(plan.size), "tensors": named, "inner_tensors": inner, "unplaced": unplaced}
+    return {"size": extent_json(plan.size), "tensors": named, "inner_tensors": inner, "unplaced": unplaced}
 
 
 def _print_text(loaded: LoadedModel, options: argparse.Namespace) -> None:
