@@ -85,6 +85,17 @@ def test_one_result_of_a_statement_can_be_an_input(tmp_path):
     assert part.run({"x": [1, 2, 3, 4], "a": [0, 0]}).outputs["y"].tolist() == [-3, -4]
 
 
+def test_a_name_that_is_assigned_again(tmp_path):
+    body = "m = abs(x); one = add(m, 1.0); m = neg(one); y = add(m, 2.0)"
+    model = nnef_lsp.load(write_model(tmp_path / "model", graph([1], body, TRACT)))
+    model.extract(tmp_path / "early", from_=["m"], to=["one"])
+    assert nnef_lsp.load(tmp_path / "early").run({"m": [5]}).outputs["one"] == 6
+    model.extract(tmp_path / "first", to=["m@8"])
+    assert nnef_lsp.load(tmp_path / "first").run({"x": [-5]}).outputs["m"] == 5
+    with pytest.raises(nnef_lsp.NnefError, match="assigns `m` again"):
+        model.extract(tmp_path / "both", to=["m@8", "y"])
+
+
 def test_a_part_that_fails_still_gets_its_inputs(tmp_path):
     body = "far = add(x, 9.0); at = cast<integer>(far); y = gather(w[3], at)"
     part = extracted(write_model(tmp_path / "model", graph([2], body)), "--from", "at", "--to", "y", "--seed", "0")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from io import BytesIO
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
+from nnef_lsp._container import ModelFiles
 from nnef_lsp._container.model import Progress
 from nnef_lsp._export.folder import write_folder
 from nnef_lsp._export.model import Export, notes_on_place
@@ -19,6 +21,14 @@ from nnef_lsp._runtime.sizes import shown
 from nnef_lsp._wording import counted, quoted_names
 
 EDGE_ARRAYS = "io.npz"
+
+
+def unused_folder(model: ModelFiles, wanted: Path) -> Path:
+    """A path like `wanted` at which there is nothing yet, and which lies outside the model."""
+    if model.encloses(wanted):
+        wanted = model.path.absolute().parent.parent / wanted.name
+    numbered = (wanted.with_name(f"{wanted.name}-{number}") for number in count(2))
+    return next(path for path in chain([wanted], numbered) if not os.path.lexists(path))
 
 
 def extract_cut(maker: PartMaker, cut: Cut, folder: Path, progress: Progress | None = None) -> Export:

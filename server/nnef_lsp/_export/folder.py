@@ -49,7 +49,7 @@ def write_folder(
             shutil.rmtree(abandoned)
         with tempfile.TemporaryDirectory(prefix=prefix, dir=nearest) as scratch:
             staged = Path(scratch, _STAGED)
-            names = [_write_file(staged, name, pieces) for name, pieces in files]
+            names = [write_file(staged, name, pieces) for name, pieces in files]
             # This fails if a second export to the same folder has cleared some of the files away.
             stamps = {name: _stamp(staged / name) for name in names}
             if check:
@@ -64,7 +64,7 @@ def write_folder(
     return names
 
 
-def _write_file(staged: Path, name: str, pieces: tuple[Data, ...]) -> str:
+def write_file(staged: Path, name: str, pieces: tuple[Data, ...]) -> str:
     (staged / name).parent.mkdir(parents=True, exist_ok=True)
     with open(staged / name, "wb") as file:
         file.writelines(pieces)

@@ -37,6 +37,11 @@ class Action(NamedTuple):
     diagnostic: Diagnostic | None = None
 
 
+def is_among(kind: str, wanted: Collection[str]) -> bool:
+    """Whether some kinds of action, or their prefixes, cover this one."""
+    return any(f"{kind}.".startswith(f"{each}.") for each in wanted)
+
+
 def code_actions(
     analyzer: Analyzer,
     analysis: Analysis,
@@ -56,7 +61,7 @@ def code_actions(
     draft = Draft(analyzer, analysis, check_is_wanted)
 
     def wants(kind: ActionKind) -> bool:
-        return any(f"{kind}.".startswith(f"{each}.") for each in only) if only else kind != "source.fixAll"
+        return is_among(kind, only) if only else kind != "source.fixAll"
 
     actions: list[Action] = []
     if wants("quickfix"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis
@@ -75,7 +75,7 @@ class Cutter:
         last = list(dict.fromkeys(self._meant_by(name)[-1] for name in ends))
         if both := [end.name for end in last if [end] in first.values() and end not in self._inputs]:
             raise CutError(f"the part cannot both start and end at {quoted_names(both)}")
-        cut = self._from_any({each for meant in first.values() for each in meant}.difference(last), last)
+        cut = self.from_any({each for meant in first.values() for each in meant}.difference(last), last)
         if idle := [name for name, meant in first.items() if set(meant).isdisjoint(cut.inputs)]:
             raise CutError(f"nothing in the part reads {quoted_names(idle)}, so it cannot start there")
         return cut
@@ -87,13 +87,13 @@ class Cutter:
         if not results:
             raise CutError("these statements compute no tensor")
         starts = {each for each in self.activations if each.statement not in chosen}
-        return self._from_any(starts, [each for each in results if each in self.activations] or results)
+        return self.from_any(starts, [each for each in results if each in self.activations] or results)
 
-    def _from_any(self, starts: set[Assigned], ends: list[Assigned]) -> Cut:
+    def from_any(self, starts: set[Assigned], ends: Sequence[Assigned]) -> Cut:
         """Of the starts that have one name, only the last can be an input, and the part computes the others."""
         cut = self.needed_by((end.statement for end in ends), starts, ends)
         hidden = set(cut.starts).difference({each.name: each for each in cut.starts}.values())
-        return self._from_any(starts - hidden, ends) if hidden else cut
+        return self.from_any(starts - hidden, ends) if hidden else cut
 
     def needed_by(self, statements: Iterable[int], starts: Iterable[Assigned], ends: Iterable[Assigned]) -> Cut:
         """Some statements and all that they need. Of the `starts`, the cut has only those that it reads."""

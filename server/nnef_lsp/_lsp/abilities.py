@@ -79,6 +79,8 @@ class ClientAbilities:
         self.token_modifiers: Collection[str] | None = declared("text_document.semantic_tokens.token_modifiers")
 
         self.has_action_literals = declared("text_document.code_action.code_action_literal_support") is not None
+        kinds = "text_document.code_action.code_action_literal_support.code_action_kind.value_set"
+        self.action_kinds: Collection[str] = declared(kinds) or ()
         self.has_preferred_actions = bool(declared("text_document.code_action.is_preferred_support"))
         self.applies_edits = bool(declared("workspace.apply_edit"))
 

@@ -9,12 +9,13 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams, JsonRpcRequestCancelled
 
 from nnef_lsp._dims import ProofAbandoned
-from nnef_lsp._ide.actions import Action, code_actions
+from nnef_lsp._ide.actions import Action, code_actions, is_among
 from nnef_lsp._ide.edits import Edit
 from nnef_lsp._ide.rename import RenameError, prepare_rename, rename
 from nnef_lsp._lsp.abilities import ClientAbilities
 from nnef_lsp._lsp.connection import Json, plain_converter, refusal
 from nnef_lsp._lsp.diagnostics import SOURCE, translate
+from nnef_lsp._lsp.extraction import EXTRACT_KIND, extract_actions
 from nnef_lsp._lsp.open_model import OpenModel
 from nnef_lsp._lsp.routes import Routes, current_view
 from nnef_lsp._lsp.server import Server
@@ -22,7 +23,7 @@ from nnef_lsp._lsp.view import MOST_STATEMENTS, View, outdated
 from nnef_lsp._syntax.formatter import format_document
 
 APPLY = "nnef.server.apply"
-_ACTION_KINDS = ["quickfix", "refactor.rewrite", "refactor.inline", "source.fixAll"]
+_ACTION_KINDS = ["quickfix", "refactor.rewrite", "refactor.inline", EXTRACT_KIND, "source.fixAll"]
 
 routes = Routes()
 
@@ -65,11 +66,15 @@ async def on_code_action(server: Server, params: types.CodeActionParams) -> list
     client = server.protocol.abilities
     is_automatic = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
     view = await current_view(server, params.text_document.uri, in_a_pause=is_automatic)
-    if view is None or view.model.archive:
+    if view is None:
         return []
     analyzer, span = view.model.analyzer.fork(), view.columns.span(params.range)
     named = [view.columns.span(each.range) for each in params.context.diagnostics if each.source == SOURCE]
     only = params.context.only and [getattr(kind, "value", kind) for kind in params.context.only]
+    # These actions have a command and no edit, which only a client that knows their kind expects.
+    wants_extracts = client.has_action_literals and (
+        is_among(EXTRACT_KIND, only) if only else EXTRACT_KIND in client.action_kinds
+    )
 
     is_unwanted = threading.Event()
 
@@ -81,8 +86,11 @@ async def on_code_action(server: Server, params: types.CodeActionParams) -> list
     def offer() -> list[Json]:
         check_is_wanted()
         analysis = view.analysis.interrupted_by(check_is_wanted)
+        extracts = extract_actions(view, *span, is_automatic=is_automatic) if wants_extracts else []
+        if view.model.archive:
+            return extracts
         found = code_actions(analyzer, analysis, *span, view.in_quant, only or None, named, check_is_wanted)
-        return [_code_action(view, action, client) for action in found]
+        return [*(_code_action(view, action, client) for action in found), *extracts]
 
     try:
         actions = await server.with_prover(view.model, offer)

@@ -18,7 +18,7 @@ from nnef_lsp._lsp.documents import apply_settings, follow_files
 from nnef_lsp._lsp.open_model import OpenModel
 from nnef_lsp._lsp.progress import ProgressBar
 from nnef_lsp._lsp.routes import Routes
-from nnef_lsp._lsp.runner import run_in_child
+from nnef_lsp._lsp.runner import buffer_job, run_in_child
 from nnef_lsp._lsp.server import Server
 
 RUN = "nnef.server.run"
@@ -59,12 +59,8 @@ async def configure(server: Server, model: OpenModel, argument: Json, token: typ
 @routes.command(RUN)
 async def run(server: Server, model: OpenModel, argument: Json, token: types.ProgressToken | None) -> Json:
     """A second run of a model takes the place of the first."""
-    task = server.start("run", model, _run(server, model, token))
-    try:
-        await asyncio.wait([task])
-    finally:
-        task.cancel()
-    return {"ok": False, "summary": "The run was cancelled."} if task.cancelled() else task.result()
+    result = await server.until_cancelled("run", model, _run(server, model, token))
+    return result or {"ok": False, "summary": "The run was cancelled."}
 
 
 async def _run(server: Server, model: OpenModel, token: types.ProgressToken | None) -> Json:
@@ -72,18 +68,9 @@ async def _run(server: Server, model: OpenModel, token: types.ProgressToken | No
     follow_files(server, model, await asyncio.to_thread(model.look))
     analysis, inputs, task = model.analysis(), model.run_inputs(), asyncio.current_task()
     assert task is not None
-    job = {
-        "text": analysis.document.text,
-        "path": str(model.path) if model.path else None,
-        "quant": analysis.quant.text if analysis.quant else None,
-        "dialect": analysis.settings.dialect,
-        "sizes": dict(analysis.settings.sizes),
-        "shapes": dict(analysis.settings.shapes),
-        "levels": dict(analysis.settings.levels),
-    }
     name = analysis.outline.graph.name if analysis.outline.graph else uris.name_of(model.uri)
     with ProgressBar(server, f"Running {name}", task.cancel, token) as bar:
-        report = await run_in_child(job, bar.report)
+        report = await run_in_child(buffer_job(model, analysis), bar.report)
     if model.keep_run(inputs, report):
         server.changed(model, by_client=True)
         server.publish()

@@ -6,11 +6,13 @@ import asyncio
 import json
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from nnef_lsp._analysis import Analysis
 from nnef_lsp._lsp.children import child_process
 from nnef_lsp._lsp.connection import Json
+from nnef_lsp._lsp.open_model import OpenModel
 
 WORKER = (sys.executable, "-P", "-m", "nnef_lsp._runtime.worker")
 """`-P` keeps the model's folder off the module path: opening a model never runs code from it."""
@@ -20,10 +22,23 @@ def failure(summary: str) -> Json:
     return {"ok": False, "summary": summary, "diagnostics": [], "tensors": {}}
 
 
-async def run_in_child(job: Json, progress: Callable[[int, int], None]) -> Json:
+def buffer_job(model: OpenModel, analysis: Analysis) -> Json:
+    """What a worker needs to analyse the open text as the server did."""
+    return {
+        "text": analysis.document.text,
+        "path": str(model.path) if model.path else None,
+        "quant": analysis.quant.text if analysis.quant else None,
+        "dialect": analysis.settings.dialect,
+        "sizes": dict(analysis.settings.sizes),
+        "shapes": dict(analysis.settings.shapes),
+        "levels": dict(analysis.settings.levels),
+    }
+
+
+async def run_in_child(job: Json, progress: Callable[[int, int], None], worker: Sequence[str] = ()) -> Json:
     """The worker's report, or one in its form that says how the worker ended. Cancelling this ends the child."""
     try:
-        async with child_process(WORKER) as child:
+        async with child_process(worker or WORKER) as child:
             return await _talk(child, job, progress) or failure(_ending(await child.wait()))
     except OSError as error:
         return failure(f"The run could not start: {error}")

@@ -107,6 +107,15 @@ class Server(LanguageServer):
         task.add_done_callback(lambda _: self.tasks.pop(key) if self.tasks.get(key) is task else None)
         return task
 
+    async def until_cancelled(self, name: str, owner: object, work: Coroutine[Any, Any, Result]) -> Result | None:
+        """Waits for a task that `start` runs. None if its progress bar or a successor cancels it."""
+        task = self.start(name, owner, work)
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+        return None if task.cancelled() else task.result()
+
     def changed(self, model: OpenModel, *, by_client: bool = False) -> None:
         """Schedules new diagnostics for a model.
 

@@ -33,6 +33,7 @@ class Replica:
         self._inputs = {name: as_input(name, array, lowered, self._sources) for name, array in request.inputs.items()}
         steps = steps_with_loops(lowered.steps)
         self._variables = {str(step.arguments["label"]): step for step in steps if step.traits.is_variable}
+        self.lacks_weights = not all(map(model.scan().tensor, self._variables))
         self.sizes = analysis.settings.sizes
         self.provenance = self._sources.provenance
 

@@ -28,12 +28,17 @@ def _saved_model(path: str | None) -> ModelFiles | None:
     return open_model(Path(path)) if path and os.path.exists(path) else None
 
 
-def _run(job: dict[str, Any]) -> tuple[Analysis, RunResult]:
+def opened_buffer(job: dict[str, Any]) -> tuple[ModelFiles | None, Analysis]:
+    """The editor's text, analysed among the files that are saved around it."""
     model = _saved_model(job.get("path"))
     settings, _ = Settings().overlaid({key: job.get(key) for key in ("dialect", "sizes", "shapes", "levels")})
     files = files_of(model, Document.parse(job["text"])) if model else Files()
     quant = model.quant_text() if model and job.get("quant") is None else job.get("quant")
-    analysis = analyse_text(job["text"], settings, quant, files)
+    return model, analyse_text(job["text"], settings, quant, files)
+
+
+def _run(job: dict[str, Any]) -> tuple[Analysis, RunResult]:
+    model, analysis = opened_buffer(job)
     reported = 0.0
 
     def progress(done: int, total: int) -> None:

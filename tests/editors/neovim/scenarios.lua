@@ -91,6 +91,20 @@ function scenarios.hover()
   assert(has(shown, "[N, 8, (H + 1) // 2, (W + 1) // 2]"), shown)
 end
 
+function scenarios.extract()
+  open_pool()
+  vim.ui.select = function(items, _, choose)
+    choose(vim.iter(items):find(function(item)
+      return item.action.title == "Extract 2 statements as a model"
+    end))
+  end
+  vim.cmd.normal("8GVjgra")
+  eventually("the part", function()
+    return has(vim.api.nvim_buf_get_name(0), "pool-result/graph.nnef")
+  end)
+  assert(has(text_of(0), "graph pool( features ) -> ( result )"), text_of(0))
+end
+
 function scenarios.hints_and_sizes()
   open_pool()
   await_hint("[N, 8, H, W]")

@@ -69,6 +69,14 @@ export async function editing({ scratch, workspace, programs }) {
     await code.goTo(1, 1);
     await code.press("Control+/");
     await code.line("# version 1.0;").waitFor();
+    await code.press("Control+/");
+
+    await code.goTo(8, 1);
+    await code.press("Shift+ArrowDown");
+    const extract = code.withText(code.page.locator(".action-widget .monaco-list-row.focused"), "Extract 1 statement");
+    await code.repeatUntil(extract, () => code.press("Control+Shift+r"));
+    await code.press("Enter");
+    await code.line("graph pool( features )").waitFor();
   });
 }
 
