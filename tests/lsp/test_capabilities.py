@@ -8,7 +8,7 @@ from lsprotocol import types
 
 from nnef_lsp._lsp.connection import plain_converter
 from tests.lsp.client import Client, Refused, codes
-from tests.lsp.models import NET, QUANT
+from tests.lsp.models import NET, QUANT, decoder
 
 PLAIN = ["plaintext"]
 EGLOT = {
@@ -160,6 +160,12 @@ def test_only_known_tokens_are_sent(odd, uri):
     function = odd.capabilities["semanticTokensProvider"]["legend"]["tokenTypes"].index("function")
     data = odd.ask("semanticTokens/range", uri, range=odd.span(uri, NET.index("c = "), len(NET)))["data"]
     assert data == [6, 8, 4, function, 0, 1, 8, 4, function, 0]
+
+
+def test_a_client_without_the_token_that_fades_gets_the_usual_ones(odd, uri):
+    odd.open(uri, text := decoder(1))
+    line = odd.span(uri, text.index("shape0 ="), text.index("first0 ="))
+    assert odd.ask("semanticTokens/range", uri, range=line)["data"][:3] == [7, 13, len("tract_core_shape_of")]
 
 
 def test_diagnostics_have_only_the_parts_that_the_client_takes(eglot, odd, bare_client, uri):

@@ -37,6 +37,8 @@ class Allowance:
         self.is_cancelled = False
         self.interrupt: Callable[[], None] | None = None
         """Stops the work that is going on outside Python, if there is any."""
+        self.give_way: Callable[[], None] | None = None
+        """Waits, at a `checkpoint`, while more urgent work needs the interpreter."""
 
     def __enter__(self) -> Allowance:
         self._token = _current.set(self)
@@ -84,7 +86,11 @@ def postponable() -> Iterator[None]:
 def checkpoint() -> None:
     """For a long walk to call at each turn. It raises `ProofAbandoned` if nobody needs the walk's result any more."""
     allowance = _current.get()
-    if allowance is not None and allowance.is_cancelled:
+    if allowance is None:
+        return
+    if allowance.give_way:
+        allowance.give_way()
+    if allowance.is_cancelled:
         raise ProofAbandoned
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from nnef_lsp._analysis import Analysis, Section, summary_of
-from nnef_lsp._dims import show_shape
+from nnef_lsp._dims import checkpoint, show_shape
 from nnef_lsp._ide.block_map import Passage, block_map
 from nnef_lsp._ide.cursor import Resolver, at, document_of, nodes_at
 from nnef_lsp._ide.mentions import mentions
@@ -80,10 +80,12 @@ def _items(analysis: Analysis, section: Section, whole: range, passages: Sequenc
 
 
 def _detail(passage: Passage) -> str:
-    if passage.is_continuation:
-        return "continued"
-    shape = passage.block.outputs[-1].inferred.shape if passage.block and passage.block.outputs else None
-    return "" if shape is None else show_shape(shape)
+    """The shape of a block's result stands only beside the passage in which the block ends."""
+    block, words = passage.block, ["continued"] * passage.is_continuation
+    if block and block.outputs and block.statements[-1] in passage.statements:
+        shape = block.outputs[-1].inferred.shape
+        words += [] if shape is None else [show_shape(shape)]
+    return ", ".join(words)
 
 
 def find_symbols(analysis: Analysis, query: str, limit: int) -> list[tuple[OutlineItem, str]]:
@@ -149,6 +151,7 @@ def _parameters(analysis: Analysis, section: Section) -> Iterator[OutlineItem]:
 
 
 def _targets(analysis: Analysis, section: Section, index: int) -> list[OutlineItem]:
+    checkpoint()
     statement, base = analysis.document.statements[index], analysis.document.start(index)
     form = statement.form
     # Nearly all of a large file is such lines, and this spares them the lexer.

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, TooComplex, product
+from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, TooComplex, checkpoint, product
 from nnef_lsp._ir.graph import LoweredGraph, TensorRef
 from nnef_lsp._ir.queries import KnownAhead, known_ahead, last_uses, steps_with_loops
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
@@ -72,6 +72,7 @@ def _activations(
     ends = [moment - 1 for moment in (*starts[1:], starts[-1])]
     found = {}
     for step, first in zip(steps, starts, strict=False):
+        checkpoint()
         if step.shipped and (step.shipped.traits.is_input or step.shipped.traits.is_variable):
             continue
         for result in step.results:

@@ -7,7 +7,19 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import combinations
 
-from nnef_lsp._dims import UNKNOWN, Dim, Facts, TooComplex, all_of, at_least, equal, maximum, symbol, symbols_of
+from nnef_lsp._dims import (
+    UNKNOWN,
+    Dim,
+    Facts,
+    TooComplex,
+    all_of,
+    at_least,
+    checkpoint,
+    equal,
+    maximum,
+    symbol,
+    symbols_of,
+)
 from nnef_lsp._insight.activations import Activation
 from nnef_lsp._insight.size_order import Load, SizeOrder, bytes_of
 
@@ -38,6 +50,7 @@ def _heaviest_loads(live: Sequence[Activation]) -> list[Load]:
     kept: list[Load] = []
     has_grown = False
     for _, is_end, position in sorted(starts + ends):
+        checkpoint()
         if is_end and has_grown and not any(_includes(load, alive) for load in kept):
             kept = [load for load in kept if not _includes(alive, load)] + [alive.copy()]
             if len(kept) > _MOST_LOADS:

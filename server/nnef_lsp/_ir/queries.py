@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from nnef_lsp._dims import checkpoint
 from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
 from nnef_lsp._ops.values import Tensor
 
@@ -67,6 +68,7 @@ def known_ahead(lowered: LoweredGraph, outside: KnownAhead | None = None) -> Kno
     extents: set[TensorRef] = set()
     states = {step.operands[0] for step in lowered.steps if step.traits.updates_variable and step.operands}
     for step in lowered.steps:
+        checkpoint()
         traits = step.traits
         if traits.is_variable:
             constants.update(result for result in step.results if result not in states)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import io
+import json
 import logging
 import os
 import threading
@@ -26,10 +27,12 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.abilities import ClientAbilities
 from nnef_lsp._lsp.client_process import watch_process
+from nnef_lsp._lsp.encoding import Encoded
 
 Json: TypeAlias = dict[str, Any]
 
 _READ_BYTES = 1 << 20
+_MOST_SECONDS_GIVEN_WAY = 0.05
 _OWN_HANDLERS = (
     # pygls would keep a second copy of each text, and split it into lines at form feeds too.
     types.TEXT_DOCUMENT_DID_OPEN,
@@ -74,6 +77,23 @@ class Connection(LanguageServerProtocol):
     abilities = ClientAbilities(types.ClientCapabilities())
     hang_up: Callable[[], object]
     """Ends the conversation. Any thread may call it."""
+    idle: threading.Event
+    """Cleared from the arrival of a burst until its answers and diagnostics are sent."""
+
+    def give_way(self) -> None:
+        """For a background thread: waits until the burst at hand is done, since only one thread can run at a time."""
+        # The wait has an end because the event loop may need a lock that this thread holds.
+        if not self.idle.is_set() and not self.idle.wait(_MOST_SECONDS_GIVEN_WAY):
+            self.idle.set()
+
+    def _send_response(self, msg_id: Any, result: Any = None, error: types.ResponseError | None = None) -> None:
+        if not isinstance(result, Encoded) or self.writer is None:
+            super()._send_response(msg_id, result, error)
+            return
+        self._result_types.pop(msg_id, None)
+        start = f'{{"jsonrpc":"{self.VERSION}","id":{json.dumps(msg_id)},"result":'.encode()
+        length = len(start) + len(result.content) + 1
+        self.writer.write(b"Content-Length: %d\r\n\r\n%s%s}" % (length, start, result.content))
 
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
@@ -167,8 +187,10 @@ async def converse(connection: Connection, descriptor: int, output: BinaryIO, af
     bursts: asyncio.Queue[list[Json] | None] = asyncio.Queue()
 
     def deliver(burst: list[Json] | None) -> None:
+        connection.idle.clear()
         loop.call_soon_threadsafe(bursts.put_nowait, burst)
 
+    connection.idle = threading.Event()
     inbox = _Inbox(descriptor, deliver)
     connection.hang_up = partial(deliver, None)
     connection.set_writer(io_.StdoutWriter(output))
@@ -177,9 +199,11 @@ async def converse(connection: Connection, descriptor: int, output: BinaryIO, af
         waiting = [await bursts.get(), *(bursts.get_nowait() for _ in range(bursts.qsize()))]
         messages = [message for burst in waiting for message in burst or ()]
         methods = [message.get("method") for message in messages]
+        connection.idle.clear()
         connection.is_receiving = True
         await connection.receive(messages[: methods.index(types.EXIT)] if types.EXIT in methods else messages)
         connection.is_receiving = False
         if types.EXIT in methods or None in waiting:
             return
         after_burst()
+        loop.call_soon(connection.idle.set)

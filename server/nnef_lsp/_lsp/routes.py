@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from pygls.exceptions import JsonRpcException
 
-from nnef_lsp._dims import Allowance
+from nnef_lsp._dims import Allowance, checkpoint
+from nnef_lsp._lsp.encoding import encoded
 from nnef_lsp._lsp.open_model import STEPS_OF_A_KEYSTROKE, STEPS_OF_A_MOMENT
 from nnef_lsp._lsp.server import Server
 from nnef_lsp._lsp.view import View, outdated
@@ -108,9 +109,12 @@ async def answer_later(
 
     def work_unless_outdated() -> object:
         view.check_is_newest()
-        return work(view.until_outdated())
+        checkpoint()
+        return encoded(work(view.until_outdated()))
 
     allowance = Allowance(STEPS_OF_A_MOMENT)
+    # A change may come while the work still waits for its thread.
+    view.model.cancel_on_change(allowance)
     try:
         answer = await server.in_background(work_unless_outdated, allowance, needs_blocks=needs_blocks)
     except JsonRpcException:
@@ -119,7 +123,7 @@ async def answer_later(
             raise
         # A setting or a file has changed, but not the text. A client would not ask for the outline again.
         return await answer_later(server, uri, work, in_a_pause=in_a_pause, needs_blocks=needs_blocks)
-    # Encoding a long answer that is of no use would hold up the next key.
+    # Sending a long answer that is of no use would hold up the next key.
     view.check_is_newest()
     if allowance.postponements:
         server.complete_later("complete an answer", view.model, work_unless_outdated)

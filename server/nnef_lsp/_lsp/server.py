@@ -221,8 +221,10 @@ class Server(LanguageServer):
     async def in_background(
         self, work: Callable[[], Result], allowance: Allowance | None = None, *, needs_blocks: bool = False
     ) -> Result:
+        allowance = allowance or Allowance()
+        allowance.give_way = self.protocol.give_way
         try:
-            return await _in_thread(self._surveyor if needs_blocks else self._worker, work, allowance or Allowance())
+            return await _in_thread(self._surveyor if needs_blocks else self._worker, work, allowance)
         except ProofAbandoned:
             raise outdated() from None
 

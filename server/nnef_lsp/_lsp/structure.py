@@ -45,14 +45,14 @@ def _kind(name: str, known: Collection[int]) -> int:
 
 
 def _nested(view: View, symbol: structure.OutlineItem, kinds: Collection[int]) -> Json:
-    view.check_is_newest()
-    return {
+    checkpoint()
+    children = [_nested(view, child, kinds) for child in symbol.children]
+    return ({"children": children} if children else {}) | {
         "name": symbol.name,
         "kind": _kind(symbol.kind, kinds),
         "detail": symbol.detail,
         "range": view.columns.range(symbol.start, symbol.end),
         "selectionRange": view.columns.range(symbol.name_start, symbol.name_end),
-        "children": [_nested(view, child, kinds) for child in symbol.children],
     }
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lsprotocol import types
 
 from nnef_lsp._analysis import Analysis
-from nnef_lsp._dims import current_allowance
+from nnef_lsp._dims import checkpoint, current_allowance
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import refusal
@@ -53,4 +53,9 @@ class View(NamedTuple):
         """A view whose long walks and proofs end after an edit. The thread that works on it has to call this."""
         if allowance := current_allowance():
             self.model.cancel_on_change(allowance)
-        return self._replace(analysis=self.analysis.interrupted_by(self.check_is_newest))
+
+        def check() -> None:
+            checkpoint()
+            self.check_is_newest()
+
+        return self._replace(analysis=self.analysis.interrupted_by(check))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
+from nnef_lsp._dims import checkpoint
 from nnef_lsp._insight.blocks.costs import CostCounter
 from nnef_lsp._insight.blocks.descriptions import described
 from nnef_lsp._insight.blocks.drafts import BlockDraft
@@ -55,6 +56,7 @@ class _TreeBuilder:
 
     def _block(self, draft: BlockDraft) -> tuple[Block, list[Computation]]:
         """The block, and all its computations in order. It gets its name later."""
+        checkpoint()
         calls = self._set_fragments_apart(draft)
         built = [self._block(child) for child in draft.children]
         built.sort(key=lambda pair: pair[0].span[1])
@@ -137,6 +139,7 @@ def _name(siblings: Sequence[Block], parent: Block | None) -> None:
     counts = Counter(block.label.strip("<>") for block in siblings if block.kind != "module" or "<" in block.label)
     numbers: Counter[str] = Counter()
     for block in siblings:
+        checkpoint()
         part = block.label
         if block.kind != "module":
             numbers[part] += 1

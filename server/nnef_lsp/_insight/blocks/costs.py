@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from nnef_lsp._analysis import bounded_total
-from nnef_lsp._dims import Dim
+from nnef_lsp._dims import Dim, checkpoint
 from nnef_lsp._insight.activations import tensor_bytes, volume
 from nnef_lsp._insight.blocks.flow import Flow
 from nnef_lsp._ir.graph import LoweredGraph, Step, Weight
@@ -38,6 +38,7 @@ class CostCounter:
         served = [index for each in flow.computations for index in (*each.served_by, each.statement)]
         seen: set[str] = set()
         for step in steps_with_loops(step for index in (*served, *flow.unused) for step in flow.steps[index]):
+            checkpoint()
             for weight in step.weights:
                 if (key := graph.dialect.label_key(weight.label)) not in seen:
                     seen.add(key)

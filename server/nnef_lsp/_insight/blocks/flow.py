@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from nnef_lsp._dims import checkpoint
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef, Weight
 from nnef_lsp._ir.queries import KnownAhead, known_ahead, steps_with_loops
 from nnef_lsp._ops.traits import Family
@@ -113,6 +114,7 @@ def flow_of(graph: LoweredGraph) -> Flow:
     on_data: set[int] = set()
     carried: dict[int, list[Weight]] = {}
     for index, own in steps.items():
+        checkpoint()
         sources = reads[index] = list(dict.fromkeys([producers[each].statement for each in graph.mentions[index]]))
         weights = [weight for step in steps_with_loops(own) for weight in step.weights]
         for source in sources:
@@ -179,6 +181,7 @@ def _attach_serving(
     """Gives each serving statement to the first computation that needs it, and returns those that are unused."""
     first_need = {index: index for index in computations}
     for index in reversed(list(reads)):
+        checkpoint()
         if (reader := first_need.get(index)) is not None:
             for source in reads[index]:
                 if source in serving and reader < first_need.get(source, reader + 1):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
+from nnef_lsp._dims import checkpoint
 from nnef_lsp._insight.blocks.flow import Computation
 from nnef_lsp._insight.blocks.fragments import InnerCall
 
@@ -27,6 +28,7 @@ class Structures:
         return self._numbers.setdefault(key, len(self._numbers))
 
     def of(self, members: Sequence[Computation]) -> int:
+        checkpoint()
         made: dict[Computation, int] = {}
         essential = []
         for each in [each for each in members if each.on_data] or members:

@@ -7,6 +7,7 @@ from functools import reduce
 from itertools import pairwise
 from operator import attrgetter
 
+from nnef_lsp._dims import checkpoint
 from nnef_lsp._insight.blocks.flow import Computation
 from nnef_lsp._insight.blocks.modules.labels import ModulePath, common_path
 
@@ -46,6 +47,7 @@ def _reached(
     """For each computation, the module that holds all the nearest known ones in one direction."""
     reached = dict(known)
     for each in order:
+        checkpoint()
         if each not in known and (paths := [reached[other] for other in neighbours(each) if other in reached]):
             reached[each] = reduce(common_path, paths)
     return reached
@@ -82,6 +84,7 @@ def among_labelled(computations: Sequence[Computation], owners: Mapping[Computat
     entries: dict[ModulePath, int] = {}
     """For each module, the earliest statement that its first layer reads."""
     for start, end in pairwise(marks):
+        checkpoint()
         first, path = computations[start], owners[computations[start]]
         for length in range(1, len(path)):
             entries.setdefault(path[:length], _entry(first))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache, partial, reduce
 
+from nnef_lsp._dims import checkpoint
 from nnef_lsp._insight.blocks.flow import Computation
 from nnef_lsp._insight.blocks.modules.labels import ModulePath, common_path, node_scope, parameter_owner
 from nnef_lsp._insight.blocks.modules.neighbours import among_labelled, among_scoped
@@ -73,6 +74,7 @@ def _owners(computations: Sequence[Computation], is_from_onnx: bool) -> dict[Com
     first_use: dict[str, str] = {}
     owners = {}
     for each in computations:
+        checkpoint()
         labels = [label for label, _ in each.weights if first_use.setdefault(label, each.operation) == each.operation]
         paths = list(filter(None, map(owner_of, labels)))
         if paths and (owner := reduce(common_path, paths)):

@@ -11,6 +11,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
 
+from nnef_lsp._dims import checkpoint
 from nnef_lsp._insight.blocks.modules.labels import DEEPEST_PATH, ModulePath, garbled
 
 _TRACED_INDEX = re.compile(r"_(\d+)(_\d+)?")
@@ -22,6 +23,7 @@ _PRIVATE_OPERATORS = ("convolution", "weight_norm", "shape_as_tensor", "and_", "
 
 def traced_scope(identifier: str, identifiers: Container[str]) -> ModulePath:
     """The scope in an identifier of torch_to_nnef, which ends each module's name with two underscores."""
+    checkpoint()
     *scope, local = identifier.split("__")
     is_derived = len(scope) > 0 and scope[-1][-1:].isdecimal() and "__".join(scope) in identifiers
     if is_derived or local.startswith(_PRIVATE_OPERATORS):
