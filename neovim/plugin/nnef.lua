@@ -17,6 +17,10 @@ vim.api.nvim_create_autocmd("LspAttach", {
     local client = vim.lsp.get_client_by_id(event.data.client_id)
     if client and client.name == "nnef" then
       vim.lsp.inlay_hint.enable(true, { bufnr = event.buf })
+      -- Neovim 0.11 lacks this.
+      if vim.lsp.codelens.enable then
+        vim.lsp.codelens.enable(true, { bufnr = event.buf })
+      end
     end
   end,
 })
@@ -24,6 +28,10 @@ vim.api.nvim_create_autocmd("LspAttach", {
 vim.api.nvim_create_user_command("NnefRun", function()
   require("nnef.commands").run()
 end, { desc = "Run the graph in this buffer" })
+
+vim.api.nvim_create_user_command("NnefSummary", function(command)
+  require("nnef.commands").summary(command.args)
+end, { desc = "Show the blocks of the graph in this buffer with their cost, to a depth if one is given", nargs = "?" })
 
 vim.api.nvim_create_user_command("NnefSizes", function(command)
   require("nnef.commands").set_sizes(command.args)

@@ -58,7 +58,7 @@ def test_the_outline_nests_tensors_in_their_modules():
 def test_weights_that_are_written_far_away_stay_out_of_their_blocks():
     source, weights, *units = outline(residual_units(8))
     assert (source, weights) == ("x0", {"<weights>": [f"w{n}" for n in range(16)]})
-    assert "'a0'" in str(units[0]) and "'w" not in str(units)
+    assert "'a7'" in str(list(units[-1].values())) and "'w" not in str(units)
 
 
 def test_a_small_graph_shows_no_blocks_without_names():

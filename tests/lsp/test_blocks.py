@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+import nnef_lsp
 from tests.lsp.client import RICH, SECONDS, Client, Refused
 from tests.lsp.models import decoder
 
@@ -97,3 +98,19 @@ def test_extents_are_faded_by_a_token_and_draw_no_diagnostic(client, uri):
     found = client.ask("semanticTokens/range", uri, range=client.span(uri, text.index(line), text.index(line) + 9))
     legend = client.capabilities["semanticTokensProvider"]["legend"]["tokenTypes"]
     assert found["data"] == [7, 4, len(line), legend.index("comment"), 0]
+
+
+@pytest.mark.parametrize("depth", [None, 1])
+def test_the_summary_is_that_of_the_buffer(client, uri, tmp_path, depth):
+    client.open(uri, decoder(2))
+    client.replace(uri, "[S, 8]", "[5, 8]")
+    (saved := tmp_path / "copy.nnef").write_text(client.texts[uri])
+    assert client.command("summary", uri=uri, depth=depth) == {"text": str(nnef_lsp.load(saved).summary(depth=depth))}
+
+
+def test_a_summary_needs_a_graph_and_a_sound_depth(client, uri):
+    client.open(uri, "version 1.0;")
+    with pytest.raises(Refused, match="no graph"):
+        client.command("summary", uri=uri)
+    with pytest.raises(Refused, match="whole number"):
+        client.command("summary", uri=uri, depth=0)

@@ -132,6 +132,18 @@ def test_code_actions_that_wait_for_the_prover_hold_up_no_request_and_an_edit_st
     assert client.ask("formatting", uri, options={"tabSize": 4, "insertSpaces": True})
 
 
+def test_a_summary_waits_for_the_prover_and_follows_an_edit(held_client, gate, uri):
+    client = held_client
+    client.open(uri, TEXT.replace(EASY, HARD))
+    command = {"command": "nnef.server.summary", "arguments": [{"uri": uri}]}
+    client.send(question := client.question("workspace/executeCommand", command))
+    gate.wait_until("asked")
+    client.replace(uri, "copy(b)", "tile(b, repeats = [2])")
+    gate.open()
+    text = client.answer(question)["text"]
+    assert "[3034]" in text and "provided that" in text
+
+
 def test_closing_the_document_stops_the_prover(held_client, gate, uri):
     held_client.open(uri, TEXT.replace(EASY, HARD))
     gate.wait_until("asked")

@@ -1,19 +1,22 @@
--- :NnefRun and :NnefSizes.
+-- :NnefRun, :NnefSummary and :NnefSizes.
 local M = {}
 
 local function complain(message)
   vim.notify(message, vim.log.levels.ERROR)
 end
 
-local function execute(command, argument)
+local function execute(command, argument, take_result)
   local client = vim.lsp.get_clients({ name = "nnef", bufnr = 0 })[1]
   if not client then
     return complain("the NNEF server is not attached to this buffer: see :checkhealth nnef")
   end
   argument.uri = vim.uri_from_bufnr(0)
-  client:exec_cmd({ title = command, command = command, arguments = { argument } }, { bufnr = 0 }, function(failure)
+  local call = { title = command, command = command, arguments = { argument } }
+  client:exec_cmd(call, { bufnr = 0 }, function(failure, result)
     if failure then
       complain(failure.message)
+    elseif take_result then
+      take_result(result)
     end
   end)
 end
@@ -25,6 +28,16 @@ end
 --- The server shows the summary itself.
 function M.run()
   execute("nnef.server.run", {})
+end
+
+--- @param depth string How many levels of blocks to show. If empty, as many as fit a screen.
+function M.summary(depth)
+  if depth ~= "" and not depth:match("^[1-9]%d?%d?$") then
+    return complain(("`%s` is not a number of levels, such as `2`"):format(depth))
+  end
+  execute("nnef.server.summary", { depth = tonumber(depth) }, function(result)
+    require("nnef.summary").show(result.text)
+  end)
 end
 
 --- @param text string Such as `N=4 H=64` or `N = 4, H = 64`. If empty, it frees the symbols.

@@ -12,6 +12,7 @@ from nnef_lsp._ide.block_map import Passage, block_map
 from nnef_lsp._ide.wording import measure, sizes_text
 from nnef_lsp._insight.blocks import Block
 from nnef_lsp._insight.cost import graph_cost
+from nnef_lsp._insight.shown_sizes import shown_sizes
 from nnef_lsp._ir.lowering import MOST_STEPS_IN_AN_EDITOR, lower
 from nnef_lsp._wording import shortened
 
@@ -33,7 +34,7 @@ def code_lenses(analysis: Analysis) -> list[Lens]:
         return []
     offset = analysis.document.code_span(analysis.outline.graph.header)[0]
     # With an error some shapes are unknown, and figures made of the rest would mislead.
-    sizes = None if analysis.has_errors else _sizes_for_figures(analysis)
+    sizes = None if analysis.has_errors else shown_sizes(analysis)
     titles = [] if sizes is None else [_sizes(analysis), _cost(analysis, sizes)]
     of_graph = [Lens(offset, "Run", runs=True), *(Lens(offset, title) for title in titles if title)]
     return [*of_graph, *_block_lenses(analysis, sizes)]
@@ -51,13 +52,8 @@ def _sizes(analysis: Analysis) -> str:
     return shortened(f"Accepts {', '.join(conditions[:_MOST_CONDITIONS])}") + (f" and {more} more" * (more > 0))
 
 
-def _sizes_for_figures(analysis: Analysis) -> Mapping[str, int]:
-    """Costs are numbers, as the formula of a network fills a screen. Symbols without sample sizes get small ones."""
-    symbols, sizes = analysis.symbols, analysis.samples
-    return sizes if sizes.keys() >= set(symbols) else analysis.accepted.example(symbols, sizes) or {}
-
-
 def _cost(analysis: Analysis, sizes: Mapping[str, int]) -> str:
+    """In numbers: the formula for a whole network fills a screen."""
     cost = graph_cost(lower(analysis, MOST_STEPS_IN_AN_EDITOR), sizes)
     figures = [
         measure(cost.parameters, sizes, "parameters"),

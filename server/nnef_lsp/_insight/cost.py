@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from nnef_lsp._analysis import bounded_total
-from nnef_lsp._dims import UNKNOWN, Dim, evaluate
+from nnef_lsp._dims import UNKNOWN, Dim, checkpoint, evaluate
 from nnef_lsp._insight.activations import Activation, activations, moments, volume
 from nnef_lsp._insight.peak import peak_bytes
 from nnef_lsp._ir.graph import LoweredGraph, Step
@@ -37,9 +37,13 @@ def graph_cost(lowered: LoweredGraph, sizes: Mapping[str, int] | None = None) ->
         number = evaluate(dim, sizes)
         return UNKNOWN if number is None else number
 
+    def in_numbers(activation: Activation) -> Activation:
+        checkpoint()
+        return activation._replace(size=sized(activation.size), unit=sized(activation.unit))
+
     live = list(activations(lowered).values())
     if sizes is not None:
-        live = [each._replace(size=sized(each.size), unit=sized(each.unit)) for each in live]
+        live = list(map(in_numbers, live))
     return Cost(
         lowered.facts.simplify(
             bounded_total(map(sized, _weight_volumes(steps_with_loops(lowered.steps), lowered.dialect)))

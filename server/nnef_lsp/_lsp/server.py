@@ -207,6 +207,7 @@ class Server(LanguageServer):
     async def with_prover(self, model: OpenModel, work: Callable[[], Result]) -> Result:
         """Does work for which the prover may take its time. Raises `ProofAbandoned` if the model changes meanwhile."""
         allowance = Allowance()
+        allowance.give_way = self.protocol.give_way
         model.cancel_on_change(allowance)
         result = await _in_thread(self._provers, work, allowance)
         if allowance.is_cancelled:

@@ -148,6 +148,56 @@ function scenarios.run()
   await_message("N = 1, H = 32, W = 48")
 end
 
+local function open_layers()
+  local lines = { "version 1.0;", "extension tract_registry tract_core;", "graph g(x0) -> (x2)", "{" }
+  table.insert(lines, "x0 = external(shape = [S, 8]);")
+  for n = 0, 1 do
+    local layer = [[
+      w@ = variable(shape = [8, 8], label = 'layers.@.weight');
+      shape@ = tract_core_shape_of(x@);
+      first@ = slice(shape@, axes = [0], begin = [0], end = [1]);
+      x% = matmul(reshape(x@, shape = [squeeze(first@, axes = [0]), 8]), w@);]]
+    vim.list_extend(lines, vim.split(layer:gsub("[@%%]", { ["@"] = n, ["%"] = n + 1 }), "\n"))
+  end
+  vim.cmd.edit("layers.nnef")
+  vim.fn.setline(1, vim.list_extend(lines, { "}" }))
+end
+
+function scenarios.blocks()
+  open_layers()
+  vim.wo.foldmethod, vim.wo.foldexpr, vim.wo.foldlevel = "expr", "v:lua.vim.lsp.foldexpr()", 99
+  await_hint("= [S, 8]")
+  eventually("the lens", function()
+    return has(vim.inspect(vim.lsp.codelens.get({ bufnr = 0 })), "layers.1: 64 parameters")
+  end)
+  eventually("the faded line", function()
+    return vim.tbl_get(vim.lsp.semantic_tokens.get_at_pos(0, 10, 20) or {}, 1, "type") == "comment"
+  end)
+  eventually("the folds", function()
+    return vim.fn.foldlevel(11) == 4
+  end)
+  vim.lsp.foldclose("region")
+  eventually("the extents to be folded away", function()
+    return vim.fn.foldclosed(12) == 11
+  end)
+  same({ vim.fn.foldclosed(13), #vim.diagnostic.get(0) }, { -1, 0 })
+
+  local graph = vim.api.nvim_get_current_win()
+  vim.cmd("NnefSummary deep")
+  await_message("`deep` is not a number of levels")
+  for _, command in ipairs({ "NnefSummary", "NnefSummary 1" }) do
+    vim.api.nvim_set_current_win(graph)
+    vim.cmd(command)
+    eventually("the summary", function()
+      return vim.api.nvim_get_current_win() ~= graph
+    end)
+    assert(has(text_of(0), "layers") and has(text_of(0), "Total"), text_of(0))
+    same({ #vim.api.nvim_list_wins(), vim.bo.modifiable }, { 2, false })
+  end
+  vim.cmd.normal("q")
+  same(vim.api.nvim_list_wins(), { graph })
+end
+
 function scenarios.highlighting()
   vim.cmd.edit("pool/graph.nnef")
   vim.fn.append("$", { "extension tract_assert A#B >= 1;", [[graph = f(i"a#b", 'c#d', true); # note]], "#: assume Q > 1" })

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
+from nnef_lsp._dims import checkpoint
 from nnef_lsp._insight.blocks.descriptions import attention, described
 from nnef_lsp._insight.blocks.drafts import BlockDraft
 from nnef_lsp._insight.blocks.flow import Computation
@@ -21,6 +22,7 @@ def outermost_drafts(computations: Sequence[Computation], structures: Structures
     root = BlockDraft("module", "")
     modules: dict[ModulePath, BlockDraft] = {(): root}
     for path, group in groupby(computations, lambda each: paths.get(each, ())):
+        checkpoint()
         run = list(group)
         module = _module(path, modules)
         if path and sum(each.is_layer and bool(each.weights) for each in run) <= _MOST_LAYERS_OF_A_MODULE:

@@ -32,6 +32,7 @@ class Structures:
         made: dict[Computation, int] = {}
         essential = []
         for each in [each for each in members if each.on_data] or members:
+            checkpoint()
             sources = sorted([made[source] for source in each.sources if source in made and made[source] != _OUTSIDE])
             if each.is_layout:
                 made[each] = sources[0] if sources else _OUTSIDE

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TypeAlias
 
+from nnef_lsp._dims import checkpoint
 from nnef_lsp._insight.blocks.descriptions import SQUEEZE_EXCITE, attention, described
 from nnef_lsp._insight.blocks.drafts import BlockDraft
 from nnef_lsp._insight.blocks.flow import Computation
@@ -51,6 +52,7 @@ def _pieces(members: Sequence[Computation]) -> list[_Piece]:
     """The results that are still needed, each with the position of its last reader."""
     has_work = False
     for at, each in enumerate(members):
+        checkpoint()
         pieces[-1].append(each)
         has_work = has_work or (each.on_data and not each.is_layout)
         for source in each.sources:
@@ -117,6 +119,7 @@ def _is_fragment(piece: _Piece) -> bool:
 
 
 def _unit(core: _Piece, tail: _Piece) -> BlockDraft:
+    checkpoint()
     label = described(core + tail)
     if sum(each.is_layer for each in core) < 2:
         return BlockDraft("structure", label, core + tail)
