@@ -63,7 +63,16 @@ def test_the_release_decides(tmp_path, operation, target, is_refused):
 
 
 def test_a_submodel_is_checked_too(tmp_path):
-    inner = graph((2, 3), "y = tract_core_silu(x)", TRACT).encode()
+    inner = graph((2, 3), "y = copy(x)", "").encode()
     source = write_folder(tmp_path / "m", {"graph.nnef": calling("inner"), "inner/graph.nnef": inner})
-    [(_, message)] = refusals(source, "tract@0.22")
-    assert message.startswith("tract 0.22 would refuse the submodel `inner`: ")
+    [(line, message)] = refusals(source, "tract@0.22")
+    assert (line, "in the submodel `inner`, tract 0.21 and 0.22 cannot load `copy`" in message) == (11, True)
+
+
+@pytest.mark.parametrize("target", ["khronos", "tract"])
+def test_one_missing_weight_is_refused_but_a_mere_structure_is_not(tmp_path, target):
+    source = write_model(tmp_path / "m", graph((2,), "y = x * w[2] + b[2]"))
+    (source / "b.dat").unlink()
+    assert [line for line, _ in refusals(source, target)] == [8]
+    (source / "w.dat").unlink()
+    assert refusals(source, target) == []

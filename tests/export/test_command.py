@@ -123,7 +123,7 @@ def test_tract_gets_quantised_weights_decoded(tmp_path):
 
 def test_submodels_come_along(tmp_path):
     source = write_model(tmp_path / "m", graph((2,), "y = tract_core_submodel(x, label = 'inner')", TRACT))
-    write_model(source / "inner", graph((2,), "y = mul(x, w[2])", TRACT))
+    write_model(source / "inner", graph((2,), "y = mul(x, w[2])", ""))
     x = random_array((2,))
     assert agree(computed(exported(source, "--target", "tract"), x), computed(source, x))
 

@@ -170,7 +170,8 @@ class Model:
 
         Args:
             folder: A new or empty folder.
-            target: Who is to load it, "khronos" or "tract". The `target` setting of `load` plays no part.
+            target: Who is to load it: "khronos", "tract", or a release such as "tract@0.21". The `target` setting of
+                `load` plays no part.
             flatten: Whether to expand fragments and expressions to flat syntax.
 
         Raises:

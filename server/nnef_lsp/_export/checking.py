@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import accumulate
 from pathlib import Path
 
 from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic, Settings, files_of
 from nnef_lsp._codes import Severity
+from nnef_lsp._codes.files import MISSING_TENSOR_FILE
 from nnef_lsp._codes.portability import TARGET_REJECTS
 from nnef_lsp._container import open_model
-from nnef_lsp._container.model import GRAPH, QUANT
+from nnef_lsp._container.model import QUANT
 from nnef_lsp._export.refusal import Untranslatable
 from nnef_lsp._export.target import ExportTarget
 from nnef_lsp._export.text import as_remark
 from nnef_lsp._syntax.comments import directives
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._targets import check_target
+from nnef_lsp._targets.obstacles import PROFILES
 
 
 class ExportCheck:
@@ -29,21 +31,17 @@ class ExportCheck:
         assert source.outline.graph is not None
         self._header = source.outline.graph.header
         self._ends = list(accumulate(map(len, texts)))
-        self._reader = f"{target.name} {release}" if release else target.name
+        self._reader = f"{target.name} {release}" if release else PROFILES[target.name].reader
         # Only a check for one release makes errors of what the other releases take.
         release = release or target.newest_release
         self._settings = Settings(target.dialect.name, f"{target.name}@{release}" if release else target.name)
 
-    def __call__(self, folder: Path, names: Iterable[str]) -> None:
-        """Raises `Untranslatable` if the target would refuse the model in the folder, which has these files."""
-        reasons = list(self._in_graph(folder))
-        for submodel in (Path(name).parent for name in names if name.endswith(f"/{GRAPH}")):
-            lead = f"{self._reader} would refuse the submodel `{submodel.as_posix()}`"
-            reasons += [(self._header, f"{lead}: {each.message}") for each in self._refusals(folder / submodel)]
-        if reasons:
+    def __call__(self, folder: Path) -> None:
+        """Raises `Untranslatable` if the target would refuse the model in the folder."""
+        if reasons := list(self._reasons(folder)):
             raise Untranslatable(reasons)
 
-    def _in_graph(self, folder: Path) -> Iterator[tuple[int, str]]:
+    def _reasons(self, folder: Path) -> Iterator[tuple[int, str]]:
         for found in self._refusals(folder):
             if found.in_quant:
                 yield self._header, f"{self._reader} would refuse the export's `{QUANT}`: {found.message}"
@@ -60,7 +58,7 @@ class ExportCheck:
 
 
 def _is_refusal(in_quant: bool, index: int, code: str, severity: Severity) -> bool:
-    return severity == "error" or code == TARGET_REJECTS.name
+    return severity == "error" or code in (TARGET_REJECTS.name, MISSING_TENSOR_FILE.name)
 
 
 def _as_the_target_reads(text: str) -> Document:

@@ -36,9 +36,9 @@ def check_free(folder: Path) -> None:
 def write_folder(
     folder: Path,
     files: Iterable[tuple[str, tuple[Data, ...]]],
-    check: Callable[[Path, list[str]], None] | None = None,
+    check: Callable[[Path], None] | None = None,
 ) -> list[str]:
-    """Returns the names of the files. `check` gets the scratch folder and those names, and raises to keep them out."""
+    """Returns the names of the files. `check` gets the scratch folder, and raises to keep its files out."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
     # Exports to other folders may be at work in the same place, so the prefix tells which folder this one is for.
     prefix = f"{_SCRATCH_PREFIX}{zlib.crc32(os.fsencode(os.path.realpath(folder))):08x}-"
@@ -53,7 +53,7 @@ def write_folder(
             # This fails if a second export to the same folder has cleared some of the files away.
             stamps = {name: _stamp(staged / name) for name in names}
             if check:
-                check(staged, names)
+                check(staged)
             if nearest == folder:
                 _fill(folder, staged, stamps)
             else:

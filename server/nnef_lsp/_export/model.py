@@ -131,4 +131,5 @@ def _weight_notes(
         yield "`graph.quant` is left out and quantised weights are decoded: tract would compute on integers."
     missing = sum(model.scan().tensor(variable.label) is None for variable in variables.values())
     if missing:
-        yield f"The source has no tensor file for {counted(missing, 'variable')}, so neither has the export."
+        variables_without = counted(missing, "variable")
+        yield f"The source has no tensor file for {variables_without}, so neither has the export, which cannot run yet."

@@ -56,7 +56,7 @@ def portability(analysis: Analysis, target: str) -> Iterable[Diagnostic]:
     if analysis.outline.graph is None:
         return []
     profile = PROFILES[target]
-    found = [*_obstacles(analysis, target), *profile.in_older_releases(analysis)]
+    found = [*_obstacles(analysis, target), *profile.in_older_releases(analysis), *profile.in_submodels(analysis)]
     diagnostics = [_folded(analysis, *each) for each in _by_obstacle(found, analysis.settings.release).items()]
     if analysis.quant and analysis.dialect is KHRONOS:
         in_quant = _by_obstacle(profile.in_quant(analysis.quant), analysis.settings.release)

@@ -85,3 +85,5 @@ class TargetProfile(NamedTuple):
     """Judges the entries of `graph.quant`. Each index is that of a statement of that file."""
     in_older_releases: Callable[[Analysis], Iterable[LocatedObstacle]] = lambda analysis: ()
     """Finds what only its older releases refuse, in a file of either dialect."""
+    in_submodels: Callable[[Analysis], Iterable[LocatedObstacle]] = lambda analysis: ()
+    """Finds what it refuses inside the submodels that the graph calls."""

@@ -5,6 +5,7 @@ from nnef_lsp._targets.tract.calls import in_call, in_custom_call
 from nnef_lsp._targets.tract.model import in_files, in_model, in_quant, in_tensor_file
 from nnef_lsp._targets.tract.older_releases import in_older_releases
 from nnef_lsp._targets.tract.spelling import in_assignment, in_declaration, in_tokens
+from nnef_lsp._targets.tract.submodels import in_submodels
 
 TRACT_PROFILE = TargetProfile(
     "tract",
@@ -19,4 +20,5 @@ TRACT_PROFILE = TargetProfile(
     in_model,
     in_quant,
     in_older_releases,
+    in_submodels,
 )
