@@ -26,13 +26,17 @@ __all__ = [
     "SizeFormula",
     "TensorInfo",
     "__version__",
+    "assert_agrees",
     "load",
+    "record",
 ]
 
 if _typing.TYPE_CHECKING:
+    from nnef_lsp._api.asserting import assert_agrees
     from nnef_lsp._api.diagnostics import ModelDiagnostic, RelatedPlace
     from nnef_lsp._api.errors import NnefError
     from nnef_lsp._api.model import Model, load
+    from nnef_lsp._api.recording import record
     from nnef_lsp._api.results import ArrayMatch, ExportResult, Run
     from nnef_lsp._api.summary import BlockCost, ModelBlock, ModelSummary
     from nnef_lsp._api.values import ModelCost, SizeFormula, TensorInfo
@@ -52,7 +56,9 @@ else:
         "Run": "results",
         "SizeFormula": "values",
         "TensorInfo": "values",
+        "assert_agrees": "asserting",
         "load": "model",
+        "record": "recording",
     }
 
     def __getattr__(name: str) -> object:

@@ -162,7 +162,9 @@ def test_expectations_that_match_nothing_do_not_pass(bench):
 
 def test_the_text_report(bench):
     bench.write(CHAIN)
-    lines = bench.run(inputs={"x": GIVEN}, text=True).out.splitlines()
+    [total] = bench.run(inputs={"x": GIVEN}, text=True).out.splitlines()
+    assert total.startswith("Ran 5 tensors in ")
+    lines = bench.run("--table", inputs={"x": GIVEN}, text=True).out.splitlines()
     assert lines[0].split() == ["tensor", "type", "shape", "min", "max", "mean", "time"]
     assert lines[3].split()[:6] == ["b", "f32", "[3]", "3", "7", "5"]
     assert lines[-1].endswith("every shape is confirmed; no findings.")

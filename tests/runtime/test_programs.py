@@ -14,13 +14,10 @@ from tests.runtime.models import TRACT, graph
 from tests.runtime.standard_cases import for_formulas, for_khronos
 from tests.runtime.tract_cases import for_tract
 
-# Streaming, random draws, classical machine learning, and what only tract's own rewrites or old releases produce.
+# Streaming, classical machine learning, and what only tract's own rewrites or old releases produce.
 WITHOUT_KERNEL = (
     "tract_pulse_",
     "tract_onnx_ml_",
-    "tract_onnx_random",
-    "tract_onnx_multinomial",
-    "tract_onnx_non_max_suppression",
     "tract_resource_get",
     "tract_core_load",
     "tract_core_store",
@@ -42,7 +39,7 @@ def test_each_operation_has_a_kernel_that_fits_its_declaration(dialect):
         declared = [parameter.name for parameter in lookup(name, dialect).signature.parameters]
         for position, (taken, _, positional, optional) in enumerate(parameters_of(kernel) if kernel else ()):
             is_declared = position < len(declared) if positional else taken.rstrip("_") in declared
-            assert is_declared or optional or taken in ("generic", "nested"), f"{name}: {taken}"
+            assert is_declared or optional or taken in ("generic", "nested", "draws"), f"{name}: {taken}"
 
 
 @pytest.mark.parametrize("seed", range(3))

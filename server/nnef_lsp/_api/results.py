@@ -35,12 +35,16 @@ class ArrayMatch:
         matched_by: "name", or "value" if the tensor was found by its shape and its items.
         agrees: Whether every item is within the tolerance.
         largest_difference: The largest difference of an item, among those beyond the tolerance if there are any.
+        relative_error: The length of the difference over the length of the expected array, both taken as vectors.
+        cosine: The cosine of the angle between the two vectors.
     """
 
     tensor: str
     matched_by: str
     agrees: bool
     largest_difference: float
+    relative_error: float
+    cosine: float
 
     def __repr__(self) -> str:
         verdict = f"{'agrees' if self.agrees else 'differs'}, largest difference {self.largest_difference:.4g}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -12,18 +13,20 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from nnef_lsp._analysis import Diagnostic
-from nnef_lsp._api.diagnostics import ModelDiagnostic
+from nnef_lsp._api.diagnostics import ModelDiagnostic, errors_among
 from nnef_lsp._api.errors import ARGUMENTS, NnefError, OptionNames
 from nnef_lsp._api.loading import LoadedModel
 from nnef_lsp._api.results import ArrayMatch, Run, listed_errors
 from nnef_lsp._api.values import ByName
+from nnef_lsp._codes.run import UNCONFIRMED_OUTPUT
 from nnef_lsp._container.model import Progress
 from nnef_lsp._runtime import sizes, summary
 from nnef_lsp._runtime.array_files import checked_array, read_array, read_npz, write_npz
+from nnef_lsp._runtime.difference import Tolerance
+from nnef_lsp._runtime.drift import Match
 from nnef_lsp._runtime.elements import Array
-from nnef_lsp._runtime.expectations import Match, Tolerance
 from nnef_lsp._runtime.faults import OtherShape, Refusal, Remedy
-from nnef_lsp._runtime.trial import RunRequest, RunResult, attempt
+from nnef_lsp._runtime.trial import RunRequest, RunResult, attempt, errors_at_any_size
 from nnef_lsp._wording import counted, did_you_mean, printable, quoted_names
 
 __all__ = [
@@ -31,12 +34,16 @@ __all__ = [
     "Match",
     "RunRequest",
     "RunResult",
+    "RunSeries",
     "Tolerance",
+    "disagreement",
     "run_at_sizes",
     "run_on_values",
     "save_arrays",
     "summary",
 ]
+
+_MOST_REPORTED = 5
 
 _Arrays: TypeAlias = dict[str, Array]
 ArraySource: TypeAlias = Callable[[list[str]], tuple[_Arrays, _Arrays]]
@@ -100,11 +107,15 @@ def _trials(
         if not analysis.has_errors:
             raise
         request, bound = RunRequest(), {}  # An error may be what hides an input or its shape, so it is reported first.
+    hidden: list[Diagnostic] = []
     if analysis.has_errors:  # The errors may occur only at the sample sizes, which the arrays replace.
+        hidden = errors_at_any_size(analysis)
         analysis, bound = sizes.at_sizes(analysis, bound), {}
     trials: list[RunResult] = []
     for chosen in islice(sizes.choices(analysis, bound), count):
         trial = attempt(loaded.files, analysis, chosen, request, progress)
+        if trial.status != "invalid":
+            trial = trial._replace(diagnostics=[*hidden, *trial.diagnostics])
         trials.append(trial._replace(arrays={}) if trials else trial)
         if trial.status == "unsupported":
             break
@@ -123,16 +134,21 @@ def _notes(trials: list[RunResult], count: int) -> list[str]:
     notes = list(dict.fromkeys(note for trial in trials for note in trial.notes))
     if len(trials) < count and first.status in ("done", "stopped"):
         notes.append(f"Only {counted(len(trials), 'set')} of sizes could be chosen, not {count}.")
-    if first.matches:
-        agreeing, matched = sum(it.agrees for it in first.matches), sum(bool(it.tensor) for it in first.matches)
-        counts = f"{agreeing} within the tolerance, {matched - agreeing} beyond it"
-        rest = "not matched" if first.status == "done" else "not reached"
-        notes.append(f"Expected arrays: {counts}, {len(first.matches) - matched} {rest}.")
-    return notes
+    return notes + summary.comparison(first)
 
 
 def _take_inputs(expected: _Arrays, inputs: list[str]) -> _Arrays:
-    """Removes the arrays that are named as inputs from the expected ones, since one file may hold both sides."""
+    """Removes the inputs from the expected arrays, since one file may hold both sides.
+
+    They have the inputs' names, or else are `input_0`, `input_1` and so on, in the graph's order.
+    """
+    numbered = [key for key in expected if re.fullmatch(r"input_[0-9]+", key)]
+    # A submodule may be named as an input is, so a whole set of numbered arrays wins.
+    unnamed = inputs if len(numbered) == len(inputs) else [name for name in inputs if name not in expected]
+    if len(numbered) == len(unnamed) and set(numbered).isdisjoint(inputs):
+        numbered.sort(key=lambda key: (len(key), key))
+        taken = {name: expected.pop(key) for name, key in zip(unnamed, numbered, strict=True)}
+        return taken | {name: expected.pop(name) for name in inputs if name not in taken}
     return {name: expected.pop(name) for name in inputs if name in expected}
 
 
@@ -179,8 +195,8 @@ def run_on_values(
     [trial], diagnostics, notes = run_at_sizes(loaded, request, partial(given_arrays, inputs, expect), ARGUMENTS)
     if trial.status == "unsupported":
         raise NnefError(f"the model cannot be run; it has {listed_errors(diagnostics)}")
-    if expect and not trial.has_errors:
-        _check_matches(trial.matches, loaded.analysis.outputs)
+    if expect and all(found.code == UNCONFIRMED_OUTPUT.name for found in errors_among(diagnostics)):
+        _check_matches(trial.verdict.matches, loaded.analysis.outputs)
 
     def copies(names: Sequence[str]) -> Mapping[str, Array]:
         # An array of the run may be a view of an input, of another result, or of a tensor file that is mapped.
@@ -191,10 +207,26 @@ def run_on_values(
         diagnostics=diagnostics,
         sizes=ByName(trial.sizes),
         kept=copies(trial.kept),
-        expected=ByName({match.key: _array_match(match) for match in trial.matches}),
+        expected=ByName({match.key: _array_match(match) for match in trial.verdict.matches}),
         notes=tuple(notes),
         _outputs=copies(loaded.analysis.outputs),
     )
+
+
+def disagreement(loaded: LoadedModel, arrays: Mapping[str, object], tolerance: Tolerance) -> str | None:
+    """The work of `assert_agrees`: the report of a run, unless that shows every output to agree on real data."""
+    series = run_at_sizes(loaded, RunRequest(tolerance=tolerance), partial(given_arrays, {}, arrays), ARGUMENTS)
+    [trial] = series.trials
+    if trial.status == "unsupported":
+        raise NnefError(f"the model cannot be run; it has {listed_errors(series.diagnostics)}")
+    origin, outputs = trial.provenance, trial.verdict.outputs
+    is_made_up = origin is not None and bool(origin.made_up_inputs or origin.made_up_variables)
+    is_confirmed = (
+        outputs and all(outputs.values()) and all(it.code is not UNCONFIRMED_OUTPUT for it in trial.diagnostics)
+    )
+    if is_confirmed and not is_made_up and not trial.has_errors:
+        return None
+    return "\n".join([*(f"{each}\n" for each in series.diagnostics[:_MOST_REPORTED]), *map(printable, series.notes)])
 
 
 def _check_matches(matches: Sequence[Match], outputs: Sequence[str]) -> None:
@@ -224,7 +256,9 @@ def given_arrays(
 def _as_array(value: object, what: str) -> Array:
     try:
         array = np.asarray(value)
-    except (TypeError, ValueError, RuntimeError) as error:  # PyTorch raises the last for a tensor with a gradient.
+    except ValueError:
+        raise Refusal(f"{what} cannot be made an array: its rows differ in length") from None
+    except (TypeError, RuntimeError) as error:  # PyTorch raises the last for a tensor with a gradient.
         raise Refusal(f"{what} cannot be made an array: {error}") from None
     return checked_array(array, what)
 
@@ -233,5 +267,10 @@ def _array_match(match: Match) -> ArrayMatch | None:
     if match.tensor is None or match.by is None or match.comparison is None:
         return None
     return ArrayMatch(
-        tensor=match.tensor, matched_by=match.by, agrees=match.agrees, largest_difference=match.comparison.largest
+        tensor=match.tensor,
+        matched_by=match.by,
+        agrees=match.agrees,
+        largest_difference=match.comparison.largest,
+        relative_error=match.comparison.relative_error,
+        cosine=match.comparison.cosine,
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
@@ -11,27 +10,17 @@ from pathlib import Path
 from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.loading import LoadedModel
 from nnef_lsp._api.results import LARGEST_SEED
-from nnef_lsp._api.running import (
-    ArrayFiles,
-    Match,
-    RunRequest,
-    RunResult,
-    Tolerance,
-    run_at_sizes,
-    save_arrays,
-    summary,
-)
+from nnef_lsp._api.running import ArrayFiles, RunRequest, Tolerance, run_at_sizes, save_arrays
 from nnef_lsp._cli.options import FLAGS, add_model_options, load
-from nnef_lsp._cli.report import diagnostics_json, print_diagnostics, print_json
+from nnef_lsp._cli.run_report import print_as_json, print_text
 from nnef_lsp._cli.terminal import progress_bar
 from nnef_lsp._container.bundles import BUNDLE_SUFFIX
 from nnef_lsp._container.model import SUBMODEL_SUFFIXES
 from nnef_lsp._container.paths import is_same_file
 from nnef_lsp._container.replacing import check_writable
-from nnef_lsp._wording import aligned, counted, printable
+from nnef_lsp._wording import counted
 
 _MOST_SIZES = 100
-_WIDEST_NAME = 48
 _MODEL_SUFFIXES = (".nnef", ".quant", ".dat", BUNDLE_SUFFIX, *SUBMODEL_SUFFIXES)
 
 
@@ -78,6 +67,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--sizes", metavar="K", type=_whole(1, _MOST_SIZES), default=1, help="run at K different accepted sizes")
     add("--seed", type=_whole(0, LARGEST_SEED), default=0, help="for the data that are made up (default: 0)")
     add("--memory-limit", metavar="BYTES", type=_byte_count, help="such as 16G (default: the free memory)")
+    add("--table", action="store_true", help="also list every tensor, and every array of --expect")
     add("--output-format", choices=("text", "json"), default="text")
     add_model_options(parser)
 
@@ -96,25 +86,23 @@ def run(options: Namespace) -> int:
         memory_limit=options.memory_limit,
     )
     with progress_bar("running") as progress:
-        trials, diagnostics, notes = run_at_sizes(loaded, request, files.read, FLAGS, options.sizes, progress)
+        series = run_at_sizes(loaded, request, files.read, FLAGS, options.sizes, progress)
+    trials = series.trials
     if options.outputs:
         is_done = trials[0].status == "done"
         if is_done:
             save_arrays(options.outputs, trials[0])
         wrote = f"Wrote {counted(len(trials[0].arrays), 'array')} to" if is_done else "Did not write"
-        notes.append(f"{wrote} `{options.outputs}`.")
+        series.notes.append(f"{wrote} `{options.outputs}`.")
     if options.output_format == "json":
-        runs = [_trial_json(trial) for trial in trials]
-        print_json({"diagnostics": diagnostics_json(diagnostics), "notes": notes, "runs": runs})
+        print_as_json(series)
     else:
-        _print_tables(trials[0])
-        print_diagnostics(diagnostics, "text")
-        print(*map(printable, [*notes, *map(summary.outcome, trials)]), sep="\n")
+        print_text(series, with_tables=options.table)
     if trials[0].status == "unsupported":
         return 2
     if any(trial.has_errors for trial in trials):
         return 1
-    if options.expect and not any(match.tensor for match in trials[0].matches):
+    if options.expect and not any(match.tensor for match in trials[0].verdict.matches):
         raise NnefError(f"no array of `{options.expect}` matches a tensor, by name or by shape and value")
     return 0
 
@@ -136,63 +124,3 @@ def _check_outputs(options: Namespace, model: LoadedModel) -> None:
         raise NnefError(
             f"`--outputs {outputs}` would overwrite a model's file; give it another name, such as `out.npz`"
         )
-
-
-def _print_table(head: tuple[str, ...], rows: list[tuple[str, ...]], first_number: int) -> None:
-    print("\n".join(aligned([head, *rows], _WIDEST_NAME, first_number=first_number)), end="\n\n")
-
-
-def _print_tables(trial: RunResult) -> None:
-    rows = [
-        (name, it.dtype, str(list(it.shape)), *map(summary.number, it.spread[:3]), summary.duration(it.seconds))
-        for name, it in trial.tensors.items()
-    ]
-    if rows:
-        _print_table(("tensor", "type", "shape", "min", "max", "mean", "time"), rows, 3)
-    if trial.matches:
-        head = ("expected", "tensor", "matched by", "result", "largest difference")
-        _print_table(head, [_match_row(match) for match in trial.matches], 4)
-
-
-def _match_row(match: Match) -> tuple[str, ...]:
-    if match.comparison is None:
-        return match.key, "-", "-", "-", "-"
-    how, result = "name" if match.by == "name" else "shape and value", "agrees" if match.agrees else "differs"
-    return match.key, match.tensor or "", how, result, summary.number(match.comparison.largest)
-
-
-def _json_number(value: float) -> float | str:
-    return value if math.isfinite(value) else str(value)
-
-
-def _trial_json(trial: RunResult) -> dict[str, object]:
-    origin = trial.provenance
-    return {
-        "sizes": trial.sizes,
-        "completed": trial.status == "done",
-        "seconds": trial.seconds,
-        "made_up": {
-            "inputs": list(origin.made_up_inputs) if origin else [],
-            "variables": list(origin.made_up_variables) if origin else [],
-        },
-        "tensors": {
-            name: {
-                "shape": list(it.shape),
-                "dtype": it.dtype,
-                "confirmed": it.confirmed,
-                **dict(zip(("min", "max", "mean"), map(_json_number, it.spread[:3]), strict=True)),
-                "seconds": it.seconds,
-            }
-            for name, it in trial.tensors.items()
-        },
-        "expected": {
-            match.key: match.comparison
-            and {
-                "tensor": match.tensor,
-                "matched_by": match.by,
-                "agrees": match.agrees,
-                "largest_difference": _json_number(match.comparison.largest),
-            }
-            for match in trial.matches
-        },
-    }

@@ -8,13 +8,18 @@ from binascii import crc32
 from nnef_lsp._codes.code import Code
 
 
-def _npz_of_two_zeros(name: bytes) -> bytes:
-    """Written out here, as listing the codes must not import NumPy."""
+def _npz(**pairs: tuple[float, float]) -> bytes:
+    """A file of arrays of two items. It is written out here, as listing the codes must not import NumPy."""
     header = b"{'descr': '<f4', 'fortran_order': False, 'shape': (2,)}".ljust(117) + b"\n"
-    data, name = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + bytes(8), name + b".npy"
-    fields = struct.pack("<H8xIIIH2x", 20, crc32(data), len(data), len(data), len(name))
-    member, listing = b"PK\x03\x04" + fields + name + data, b"PK\x01\x02\x14\x00" + fields + bytes(14) + name
-    return member + listing + b"PK\x05\x06" + struct.pack("<4xHHII2x", 1, 1, len(listing), len(member))
+    members, listing = b"", b""
+    for key, items in pairs.items():
+        data = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + struct.pack("<2f", *items)
+        name = f"{key}.npy".encode()
+        fields = struct.pack("<H8xIIIH2x", 20, crc32(data), len(data), len(data), len(name))
+        listing += b"PK\x01\x02\x14\x00" + fields + struct.pack("<10xI", len(members)) + name
+        members += b"PK\x03\x04" + fields + name + data
+    ending = struct.pack("<4xHHII2x", len(pairs), len(pairs), len(listing), len(members))
+    return members + listing + b"PK\x05\x06" + ending
 
 
 MISSING_KERNEL = Code(
@@ -67,8 +72,19 @@ UNEXPECTED_VALUES = Code(
     "unexpected-values",
     "error",
     "A tensor differs from its array in `--expect` by more than `--atol` plus `--rtol` times the expected item, and "
-    "no compared tensor that it is computed from does. The fault lies after the last tensor that agrees.",
+    "it is the first that does. The fault lies after the last tensors that agree, or in a weight that is read there. "
+    'The message says "seems to" if nothing proves that the array belongs to the tensor.',
     "x = external(shape = [2]);\ny = exp(x);",
-    files=(("expected.npz", _npz_of_two_zeros(b"y")),),
+    files=(("expected.npz", _npz(x=(0, 1), y=(1, 2))),),
+    command="run --expect expected.npz",
+)
+UNCONFIRMED_OUTPUT = Code(
+    "unconfirmed-output",
+    "error",
+    "The last arrays of `--expect` match no tensor, and no array could be compared with an output. Most likely those "
+    "arrays are the framework's outputs, and the graph's have another shape. It is a warning if another output is "
+    "confirmed, or if the output agrees with an earlier array.",
+    "x = external(shape = [2]);\nh = neg(x);\ny = sum_reduce(h, axes = [0]);",
+    files=(("expected.npz", _npz(x=(1, 2), h=(-1, -2), logits=(5, 7))),),
     command="run --expect expected.npz",
 )

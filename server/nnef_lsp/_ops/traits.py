@@ -65,6 +65,8 @@ class Traits(NamedTuple):
     """Its result has the very items of its one operand, each of them once."""
     copies_items: bool = False
     """It picks, joins, repeats or casts the items of its first argument, and computes nothing from them."""
+    chooses_items: bool = False
+    """Each item of its result is that of one of its operands, and the others have no effect on it."""
     keeps_positive: bool = False
     """Its results are never negative if all its operands are positive."""
     computes_indices: bool = False

@@ -14,6 +14,8 @@ from nnef_lsp._container.replacing import replacing
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import Refusal, Remedy
 
+_DAMAGED = "it is damaged or cut short"
+
 
 def _load(path: Path, wanted: Collection[str] | None) -> Array | dict[str, Array | None]:
     try:
@@ -28,8 +30,10 @@ def _load(path: Path, wanted: Collection[str] | None) -> Array | dict[str, Array
         raise Refusal(f"`{path}` cannot be read: {error.strerror or error}") from None
     except Refusal:
         raise
+    except MemoryError:
+        raise Refusal(f"`{path}` cannot be read: its arrays do not fit in memory") from None
     except Exception as error:  # Damage shows as an error of zipfile, zlib, tokenize or NumPy.
-        reason = "it holds Python objects, which are never loaded" if "allow_pickle" in str(error) else error
+        reason = "it holds Python objects, which are never loaded" if "allow_pickle" in str(error) else _DAMAGED
         raise Refusal(f"`{path}` cannot be read: {reason}") from None
 
 

@@ -26,7 +26,7 @@ from nnef_lsp._ops.promotion import (
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor
 from nnef_lsp._runtime.elements import Array, DType, converted, element_type_of, literal, numpy_type, type_name
 from nnef_lsp._runtime.kernels import Kernel, KernelError
-from nnef_lsp._runtime.kernels.registry import Arrays, Body
+from nnef_lsp._runtime.kernels.registry import Arrays, Body, Draws
 
 RunArgument: TypeAlias = Nested[Array] | list["RunArgument"]
 """A step's argument, with an array for each tensor."""
@@ -164,13 +164,14 @@ def call(
     inferred: Mapping[str, Sequence[Tensor | None]] = MappingProxyType({}),
     generic: str | None = None,
     nested: Body | None = None,
+    draws: Draws | None = None,
 ) -> list[Array]:
     """`arguments` holds arrays for tensors, in the declared order.
 
     `inferred` says by parameter what the analysis knew of its tensor, or of each item of its array.
     """
     names = list(arguments)
-    supplied = {"Generic": generic, "Body": nested}
+    supplied = {"Generic": generic, "Body": nested, "Draws": draws}
     by_position: list[object] = []
     by_name: dict[str, object] = {}
     groups: dict[str, dict[int, tuple[RunArgument, Tensor | None]]] = {}

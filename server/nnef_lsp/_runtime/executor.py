@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from time import perf_counter
 
 import numpy as np
@@ -15,6 +15,7 @@ from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.binding import as_array, call, type_refusal
 from nnef_lsp._runtime.elements import Array, dtype_name, numpy_type, type_name
+from nnef_lsp._runtime.failures import failure_of
 from nnef_lsp._runtime.faults import RunFault, Stopped
 from nnef_lsp._runtime.kernels import IndexOutOfRange, KernelError, find_kernel
 from nnef_lsp._runtime.kernels.recurrent import named_in_body
@@ -59,6 +60,23 @@ class Executor:
                     del values[ref]
         return {name: values[ref] for name, ref in self._lowered.outputs.items()}
 
+    def recompute(self, steps: Iterable[Step], given: Mapping[TensorRef, Array]) -> Iterator[tuple[Step, list[Array]]]:
+        """After a run, performs some of its steps again on given values, for as long as the caller asks for more.
+
+        Raises `Stopped`.
+        """
+        steps, values = list(steps), dict(given)
+        last_readers = {ref: step for step in steps for ref in step.operands}
+        for step in steps:
+            results = self._perform(step, values)
+            if difference := self._difference(step, results):
+                raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, difference))
+            values |= {ref: it for ref, it in zip(step.results, results, strict=True) if ref not in given}
+            yield step, results
+            for ref in (*step.operands, *step.results):
+                if last_readers.get(ref, step) is step:
+                    values.pop(ref, None)
+
     def _note_counts(self, step: Step, results: list[Array]) -> None:
         for ref, array in zip(step.results, results, strict=True):
             for extent, size in zip(ref.inferred.shape or (), array.shape, strict=False):
@@ -86,10 +104,7 @@ class Executor:
             message = f"{error} in `{step.operation}`"
             raise Stopped(RunFault(codes.INDEX_OUT_OF_RANGE, step.statement, message)) from None
         except (KernelError, ValueError, TypeError, IndexError, ArithmeticError) as error:
-            # NumPy's own refusals count: a kernel does not repeat the checks that the analysis has made.
-            shapes = ", ".join(str(list(values[ref].shape)) for ref in step.operands[:4])
-            message = f"`{step.operation}` failed{f' on {shapes}' if shapes else ''}: {str(error).strip(' .')}"
-            raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, message)) from None
+            raise Stopped(failure_of(step, values, error)) from None
 
     def _compute(self, step: Step, values: Mapping[TensorRef, Array]) -> list[Array]:
         arguments = {
@@ -104,7 +119,10 @@ class Executor:
         nested = self._nested(step, step.body) if step.body else None
         inferred = {name: _inferred(value) for name, value in step.arguments.items()}
         promotion = step.traits.promotion
-        return call(kernel, arguments, promotion=promotion, inferred=inferred, generic=step.generic, nested=nested)
+        draws = self._sources.draws(step) if step.traits.varies else None
+        return call(
+            kernel, arguments, promotion=promotion, inferred=inferred, generic=step.generic, nested=nested, draws=draws
+        )
 
     def refusal(self, step: Step) -> str | None:
         """Why the step is not run: its operands have element types that do not go together. None if it is run."""

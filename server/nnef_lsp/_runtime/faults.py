@@ -15,6 +15,10 @@ class RunFault(NamedTuple):
     statement: int
     message: str
     help: str = ""
+    related: tuple[tuple[int, str], ...] = ()
+    """Other statements that bear on it, each with a few words."""
+    is_warning: bool = False
+    """Whether it is less grave than its code usually is."""
 
 
 class Stopped(Exception):

@@ -51,7 +51,9 @@ class Sources:
         self._inventory = model.scan() if model else None
         self._outermost: Sources = outer._outermost if outer else self
         self._submodels: dict[str, Sources] = {}
+        self._draws: dict[TensorRef, np.random.Generator] = {}
         self.formats = formats_in(lowered)
+        self.made_up: set[TensorRef] = set()
         self.provenance: Provenance = outer.provenance if outer else Provenance()
 
     def within(self, step: Step) -> Sources:
@@ -63,6 +65,13 @@ class Sources:
             model = self._inventory.submodel(label) if self._inventory else None
             self._submodels[label] = Sources(step.body, model, self._seed, self)
         return self._submodels[label]
+
+    def draws(self, step: Step) -> np.random.Generator:
+        """The random numbers of a step. They follow the run's seed, and go on from one turn of a loop to the next."""
+        ref = step.results[0]
+        if ref not in self._draws:
+            self._draws[ref] = np.random.default_rng([self._seed, *ref.name.encode(errors="replace")])
+        return self._draws[ref]
 
     def array(self, step: Step) -> Array:
         [ref] = step.results
@@ -115,6 +124,7 @@ class Sources:
     def _made_up(self, ref: TensorRef, key: str, *, is_input: bool) -> Array:
         from nnef_lsp._runtime.invention import invent
 
+        self.made_up.add(ref)
         format = self.formats.get(ref.identifier or "") if self._lowered.dialect.quant_decides_types else None
         role = self._outermost._roles.get(ref, Role())
         return invent(key, self._seed, _shape(ref), declared_dtype(ref, format), role, is_input=is_input)

@@ -13,6 +13,7 @@ from nnef_lsp._ir.queries import steps_at_any_depth
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array, dtype_name, widened
 from nnef_lsp._runtime.faults import RunFault
+from nnef_lsp._runtime.special_values import SpecialValues
 
 _BLOCK = 1 << 16
 """Items that stay in the processor's cache over the three passes."""
@@ -82,11 +83,11 @@ def _where(flags: Array) -> str:
 
 
 class Watcher:
-    """Sees every step. A NaN or an infinity is a fault once it reaches a named tensor: `select` may yet discard it."""
+    """Sees every step. A NaN or an infinity is noted at the first named tensor that it reaches."""
 
     def __init__(self) -> None:
         self.tensors: dict[str, TensorReport] = {}
-        self.faults: list[RunFault] = []
+        self.special_values = SpecialValues()
         self._spreads: dict[TensorRef, Spread] = {}
         self._nan_makers: dict[TensorRef, Step] = {}
         self._infinity_makers: dict[TensorRef, Step | None] = {}
@@ -98,6 +99,7 @@ class Watcher:
         for ref, array in zip(step.results, results, strict=True):
             is_rearranged = step.traits.rearranges and bool(step.operands)
             spread = self._spreads[ref] = self._spreads[step.operands[0]] if is_rearranged else spread_of(array)
+            self.special_values.follow(step, ref, array, is_special=bool(spread.nans or spread.infinities))
             if spread.infinities:
                 self._follow_infinity(step, ref, array)
             if spread.nans:
@@ -111,9 +113,9 @@ class Watcher:
     def _follow_nan(self, step: Step, ref: TensorRef, array: Array) -> None:
         maker = next((self._nan_makers[read] for read in step.operands if read in self._nan_makers), step)
         self._nan_makers[ref] = maker
-        if ref.identifier and not any(fault.code is codes.NOT_A_NUMBER for fault in self.faults):
+        if ref.identifier and not self.special_values.is_reported(ref, codes.NOT_A_NUMBER):
             message = f"`{ref.identifier}` is NaN{_where(np.isnan(array))}"
-            self.faults.append(RunFault(codes.NOT_A_NUMBER, step.statement, message, self._cause(maker)))
+            self.special_values.report(ref, RunFault(codes.NOT_A_NUMBER, step.statement, message, self._cause(maker)))
 
     def _follow_infinity(self, step: Step, ref: TensorRef, array: Array) -> None:
         makers = [self._infinity_makers[read] for read in step.operands if read in self._infinity_makers]
@@ -122,10 +124,12 @@ class Watcher:
         )
         maker = next(filter(None, makers), None if makers or is_given else step)
         self._infinity_makers[ref] = maker
-        if maker and ref.identifier and not any(fault.code is codes.NEW_INFINITY for fault in self.faults):
+        if maker and ref.identifier and not self.special_values.is_reported(ref, codes.NEW_INFINITY):
             limit = "; `f16` ends at 65504" if array.dtype == np.float16 else ""
             message = f"`{ref.identifier}` is infinite{_where(np.isinf(array))}"
-            self.faults.append(RunFault(codes.NEW_INFINITY, step.statement, message, self._cause(maker) + limit))
+            self.special_values.report(
+                ref, RunFault(codes.NEW_INFINITY, step.statement, message, self._cause(maker) + limit)
+            )
 
     def _cause(self, maker: Step) -> str:
         if preflight.is_source(maker):

@@ -7,7 +7,7 @@ import math
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._runtime.sizes import shown
 from nnef_lsp._runtime.trial import RunResult
-from nnef_lsp._wording import counted
+from nnef_lsp._wording import counted, quoted_names
 
 
 def number(value: float) -> str:
@@ -28,6 +28,24 @@ def first_finding(trial: RunResult, analysis: Analysis) -> str | None:
     else:
         line = str(analysis.document.position(found.start)[0] + 1)
     return f"{'Line' if len(trial.diagnostics) == 1 else 'The first is on line'} {line}: {found.message}."
+
+
+def comparison(trial: RunResult) -> list[str]:
+    """Sentences on how the expected arrays fared, and the outputs."""
+    matches = trial.verdict.matches
+    if not matches:
+        return []
+    agreeing, matched = sum(it.agrees for it in matches), sum(bool(it.tensor) for it in matches)
+    counts = f"{agreeing} within the tolerance, {matched - agreeing} beyond it"
+    rest = "not matched" if trial.status == "done" else "not reached"
+    sentences = [f"Expected arrays: {counts}, {len(matches) - matched} {rest}."]
+    if trial.status == "done":
+        for state, verbs in ((True, "agrees agree"), (False, "differs differ"), (None, "has have")):
+            if names := [name for name, agrees in trial.verdict.outputs.items() if agrees is state]:
+                many = len(names) > 1
+                ending = " no array to be compared with" if state is None else ""
+                sentences.append(f"The output{'s' * many} {quoted_names(names)} {verbs.split()[many]}{ending}.")
+    return sentences
 
 
 def outcome(trial: RunResult) -> str:

@@ -10,16 +10,18 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nnef_lsp._analysis import Analysis, Diagnostic, Suppression
+from nnef_lsp._analysis import Analysis, Diagnostic, Related, Suppression
 from nnef_lsp._codes import run as codes
+from nnef_lsp._codes.symbols import BROKEN_CONTRACT, CONDITIONAL_SHAPE, UNPROVED_SHAPE
 from nnef_lsp._container import ModelFiles
 from nnef_lsp._ir.graph import LoweredGraph, Step
 from nnef_lsp._ir.lowering import LoweringError, lower_wholly
 from nnef_lsp._ops.names import SUBMODEL
 from nnef_lsp._runtime import memory, preflight
+from nnef_lsp._runtime.difference import Tolerance
+from nnef_lsp._runtime.drift import Sightings, Verdict, verdict_on
 from nnef_lsp._runtime.elements import Array, dtype_name
 from nnef_lsp._runtime.executor import Executor
-from nnef_lsp._runtime.expectations import Expectations, Match, Tolerance
 from nnef_lsp._runtime.faults import Refusal, Remedy, RunFault, Stopped
 from nnef_lsp._runtime.sizes import at_sizes, shown, wrong_formulas
 from nnef_lsp._runtime.sources import Provenance, Sources, declared_dtype
@@ -27,6 +29,7 @@ from nnef_lsp._runtime.statistics import TensorReport, Watcher
 from nnef_lsp._wording import byte_size, counted, did_you_mean, quoted_names
 
 _MOST_ERRORS = 1000
+_ABOUT_ALL_SIZES = (CONDITIONAL_SHAPE, UNPROVED_SHAPE, BROKEN_CONTRACT)
 
 
 class RunRequest(NamedTuple):
@@ -52,7 +55,8 @@ class RunResult(NamedTuple):
     tensors: Mapping[str, TensorReport] = MappingProxyType({})
     arrays: Mapping[str, Array] = MappingProxyType({})
     """The outputs of a run that is done, and the kept tensors that were reached."""
-    matches: tuple[Match, ...] = ()
+    verdict: Verdict = Verdict()
+    """How it compares with the expected arrays."""
     provenance: Provenance | None = None
     notes: tuple[str, ...] = ()
     """Sentences on the data that were used."""
@@ -70,6 +74,11 @@ class RunResult(NamedTuple):
 
 def _errors(analysis: Analysis) -> list[Diagnostic]:
     return [found for found in analysis.worst_diagnostics(_MOST_ERRORS)[0] if found.severity == "error"]
+
+
+def errors_at_any_size(analysis: Analysis) -> list[Diagnostic]:
+    """The errors of a graph with free symbols, less those that come only from its sample sizes."""
+    return [found for found in _errors(analysis) if not analysis.samples or found.code in _ABOUT_ALL_SIZES]
 
 
 def attempt(
@@ -98,15 +107,15 @@ def attempt(
     sources = Sources(lowered, model, request.seed)
     inputs = {name: as_input(name, array, lowered, sources) for name, array in request.inputs.items()}
     watcher = Watcher()
-    expectations = Expectations(lowered, request.expected, request.tolerance) if request.expected else None
+    sightings = Sightings(lowered, request.expected, request.tolerance) if request.expected else None
     arrays: dict[str, Array] = {}
     done = 0
 
     def observe(step: Step, results: list[Array], seconds: float) -> None:
         nonlocal done
         watcher.see(step, results, seconds)
-        if expectations:
-            expectations.see(step, results)
+        if sightings:
+            sightings.see(step, results)
         arrays.update(
             (ref.identifier, it) for ref, it in zip(step.results, results, strict=True) if ref.identifier in kept
         )
@@ -114,9 +123,11 @@ def attempt(
         if progress:
             progress(done, len(lowered.steps))
 
+    executor, outputs = Executor(lowered, sources), None
     started, ending = perf_counter(), []
     try:
-        arrays = Executor(lowered, sources).run(inputs, observe) | arrays
+        outputs = executor.run(inputs, observe)
+        arrays = outputs | arrays
     except Stopped as stop:
         ending.append(stop.fault)
     except MemoryError:
@@ -126,15 +137,20 @@ def attempt(
 
     if not ending and symbolic is not analysis:
         ending += wrong_formulas(symbolic, sizes, {name: tensor.shape for name, tensor in watcher.tensors.items()})
-    matches = expectations.matches() if expectations else []
-    faults = [*watcher.faults, *(expectations.faults(matches) if expectations else ())]
+    verdict = Verdict()
+    if sightings:
+        fed = {lowered.inputs[name]: array for name, array in inputs.items()}
+        verdict = verdict_on(
+            sightings, outputs, sources.made_up, lambda steps, given: executor.recompute(steps, {**given, **fed})
+        )
+    faults = [*watcher.special_values.faults(lowered, verdict.cleared, is_done=outputs is not None), *verdict.faults]
     return RunResult(
         sizes,
         _as_configured(analysis, faults) + [_placed(analysis, fault) for fault in ending],
         "stopped" if ending else "done",
         watcher.tensors,
         arrays,
-        tuple(matches),
+        verdict,
         sources.provenance,
         _notes(analysis, sources, request.seed),
         seconds,
@@ -209,14 +225,17 @@ def _notes(analysis: Analysis, sources: Sources, seed: int) -> tuple[str, ...]:
 
 def _placed(analysis: Analysis, fault: RunFault) -> Diagnostic:
     start, end = analysis.document.code_span(fault.statement)
-    return Diagnostic(fault.code, fault.code.severity, fault.message, start, end, fault.help)
+    related = tuple(Related(*analysis.document.code_span(index), words) for index, words in fault.related)
+    severity = "warning" if fault.is_warning else fault.code.severity
+    return Diagnostic(fault.code, severity, fault.message, start, end, fault.help, related)
 
 
 def _as_configured(analysis: Analysis, faults: list[RunFault]) -> list[Diagnostic]:
     """Applies levels and `ignore` comments. A fault that ends a run is always reported, so it is not passed here."""
     suppression = Suppression(analysis)
+    placed = [(fault.statement, _placed(analysis, fault)) for fault in sorted(faults, key=lambda it: it.statement)]
     return [
-        _placed(analysis, fault)._replace(severity=level)
-        for fault in sorted(faults, key=lambda fault: fault.statement)
-        if (level := suppression.level(fault.code, fault.code.severity, fault.statement))
+        found._replace(severity=level)
+        for statement, found in placed
+        if (level := suppression.level(found.code, found.severity, statement))
     ]

@@ -44,11 +44,15 @@ def same_shape(call: RuleCall, x: Tensor, *attributes: Value) -> Shape | None:
 )
 @rule("div", traits=Traits("elementwise", common.itemwise, keeps_positive=True, roles={"y": POSITIVE}))
 @rule("pow", traits=Traits("elementwise", common.itemwise, roles={"x": base_of_power, "y": Role(exactly=2)}))
-@rule("min", traits=Traits("elementwise", common.itemwise, keeps_positive=True, commutes=True))
-@rule("max", "eq", "ne", "and", "or", traits=Traits("elementwise", common.itemwise, commutes=True))
+@rule("min", traits=Traits("elementwise", common.itemwise, keeps_positive=True, commutes=True, chooses_items=True))
+@rule("max", traits=Traits("elementwise", common.itemwise, commutes=True, chooses_items=True))
+@rule("eq", "ne", "and", "or", traits=Traits("elementwise", common.itemwise, commutes=True))
 @rule("sub", "lt", "gt", "le", "ge", traits=ELEMENTWISE)
-@rule("select", traits=Traits("elementwise", common.itemwise, promotion=Promotion(needs_one_type=True)))
-@rule("clamp", traits=Traits("elementwise", common.itemwise, promotion=CLAMPING))
+@rule(
+    "select",
+    traits=Traits("elementwise", common.itemwise, chooses_items=True, promotion=Promotion(needs_one_type=True)),
+)
+@rule("clamp", traits=Traits("elementwise", common.itemwise, chooses_items=True, promotion=CLAMPING))
 @rule("prelu", traits=Traits("elementwise", common.itemwise, promotion=Promotion(order=(1, 0))))
 def common_shape(call: RuleCall, *operands: Tensor) -> Shape | None:
     return broadcast_arguments(call, *operands)

@@ -15,6 +15,7 @@ from nnef_lsp._runtime.kernels import (  # noqa: F401  (importing a family regis
     reduction,
     regions,
     resampling,
+    sampling,
     signal,
 )
 from nnef_lsp._runtime.kernels.registry import IndexOutOfRange, Kernel, KernelError, find_kernel

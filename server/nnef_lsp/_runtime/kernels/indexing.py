@@ -94,3 +94,42 @@ def topk(input: Array, /, *, k: int, axis: int, largest: bool) -> Arrays:
 @kernel("tract_onnx_non_zero")
 def non_zero(input: Array, /) -> Array:
     return np.argwhere(input).T.astype(np.int64)
+
+
+@kernel("tract_onnx_non_max_suppression")
+def non_max_suppression(
+    boxes: Array,
+    scores: Array,
+    /,
+    *,
+    max_output_boxes_per_class: int = 0,
+    iou_threshold: float = 0.0,
+    score_threshold: float | None = None,
+    center_point_box: int = 0,
+) -> Array:
+    first, second = boxes[..., :2], boxes[..., 2:]
+    if center_point_box:
+        low, high = first - second / 2, first + second / 2
+    else:
+        low, high = np.minimum(first, second), np.maximum(first, second)
+    most = max_output_boxes_per_class or boxes.shape[1]  # tract reads 0 as no limit, where ONNX keeps nothing.
+    rows = []
+    for batch, kind in np.ndindex(scores.shape[:2]):
+        left = np.argsort(-scores[batch, kind], kind="stable")
+        if score_threshold is not None:
+            left = left[scores[batch, kind, left] > score_threshold]
+        for _ in range(most):
+            if not left.size:
+                break
+            best, left = left[0], left[1:]
+            rows.append((batch, kind, best))
+            left = left[~_overlaps(low[batch], high[batch], best, left, iou_threshold)]
+    return np.array(rows, np.int64).reshape(-1, 3)
+
+
+def _overlaps(low: Array, high: Array, box: int, others: Array, threshold: float) -> Array:
+    """For each of the other boxes, whether its intersection with one box, over their union, passes the threshold."""
+    sides = np.minimum(high[box], high[others]) - np.maximum(low[box], low[others])
+    shared = sides.prod(axis=1)
+    union = (high[box] - low[box]).prod() + (high[others] - low[others]).prod(axis=1) - shared
+    return np.asarray((sides > 0).all(axis=1) & (shared / union > threshold))

@@ -25,6 +25,8 @@ Generic: TypeAlias = str | None
 """The type in angle brackets after the operation's name."""
 Body: TypeAlias = Callable[[Mapping[str, Array] | Arrays], dict[str, Array]]
 """Runs a nested graph on inputs given by name or in order."""
+Draws: TypeAlias = "np.random.Generator"
+"""The random numbers of one step."""
 KernelResult: TypeAlias = Array | np.generic | Arrays
 """One result or several. NumPy gives a bare number where an array of rank 0 is meant."""
 

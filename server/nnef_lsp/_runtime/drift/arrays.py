@@ -1,0 +1,143 @@
+"""The expected arrays, without their copies, and which of them a tensor resembles."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nnef_lsp._ir.graph import TensorRef
+from nnef_lsp._runtime.difference import ArrayComparison, Tolerance, compare
+from nnef_lsp._runtime.drift.layouts import SAME_ORDER, Extents, Layout, layouts, sample_of, squeezed
+from nnef_lsp._runtime.elements import Array
+
+_OUTPUT_KEY = re.compile(r"output_?[0-9]+")
+_TINY = 1e-300
+
+
+@dataclass(eq=False)
+class ExpectedArray:
+    """An array with all its copies, such as a dropout makes."""
+
+    keys: list[str]
+    items: Array
+    sample: Array
+    first: int
+    """The position of its first key among all keys. Hooks save arrays in the order in which they are computed."""
+    last: int
+
+    @property
+    def output_key(self) -> str | None:
+        """The key that marks it as one of the framework's outputs."""
+        return next(filter(_OUTPUT_KEY.fullmatch, self.keys), None)
+
+    @cached_property
+    def is_telling(self) -> bool:
+        """Whether its items vary. Many a tensor is all zeros, so to agree with such an array proves nothing."""
+        return bool(self.items.size and (np.ptp(self.sample) or (self.items != self.items.flat[0]).any()))
+
+    def compared_with(self, tensor: Array, layout: Layout, tolerance: Tolerance) -> ArrayComparison:
+        return compare(layout.as_array(tensor, self.items.shape), self.items, tolerance)
+
+
+class Pair(NamedTuple):
+    """A tensor and an array that were compared."""
+
+    tensor: TensorRef
+    array: ExpectedArray
+    key: str
+    comparison: ArrayComparison
+    layout: Layout = SAME_ORDER
+
+    @property
+    def error(self) -> float:
+        return self.comparison.relative_error
+
+
+class Likeness(NamedTuple):
+    """How a tensor resembles an array, judged on the array's sample."""
+
+    array: ExpectedArray
+    layout: Layout
+    sample: Array
+    distance: float
+    """An estimate of the relative error."""
+
+
+class ShapeGroup:
+    """The arrays of one squeezed shape. One product of matrices holds a tensor against them all."""
+
+    def __init__(self, shape: Extents, arrays: Sequence[ExpectedArray]) -> None:
+        self.shape, self.arrays = shape, arrays
+        self._samples = np.stack([each.sample for each in arrays])
+        self._squares = (self._samples**2).sum(axis=1) + _TINY
+
+    def likenesses(self, tensor: Extents, samples: Array, within: float) -> Iterator[Likeness]:
+        """The arrays within a distance of a tensor's samples, each in its closest layout."""
+        squares = (samples * samples).sum(axis=1)[:, None] - 2 * samples @ self._samples.T + self._squares
+        for at in np.flatnonzero(squares.min(axis=0) <= within**2 * self._squares).tolist():
+            row, array = int(squares[:, at].argmin()), self.arrays[at]
+            gaps = samples[row] - array.sample
+            distance = float(np.sqrt(gaps.dot(gaps) / self._squares[at]))
+            yield Likeness(array, layouts(tensor, self.shape)[0][row], samples[row], distance)
+
+    def correlations(self, samples: Array) -> Array:
+        """From 0 to 1, for each layout and array. A wrong sign, scale or offset leaves it at 1."""
+        return np.asarray(np.abs(_standardised(samples) @ self._standardised.T))
+
+    @cached_property
+    def _standardised(self) -> Array:
+        return _standardised(self._samples)
+
+
+def _standardised(samples: Array) -> Array:
+    centred = samples - samples.mean(axis=1, keepdims=True)
+    return np.asarray(centred / np.sqrt((centred**2).sum(axis=1, keepdims=True) + _TINY))
+
+
+class Glimpse(NamedTuple):
+    """What is kept of a tensor after it is freed: for each group of arrays of its size, a sample in each layout."""
+
+    shape: Extents
+    dtype: np.dtype[np.generic]
+    samples: Mapping[ShapeGroup, Array]
+
+    def likenesses(self, within: float = np.inf) -> Iterator[Likeness]:
+        for group, samples in self.samples.items():
+            yield from group.likenesses(squeezed(self.shape), samples, within)
+
+
+class ExpectedArrays:
+    """All arrays that a run is held against."""
+
+    def __init__(self, expected: Mapping[str, Array]) -> None:
+        self.by_key: dict[str, ExpectedArray] = {}
+        self.distinct: list[ExpectedArray] = []
+        alike: dict[tuple[Extents, bytes], list[ExpectedArray]] = {}
+        for position, (key, items) in enumerate(expected.items()):
+            sample = sample_of(items)
+            earlier = alike.setdefault((items.shape, sample.tobytes()), [])
+            array = next((each for each in earlier if np.array_equal(each.items, items)), None)
+            if array is None:
+                array = ExpectedArray([], items, sample, position, position)
+                earlier.append(array)
+                self.distinct.append(array)
+            array.keys.append(key)
+            array.last = position
+            self.by_key[key] = array
+        by_shape: dict[Extents, list[ExpectedArray]] = {}
+        for array in self.distinct:
+            by_shape.setdefault(squeezed(array.items.shape), []).append(array)
+        self._groups: dict[int, list[ShapeGroup]] = {}
+        for shape, arrays in by_shape.items():
+            self._groups.setdefault(arrays[0].items.size, []).append(ShapeGroup(shape, arrays))
+
+    def glimpse(self, tensor: Array) -> Glimpse:
+        groups = self._groups.get(tensor.size, ()) if tensor.size and tensor.dtype.kind in "fiub" else ()
+        shape = squeezed(tensor.shape)
+        samples = {group: sample_of(tensor, layouts(shape, group.shape)[1]) for group in groups}
+        return Glimpse(tensor.shape, tensor.dtype, samples)

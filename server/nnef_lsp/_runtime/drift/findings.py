@@ -1,0 +1,137 @@
+"""Words a departure, and an output that no array confirms."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from nnef_lsp._codes import run as codes
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
+from nnef_lsp._ir.queries import known_ahead
+from nnef_lsp._runtime.drift.arrays import ExpectedArray, Pair
+from nnef_lsp._runtime.drift.lineage import upstream
+from nnef_lsp._runtime.drift.search import Departure, Doubt
+from nnef_lsp._runtime.drift.sightings import Sightings
+from nnef_lsp._runtime.faults import RunFault
+from nnef_lsp._wording import quoted_names
+
+_MOST_SHOWN = 6
+_MOST_SOUND = 3
+
+
+def departure_fault(seen: Sightings, departure: Departure, made_up: Collection[TensorRef]) -> RunFault:
+    lowered, pair = seen.lowered, departure.pair
+    step = lowered.producers[pair.tensor]
+    computing = _computing(lowered, departure)
+    causes = list(_causes(lowered, departure, made_up))
+    advice = causes or [_stretch(lowered, departure, computing), *_evidence(seen, departure)]
+    related = {
+        lowered.producers[sound.tensor].statement: f"agrees with `{sound.key}`: {sound.comparison.measures}"
+        if sound.comparison.agrees
+        else f"is within rounding of `{sound.key}`: {sound.comparison.measures}"
+        for sound in departure.last_sound[-_MOST_SOUND:]
+    }
+    others = [each for each in computing if each.statement != step.statement]
+    shown = others if len(others) <= _MOST_SHOWN else [each for each in others if not each.traits.rearranges]
+    if len(shown) <= _MOST_SHOWN:
+        related = {each.statement: "is in between" for each in shown} | related
+    related.pop(step.statement, None)
+    is_sure = not causes and departure.doubt is None
+    return RunFault(
+        codes.UNEXPECTED_VALUES,
+        step.statement,
+        _headline(seen, departure, is_sure or bool(causes)),
+        "; ".join(advice),
+        tuple(sorted(related.items())),
+    )
+
+
+def _headline(seen: Sightings, departure: Departure, is_paired: bool) -> str:
+    pair, comparison = departure.pair, departure.pair.comparison
+    against = "what was expected" if pair.key == pair.tensor.name else f"`{pair.key}`"
+    if comparison.agrees:
+        return f"`{pair.tensor.name}` starts to drift from {against}, within the tolerance: {comparison.measures}"
+    verb = "departs" if is_paired or departure.doubt is not Doubt.PAIRING else "seems to depart"
+    has_other_shape = (
+        seen.glimpses[pair.tensor].shape != pair.array.items.shape and comparison.cosine != comparison.cosine
+    )
+    measures = "" if has_other_shape else f"{comparison.measures}; "
+    return f"`{pair.tensor.name}` {verb} from {against}: {measures}{comparison.detail}"
+
+
+def _computing(lowered: LoweredGraph, departure: Departure) -> list[Step]:
+    """A step of each statement between the sound tensors and the departure, but for weights, constants and extents."""
+    known = lowered.derived(known_ahead)
+    steps = [
+        lowered.producers[ref]
+        for ref in departure.between
+        if ref is departure.pair.tensor or (ref not in known.constants and ref not in known.extents)
+    ]
+    return list({step.statement: step for step in steps if not step.traits.is_input}.values())
+
+
+def _causes(lowered: LoweredGraph, departure: Departure, made_up: Collection[TensorRef]) -> Iterator[str]:
+    """Reasons for a difference that are no fault of the graph."""
+    if invented := [ref.name for ref in departure.between if ref in made_up]:
+        yield f"it is computed from {quoted_names(invented)}, for which no data were given, so they were made up"
+    steps = (lowered.producers[ref] for ref in departure.between)
+    if drawn := next((step for step in steps if step.traits.varies and step.traits.family == "source"), None):
+        line = lowered.document.line_number(drawn.statement)
+        yield f"it is computed from the random numbers of line {line}, which no two programs draw alike"
+
+
+def _stretch(lowered: LoweredGraph, departure: Departure, computing: Sequence[Step]) -> str:
+    if departure.doubt is Doubt.ROUNDING:
+        return (
+            "the error is slight or grows gradually, as rounding makes it, so no statement may be at fault; "
+            "try a wider tolerance"
+        )
+    lines = [lowered.document.line_number(step.statement) for step in computing]
+    where = (
+        "this statement" if len(lines) <= 1 else f"one of {len(lines)} statements on lines {min(lines)} to {max(lines)}"
+    )
+    weights = [weight.label for ref in departure.between for weight in lowered.producers[ref].weights]
+    if weights:
+        where += f", or in the weight{'s' * (len(weights) > 1)} {quoted_names(weights)}"
+    return f"the fault is {'probably ' * (departure.doubt is not None)}in {where}"
+
+
+def _evidence(seen: Sightings, departure: Departure) -> Iterator[str]:
+    pair, later, lowered = departure.pair, departure.later, seen.lowered
+
+    def placed(ref: TensorRef) -> str:
+        return f"line {lowered.document.line_number(lowered.producers[ref].statement)}"
+
+    if (same := seen.agreeing(pair.array)) and same.tensor is not pair.tensor:
+        yield f"`{pair.key}` agrees with `{same.tensor.name}` on {placed(same.tensor)}"
+    elif same and not pair.comparison.agrees:
+        yield "its items agree, but in another layout"
+    if departure.doubt is Doubt.PAIRING:
+        yield f"nothing proves that `{pair.key}` is this tensor's array"
+    elif departure.mended and departure.doubt is None:
+        yield f"with `{pair.key}` in its place, {placed(departure.mended)} agrees again"
+    if later:
+        yield f"`{later.tensor.name}` on {placed(later.tensor)} differs from `{later.key}` beyond the tolerance"
+
+
+def unconfirmed_faults(
+    seen: Sightings, outputs: Mapping[TensorRef, Pair], left: Sequence[ExpectedArray]
+) -> list[RunFault]:
+    """For a run in which nothing differs, but the last arrays are `left` over: they may be the framework's outputs."""
+    lowered = seen.lowered
+    cleared = upstream(lowered, outputs)
+    unchecked = [ref for ref in lowered.outputs.values() if ref not in cleared]
+    is_marked = any(pair.key in seen.named or pair.array.output_key for pair in outputs.values())
+    if not left or not lowered.outputs or (is_marked and not unchecked):
+        return []
+    ref, last = next(iter(unchecked or outputs)), max(left, key=lambda array: array.last)
+    array = f"`{last.keys[-1]}`, which is {list(last.items.shape)}"
+    statement = lowered.producers[ref].statement
+    if not unchecked:
+        message = f"the output `{ref.name}` agrees with `{outputs[ref].key}`, but no tensor matches the later {array}"
+        advice = "if that is the framework's output, the graph ends too early"
+        return [RunFault(codes.UNCONFIRMED_OUTPUT, statement, message, advice, is_warning=True)]
+    shape = list(seen.glimpses[ref].shape)
+    message = f"no array confirms the output `{ref.name}`, which is {shape}, and no tensor matches {array}"
+    advice = "if that is the framework's output, the graph's has the wrong shape; otherwise add an array for the output"
+    is_warning = bool(outputs) and not last.output_key
+    return [RunFault(codes.UNCONFIRMED_OUTPUT, statement, message, advice, is_warning=is_warning)]

@@ -1,0 +1,170 @@
+"""Follows a difference back to the first tensor that has it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from nnef_lsp._ir.graph import TensorRef
+from nnef_lsp._runtime.drift.arrays import ExpectedArray, Pair
+from nnef_lsp._runtime.drift.guesses import Guess, guesses
+from nnef_lsp._runtime.drift.layouts import SAME_ORDER
+from nnef_lsp._runtime.drift.lineage import items_read_by, positions, reached, upstream
+from nnef_lsp._runtime.drift.sightings import Sightings
+from nnef_lsp._runtime.drift.substitution import Experiment, Recompute, Substitution
+from nnef_lsp._runtime.faults import Stopped
+
+_ROUNDING = 1e-5
+"""Rounding in single precision leaves relative errors up to about this."""
+_LEAP = 20
+"""An error that grows this many times between two compared tensors does not come from rounding."""
+_MOST_ATTEMPTS = 24
+_MANY_SKIPPED = 3
+
+
+class Doubt(Enum):
+    """Why a departure may not show the faulty statement."""
+
+    PAIRING = auto()
+    """Nothing proves that the array is this tensor's."""
+    ROUNDING = auto()
+    """The error grows little by little."""
+
+
+class Departure(NamedTuple):
+    """The first tensor that differs on some path through the graph."""
+
+    pair: Pair
+    last_sound: tuple[Pair, ...]
+    """The closest compared tensors that it is computed from, which agree. The latest is last."""
+    between: tuple[TensorRef, ...]
+    """What is computed after those, up to the tensor itself, in order. It includes weights and constants."""
+    mended: TensorRef | None = None
+    """A later tensor that agrees once the array takes this one's place."""
+    doubt: Doubt | None = None
+    later: Pair | None = None
+    """A later tensor that is known to differ, if this one is only a guess or is still within the tolerance."""
+
+
+class Search:
+    """Looks for departures in one run."""
+
+    def __init__(self, seen: Sightings, agreeing: Collection[Pair], recompute: Recompute) -> None:
+        self._seen, self._lowered = seen, seen.lowered
+        self._agreeing = {pair.tensor: pair for pair in agreeing if pair.array.is_telling}
+        self._substitution = Substitution(seen, recompute)
+
+    def departure(self, end: TensorRef, known: Pair | None, *, is_sure: bool) -> Departure | None:
+        """The departure that leads to `end`. `known` is the array that `end` differs from, if it has one."""
+        sound = self._sound_before(end, known)
+        taken = {pair.array for pair in (*self._agreeing.values(), *sound.values(), *filter(None, [known]))}
+        arrays = [each for each in self._seen.arrays.distinct if each.is_telling and each not in taken]
+        tried: dict[tuple[TensorRef, ExpectedArray, object], Experiment] = {}
+        mended, skipped = None, len(arrays)
+        while True:  # Each proof moves the end to an earlier tensor.
+            suspects = self._suspects(end, sound)
+            likely = guesses(self._seen, suspects - {end} if known else suspects, arrays, sound)
+            proved = self._first_proved(likely, suspects, sound, tried)
+            pair = proved and self._compared(*proved, sound)
+            if not proved or not pair:
+                break
+            end, known, mended, skipped, is_sure = pair.tensor, pair, proved[1].mended, proved[0].skipped, True
+            arrays.remove(pair.array)
+
+        # Where layer after layer is wrong, no single array mends the next. The best guess is then worth more than a
+        # proof far behind it.
+        if likely and (known is None or min(skipped, len(likely)) >= _MANY_SKIPPED or not is_sure):
+            guess = likely[0]
+            outcome = tried.get(guess[:3], Experiment(guess.tensor))
+            has_clue = guess.is_named or guess.correlation or outcome.mended or (known and not guess.skipped)
+            if has_clue and guess.is_in_order and (pair := self._compared(guess, outcome, sound)):
+                return self._between(pair, sound)._replace(mended=outcome.mended, doubt=Doubt.PAIRING, later=known)
+        if known is None:
+            return None
+        found = self._between(known, sound)._replace(mended=mended, doubt=None if is_sure else Doubt.PAIRING)
+        return self._at_its_leap(found, sound)
+
+    def _sound_before(self, end: TensorRef, known: Pair | None) -> dict[TensorRef, Pair]:
+        """The tensors before `end` that agree, and those whose rounding errors are too small to explain its own."""
+        negligible = min(_ROUNDING, known.error / _LEAP**2) if known else 0
+        rounded = {pair.tensor: pair for pair in self._seen.closest.values() if pair.error < negligible}
+        before = upstream(self._lowered, [end]) - {end}
+        return {ref: pair for ref, pair in (rounded | self._agreeing).items() if ref in before}
+
+    def _suspects(self, end: TensorRef, sound: Mapping[TensorRef, Pair]) -> set[TensorRef]:
+        """`end` and what it is computed from, less the sound tensors among those and what they vouch for."""
+        before = upstream(self._lowered, [end])
+        producers, glimpses = self._lowered.producers, self._seen.glimpses
+
+        def vouched_for(ref: TensorRef) -> list[TensorRef]:
+            # An index or a flag can be right although the numbers behind it are off.
+            is_float = glimpses[ref].dtype.kind == "f"
+            return [read for read in items_read_by(producers[ref]) if is_float or glimpses[read].dtype.kind != "f"]
+
+        cleared = reached(before.intersection(sound) - {end}, vouched_for)
+        return reached([end], lambda ref: (read for read in items_read_by(producers[ref]) if read not in cleared))
+
+    def _first_proved(
+        self,
+        likely: list[Guess],
+        suspects: set[TensorRef],
+        sound: Mapping[TensorRef, Pair],
+        tried: dict[tuple[TensorRef, ExpectedArray, object], Experiment],
+    ) -> tuple[Guess, Experiment] | None:
+        for guess in likely[:_MOST_ATTEMPTS]:
+            if guess[:3] not in tried and not self._substitution.is_spent:
+                outcome = tried[guess[:3]] = self._substitution.attempt(guess, suspects, sound)
+                if outcome.is_proof:
+                    return guess, outcome
+        return None
+
+    def _compared(self, guess: Guess, outcome: Experiment, sound: Mapping[TensorRef, Pair]) -> Pair | None:
+        """The whole comparison for a guess. None if the tensor turns out to agree, or cannot be computed again."""
+        ref, array, seen = outcome.tensor, guess.array, self._seen
+        made = (*(seen.named.get(key) for key in array.keys), seen.closest.get(array))
+        pair = next((each for each in made if each and each.tensor is ref and each.layout == guess.layout), None)
+        if pair is None or seen.glimpses[ref].shape != array.items.shape:
+            try:
+                tensor = self._substitution.value_of(ref, sound)
+            except Stopped:
+                return None
+            is_moved = tensor.shape != seen.glimpses[guess.tensor].shape and tensor.shape == array.items.shape
+            layout = SAME_ORDER if is_moved else guess.layout
+            pair = Pair(ref, array, array.keys[0], array.compared_with(tensor, layout, seen.tolerance), layout)
+        return None if pair.comparison.agrees else pair
+
+    def _between(self, pair: Pair, sound: Mapping[TensorRef, Pair]) -> Departure:
+        lowered, place = self._lowered, positions(self._lowered)
+
+        def in_order(tensors: Collection[TensorRef]) -> list[TensorRef]:
+            return sorted(tensors, key=lambda ref: (place[ref], ref.name))
+
+        def read_by(ref: TensorRef) -> tuple[TensorRef, ...]:
+            return () if ref in sound and ref is not pair.tensor else items_read_by(lowered.producers[ref])
+
+        nearest = reached([pair.tensor], read_by).intersection(sound) - {pair.tensor}
+        between = in_order(self._suspects(pair.tensor, sound))
+        return Departure(pair, tuple(sound[ref] for ref in in_order(nearest)), tuple(between))
+
+    def _at_its_leap(self, found: Departure, sound: Mapping[TensorRef, Pair]) -> Departure:
+        """A slight fault may stay within the tolerance for some layers. It is where the error leaps."""
+        error = found.pair.error
+        if error > max(_ROUNDING, _LEAP * max((pair.error for pair in found.last_sound), default=0)):
+            return found
+        before = upstream(self._lowered, [found.pair.tensor]) - {found.pair.tensor}
+        close = {pair.tensor: pair for pair in self._seen.closest.values() if pair.error < error * _LEAP} | dict(sound)
+        worst: dict[TensorRef, float] = {}
+        leaps: list[tuple[float, Pair]] = []
+        for step in self._lowered.steps:
+            inherited = max((worst[ref] for ref in items_read_by(step)), default=0.0)
+            for ref in step.results:
+                pair = close.get(ref) if ref in before else None
+                worst[ref] = max(inherited, pair.error) if pair else inherited
+                # The first compared tensors have the error of their number format, which is no leap.
+                if pair and inherited and pair.error > max(_ROUNDING, _LEAP * inherited, error / _LEAP**2):
+                    leaps.append((pair.error, pair))
+        if not leaps:
+            return found._replace(doubt=found.doubt or Doubt.ROUNDING)
+        _, pair = max(leaps, key=lambda leap: leap[0])
+        return self._between(pair, sound)._replace(later=found.pair, doubt=found.doubt)
