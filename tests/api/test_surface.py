@@ -12,7 +12,7 @@ import pytest
 import nnef_lsp
 
 ATTRIBUTES = {
-    "ArrayMatch": "agrees largest_difference matched_by tensor",
+    "ArrayMatch": "agrees cosine largest_difference matched_by relative_error tensor",
     "BlockCost": "macs parameters weight_bytes",
     "ExportResult": "diagnostics errors files notes",
     "Model": "cost diagnostics errors export extract inputs notes outputs path requires run summary symbols tensors",
@@ -26,7 +26,11 @@ ATTRIBUTES = {
     "SizeFormula": "evaluate",
     "TensorInfo": "dtype shape type",
 }
+FUNCTIONS = ["assert_agrees", "load", "record"]
 SIGNATURES = {
+    nnef_lsp.assert_agrees: "(model: Model | str | os.PathLike[str], arrays: Mapping[str, ArrayLike], *, "
+    "rtol: float = 0.0001, atol: float = 0.0001) -> None",
+    nnef_lsp.record: "(module: Any, /, *inputs: Any, **keyword_inputs: Any) -> dict[str, NDArray[Any]]",
     nnef_lsp.load: "(path: str | os.PathLike[str], *, shapes: Mapping[str, str] | None = None, "
     "sizes: Mapping[str, int] | None = None, dialect: str | None = None, target: str | None = None) -> Model",
     nnef_lsp.Model.run: "(self, inputs: Mapping[str, ArrayLike] | None = None, *, keep: Iterable[str] = (), "
@@ -56,8 +60,8 @@ model.run(seed="1")  # type: ignore[arg-type]
 
 
 def test_the_public_names():
-    assert sorted(nnef_lsp.__all__) == [*ATTRIBUTES, "__version__", "load"]
-    assert [name for name in dir(nnef_lsp) if not name.startswith("_")] == [*ATTRIBUTES, "load"]
+    assert sorted(nnef_lsp.__all__) == [*ATTRIBUTES, "__version__", *FUNCTIONS]
+    assert [name for name in dir(nnef_lsp) if not name.startswith("_")] == [*ATTRIBUTES, *FUNCTIONS]
     assert not hasattr(nnef_lsp, "lod")
 
 

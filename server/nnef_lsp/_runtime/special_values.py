@@ -30,7 +30,9 @@ class SpecialValues:
             return
         if is_special or (array.dtype.kind in "iu" and not traits.chooses_items):
             self._held[ref] = inherited  # As an integer it is some arbitrary number, which is no better.
-        elif not (traits.chooses_items or ((traits.copies_items or traits.family == "layout") and self._holds_floats(step))):
+        elif not (
+            traits.chooses_items or ((traits.copies_items or traits.family == "layout") and self._holds_floats(step))
+        ):
             self._computed_with |= inherited
 
     def is_reported(self, ref: TensorRef, code: Code) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._runtime.drift.arrays import ExpectedArray, Pair
 from nnef_lsp._runtime.drift.guesses import Guess, guesses
-from nnef_lsp._runtime.drift.layouts import SAME_ORDER
+from nnef_lsp._runtime.drift.layouts import SAME_ORDER, Layout
 from nnef_lsp._runtime.drift.lineage import items_read_by, positions, reached, upstream
 from nnef_lsp._runtime.drift.sightings import Sightings
 from nnef_lsp._runtime.drift.substitution import Experiment, Recompute, Substitution
@@ -21,6 +21,10 @@ _LEAP = 20
 """An error that grows this many times between two compared tensors does not come from rounding."""
 _MOST_ATTEMPTS = 24
 _MANY_SKIPPED = 3
+_MOST_DAMPING = 100
+"""A guess is not believed if its error is this many times that of a later tensor."""
+
+_Attempt: TypeAlias = tuple[TensorRef, ExpectedArray, Layout]
 
 
 class Doubt(Enum):
@@ -60,30 +64,39 @@ class Search:
         sound = self._sound_before(end, known)
         taken = {pair.array for pair in (*self._agreeing.values(), *sound.values(), *filter(None, [known]))}
         arrays = [each for each in self._seen.arrays.distinct if each.is_telling and each not in taken]
-        tried: dict[tuple[TensorRef, ExpectedArray, object], Experiment] = {}
-        mended, skipped = None, len(arrays)
+        tried: dict[_Attempt, Experiment] = {}
+        mended = None
         while True:  # Each proof moves the end to an earlier tensor.
             suspects = self._suspects(end, sound)
             likely = guesses(self._seen, suspects - {end} if known else suspects, arrays, sound)
-            proved = self._first_proved(likely, suspects, sound, tried)
+            proved = self._first_proved(likely, end, suspects, sound, tried)
             pair = proved and self._compared(*proved, sound)
             if not proved or not pair:
                 break
-            end, known, mended, skipped, is_sure = pair.tensor, pair, proved[1].mended, proved[0].skipped, True
+            end, known, mended, is_sure = pair.tensor, pair, proved[1].mended, True
             arrays.remove(pair.array)
 
+        found = None
+        if known:
+            found = self._between(known, sound)._replace(mended=mended, doubt=None if is_sure else Doubt.PAIRING)
+            if not _is_leap(known.error, max((pair.error for pair in found.last_sound), default=0)):
+                return self._at_earlier_leap(found, sound)
+            after = max((pair.array.first for pair in found.last_sound), default=-1)
+            if is_sure and sum(after < each.first < known.array.last for each in arrays) < _MANY_SKIPPED:
+                return found
         # Where layer after layer is wrong, no single array mends the next. The best guess is then worth more than a
         # proof far behind it.
-        if likely and (known is None or min(skipped, len(likely)) >= _MANY_SKIPPED or not is_sure):
-            guess = likely[0]
-            outcome = tried.get(guess[:3], Experiment(guess.tensor))
-            has_clue = guess.is_named or guess.correlation or outcome.mended or (known and not guess.skipped)
-            if has_clue and guess.is_in_order and (pair := self._compared(guess, outcome, sound)):
-                return self._between(pair, sound)._replace(mended=outcome.mended, doubt=Doubt.PAIRING, later=known)
-        if known is None:
+        return (self._unproved(likely[0], known, sound, tried) if likely else None) or found
+
+    def _unproved(
+        self, guess: Guess, later: Pair | None, sound: Mapping[TensorRef, Pair], tried: Mapping[_Attempt, Experiment]
+    ) -> Departure | None:
+        outcome = tried.get(guess[:3], Experiment(guess.tensor))
+        has_clue = guess.is_named or guess.correlation or outcome.mended or (later and not guess.skipped)
+        pair = self._compared(guess, outcome, sound) if has_clue and guess.is_in_order else None
+        if pair is None or (later and pair.error > _MOST_DAMPING * later.error):
             return None
-        found = self._between(known, sound)._replace(mended=mended, doubt=None if is_sure else Doubt.PAIRING)
-        return self._at_its_leap(found, sound)
+        return self._between(pair, sound)._replace(doubt=Doubt.PAIRING, later=later)
 
     def _sound_before(self, end: TensorRef, known: Pair | None) -> dict[TensorRef, Pair]:
         """The tensors before `end` that agree, and those whose rounding errors are too small to explain its own."""
@@ -108,13 +121,14 @@ class Search:
     def _first_proved(
         self,
         likely: list[Guess],
+        end: TensorRef,
         suspects: set[TensorRef],
         sound: Mapping[TensorRef, Pair],
-        tried: dict[tuple[TensorRef, ExpectedArray, object], Experiment],
+        tried: dict[_Attempt, Experiment],
     ) -> tuple[Guess, Experiment] | None:
         for guess in likely[:_MOST_ATTEMPTS]:
             if guess[:3] not in tried and not self._substitution.is_spent:
-                outcome = tried[guess[:3]] = self._substitution.attempt(guess, suspects, sound)
+                outcome = tried[guess[:3]] = self._substitution.attempt(guess, end, suspects, sound)
                 if outcome.is_proof:
                     return guess, outcome
         return None
@@ -147,24 +161,26 @@ class Search:
         between = in_order(self._suspects(pair.tensor, sound))
         return Departure(pair, tuple(sound[ref] for ref in in_order(nearest)), tuple(between))
 
-    def _at_its_leap(self, found: Departure, sound: Mapping[TensorRef, Pair]) -> Departure:
+    def _at_earlier_leap(self, found: Departure, sound: Mapping[TensorRef, Pair]) -> Departure:
         """A slight fault may stay within the tolerance for some layers. It is where the error leaps."""
         error = found.pair.error
-        if error > max(_ROUNDING, _LEAP * max((pair.error for pair in found.last_sound), default=0)):
-            return found
         before = upstream(self._lowered, [found.pair.tensor]) - {found.pair.tensor}
         close = {pair.tensor: pair for pair in self._seen.closest.values() if pair.error < error * _LEAP} | dict(sound)
         worst: dict[TensorRef, float] = {}
-        leaps: list[tuple[float, Pair]] = []
+        leaps: list[Pair] = []
         for step in self._lowered.steps:
             inherited = max((worst[ref] for ref in items_read_by(step)), default=0.0)
             for ref in step.results:
                 pair = close.get(ref) if ref in before else None
                 worst[ref] = max(inherited, pair.error) if pair else inherited
                 # The first compared tensors have the error of their number format, which is no leap.
-                if pair and inherited and pair.error > max(_ROUNDING, _LEAP * inherited, error / _LEAP**2):
-                    leaps.append((pair.error, pair))
+                if pair and inherited and _is_leap(pair.error, inherited) and pair.error > error / _LEAP**2:
+                    leaps.append(pair)
         if not leaps:
             return found._replace(doubt=found.doubt or Doubt.ROUNDING)
-        _, pair = max(leaps, key=lambda leap: leap[0])
+        pair = max(leaps, key=lambda leap: leap.error)
         return self._between(pair, sound)._replace(later=found.pair, doubt=found.doubt)
+
+
+def _is_leap(error: float, before: float) -> bool:
+    return error > max(_ROUNDING, _LEAP * before)

@@ -18,8 +18,8 @@ from nnef_lsp._runtime.faults import Stopped
 Recompute = Callable[[Iterable[Step], Mapping[TensorRef, Array]], Iterator[tuple[Step, list[Array]]]]
 """Runs some steps of the graph again, on given values and the run's own inputs."""
 
-_LAYERS_AHEAD = 3
-"""From the keys of an attention, the next array is three products on."""
+_LAYERS_AHEAD = 4
+"""From the input of an attention to its result there are four products, perhaps without an array."""
 _LEAST_WORK = 2 * 10**9
 _LEAST_STEPS = 3000
 _MENDED = 30
@@ -35,7 +35,7 @@ class Experiment(NamedTuple):
     mended: TensorRef | None = None
     """A later tensor that now agrees."""
     is_proof: bool = False
-    """Whether that took a weight or another tensor of the graph. An activation alone would fit any layer."""
+    """Whether that tensor is the end of the search, or took other data too. An activation alone would fit any layer."""
 
 
 class Substitution:
@@ -57,7 +57,9 @@ class Substitution:
         *_, (step, results) = self._run([ref], {each: pair for each, pair in sound.items() if each is not ref})
         return results[step.results.index(ref)]
 
-    def attempt(self, guess: Guess, suspects: Collection[TensorRef], sound: Mapping[TensorRef, Pair]) -> Experiment:
+    def attempt(
+        self, guess: Guess, end: TensorRef, suspects: Collection[TensorRef], sound: Mapping[TensorRef, Pair]
+    ) -> Experiment:
         changed = self._following(guess.tensor, suspects)
         outcome, mixed = Experiment(guess.tensor), set[TensorRef]()
         with suppress(Stopped):  # A wrong guess may well put an index out of range.
@@ -68,12 +70,11 @@ class Substitution:
                     if any(read in mixed or self._is_other_data(read, guess, changed) for read in items_read_by(step)):
                         mixed.add(ref)
                     for likeness in self._seen.arrays.glimpse(tensor).likenesses(LOOSEST_AGREEMENT):
-                        is_output = ref in self._lowered.outputs.values()
                         if likeness.array is guess.array:
                             if likeness.distance < _EQUAL and not step.traits.rearranges:
                                 outcome = outcome._replace(tensor=ref)
                         elif self._is_mended(ref, tensor, likeness):
-                            outcome = outcome._replace(mended=ref, is_proof=ref in mixed or is_output)
+                            outcome = outcome._replace(mended=ref, is_proof=ref in mixed or ref is end)
                             if outcome.is_proof:
                                 return outcome
         return outcome
