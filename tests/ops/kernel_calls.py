@@ -47,6 +47,7 @@ def _more_tract(draw):
     yield case("deconv", **depthwise, output_shape=draw.one([], [1, 2, 3], [5 * window["stride"][0] - 1]), groups=0)
     yield case("tract_core_matmul", A=draw.floats([3, 2, 4]), B=draw.floats([2, 5, 4]), axes=[0, 2, 2, 1, 1, 0])
     yield case("tract_core_force_eval", 2, inputs=[signal, signal + 1, signal[0]], slots=[1])
+    yield case("tract_onnx_multinomial", input=draw.floats([3, 4]), dtype=6, sample_size=5)
     yield case("tract_core_shape_of", input=signal)
     shapes = {"past_sequence_shape": [1, 2, draw.int(0, 3)], "input_sequence_shape": [1, 2, 5]}
     yield case("tract_transformers_dyn_kv_cache", input=signal, name="k", axis=2, datum_type="f32", **shapes)

@@ -72,7 +72,8 @@ class Draw:
 
 def by_kernel(case, dialect="khronos"):
     with np.errstate(all="ignore"):
-        return call(find_kernel(case.operation, dialect), case.arguments, generic=case.generic)
+        kernel = find_kernel(case.operation, dialect)
+        return call(kernel, case.arguments, generic=case.generic, draws=np.random.default_rng(0))
 
 
 def _written(value, inputs):
