@@ -76,3 +76,10 @@ def test_one_missing_weight_is_refused_but_a_mere_structure_is_not(tmp_path, tar
     assert [line for line, _ in refusals(source, target)] == [8]
     (source / "w.dat").unlink()
     assert refusals(source, target) == []
+
+
+@pytest.mark.parametrize(("call", "lines"), [("own(x)", [8]), ("neg(x)", [])])
+def test_an_unknown_operation_is_refused_if_it_is_called(tmp_path, call, lines):
+    own = "fragment own( a: tensor<scalar> ) -> ( b: tensor<scalar> ) { b = tract_core_future(a); }"
+    source = write_model(tmp_path / "m", graph((2,), f"{own} y = {call}", TRACT))
+    assert [line for line, _ in refusals(source, "tract")] == lines

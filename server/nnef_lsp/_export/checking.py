@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 from pathlib import Path
 
 from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic, Settings, files_of
 from nnef_lsp._codes import Severity
 from nnef_lsp._codes.files import MISSING_TENSOR_FILE
+from nnef_lsp._codes.language import UNKNOWN_OPERATION
 from nnef_lsp._codes.portability import TARGET_REJECTS
 from nnef_lsp._container import open_model
 from nnef_lsp._container.model import QUANT
@@ -54,10 +55,13 @@ class ExportCheck:
         document, quant = _as_the_target_reads(model.graph_text()), model.quant_text()
         entries = None if quant is None else Document.parse(quant, quant=True)
         analysis = Analyzer(check_target).analyse(document, self._settings, entries, files_of(model, document))
-        return analysis.chosen_diagnostics(_is_refusal)
+        return analysis.chosen_diagnostics(partial(_is_refusal, analysis))
 
 
-def _is_refusal(in_quant: bool, index: int, code: str, severity: Severity) -> bool:
+def _is_refusal(analysis: Analysis, in_quant: bool, index: int, code: str, severity: Severity) -> bool:
+    if code == UNKNOWN_OPERATION.name and severity != "error":
+        # A later tract may have it, but the target does not. It looks at no fragment that nothing calls.
+        return in_quant or index not in analysis.idle_statements
     return severity == "error" or code in (TARGET_REJECTS.name, MISSING_TENSOR_FILE.name)
 
 
