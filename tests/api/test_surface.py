@@ -35,7 +35,8 @@ SIGNATURES = {
     "sizes: Mapping[str, int] | None = None, dialect: str | None = None, target: str | None = None) -> Model",
     nnef_lsp.Model.run: "(self, inputs: Mapping[str, ArrayLike] | None = None, *, keep: Iterable[str] = (), "
     "expect: Mapping[str, ArrayLike] | None = None, rtol: float = 0.0001, atol: float = 0.0001, seed: int = 0, "
-    "memory_limit: int | None = None) -> Run",
+    "memory_limit: int | None = None, against: str | None = None, python: str | os.PathLike[str] | None = None, "
+    "time_limit: float | None = None) -> Run",
     nnef_lsp.Model.export: "(self, folder: str | os.PathLike[str], *, target: str = khronos, "
     "flatten: bool = False) -> ExportResult",
     nnef_lsp.Model.extract: "(self, folder: str | os.PathLike[str], *, to: Iterable[str], from_: Iterable[str] = (), "

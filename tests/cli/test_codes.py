@@ -22,6 +22,8 @@ def test_the_example_draws_its_code(code, cli):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     command, *options = shlex.split(code.command)
+    if "--against" in options:
+        pytest.importorskip("tract")
     done = cli(command, ".", *options, "--output-format", "json")
     assert (code.name, code.severity) in [
         (each["code"], each["severity"]) for each in json.loads(done.out)["diagnostics"]

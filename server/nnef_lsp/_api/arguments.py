@@ -72,3 +72,17 @@ def checked_tolerance(name: str, value: object) -> float:
     if not float(value) >= 0:
         raise NnefError(f"`{name}` is {value}, but must be a number that is not negative")
     return float(value)
+
+
+def checked_program(name: str, value: object) -> str:
+    """`Path` would drop a leading `./`, which tells a file from a name that is looked up."""
+    checked_path(name, value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def checked_seconds(name: str, value: object, most: int) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise wrong_type(name, "a float", value)
+    if not 0 < float(value) <= most:
+        raise NnefError(f"`{name}` is {value}, but must be above 0 and at most {most}")
+    return float(value)

@@ -15,7 +15,7 @@ from nnef_lsp._api.diagnostics import ModelDiagnostic, errors_among, undecodable
 from nnef_lsp._api.errors import ARGUMENTS, NnefError, file_errors_converted
 from nnef_lsp._api.loading import TARGETS, LoadedModel, LoadOptions, open_analysed
 from nnef_lsp._api.publishing import public
-from nnef_lsp._api.results import LARGEST_SEED, ExportResult, Run, listed_errors
+from nnef_lsp._api.results import LARGEST_SEED, LONGEST_TIME_LIMIT, ExportResult, Run, listed_errors
 from nnef_lsp._api.values import ByName, ModelCost, TensorInfo, info_from
 from nnef_lsp._container import TextError
 from nnef_lsp._dims import show, symbols_of
@@ -24,6 +24,7 @@ from nnef_lsp._wording import counted
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from nnef_lsp._api.running import SecondRun
     from nnef_lsp._api.summary import ModelSummary
 
 
@@ -34,8 +35,14 @@ class Model:
     A model with errors still says what is known of it. Only `load` makes one.
     """
 
-    def __init__(self, path: Path, loaded: LoadedModel | TextError, notes: tuple[str, ...] = ()) -> None:
-        self._path, self._loaded, self._notes = path, loaded, notes
+    def __init__(
+        self,
+        path: Path,
+        loaded: LoadedModel | TextError,
+        notes: tuple[str, ...] = (),
+        options: LoadOptions | None = None,
+    ) -> None:
+        self._path, self._loaded, self._options, self._notes = path, loaded, options, notes
         # A file that is not UTF-8 has no tensors or symbols, as an empty one has none.
         self._analysis = analyse_text("") if isinstance(loaded, TextError) else loaded.analysis
 
@@ -136,6 +143,9 @@ class Model:
         atol: float = 1e-4,
         seed: int = 0,
         memory_limit: int | None = None,
+        against: str | None = None,
+        python: str | os.PathLike[str] | None = None,
+        time_limit: float | None = None,
     ) -> Run:
         """Executes the graph with NumPy, as `nnef-lsp run` does. A model with errors gives a `Run` with those errors.
 
@@ -148,10 +158,15 @@ class Model:
             rtol, atol: An item agrees if it is within `atol + rtol * abs(expected)`.
             seed: The seed of the data that are made up.
             memory_limit: The most bytes that the run may need. By default, the memory that is free.
+            against: "tract" or "khronos", to run the model in that runtime too. Where it fails or computes something
+                else, an error names the statement that is responsible.
+            python: The Python that has that runtime. By default, this one.
+            time_limit: The most seconds for each load and run there. By default, 60 plus 20 times our own run.
 
         Raises:
             NnefError: A name or an array does not fit the graph, a file cannot be read, an operation has no kernel,
                 memory is short, or an expected array matches no tensor while an output is compared with nothing.
+                Or the runtime of `against` is not installed.
         """
         from nnef_lsp._api.running import RunRequest, Tolerance, run_on_values
 
@@ -162,8 +177,21 @@ class Model:
             memory_limit=None if memory_limit is None else arguments.whole_number("memory_limit", memory_limit),
         )
         given, expected = arguments.checked_mapping("inputs", inputs), arguments.checked_mapping("expect", expect)
+        if against is None and (python is not None or time_limit is not None):
+            raise NnefError("`python` and `time_limit` are for the runtime of `against`, which is not given")
         with file_errors_converted():
-            return run_on_values(self._runnable, request, given, expected)
+            second = None if against is None else self._against(against, python, time_limit)
+            return run_on_values(self._runnable, request, given, expected, second)
+
+    def _against(self, runtime: object, python: object, time_limit: object) -> SecondRun:
+        from nnef_lsp._api.against import AgainstOptions, RunOrigin, run_against
+
+        against = AgainstOptions(
+            arguments.checked_text("against", runtime),
+            None if python is None else arguments.checked_program("python", python),
+            None if time_limit is None else arguments.checked_seconds("time_limit", time_limit, LONGEST_TIME_LIMIT),
+        )
+        return run_against(self._runnable, against, RunOrigin(self._path, self._options, None))
 
     def export(self, folder: str | os.PathLike[str], *, target: str = "khronos", flatten: bool = False) -> ExportResult:
         """Writes the model as `nnef-lsp export` does: whole, or not at all if the result has errors.
@@ -267,7 +295,7 @@ def load(
     notes: list[str] = []
     with file_errors_converted():
         loaded = _opened(location, options, notes)
-    return Model(location, loaded, tuple(notes))
+    return Model(location, loaded, tuple(notes), options)
 
 
 def _opened(path: Path, options: LoadOptions, notes: list[str]) -> LoadedModel | TextError:

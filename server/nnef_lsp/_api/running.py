@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from nnef_lsp._analysis import Diagnostic
+from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._api.diagnostics import ModelDiagnostic, errors_among
 from nnef_lsp._api.errors import ARGUMENTS, NnefError, OptionNames
 from nnef_lsp._api.loading import LoadedModel
@@ -48,6 +48,8 @@ _MOST_REPORTED = 5
 _Arrays: TypeAlias = dict[str, Array]
 ArraySource: TypeAlias = Callable[[list[str]], tuple[_Arrays, _Arrays]]
 """Takes the names of the graph's inputs, and gives the input arrays and the expected ones. It may raise `Refusal`."""
+SecondRun: TypeAlias = Callable[[Analysis, RunRequest, RunResult], RunResult]
+"""Takes the first run with what it was made from, and adds what another run on the same data finds."""
 
 
 class RunSeries(NamedTuple):
@@ -65,10 +67,11 @@ def run_at_sizes(
     names: OptionNames,
     count: int = 1,
     progress: Progress | None = None,
+    second: SecondRun | None = None,
 ) -> RunSeries:
     """Runs at up to `count` sets of sizes. Raises `NnefError`, or `ModelError` for an unreadable tensor file."""
     with refusals_converted(names):
-        trials = _trials(loaded, request, arrays, count, progress)
+        trials = _trials(loaded, request, arrays, count, progress, second)
     found = {(it.code, it.start): it for trial in reversed(trials) for it in _labelled(trial, len(trials) > 1)}
     diagnostics = loaded.located(sorted(found.values(), key=lambda it: (it.in_quant, it.start)))
     return RunSeries(trials, diagnostics, _notes(trials, count))
@@ -97,7 +100,12 @@ def _advice(refusal: Refusal, names: OptionNames) -> str:
 
 
 def _trials(
-    loaded: LoadedModel, request: RunRequest, arrays: ArraySource, count: int, progress: Progress | None
+    loaded: LoadedModel,
+    request: RunRequest,
+    arrays: ArraySource,
+    count: int,
+    progress: Progress | None,
+    second: SecondRun | None,
 ) -> list[RunResult]:
     analysis = loaded.analysis
     try:
@@ -116,6 +124,8 @@ def _trials(
         trial = attempt(loaded.files, analysis, chosen, request, progress)
         if trial.status != "invalid":
             trial = trial._replace(diagnostics=[*hidden, *trial.diagnostics])
+        if second and not trials:
+            trial = second(analysis, request, trial)
         trials.append(trial._replace(arrays={}) if trials else trial)
         if trial.status == "unsupported":
             break
@@ -137,12 +147,16 @@ def _notes(trials: list[RunResult], count: int) -> list[str]:
     return notes + summary.comparison(first)
 
 
+def _numbered(keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if re.fullmatch(r"input_[0-9]+", key)]
+
+
 def _take_inputs(expected: _Arrays, inputs: list[str]) -> _Arrays:
     """Removes the inputs from the expected arrays, since one file may hold both sides.
 
     They have the inputs' names, or else are `input_0`, `input_1` and so on, in the graph's order.
     """
-    numbered = [key for key in expected if re.fullmatch(r"input_[0-9]+", key)]
+    numbered = _numbered(expected)
     # A submodule may be named as an input is, so a whole set of numbered arrays wins.
     unnamed = inputs if len(numbered) == len(inputs) else [name for name in inputs if name not in expected]
     if len(numbered) == len(unnamed) and set(numbered).isdisjoint(inputs):
@@ -172,6 +186,8 @@ class ArrayFiles(NamedTuple):
         inputs = _take_inputs(expected, names)
         if self.inputs:
             inputs, others = read_npz(self.inputs, names)
+            if len(inputs) < len(names) and (numbered := _numbered(others)):
+                inputs = _take_inputs(inputs | read_npz(self.inputs, numbered)[0], names)
             if names and not inputs:
                 has = f"it has {quoted_names(others)}" if others else "it is empty"
                 raise Refusal(f"`{self.inputs}` has no array named as an input, {quoted_names(names)}; {has}")
@@ -189,10 +205,15 @@ def save_arrays(path: Path, trial: RunResult) -> None:
 
 
 def run_on_values(
-    loaded: LoadedModel, request: RunRequest, inputs: Mapping[str, object], expect: Mapping[str, object]
+    loaded: LoadedModel,
+    request: RunRequest,
+    inputs: Mapping[str, object],
+    expect: Mapping[str, object],
+    second: SecondRun | None = None,
 ) -> Run:
     """The work of `Model.run`. It raises where `nnef-lsp run` exits with 2."""
-    [trial], diagnostics, notes = run_at_sizes(loaded, request, partial(given_arrays, inputs, expect), ARGUMENTS)
+    arrays = partial(given_arrays, inputs, expect)
+    [trial], diagnostics, notes = run_at_sizes(loaded, request, arrays, ARGUMENTS, second=second)
     if trial.status == "unsupported":
         raise NnefError(f"the model cannot be run; it has {listed_errors(diagnostics)}")
     if expect and all(found.code == UNCONFIRMED_OUTPUT.name for found in errors_among(diagnostics)):

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
 from pathlib import Path
 
 from nnef_lsp._api.errors import NnefError
-from nnef_lsp._api.loading import LoadedModel
-from nnef_lsp._api.results import LARGEST_SEED
-from nnef_lsp._api.running import ArrayFiles, RunRequest, Tolerance, run_at_sizes, save_arrays
-from nnef_lsp._cli.options import FLAGS, add_model_options, load
+from nnef_lsp._api.loading import TARGETS, LoadedModel
+from nnef_lsp._api.results import LARGEST_SEED, LONGEST_TIME_LIMIT
+from nnef_lsp._api.running import ArrayFiles, RunRequest, SecondRun, Tolerance, run_at_sizes, save_arrays
+from nnef_lsp._cli.options import FLAGS, add_model_options, load, load_options, named_file, whole
 from nnef_lsp._cli.run_report import print_as_json, print_text
 from nnef_lsp._cli.terminal import progress_bar
 from nnef_lsp._container.bundles import BUNDLE_SUFFIX
-from nnef_lsp._container.model import SUBMODEL_SUFFIXES
+from nnef_lsp._container.model import SUBMODEL_SUFFIXES, Progress
 from nnef_lsp._container.paths import is_same_file
 from nnef_lsp._container.replacing import check_writable
 from nnef_lsp._wording import counted
@@ -24,18 +23,15 @@ _MOST_SIZES = 100
 _MODEL_SUFFIXES = (".nnef", ".quant", ".dat", BUNDLE_SUFFIX, *SUBMODEL_SUFFIXES)
 
 
-def _whole(least: int, most: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not re.fullmatch(r"[0-9]{1,20}", text) or not least <= int(text) <= most:
-            raise ArgumentTypeError(f"must be a whole number from {least} to {most}")
-        return int(text)
-
-    return parse
-
-
 def _tolerance(text: str) -> float:
     if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text):
         raise ArgumentTypeError("must be a number that is not negative, such as 1e-3")
+    return float(text)
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text) or not 0 < float(text) <= LONGEST_TIME_LIMIT:
+        raise ArgumentTypeError(f"must be a number of seconds above 0, and at most {LONGEST_TIME_LIMIT}")
     return float(text)
 
 
@@ -46,26 +42,22 @@ def _byte_count(text: str) -> int:
     return int(float(found[1]) * 1024 ** " KMGT".index(found[2] or " "))
 
 
-def _named_file(text: str) -> tuple[str, Path]:
-    name, _, file = text.partition("=")
-    if not name or not file:
-        raise ArgumentTypeError("must be NAME=FILE")
-    return name, Path(file)
-
-
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("path", metavar="PATH", type=Path, help="a graph's file, a model's folder or an archive")
     add("--inputs", metavar="IN.npz", type=Path, help="inputs by identifier; their shapes bind the symbols")
-    add("--input", metavar="NAME=FILE", type=_named_file, action="append", default=[], help="one .npy or .dat input")
+    add("--input", metavar="NAME=FILE", type=named_file, action="append", default=[], help="one .npy or .dat input")
     add("--outputs", metavar="OUT.npz", type=Path, help="write the graph's results")
-    add("--keep", metavar="NAME", action="append", default=[], help="add an intermediate tensor to --outputs")
+    add("--keep", metavar="NAME", action="append", default=[], help="add a tensor, or those of a pattern, to --outputs")
     add("--expect", metavar="OUT.npz", type=Path, help="arrays that results and intermediates should equal")
+    add("--against", choices=TARGETS, help="also run the model in that runtime, and find where it fails or differs")
+    add("--python", metavar="PATH", help="the Python that has that runtime (default: that of nnef-lsp)")
+    add("--time-limit", metavar="SECONDS", type=_seconds, help="for each load in that runtime (default: 60 or more)")
     usual = Tolerance()
     add("--rtol", type=_tolerance, default=usual.relative, help="relative tolerance (default: %(default)s)")
     add("--atol", type=_tolerance, default=usual.absolute, help="absolute tolerance (default: %(default)s)")
-    add("--sizes", metavar="K", type=_whole(1, _MOST_SIZES), default=1, help="run at K different accepted sizes")
-    add("--seed", type=_whole(0, LARGEST_SEED), default=0, help="for the data that are made up (default: 0)")
+    add("--sizes", metavar="K", type=whole(1, _MOST_SIZES), default=1, help="run at K different accepted sizes")
+    add("--seed", type=whole(0, LARGEST_SEED), default=0, help="for the data that are made up (default: 0)")
     add("--memory-limit", metavar="BYTES", type=_byte_count, help="such as 16G (default: the free memory)")
     add("--table", action="store_true", help="also list every tensor, and every array of --expect")
     add("--output-format", choices=("text", "json"), default="text")
@@ -75,6 +67,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     if options.keep and not options.outputs:
         raise NnefError("`--keep` adds tensors to the file of `--outputs`, which is not given")
+    if not options.against and (options.python or options.time_limit):
+        raise NnefError("`--python` and `--time-limit` are for the runtime of `--against`, which is not given")
     loaded = load(options)
     if options.outputs:
         _check_outputs(options, loaded)
@@ -85,8 +79,9 @@ def run(options: Namespace) -> int:
         seed=options.seed,
         memory_limit=options.memory_limit,
     )
-    with progress_bar("running") as progress:
-        series = run_at_sizes(loaded, request, files.read, FLAGS, options.sizes, progress)
+    with progress_bar("running") as progress, progress_bar(f"running in {options.against}") as loads:
+        second = _against(options, loaded, files, loads) if options.against else None
+        series = run_at_sizes(loaded, request, files.read, FLAGS, options.sizes, progress, second)
     trials = series.trials
     if options.outputs:
         is_done = trials[0].status == "done"
@@ -105,6 +100,13 @@ def run(options: Namespace) -> int:
     if options.expect and not any(match.tensor for match in trials[0].verdict.matches):
         raise NnefError(f"no array of `{options.expect}` matches a tensor, by name or by shape and value")
     return 0
+
+
+def _against(options: Namespace, loaded: LoadedModel, files: ArrayFiles, progress: Progress) -> SecondRun:
+    from nnef_lsp._api.against import AgainstOptions, RunOrigin, run_against
+
+    against = AgainstOptions(options.against, options.python, options.time_limit)
+    return run_against(loaded, against, RunOrigin(options.path, load_options(options), files), progress)
 
 
 def _check_outputs(options: Namespace, model: LoadedModel) -> None:

@@ -51,7 +51,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         if time.monotonic() >= due and sys.stderr.isatty():
             due, is_shown = time.monotonic() + 0.1, True
             filled = min(_BAR_WIDTH, _BAR_WIDTH * done // max(total, 1))
-            print(f"\r{printable(label)} [{'#' * filled:<{_BAR_WIDTH}}]", end="", file=sys.stderr, flush=True)
+            print(f"\r{printable(label)} [{'#' * filled:<{_BAR_WIDTH}}]\x1b[K", end="", file=sys.stderr, flush=True)
 
     try:
         yield advance

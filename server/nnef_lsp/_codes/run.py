@@ -88,3 +88,21 @@ UNCONFIRMED_OUTPUT = Code(
     files=(("expected.npz", _npz(x=(1, 2), h=(-1, -2), logits=(5, 7))),),
     command="run --expect expected.npz",
 )
+RUNTIME_REFUSES = Code(
+    "runtime-refuses",
+    "error",
+    "The runtime of `--against` refuses the model, aborts, or does not finish within the time limit. This is the first "
+    "statement with which it does so, and the message is its own. The advice has a command that cuts out a small model "
+    "that fails in the same way.",
+    "x = external(shape = [2]);\ny = rcp(x);",
+    command="run --against tract",
+)
+RUNTIME_DIFFERS = Code(
+    "runtime-differs",
+    "error",
+    "The runtime of `--against` computes an output that differs from that of `run` by more than the tolerance. This is "
+    "the statement at which the two part. The runtime may read it otherwise, or round more coarsely. The advice has a "
+    "command that cuts out a small model that shows the difference.",
+    "x = external(shape = [8]);\ny = elu(x, alpha = 2.0);",
+    command="run --against tract",
+)

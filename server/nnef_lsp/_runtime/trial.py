@@ -146,7 +146,7 @@ def attempt(
     faults = [*watcher.special_values.faults(lowered, verdict.cleared, is_done=outputs is not None), *verdict.faults]
     return RunResult(
         sizes,
-        _as_configured(analysis, faults) + [_placed(analysis, fault) for fault in ending],
+        as_configured(analysis, faults) + [_placed(analysis, fault) for fault in ending],
         "stopped" if ending else "done",
         watcher.tensors,
         arrays,
@@ -230,7 +230,7 @@ def _placed(analysis: Analysis, fault: RunFault) -> Diagnostic:
     return Diagnostic(fault.code, severity, fault.message, start, end, fault.help, related)
 
 
-def _as_configured(analysis: Analysis, faults: list[RunFault]) -> list[Diagnostic]:
+def as_configured(analysis: Analysis, faults: list[RunFault]) -> list[Diagnostic]:
     """Applies levels and `ignore` comments. A fault that ends a run is always reported, so it is not passed here."""
     suppression = Suppression(analysis)
     placed = [(fault.statement, _placed(analysis, fault)) for fault in sorted(faults, key=lambda it: it.statement)]

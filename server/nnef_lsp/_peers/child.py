@@ -1,0 +1,102 @@
+"""The script that loads and runs one model in another runtime. Its working folder has the job, and gets the answer.
+
+The user chooses its Python, which may be older than ours and need not have nnef-lsp.
+"""
+
+from __future__ import annotations
+
+import sys
+
+# Python puts a script's folder first on the module path, where our modules would hide others.
+if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
+    del sys.path[0]
+
+import faulthandler
+import json
+import os
+import threading
+from importlib import import_module, metadata
+from typing import Any
+
+JOB = "job.json"
+ANSWER = "answer.jsonl"
+_TRACT_REGISTRIES = ("with_tract_core", "with_tract_transformers", "with_onnx", "with_pulse", "with_tract_extra")
+_WITHOUT_KHRONOS_KERNEL = """
+    add_n area_downsample avg_roi_align batch_normalization clamp copy_n l1_normalization l2_normalization
+    linear_quantize local_contrast_normalization local_mean_normalization local_response_normalization
+    local_variance_normalization logarithmic_quantize max_pool_with_index max_roi_align min_max_linear_quantize moments
+    nearest_downsample nearest_upsample prelu rms_pool separable_conv separable_deconv softabs
+    zero_point_linear_quantize
+"""
+"""Compound operations that the Khronos executor runs only if it is asked to expand them."""
+
+
+def array_file(side: str, position: int) -> str:
+    return f"{side}{position}.npy"
+
+
+def _tell(**fields: str) -> None:
+    """Each line is on disk before the next stage starts, since the runtime may abort."""
+    with open(ANSWER, "a", encoding="ascii") as file:
+        print(json.dumps(fields), file=file)
+
+
+def _in_tract(tract: Any, job: dict[str, Any], inputs: list[Any]) -> list[Any]:
+    loader = tract.nnef()
+    for registry in _TRACT_REGISTRIES:
+        if hasattr(loader, registry):
+            loader = getattr(loader, registry)()
+    if hasattr(loader, "load"):
+        runnable = loader.load(job["model"]).into_runnable()
+    else:  # Releases before 0.23.
+        runnable = loader.model_for_path(job["model"]).into_optimized().into_runnable()
+    _tell(stage="run")
+    return [_from_tract(output) for output in runnable.run(inputs)]
+
+
+def _from_tract(output: Any) -> Any:
+    """None for a type that the package cannot hand over, which is no fault of the model."""
+    try:
+        return output.to_numpy().copy()
+    except Exception:
+        return None
+
+
+def _in_khronos(nnef: Any, job: dict[str, Any], inputs: list[Any]) -> list[Any]:
+    with nnef.Session(job["model"], lowered=[*_WITHOUT_KHRONOS_KERNEL.split(), *job["fragments"]]) as session:
+        _tell(stage="run")
+        return list(session(*(array.astype("int32") if array.dtype.kind == "i" else array for array in inputs)))
+
+
+def _end_with_parent() -> None:
+    """The parent holds the other end of the standard input, and writes nothing."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+def main() -> None:
+    with open(JOB, encoding="ascii") as file:
+        job = json.load(file)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # That thread cannot run while a runtime holds the interpreter's lock, but this timer can.
+    faulthandler.dump_traceback_later(job["seconds"] + 10, exit=True)
+    _tell(stage="import")
+    try:
+        package, numpy = import_module(job["package"]), import_module("numpy")
+        entry, run = {"tract": ("nnef", _in_tract), "nnef": ("Session", _in_khronos)}[job["package"]]
+        getattr(package, entry)
+        inputs = [numpy.load(array_file("in", position)) for position in range(job["inputs"])]
+        _tell(stage="load", version=next((each.version for each in metadata.distributions(name=job["package"])), ""))
+        outputs = run(package, job, inputs)
+    except Exception as error:
+        _tell(error=str(error) or type(error).__name__)
+        return
+    for position, output in enumerate(outputs):
+        if output is not None:
+            numpy.save(array_file("out", position), output)
+    _tell(stage="done")
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)
