@@ -40,6 +40,9 @@ TOOLS = {
 KEYSTROKES = 30
 SCREEN = 60
 SECONDS_BETWEEN_KEYS = 0.3
+PAUSES = (0.35, 0.45, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0)
+"""In seconds. The keys after them meet each stage of the work that a pause starts."""
+AFTER_AN_EDIT = ("documentSymbol", "foldingRange", "codeLens", "documentLink", "semanticTokens/full")
 EXPECTED_WARNINGS = ("conditional-shape", "target-differs", "target-rejects")
 
 
@@ -69,8 +72,28 @@ def opened(client: Client, path: Path, target: str | None) -> str:
 
 
 def edit_seconds(client: Client, uri: str, start: int, stop: int, new: str) -> float:
+    """With the edit go the requests that an editor makes after each, for the whole file."""
+    client.unread.clear()
+    questions = [client.question(f"textDocument/{each}", {"textDocument": {"uri": uri}}) for each in AFTER_AN_EDIT]
     message = client.change(uri, start, stop, new)
-    return timed(lambda: (client.send(message), client.diagnostics(uri)))
+    return timed(lambda: (client.send(message, *questions), client.diagnostics(uri)))
+
+
+def halting_seconds(client: Client, uri: str, offset: int, hovered: dict) -> dict[str, float]:
+    """Hovers and keys that come while the server finds the blocks, and how long the outline takes without them."""
+    keys, hovers = [], []
+    for pause in PAUSES:
+        time.sleep(pause)
+        hovers.append(timed(lambda: client.request("textDocument/hover", hovered)))
+        keys.append(edit_seconds(client, uri, offset, offset, " "))
+    client.send(client.change(uri, offset, offset, " "))
+    outline = timed(lambda: client.ask("documentSymbol", uri))
+    return {
+        "halting keystroke": statistics.median(keys),
+        "slow halting keystroke": max(keys),
+        "halting hover": statistics.median(hovers),
+        "outline": outline,
+    }
 
 
 def slow_proof_seconds(path: Path, target: str | None) -> dict[str, float]:
@@ -111,6 +134,8 @@ def editor_seconds(path: Path, resize: tuple[str, str], target: str | None = Non
             "completion": request("completion", client.at(uri, "fresh = add(|")),
             "hints": request("inlayHint", {"textDocument": {"uri": uri}, "range": screen}),
         }
+        if target is None:
+            found |= halting_seconds(client, uri, end + len(typed), client.at(uri, f" |{name} ="))
         start = text.index(resize[0])
         return found | {"resize": edit(start, start + len(resize[0]), resize[1])}
 
@@ -156,6 +181,10 @@ EDITOR_ROWS = (
     ("Completion", "completion", 0.05),
     ("Hints for one screen", "hints", 0.05),
     ("An edit of the input's size", "resize", 1),
+    ("A keystroke after a pause, median", "halting keystroke", 0.05),
+    ("The same, slowest of 8", "slow halting keystroke", 0.1),
+    ("Hover after a pause", "halting hover", 0.05),
+    ("From the last key to the outline", "outline", 4),
 )
 WAITING_ROWS = (
     ("A keystroke with a `target` set", "keystroke with target 20000", "parse 20000", 0.05),

@@ -9,7 +9,7 @@ PLAY = Path(__file__).parent / "vscode/play.mjs"
 
 
 @pytest.mark.xdist_group("one editor at a time")
-@pytest.mark.parametrize("scenario", ["editing", "snippets", "archive", "graph", "install", "trust", "paths"])
+@pytest.mark.parametrize("scenario", ["editing", "blocks", "snippets", "archive", "graph", "install", "trust", "paths"])
 def test_scenario(node_of_vscode, workspace, programs, tmp_path, scenario):
     command = [node_of_vscode, PLAY, scenario, tmp_path / "vscode", workspace, programs]
     with subprocess.Popen(

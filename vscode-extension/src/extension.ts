@@ -8,6 +8,7 @@ import { Server } from "./server";
 import { askForDialect, askForSizes } from "./sizes";
 import { registerSnippets } from "./snippets";
 import { registerStatusItem } from "./status";
+import { Summaries } from "./summary";
 
 let running: Server | undefined;
 
@@ -36,6 +37,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("NNEF", { log: true });
   const server = (running = new Server(new PrivateEnvironment(context, log), log));
   const assets = vscode.Uri.joinPath(context.extensionUri, "dist");
+  const summaries = new Summaries(server);
   const restart = () => void server.restart();
   const followPython = () =>
     void onDidSelectPython(restart).then((listener) => listener && context.subscriptions.push(listener));
@@ -45,8 +47,10 @@ export function activate(context: vscode.ExtensionContext): void {
     registerArchives(server),
     registerSnippets(),
     registerStatusItem(server),
+    summaries.register(),
     registerCommand("nnef.run", (uri) => server.run(graphEditor(uri).document.uri)),
     registerCommand("nnef.showGraph", (uri) => GraphPanel.show(server, assets, graphEditor(uri))),
+    registerCommand("nnef.showSummary", (uri) => summaries.show(graphEditor(uri).document.uri)),
     registerCommand("nnef.setSizes", (uri) => askForSizes(server, graphEditor(uri).document.uri)),
     registerCommand("nnef.setDialect", (uri) => askForDialect(server, graphEditor(uri).document.uri)),
     registerCommand("nnef.openArchive", (uri) => openArchive(server, uri)),

@@ -79,6 +79,10 @@ export class Server {
     await this.execute("nnef.server.run", { uri: uri.toString() });
   }
 
+  async summary(uri: vscode.Uri): Promise<string> {
+    return (await this.execute<{ text: string }>("nnef.server.summary", { uri: uri.toString() })).text;
+  }
+
   async configure(uri: vscode.Uri, overrides: Overrides): Promise<void> {
     const key = uri.toString();
     // Remembered first, so that a server that is just starting is not given older values after these.
@@ -96,7 +100,7 @@ export class Server {
     return (await this.request<{ text: string }>("nnef/archiveText", { uri: archive.toString() })).text;
   }
 
-  private execute(command: string, argument: object): Promise<unknown> {
+  private execute<Result>(command: string, argument: object): Promise<Result> {
     return this.request("workspace/executeCommand", { command, arguments: [argument] });
   }
 

@@ -1,7 +1,8 @@
 // node play.mjs SCENARIO SCRATCH WORKSPACE PROGRAMS, where the last is the folder with `nnef-lsp` and its `python`.
+import * as blocks from "./blocks.mjs";
 import * as editing from "./editing.mjs";
 import * as finding from "./finding.mjs";
 
 const [scenario, scratch, workspace, programs] = process.argv.slice(2);
-await { ...editing, ...finding }[scenario]({ scratch, workspace, programs });
+await { ...blocks, ...editing, ...finding }[scenario]({ scratch, workspace, programs });
 console.log("scenario passed");
