@@ -1,5 +1,6 @@
 """Blocks in the outline, folds, lenses and hover, and arithmetic on extents."""
 
+import gc
 from itertools import combinations
 
 import pytest
@@ -12,6 +13,7 @@ from nnef_lsp._ide.folds import folding_ranges
 from nnef_lsp._ide.hover import hover
 from nnef_lsp._ide.structure import document_symbols
 from nnef_lsp._ide.tokens import FADED, semantic_tokens
+from nnef_lsp._insight.blocks.flow import Computation
 from tests.ide.marked import TRACT, graph, marked
 from tests.lsp.models import decoder
 
@@ -149,6 +151,17 @@ def test_finding_the_blocks_gives_way_at_each_statement_and_can_be_stopped():
         allowance.give_way = lambda: turns.append(1) if len(turns) < 3 * len(analysis.body) else allowance.cancel()
         block_map(analysis)
     assert known_block_map(analysis) is None
+
+
+def test_finding_the_blocks_leaves_no_computation_to_the_garbage_collector():
+    analysis = marked(TEXT).analysis
+    gc.collect(0)
+    gc.disable()
+    try:
+        block_map(analysis)
+        assert Computation not in map(type, gc.get_objects(0))
+    finally:
+        gc.enable()
 
 
 def test_only_what_comes_from_a_shape_or_a_symbol_is_faded():

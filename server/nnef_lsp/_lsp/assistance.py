@@ -66,6 +66,7 @@ def prepare_blocks(server: Server, model: OpenModel) -> asyncio.Task[None]:
     async def prepare() -> None:
         await server.pause_in_typing(model)
         if model.graph:
+            model.kept_until_a_pause = model.analysis()
             with suppress(JsonRpcException):
                 await answer_later(server, model.graph.uri, find, in_a_pause=False, needs_blocks=True)
 

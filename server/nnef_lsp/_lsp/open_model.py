@@ -65,6 +65,8 @@ class OpenModel:
         self.status: Json | None = None
         """The last status that the client was sent."""
         self.analyzer = Analyzer(check_target)
+        self.kept_until_a_pause: Analysis | None = None
+        """The last analysis whose blocks were sought. Freeing its lowered graph is too slow for a keystroke."""
         self.stamps = Stamps()
         self.weights = WeightReader(self.path, is_archive=self.archive is not None) if self.path else None
         self.unreadable: ModelError | None = None

@@ -10,7 +10,7 @@ from nnef_lsp._dims import checkpoint
 from nnef_lsp._insight.blocks.costs import CostCounter
 from nnef_lsp._insight.blocks.descriptions import described
 from nnef_lsp._insight.blocks.drafts import BlockDraft
-from nnef_lsp._insight.blocks.flow import Computation, flow_of, multiplies
+from nnef_lsp._insight.blocks.flow import Computation, Flow, flow_of, multiplies
 from nnef_lsp._insight.blocks.fragments import InnerCall, inner_calls
 from nnef_lsp._insight.blocks.hierarchy import outermost_drafts
 from nnef_lsp._insight.blocks.likeness import Structures
@@ -24,13 +24,18 @@ def blocks_of(graph: LoweredGraph) -> BlockTree:
 
 
 def _built(graph: LoweredGraph) -> BlockTree:
-    return _TreeBuilder(graph).tree()
+    flow = flow_of(graph)
+    try:
+        return _TreeBuilder(graph, flow).tree()
+    finally:
+        for each in flow.computations:
+            each.unlink()
 
 
 class _TreeBuilder:
-    def __init__(self, graph: LoweredGraph) -> None:
+    def __init__(self, graph: LoweredGraph, flow: Flow) -> None:
         self._graph = graph
-        self._flow = flow_of(graph)
+        self._flow = flow
         self._costs = CostCounter(graph, self._flow)
         self._structures = Structures()
         self._structure_of: dict[Block, int] = {}

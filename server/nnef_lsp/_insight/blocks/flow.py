@@ -81,6 +81,10 @@ class Computation:
     def upsamples(self) -> bool:
         return self.operation == "deconv" or self.family == "resampling"
 
+    def unlink(self) -> None:
+        """Ends its cycles, which would keep all steps until a full garbage collection held up an editor's keys."""
+        del self.origin, self.readers
+
 
 class Flow(NamedTuple):
     """Each statement of a graph is a computation, serves one, is an input or is unused."""
