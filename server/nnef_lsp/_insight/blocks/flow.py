@@ -21,6 +21,7 @@ class Computation:
 
     __slots__ = (
         "family",
+        "is_broken",
         "is_layer",
         "is_layout",
         "is_output",
@@ -61,6 +62,7 @@ class Computation:
         """Whether it only reshapes, transposes or casts. Exporters add and remove such statements freely."""
         self.origin = self
         """What computed the items of its result. For a reshape that is an earlier computation."""
+        self.is_broken = any(step.failure for step in steps)
         self.is_output = False
         self.is_work = not self.is_layout
         """Whether it computes, or leads to a computation. Handing out a cache is no work."""
@@ -115,11 +117,15 @@ def flow_of(graph: LoweredGraph) -> Flow:
     inputs: list[int] = []
     computations: dict[int, Computation] = {}
     reads: dict[int, list[int]] = {}
+    for index, tensors in graph.mentions.items():
+        checkpoint()
+        reads[index] = list(dict.fromkeys([producers[each].statement for each in tensors]))
+    read = outputs.union(*reads.values())
     on_data: set[int] = set()
     carried: dict[int, list[Weight]] = {}
     for index, own in steps.items():
         checkpoint()
-        sources = reads[index] = list(dict.fromkeys([producers[each].statement for each in graph.mentions[index]]))
+        sources = reads[index]
         weights = [weight for step in steps_with_loops(own) for weight in step.weights]
         for source in sources:
             weights += carried.get(source, ())
@@ -130,9 +136,14 @@ def flow_of(graph: LoweredGraph) -> Flow:
             carried[index] = list(dict.fromkeys(weights))[:_MOST_WEIGHTS_OF_A_CONSTANT]
         else:
             has_data = not on_data.isdisjoint(sources) or any(_may_bring_data(step) for step in own)
+            previous = next(reversed(computations.values()), None)
             computation = computations[index] = Computation(index, own, weights, has_data)
             computation.is_output = index in outputs
             computation.sources = [computations[source] for source in sources if source in computations]
+            if computation.is_broken and not computation.sources and previous and previous.statement not in read:
+                # A slip in the name of its operand is not to cut the model in two.
+                computation.sources.append(previous)
+                has_data = computation.on_data = previous.on_data
             if computation.is_layout and computation.sources:
                 computation.origin = computation.sources[0].origin
             for earlier in computation.sources:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import groupby
+from operator import attrgetter
 
 from nnef_lsp._dims import checkpoint
 from nnef_lsp._insight.blocks.descriptions import attention, described
@@ -37,11 +38,14 @@ def outermost_drafts(computations: Sequence[Computation], structures: Structures
 
 def _set_work_apart(module: BlockDraft) -> None:
     """Gives blocks to the products and pools that a module computes itself, between the calls of its members."""
-    parts = [attention(module.own)]
-    parts += [[each] for each in module.own if (each.is_layer or each.family == "pool") and each not in parts[0]]
-    apart = {each for part in parts for each in part}
-    module.own = [each for each in module.own if each not in apart]
-    module.children += [BlockDraft("structure", described(part), part) for part in parts if part]
+    if attending := attention(module.own):
+        module.children.append(BlockDraft("structure", "attention", attending))
+    others, module.own = sorted(set(module.own) - set(attending), key=attrgetter("statement")), []
+    for each in others:
+        if each.is_layer or each.family == "pool":
+            module.children.append(BlockDraft("structure", described([each]), [each]))
+        else:
+            module.own.append(each)
 
 
 def _module(path: ModulePath, modules: dict[ModulePath, BlockDraft]) -> BlockDraft:

@@ -7,6 +7,7 @@ remaining unit or layer with the light operations that follow it.
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import TypeAlias
@@ -27,7 +28,7 @@ _Piece: TypeAlias = list[Computation]
 def structure_drafts(members: Sequence[Computation], structures: Structures) -> list[BlockDraft]:
     """Makes blocks of computations that have no names."""
     pieces = _pieces(members)
-    numbers = [structures.of(piece) for piece in pieces]
+    numbers = _past_errors(pieces, [structures.of(piece) for piece in pieces])
     drafts: list[BlockDraft] = []
     done = at = 0
     while at < len(pieces):
@@ -40,6 +41,22 @@ def structure_drafts(members: Sequence[Computation], structures: Structures) -> 
     return in_stages(drafts + _units(pieces[done:]), structures)
 
 
+def _past_errors(pieces: list[_Piece], numbers: list[int]) -> list[int]:
+    """Takes a piece with an error for a sound one of its size that has the same neighbour, so that a repeat lasts."""
+    broken = {at for at, piece in enumerate(pieces) if any(each.is_broken for each in piece)}
+    if not broken:
+        return numbers
+    padded = [None, *numbers, None]
+    sound = {(side, padded[at + side]): at for at in range(len(pieces)) if at not in broken for side in (0, 2)}
+    mended = list(numbers)
+    for at in broken:
+        for side in (0, 2):
+            other = sound.get((side, padded[at + side]))
+            if other is not None and abs(len(pieces[other]) - len(pieces[at])) <= 1:
+                mended[at] = numbers[other]
+    return mended
+
+
 def _has_layer(piece: _Piece) -> bool:
     return any(each.is_layer for each in piece)
 
@@ -47,6 +64,7 @@ def _has_layer(piece: _Piece) -> bool:
 def _pieces(members: Sequence[Computation]) -> list[_Piece]:
     position = {each: at for at, each in enumerate(members)}
     layers_before = list(accumulate((each.is_layer for each in members), initial=0))
+    turns = [at for at, each in enumerate(members) if each.upsamples] + [len(members)]
     pieces: list[_Piece] = [[]]
     waiting: dict[Computation, int] = {}
     """The results that are still needed, each with the position of its last reader."""
@@ -60,7 +78,8 @@ def _pieces(members: Sequence[Computation]) -> list[_Piece]:
                 del waiting[source]
         readers = [position[reader] for reader in each.readers if reader in position]
         near = _near_readers(members, layers_before, at, readers) if each.on_data else []
-        if near:
+        # What waits beyond an upsampling is the skip of a U-Net.
+        if near := near[: bisect_right(near, turns[bisect_right(turns, at)])]:
             waiting[each] = near[-1]
         is_narrow = not waiting or (len(waiting) == 1 and each in waiting)
         if is_narrow and each.on_data and has_work:
@@ -74,7 +93,7 @@ def _pieces(members: Sequence[Computation]) -> list[_Piece]:
 def _near_readers(members: Sequence[Computation], layers_before: list[int], at: int, readers: list[int]) -> list[int]:
     """The readers that belong to one unit with the computation at `at`.
 
-    That leaves out the layers that all read one mask or one encoder's result, and the far end of a U-Net's skip.
+    That leaves out the layers that all read one mask or one encoder's result, and a reader that is far away.
     """
     if not readers or readers[-1] == at + 1:
         return readers
@@ -82,9 +101,7 @@ def _near_readers(members: Sequence[Computation], layers_before: list[int], at: 
     is_shared = first.operation == last.operation and layers_before[readers[-1]] - layers_before[readers[0]] > 3
     if is_shared and all(members[reader].operation == first.operation for reader in readers):
         return []
-    near = [reader for reader in readers if layers_before[reader] - layers_before[at] <= _MOST_LAYERS_BRIDGED]
-    turn = next((ahead for ahead in range(at + 1, max(near, default=0)) if members[ahead].upsamples), len(members))
-    return [reader for reader in near if reader <= turn]
+    return [reader for reader in readers if layers_before[reader] - layers_before[at] <= _MOST_LAYERS_BRIDGED]
 
 
 def _copy(pieces: list[_Piece]) -> BlockDraft:
@@ -124,7 +141,7 @@ def _unit(core: _Piece, tail: _Piece) -> BlockDraft:
     if sum(each.is_layer for each in core) < 2:
         return BlockDraft("structure", label, core + tail)
     layers: dict[Computation, list[Computation]] = {}
-    own, attending = [], attention(core)
+    own, attending = [], set(attention(core))
     for each in core:
         if each in attending:
             continue

@@ -17,7 +17,7 @@ from nnef_lsp._wording import aligned, amount, byte_size, printable, shortened
 
 _HEADINGS = ("Block", "Output", "Parameters", "Share", "Weights", "Multiply-adds", "Share")
 _MOST_TENSORS = 5
-_LONGEST_LABEL = 44
+_LONGEST_LABEL = 46
 _LONGEST_SHAPE = 26
 """In the table. Beside an input or an output there is room for a longer formula."""
 _LONGEST_FORMULA = 64
@@ -88,7 +88,7 @@ def _short_label(row: Row) -> str:
     label = row.label
     while len(label) > _LONGEST_LABEL and (start := _FIRST_NAME.match(label)):
         label = "…" + label[start.end() :]
-    return label if len(label) <= 2 * _LONGEST_LABEL else label[: 2 * _LONGEST_LABEL].rstrip("0123456789") + "…"
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1].rstrip("0123456789") + "…"
 
 
 def _shape_text(shape: Shape | None, sizes: Mapping[str, int]) -> str:

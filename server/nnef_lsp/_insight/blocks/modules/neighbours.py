@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import reduce
 from itertools import pairwise
@@ -35,10 +36,23 @@ def among_scoped(computations: Sequence[Computation], known: _Paths, called: Con
             while path and path not in called:
                 path = path[:-1]
             paths[each] = path
+    members = _members_of_copies(computations, paths)
     for before, each in pairwise(computations):
         if each.is_output and each not in known and paths.get(before) and before in each.sources:
-            paths[each] = max(paths.get(each, ()), _as_in_earlier_copy(computations, paths, before, each), key=len)
+            paths[each] = max(paths.get(each, ()), _as_in_earlier_copy(members, paths, before, each), key=len)
     return paths
+
+
+def _members_of_copies(computations: Sequence[Computation], paths: _Paths) -> Mapping[ModulePath, list[Computation]]:
+    """The computations of each module that is in a list, in order."""
+    members = defaultdict(list)
+    for each in computations:
+        checkpoint()
+        path = paths.get(each, ())
+        for end, part in enumerate(path, 1):
+            if part.isdecimal():
+                members[path[:end]].append(each)
+    return members
 
 
 def _reached(
@@ -60,13 +74,13 @@ def _is_helper(computation: Computation) -> bool:
 
 
 def _as_in_earlier_copy(
-    computations: Sequence[Computation], paths: _Paths, before: Computation, output: Computation
+    copies: Mapping[ModulePath, list[Computation]], paths: _Paths, before: Computation, output: Computation
 ) -> ModulePath:
     """An output has lost its scope. If it ends the last of some layers, the one before shows where it belongs."""
     path = paths[before]
     for at in reversed([at for at, part in enumerate(path) if part.isdecimal()]):
         sibling = (*path[:at], str(int(path[at][-9:]) - 1))
-        members = [each for each in computations if paths.get(each, ())[: at + 1] == sibling]
+        members = copies.get(sibling, [])
         if len(members) > 1 and (members[-2].operation, members[-1].operation) == (before.operation, output.operation):
             has_same_place = paths[members[-2]][at + 1 :] == path[at + 1 :]
             if has_same_place:
@@ -83,14 +97,16 @@ def among_labelled(computations: Sequence[Computation], owners: Mapping[Computat
     ]
     entries: dict[ModulePath, int] = {}
     """For each module, the earliest statement that its first layer reads."""
-    for start, end in pairwise(marks):
+    for start, end in pairwise([*marks, len(computations)]):
         checkpoint()
         first, path = computations[start], owners[computations[start]]
-        for length in range(1, len(path)):
+        # A module of a single layer has no branches to join.
+        deepest = len(path) if path in entries else len(path) - 1
+        for length in range(1, len(path) + 1):
             entries.setdefault(path[:length], _entry(first))
-        shared = common_path(path, owners[computations[end]])
+        shared = common_path(path, owners[computations[end]]) if end < len(computations) else ()
         between = computations[start + 1 : end]
-        for length in range(len(path) - 1, len(shared), -1):
+        for length in range(deepest, len(shared), -1):
             module = path[:length]
             join = next((at for at, each in enumerate(between) if _joins(each, module, entries[module], paths)), -1)
             for each in between[: join + 1]:
