@@ -154,7 +154,8 @@ def _name(siblings: Sequence[Block], parent: Block | None) -> None:
         block.label = (
             f"{parent.label}.{part}" if parent and block.kind == "module" and part.strip("<>").isdecimal() else part
         )
-        _name(block.parts, block)
+        if block.parts:
+            _name(block.parts, block)
 
 
 def _in_order(blocks: Sequence[Block]) -> Iterator[Block]:

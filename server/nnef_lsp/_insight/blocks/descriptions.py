@@ -13,6 +13,8 @@ _MOST_WORDS = 3
 
 def described(members: Sequence[Computation]) -> str:
     """Such as `conv, relu`, `3×conv` or `attention`. Of many operations it names the layers, or else the first few."""
+    if len(members) == 1 and members[0].is_layer and members[0].family != "attention":
+        return _word(members[0])
     essential = [each for each in members if not each.is_layout] or members
     layers = [each for each in essential if each.is_layer]
     if attention(members):

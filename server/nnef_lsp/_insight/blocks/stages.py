@@ -26,12 +26,14 @@ def in_stages(drafts: list[BlockDraft], structures: Structures) -> list[BlockDra
 
 
 def _all_differ(drafts: list[BlockDraft], structures: Structures) -> bool:
+    """Whether there are several, and no two are alike. One with an error says nothing on that."""
     seen: set[int] = set()
-    for draft in drafts:
-        if (number := structures.of(draft.members())) in seen:
-            return False
-        seen.add(number)
-    return True
+    for members in map(BlockDraft.members, drafts):
+        if not any(each.is_broken for each in members):
+            if (number := structures.of(members)) in seen:
+                return False
+            seen.add(number)
+    return len(seen) > 1
 
 
 def _gathered(drafts: list[BlockDraft]) -> BlockDraft:

@@ -88,7 +88,10 @@ def _short_label(row: Row) -> str:
     label = row.label
     while len(label) > _LONGEST_LABEL and (start := _FIRST_NAME.match(label)):
         label = "…" + label[start.end() :]
-    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1].rstrip("0123456789") + "…"
+    if len(label) <= _LONGEST_LABEL:
+        return label
+    times = f", ×{row.count}" if row.count and row.count > 1 else ""
+    return label[: _LONGEST_LABEL - len(times) - 1].rstrip("0123456789") + "…" + times
 
 
 def _shape_text(shape: Shape | None, sizes: Mapping[str, int]) -> str:
