@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from nnef_lsp._dims import UNKNOWN, Facts, at_least, symbol
+from nnef_lsp._dims import UNKNOWN, Facts, Poly, at_least, symbol
 from nnef_lsp._ops.dialect import TRACT
 from nnef_lsp._ops.element_types import (
     BOOL,
@@ -44,6 +44,9 @@ class Host:
 
     def submodel(self, label, inputs):
         return inputs
+
+    def is_symbolic(self, extent):
+        return isinstance(extent, Poly)
 
     def resource(self, label, key):
         return (1, 2.5)

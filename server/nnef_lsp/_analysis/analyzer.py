@@ -18,6 +18,7 @@ from nnef_lsp._analysis.graph import document_checks, tract_checks
 from nnef_lsp._analysis.graph.graph_checks import GraphChecks
 from nnef_lsp._analysis.graph.incremental import IncrementalGraph
 from nnef_lsp._analysis.graph.quant_checks import check_entry
+from nnef_lsp._analysis.graph.undetermined_symbols import undetermined_symbols
 from nnef_lsp._analysis.limits import deep_recursion
 from nnef_lsp._analysis.outcomes import GraphState
 from nnef_lsp._analysis.outline import Outline, outline_of
@@ -206,6 +207,8 @@ class Analyzer:
             )
             placed += document_checks.fragment_faults(definitions, called)
             placed += self._fragment_findings(definitions, graph.reader.evaluator.checks, called)
+        if definitions.dialect.has_symbols_in_code and definitions.symbols and outline.graph:
+            placed += undetermined_symbols(definitions, graph, state, called)
         if not definitions.dialect.has_whole_standard:
             findings += tract_checks.text_refusals(document, outline, definitions.dialect, called)
             if outline.graph:

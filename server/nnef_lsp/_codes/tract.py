@@ -38,6 +38,15 @@ IGNORED_BY_TRACT = Code(
     "that was meant. Shapes follow what tract does.",
     _graph("x = external(shape = [1, 4, 8]);", "y = max_pool(x, size = [1, 2, 2]);"),
 )
+UNDETERMINED_SYMBOL = Code(
+    "undetermined-symbol",
+    "warning",
+    "tract learns the size of a symbol from the inputs of a run. This one is in no input's shape, or only in an extent "
+    "such as `S / 2` that does not tell it, so the model loads and every run fails. That is often left over from "
+    "fixing the size of an input by hand. It is an error if the target names a release. An application that sets the "
+    "symbol itself can ignore it.",
+    _graph("x = external(shape = [1, 3]);", "y = tract_core_broadcast(x, shape = [N, 3]);"),
+)
 FRAGILE_SLICE = Code(
     "fragile-slice",
     "warning",

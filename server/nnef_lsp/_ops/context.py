@@ -126,10 +126,15 @@ class RuleCall:
         return self.arguments[names.index(parameter)]
 
     def report(self, fault: Fault) -> None:
-        is_error = (fault.severity or fault.code.severity) == "error"
+        is_error = fault.is_error
         if len(self.faults) < MOST_FAULTS or (is_error and not self.failed):
             self.faults += (fault,)
         self.failed |= is_error
+
+    def refuse(self, fault: Fault) -> None:
+        """Reports that tract cannot load or run a call that is sound otherwise, so the rule's shapes are kept."""
+        if not self.failed and not any(each.is_error for each in self.faults):
+            self.faults += (fault,)
 
     def note(self, parameter: str | None, markdown: str) -> None:
         """Adds a remark for hover. Ask `host.explain` first, so that no text is built for nothing."""

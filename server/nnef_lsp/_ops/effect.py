@@ -48,6 +48,10 @@ class Fault(NamedTuple):
     """For a warning: the releases of tract that are sure to refuse the model. If the target names a release, the
     warning becomes an error for these, and is dropped for the others."""
 
+    @property
+    def is_error(self) -> bool:
+        return (self.severity or self.code.severity) == "error"
+
 
 class Demand(NamedTuple):
     """A condition on symbols that the operation needs and that was not obviously true."""
@@ -90,6 +94,9 @@ class Host(Protocol):
 
     @property
     def explain(self) -> bool: ...
+
+    def is_symbolic(self, extent: Dim) -> bool:
+        """Whether tract too sees a formula. It sees a number where the symbols are only those of shape comments."""
 
     def fragment(self, name: str) -> Signature | None:
         """A fragment of the file, for `scan`."""

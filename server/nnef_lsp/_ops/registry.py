@@ -31,10 +31,11 @@ from nnef_lsp._ops.context import RULES, Registration, Rule, RuleCall
 from nnef_lsp._ops.declarations import shipped_signature
 from nnef_lsp._ops.dialect import DIALECTS_BY_NAME, Dialect
 from nnef_lsp._ops.effect import Effect, Host
+from nnef_lsp._ops.forgetting import as_loaded
 from nnef_lsp._ops.results import Result
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.traits import Traits
-from nnef_lsp._ops.values import Conformed
+from nnef_lsp._ops.values import Conformed, Tensor
 from nnef_lsp._syntax.tree import Group
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
@@ -148,6 +149,8 @@ def apply(operation: Operation, arguments: tuple[Conformed, ...], generic: str |
     results = operation.results
     if len(results) == 1:
         value = results[0].finish(call, returned)
+        if type(value) is Tensor and value.items and value.dtype and not operation.traits.reads_only_shape:
+            value = as_loaded(value, arguments, host.is_symbolic)
     else:
         parts = returned if isinstance(returned, Group) else [None] * len(results)
         value = Group(result.finish(call, part) for result, part in zip(results, parts, strict=True))

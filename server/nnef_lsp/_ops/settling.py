@@ -90,6 +90,9 @@ class _HostWithoutFile(NamedTuple):
     explain: bool = False
     body_macs: Dim = UNKNOWN
 
+    def is_symbolic(self, extent: Dim) -> bool:
+        return False
+
     def fragment(self, name: str) -> Signature | None:
         return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Final, Literal, NamedTuple, TypeAlias
 
@@ -28,6 +29,17 @@ Family: TypeAlias = Literal[
     "signal",
     "state",  # Keeps something from one run for the next.
     "model",  # Is a model of its own.
+]
+
+AttributeForm: TypeAlias = Literal[
+    "numbers",  # Plain whole numbers, each written by itself.
+    "optional-numbers",  # The same, but anything else counts as if it were left out.
+    "extents",  # Whole numbers or formulas, each written by itself.
+    "shape",  # Extents, or tensors of extents, which are joined.
+    "repeats",  # The same, but they may also be computed while the model runs.
+    "first-bounds",  # A tensor with one axis, or an array that makes one.
+    "last-bounds",
+    "steps",  # Optional numbers, one for each of the bounds.
 ]
 
 AS_STANDARD: Final = "as-standard"
@@ -85,6 +97,11 @@ class Traits(NamedTuple):
     """What its operands must be like if their data is made up."""
     symbol_parameters: tuple[str, ...] = ()
     """The parameters in which a name that is bound nowhere becomes a symbol."""
+    finds_symbols: bool = False
+    """A symbol in its attributes needs no input to give it a size: it measures that, or can do without."""
+    attribute_forms: Mapping[str, AttributeForm] = MappingProxyType({})
+    """How tract reads its attributes of whole numbers. The default is `numbers`, or `extents` where a name can become a
+    symbol."""
     item_per_result: str | None = None
     """The array parameter that has an item for each tensor of the result, and so may be longer than any rank."""
 

@@ -32,7 +32,7 @@ Item: TypeAlias = Dim | float | bool | str | Condition | Ratio
 class Tensor:
     """What is known of a tensor. It is immutable, and equal to any tensor of which the same is known."""
 
-    __slots__ = ("_hash", "dtype", "is_constant", "items", "progression", "shape", "type")
+    __slots__ = ("_hash", "dtype", "is_constant", "is_forgotten", "items", "progression", "shape", "type")
 
     def __init__(
         self,
@@ -42,6 +42,8 @@ class Tensor:
         items: tuple[Item, ...] | None = None,
         progression: tuple[Dim, Dim] | None = None,
         is_constant: bool = False,
+        *,
+        is_forgotten: bool | None = False,
     ) -> None:
         self.type = type
         """`scalar`, `integer`, `logical` or `string`; None when unknown."""
@@ -55,6 +57,8 @@ class Tensor:
         """The first item and the step of a range that is too long, or too symbolic, to have `items`."""
         self.is_constant = is_constant
         """Whether tract has its items when it loads the model. One with a few listed `items` need not say so."""
+        self.is_forgotten = is_forgotten
+        """Whether tract lacks the listed `items` when it loads the model, as `forgetting.py` tells. None if unknown."""
         self._hash = hash((type, shape, dtype, items, progression, is_constant))
 
     def __hash__(self) -> int:
@@ -67,6 +71,7 @@ class Tensor:
             and (self.shape, self.type, self.dtype, self.items) == (other.shape, other.type, other.dtype, other.items)
             and self.progression == other.progression
             and self.is_constant == other.is_constant
+            and self.is_forgotten is other.is_forgotten
         )
 
     def __repr__(self) -> str:

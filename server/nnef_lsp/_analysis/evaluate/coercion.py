@@ -11,6 +11,7 @@ from nnef_lsp._analysis.evaluate.operators import Invalid
 from nnef_lsp._dims import UNKNOWN, Poly, Unknown
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.element_types import I32, LITERAL_TYPES, TDIM
+from nnef_lsp._ops.forgetting import any_forgotten
 from nnef_lsp._ops.promotion import MOST_FOLDED_ITEMS
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import MOST_ITEMS, UNKNOWN_TENSOR, Item, Tensor, Value
@@ -66,7 +67,14 @@ def _stacked(items: tuple[Value, ...]) -> Tensor:
     joined = tuple(chain(*known)) if is_followed else None
     is_few = joined is not None and len(joined) <= MOST_FOLDED_ITEMS
     is_constant = not is_few and all(part.is_constant or part.items is not None for part in parts)
-    return Tensor(first.type, (len(parts), *first.shape), first.dtype, joined, is_constant=is_constant)
+    return Tensor(
+        first.type,
+        (len(parts), *first.shape),
+        first.dtype,
+        joined,
+        is_constant=is_constant,
+        is_forgotten=any_forgotten(parts),
+    )
 
 
 @cache

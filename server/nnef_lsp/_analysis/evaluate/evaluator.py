@@ -19,7 +19,8 @@ from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.static.types import PRIMITIVES
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
-from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly
+from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, symbols_of
+from nnef_lsp._ops.attribute_forms import attribute_faults
 from nnef_lsp._ops.effect import Effect, Fault, Place
 from nnef_lsp._ops.registry import Operation, apply, lookup
 from nnef_lsp._ops.signature import Signature
@@ -117,6 +118,10 @@ class Evaluator(FragmentEvaluator):
         self._applying.append((site, frame))
         effect = apply(operation, self.coerced(operation, arguments), generic, self)
         self._applying.pop()
+        if (faults := attribute_faults(operation, arguments, self)) and not any(
+            each.is_error for each in effect.faults
+        ):
+            return effect._replace(faults=(*effect.faults, *faults))
         return effect
 
     def coerced(self, operation: Operation, arguments: Arguments) -> tuple[Value | None, ...]:
@@ -125,6 +130,9 @@ class Evaluator(FragmentEvaluator):
             if (value := values[position]) is not None:
                 values[position] = coerce(value)
         return tuple(values)
+
+    def is_symbolic(self, extent: Dim) -> bool:
+        return isinstance(extent, Poly) and not self.definitions.symbols.keys().isdisjoint(symbols_of(extent))
 
     def fragment(self, name: str) -> Signature | None:
         callee = self.definitions.callee(name)

@@ -228,15 +228,17 @@ class ExpressionEvaluator(ABC):
     def _subscript(self, node: tree.Subscript, frame: Frame) -> Value:
         base, index = self.evaluate(node.base, frame), _known(self.evaluate(node.index, frame))
         if isinstance(base, Tensor):
-            return self._item_of_tensor(base, index)
-        if not isinstance(base, tuple | str) or not isinstance(index, int):
-            return UNKNOWN
-        if not 0 <= index < len(base):
+            count = base.shape[0] if base.shape else UNKNOWN
+        else:
+            count = len(base) if isinstance(base, tuple | str) else UNKNOWN
+        if isinstance(index, int) and isinstance(count, int) and not 0 <= index < count:
             advice = "subscripts count from 0, never from the end" if index < 0 else ""
-            message = f"there is no item {index}: `{{0}}` has {counted(len(base), 'item')}"
+            message = f"there is no item {index}: `{{0}}` has {counted(count, 'item')}"
             frame.findings.append(Finding(INVALID_EXPRESSION, message, node.index, (node.base,), help=advice))
             return UNKNOWN
-        return base[index]
+        if isinstance(base, Tensor):
+            return self._item_of_tensor(base, index)
+        return base[index] if isinstance(base, tuple | str) and isinstance(index, int) else UNKNOWN
 
     def _item_of_tensor(self, base: Tensor, index: Value) -> Value:
         """A subscript on a tensor, which tract allows. It has known items if the tensor has."""
@@ -246,7 +248,8 @@ class ExpressionEvaluator(ABC):
         if not (base.items and isinstance(index, int) and isinstance(count, int) and 0 <= index < count):
             return Tensor(base.type, base.shape[1:], base.dtype, is_constant=base.is_constant)
         width = len(base.items) // count
-        return Tensor(base.type, base.shape[1:], base.dtype, base.items[index * width : (index + 1) * width])
+        items = base.items[index * width : (index + 1) * width]
+        return Tensor(base.type, base.shape[1:], base.dtype, items, is_forgotten=base.is_forgotten)
 
     def _range(self, node: tree.Range, frame: Frame) -> Value:
         base = self.evaluate(node.base, frame)

@@ -15,6 +15,7 @@ from nnef_lsp._analysis.evaluate.operators import Invalid
 from nnef_lsp._analysis.outcomes import Outcome, Variable
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.types import TYPE_NAMES
+from nnef_lsp._ops.attribute_forms import attribute_faults
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.registry import Operation, apply
 from nnef_lsp._ops.values import Tensor, Value
@@ -75,6 +76,8 @@ class FlatCall:
             arguments[position] = values[read]
         for position, slot in self.literals:
             arguments[position] = literal_value(slots[slot])
+        if attribute_faults(self.operation, arguments, evaluator):
+            return None
         try:
             for position, coerce in self.coercers:
                 if (value := arguments[position]) is not None:

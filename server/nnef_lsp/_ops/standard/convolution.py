@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT, SHAPE_MISMATCH
 from nnef_lsp._dims import UNKNOWN, Dim, divides, equal, product
 from nnef_lsp._ops.axes import windows
@@ -19,17 +21,28 @@ from nnef_lsp._ops.checks import (
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.operand_roles import Roles, filter_weights
-from nnef_lsp._ops.traits import Traits
+from nnef_lsp._ops.traits import AttributeForm, Traits
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._ops.windows import INPUT, Window, check_window, scale_down, scale_up
 
 FILTER, BIAS, GROUPS = Place("filter"), Place("bias"), Place("groups")
 PLANE, POINT = Place("plane_filter"), Place("point_filter")
 WEIGHTS, _SEPARABLE_WEIGHTS = ("filter", "bias"), ("plane_filter", "point_filter", "bias")
+GROUPS_FORM: Mapping[str, AttributeForm] = {"groups": "optional-numbers"}
 FILTER_ROLE: Roles = {"filter": filter_weights}
 
 
-@rule("conv", traits=Traits("convolution", windows.conv, keeps_positive=True, weights=WEIGHTS, roles=FILTER_ROLE))
+@rule(
+    "conv",
+    traits=Traits(
+        "convolution",
+        windows.conv,
+        keeps_positive=True,
+        weights=WEIGHTS,
+        roles=FILTER_ROLE,
+        attribute_forms=GROUPS_FORM,
+    ),
+)
 def conv(
     call: RuleCall,
     input: Tensor,

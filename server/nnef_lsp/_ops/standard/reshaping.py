@@ -25,7 +25,7 @@ from nnef_lsp._wording import counted
 INPUT, SHAPE = Place("input"), Place("shape")
 
 
-@rule("reshape", traits=Traits("layout", layout.reshape, rearranges=True))
+@rule("reshape", traits=Traits("layout", layout.reshape, rearranges=True, attribute_forms={"shape": "shape"}))
 def reshape(call: RuleCall, input: Tensor, shape: Dims, axis_start: Dim = 0, axis_count: Dim = -1) -> Shape | None:
     source = input.shape
     _check_new_shape(call, shape)

@@ -247,7 +247,7 @@ def pad(call: RuleCall, input: Tensor, padding: Pairs, border: str | None, value
     return result
 
 
-@rule("tile", traits=Traits("layout", layout.tile, copies_items=True))
+@rule("tile", traits=Traits("layout", layout.tile, copies_items=True, attribute_forms={"repeats": "repeats"}))
 def tile(call: RuleCall, input: Tensor, repeats: Dims) -> Shape | None:
     shape = input.shape
     check_positive(call, "repeats", repeats)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from nnef_lsp._codes.shapes import INDIVISIBLE_EXTENT, INVALID_ARGUMENT
-from nnef_lsp._dims import UNKNOWN, Dim, divides, product
+from nnef_lsp._dims import UNKNOWN, Dim, divides, equal, product
 from nnef_lsp._ops.axes import common, sequences
-from nnef_lsp._ops.checks import check_at_least, check_length, match_extents, report_ranks, text
+from nnef_lsp._ops.checks import check_at_least, check_length, listed, match_extents, report_ranks, text
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.releases import since
 from nnef_lsp._ops.tract.element_types import like, named_type
 from nnef_lsp._ops.tract.operands import (
     INPUT,
@@ -17,6 +18,7 @@ from nnef_lsp._ops.tract.operands import (
     demand_shape,
     demand_stretch,
     extent_of,
+    refusal,
     with_extent,
 )
 from nnef_lsp._ops.tract.sources import check_extents
@@ -25,8 +27,13 @@ from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
 QUERIES, KEYS, VALUES = Place("q"), Place("k"), Place("v")
+MASK = Place("mask")
 _CACHE = Traits(
-    "state", sequences.kv_cache, varies=True, symbol_parameters=("past_sequence_shape", "input_sequence_shape")
+    "state",
+    sequences.kv_cache,
+    varies=True,
+    finds_symbols=True,
+    symbol_parameters=("past_sequence_shape", "input_sequence_shape"),
 )
 
 
@@ -75,14 +82,30 @@ def sdpa(
     named_type(call, "datum_type", datum_type, None)
     named_type(call, "acc_datum_type", acc_datum_type, None)
     if mask is not None and is_causal:
-        call.report(Fault(INVALID_ARGUMENT, "a `mask` cannot be given when `is_causal` is true", Place("mask")))
+        call.report(Fault(INVALID_ARGUMENT, "a `mask` cannot be given when `is_causal` is true", MASK))
     if (attended := _attend(call, q, k, v)) is None:
         return like(q, None)
     shape, keys = attended
     # Exports that fit their mask to an empty past only are common, and tract loads them.
     demand_stretch(call, "mask", None if mask is None else mask.shape, (*shape[:-1], keys), "the scores", "warning")
+    if mask is not None and acc_datum_type in ("f16", "f32") and extent_of(q.shape, -1) == shape[-1]:
+        _check_whole_mask(call, mask.shape, shape[-2], keys)
     call.macs = product((*shape[:-1], keys, extent_of(q.shape, -1) + shape[-1]))
     return like(q, shape)
+
+
+def _check_whole_mask(call: RuleCall, mask: Shape | None, queries: Dim, keys: Dim) -> None:
+    """tract's fused attention broadcasts a mask over the batch and the heads, but not over its last two axes."""
+    if mask is None or call.faults:
+        return
+    rows, columns = (1, 1, *mask)[-2:]
+    if any(extent == 1 and call.doubts(equal(wanted, 1)) for extent, wanted in ((rows, queries), (columns, keys))):
+        message = (
+            f"since release 0.23, a run fails unless the mask ends in {listed((queries, keys))}, for the queries and "
+            f"the keys, but `{{0}}` is {listed(mask)}"
+        )
+        fault = refusal(message, MASK, "repeat the mask with `tile`", since("0.23"))
+        call.refuse(fault._replace(subjects=(MASK,)))
 
 
 @tract_rule(
@@ -100,6 +123,9 @@ def cached_sdpa(call: RuleCall, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *att
 @tract_rule("tract_transformers_scaled_masked_softmax", traits=Traits("attention", sequences.masked_softmax))
 def scaled_masked_softmax(call: RuleCall, input: Tensor, mask: Tensor, *attributes: Value) -> Tensor:
     demand_stretch(call, "mask", mask.shape, input.shape, "the scores")
+    if mask.type == "scalar" and mask.shape is not None and input.shape and len(mask.shape) < len(input.shape):
+        message = f"tract needs a mask of numbers to have all {len(input.shape)} axes of the scores"
+        call.refuse(refusal(message, MASK, "add the leading axes with `unsqueeze`"))
     return like(input, input.shape)
 
 
@@ -170,7 +196,10 @@ def causal_conv1d_update(call: RuleCall, input: Tensor, weight: Tensor, state: T
 def gdn_recurrent(
     call: RuleCall, query: Tensor, key: Tensor, value: Tensor, decay: Value, beta: Value, state: Tensor
 ) -> Group:
-    if query.shape is not None:
+    for name, operand in (("query", query), ("value", value)):
+        check_rank(call, name, operand.shape, (4,), "[batch, steps, heads, depth]")
+    check_rank(call, "initial_state", state.shape, (4,), "[batch, heads, depth, depth]")
+    if query.shape is not None and not call.failed:
         demand_shape(call, "key", key.shape, query.shape, "like the query")
     return Group((like(query, value.shape), like(state, state.shape)))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT
+from nnef_lsp._codes.tract import IGNORED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Condition, negate
 from nnef_lsp._dims.conditions import Comparison
 from nnef_lsp._ops.axes import common
@@ -18,6 +19,7 @@ from nnef_lsp._ops.standard.elementwise import CLAMPING
 from nnef_lsp._ops.tract.arithmetic import COMPARISONS, UNARY, chosen, combined, converted
 from nnef_lsp._ops.tract.element_types import check_mixing, like, of_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item, small, spread
+from nnef_lsp._ops.tract_limits import IGNORES_ALPHA
 from nnef_lsp._ops.traits import AS_STANDARD, ELEMENTWISE, Traits
 from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 
@@ -49,6 +51,14 @@ def unary(call: RuleCall, x: Tensor) -> Tensor:
 @tract_rule("tract_core_gelu_approx", "tract_transformers_gelu_approx", "tract_core_pow_const", traits=ELEMENTWISE)
 def same_shape(call: RuleCall, x: Tensor, *attributes: Value) -> Tensor:
     return like(x, x.shape)
+
+
+@tract_rule("elu", traits=AS_STANDARD)
+def elu(call: RuleCall, x: Tensor, alpha: Value) -> Shape | None:
+    if alpha is not UNKNOWN and alpha != 1:
+        help = "it always takes 1; write `select(lt(x, 0.0), alpha * (exp(x) - 1.0), x)`"
+        call.report(Fault(IGNORED_BY_TRACT, IGNORES_ALPHA, Place("alpha"), help=help))
+    return x.shape
 
 
 @tract_rule("tract_core_is_nan", "tract_onnx_is_nan", traits=ELEMENTWISE, positional=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INVALID_ARGUMENT, RANK_MISMATCH
+from nnef_lsp._codes.tract import REFUSED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Dim, at_least, symbol
 from nnef_lsp._ops.axes import common, indexing
 from nnef_lsp._ops.checks import (
@@ -18,17 +19,17 @@ from nnef_lsp._ops.checks import (
 )
 from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
-from nnef_lsp._ops.element_types import F32, I64
+from nnef_lsp._ops.element_types import F32, I64, TDIM
 from nnef_lsp._ops.operand_roles import Role, Roles, coordinates, index_of_class, index_on_axis
 from nnef_lsp._ops.standard import slicing
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, filled, listed_shape, only_item, picked, small
-from nnef_lsp._ops.tract.operands import AXIS, INPUT, axis_of, check_rank, demand_shape, extent_of, with_extent
+from nnef_lsp._ops.tract.operands import AXIS, INPUT, axis_of, check_rank, demand_shape, extent_of, refusal, with_extent
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 from nnef_lsp._syntax.tree import Group
 
-INDICES = Place("indices")
+INDICES, UPDATES = Place("indices"), Place("updates")
 _ON_AXIS: Roles = {"indices": index_on_axis}
 
 
@@ -66,12 +67,25 @@ def _check_same_rank(call: RuleCall, input: Tensor, indices: Tensor) -> None:
         report_ranks(call, INPUT, input.shape, INDICES, indices.shape)
 
 
+def _demand_inside(call: RuleCall, data: Shape | None, place: Place, shape: Shape | None, along: int | None) -> None:
+    """On every axis but one, an item keeps its own position, which the data must have too."""
+    if data is None or shape is None or along is None or call.failed or 0 in shape:
+        return
+    for axis, (extent, reached) in enumerate(zip(data, shape, strict=True)):
+        if axis != along and not call.failed and call.doubts(is_inside := at_least(extent, reached)):
+            message = f"axis {axis} of `{{1}}` is {text(reached)}, which reaches past that of `{{0}}`, {text(extent)}"
+            sides = (Side(INPUT, axis, extent), Side(place, axis, reached))
+            fault = Fault(EXTENT_TOO_SMALL, message, place, (INPUT, place), sides)
+            call.demand(is_inside, fault, "size", (extent, reached))
+
+
 @tract_rule(
     "tract_core_gather_elements", traits=Traits("indexing", indexing.gather_elements, copies_items=True, roles=_ON_AXIS)
 )
 def gather_elements(call: RuleCall, input: Tensor, indices: Tensor, axis: Dim) -> Tensor:
-    axis_of(call, input, axis)
+    along = axis_of(call, input, axis)
     _check_same_rank(call, input, indices)
+    _demand_inside(call, input.shape, INDICES, indices.shape, along)
     return like(input, indices.shape)
 
 
@@ -103,12 +117,20 @@ def gather_nd(call: RuleCall, input: Tensor, indices: Tensor, batch_dims: Dim) -
 def scatter_elements(
     call: RuleCall, input: Tensor, indices: Tensor, updates: Tensor, axis: Dim, reduction: str | None
 ) -> Tensor:
-    axis_of(call, input, axis)
+    along = axis_of(call, input, axis)
     check_choice(call, "reduction", reduction)
     _check_same_rank(call, input, indices)
-    # Each index reads the update at its own coordinates, so there may be more updates than indices.
-    if indices.shape is not None and updates.shape is not None and len(indices.shape) != len(updates.shape):
-        match_shapes(call, [(INDICES, indices.shape), (Place("updates"), updates.shape)])
+    if indices.shape is None or updates.shape is None or call.failed:
+        return like(input, input.shape)
+    if len(indices.shape) != len(updates.shape):
+        match_shapes(call, [(INDICES, indices.shape), (UPDATES, updates.shape)])
+    elif any(call.decide(at_least(*pair)) is False for pair in zip(indices.shape, updates.shape, strict=True)):
+        # PyTorch leaves the surplus updates out.
+        shapes = f"{listed(updates.shape)} against {listed(indices.shape)}"
+        message = f"tract aborts unless each update has an index, but their shapes are {shapes}"
+        call.refuse(refusal(message, UPDATES, "cut the updates with `slice`"))
+    else:
+        _demand_inside(call, input.shape, UPDATES, updates.shape, along)
     return like(input, input.shape)
 
 
@@ -139,6 +161,9 @@ def topk(call: RuleCall, input: Tensor, k: Tensor, axis: Dim, largest: bool | No
         # tract runs this, and makes the missing items up.
         fault = Fault(EXTENT_TOO_SMALL, message, Place("k"), (INPUT,), (Side(INPUT, along, extent),), "warning")
         call.demand(enough, fault, "size", (extent, count))
+    if k.dtype == TDIM and k.is_forgotten is False and call.host.is_symbolic(count):
+        message = f"`k` is {text(count)}, which tract cannot work out while it has the type `tdim`"
+        call.refuse(Fault(REFUSED_BY_TRACT, message, Place("k"), help="cast it to `i64` with `tract_core_cast`"))
     shape = with_extent(input.shape, along, count)
     return Group((like(input, shape), of_type(I64, shape)))
 

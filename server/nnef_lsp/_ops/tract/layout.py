@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 
 from nnef_lsp._codes.tract import REFUSED_BY_TRACT
-from nnef_lsp._dims import UNKNOWN, Dim, Poly
+from nnef_lsp._dims import UNKNOWN, Dim
 from nnef_lsp._ops.axes import layout
 from nnef_lsp._ops.checks import check_axis, check_length
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
@@ -17,15 +17,19 @@ from nnef_lsp._ops.standard import joining, reshaping, slicing
 from nnef_lsp._ops.tract.arithmetic import converted
 from nnef_lsp._ops.tract.element_types import like
 from nnef_lsp._ops.tract.items import filled, items_of, listed_shape, picked, repeated, reshaped, small, strides
-from nnef_lsp._ops.tract.operands import demand_stretch
+from nnef_lsp._ops.tract.operands import demand_stretch, extent_of, need_numbers, refusal
 from nnef_lsp._ops.tract.sources import check_extents
+from nnef_lsp._ops.tract_limits import NO_EMPTY_SHAPE
 from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Item, Shape, Tensor, Value
 
 
 @tract_rule("reshape", traits=AS_STANDARD)
 def reshape(call: RuleCall, input: Tensor, shape: Dims, axis_start: Dim, axis_count: Dim) -> Tensor:
-    return reshaped(input, reshaping.reshape(call, input, shape, axis_start, axis_count))
+    result = reshaping.reshape(call, input, shape, axis_start, axis_count)
+    if shape == ():
+        call.refuse(refusal(NO_EMPTY_SHAPE, Place("shape"), "use `squeeze`"))
+    return reshaped(input, result)
 
 
 @tract_rule("squeeze", traits=AS_STANDARD)
@@ -100,6 +104,8 @@ def _joined(call: RuleCall, values: Sequence[Tensor], axis: Dim, shape: Shape | 
 @tract_rule("unstack", traits=AS_STANDARD)
 def unstack(call: RuleCall, value: Tensor, axis: Dim) -> Sequence[Tensor | Shape | None] | None:
     shapes, source = joining.unstack(call, value, axis), listed_shape(value)
+    if isinstance(axis, int):
+        need_numbers(call, Place("value"), value.shape, (axis,), "to know how many tensors `unstack` gives")
     if shapes is None or source is None or value.items is None or not isinstance(axis, int):
         return shapes
     whole = [range(extent) for extent in source]
@@ -136,7 +142,7 @@ def broadcast(call: RuleCall, input: Tensor, shape: Dims) -> Tensor:
 @tract_rule("pad", traits=AS_STANDARD)
 def pad(call: RuleCall, input: Tensor, padding: Pairs, border: str | None, value: Value) -> Tensor:
     for axis, pair in enumerate(padding or ()):
-        if not call.failed and any(isinstance(amount, Poly) for amount in pair):
+        if not call.failed and any(map(call.host.is_symbolic, pair)):
             message, help = (
                 "tract pads by plain numbers only",
                 "make the padding with `tile`, and join it with `concat`",
@@ -147,5 +153,14 @@ def pad(call: RuleCall, input: Tensor, padding: Pairs, border: str | None, value
             call.report(Fault(REFUSED_BY_TRACT, message, Place("padding", (axis,)), help="crop with `slice`"))
         elif not call.faults and any(isinstance(amount, int) and amount < 0 for amount in pair):
             message, help = "tract loads a negative padding, but aborts when it runs", "crop with `slice`"
-            call.report(Fault(REFUSED_BY_TRACT, message, Place("padding", (axis,)), severity="warning", help=help))
+            call.refuse(refusal(message, Place("padding", (axis,)), help))
+        elif border == "reflect" and not call.faults and _reflects_too_far(extent_of(input.shape, axis), *pair):
+            message = f"tract aborts on reflecting more items than axis {axis} has beside its edge"
+            call.refuse(refusal(message, Place("padding", (axis,))))
     return like(input, slicing.pad(call, input, padding, border, value))
+
+
+def _reflects_too_far(extent: Dim, before: Dim, after: Dim) -> bool:
+    """tract mirrors within the padded axis, so the padding of one side may reach into that of the other."""
+    reach = max(before - after, after - before) if isinstance(before, int) and isinstance(after, int) else 0
+    return isinstance(extent, int) and reach >= extent > 0

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from nnef_lsp._codes import Severity
 from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH
+from nnef_lsp._codes.tract import REFUSED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Dim, equal
+from nnef_lsp._ops.attribute_forms import FIX_THE_SIZE
 from nnef_lsp._ops.broadcasting import is_one
 from nnef_lsp._ops.checks import check_axis, listed, text
 from nnef_lsp._ops.context import RuleCall
 from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.releases import RELEASES, Releases
 from nnef_lsp._ops.values import Shape, Tensor
 
 INPUT, AXIS = Place("input"), Place("axis")
@@ -27,6 +32,21 @@ def with_extent(shape: Shape | None, axis: int | None, extent: Dim) -> Shape | N
     if shape is None:
         return None
     return (UNKNOWN,) * len(shape) if axis is None else (*shape[:axis], extent, *shape[axis + 1 :])
+
+
+def refusal(message: str, at: Place | None, help: str = "", releases: Releases = RELEASES) -> Fault:
+    """The fault of a call that tract refuses although it has a plain meaning, which `run` and `export` can act on."""
+    return Fault(REFUSED_BY_TRACT, message, at, severity="warning", help=help, refused_by=releases)
+
+
+def need_numbers(call: RuleCall, place: Place, shape: Shape | None, axes: Iterable[int], purpose: str) -> None:
+    """Refuses a tensor with a symbolic extent on one of some axes."""
+    for axis in axes:
+        if call.host.is_symbolic(extent := extent_of(shape, axis)):
+            message = f"axis {axis} of `{{0}}` is {text(extent)}, but tract needs a plain number {purpose}"
+            call.refuse(
+                Fault(REFUSED_BY_TRACT, message, place, (place,), (Side(place, axis, extent),), help=FIX_THE_SIZE)
+            )
 
 
 def check_rank(call: RuleCall, parameter: str, shape: Shape | None, ranks: tuple[int, ...], layout: str) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from nnef_lsp._dims import UNKNOWN, Dim, Poly, product
+from nnef_lsp._codes.shapes import SHAPE_MISMATCH
+from nnef_lsp._dims import UNKNOWN, Dim, Poly, equal, product
 from nnef_lsp._ops.axes import common, sequences
 from nnef_lsp._ops.axes.call import CannotMap, SettledCall
 from nnef_lsp._ops.axes.links import AxisMap
-from nnef_lsp._ops.checks import check_at_least
+from nnef_lsp._ops.checks import check_at_least, listed, text
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
-from nnef_lsp._ops.effect import Place
+from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.element_types import BOOL, F32, STRING, TDIM
 from nnef_lsp._ops.tract.element_types import like, of_type
 from nnef_lsp._ops.tract.operands import check_rank, demand_extent, extent_of
@@ -22,6 +23,12 @@ def _check_gates(call: RuleCall, hidden: Dim, gates: int, state: tuple[str, Tens
     demand_extent(call, state[0], state[1].shape, -1, hidden, "as `hidden` says")
     for name, projection in projections.items():
         demand_extent(call, name, projection.shape, -1, gates * hidden, f"for {gates} gates of `hidden` items")
+        if projection.shape and state[1].shape and not call.failed:
+            rows, wanted = product(projection.shape[:-1]), product(state[1].shape[:-1])
+            if call.doubts(condition := equal(rows, wanted)):
+                message = f"`{{0}}` is {listed(projection.shape)}, but needs as many rows as `{{1}}`, {text(wanted)}"
+                fault = Fault(SHAPE_MISMATCH, message, Place(name), (Place(name), Place(state[0])))
+                call.demand(condition, fault, "fit", (rows, wanted))
 
 
 @tract_rule("tract_core_gru_epilogue", traits=Traits("recurrence", sequences.gates))

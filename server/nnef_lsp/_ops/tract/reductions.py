@@ -85,7 +85,10 @@ def softmax(call: RuleCall, x: Tensor, axes: Dims, exp: str | None = None) -> Te
 @tract_rule("tract_core_rms_norm", "tract_transformers_rms_norm", traits=Traits("normalization", common.over_axis))
 @tract_rule("tract_core_cumsum", traits=Traits("recurrence", sequences.cumsum))
 @tract_rule("tract_pulse_cumsum", traits=Traits("state", sequences.cumsum, varies=True))
-@tract_rule("tract_pulse_mask", traits=Traits("state", common.itemwise, varies=True, symbol_parameters=("end",)))
+@tract_rule(
+    "tract_pulse_mask",
+    traits=Traits("state", common.itemwise, varies=True, finds_symbols=True, symbol_parameters=("end",)),
+)
 def along_axis(call: RuleCall, input: Tensor, axis: Dim, *attributes: Value) -> Tensor:
     axis_of(call, input, axis)
     return like(input, input.shape)

@@ -6,7 +6,8 @@ import math
 
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INVALID_ARGUMENT, RANK_MISMATCH
 from nnef_lsp._codes.tract import REFUSED_BY_TRACT
-from nnef_lsp._dims import UNKNOWN, Dim, Poly, at_least, product
+from nnef_lsp._dims import UNKNOWN, Dim, at_least, product
+from nnef_lsp._ops.attribute_forms import FIX_THE_SIZE
 from nnef_lsp._ops.axes import common, indexing, sequences, windows
 from nnef_lsp._ops.checks import (
     check_at_least,
@@ -59,6 +60,11 @@ def resize(
         extents = tuple(map(as_extent, items))
         for extent in extents:
             check_at_least(call, Place("sizes"), extent, 0)
+        if symbolic := [(axis, extent) for axis, extent in enumerate(extents) if call.host.is_symbolic(extent)]:
+            axis, extent = symbolic[0]
+            message = f"tract resizes only to `sizes` that are plain numbers, but that of axis {axis} is {text(extent)}"
+            help = f"pass whole `scales` instead, or {FIX_THE_SIZE}"
+            call.refuse(Fault(REFUSED_BY_TRACT, message, Place("sizes"), help=help))
         return like(input, extents)
     return like(input, tuple([_scaled(call, axis, input.shape[axis], items[axis]) for axis in range(rank)]))
 
@@ -69,7 +75,7 @@ def _scaled(call: RuleCall, axis: int, extent: Dim, scale: Item) -> Dim:
         return UNKNOWN
     if not isinstance(scale, float) or scale.is_integer():
         return extent * as_extent(scale)
-    if isinstance(extent, Poly):
+    if call.host.is_symbolic(extent):
         message = f"axis {axis} of `{{0}}` is {text(extent)}, which tract scales only by a whole number, not {scale:g}"
         call.report(Fault(REFUSED_BY_TRACT, message, Place("scales"), (INPUT,)))
     facts = call.host.facts
@@ -157,7 +163,7 @@ def delay(call: RuleCall, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) ->
 
 @tract_rule(
     "tract_pulse_pulse_pad",
-    traits=Traits("state", sequences.pulsed, varies=True, symbol_parameters=("after", "end_input")),
+    traits=Traits("state", sequences.pulsed, varies=True, finds_symbols=True, symbol_parameters=("after", "end_input")),
 )
 def pulse_pad(
     call: RuleCall,

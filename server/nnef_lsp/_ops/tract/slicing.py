@@ -20,11 +20,16 @@ from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Tensor, Value
 
 _WIDEST_BORDER = 4
-
-
-@tract_rule(
-    "slice", traits=Traits("layout", layout.slice_between_bounds, copies_items=True, symbol_parameters=("begin", "end"))
+_SLICING = Traits(
+    "layout",
+    layout.slice_between_bounds,
+    copies_items=True,
+    symbol_parameters=("begin", "end"),
+    attribute_forms={"begin": "first-bounds", "end": "last-bounds", "stride": "steps"},
 )
+
+
+@tract_rule("slice", traits=_SLICING)
 def slice_(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Tensor:
     valid = check_axes(call, axes, None if input.shape is None else len(input.shape), INPUT, unique=False)
     # tract reads one bound for each axis, and leaves any others alone.
@@ -179,7 +184,12 @@ def _dyn_slice_axes(call: SettledCall) -> AxisMap:
     return call.with_rest_whole(call.link("input", reach={call.axis("axis"): reach}))
 
 
-@tract_rule("tract_core_dyn_slice", traits=Traits("indexing", _dyn_slice_axes, copies_items=True))
+@tract_rule(
+    "tract_core_dyn_slice",
+    traits=Traits(
+        "indexing", _dyn_slice_axes, copies_items=True, finds_symbols=True, attribute_forms={"len": "extents"}
+    ),
+)
 def dyn_slice(
     call: RuleCall, input: Tensor, start: Tensor, end: Tensor, length: Dim, axis: Dim, unread: Value
 ) -> Tensor:

@@ -108,7 +108,10 @@ def _count(call: RuleCall, first: Dim, last: Dim, distance: Dim) -> Dim:
     return count
 
 
-@tract_rule("tract_onnx_random", traits=Traits("source", common.reads_nothing, varies=True))
+@tract_rule(
+    "tract_onnx_random",
+    traits=Traits("source", common.reads_nothing, varies=True, attribute_forms={"shape": "extents"}),
+)
 def random(
     call: RuleCall,
     datum_type: str | None,
@@ -124,7 +127,10 @@ def random(
     return named_type(call, "datum_type", datum_type, shape)
 
 
-@tract_rule("tract_onnx_multinomial", traits=Traits("source", common.row_by_row, varies=True))
+@tract_rule(
+    "tract_onnx_multinomial",
+    traits=Traits("source", common.row_by_row, varies=True, attribute_forms={"seed": "optional-numbers"}),
+)
 def multinomial(call: RuleCall, input: Tensor, dtype: Dim, sample_size: Dim, seed: Value) -> Tensor:
     check_rank(call, "input", input.shape, (2,), "[batch, classes]")
     check_at_least(call, Place("sample_size"), sample_size, 0)

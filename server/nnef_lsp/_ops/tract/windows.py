@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INDIVISIBLE_EXTENT, RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
-from nnef_lsp._dims import UNKNOWN, Dim, Poly, divides, equal, product
+from nnef_lsp._dims import UNKNOWN, Dim, divides, equal, product
 from nnef_lsp._ops.axes import windows
 from nnef_lsp._ops.checks import check_at_least, check_choice, check_positive, listed, quoted, text
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.element_types import I32, I64, Quantisation
+from nnef_lsp._ops.releases import since
 from nnef_lsp._ops.standard import convolution, pooling
-from nnef_lsp._ops.standard.convolution import FILTER_ROLE, WEIGHTS
+from nnef_lsp._ops.standard.convolution import FILTER_ROLE, GROUPS_FORM, WEIGHTS
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type, quantised_scales
-from nnef_lsp._ops.tract.operands import INPUT, extent_of
+from nnef_lsp._ops.tract.operands import INPUT, extent_of, need_numbers, refusal
+from nnef_lsp._ops.tract_limits import NO_MULTIPLIER, NO_REVERSE_PADDING, lacks_reverse_padding
 from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._ops.windows import Window, check_window, scale_up, settle_window
@@ -31,13 +33,36 @@ def _check_border(call: RuleCall, border: str | None, *allowed: str) -> None:
 
 def _emptied(call: RuleCall, shape: Shape | None) -> Shape | None:
     """Turns the error of a window that is longer than its axis into a warning: tract gives that axis no items."""
-    errors = [fault for fault in call.faults if (fault.severity or fault.code.severity) == "error"]
+    errors = [fault for fault in call.faults if fault.is_error]
     if shape is None or not errors or any(fault.code != EXTENT_TOO_SMALL for fault in errors):
         return shape
     help = "tract gives the result an extent of 0"
     call.faults = tuple(f._replace(severity="warning", help=help) if f in errors else f for f in call.faults)
     call.failed, call.macs = False, 0
     return tuple([call.host.facts.maximum(extent, 0) for extent in shape])
+
+
+def _check_layer(call: RuleCall, input: Tensor, *filters: tuple[Place, Tensor]) -> None:
+    """Checks what tract needs of every convolution."""
+    need_numbers(call, INPUT, input.shape, (1,), "for the channels")
+    for place, tensor in filters:
+        need_numbers(call, place, tensor.shape, range(len(tensor.shape or ())), "for each extent of a filter")
+    if input.shape is not None and len(input.shape) < 3:
+        call.refuse(refusal(f"tract needs a spatial axis in `{call.signature.name}`", INPUT))
+
+
+def _check_reverse_padding(call: RuleCall, window: Window, has_output_shape: bool) -> None:
+    """Checks that tract can pad a `deconv` or a `debox` by itself, if it is asked to."""
+    if window.padding != () or window.size is None or window.stride is None or window.dilation is None:
+        return
+    name = call.signature.name
+    if has_output_shape:
+        message = f"tract aborts on a `{name}` with an `output_shape` and automatic padding"
+    elif lacks_reverse_padding(window.size, window.stride, window.dilation):
+        message = NO_REVERSE_PADDING.format(name)
+    else:
+        return
+    call.refuse(refusal(message, None, "write out the `padding`"))
 
 
 def _check_bias(call: RuleCall, bias: Shape | None, channels: Dim) -> None:
@@ -74,6 +99,7 @@ def conv(
         call.settle(groups=groups)
     shape = _emptied(call, convolution.conv(call, input, filter, _NO_BIAS, None, padding, stride, dilation, groups))
     _check_bias(call, bias.shape, extent_of(filter.shape, 0))
+    _check_layer(call, input, (FILTER, filter))
     if quantised_scales(input, filter):
         # tract rounds the real sums to whole numbers, unless `graph.quant` gives the result a scale.
         return of_type(I32.quantised(Quantisation(0, 1.0)), shape)
@@ -82,7 +108,14 @@ def conv(
 
 @tract_rule(
     "tract_core_qconv",
-    traits=Traits("convolution", windows.conv, takes_stored_integers=True, weights=WEIGHTS, roles=FILTER_ROLE),
+    traits=Traits(
+        "convolution",
+        windows.conv,
+        takes_stored_integers=True,
+        weights=WEIGHTS,
+        roles=FILTER_ROLE,
+        attribute_forms=GROUPS_FORM,
+    ),
 )
 def quantised_conv(
     call: RuleCall,
@@ -107,7 +140,12 @@ def quantised_conv(
     return named_type(call, "output_dt", output_dt or None, shape)
 
 
-@tract_rule("deconv", traits=Traits("convolution", windows.deconv_outputs_first, weights=WEIGHTS, roles=FILTER_ROLE))
+@tract_rule(
+    "deconv",
+    traits=Traits(
+        "convolution", windows.deconv_outputs_first, weights=WEIGHTS, roles=FILTER_ROLE, attribute_forms=GROUPS_FORM
+    ),
+)
 def deconv(
     call: RuleCall,
     input: Tensor,
@@ -139,13 +177,15 @@ def deconv(
         spatial = output_shape
         if call.settling:
             settle_window(call, window, spatial, data[2:])
-        if any(isinstance(extent, Poly) for extent in data):
+        if any(map(call.host.is_symbolic, data)):
             message = f"tract takes an `output_shape` only for an input of fixed size, but `{{0}}` is {listed(data)}"
             call.report(Fault(REFUSED_BY_TRACT, message, OUTPUT_SHAPE, (INPUT,)))
     else:
         spatial = scale_up(call, window, data[2:])
         _report_ignored_shape(call, output_shape, spatial)
         output_shape = ()
+    _check_layer(call, input, (FILTER, filter))
+    _check_reverse_padding(call, window, bool(output_shape))
     if call.settling:
         call.settle(groups=groups)
         call.settle(output_shape=output_shape)
@@ -192,7 +232,18 @@ def pool(
     if input.shape is not None and size is not None and len(size) == len(input.shape) >= 2:
         _check_leading_axes(call, size, padding, stride, dilation)
         size, padding = (1, 1, *size[2:]), padding and ((0, 0), (0, 0), *padding[2:])[: min(len(padding), len(size))]
-    return like(input, _emptied(call, pooling.pool(call, input, size, None, padding, stride, dilation)))
+    shape = _emptied(call, pooling.pool(call, input, size, None, padding, stride, dilation))
+    _check_pooled(call, input)
+    return like(input, shape)
+
+
+def _check_pooled(call: RuleCall, input: Tensor) -> None:
+    need_numbers(call, INPUT, input.shape, (1,), "for the channels")
+    if input.shape is not None and len(input.shape) < 2:
+        call.refuse(refusal(f"tract's `{call.signature.name}` needs a batch axis and channels", INPUT))
+    elif input.shape is not None and len(input.shape) == 2:
+        message = f"since release 0.23, tract aborts on `{call.signature.name}` without a spatial axis"
+        call.refuse(refusal(message, INPUT, releases=since("0.23")))
 
 
 def _check_leading_axes(call: RuleCall, size: Shape, padding: Pairs, stride: Dims, dilation: Dims) -> None:
@@ -225,7 +276,57 @@ def local_normalization(call: RuleCall, input: Tensor, size: Dims, *constants: V
     """tract builds these on its `box`, which never pools the batch or the channels."""
     if call.settling and size:
         call.settle(size=tuple(1 if axis < 2 else width for axis, width in enumerate(size)))
-    return pooling.local_normalization(call, input, size)
+    shape = pooling.local_normalization(call, input, size)
+    if size is not None and len(size) >= 2:
+        _check_leading_axes(call, size, None, None, None)
+    _check_pooled(call, input)
+    return shape
+
+
+@tract_rule("debox", traits=AS_STANDARD)
+def debox(
+    call: RuleCall,
+    input: Tensor,
+    size: Dims,
+    border: str | None,
+    padding: Pairs,
+    stride: Dims,
+    dilation: Dims,
+    output_shape: Dims,
+    normalize: bool | None,
+) -> Shape | None:
+    shape = pooling.debox(call, input, size, border, padding, stride, dilation, output_shape)
+    _warn_of_border(call, border, "constant")
+    _check_reverse_padding(call, Window(size, padding, stride, dilation), bool(output_shape))
+    if normalize:
+        call.report(Fault(IGNORED_BY_TRACT, "tract ignores the `normalize` of `debox`", Place("normalize")))
+    return shape
+
+
+def _warn_of_border(call: RuleCall, border: str | None, only: str) -> None:
+    if border not in (None, only):
+        call.refuse(refusal(f"tract's `{call.signature.name}` takes only the border '{only}'", Place("border")))
+
+
+@tract_rule("separable_conv", traits=AS_STANDARD)
+def separable_conv(
+    call: RuleCall,
+    input: Tensor,
+    plane: Tensor,
+    point: Tensor,
+    bias: Tensor,
+    border: str | None,
+    padding: Pairs,
+    stride: Dims,
+    dilation: Dims,
+    groups: Dim,
+) -> Shape | None:
+    shape = convolution.separable_conv(call, input, plane, point, bias, border, padding, stride, dilation, groups)
+    _check_layer(call, input, (convolution.PLANE, plane), (convolution.POINT, point))
+    _warn_of_border(call, border, "constant")
+    if call.decide(equal(extent_of(plane.shape, 0), extent_of(input.shape, 1))) is False:
+        call.refuse(refusal(NO_MULTIPLIER, convolution.PLANE))
+    return shape
 
 
 @tract_rule("nearest_upsample", "multilinear_upsample", traits=AS_STANDARD)
@@ -236,6 +337,7 @@ def upsample(
     shape = input.shape
     check_positive(call, "factor", factor)
     check_choice(call, "method", method)
+    _warn_of_border(call, border, "replicate")
     if shape is None or factor is None:
         return shape and (UNKNOWN,) * len(shape)
     if len(factor) > len(shape):

@@ -4,6 +4,13 @@ from __future__ import annotations
 
 from nnef_lsp._analysis import missing_body, missing_operation
 from nnef_lsp._ops.releases import since
+from nnef_lsp._ops.tract_limits import (
+    IGNORES_ALPHA,
+    NO_EMPTY_SHAPE,
+    NO_MULTIPLIER,
+    NO_REVERSE_PADDING,
+    lacks_reverse_padding,
+)
 from nnef_lsp._ops.values import Shape
 from nnef_lsp._targets.call_list import CallList
 from nnef_lsp._targets.judged_call import JudgedCall
@@ -38,7 +45,7 @@ def _convolution(call: JudgedCall) -> Obstacle | None:
     multiplies, is_depthwise = filter[0] != input[1], call.integer("groups") == 0
     # The first step of a separable convolution always has `groups = 0`.
     if (multiplies and is_depthwise) if call.name == "conv" else (multiplies or is_depthwise):
-        return rejects("tract reads `groups = 0` as one group for each output channel, so it takes no multiplier")
+        return rejects(NO_MULTIPLIER)
     return None
 
 
@@ -51,12 +58,8 @@ def _deconvolution(call: JudgedCall, filter: Shape) -> Obstacle | None:
         return differs("tract ignores an `output_shape` that lists every axis")
     if call.items("padding"):
         return None
-    ones = (1,) * len(filter)
-    axes = zip(filter[2:], call.integers("stride") or ones, call.integers("dilation") or ones, strict=False)
-    for width, step, gap in axes:
-        spare = (width - 1) * gap - step
-        if not isinstance(spare, int) or spare < 0:
-            return rejects("tract's `deconv` has no automatic padding for a filter that is no longer than its stride")
+    if lacks_reverse_padding(filter[2:], call.integers("stride"), call.integers("dilation")):
+        return rejects(NO_REVERSE_PADDING.format(call.name))
     return None
 
 
@@ -136,7 +139,7 @@ def _slice(call: JudgedCall) -> Obstacle | None:
 
 @_CALLS.judges("reshape")
 def _reshape(call: JudgedCall) -> Obstacle | None:
-    return None if call.items("shape") else rejects("tract's `reshape` takes no empty shape")
+    return None if call.items("shape") else rejects(NO_EMPTY_SHAPE)
 
 
 @_CALLS.judges(families=("reduction",))
@@ -146,7 +149,7 @@ def _reduction(call: JudgedCall) -> Obstacle | None:
 
 @_CALLS.judges("elu")
 def _elu(call: JudgedCall) -> Obstacle | None:
-    return None if call.arguments["alpha"] == 1 else differs("tract ignores the `alpha` of `elu`")
+    return None if call.arguments["alpha"] == 1 else differs(IGNORES_ALPHA)
 
 
 @_CALLS.judges("select")

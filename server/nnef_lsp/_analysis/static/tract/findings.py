@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 
 from nnef_lsp._analysis.diagnostics import Finding, Where, missing_extension
 from nnef_lsp._analysis.static.tract.gap import TractGap
-from nnef_lsp._analysis.static.tract.syntax import header_gaps, missing_operation
+from nnef_lsp._analysis.static.tract.syntax import empty_steps, header_gaps, missing_operation
 from nnef_lsp._codes.language import MISSING_REGISTRY
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
@@ -45,6 +45,8 @@ def call_refusals(call: tree.Call, operation: Operation) -> Iterator[Finding]:
         if first and first.text == "y":
             message = f"tract ignores the names of the arguments of `{name}`, and takes this one for `x`"
             yield Finding(IGNORED_BY_TRACT, message, call.arguments[0], help="put `x` first")
+    if gap := empty_steps(call, operation):
+        yield gap_finding(gap)
 
 
 def missing_registry(call: tree.Call, operation: Operation, declared: Collection[str]) -> Finding:

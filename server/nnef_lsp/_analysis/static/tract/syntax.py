@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from nnef_lsp._analysis.static.tract.gap import TractGap
 from nnef_lsp._analysis.static.types import ANY, is_nested_tensor
+from nnef_lsp._ops.registry import Operation
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Statement, code_tokens
 from nnef_lsp._syntax.tree import BUILTINS, Node, Type, type_parts, unwrapped
@@ -39,6 +40,16 @@ def missing_operation(name: str) -> TractGap:
 
 def missing_body(name: str) -> TractGap:
     return TractGap(f"tract cannot call `{name}`, which has no body")
+
+
+def empty_steps(call: tree.Call, operation: Operation) -> TractGap | None:
+    """The gap for a `stride = []` in a slice, which to the standard is the same as none."""
+    for argument in call.arguments:
+        is_empty = isinstance(argument.value, tree.Array) and not argument.value.items
+        if is_empty and argument.name and operation.traits.attribute_forms.get(argument.name.text) == "steps":
+            message = f"tract aborts on an empty `{argument.name.text}` in `{operation.name}`"
+            return TractGap(message, argument, "leave the argument out")
+    return None
 
 
 def header_gaps(header: tree.Header, statement: Statement) -> Iterator[TractGap]:
