@@ -29,6 +29,8 @@ REFUSED = {
     "name in an idle fragment": (IDLE(", true_a: scalar", "a * true_a"), {}),
     "capital exponent": ("y = x * 1E3", {}),
     "long integer": ("y = slice(x, axes = [0], begin = [0], end = [30000000000000000000])", {}),
+    "empty stride": ("y = slice(x, axes = [0], begin = [0], end = [1], stride = [])", {}),
+    "empty shape": ("y = reshape(max_reduce(x, axes = [0, 1]), shape = [])", {}),
     "quote": (IDLE(', s: string = "it\'s"', "a"), {}),
     "form feed": ("y = \fneg(x)", {}),
     "nested default": (IDLE(", p: (integer, integer)[] = [(0, 0)]", "a"), {}),

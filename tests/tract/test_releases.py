@@ -67,6 +67,7 @@ CASES = {
     "exponent": (graph("x:[2] y = x * 1e+3;"), OLDER),
     "subscript": (graph("x:[S] y = tile(x, repeats = [C_shape_of(x)[0]]);"), OLDER),
     "removed": (graph("x:[2] y = C_cast(tract_onnx_is_nan(x), to = 'f32');"), NEWER),
+    "unknown": (graph("x:[2] y = C_future(x);"), RELEASES),
     "removed long ago": (graph("x:[2] y = C_tan(x);"), RELEASES),
     "earlier registry": (bare("tract_transformers", "y = tract_transformers_silu(input = x);"), NEWER),
     "later registry": (bare("tract_core", "y = tract_transformers_silu(x);"), OLDER),

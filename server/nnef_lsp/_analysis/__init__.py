@@ -25,6 +25,7 @@ from nnef_lsp._analysis.static.tract.quant import quant_gap
 from nnef_lsp._analysis.static.tract.spelling import spelling_gaps
 from nnef_lsp._analysis.static.tract.syntax import (
     SEVERAL_RESULTS,
+    empty_steps,
     header_gaps,
     missing_body,
     missing_operation,
@@ -66,6 +67,7 @@ __all__ = [
     "condition_at",
     "condition_of",
     "deep_recursion",
+    "empty_steps",
     "extent_of",
     "files_of",
     "header_gaps",

@@ -112,6 +112,9 @@ def _in_shape(attribute: _Attribute, value: Value, host: Host) -> Iterator[Fault
             )
             help = "compute it without a cast: `/` on `tdim` divides whole numbers"
             yield Fault(REFUSED_BY_TRACT, message, place, (place,), help=help)
+        elif isinstance(part, Tensor) and any(map(host.is_symbolic, part.shape or ())):
+            message = f"tract needs `{attribute.name}` when it loads the model, but `{{0}}` is known only in a run"
+            yield Fault(REFUSED_BY_TRACT, message, place, (place,))
 
 
 def _in_bounds(attribute: _Attribute, value: Value, host: Host) -> Iterator[Fault]:

@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._container import Inventory, TensorFile
+from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.releases import RELEASES, Releases
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Assignment, Node, Type
+from nnef_lsp._syntax.tree import Assignment, Call, Node, Type
 from nnef_lsp._targets.judged_call import JudgedCall
 
 
@@ -79,6 +80,8 @@ class TargetProfile(NamedTuple):
     """Judges the files that belong to no variable. These obstacles are reported at the first statement."""
     in_custom_call: Callable[[str], Obstacle | None] = lambda name: None
     """Judges a call of the named fragment, which has no body."""
+    in_written_call: Callable[[Call, Operation], Iterable[PlacedObstacle]] = lambda call, operation: ()
+    """Judges how a call of a shipped operation is written, where that is lost in the values of its arguments."""
     in_model: Callable[[Analysis], Iterable[Obstacle]] = lambda analysis: ()
     """Judges the model as a whole. These obstacles are reported at the header of the graph."""
     in_quant: Callable[[Document], Iterable[LocatedObstacle]] = lambda quant: ()

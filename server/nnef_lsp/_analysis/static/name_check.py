@@ -16,6 +16,7 @@ from nnef_lsp._analysis.static.types import ANY
 from nnef_lsp._codes.language import UNDEFINED_NAME, UNKNOWN_OPERATION
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._ops.registry import Operation, lookup, operation_names
+from nnef_lsp._ops.releases import RELEASES
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import BUILTINS, Assignment, Call, Comprehension, Name, Node, Type, children, iterator_names
 from nnef_lsp._wording import did_you_mean
@@ -110,7 +111,9 @@ class NameChecker:
         )
         if definitions.dialect.has_registries and (name.startswith("tract_") or definitions.has_foreign_registry):
             message = f"`{name}` is not an operation that we know, so the shape of its result is unknown"
-            finding = finding._replace(message=message, severity="warning")
+            # We know all the operations of each release, so only an application's own registry can have this one.
+            refusing = () if definitions.has_foreign_registry or definitions.is_library else RELEASES
+            finding = finding._replace(message=message, severity="warning", refused_by=refusing)
         self.fail(finding)
 
     def _visit(self, node: Node, iterators: frozenset[str], symbols_of: str | None) -> None:

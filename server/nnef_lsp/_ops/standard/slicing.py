@@ -34,7 +34,7 @@ TO_THE_END = 2**31 - 1
 """No symbolic extent is larger, so a bound this far out reaches the edge of its axis."""
 
 
-@rule("slice", traits=Traits("layout", layout.slice_from_begin, copies_items=True))
+@rule("slice", traits=Traits("layout", layout.slice_from_begin, copies_items=True, attribute_forms={"stride": "steps"}))
 def slice(call: RuleCall, input: Tensor, axes: Dims, begin: Dims, end: Dims, stride: Dims) -> Shape | None:
     shape = input.shape
     valid = check_axes(call, axes, None if shape is None else len(shape), INPUT, unique=False)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INVALID_ARGUMENT, RANK_MISMATCH
-from nnef_lsp._codes.tract import REFUSED_BY_TRACT
-from nnef_lsp._dims import UNKNOWN, Dim, at_least, symbol
+from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
+from nnef_lsp._dims import UNKNOWN, Dim, at_least, product, symbol
 from nnef_lsp._ops.axes import common, indexing
 from nnef_lsp._ops.checks import (
     check_at_least,
@@ -154,6 +154,9 @@ def trilu(call: RuleCall, input: Tensor, k: Tensor, upper: bool | None) -> Tenso
 )
 def topk(call: RuleCall, input: Tensor, k: Tensor, axis: Dim, largest: bool | None) -> Group:
     along, count = axis_of(call, input, axis), as_extent(only_item(k))
+    if k.shape and call.decide(at_least(1, product(k.shape))) is False:
+        message = f"`k` has the shape {listed(k.shape)}, and tract reads only its first item"
+        call.report(Fault(IGNORED_BY_TRACT, message, Place("k")))
     check_at_least(call, Place("k"), count, 0)
     extent = extent_of(input.shape, along)
     if along is not None and call.doubts(enough := at_least(extent, count)):

@@ -7,7 +7,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, Poly, equal, product
 from nnef_lsp._ops.axes import common, sequences
 from nnef_lsp._ops.axes.call import CannotMap, SettledCall
 from nnef_lsp._ops.axes.links import AxisMap
-from nnef_lsp._ops.checks import check_at_least, listed, text
+from nnef_lsp._ops.checks import check_at_least, check_rank_at_least, listed, text
 from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.element_types import BOOL, F32, STRING, TDIM
@@ -22,6 +22,7 @@ def _check_gates(call: RuleCall, hidden: Dim, gates: int, state: tuple[str, Tens
     check_at_least(call, Place("hidden"), hidden, 1)
     demand_extent(call, state[0], state[1].shape, -1, hidden, "as `hidden` says")
     for name, projection in projections.items():
+        check_rank_at_least(call, name, projection.shape, 1, "for the gates")
         demand_extent(call, name, projection.shape, -1, gates * hidden, f"for {gates} gates of `hidden` items")
         if projection.shape and state[1].shape and not call.failed:
             rows, wanted = product(projection.shape[:-1]), product(state[1].shape[:-1])

@@ -15,7 +15,7 @@ from nnef_lsp._ops.standard import convolution, pooling
 from nnef_lsp._ops.standard.convolution import FILTER_ROLE, GROUPS_FORM, WEIGHTS
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type, quantised_scales
 from nnef_lsp._ops.tract.operands import INPUT, extent_of, need_numbers, refusal
-from nnef_lsp._ops.tract_limits import NO_MULTIPLIER, NO_REVERSE_PADDING, lacks_reverse_padding
+from nnef_lsp._ops.tract_limits import NO_MULTIPLIER, NO_NEGATIVE_PADDING, NO_REVERSE_PADDING, lacks_reverse_padding
 from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._ops.windows import Window, check_window, scale_up, settle_window
@@ -49,6 +49,14 @@ def _check_layer(call: RuleCall, input: Tensor, *filters: tuple[Place, Tensor]) 
         need_numbers(call, place, tensor.shape, range(len(tensor.shape or ())), "for each extent of a filter")
     if input.shape is not None and len(input.shape) < 3:
         call.refuse(refusal(f"tract needs a spatial axis in `{call.signature.name}`", INPUT))
+
+
+def _check_padding(call: RuleCall, padding: Pairs) -> None:
+    for axis, pair in enumerate(padding or ()):
+        if not call.faults and any(isinstance(amount, int) and amount < 0 for amount in pair):
+            # It wraps the number around, and then aborts at some sizes, so no release is sure to refuse it.
+            message = NO_NEGATIVE_PADDING.format(call.signature.name)
+            call.refuse(refusal(message, Place("padding", (axis,)), "crop with `slice`", releases=()))
 
 
 def _check_reverse_padding(call: RuleCall, window: Window, has_output_shape: bool) -> None:
@@ -100,6 +108,7 @@ def conv(
     shape = _emptied(call, convolution.conv(call, input, filter, _NO_BIAS, None, padding, stride, dilation, groups))
     _check_bias(call, bias.shape, extent_of(filter.shape, 0))
     _check_layer(call, input, (FILTER, filter))
+    _check_padding(call, padding)
     if quantised_scales(input, filter):
         # tract rounds the real sums to whole numbers, unless `graph.quant` gives the result a scale.
         return of_type(I32.quantised(Quantisation(0, 1.0)), shape)
@@ -185,6 +194,7 @@ def deconv(
         _report_ignored_shape(call, output_shape, spatial)
         output_shape = ()
     _check_layer(call, input, (FILTER, filter))
+    _check_padding(call, padding)
     _check_reverse_padding(call, window, bool(output_shape))
     if call.settling:
         call.settle(groups=groups)
@@ -234,6 +244,7 @@ def pool(
         size, padding = (1, 1, *size[2:]), padding and ((0, 0), (0, 0), *padding[2:])[: min(len(padding), len(size))]
     shape = _emptied(call, pooling.pool(call, input, size, None, padding, stride, dilation))
     _check_pooled(call, input)
+    _check_padding(call, padding)
     return like(input, shape)
 
 

@@ -8,6 +8,7 @@ from nnef_lsp._ops.tract_limits import (
     IGNORES_ALPHA,
     NO_EMPTY_SHAPE,
     NO_MULTIPLIER,
+    NO_NEGATIVE_PADDING,
     NO_REVERSE_PADDING,
     lacks_reverse_padding,
 )
@@ -37,7 +38,7 @@ def _convolution(call: JudgedCall) -> Obstacle | None:
     if call.arguments["border"] != "constant":
         return rejects(f"tract aborts on a `{call.name}` whose border is not 'constant'")
     if call.has_negative("padding"):
-        return rejects(f"tract takes no negative padding in `{call.name}`")
+        return rejects(NO_NEGATIVE_PADDING.format(call.name))
     if len(input) < 3:
         return rejects(f"tract needs a spatial axis in `{call.name}`")
     if call.name in ("deconv", "separable_deconv"):
@@ -70,7 +71,7 @@ def _pooling(call: JudgedCall) -> Obstacle | None:
         article = "an" if name[0] in "aeiou" else "a"
         return rejects(f"tract aborts on {article} `{name}` whose border is neither 'constant' nor 'ignore'")
     if call.has_negative("padding"):
-        return rejects(f"tract takes no negative padding in `{name}`")
+        return rejects(NO_NEGATIVE_PADDING.format(name))
     if len(shape) < 3 or not isinstance(shape[1], int):
         return rejects(f"tract's `{name}` needs a batch axis, a fixed count of channels and a spatial axis")
     if any(step != 1 for step in call.integers("stride")[:2] + call.integers("dilation")[:2]):

@@ -8,12 +8,14 @@ from nnef_lsp._analysis import (
     ANY,
     SEVERAL_RESULTS,
     TractGap,
+    empty_steps,
     header_gaps,
     spelling_gaps,
     target_gap,
     tract_gap,
 )
 from nnef_lsp._ops.dialect import KHRONOS
+from nnef_lsp._ops.registry import Operation
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import unwrapped
@@ -35,6 +37,10 @@ def in_tokens(statement: Statement, is_run: bool) -> Iterator[PlacedObstacle]:
 def in_declaration(statement: Statement) -> Iterable[PlacedObstacle]:
     header = statement.form.tree
     return _placed(header_gaps(header, statement)) if isinstance(header, tree.Header) else ()
+
+
+def in_written_call(call: tree.Call, operation: Operation) -> Iterator[PlacedObstacle]:
+    return _placed([empty_steps(call, operation)])
 
 
 def in_assignment(assignment: TypedAssignment) -> Iterator[PlacedObstacle]:
