@@ -31,6 +31,10 @@ REFUSED = {
     "long integer": ("y = slice(x, axes = [0], begin = [0], end = [30000000000000000000])", {}),
     "empty stride": ("y = slice(x, axes = [0], begin = [0], end = [1], stride = [])", {}),
     "empty shape": ("y = reshape(max_reduce(x, axes = [0, 1]), shape = [])", {}),
+    "separable deconv": (
+        "y = separable_deconv(reshape(x, shape = [1, 1, 6]), reshape(x, shape = [1, 1, 6]), w[1, 1, 1])",
+        {"w.dat": encode(np.ones((1, 1, 1), np.float32))},
+    ),
     "quote": (IDLE(', s: string = "it\'s"', "a"), {}),
     "form feed": ("y = \fneg(x)", {}),
     "nested default": (IDLE(", p: (integer, integer)[] = [(0, 0)]", "a"), {}),

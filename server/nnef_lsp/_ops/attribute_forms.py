@@ -34,9 +34,8 @@ def attribute_faults(operation: Operation, arguments: Sequence[Value | None], ho
     """At most one fault for each attribute of a call, given the arguments in declared order."""
     faults: list[Fault] = []
     for attribute in _attributes(operation):
-        value, depth = arguments[attribute.position], attribute.depth
-        is_array_of_numbers = type(value) is tuple and _ONLY_NUMBERS.issuperset(map(type, value))
-        if value is None or (type(value) is int if depth == 0 else depth == 1 and is_array_of_numbers):
+        value = arguments[attribute.position]
+        if value is None or _has_only_numbers(value, attribute.depth):
             continue
         if attribute.form == "first-bounds":
             steps = next(arguments[each.position] for each in _attributes(operation) if each.form == "steps")
@@ -44,6 +43,22 @@ def attribute_faults(operation: Operation, arguments: Sequence[Value | None], ho
         if fault := next(_CHECKS[attribute.form](attribute, value, host), None):
             faults.append(fault)
     return faults
+
+
+def _has_only_numbers(value: Value, depth: int) -> bool:
+    """Whether it is written as nearly all attributes are, which every form takes."""
+    if type(value) is not tuple:
+        return type(value) is int and depth == 0
+    if depth == 1:
+        return _ONLY_NUMBERS.issuperset(map(type, value))
+    for pair in value:
+        if not (isinstance(pair, tuple) and len(pair) == 2 and type(pair[0]) is type(pair[1]) is int):
+            return False
+    return depth == 2
+
+
+def has_attributes_to_check(operation: Operation) -> bool:
+    return bool(_attributes(operation))
 
 
 @cache

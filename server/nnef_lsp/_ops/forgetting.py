@@ -17,21 +17,28 @@ def any_forgotten(tensors: Iterable[Tensor]) -> bool | None:
 
 def as_loaded(result: Tensor, arguments: Iterable[Conformed], is_symbolic: Callable[[Poly], bool]) -> Tensor:
     """The result of an operation on the items of its arguments, with its `is_forgotten` worked out."""
-
-    def has_symbols(tensor: Tensor) -> bool:
-        items = (item.numerator if isinstance(item, Ratio) else item for item in tensor.items or ())
-        return any(isinstance(item, Poly) and is_symbolic(item) for item in items)
-
-    parts = (part for argument in arguments for part in (argument if type(argument) is tuple else (argument,)))
-    operands = [part for part in parts if type(part) is Tensor]
+    operands: list[Tensor] = []
+    for argument in arguments:
+        if type(argument) is Tensor:
+            operands.append(argument)
+        elif type(argument) is tuple and argument and type(argument[0]) is Tensor:
+            operands += [part for part in argument if type(part) is Tensor]
     is_forgotten = any_forgotten(operands)
     if result.dtype == BOOL:
         # Whether tract can decide a comparison of symbols depends on its own prover.
-        if is_forgotten is False and any(map(has_symbols, operands)):
+        if is_forgotten is False and any(_has_symbols(each, is_symbolic) for each in operands):
             is_forgotten = None
-    elif result.dtype not in (None, TDIM) and has_symbols(result):
+    elif result.dtype != TDIM and _has_symbols(result, is_symbolic):
         is_forgotten = True
     if is_forgotten is result.is_forgotten:
         return result
     known = (result.items, result.progression, result.is_constant)
     return Tensor(result.type, result.shape, result.dtype, *known, is_forgotten=is_forgotten)
+
+
+def _has_symbols(tensor: Tensor, is_symbolic: Callable[[Poly], bool]) -> bool:
+    for item in tensor.items or ():
+        formula = item.numerator if type(item) is Ratio else item
+        if type(formula) is Poly and is_symbolic(formula):
+            return True
+    return False

@@ -10,6 +10,7 @@ IGNORES_ALPHA = "tract ignores the `alpha` of `elu`"
 NO_EMPTY_SHAPE = "tract's `reshape` takes no empty shape"
 NO_MULTIPLIER = "tract reads `groups = 0` as one group for each output channel, so it takes no multiplier"
 NO_NEGATIVE_PADDING = "tract takes no negative padding in `{}`"
+NO_SEPARABLE_DECONV = "tract cannot load `separable_deconv`, since it finds no padding for the point filter"
 NO_REVERSE_PADDING = "tract's `{}` has no automatic padding for a filter that is no longer than its stride"
 
 

@@ -15,7 +15,7 @@ from nnef_lsp._analysis.evaluate.operators import Invalid
 from nnef_lsp._analysis.outcomes import Outcome, Variable
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.types import TYPE_NAMES
-from nnef_lsp._ops.attribute_forms import attribute_faults
+from nnef_lsp._ops.attribute_forms import attribute_faults, has_attributes_to_check
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.registry import Operation, apply
 from nnef_lsp._ops.values import Tensor, Value
@@ -62,6 +62,7 @@ class FlatCall:
         self.constants: list[Value | None] = [
             () if node else each.default for each, node in zip(operation.signature.parameters, given, strict=True)
         ]
+        self.checks_attributes = has_attributes_to_check(operation)
         self.coercers = []
         for at, coerce in coercers(operation, dialect):
             if isinstance(given[at], Name | Literal):
@@ -76,7 +77,7 @@ class FlatCall:
             arguments[position] = values[read]
         for position, slot in self.literals:
             arguments[position] = literal_value(slots[slot])
-        if attribute_faults(self.operation, arguments, evaluator):
+        if self.checks_attributes and attribute_faults(self.operation, arguments, evaluator):
             return None
         try:
             for position, coerce in self.coercers:

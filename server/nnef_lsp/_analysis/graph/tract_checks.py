@@ -22,7 +22,9 @@ def text_refusals(
 ) -> Iterator[tuple[int, Finding]]:
     """The findings in headers and in spelling. `called` has the fragments that the graph runs."""
     idle = [range(block.header, block.last + 1) for block in outline.fragments if block.name not in called]
-    headers = [block.header for block in (*outline.fragments, outline.graph) if block]
+    # A library's declarations without a body only describe operations, and no model's text has to include them.
+    blocks = [block for block in outline.fragments if block.body or not outline.is_library]
+    headers = [block.header for block in (*blocks, outline.graph) if block]
     for index in {*headers, *document.census.oddly_spelt}:
         is_run = not any(index in block for block in idle)
         yield from ((index, finding) for finding in _in_statement(document.statements[index], dialect, is_run))

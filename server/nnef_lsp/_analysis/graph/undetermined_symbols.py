@@ -53,8 +53,8 @@ def _input_extents(definitions: Definitions, graph: IncrementalGraph, state: Gra
 
 
 def _solved(extents: Collection[Dim], given: Iterable[str]) -> set[str]:
-    known = set(given)
-    while found := {name for extent in extents for name in _solved_by(extent, known)}:
+    known, formulas = set(given), [extent for extent in extents if type(extent) is not int]
+    while found := {name for extent in formulas for name in _solved_by(extent, known)}:
         known |= found
     return known
 
@@ -65,6 +65,8 @@ def _solved_by(extent: Dim, known: set[str]) -> Collection[str]:
     unknown = names - known
     if len(unknown) != 1:
         return ()
+    if extent == symbol(*unknown):
+        return unknown
     sizes = [substitute(extent, dict.fromkeys(names, 7) | dict.fromkeys(unknown, size)) for size in range(1, 5)]
     steps = {after - before for before, after in pairwise(sizes)}
     return unknown if len(steps) == 1 and 0 not in steps else ()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INDIVISIBLE_EXTENT, RANK_MISMATCH, SHAPE_MISMATCH
 from nnef_lsp._codes.tract import IGNORED_BY_TRACT, REFUSED_BY_TRACT
 from nnef_lsp._dims import UNKNOWN, Dim, divides, equal, product
@@ -15,7 +17,13 @@ from nnef_lsp._ops.standard import convolution, pooling
 from nnef_lsp._ops.standard.convolution import FILTER_ROLE, GROUPS_FORM, WEIGHTS
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type, quantised_scales
 from nnef_lsp._ops.tract.operands import INPUT, extent_of, need_numbers, refusal
-from nnef_lsp._ops.tract_limits import NO_MULTIPLIER, NO_NEGATIVE_PADDING, NO_REVERSE_PADDING, lacks_reverse_padding
+from nnef_lsp._ops.tract_limits import (
+    NO_MULTIPLIER,
+    NO_NEGATIVE_PADDING,
+    NO_REVERSE_PADDING,
+    NO_SEPARABLE_DECONV,
+    lacks_reverse_padding,
+)
 from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._ops.windows import Window, check_window, scale_up, settle_window
@@ -311,6 +319,13 @@ def debox(
     _check_reverse_padding(call, Window(size, padding, stride, dilation), bool(output_shape))
     if normalize:
         call.report(Fault(IGNORED_BY_TRACT, "tract ignores the `normalize` of `debox`", Place("normalize")))
+    return shape
+
+
+@tract_rule("separable_deconv", traits=AS_STANDARD)
+def separable_deconv(call: RuleCall, *arguments: Any) -> Shape | None:
+    shape = convolution.separable_deconv(call, *arguments)
+    call.refuse(refusal(NO_SEPARABLE_DECONV, None, "write the two steps with `deconv`"))
     return shape
 
 

@@ -10,6 +10,7 @@ from nnef_lsp._ops.tract_limits import (
     NO_MULTIPLIER,
     NO_NEGATIVE_PADDING,
     NO_REVERSE_PADDING,
+    NO_SEPARABLE_DECONV,
     lacks_reverse_padding,
 )
 from nnef_lsp._ops.values import Shape
@@ -41,7 +42,9 @@ def _convolution(call: JudgedCall) -> Obstacle | None:
         return rejects(NO_NEGATIVE_PADDING.format(call.name))
     if len(input) < 3:
         return rejects(f"tract needs a spatial axis in `{call.name}`")
-    if call.name in ("deconv", "separable_deconv"):
+    if call.name == "separable_deconv":
+        return rejects(NO_SEPARABLE_DECONV)
+    if call.name == "deconv":
         return _deconvolution(call, filter)
     multiplies, is_depthwise = filter[0] != input[1], call.integer("groups") == 0
     # The first step of a separable convolution always has `groups = 0`.
@@ -51,7 +54,7 @@ def _convolution(call: JudgedCall) -> Obstacle | None:
 
 
 def _deconvolution(call: JudgedCall, filter: Shape) -> Obstacle | None:
-    if call.name != "deconv" or filter[1] != 1 or call.integer("groups") not in (0, filter[0]):
+    if filter[1] != 1 or call.integer("groups") not in (0, filter[0]):
         return differs(
             "tract reads a `deconv` filter as [out, in / groups, ...], the standard as [in, out / groups, ...]"
         )
