@@ -97,7 +97,7 @@ class ResNet:
         (self.folder / "graph.nnef").write_text("\n".join([head, *self.lines, last, "}\n"]))
 
 
-def timed(scratch, *arguments):
+def timed(scratch, *arguments, status=0):
     """The processor time of a Python process, and what it printed."""
 
     def spent():
@@ -110,7 +110,8 @@ def timed(scratch, *arguments):
     )
     before = spent()
     command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True)
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+    assert done.returncode == status, done.stdout
     return spent() - before, done.stdout
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from time import perf_counter
 
 import numpy as np
@@ -60,12 +60,12 @@ class Executor:
                     del values[ref]
         return {name: values[ref] for name, ref in self._lowered.outputs.items()}
 
-    def recompute(self, steps: Iterable[Step], given: Mapping[TensorRef, Array]) -> Iterator[tuple[Step, list[Array]]]:
+    def recompute(self, steps: Sequence[Step], given: Mapping[TensorRef, Array]) -> Iterator[tuple[Step, list[Array]]]:
         """After a run, performs some of its steps again on given values, for as long as the caller asks for more.
 
         Raises `Stopped`.
         """
-        steps, values = list(steps), dict(given)
+        values = dict(given)
         last_readers = {ref: step for step in steps for ref in step.operands}
         for step in steps:
             results = self._perform(step, values)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from time import perf_counter
 from types import MappingProxyType
@@ -14,12 +14,12 @@ from nnef_lsp._analysis import Analysis, Diagnostic, Related, Suppression
 from nnef_lsp._codes import run as codes
 from nnef_lsp._codes.symbols import BROKEN_CONTRACT, CONDITIONAL_SHAPE, UNPROVED_SHAPE
 from nnef_lsp._container import ModelFiles
-from nnef_lsp._ir.graph import LoweredGraph, Step
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.lowering import LoweringError, lower_wholly
 from nnef_lsp._ops.names import SUBMODEL
 from nnef_lsp._runtime import memory, preflight
 from nnef_lsp._runtime.difference import Tolerance
-from nnef_lsp._runtime.drift import Sightings, Verdict, verdict_on
+from nnef_lsp._runtime.drift import Recompute, Sightings, Verdict, verdict_on
 from nnef_lsp._runtime.elements import Array, dtype_name
 from nnef_lsp._runtime.executor import Executor
 from nnef_lsp._runtime.faults import Refusal, Remedy, RunFault, Stopped
@@ -140,9 +140,7 @@ def attempt(
     verdict = Verdict()
     if sightings:
         fed = {lowered.inputs[name]: array for name, array in inputs.items()}
-        verdict = verdict_on(
-            sightings, outputs, sources.made_up, lambda steps, given: executor.recompute(steps, {**given, **fed})
-        )
+        verdict = verdict_on(sightings, outputs, sources.made_up, _recomputing(executor, fed, progress))
     faults = [*watcher.special_values.faults(lowered, verdict.cleared, is_done=outputs is not None), *verdict.faults]
     return RunResult(
         sizes,
@@ -156,6 +154,20 @@ def attempt(
         seconds,
         kept=request.keep,
     )
+
+
+def _recomputing(
+    executor: Executor, inputs: Mapping[TensorRef, Array], progress: Callable[[int, int], None] | None
+) -> Recompute:
+    """Lets the search for a fault run parts of the graph again. Each part shows its own progress."""
+
+    def recompute(steps: Sequence[Step], given: Mapping[TensorRef, Array]) -> Iterator[tuple[Step, list[Array]]]:
+        for done, results in enumerate(executor.recompute(steps, {**given, **inputs}), 1):
+            if progress:
+                progress(done, len(steps))
+            yield results
+
+    return recompute
 
 
 def _unlowered(analysis: Analysis, sizes: dict[str, int], error: LoweringError) -> RunResult:

@@ -5,6 +5,7 @@
 """
 
 from nnef_lsp._runtime.drift.sightings import Sightings
+from nnef_lsp._runtime.drift.substitution import Recompute
 from nnef_lsp._runtime.drift.verdict import Match, Verdict, verdict_on
 
-__all__ = ["Match", "Sightings", "Verdict", "verdict_on"]
+__all__ = ["Match", "Recompute", "Sightings", "Verdict", "verdict_on"]

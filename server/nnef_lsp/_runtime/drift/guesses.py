@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from nnef_lsp._insight.blocks import blocks_of
 from nnef_lsp._ir.graph import LoweredGraph, TensorRef
+from nnef_lsp._ir.queries import known_ahead
 from nnef_lsp._runtime.drift.arrays import ExpectedArray, Pair
-from nnef_lsp._runtime.drift.layouts import SAME_ORDER, Layout, layouts, merges_into, squeezed
+from nnef_lsp._runtime.drift.layouts import Layout, layouts, merges_into, squeezed
 from nnef_lsp._runtime.drift.lineage import items_read_by, positions, work_of
 from nnef_lsp._runtime.drift.sightings import Sightings
 
@@ -71,11 +72,14 @@ def guesses(
 def _earliest_first(seen: Sightings, suspects: Collection[TensorRef]) -> list[TensorRef]:
     """The suspects of the size of some array, by the count of suspect layers that lead to them."""
     lowered, depths = seen.lowered, dict[TensorRef, int]()
+    only_moved = set[TensorRef]()  # These have the items of a sound tensor, so they seldom are what differs.
     for ref in sorted(suspects, key=lambda ref: (positions(lowered)[ref], ref.name)):
         step = lowered.producers[ref]
         depths[ref] = max((depths.get(read, 0) for read in items_read_by(step)), default=0) + bool(work_of(step))
+        if step.traits.rearranges and all(read in only_moved or read not in suspects for read in step.operands):
+            only_moved.add(ref)
     sized = [ref for ref in depths if seen.glimpses[ref].samples and not lowered.producers[ref].traits.is_input]
-    return sorted(sized, key=depths.__getitem__)[:_MOST_TENSORS]
+    return sorted(sized, key=lambda ref: depths[ref] + 2 * (ref in only_moved))[:_MOST_TENSORS]
 
 
 def _possible(
@@ -86,23 +90,32 @@ def _possible(
     firsts, modules = [array.first for array in arrays], _module_results(seen.lowered)
     named = {array: _named_by(array, seen, modules) for array in arrays}
     index = {array: at for at, array in enumerate(arrays)}
+    constants = seen.lowered.derived(known_ahead).constants
+    usual = {
+        (squeezed(seen.glimpses[ref].shape), squeezed(it.array.items.shape)): it.layout for ref, it in sound.items()
+    }
     for ref in tensors:
         shape, next_array = squeezed(seen.glimpses[ref].shape), bisect_left(firsts, latest[ref])
         for group, samples in seen.glimpses[ref].samples.items():
             possible, correlations = layouts(shape, group.shape)[0], group.correlations(samples)
             is_reshaped = merges_into(shape, group.shape) or merges_into(group.shape, shape)
+            # Without a correlation to go by, the layout is that of agreeing tensors, or else the simplest.
+            rows_by_default = [0 if is_reshaped or len(possible) == 1 else 1]
+            if (layout := usual.get((shape, group.shape))) in possible:
+                rows_by_default.insert(0, possible.index(layout))
             least = min(_DEVIATIONS / math.sqrt(samples.shape[1]), 0.9)
             rows, items = correlations.argmax(axis=0).tolist(), [row.tobytes() for row in samples]
             for array, best, by_layout in zip(group.arrays, rows, correlations.T.tolist(), strict=True):
                 if array not in index:
                     continue
                 tried = [best] if by_layout[best] > least else []
-                tried += [0] if is_reshaped else [1] if len(possible) > 1 else []
+                if ref not in constants or ref in named[array]:  # Many a weight has the size of an array by chance.
+                    tried += rows_by_default
                 ahead = index[array] - next_array
                 for row in dict.fromkeys(tried):
                     correlation = by_layout[row] if by_layout[row] > least else 0.0
                     clues = correlation, ref in named[array], abs(ahead), ahead >= 0
-                    yield items[row], Guess(ref, array, possible[row] if row else SAME_ORDER, *clues)
+                    yield items[row], Guess(ref, array, possible[row], *clues)
 
 
 def _latest_arrays(lowered: LoweredGraph, sound: Mapping[TensorRef, Pair]) -> dict[TensorRef, int]:

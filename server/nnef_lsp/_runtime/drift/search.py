@@ -21,8 +21,8 @@ _LEAP = 20
 """An error that grows this many times between two compared tensors does not come from rounding."""
 _MOST_ATTEMPTS = 24
 _MANY_SKIPPED = 3
-_MOST_DAMPING = 100
-"""A guess is not believed if its error is this many times that of a later tensor."""
+_MOST_GAIN = 100
+"""Sound layers are taken to make an error at most this many times larger or smaller."""
 
 _Attempt: TypeAlias = tuple[TensorRef, ExpectedArray, Layout]
 
@@ -57,19 +57,22 @@ class Search:
     def __init__(self, seen: Sightings, agreeing: Collection[Pair], recompute: Recompute) -> None:
         self._seen, self._lowered = seen, seen.lowered
         self._agreeing = {pair.tensor: pair for pair in agreeing if pair.array.is_telling}
+        # An exporter that folds a constant may leave its computation behind, unused. That claims no array.
+        needed = upstream(seen.lowered, seen.lowered.outputs.values())
+        self._taken = {pair.array for pair in agreeing if pair.tensor in needed}
         self._substitution = Substitution(seen, recompute)
 
     def departure(self, end: TensorRef, known: Pair | None, *, is_sure: bool) -> Departure | None:
         """The departure that leads to `end`. `known` is the array that `end` differs from, if it has one."""
         sound = self._sound_before(end, known)
-        taken = {pair.array for pair in (*self._agreeing.values(), *sound.values(), *filter(None, [known]))}
+        taken = self._taken | {pair.array for pair in (*sound.values(), *filter(None, [known]))}
         arrays = [each for each in self._seen.arrays.distinct if each.is_telling and each not in taken]
         tried: dict[_Attempt, Experiment] = {}
         mended = None
         while True:  # Each proof moves the end to an earlier tensor.
             suspects = self._suspects(end, sound)
             likely = guesses(self._seen, suspects - {end} if known else suspects, arrays, sound)
-            proved = self._first_proved(likely, end, suspects, sound, tried)
+            proved = self._first_proved(likely, known, suspects, sound, tried)
             pair = proved and self._compared(*proved, sound)
             if not proved or not pair:
                 break
@@ -79,22 +82,32 @@ class Search:
         found = None
         if known:
             found = self._between(known, sound)._replace(mended=mended, doubt=None if is_sure else Doubt.PAIRING)
-            if not _is_leap(known.error, max((pair.error for pair in found.last_sound), default=0)):
-                return self._at_earlier_leap(found, sound)
+            error_before = max((pair.error for pair in found.last_sound), default=0)
+            if known.error < _MOST_GAIN * error_before and (earlier := self._earlier_leap(found, sound)):
+                return earlier
+            if not _is_leap(known.error, error_before):
+                return found._replace(doubt=found.doubt or Doubt.ROUNDING)
             after = max((pair.array.first for pair in found.last_sound), default=-1)
-            if is_sure and sum(after < each.first < known.array.last for each in arrays) < _MANY_SKIPPED:
+            if is_sure and sum(after < each.first < known.array.first for each in arrays) < _MANY_SKIPPED:
                 return found
         # Where layer after layer is wrong, no single array mends the next. The best guess is then worth more than a
         # proof far behind it.
-        return (self._unproved(likely[0], known, sound, tried) if likely else None) or found
+        return (self._unproved(likely, known, sound, tried) if likely else None) or found
 
     def _unproved(
-        self, guess: Guess, later: Pair | None, sound: Mapping[TensorRef, Pair], tried: Mapping[_Attempt, Experiment]
+        self,
+        likely: list[Guess],
+        later: Pair | None,
+        sound: Mapping[TensorRef, Pair],
+        tried: Mapping[_Attempt, Experiment],
     ) -> Departure | None:
+        """The likeliest tensor with its best array: that of a folded normalisation, rather than the one before it."""
+        rivals = [each for each in likely[:_MOST_ATTEMPTS] if each.tensor is likely[0].tensor and each.skipped <= 1]
+        guess = max(rivals or likely[:1], key=lambda each: each.correlation)
         outcome = tried.get(guess[:3], Experiment(guess.tensor))
         has_clue = guess.is_named or guess.correlation or outcome.mended or (later and not guess.skipped)
         pair = self._compared(guess, outcome, sound) if has_clue and guess.is_in_order else None
-        if pair is None or (later and pair.error > _MOST_DAMPING * later.error):
+        if pair is None or (later and pair.error > _MOST_GAIN * later.error):
             return None
         return self._between(pair, sound)._replace(doubt=Doubt.PAIRING, later=later)
 
@@ -121,14 +134,14 @@ class Search:
     def _first_proved(
         self,
         likely: list[Guess],
-        end: TensorRef,
+        known: Pair | None,
         suspects: set[TensorRef],
         sound: Mapping[TensorRef, Pair],
         tried: dict[_Attempt, Experiment],
     ) -> tuple[Guess, Experiment] | None:
         for guess in likely[:_MOST_ATTEMPTS]:
             if guess[:3] not in tried and not self._substitution.is_spent:
-                outcome = tried[guess[:3]] = self._substitution.attempt(guess, end, suspects, sound)
+                outcome = tried[guess[:3]] = self._substitution.attempt(guess, known, suspects, sound)
                 if outcome.is_proof:
                     return guess, outcome
         return None
@@ -161,13 +174,15 @@ class Search:
         between = in_order(self._suspects(pair.tensor, sound))
         return Departure(pair, tuple(sound[ref] for ref in in_order(nearest)), tuple(between))
 
-    def _at_earlier_leap(self, found: Departure, sound: Mapping[TensorRef, Pair]) -> Departure:
+    def _earlier_leap(self, found: Departure, sound: Mapping[TensorRef, Pair]) -> Departure | None:
         """A slight fault may stay within the tolerance for some layers. It is where the error leaps."""
         error = found.pair.error
         before = upstream(self._lowered, [found.pair.tensor]) - {found.pair.tensor}
-        close = {pair.tensor: pair for pair in self._seen.closest.values() if pair.error < error * _LEAP} | dict(sound)
+        close = {pair.tensor: pair for pair in self._seen.closest.values() if pair.error < error * _MOST_GAIN} | dict(
+            sound
+        )
         worst: dict[TensorRef, float] = {}
-        leaps: list[Pair] = []
+        leaps: dict[float, Pair] = {}
         for step in self._lowered.steps:
             inherited = max((worst[ref] for ref in items_read_by(step)), default=0.0)
             for ref in step.results:
@@ -175,10 +190,10 @@ class Search:
                 worst[ref] = max(inherited, pair.error) if pair else inherited
                 # The first compared tensors have the error of their number format, which is no leap.
                 if pair and inherited and _is_leap(pair.error, inherited) and pair.error > error / _LEAP**2:
-                    leaps.append(pair)
+                    leaps[pair.error / inherited] = pair
         if not leaps:
-            return found._replace(doubt=found.doubt or Doubt.ROUNDING)
-        pair = max(leaps, key=lambda leap: leap.error)
+            return None
+        pair = leaps[max(leaps)]
         return self._between(pair, sound)._replace(later=found.pair, doubt=found.doubt)
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._ir.graph import Step, TensorRef
 from nnef_lsp._runtime.drift.arrays import ExpectedArray, Likeness, Pair
@@ -15,7 +15,7 @@ from nnef_lsp._runtime.drift.sightings import LOOSEST_AGREEMENT, Sightings
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import Stopped
 
-Recompute = Callable[[Iterable[Step], Mapping[TensorRef, Array]], Iterator[tuple[Step, list[Array]]]]
+Recompute: TypeAlias = Callable[[Sequence[Step], Mapping[TensorRef, Array]], Iterator[tuple[Step, list[Array]]]]
 """Runs some steps of the graph again, on given values and the run's own inputs."""
 
 _LAYERS_AHEAD = 4
@@ -35,7 +35,7 @@ class Experiment(NamedTuple):
     mended: TensorRef | None = None
     """A later tensor that now agrees."""
     is_proof: bool = False
-    """Whether that tensor is the end of the search, or took other data too. An activation alone would fit any layer."""
+    """Whether that tensor's array was known, or it took other data too. An activation alone would fit any layer."""
 
 
 class Substitution:
@@ -58,7 +58,7 @@ class Substitution:
         return results[step.results.index(ref)]
 
     def attempt(
-        self, guess: Guess, end: TensorRef, suspects: Collection[TensorRef], sound: Mapping[TensorRef, Pair]
+        self, guess: Guess, known: Pair | None, suspects: Collection[TensorRef], sound: Mapping[TensorRef, Pair]
     ) -> Experiment:
         changed = self._following(guess.tensor, suspects)
         outcome, mixed = Experiment(guess.tensor), set[TensorRef]()
@@ -74,7 +74,8 @@ class Substitution:
                             if likeness.distance < _EQUAL and not step.traits.rearranges:
                                 outcome = outcome._replace(tensor=ref)
                         elif self._is_mended(ref, tensor, likeness):
-                            outcome = outcome._replace(mended=ref, is_proof=ref in mixed or ref is end)
+                            is_known = known is not None and (ref, likeness.array) == (known.tensor, known.array)
+                            outcome = outcome._replace(mended=ref, is_proof=is_known or ref in mixed)
                             if outcome.is_proof:
                                 return outcome
         return outcome
@@ -115,4 +116,4 @@ class Substitution:
 
     def _as_tensor(self, ref: TensorRef, array: ExpectedArray, layout: Layout) -> Array:
         glimpse = self._seen.glimpses[ref]
-        return layout.as_tensor(array.items, glimpse.shape).astype(glimpse.dtype, copy=False)
+        return layout.as_tensor(array.items, glimpse.shape).astype(glimpse.dtype)
