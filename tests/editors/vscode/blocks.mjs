@@ -20,7 +20,7 @@ export async function blocks({ scratch, workspace, programs }) {
   write(`${workspace}/layers.nnef`, LAYERS);
   await withWorkbench({ scratch, programs: [programs] }, async (code) => {
     await code.load(workspace, "layers.nnef");
-    await code.lens("layers.1: 64 parameters").waitFor();
+    await code.withText(code.editor.locator(".codelens-decoration"), "layers.1: 64 parameters").waitFor();
     const faded = code.line("shape1").getByText("tract_core_shape_of");
     await eventually("grey", async () => (await faded.evaluate((span) => getComputedStyle(span).color)) === GREY);
 
