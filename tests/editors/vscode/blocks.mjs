@@ -31,9 +31,9 @@ export async function blocks({ scratch, workspace, programs }) {
 
     await eventually("the extents to fold away", async () => {
       await code.press("Control+k", "Control+8");
-      return (await code.line("= slice(").count()) === 0;
+      return (await code.line("slice(shape1").count()) === 0;
     });
-    assert.equal(await code.line("= matmul(").count(), 1);
+    assert.equal(await code.line("matmul(reshape(x1").count(), 1);
 
     await code.command("NNEF: Show Summary");
     await code.line("Total").waitFor();
