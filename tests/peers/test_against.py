@@ -36,6 +36,9 @@ class nnef:
             raise RuntimeError("cannot read stray.dat")
         return self
 
+    def input_count(self):
+        return 0
+
     def into_runnable(self):
         return self
 
@@ -115,11 +118,30 @@ def test_other_numbers_are_traced_past_large_values(real_tract):
     assert reproduced(found)["message"] == found["message"]
 
 
+def test_rounding_in_half_precision_is_no_fault(real_tract):
+    body = "h = tract_core_cast(x, to = 'f16'); y = tract_core_cast(softmax(exp(h), axes = [1]), to = 'f32')"
+    run = nnef_lsp.load(model(body, head=TRACT)).run(against="tract")
+    assert (run.diagnostics, "`f16`" in run.notes[-1]) == ((), True)
+
+
+def test_an_input_that_the_package_cannot_pass_is_no_fault(real_tract):
+    quant = (
+        b'"x": zero_point_linear_quantize(zero_point = 0, scale = 0.5, bits = 8, signed = false, symmetric = false);'
+    )
+    run = nnef_lsp.load(write_model(Path("model"), graph([2], "y = copy(x)", TRACT), graph_quant=quant)).run(
+        against="tract"
+    )
+    assert (run.diagnostics, "cannot pass the type" in run.notes[-1]) == ((), True)
+
+
 @pytest.mark.parametrize("packages", OLDER_RELEASES, ids=lambda folder: folder.name)
 def test_an_older_release(packages, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(packages.resolve()))
-    run = nnef_lsp.load(model("y = abs(x)", head=TRACT.partition("\n")[0])).run(against="tract")
-    assert run.notes[-1].startswith(f"{packages.name.replace('-', ' ')} runs the model, and agrees on 1 output")
+    # Their packages take every output for `f32`.
+    body = "half = tract_core_cast(x, to = 'f16'); at = argmax_reduce(x, axes = [1]); y = gt(x, 0.0)"
+    text = graph([2, 4], body, TRACT.partition("\n")[0]).replace("-> ( y )", "-> ( half, at, y )")
+    run = nnef_lsp.load(write_model(Path("model"), text)).run(against="tract")
+    assert run.notes[1].startswith(f"{packages.name.replace('-', ' ')} runs the model, and agrees on 3 outputs")
 
 
 def test_an_abort_is_found_in_a_logarithmic_number_of_loads(stand_in):

@@ -13,14 +13,19 @@ if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
 
 import faulthandler
 import json
+import math
 import os
+import re
 import threading
+from ctypes import POINTER, byref, c_size_t, c_uint, c_void_p, string_at
 from importlib import import_module, metadata
 from typing import Any
 
 JOB = "job.json"
 ANSWER = "answer.jsonl"
 _TRACT_REGISTRIES = ("with_tract_core", "with_tract_transformers", "with_onnx", "with_pulse", "with_tract_extra")
+_TYPE_THAT_NUMPY_LACKS = re.compile(r"(^|,)(q[ui]\d+\(.*\)|tdim|string|blob)$", re.IGNORECASE)
+"""The end of tract's description of an input, such as `1,4,QU8(Z:0 S:0.5)`, if the package cannot feed it."""
 _WITHOUT_KHRONOS_KERNEL = """
     add_n area_downsample avg_roi_align batch_normalization clamp copy_n l1_normalization l2_normalization
     linear_quantize local_contrast_normalization local_mean_normalization local_response_normalization
@@ -46,20 +51,34 @@ def _in_tract(tract: Any, job: dict[str, Any], inputs: list[Any]) -> list[Any]:
     for registry in _TRACT_REGISTRIES:
         if hasattr(loader, registry):
             loader = getattr(loader, registry)()
-    if hasattr(loader, "load"):
-        runnable = loader.load(job["model"]).into_runnable()
-    else:  # Releases before 0.23.
-        runnable = loader.model_for_path(job["model"]).into_optimized().into_runnable()
+    is_older = not hasattr(loader, "load")  # As releases before 0.23 are.
+    model = loader.model_for_path(job["model"]) if is_older else loader.load(job["model"])
+    facts = [str(model.input_fact(position)) for position in range(model.input_count())]
+    runnable = (model.into_optimized() if is_older else model).into_runnable()
+    # Older packages give a single number an axis.
+    if any(map(_TYPE_THAT_NUMPY_LACKS.search, facts)) or (is_older and any(array.ndim == 0 for array in inputs)):
+        _tell(unfed="yes")
+        return []
     _tell(stage="run")
-    return [_from_tract(output) for output in runnable.run(inputs)]
+    return [_from_tract(output, is_older) for output in runnable.run(inputs)]
 
 
-def _from_tract(output: Any) -> Any:
+def _from_tract(output: Any, is_older: bool) -> Any:
     """None for a type that the package cannot hand over, which is no fault of the model."""
     try:
-        return output.to_numpy().copy()
+        return _from_older_tract(output) if is_older else output.to_numpy().copy()
     except Exception:
         return None
+
+
+def _from_older_tract(output: Any) -> Any:
+    """Before 0.23, `to_numpy` reads every type as `f32`, so the library is asked for the type and the bytes."""
+    bindings, numpy = import_module("tract.bindings"), import_module("numpy")
+    code, rank, extents, data = c_uint(), c_size_t(), POINTER(c_size_t)(), c_void_p()
+    bindings.check(bindings.lib.tract_value_as_bytes(output.ptr, *map(byref, (code, rank, extents, data))))
+    # The code's two hexadecimal digits are the kind of item and its bytes.
+    dtype, shape = numpy.dtype(f"{'buif'[code.value >> 4]}{code.value & 15}"), extents[: rank.value]
+    return numpy.frombuffer(string_at(data, math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
 
 
 def _in_khronos(nnef: Any, job: dict[str, Any], inputs: list[Any]) -> list[Any]:

@@ -14,9 +14,11 @@ from nnef_lsp._container.model import Progress
 from nnef_lsp._export.part import PartMaker
 from nnef_lsp._export.refusal import ExportError
 from nnef_lsp._ir.cutting import CutError, Cutter
+from nnef_lsp._ops.element_types import F16
 from nnef_lsp._peers.probes import Probe, Prober
 from nnef_lsp._peers.process import PeerKind, PeerProcess
 from nnef_lsp._peers.search import Culprit, find_culprit
+from nnef_lsp._runtime.difference import Tolerance
 from nnef_lsp._runtime.faults import Refusal, RunFault
 from nnef_lsp._runtime.replica import Replica
 from nnef_lsp._runtime.sizes import at_sizes
@@ -25,6 +27,8 @@ from nnef_lsp._wording import counted, quoted_names
 
 _LEAST_SECONDS = 60
 _TIMES_OUR_RUN = 20
+_IN_HALF_PRECISION = Tolerance(1e-2, 1e-2)
+"""The usual tolerance is less than one rounding of half precision."""
 _ONLY_AS_STORED = (
     "its statements work when they are written out alone, so look at what else it holds: "
     "fragments that nothing calls, the graph's header, and its other files"
@@ -56,11 +60,15 @@ def cross_checked(
 ) -> RunResult:
     """Our run of `analysis`, with what the other runtime made of the same data. Raises `Refusal` or `ModelError`."""
     if ours.status != "done":
-        return ours._replace(notes=(*ours.notes, f"It was not run in {against.kind.title}, for want of results here."))
+        return ours._replace(
+            notes=(*ours.notes, f"Nothing was run in {against.kind.title}, since our own run did not finish.")
+        )
     replica = Replica(model, at_sizes(analysis, ours.sizes), request._replace(keep=()))
     maker = PartMaker(model, analysis, replica)
     seconds = against.seconds or round(_LEAST_SECONDS + _TIMES_OUR_RUN * ours.seconds)
     peer = PeerProcess(against.kind, against.python, seconds)
+    has_halves = any(maker.cutter.tensors[each].inferred.dtype == F16 for each in maker.cutter.activations)
+    tolerance = _IN_HALF_PRECISION if has_halves and request.tolerance == Tolerance() else request.tolerance
     usual_loads = len(analysis.body).bit_length() + 2
 
     def on_load() -> None:
@@ -68,7 +76,7 @@ def cross_checked(
             progress(peer.loads, max(usual_loads, peer.loads + 1))
 
     with TemporaryDirectory(prefix="nnef-lsp-") as scratch:
-        prober = Prober(maker, replica, peer, request.tolerance, Path(scratch), on_load)
+        prober = Prober(maker, replica, peer, tolerance, Path(scratch), on_load)
         try:
             stored = prober.stored_path()
             whole = (
@@ -80,6 +88,8 @@ def cross_checked(
             raise Refusal(f"the model cannot be written out for {peer.title}: {error}") from None
         faults = [_fault(analysis, prober, peer, whole, against)] if whole.fails else []
     notes = _notes(peer, whole, is_copy=stored is None)
+    if whole.compared and tolerance != request.tolerance:
+        notes.append(f"The model computes in `f16`, so both tolerances were {tolerance.relative:g}.")
     return ours._replace(diagnostics=ours.diagnostics + as_configured(analysis, faults), notes=(*ours.notes, *notes))
 
 
@@ -132,7 +142,9 @@ def _notes(peer: PeerProcess, whole: Probe, *, is_copy: bool) -> list[str]:
     subject = "a copy of the model with this run's sizes and weights" if is_copy else "the model"
     title = "The" + peer.title.removeprefix("the") if peer.title.startswith("the ") else peer.title
     if whole.fails:
-        return [f"{title} fails on {subject}. Finding the statement took {counted(peer.loads, 'load')}."]
+        return [f"{title} fails on {subject}. The search took {counted(peer.loads, 'load')}."]
+    if not whole.answer.is_fed:
+        return [f"{title} loads {subject}. It was not run, since its package cannot pass the type of an input."]
     notes = [f"{title} runs {subject}."]
     if whole.compared:
         largest = max(each.largest for each in whole.compared.values())

@@ -58,7 +58,6 @@ class Prober:
         self._weights: dict[str, Path] = {}
         """Where each tensor file is now."""
         self._unrepeatable = _unrepeatable(self.cutter)
-        self._outputs = set(self.cutter.lowered.outputs.values())
         fragments = maker.analysis.definitions.fragments
         self._fragments = [name for name, fragment in fragments.items() if fragment.body is not None]
 
@@ -94,16 +93,16 @@ class Prober:
         self._on_load()
         answer = self._peer.run(path, [ours[each] for each in inputs], len(cut.ends), self._fragments)
         compared = {
-            end: compare(theirs, ours[end], self._tolerance_for(end, ours[end]))
+            end: compare(theirs, ours[end], self._tolerance_for(ours[end]))
             for end, theirs in zip(cut.ends, answer.outputs, strict=False)
             if theirs is not None and end in ours and self.cutter.tensors[end] not in self._unrepeatable
         }
         return Probe(cut, answer._replace(outputs=()), compared)
 
-    def _tolerance_for(self, end: Assigned, ours: Array) -> Tolerance:
-        """The user's tolerance suits the outputs. Rounding in a layer with larger values must not convict it."""
+    def _tolerance_for(self, ours: Array) -> Tolerance:
+        """Among large values, rounding alone takes an item near zero past any usual absolute tolerance."""
         tolerance = self._tolerance
-        if self.cutter.tensors[end] in self._outputs or ours.dtype.kind != "f":
+        if ours.dtype.kind != "f":
             return tolerance
         sample = np.abs(ours.flat[:: max(1, ours.size // _SAMPLED_ITEMS)].astype(np.float64))
         ordinary = sample[(sample > 0) & (sample < np.finfo(ours.dtype).max / 2)]

@@ -48,6 +48,8 @@ class PeerAnswer(NamedTuple):
     """The runtime's own words, on one line."""
     outputs: Sequence[Array | None] = ()
     """None for one of a type that the package cannot hand over."""
+    is_fed: bool = True
+    """False if the model was only loaded, since the package cannot pass the type of an input."""
 
 
 class PeerProcess:
@@ -78,7 +80,7 @@ class PeerProcess:
         self.title = f"{self.kind.title} {told['version']}".rstrip()
         has_loaded = told["stage"] != "load"
         if told["stage"] == "done":
-            return PeerAnswer("done", has_loaded, outputs=arrays)
+            return PeerAnswer("done", has_loaded, outputs=arrays, is_fed="unfed" not in told)
         if "error" in told:
             return PeerAnswer("refused", has_loaded, message)
         if status is None:
