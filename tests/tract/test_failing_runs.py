@@ -108,6 +108,13 @@ def test_what_tract_reads_in_its_own_way_is_a_warning(tmp_path, text, name):
     assert (warning.code.name, name in warning.message) == ("ignored-by-tract", True)
 
 
+@pytest.mark.parametrize("tract", [NEWEST], indirect=True)
+@pytest.mark.parametrize("assertion", ["", "extension tract_assert S >= 1;"])
+def test_an_assertion_makes_a_number_of_a_clamped_start(tract, tmp_path, assertion):
+    body = "x:[S] y = slice(x, axes = [0], begin = [min(1, S)], end = [S], stride = [2]);"
+    tract.assert_agrees(written(tmp_path, graph(body, assertion)), not assertion)
+
+
 def test_the_alpha_that_tract_takes_anyway_is_silent():
     assert marks(analyse("x:[4] y = elu(x, alpha = 1.0);")) == []
 

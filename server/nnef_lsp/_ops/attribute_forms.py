@@ -173,7 +173,8 @@ def _in_strided_start(attribute: _Attribute, value: Value, steps: Value | None, 
         is_known = isinstance(start, Poly) or (_is_known_on_load(start) and place.path)
         if is_known and isinstance(step, int) and step > 1 and (formula := _symbolic(start, host)):
             message = f"tract cannot optimise a slice with a stride that begins at a symbolic position, {text(formula)}"
-            return [Fault(REFUSED_BY_TRACT, message, place, help=FIX_THE_SIZE)]
+            help = f"assert a least size with `tract_assert` if that makes it a number; otherwise {FIX_THE_SIZE}"
+            return [Fault(REFUSED_BY_TRACT, message, place, help=help)]
     return []
 
 
