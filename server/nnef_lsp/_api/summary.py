@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._api.publishing import public
 from nnef_lsp._api.values import ByName, SizeFormula, TensorInfo, extent_from, info_from
-from nnef_lsp._insight import blocks
+from nnef_lsp._insight.blocks import CostFigures, blocks_of
 from nnef_lsp._insight.summary import summary_text
 from nnef_lsp._ir.lowering import lower
 
@@ -61,7 +61,7 @@ class ModelSummary:
 
     def __init__(self, analysis: Analysis, depth: int | None, *, is_readable: bool) -> None:
         self._analysis, self._depth, self._is_readable = analysis, depth, is_readable
-        self._tree = blocks.blocks_of(lower(analysis))
+        self._tree = blocks_of(lower(analysis))
 
     @property
     def cost(self) -> BlockCost:
@@ -92,5 +92,5 @@ class ModelSummary:
         return summary_text(self._analysis, self._depth)
 
 
-def _cost_from(cost: blocks.BlockCost) -> BlockCost:
+def _cost_from(cost: CostFigures) -> BlockCost:
     return BlockCost(**{name: extent_from(figure) for name, figure in cost._asdict().items()})

@@ -14,7 +14,7 @@ from nnef_lsp._ir.graph import LoweredGraph, Step, Weight
 from nnef_lsp._ir.queries import steps_with_loops
 
 
-class BlockCost(NamedTuple):
+class CostFigures(NamedTuple):
     """The cost of a block, with all that is below it. A weight counts where it is first read."""
 
     parameters: Dim
@@ -23,9 +23,9 @@ class BlockCost(NamedTuple):
     macs: Dim
 
 
-def total_of(costs: Iterable[BlockCost]) -> BlockCost:
+def total_of(costs: Iterable[CostFigures]) -> CostFigures:
     columns = list(zip(*costs, strict=True)) or [(), (), ()]
-    return BlockCost(*map(bounded_total, columns))
+    return CostFigures(*map(bounded_total, columns))
 
 
 class CostCounter:
@@ -33,7 +33,7 @@ class CostCounter:
 
     def __init__(self, graph: LoweredGraph, flow: Flow) -> None:
         self._simplified = cache(graph.facts.simplify)
-        self._weights: dict[int, list[BlockCost]] = {}
+        self._weights: dict[int, list[CostFigures]] = {}
         """By the `id` of the step that loads them."""
         served = [index for each in flow.computations for index in (*each.served_by, each.statement)]
         seen: set[str] = set()
@@ -42,18 +42,18 @@ class CostCounter:
             for weight in step.weights:
                 if (key := graph.dialect.label_key(weight.label)) not in seen:
                     seen.add(key)
-                    cost = BlockCost(volume(weight.tensor.shape), _stored_bytes(graph, step, weight), 0)
+                    cost = CostFigures(volume(weight.tensor.shape), _stored_bytes(graph, step, weight), 0)
                     self._weights.setdefault(id(step), []).append(cost)
 
-    def cost(self, steps: Iterable[Step], parts: Iterable[BlockCost] = ()) -> BlockCost:
+    def cost(self, steps: Iterable[Step], parts: Iterable[CostFigures] = ()) -> CostFigures:
         """The cost of some steps, together with that of some `parts` which were counted before."""
         costs = list(parts)
         for step in steps:
             if step.macs != 0:
-                costs.append(BlockCost(0, 0, step.macs))
+                costs.append(CostFigures(0, 0, step.macs))
             if step.weights or step.body:
                 costs += [cost for each in steps_with_loops([step]) for cost in self._weights.get(id(each), ())]
-        return BlockCost(*map(self._simplified, costs[0] if len(costs) == 1 else total_of(costs)))
+        return CostFigures(*map(self._simplified, costs[0] if len(costs) == 1 else total_of(costs)))
 
 
 def _stored_bytes(graph: LoweredGraph, step: Step, weight: Weight) -> Dim:

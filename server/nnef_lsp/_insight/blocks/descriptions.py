@@ -35,7 +35,9 @@ def described(members: Sequence[Computation]) -> str:
 def _word(computation: Computation) -> str:
     if computation.is_layer and computation.family == "indexing":
         return "embedding"
-    return computation.operation.removeprefix("tract_core_").strip("<>") or "unknown"
+    return (
+        computation.operation.removeprefix("tract_core_").removeprefix("tract_transformers_").strip("<>") or "unknown"
+    )
 
 
 def _tables(members: Sequence[Computation]) -> str:
@@ -55,7 +57,7 @@ def attention(members: Sequence[Computation]) -> list[Computation]:
     """The first that is attention, or the first path from a product of computed tensors, by a softmax, to another."""
     paths: dict[Computation, list[Computation]] = {}
     for each in members:
-        if each.family == "attention":
+        if each.family == "attention" and each.is_layer:
             return [each]
         path = next((paths[source] for source in each.sources if source in paths), None)
         if each.family == "product" and len(each.sources) == 2 and not each.weights:

@@ -11,7 +11,7 @@ from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef, Weight
 from nnef_lsp._ir.queries import KnownAhead, known_ahead, steps_with_loops
 from nnef_lsp._ops.traits import Family
 
-_MULTIPLYING: tuple[Family, ...] = ("convolution", "product", "attention", "recurrence")
+_MULTIPLYING: tuple[Family, ...] = ("convolution", "product", "recurrence")
 _MOST_WEIGHTS_OF_A_CONSTANT = 16
 """This limits only what names and compares a layer. All weights count in its cost."""
 
@@ -100,7 +100,10 @@ class Flow(NamedTuple):
 
 
 def multiplies(step: Step) -> bool:
-    return step.macs != 0 if step.failure is None and step.body else step.traits.family in _MULTIPLYING
+    """A loop need not, and nor does all of the attention family, which has rotary positions and a masked softmax."""
+    if step.failure is None and (step.body or step.traits.family == "attention"):
+        return step.macs != 0
+    return step.traits.family in _MULTIPLYING
 
 
 def _only_moves_items(step: Step) -> bool:

@@ -161,7 +161,7 @@ def _unit(core: _Piece, tail: _Piece) -> BlockDraft:
 
 def _joined(label: str, core: _Piece) -> str:
     """The label of a unit, with how its branches join."""
-    join = core[-1]
+    join = core[-1].origin
     if label in ("attention", "mlp") or len(join.sources) < 2:
         return label
     if join.family == "layout":

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
-from nnef_lsp._insight.blocks.costs import BlockCost, total_of
+from nnef_lsp._insight.blocks.costs import CostFigures, total_of
 from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.lexer import code_start
@@ -38,7 +38,7 @@ class Block:
     """Indices in the document, in order, with those of its children. They need not be consecutive."""
     outputs: tuple[TensorRef, ...]
     """Its results that are read outside it or are the graph's. The last is its main result."""
-    cost: BlockCost
+    cost: CostFigures
     document: Document
     children: tuple[Block, ...] = ()
     """In the order in which they finish, so that a block comes after those whose results it waits for."""
@@ -95,7 +95,7 @@ class BlockRun(NamedTuple):
         return self.title(self.blocks[0].label, self.blocks[-1].label)
 
     @property
-    def cost(self) -> BlockCost:
+    def cost(self) -> CostFigures:
         """That of all its blocks together."""
         return total_of(block.cost for block in self.blocks)
 
@@ -131,7 +131,7 @@ class BlockTree:
     roots: Sequence[Block]
     blocks: Sequence[Block]
     """Every block, each before those that are below it."""
-    cost: BlockCost
+    cost: CostFigures
     serving: frozenset[int]
     """The statements that only give a weight, a constant or arithmetic on extents.
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from nnef_lsp._insight.blocks import Block, BlockCost, BlockTree, folded, run_title, total_of
+from nnef_lsp._insight.blocks import Block, BlockTree, CostFigures, folded, run_title, total_of
 
 MOST_ROWS = 28
 _MOST = 0.5
@@ -37,7 +37,7 @@ class Row:
         return run_title(*self.names, self.count)
 
     @cached_property
-    def cost(self) -> BlockCost:
+    def cost(self) -> CostFigures:
         return total_of(block.cost for block in self.blocks)
 
     @property
@@ -60,7 +60,7 @@ def rows_to_depth(tree: BlockTree, depth: int) -> list[Row]:
     return top
 
 
-def rows_that_fit(tree: BlockTree, share: Callable[[BlockCost], float]) -> list[Row]:
+def rows_that_fit(tree: BlockTree, share: Callable[[CostFigures], float]) -> list[Row]:
     """At most `MOST_ROWS`. So that siblings read alike, they open together, but for one that outweighs the others."""
     top = _fitted(_top(tree), MOST_ROWS)
     room, closed = MOST_ROWS - len(top), _worth_opening(top, share)
@@ -152,7 +152,7 @@ def _stem(row: Row) -> str:
     return re.sub(r" #\d+|\d+", "", row.blocks[0].label)
 
 
-def _worth_opening(rows: Sequence[Row], share: Callable[[BlockCost], float]) -> list[list[Row]]:
+def _worth_opening(rows: Sequence[Row], share: Callable[[CostFigures], float]) -> list[list[Row]]:
     """The rows that have more to tell, in the groups that open together.
 
     One layer with its norm and activation has not. Nor has a small nameless unit, whose label lists its layers.

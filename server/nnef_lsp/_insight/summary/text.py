@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import Dim, Poly, evaluate, show, show_shape
-from nnef_lsp._insight.blocks import BlockCost, blocks_of, run_title
+from nnef_lsp._insight.blocks import CostFigures, blocks_of, run_title
 from nnef_lsp._insight.shown_sizes import shown_sizes
 from nnef_lsp._insight.summary.rows import Row, in_order, rows_that_fit, rows_to_depth
 from nnef_lsp._ir.graph import TensorRef
@@ -43,17 +43,17 @@ def summary_text(analysis: Analysis, depth: int | None = None) -> str:
 class _Figures:
     """Costs as numbers at some sizes, and as shares of the whole."""
 
-    def __init__(self, whole: BlockCost, sizes: Mapping[str, int]) -> None:
+    def __init__(self, whole: CostFigures, sizes: Mapping[str, int]) -> None:
         self.whole, self._sizes = whole, sizes
         self._parameters, self._macs = evaluate(whole.parameters, sizes), evaluate(whole.macs, sizes)
 
-    def share(self, cost: BlockCost) -> float:
+    def share(self, cost: CostFigures) -> float:
         """The mean of its shares of the parameters and of the multiply-adds."""
         pairs = ((cost.parameters, self._parameters), (cost.macs, self._macs))
         shares = [(evaluate(part, self._sizes) or 0) / whole for part, whole in pairs if whole]
         return sum(shares) / max(len(shares), 1)
 
-    def cells(self, cost: BlockCost) -> tuple[str, ...]:
+    def cells(self, cost: CostFigures) -> tuple[str, ...]:
         parameters, stored, macs = (evaluate(figure, self._sizes) for figure in cost)
         return (
             "?" if parameters is None else amount(parameters) if parameters else "-",
