@@ -3,25 +3,24 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import process from "node:process";
 import { createVSIX } from "@vscode/vsce";
-import { build } from "esbuild";
+import { bundleExtension, bundleView } from "./bundles.mjs";
 
 function licencesOf(bundles) {
   const inputs = bundles.flatMap((bundle) => Object.keys(bundle.metafile.inputs));
   const packages = new Set(inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []));
   return [...packages].sort().map((folder) => {
     const licence = fs.readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-    return `${folder.split("node_modules/").at(-1)}\n\n${fs.readFileSync(`${folder}/${licence}`, "utf8")}`;
+    // The licence of elkjs, the Eclipse Public License, asks us to say where its source code is.
+    const { name, version, license, repository } = JSON.parse(fs.readFileSync(`${folder}/package.json`, "utf8"));
+    const heading = `${name} ${version}, under ${license}. Its source code is at ${repository.url ?? repository}`;
+    return `${heading}\n\n${fs.readFileSync(`${folder}/${licence}`, "utf8")}`;
   });
 }
 
 process.chdir(import.meta.dirname);
 fs.rmSync("dist", { recursive: true, force: true });
 
-const common = { bundle: true, minify: true, metafile: true, outdir: "dist", target: "es2023" };
-const bundles = await Promise.all([
-  build({ ...common, entryPoints: ["src/extension.ts"], platform: "node", external: ["vscode"] }),
-  build({ ...common, entryPoints: { view: "view/main.ts", style: "view/style.css" } }),
-]);
+const bundles = await Promise.all([bundleExtension("dist"), bundleView("dist")]);
 fs.writeFileSync("dist/third-party-licences.txt", licencesOf(bundles).join("\n\n"));
 fs.copyFileSync("../LICENSE", "LICENSE");
 

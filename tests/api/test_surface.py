@@ -15,7 +15,8 @@ ATTRIBUTES = {
     "ArrayMatch": "agrees cosine largest_difference matched_by relative_error tensor",
     "BlockCost": "macs parameters weight_bytes",
     "ExportResult": "diagnostics errors files notes",
-    "Model": "cost diagnostics errors export extract inputs notes outputs path requires run summary symbols tensors",
+    "Model": "cost diagnostics errors export extract inputs notes outputs path requires run summary symbols "
+    "tensors to_dot",
     "ModelBlock": "cost like lines name output parent",
     "ModelCost": "activation_bytes macs parameters peak_bytes",
     "ModelDiagnostic": "code column end_column end_line file help line message related severity",
@@ -42,6 +43,7 @@ SIGNATURES = {
     nnef_lsp.Model.extract: "(self, folder: str | os.PathLike[str], *, to: Iterable[str], from_: Iterable[str] = (), "
     "inputs: Mapping[str, ArrayLike] | None = None, seed: int = 0) -> ExportResult",
     nnef_lsp.Model.summary: "(self, *, depth: int | None = None) -> ModelSummary",
+    nnef_lsp.Model.to_dot: "(self, *, depth: int | None = None) -> str",
     nnef_lsp.SizeFormula.evaluate: "(self, sizes: Mapping[str, int]) -> int",
 }
 SCRIPT = """

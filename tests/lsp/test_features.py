@@ -231,6 +231,15 @@ def test_formatting(client, uri):
     )
 
 
+def test_the_graph_in_blocks(client, uri):
+    client.open(uri, NET)
+    found = client.request("nnef/blockGraph", {"uri": uri})
+    assert [node["label"] for node in found["nodes"]] == ["x", "c", "y", "y"]
+    assert found["edges"][-1]["shape"] == RESULT
+    with pytest.raises(Refused, match="is not open"):
+        client.request("nnef/blockGraph", {"uri": f"{uri}.other"})
+
+
 def test_graph(client, uri):
     client.open(uri, NET)
     found = client.request("nnef/graph", {"uri": uri})

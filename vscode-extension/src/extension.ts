@@ -15,7 +15,7 @@ let running: Server | undefined;
 /** A button in an editor's title gives its document, which need not be the active one. */
 function graphEditor(uri?: vscode.Uri): vscode.TextEditor {
   const { activeTextEditor, visibleTextEditors } = vscode.window;
-  const wanted = (uri ?? activeTextEditor?.document.uri ?? GraphPanel.current?.document.uri)?.toString();
+  const wanted = (uri ?? activeTextEditor?.document.uri ?? GraphPanel.current?.uri)?.toString();
   const editor = [activeTextEditor, ...visibleTextEditors].find((each) => each?.document.uri.toString() === wanted);
   if (editor?.document.languageId !== "nnef") {
     throw new Error("open an NNEF graph first");
@@ -45,6 +45,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     registerArchives(server),
+    GraphPanel.registerRestoring(server, assets),
     registerSnippets(),
     registerStatusItem(server),
     summaries.register(),

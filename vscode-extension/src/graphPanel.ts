@@ -2,179 +2,177 @@
 import path from "node:path";
 import * as vscode from "vscode";
 import { graphPage } from "./graphPage";
-import { reasonOf } from "./messages";
-import { matches, type FromView, type Graph, type GraphNode, type ToView } from "./protocol";
+import { reasonOf, showFailure } from "./messages";
+import type { FromView, Insistence, ToView } from "./protocol";
 import type { Server } from "./server";
 
-/** The time of a layout grows faster than the number of nodes. */
-const MOST_NODES = 150;
-/** The neighbourhood moves once the cursor is within this many nodes of its end. */
-const MARGIN = 15;
+const VIEW_TYPE = "nnef.graph";
 const MILLISECONDS_OF_QUIET = 200;
+
+const isSame = (one: vscode.Uri, other?: vscode.Uri) => one.toString() === other?.toString();
+const editorOf = (uri: vscode.Uri) =>
+  vscode.window.visibleTextEditors.find(({ document }) => isSame(document.uri, uri));
+const isOpen = (uri: vscode.Uri) => vscode.workspace.textDocuments.some((document) => isSame(document.uri, uri));
 
 /** There is one panel, which follows the active graph. */
 export class GraphPanel {
   static current?: GraphPanel;
 
-  private readonly panel: vscode.WebviewPanel;
-  private graph?: Graph;
-  /** All nodes, for searching. Dropped at each change. */
-  private wholeGraph?: Promise<Graph>;
-  private line = 0;
-  /** The line that the shown neighbourhood is around. */
-  private centre = 0;
+  /** The document that became active. It takes the place of `uri` only if it has a graph, which a library has not. */
+  private candidate?: vscode.Uri;
+  /** Whether the page has a picture of `uri`. It keeps that when the text is closed. */
+  private hasPicture = false;
+  /** The line of the cursor that the page knows of. */
+  private line?: number;
   private timer?: NodeJS.Timeout;
+  private isOutdated = true;
   /** Counts changes, so that an answer which one has overtaken is dropped. */
   private generation = 0;
-  private searches = 0;
 
-  static show(server: Server, assets: vscode.Uri, editor: vscode.TextEditor): void {
-    GraphPanel.current ??= new GraphPanel(server, assets, editor.document);
-    GraphPanel.current.follow(editor);
-    GraphPanel.current.panel.reveal(undefined, true);
+  static show(server: Server, assets: vscode.Uri, { document }: vscode.TextEditor): void {
+    if (GraphPanel.current) {
+      GraphPanel.current.switchTo(document.uri);
+      GraphPanel.current.changed();
+      GraphPanel.current.panel.reveal(undefined, true);
+    } else {
+      const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
+      const panel = vscode.window.createWebviewPanel(VIEW_TYPE, "Graph", place, { retainContextWhenHidden: true });
+      GraphPanel.current = new GraphPanel(server, assets, panel, document.uri);
+    }
+  }
+
+  /** Brings the view back after a reload of the window, from the state that its page has saved. */
+  static registerRestoring(server: Server, assets: vscode.Uri): vscode.Disposable {
+    return vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
+      deserializeWebviewPanel: (panel, state?: { uri?: string }) => {
+        if (GraphPanel.current || !state?.uri) {
+          panel.dispose();
+        } else {
+          GraphPanel.current = new GraphPanel(server, assets, panel, vscode.Uri.parse(state.uri));
+        }
+        return Promise.resolve();
+      },
+    });
   }
 
   private constructor(
     private readonly server: Server,
     assets: vscode.Uri,
-    public document: vscode.TextDocument,
+    private readonly panel: vscode.WebviewPanel,
+    public uri: vscode.Uri,
   ) {
-    const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
-    const options = { enableScripts: true, localResourceRoots: [assets], retainContextWhenHidden: true };
-    this.panel = vscode.window.createWebviewPanel("nnef.graph", "Graph", place, options);
+    const changedIfShown = (uri: vscode.Uri) =>
+      (isSame(uri, this.uri) || isSame(uri, this.candidate)) && this.changed();
     const listeners = vscode.Disposable.from(
-      this.panel.webview.onDidReceiveMessage((message: FromView) => this.receive(message)),
-      this.panel.onDidChangeViewState(() => this.refreshSoon()),
+      panel.webview.onDidReceiveMessage((message: FromView) => this.receive(message)),
+      panel.onDidChangeViewState(() => this.isOutdated && this.changed()),
       server.onDidChange(() => this.changed()),
-      vscode.workspace.onDidChangeTextDocument((event) => event.document === this.document && this.changed()),
-      vscode.workspace.onDidCloseTextDocument((closed) => closed === this.document && this.changed()),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => changedIfShown(document.uri)),
       vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("nnef") && this.changed()),
-      vscode.languages.onDidChangeDiagnostics(({ uris }) => {
-        if (uris.some((uri) => uri.toString() === this.document.uri.toString())) {
-          this.changed();
-        }
-      }),
-      vscode.window.onDidChangeActiveTextEditor(
-        (editor) => editor?.document.languageId === "nnef" && this.follow(editor),
-      ),
-      vscode.window.onDidChangeTextEditorSelection(
-        ({ textEditor }) => textEditor.document === this.document && this.follow(textEditor),
-      ),
+      vscode.languages.onDidChangeDiagnostics(({ uris }) => uris.forEach(changedIfShown)),
+      vscode.window.onDidChangeActiveTextEditor((editor) => editor && this.follow(editor.document)),
+      vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => this.tellCursor(textEditor)),
     );
-    this.panel.onDidDispose(() => {
+    panel.onDidDispose(() => {
       listeners.dispose();
       clearTimeout(this.timer);
       this.generation++;
-      this.searches++;
       GraphPanel.current = undefined;
     });
-    this.panel.webview.html = graphPage(this.panel.webview, assets);
+    panel.webview.options = { enableScripts: true, localResourceRoots: [assets] };
+    panel.webview.html = graphPage(panel.webview.asWebviewUri(assets).toString(), panel.webview.cspSource);
+    this.switchTo(uri);
   }
 
   private post(message: ToView): void {
     void this.panel.webview.postMessage(message);
   }
 
-  private async receive(message: FromView): Promise<void> {
+  private receive(message: FromView): void {
     if (message.type === "ready") {
-      await this.refresh();
-    } else if (message.type === "reveal") {
-      await this.moveCursor(message.line, false);
+      this.hasPicture = false;
+      void this.refresh();
     } else {
-      await this.search(message.query, message.step);
+      const uri = message.inQuant ? vscode.Uri.joinPath(this.uri, "..", "graph.quant") : this.uri;
+      this.moveCursor(uri, message.line, message.how).catch((failure) => showFailure(`NNEF: ${reasonOf(failure)}`));
     }
   }
 
-  private follow(editor: vscode.TextEditor): void {
-    this.line = editor.selection.active.line;
-    if (editor.document !== this.document) {
-      this.document = editor.document;
-      this.post({ type: "unavailable", reason: "waiting for the server" });
+  private switchTo(uri: vscode.Uri): void {
+    const { dir, base } = path.posix.parse(uri.path);
+    this.panel.title = `Graph of ${base === "graph.nnef" ? path.posix.basename(dir) : base}`;
+    this.hasPicture &&= isSame(uri, this.uri);
+    [this.uri, this.candidate] = [uri, undefined];
+  }
+
+  private follow({ uri, languageId }: vscode.TextDocument): void {
+    if (languageId === "nnef" && !isSame(uri, this.candidate ?? this.uri)) {
+      this.candidate = isSame(uri, this.uri) ? undefined : uri;
       this.changed();
-    } else if (this.graph) {
-      this.post({ type: "select", selected: this.nodeAtCursor(this.graph)?.id });
-      if (this.isNearEnd(this.graph)) {
-        this.refreshSoon();
+    }
+  }
+
+  private tellCursor({ document, selection }: vscode.TextEditor): void {
+    if (isSame(document.uri, this.uri) && selection.active.line !== this.line) {
+      this.line = selection.active.line;
+      if (this.hasPicture) {
+        this.post({ type: "cursor", line: this.line });
       }
     }
   }
 
-  private isNearEnd({ nodes, total }: Graph): boolean {
-    const [first, last] = [nodes[MARGIN], nodes.at(-MARGIN)];
-    const isInside = !first || !last || (first.line <= this.line && this.line <= last.line);
-    return nodes.length < total && !isInside && this.line !== this.centre;
-  }
-
-  /** On a weight, that is the first node which reads it. */
-  private nodeAtCursor({ nodes }: Graph): GraphNode | undefined {
-    const text = this.document.lineAt(Math.min(this.line, this.document.lineCount - 1)).text;
-    const assigned = text.split("=", 1)[0]?.trim();
-    return (
-      nodes.find((node) => node.line <= this.line && this.line <= node.endLine) ??
-      nodes.find((node) => node.weights.some((weight) => weight.name === assigned))
-    );
-  }
-
   private changed(): void {
-    this.graph = this.wholeGraph = undefined;
-    this.refreshSoon();
-  }
-
-  private refreshSoon(): void {
     this.generation++;
+    this.isOutdated = true;
     clearTimeout(this.timer);
     this.timer = setTimeout(() => void this.refresh(), MILLISECONDS_OF_QUIET);
   }
 
   private async refresh(): Promise<void> {
-    if (!this.panel.visible) {
+    const uri = this.candidate ?? this.uri;
+    if (!this.panel.visible || (this.hasPicture && !this.candidate && !isOpen(uri))) {
       return;
     }
-    const [generation, line] = [++this.generation, this.line];
-    const { dir, base } = path.posix.parse(this.document.uri.path);
-    this.panel.title = `Graph of ${base === "graph.nnef" ? path.posix.basename(dir) : base}`;
-    const graph = this.document.isClosed
-      ? "its document is closed"
-      : await this.server.graph(this.document.uri, { line, limit: MOST_NODES }).catch(reasonOf);
+    const generation = ++this.generation;
+    // The server knows only open documents, and a reload opens none that is out of sight.
+    const graph = await Promise.resolve(vscode.workspace.openTextDocument(uri))
+      .then(() => this.server.graph(uri))
+      .catch(reasonOf);
     if (generation !== this.generation) {
       return;
     } else if (typeof graph === "string") {
       this.post({ type: "unavailable", reason: graph });
-      return;
-    }
-    [this.graph, this.centre] = [graph, line];
-    this.post({ type: "graph", graph, selected: this.nodeAtCursor(graph)?.id });
-    if (this.isNearEnd(graph)) {
-      this.refreshSoon();
+    } else if (this.candidate && graph.nodes.length === 0) {
+      this.candidate = undefined;
+      await this.refresh();
+    } else {
+      this.switchTo(uri);
+      [this.hasPicture, this.isOutdated, this.line] = [true, false, editorOf(uri)?.selection.active.line];
+      this.post({ type: "graph", uri: uri.toString(), graph, cursor: this.line });
     }
   }
 
-  private async moveCursor(line: number, preserveFocus: boolean): Promise<void> {
-    const visible = vscode.window.visibleTextEditors.find((editor) => editor.document === this.document);
-    const text = this.document.lineAt(Math.min(line, this.document.lineCount - 1));
+  private async moveCursor(uri: vscode.Uri, line: number, how: Insistence): Promise<void> {
+    const visible = editorOf(uri);
+    if (!visible && how !== "open") {
+      return;
+    }
+    const document = visible?.document ?? (await vscode.workspace.openTextDocument(uri));
+    const text = document.lineAt(Math.min(line, document.lineCount - 1));
     const start = new vscode.Position(text.lineNumber, text.firstNonWhitespaceCharacterIndex);
-    const viewColumn = visible?.viewColumn ?? vscode.ViewColumn.One;
-    await vscode.window.showTextDocument(this.document, {
-      viewColumn,
-      preserveFocus,
-      selection: new vscode.Range(start, start),
-    });
-  }
-
-  /** Moves to the next match (1), the one before (-1), or the nearest from the cursor on (0). */
-  private async search(query: string, step: number): Promise<void> {
-    const search = ++this.searches;
-    this.wholeGraph ??= this.server.graph(this.document.uri);
-    const graph = await this.wholeGraph.catch(() => (this.wholeGraph = undefined));
-    if (search !== this.searches) {
-      return;
+    const selection = new vscode.Selection(start, start);
+    if (isSame(uri, this.uri)) {
+      // The page has made its selection already, and that may be a block which the cursor would open.
+      this.line = text.lineNumber;
     }
-    const found = graph?.nodes.filter((node) => matches(node, query)) ?? [];
-    const before = found.filter((node) => node.line < this.line + Math.max(step, 0)).length;
-    const position = (before + Math.min(step, 0) + found.length) % found.length || 0;
-    this.post({ type: "found", position, count: found.length });
-    if (found[position]) {
-      await this.moveCursor(found[position].line, true);
+    if (visible && how === "point") {
+      visible.selection = selection;
+      visible.revealRange(selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    } else {
+      await vscode.window.showTextDocument(document, {
+        viewColumn: visible?.viewColumn ?? vscode.ViewColumn.One,
+        selection,
+      });
     }
   }
 }

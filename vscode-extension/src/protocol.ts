@@ -13,42 +13,78 @@ export interface Overrides {
   dialect?: string;
 }
 
+/** The answer to `nnef/blockGraph`. Blocks and nodes are known by their positions. */
+export interface BlockGraph {
+  name: string;
+  /** How many nodes are past the limit. */
+  omitted: number;
+  /** The sizes of the symbols, at which the costs hold. */
+  sizes: Record<string, number>;
+  /** Each comes after its parent. */
+  blocks: Block[];
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+  faults: Fault[];
+}
+
+export interface Block {
+  name: string;
+  label: string;
+  /** A `group` has no name in the file, a `run` holds alike blocks, and the last two gather such as caches. */
+  kind: "module" | "group" | "run" | "inputs" | "outputs";
+  parent: number | null;
+  /** The name of the first block of the same structure. */
+  like: string | null;
+  repeats: number;
+}
+
 export interface GraphNode {
-  id: string;
   label: string;
   operation: string;
+  family: string | null;
+  kind: "input" | "output" | "operation" | "extent" | "alias";
+  block: number | null;
+  /** The module that has no block because this statement is all of it. */
+  module: string | null;
   line: number;
   endLine: number;
-  kind: "input" | "output" | "operation";
-  severity?: "error" | "warning";
-  message?: string;
-  weights: { name: string; shape: string }[];
+  weights: Weight[];
+  /** A weight counts where it is first read. Null is unknown. */
+  parameters: number | null;
+  macs: number | null;
+}
+
+export interface Weight {
+  name: string;
+  label: string | null;
+  shape: string;
+  /** Those of its `variable`, and of the casts and reshapes that follow. */
+  lines: number[];
 }
 
 export interface GraphEdge {
-  source: string;
-  target: string;
+  source: number;
+  /** The source, or if that is an alias the node that computes the tensor. */
+  origin: number;
+  target: number;
   tensor: string;
   shape: string;
 }
 
-export interface Graph {
-  name: string;
-  total: number;
-  nodes: GraphNode[];
-  edges: GraphEdge[];
+export interface Fault {
+  severity: "error" | "warning";
+  message: string;
+  line: number;
+  inQuant: boolean;
+  node: number | null;
 }
 
 export type ToView =
-  | { type: "graph"; graph: Graph; selected?: string }
-  | { type: "select"; selected?: string }
-  | { type: "found"; position: number; count: number }
+  | { type: "graph"; uri: string; graph: BlockGraph; cursor?: number }
+  | { type: "cursor"; line: number }
   | { type: "unavailable"; reason: string };
 
-export type FromView =
-  { type: "ready" } | { type: "reveal"; line: number } | { type: "search"; query: string; step: -1 | 0 | 1 };
+/** `point` and `focus` leave a hidden text where it is. `point` also leaves the keyboard in the view. */
+export type Insistence = "point" | "focus" | "open";
 
-export function matches(node: GraphNode, query: string): boolean {
-  const names = [node.label, node.operation, ...node.weights.map((weight) => weight.name)];
-  return query !== "" && names.some((name) => name.toLowerCase().includes(query.toLowerCase()));
-}
+export type FromView = { type: "ready" } | { type: "reveal"; line: number; inQuant?: boolean; how: Insistence };

@@ -1,12 +1,20 @@
 // Starts and stops the server, and carries the requests that plain LSP lacks.
 import * as vscode from "vscode";
-import { CloseAction, LanguageClient, ShowMessageNotification, MessageType, State } from "vscode-languageclient/node";
+import {
+  CloseAction,
+  ErrorCodes,
+  LanguageClient,
+  MessageType,
+  ResponseError,
+  ShowMessageNotification,
+  State,
+} from "vscode-languageclient/node";
 import type { PrivateEnvironment } from "./install";
 import { locateServer } from "./locate";
 import { openPathSetting, reasonOf, showFailure, withoutLinks } from "./messages";
 import { RememberedOverrides } from "./overrides";
 import { commandLine, NEUTRAL_FOLDER, type Program } from "./programs";
-import type { Graph, Overrides, Status } from "./protocol";
+import type { BlockGraph, Overrides, Status } from "./protocol";
 
 /** Until a server has come up, its failures go to the log alone. Their pop-ups would crowd out the one that names it. */
 class Client extends LanguageClient {
@@ -92,8 +100,11 @@ export class Server {
     await this.execute("nnef.server.configure", { uri: key, ...overrides });
   }
 
-  graph(uri: vscode.Uri, around?: { line: number; limit: number }): Promise<Graph> {
-    return this.request("nnef/graph", { uri: uri.toString(), ...around });
+  graph(uri: vscode.Uri): Promise<BlockGraph> {
+    return this.request<BlockGraph>("nnef/blockGraph", { uri: uri.toString() }).catch((failure) => {
+      const isOld = failure instanceof ResponseError && failure.code === ErrorCodes.MethodNotFound;
+      throw isOld ? new Error("this nnef-lsp is older than the extension, and has to be updated") : failure;
+    });
   }
 
   async archiveText(archive: vscode.Uri): Promise<string> {

@@ -1,128 +1,270 @@
 // The graph view's script. It knows only the messages in protocol.ts, and nothing of the server or the editor.
-import { matches, type FromView, type Graph, type ToView } from "../src/protocol";
-import { Camera, ZOOM_STEP } from "./camera";
-import { drawEdge, drawNode } from "./draw";
-import { layOut, type Layout } from "./layout";
+import type { BlockGraph, Fault, FromView, Insistence, ToView } from "../src/protocol";
+import { Camera, ZOOM_STEP, type Viewpoint } from "./camera";
+import { colourBy, type Colouring } from "./colouring";
+import { faultDetails, itemDetails, type DetailActions } from "./details";
+import { showSelection } from "./draw";
+import { Walk } from "./keys";
+import { showMarks, type Mark } from "./marks";
+import type { Link } from "./picture";
+import { search } from "./search";
+import { lineage, type Item, type Tree } from "./tree";
+import { Viewer, type Choices } from "./viewer";
+import { counted, faultCounts, figure } from "./wording";
 
-const SMALLEST_READABLE_SCALE = 0.85;
+/** What outlasts a reload of the window. The extension reads `uri`. */
+interface SavedState {
+  uri: string;
+  choices: Choices;
+  viewpoint: Viewpoint;
+  colouring: Colouring;
+}
 
-const host = acquireVsCodeApi();
+const host = acquireVsCodeApi<SavedState>();
 const send = (message: FromView) => host.postMessage(message);
 const part = (id: string) => document.getElementById(id)!;
-const search = part("search") as HTMLInputElement;
-const camera = new Camera(part("canvas"), part("scene"));
+const [canvas, scene] = [part("canvas"), part("scene")];
+const query = part("search") as HTMLInputElement;
+const colouring = part("colouring") as HTMLSelectElement;
+const camera = new Camera(canvas, scene, save);
+const viewer = new Viewer(canvas, scene, camera, paint);
+const walk = new Walk();
 
-let layout: Layout | undefined;
-let nodeElements: SVGElement[] = [];
-let edgeElements: SVGElement[] = [];
+let shownUri: string | undefined;
 let shownGraph = "";
-let selectedLabel: string | undefined;
+let hits: string[] = [];
+/** The positions among the hits and the faults that the user has stepped to, or -1. */
+let [hit, fault] = [-1, -1];
 
-function summaryOf({ name, total, nodes }: Graph): string {
-  if (total === 0) {
+const actions: DetailActions = {
+  goTo: (key) => void visit(key, { closesLent: false }).then(() => viewer.focusSelection()),
+  openText: (line, inQuant) => send({ type: "reveal", line, inQuant, how: "open" }),
+};
+
+function save(): void {
+  if (shownUri && viewer.shown) {
+    const { choices } = viewer;
+    host.setState({ uri: shownUri, choices, viewpoint: camera.viewpoint, colouring: colouring.value as Colouring });
+  }
+}
+
+function summaryOf({ graph: { name, omitted, nodes, sizes }, root }: Tree): string {
+  if (nodes.length === 0) {
     return "This document has no graph with statements.";
   }
-  return nodes.length < total
-    ? `${name}: the ${nodes.length} nodes around the cursor, of ${total.toLocaleString("en")}`
-    : `${name}: ${total} ${total === 1 ? "node" : "nodes"}`;
+  const at = Object.entries(sizes).map(([symbol, size]) => `${symbol} = ${size}`);
+  return [
+    `${name}: ${counted(root.statements, "node")}`,
+    omitted > 0 && `${omitted.toLocaleString("en")} more are left out`,
+    root.cost.parameters > 0 && `${figure(root.cost.parameters)} parameters`,
+    root.cost.macs > 0 && `${figure(root.cost.macs)} multiply-adds${at.length > 0 ? ` at ${at.join(", ")}` : ""}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
-/** Ids shift with each inserted statement, so nodes are recognised by their names. */
-function keepPlace(before: Layout | undefined, after: Layout): void {
-  const moved = new Map(after.nodes.map((box) => [box.node.label, box]));
-  const kept = before?.nodes.filter((box) => moved.has(box.node.label)) ?? [];
-  const [nearest] = kept.sort((one, other) => camera.distanceTo(one) - camera.distanceTo(other));
-  if (nearest) {
-    camera.track(nearest, moved.get(nearest.node.label)!);
-  } else {
-    camera.fit(after.bounds, SMALLEST_READABLE_SCALE);
-    selectedLabel = undefined;
-    if (after.nodes[0]) {
-      camera.reveal(after.nodes[0]);
-    }
-  }
+function faultMarks({ graph, nodeKeys }: Tree): Mark[] {
+  return graph.faults.flatMap(({ severity, node, message }) =>
+    node === null ? [] : { kind: severity, key: nodeKeys[node]!, text: message },
+  );
 }
 
-function show(graph: Graph): void {
-  part("summary").textContent = summaryOf(graph);
-  part("scene").classList.remove("stale");
-  const text = JSON.stringify(graph);
-  if (text === shownGraph) {
+/** Brings all that depends on the picture, the selection, the search or the colouring up to date. */
+function paint(): void {
+  if (!viewer.shown) {
     return;
   }
-  const before = layout;
-  [shownGraph, layout] = [text, layOut(graph)];
-  nodeElements = layout.nodes.map(drawNode);
-  edgeElements = layout.edges.map(drawEdge);
-  part("scene").replaceChildren(...edgeElements, ...nodeElements);
-  keepPlace(before, layout);
-  markMatches();
+  const { layout, drawing } = viewer.shown;
+  const { picture } = layout;
+  const { selected } = viewer;
+  const { faults } = picture.tree.graph;
+  showSelection(drawing, selected);
+  showMarks(layout, drawing, [...faultMarks(picture.tree), ...hits.map((key): Mark => ({ kind: "match", key }))]);
+  colourBy(layout, drawing, colouring.value as Colouring);
+
+  const stepped: Fault | undefined = faults[fault];
+  const details = selected ? itemDetails(selected, picture, actions) : stepped ? [faultDetails(stepped, actions)] : [];
+  part("details").replaceChildren(...details);
+  part("details").hidden = details.length === 0;
+  part("faults").hidden = faults.length === 0;
+  part("faults").className = faults.some(({ severity }) => severity === "error") ? "error" : "warning";
+  part("next-fault").textContent = faultCounts(faults) + (stepped ? ` · ${fault + 1} of ${faults.length}` : "");
+  const position = hit < 0 ? counted(hits.length, "hit") : `${hit + 1} of ${hits.length}`;
+  part("found").textContent = hits.length > 0 ? position : query.value.trim() && "No results";
+  part("helpers").ariaPressed = String(picture.tree.showsHelpers);
+  save();
 }
 
-function select(id: string | undefined): void {
-  layout?.nodes.forEach(({ node }, index) => nodeElements[index]?.classList.toggle("selected", node.id === id));
-  layout?.edges.forEach(({ edge }, index) =>
-    edgeElements[index]?.classList.toggle("selected", edge.source === id || edge.target === id),
-  );
-  const box = layout?.nodes.find(({ node }) => node.id === id);
-  // A user who has panned away from the selection is not pulled back by a mere refresh.
-  if (box && box.node.label !== selectedLabel) {
-    camera.reveal(box);
+function showInText(item: Item | undefined, how: Insistence): void {
+  if (item) {
+    send({ type: "reveal", line: item.line, how });
   }
-  selectedLabel = box?.node.label;
 }
 
-function markMatches(): void {
-  layout?.nodes.forEach(({ node }, index) =>
-    nodeElements[index]?.classList.toggle("match", matches(node, search.value)),
-  );
+/** Goes to an item in the picture, and in the text if that is in sight. */
+async function visit(key: string, options: { closesLent: boolean }): Promise<void> {
+  const shown = viewer.reveal(key, options);
+  showInText(viewer.tree?.find(key), "point");
+  await shown;
 }
 
-function revealStatement({ target }: Event): void {
-  const line = (target as Element).closest(".node")?.getAttribute("data-line");
-  if (line) {
-    send({ type: "reveal", line: Number(line) });
+/** The position after a step, round and round. From -1, a step back leads to the last. */
+function stepped(position: number, count: number, isBack: boolean): number {
+  return count === 0 ? -1 : isBack ? (Math.max(position, 0) + count - 1) % count : (position + 1) % count;
+}
+
+function stepThroughHits(isBack: boolean): void {
+  hit = stepped(hit, hits.length, isBack);
+  if (hit < 0) {
+    paint();
+  } else {
+    void visit(hits[hit]!, { closesLent: true });
+  }
+}
+
+function stepThroughFaults(isBack: boolean): void {
+  const faults = viewer.tree?.graph.faults ?? [];
+  fault = stepped(fault, faults.length, isBack);
+  const found = faults[fault];
+  if (found) {
+    const key = viewer.tree!.nodeKeys[found.node ?? -1];
+    void (key ? viewer.reveal(key, { closesLent: true }) : viewer.select(undefined));
+    send({ type: "reveal", line: found.line, inQuant: found.inQuant, how: "point" });
+  }
+}
+
+function takeGraph(uri: string, graph: BlockGraph, cursor?: number): void {
+  const [isSameModel, text, saved] = [uri === shownUri, JSON.stringify(graph), host.getState()];
+  const faultsBefore = JSON.stringify(viewer.tree?.graph.faults);
+  if (!isSameModel) {
+    const restored = shownUri === undefined && saved?.uri === uri ? saved : undefined;
+    void viewer.load(graph, restored?.choices);
+    if (restored) {
+      [camera.viewpoint, colouring.value] = [restored.viewpoint, restored.colouring];
+    } else {
+      viewer.select(viewer.tree!.atLine(cursor ?? -1)?.key);
+    }
+  } else if (text !== shownGraph) {
+    void viewer.update(graph);
+    // An edit may have renamed the selected statement, or have made the one that the cursor is on.
+    if (!viewer.tree!.find(viewer.choices.selected)) {
+      viewer.select(viewer.tree!.atLine(cursor ?? -1)?.key);
+    }
+  }
+  const current = isSameModel ? hits[hit] : undefined;
+  [shownUri, shownGraph, hits] = [uri, text, search(viewer.tree!, query.value)];
+  hit = current ? hits.indexOf(current) : -1;
+  fault = isSameModel && faultsBefore === JSON.stringify(graph.faults) ? fault : -1;
+  part("summary").textContent = summaryOf(viewer.tree!);
+  scene.classList.remove("stale");
+}
+
+function followCursor(line: number): void {
+  const item = viewer.tree?.atLine(line);
+  fault = -1;
+  // The cursor on hidden arithmetic only marks its block: half of an export's lines would otherwise move the picture.
+  void (item?.node ? viewer.reveal(item.key, { closesLent: true }) : viewer.select(item?.key));
+}
+
+/** What an event happened on, of the things that one of the drawing's maps has elements for. */
+function itemAt({ target }: Event): Item | undefined {
+  const drawn = (target as Element).closest(".item");
+  return [...(viewer.shown?.drawing.items ?? [])].find(([, element]) => element === drawn)?.[0];
+}
+
+/** The end that is not selected, or else the one that is further from the click. */
+function otherEnd({ from, to }: Link, click: MouseEvent): Item {
+  if (viewer.selected === from || viewer.selected === to) {
+    return viewer.selected === from ? to : from;
+  }
+  const { boxes } = viewer.shown!.layout;
+  const [source, reader, { y }] = [boxes.get(from)!, boxes.get(to)!, camera.pointAt(click)];
+  return Math.abs(y - source.y - source.height) > Math.abs(y - reader.y) ? from : to;
+}
+
+function onClick(click: MouseEvent): void {
+  const [item, target] = [itemAt(click), click.target as Element];
+  const stub = viewer.shown?.drawing.stubs.get(target.closest(".stub")!);
+  const link = [...(viewer.shown?.drawing.links ?? [])].find(([, drawn]) => drawn.contains(target))?.[0];
+  if (stub || link) {
+    actions.goTo(stub?.key ?? otherEnd(link!, click).key);
+  } else if (item?.node) {
+    viewer.select(item.key);
+    showInText(item, click.detail > 1 ? "open" : "focus");
+  } else if (item && click.detail <= 1) {
+    // The second half of a double click would close the block again.
+    void viewer.toggle(item);
+  }
+}
+
+function onKey(event: KeyboardEvent): void {
+  const { key, shiftKey, ctrlKey, metaKey, altKey } = event;
+  const { shown } = viewer;
+  const item = itemAt(event);
+  if (!shown || shiftKey || ctrlKey || metaKey || altKey) {
+    return;
+  } else if (key === "Home") {
+    void viewer.showOverview();
+  } else if (!item) {
+    const start = viewer.selected ?? shown.layout.picture.cards[0];
+    void (key === "Enter" && start && actions.goTo(start.key));
+  } else if (key === "Enter" || key === " ") {
+    void (item.node ? showInText(item, "open") : viewer.toggle(item));
+  } else if (key === "Escape" || key === "Backspace") {
+    const block = lineage(item).find((each) => each.parent && shown.layout.picture.isOpen(each));
+    void (block ? viewer.toggle(block) : canvas.focus());
+  } else if (key.startsWith("Arrow")) {
+    const next = walk.step(shown.layout, item, key);
+    void (next && actions.goTo(next));
   }
 }
 
 window.addEventListener("message", ({ data: message }: MessageEvent<ToView>) => {
   switch (message.type) {
     case "graph":
-      show(message.graph);
-      return select(message.selected);
-    case "select":
-      return select(message.selected);
-    case "found":
-      part("found").textContent =
-        message.count > 0 ? `${message.position + 1} of ${message.count}` : search.value && "No results";
-      return;
+      return takeGraph(message.uri, message.graph, message.cursor);
+    case "cursor":
+      return followCursor(message.line);
     case "unavailable":
-      part("summary").textContent = `Out of date: ${message.reason}`;
-      return part("scene").classList.add("stale");
+      part("summary").textContent = `${viewer.tree ? "Out of date" : "No graph"}: ${message.reason}`;
+      return scene.classList.add("stale");
   }
 });
-
-search.addEventListener("input", () => {
-  markMatches();
-  send({ type: "search", query: search.value, step: 0 });
-});
-search.addEventListener(
-  "keydown",
-  ({ key, shiftKey }) => key === "Enter" && send({ type: "search", query: search.value, step: shiftKey ? -1 : 1 }),
-);
 window.addEventListener(
   "keydown",
-  ({ key, ctrlKey, metaKey }) => key === "f" && (ctrlKey || metaKey) && search.select(),
+  (event) => {
+    if (event.key === "f" && (event.ctrlKey || event.metaKey)) {
+      query.select();
+    } else if (event.key === "F8") {
+      // VS Code would also step through its own list of problems.
+      event.stopPropagation();
+      stepThroughFaults(event.shiftKey);
+    }
+  },
+  { capture: true },
 );
-part("scene").addEventListener("click", revealStatement);
-part("scene").addEventListener("keydown", (event) => event.key === "Enter" && revealStatement(event));
-part("scene").addEventListener("focusin", ({ target }) => {
-  const box = layout?.nodes[nodeElements.indexOf(target as SVGElement)];
-  if (box && (target as Element).matches(":focus-visible")) {
-    camera.reveal(box);
+window.addEventListener("unhandledrejection", ({ reason }) => {
+  part("summary").textContent = `The picture could not be drawn: ${reason}`;
+  canvas.ariaBusy = "false";
+});
+query.addEventListener("input", () => {
+  [hits, hit] = [viewer.tree ? search(viewer.tree, query.value) : [], -1];
+  stepThroughHits(false);
+});
+query.addEventListener("keydown", ({ key, shiftKey }) => {
+  if (key === "Enter") {
+    stepThroughHits(shiftKey);
+  } else if (key === "ArrowDown") {
+    viewer.focusSelection();
   }
 });
+scene.addEventListener("click", onClick);
+canvas.addEventListener("keydown", onKey);
+colouring.addEventListener("change", paint);
+part("helpers").addEventListener("click", () => void (viewer.tree && viewer.showHelpers(!viewer.tree.showsHelpers)));
+part("next-fault").addEventListener("click", ({ shiftKey }) => stepThroughFaults(shiftKey));
 part("zoom-in").addEventListener("click", () => camera.zoom(ZOOM_STEP));
 part("zoom-out").addEventListener("click", () => camera.zoom(1 / ZOOM_STEP));
-part("fit").addEventListener("click", () => layout && camera.fit(layout.bounds));
+part("fit").addEventListener("click", () => viewer.shown && camera.fit(viewer.shown.layout.bounds));
+part("overview").addEventListener("click", () => void (viewer.tree && viewer.showOverview()));
 send({ type: "ready" });

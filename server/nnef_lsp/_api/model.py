@@ -253,6 +253,20 @@ class Model:
         with file_errors_converted():
             return extract_loaded(self._runnable, path, between(starts, ends), ARGUMENTS, arrays, seed)
 
+    def to_dot(self, *, depth: int | None = None) -> str:
+        """The graph for Graphviz, as `nnef-lsp graph` prints it.
+
+        Args:
+            depth: How many levels of blocks to draw, the last as boxes and the others as clusters. By default, it
+                draws each statement and no blocks.
+        """
+        from nnef_lsp._api.drawing import graph_as_dot
+
+        levels = None if depth is None else arguments.whole_number("depth", depth)
+        if levels == 0:
+            raise NnefError("`depth` is 0, but must be 1 or more")
+        return graph_as_dot(self._analysis, levels)
+
     def __repr__(self) -> str:
         parts = {"input": self.inputs, "output": self.outputs, "tensor": self.tensors}
         counts = ", ".join(counted(len(part), noun) for noun, part in parts.items())

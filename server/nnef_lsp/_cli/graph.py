@@ -4,18 +4,11 @@ from __future__ import annotations
 
 import json
 import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
-from typing import Any
 
+from nnef_lsp._api.drawing import graph_as_dot, graph_as_json
 from nnef_lsp._cli.options import add_model_options, load
-from nnef_lsp._insight.graph_view import graph_view
-
-_FAULT_COLOURS = {"error": "red", "warning": "orange"}
-_LONGEST_LINE = 200
-"""Graphviz refuses a string of more than 16,384 bytes, and a far shorter one already spoils the drawing."""
-_MOST_LINES = 16
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,43 +16,28 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--output-format", choices=("dot", "json"), default="dot", help="Graphviz's DOT (the default) or JSON"
     )
+    parser.add_argument(
+        "--depth",
+        type=_depth,
+        metavar="N",
+        help="draw N levels of blocks, the last as boxes and the others as clusters",
+    )
     add_model_options(parser)
+
+
+def _depth(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise ArgumentTypeError(f"expected a whole number of 1 or more, but got {text!r}")
+    return int(text)
 
 
 def run(options: Namespace) -> int:
     loaded = load(options)
     analysis = loaded.analysis
-    view = graph_view(analysis)
-    print(json.dumps(view, indent=2) if options.output_format == "json" else "\n".join(dot_lines(view)))
+    if options.output_format == "json":
+        print(json.dumps(graph_as_json(analysis, options.depth), indent=2))
+    else:
+        print(graph_as_dot(analysis, options.depth), end="")
     if analysis.has_errors:
         print(f"{loaded.graph_name} has errors, so shapes may be missing; `nnef-lsp check` lists them", file=sys.stderr)
     return int(analysis.has_errors)
-
-
-def dot_lines(view: dict[str, Any]) -> Iterator[str]:
-    yield f"digraph {_quoted(view['name'])} {{"
-    yield '    node [shape=box, fontname="Helvetica"];'
-    yield '    edge [fontname="Helvetica", fontsize=10];'
-    for node in view["nodes"]:
-        weights = [f"{weight['name']}: {weight['shape']}" for weight in node["weights"]]
-        attributes = [f"label={_quoted(node['label'], node['operation'], *weights)}"]
-        if node["kind"] != "operation":
-            attributes.append('style="rounded,bold"')
-        if "severity" in node:
-            attributes += f"color={_FAULT_COLOURS[node['severity']]}", f"tooltip={_quoted(node['message'])}"
-        yield f"    {_quoted(node['id'])} [{', '.join(attributes)}];"
-    for edge in view["edges"]:
-        yield f"    {_quoted(edge['source'])} -> {_quoted(edge['target'])} [label={_quoted(edge['shape'])}];"
-    yield "}"
-
-
-def _quoted(*lines: str) -> str:
-    shown = lines if len(lines) <= _MOST_LINES else (*lines[: _MOST_LINES - 1], "...")
-    return '"' + "\\n".join(map(_escaped, shown)) + '"'
-
-
-def _escaped(line: str) -> str:
-    """Graphviz expands backslash sequences and HTML entities even in a quoted label."""
-    short = line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "..."
-    printable = "".join(character if character.isprintable() else " " for character in short)
-    return printable.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")

@@ -1,4 +1,7 @@
-"""The graph as nodes and edges, for drawing. A node is a statement; weights are folded into those that read them."""
+"""The graph as a flat list of nodes and edges. A node is a statement; weights are folded into those that read them.
+
+`block_graph` has the same statements inside their blocks.
+"""
 
 from __future__ import annotations
 
@@ -10,12 +13,12 @@ from typing import Any
 
 from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._dims import show_shape
-from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step
+from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.lowering import MOST_STEPS_IN_AN_EDITOR, lower
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Statement
 
-_MOST_DIAGNOSTICS = 2_000
+MOST_DIAGNOSTICS = 2_000
 
 
 def graph_view(analysis: Analysis, line: int | None = None, limit: int | None = None) -> dict[str, Any]:
@@ -31,14 +34,12 @@ def graph_view(analysis: Analysis, line: int | None = None, limit: int | None = 
     edges = []
     for index in shown:
         is_input = any(step.traits.is_input for step in steps[index])
-        node = nodes[index] = _node(
-            analysis, index, "input" if is_input else "output" if index in outputs else "operation"
-        )
+        kind = "input" if is_input else "output" if index in outputs else "operation"
+        node = nodes[index] = {"id": str(index), **statement_node(analysis, index, kind)}
         own_faults = [faults.get(index)]
         for tensor in dict.fromkeys(lowered.mentions[index]):
             source, name = lowered.producers[tensor].statement, tensor.identifier or tensor.name
-            shape = analysis.assigned(source).get(name, tensor.inferred).shape
-            text = "?" if shape is None else show_shape(shape)
+            text = shape_text(analysis, source, tensor)
             if source in weights:
                 node["weights"].append({"name": name, "shape": text})
                 own_faults.append(faults.get(source))
@@ -50,13 +51,19 @@ def graph_view(analysis: Analysis, line: int | None = None, limit: int | None = 
     return {"name": name, "total": len(indices), "nodes": list(nodes.values()), "edges": edges}
 
 
+def shape_text(analysis: Analysis, statement: int, tensor: TensorRef) -> str:
+    """The shape of a tensor that a statement assigns, as its hint has it."""
+    shape = analysis.assigned(statement).get(tensor.identifier or tensor.name, tensor.inferred).shape
+    return "?" if shape is None else show_shape(shape)
+
+
 def _folded_weights(lowered: LoweredGraph, steps: Mapping[int, Sequence[Step]]) -> set[int]:
     """The statements that only give a weight, which something reads. The others would vanish if they were folded."""
     read = {lowered.producers[tensor].statement for tensors in lowered.mentions.values() for tensor in tensors}
-    return {index for index in read if not lowered.mentions[index] and all(map(_is_weight, steps[index]))}
+    return {index for index in read if not lowered.mentions[index] and all(map(is_weight, steps[index]))}
 
 
-def _is_weight(step: Step) -> bool:
+def is_weight(step: Step) -> bool:
     """tract writes a small weight as a literal."""
     return step.traits.is_variable or (step.operation == LITERAL and not step.reads_symbol)
 
@@ -70,18 +77,18 @@ def _nearest(analysis: Analysis, indices: list[int], line: int, limit: int) -> l
 
 def _gravest_by_statement(analysis: Analysis) -> dict[int, Diagnostic]:
     faults: dict[int, Diagnostic] = {}
-    for found in sorted(analysis.worst_diagnostics(_MOST_DIAGNOSTICS)[0], key=lambda found: found.severity != "error"):
+    for found in sorted(analysis.worst_diagnostics(MOST_DIAGNOSTICS)[0], key=lambda found: found.severity != "error"):
         if found.severity in ("error", "warning") and not found.in_quant:
             faults.setdefault(analysis.document.index_at(found.start), found)
     return faults
 
 
-def _node(analysis: Analysis, index: int, kind: str) -> dict[str, Any]:
+def statement_node(analysis: Analysis, index: int, kind: str) -> dict[str, Any]:
+    """The fields that a node has in both forms of the graph."""
     document = analysis.document
     statement = document.statements[index]
     start, end = document.code_span(index)
     return {
-        "id": str(index),
         "label": ", ".join(statement.slots[slot] for slot in statement.form.targets),
         "operation": _operation(statement),
         "line": document.position(start)[0],

@@ -1,4 +1,4 @@
-"""Requests for the structure of a document: symbols, folds, selections, tokens and the graph."""
+"""Requests for the structure of a document: symbols, folds, selections and tokens."""
 
 from __future__ import annotations
 
@@ -6,16 +6,13 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcInvalidParams
 
 from nnef_lsp._dims import checkpoint
 from nnef_lsp._ide import structure, tokens
 from nnef_lsp._ide.folds import folding_ranges
-from nnef_lsp._insight.graph_view import graph_view
 from nnef_lsp._lsp import uris
 from nnef_lsp._lsp.abilities import ClientAbilities
 from nnef_lsp._lsp.assistance import LINES_OF_A_FEW_SCREENS
-from nnef_lsp._lsp.commands import uri_in
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.routes import Routes, answer_later
 from nnef_lsp._lsp.server import Server
@@ -170,15 +167,3 @@ async def on_some_tokens(server: Server, params: types.SemanticTokensRangeParams
 
     is_long = params.range.end.line - params.range.start.line > LINES_OF_A_FEW_SCREENS
     return await answer_later(server, params.text_document.uri, encode, in_a_pause=is_long)
-
-
-@routes.on("nnef/graph")
-async def on_graph(server: Server, params: Json) -> object:
-    uri, line, limit = uri_in(params), params.get("line"), params.get("limit")
-    if not all(number is None or (type(number) is int and number >= 0) for number in (line, limit)):
-        raise JsonRpcInvalidParams("`line` and `limit` are whole numbers")
-    view = server.view(uri)
-    if view is None:
-        raise JsonRpcInvalidParams(f"`{uri}` is not open")
-    most = MOST_STATEMENTS if limit is None else min(limit, MOST_STATEMENTS)
-    return await server.in_background(lambda: graph_view(view.analysis, None if view.in_quant else line, most))

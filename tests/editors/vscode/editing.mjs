@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { eventually, withWorkbench, write } from "./workbench.mjs";
+import { withWorkbench, write } from "./workbench.mjs";
 
 export async function editing({ scratch, workspace, programs }) {
   await withWorkbench({ scratch, programs: [programs] }, async (code) => {
@@ -157,63 +157,5 @@ export async function archive({ scratch, workspace, programs }) {
 
     await openInExplorer("broken.nnef.tgz");
     await code.toast("Cannot open the archive").waitFor();
-  });
-}
-
-export async function graph({ scratch, workspace, programs }) {
-  const markup = "<img src=x>";
-  const chain = Array.from({ length: 3000 }, (_, index) => `t${index + 1} = relu(t${index});`);
-  const head = ["version 1.0;", "graph chain( t0 ) -> ( t3000 ) {", "t0 = external(shape = [1, 2]);"];
-  write(`${workspace}/chain.nnef`, [...head, ...chain, `i"${markup}" = relu(t3000);`, "}"].join("\n"));
-
-  write(`${workspace}/other.nnef`, [...head, "t3000 = relu(t0);", "}"].join("\n"));
-
-  await withWorkbench({ scratch, programs: [programs] }, async (code) => {
-    const selected = (name) => code.node(name).and(code.graph.locator(".selected"));
-    await code.load(workspace, "pool/graph.nnef");
-    await code.hint("[N, 8, H, W]").waitFor();
-    await code.command("NNEF: Show Graph");
-    await code.withText(code.graph.locator(".edge text"), "[N, 8, H, W]").waitFor();
-    assert.equal(await code.graph.locator(".node").count(), 4);
-    assert.equal(await code.node("features").locator(".weight").textContent(), "filter [8, 3, 3, 3]");
-
-    await code.node("small").click();
-    await code.cursorOn(8).waitFor();
-    await code.goTo(6, 5);
-    await selected("features").waitFor();
-    await code.goTo(9, 18);
-    await selected("result").waitFor();
-    await code.page.keyboard.type("u");
-    await code.node("result").and(code.graph.locator(".error")).waitFor();
-
-    const before = await code.node("small").boundingBox();
-    await code.page.mouse.move(before.x + 10, before.y + 10);
-    await code.page.mouse.down();
-    await code.page.mouse.move(before.x + 70, before.y + 10, { steps: 4 });
-    await code.page.mouse.up();
-    await eventually("the pan", async () => (await code.node("small").boundingBox()).x > before.x + 50);
-    await code.graph.locator("#zoom-in").click();
-    await eventually("the zoom", async () => (await code.node("small").boundingBox()).width > before.width * 1.2);
-    assert.equal(await selected("result").count(), 1, "a drag that starts on a node is no click");
-
-    await code.goTo(1, 1);
-    await code.page.locator(".explorer-folders-view").getByText("chain.nnef").click();
-    await code.withText(code.graph.locator("#summary"), "150 nodes around the cursor, of 3,002").waitFor();
-    await code.goTo(1503, 1);
-    await selected("t1500").click();
-    await code.graph.locator("#search").fill("img");
-    await code.withText(code.graph.locator("#found"), "1 of 1").waitFor();
-    await code.withText(code.graph.locator(".selected.match .name"), markup).waitFor();
-    assert.equal(await code.graph.locator("img").count(), 0);
-    await code.graph.locator("#search").fill("t200");
-    await selected("t200").waitFor();
-    await code.graph.locator("#search").press("Enter");
-    await code.withText(code.graph.locator("#found"), "2 of 11").waitFor();
-    await selected("t2000").waitFor();
-
-    // The chain was only previewed, so this closes it. The view has to outlive that.
-    await code.goTo(1, 1);
-    await code.page.locator(".explorer-folders-view").getByText("other.nnef").click();
-    await code.withText(code.graph.locator("#summary"), "chain: 2 nodes").waitFor();
   });
 }

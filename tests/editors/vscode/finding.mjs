@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { createRequire } from "node:module";
-import { eventually, ROOT, withWorkbench, write } from "./workbench.mjs";
+import { ROOT } from "./browser.mjs";
+import { eventually, withWorkbench, write } from "./workbench.mjs";
 
 const { createVSIX } = createRequire(`${ROOT}/vscode-extension/`)("@vscode/vsce");
 

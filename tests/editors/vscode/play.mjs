@@ -2,7 +2,9 @@
 import * as blocks from "./blocks.mjs";
 import * as editing from "./editing.mjs";
 import * as finding from "./finding.mjs";
+import { graphAlone } from "./graphAlone.mjs";
+import { graph } from "./graphInEditor.mjs";
 
 const [scenario, scratch, workspace, programs] = process.argv.slice(2);
-await { ...blocks, ...editing, ...finding }[scenario]({ scratch, workspace, programs });
+await { ...blocks, ...editing, ...finding, graph, graphAlone }[scenario]({ scratch, workspace, programs });
 console.log("scenario passed");

@@ -2,7 +2,8 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { ROOT, withWorkbench } from "./workbench.mjs";
+import { ROOT } from "./browser.mjs";
+import { withWorkbench } from "./workbench.mjs";
 
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "nnef-screenshot-"));
 const workspace = `${scratch}/examples`;
@@ -23,7 +24,7 @@ await withWorkbench({ scratch, programs, settings, viewport: { width: 1400, heig
   await code.lens("Run").waitFor();
   await code.command("View: Toggle Primary Side Bar Visibility");
   await code.command("NNEF: Show Graph");
-  await code.node("image").waitFor();
+  await code.item("image").waitFor();
   const sash = await code.page.locator(".part.editor .monaco-sash.vertical:not(.disabled)").first().boundingBox();
   await code.page.mouse.move(sash.x + sash.width / 2, 300);
   await code.page.mouse.down();
@@ -31,7 +32,7 @@ await withWorkbench({ scratch, programs, settings, viewport: { width: 1400, heig
   await code.page.mouse.up();
   await code.page.mouse.move(0, 0);
   await code.goTo(lines.findIndex((line) => line.includes("down3 =")) + 1, 6);
-  await code.node("down3").and(code.graph.locator(".selected")).waitFor();
+  await code.item("down3").and(code.graph.locator(".selected")).waitFor();
   await code.hover("H // 8");
   await code.screenshot(`${ROOT}/docs/images/vscode.png`);
 });

@@ -1,14 +1,11 @@
 // VS Code with the packaged extension: code-server on the loopback interface, seen through a headless Chromium.
 import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
-import { createRequire } from "node:module";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { itemSelector, launchBrowser, PATIENCE, ROOT } from "./browser.mjs";
 
-export const ROOT = path.resolve(import.meta.dirname, "../../..");
 const CODE_SERVER = `${ROOT}/.tools/code-server`;
-const PATIENCE = Number(process.env.NNEF_TEST_PATIENCE ?? 120_000);
-const { chromium } = createRequire(`${ROOT}/vscode-extension/`)("playwright-core");
 
 const QUIET_WORKBENCH = {
   "chat.disableAIFeatures": true,
@@ -23,11 +20,6 @@ const QUIET_WORKBENCH = {
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
 };
-const OFFLINE_BROWSER = [
-  ...["background-networking", "component-update", "gpu", "quic", "sync"].map((feature) => `--disable-${feature}`),
-  "--no-first-run",
-  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-];
 
 export function write(file, content, mode = 0o644) {
   fs.mkdirSync(path.dirname(file), { recursive: true });
@@ -71,7 +63,7 @@ class Workbench {
   lens = (text) => this.withText(this.editor.locator(".codelens-decoration a"), text);
   statusWith = (text) => this.withText(this.status, text);
   toast = (text) => this.withText(this.page.locator(".notification-toast"), text);
-  node = (name) => this.graph.locator(".node").filter({ has: this.graph.getByText(name, { exact: true }) });
+  item = (name) => this.graph.locator(itemSelector(name));
   cursorOn = (line) => this.page.locator(".statusbar-item", { hasText: `Ln ${line},` });
 
   async press(...keys) {
@@ -166,8 +158,7 @@ export async function withWorkbench({ scratch, programs, settings, trusted = tru
   process.on("exit", () => server.exitCode === null && process.kill(-server.pid, "SIGKILL"));
   process.on("SIGTERM", () => process.exit(1));
 
-  const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  const browser = await chromium.launch({ executablePath, args: OFFLINE_BROWSER });
+  const browser = await launchBrowser();
   const page = await browser.newPage({ viewport: viewport ?? { width: 1500, height: 800 }, locale: "en-US" });
   page.setDefaultTimeout(PATIENCE);
   try {

@@ -1,0 +1,38 @@
+"""The two requests for a graph to draw."""
+
+from __future__ import annotations
+
+from pygls.exceptions import JsonRpcInvalidParams
+
+from nnef_lsp._insight.block_graph import block_graph
+from nnef_lsp._insight.graph_view import graph_view
+from nnef_lsp._lsp.commands import uri_in
+from nnef_lsp._lsp.connection import Json
+from nnef_lsp._lsp.routes import Routes, answer_later
+from nnef_lsp._lsp.server import Server
+from nnef_lsp._lsp.view import MOST_STATEMENTS, View
+
+routes = Routes()
+
+
+@routes.on("nnef/graph")
+async def on_graph(server: Server, params: Json) -> object:
+    uri, line, limit = uri_in(params), params.get("line"), params.get("limit")
+    if not all(number is None or (type(number) is int and number >= 0) for number in (line, limit)):
+        raise JsonRpcInvalidParams("`line` and `limit` are whole numbers")
+    view = server.view(uri)
+    if view is None:
+        raise JsonRpcInvalidParams(f"`{uri}` is not open")
+    most = MOST_STATEMENTS if limit is None else min(limit, MOST_STATEMENTS)
+    return await server.in_background(lambda: graph_view(view.analysis, None if view.in_quant else line, most))
+
+
+@routes.on("nnef/blockGraph")
+async def on_block_graph(server: Server, params: Json) -> object:
+    def build(view: View) -> Json:
+        return block_graph(view.analysis, MOST_STATEMENTS)
+
+    uri = uri_in(params)
+    if server.model_of(uri) is None:
+        raise JsonRpcInvalidParams(f"`{uri}` is not open")
+    return await answer_later(server, uri, build, in_a_pause=True, needs_blocks=True)
