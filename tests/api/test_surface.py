@@ -15,8 +15,8 @@ ATTRIBUTES = {
     "ArrayMatch": "agrees cosine largest_difference matched_by relative_error tensor",
     "BlockCost": "macs parameters weight_bytes",
     "ExportResult": "diagnostics errors files notes",
-    "Model": "cost diagnostics errors export extract inputs notes outputs path requires run summary symbols "
-    "tensors to_dot",
+    "Model": "cost diagnostics errors export extract inputs least_tract_release notes outputs path requires run "
+    "summary symbols tensors to_dot",
     "ModelBlock": "cost like lines name output parent",
     "ModelCost": "activation_bytes macs parameters peak_bytes",
     "ModelDiagnostic": "code column end_column end_line file help line message related severity",

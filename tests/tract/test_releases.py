@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save
 
+import nnef_lsp
 from nnef_lsp._analysis import Settings
 from nnef_lsp._ide.hover import hover
 from nnef_lsp._ops.registry import operations_of
@@ -142,3 +143,4 @@ def test_shapes_names_the_least_release(tmp_path, case, least, lines):
     written(tmp_path, CASES[case][0])
     assert lines in command("shapes", tmp_path)[1]
     assert json.loads(command("shapes", tmp_path, "--output-format", "json")[1])["least_tract_release"] == least
+    assert nnef_lsp.load(tmp_path).least_tract_release == least

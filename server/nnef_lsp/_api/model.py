@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from nnef_lsp._analysis import analyse_text
 from nnef_lsp._api import arguments
-from nnef_lsp._api.breakdown import total_cost
+from nnef_lsp._api.breakdown import least_release, total_cost
 from nnef_lsp._api.diagnostics import ModelDiagnostic, errors_among, undecodable
 from nnef_lsp._api.errors import ARGUMENTS, NnefError, file_errors_converted
 from nnef_lsp._api.loading import TARGETS, LoadedModel, LoadOptions, open_analysed
@@ -106,6 +106,15 @@ class Model:
         Some may be missing if the model has an error that does not come from the given sizes.
         """
         return tuple(show(each.condition) for each in self._analysis.requires)
+
+    @cached_property
+    def least_tract_release(self) -> str | None:
+        """The oldest release of tract that has all the operations and syntax of the model, such as "0.22".
+
+        None unless the model is in tract's dialect. Releases before 0.21 are not known.
+        """
+        release = least_release(self._loaded) if isinstance(self._loaded, LoadedModel) else None
+        return release.name if release else None
 
     @cached_property
     def cost(self) -> ModelCost:
