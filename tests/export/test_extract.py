@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -106,6 +109,13 @@ def test_only_the_parts_own_errors_stand_in_its_way(tmp_path):
     source = write_model(tmp_path / "model", graph([2], "good = abs(x); y = rleu(good)"))
     assert [each["line"] for each in diagnostics("extract", source, "-o", tmp_path / "part", "--to", "y")] == [8]
     assert sorted(edges(extracted(source, "--to", "good", "--seed", "0"))) == ["good", "x"]
+
+
+@pytest.mark.parametrize("broken", ["variable(shape = [2])", "conv(good)", "gather(good, absent)"])
+def test_an_archive_with_a_broken_statement_after_the_part(tmp_path, broken):
+    folder = write_model(tmp_path / "model", graph([2], f"good = add(x, w[2]); bad = {broken}; y = add(good, bad)"))
+    archive = Path(shutil.make_archive(tmp_path / "model.nnef", "gztar", folder))
+    assert sorted(edges(extracted(archive, "--to", "good", "--seed", "0"))) == ["good", "x"]
 
 
 def test_a_file_as_people_save_it(source):

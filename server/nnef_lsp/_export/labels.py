@@ -32,7 +32,7 @@ def labelled_file(step: Step) -> tuple[str, str] | None:
     """The label and the suffix of the file that a step reads, if it reads one."""
     if step.shipped is None or step.operation not in FILE_SUFFIXES:
         return None
-    label = step.arguments["label"]
+    label = step.arguments.get("label")
     return (label, FILE_SUFFIXES[step.operation]) if isinstance(label, str) else None
 
 

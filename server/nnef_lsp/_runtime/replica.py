@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import count
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._container import ModelFiles
 from nnef_lsp._ir.cutting import Assigned, Cutter
-from nnef_lsp._ir.graph import LoweredGraph, Step
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.queries import steps_with_loops
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.elements import Array
@@ -29,9 +29,11 @@ class Replica:
         self._analysis, self._request, self._is_archive = analysis, request, model.is_archive
         self._cutter = Cutter(analysis)
         lowered = self._cutter.lowered
-        self._sources = Sources(lowered, model, request.seed)
+        # A statement with an error has no arguments to tell which files it reads, or what values would suit it.
+        sound = _with_steps(lowered, [step for step in lowered.steps if not step.failure], lowered.outputs)
+        self._sources = Sources(sound, model, request.seed)
         self._inputs = {name: as_input(name, array, lowered, self._sources) for name, array in request.inputs.items()}
-        steps = steps_with_loops(lowered.steps)
+        steps = steps_with_loops(sound.steps)
         self._variables = {str(step.arguments["label"]): step for step in steps if step.traits.is_variable}
         self.lacks_weights = not all(map(model.scan().tensor, self._variables))
         self.sizes = analysis.settings.sizes
@@ -48,7 +50,7 @@ class Replica:
             for reason in reasons:
                 raise self._uncomputable(step.statement, reason)
         outputs = {cutter.tensors[each].name: cutter.tensors[each] for each in tensors}
-        part = LoweredGraph(whole.inputs, outputs, steps, whole.dialect, whole.facts, whole.document)
+        part = _with_steps(whole, steps, outputs)
         check_memory(self._analysis, part, self._request, self._is_archive)
         done = count(1)
 
@@ -68,3 +70,9 @@ class Replica:
 
     def _uncomputable(self, statement: int, reason: str) -> Uncomputable:
         return Uncomputable(f"line {self._analysis.document.line_number(statement)} cannot be run: {reason}")
+
+
+def _with_steps(whole: LoweredGraph, steps: Sequence[Step], outputs: Mapping[str, TensorRef]) -> LoweredGraph:
+    return LoweredGraph(
+        whole.inputs, outputs, steps, whole.dialect, whole.facts, whole.document, quantisers=whole.quantisers
+    )
