@@ -18,7 +18,7 @@ from nnef_lsp._ops.traits import AttributeForm
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.tree import Type, contains
 
-FIX_THE_SIZE = "export the model with this size fixed, or bind it with `--set`"
+FIX_THE_SIZE = "fix this size, as `nnef-lsp export --target tract --set` does"
 _ONLY_NUMBERS = {int}
 
 
