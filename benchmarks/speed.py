@@ -28,13 +28,14 @@ COMMANDS = {
     "check": ("-m", "nnef_lsp", "check"),
     "shapes": ("-m", "nnef_lsp", "shapes"),
     "costs": ("-m", "nnef_lsp", "shapes", "--cost"),
+    "summary": ("-m", "nnef_lsp", "summary"),
     "khronos": ("-c", KHRONOS),
 }
 TOOLS = {
     "200": ["check", "khronos"],
     "5000": ["khronos"],
-    "20000": ["check", "khronos", "shapes", "costs"],
-    "model": ["check", "shapes", "costs"],
+    "20000": ["check", "khronos", "shapes", "costs", "summary"],
+    "model": ["check", "shapes", "costs", "summary"],
 }
 """The commands that are timed on a graph, where that is more than `check`."""
 KEYSTROKES = 30
@@ -201,6 +202,8 @@ CHECK_ROWS = (
     ("On 200,000 statements, against our own", "check 200000 cpu_seconds", "check 20000 cpu_seconds", 15),
     ("`shapes` with the graph's cost, against `check`", "shapes 20000 cpu_seconds", "check 20000 cpu_seconds", 2),
     ("`shapes --cost`, against `check`", "costs 20000 cpu_seconds", "check 20000 cpu_seconds", 2),
+    ("`summary`, against `check`", "summary 20000 cpu_seconds", "check 20000 cpu_seconds", 3),
+    ("The same on the language model", "summary model cpu_seconds", "check model cpu_seconds", 3),
 )
 MODEL_ROWS = (
     ("`check`", "check model seconds", "khronos 5000 seconds"),
