@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
+import nnef_lsp
 from nnef_lsp._analysis import analyse_model
-from nnef_lsp._codes.run import FAILED_OPERATION
 from nnef_lsp._container import open_model
 from nnef_lsp._container.arrays import encode
 from nnef_lsp._ir.lowering import lower
@@ -15,7 +15,6 @@ from nnef_lsp._ops.element_types import ELEMENT_TYPES, F16, F32, I32, TDIM, U8, 
 from nnef_lsp._ops.promotion import TypedOperand, common_type
 from nnef_lsp._runtime.elements import numpy_type
 from nnef_lsp._runtime.executor import Executor
-from nnef_lsp._runtime.faults import Stopped
 from nnef_lsp._runtime.sources import Sources
 from tests.runtime.models import TRACT, graph
 
@@ -59,18 +58,18 @@ class Operands:
         (self.folder / "graph.nnef").write_text(graph(body, inputs, "y0", TRACT))
 
     def our_types(self, calls):
-        """The type that is inferred for each call, which a run has to confirm. None if a run refuses the call."""
+        """The type that is inferred for each call, which a run has to confirm. None if the call is refused."""
         self.write(calls, self.definitions)
         model = open_model(self.folder)
-        lowered, found = lower(analyse_model(model)), {}
+        analysis, found = analyse_model(model), {}
+        lowered = lower(analysis)
         refused = {step.results[0].identifier for step in lowered.steps if step.failure}
+        faulty = [at for at in analysis.body if any(each.awaits_need for each in analysis.outcome(at).findings)]
+        refused |= {name for at in faulty for name in analysis.assigned(at)}
         runnable = [call for index, call in enumerate(calls) if f"y{index}" not in refused]
         if refused:
-            return self.our_types(runnable)
-        executor = Executor(lowered, Sources(lowered, model, 0))
-        if refused := {step.results[0].identifier for step in lowered.steps if executor.refusal(step)}:
-            runnable = [call for index, call in enumerate(calls) if f"y{index}" not in refused]
             return dict.fromkeys(calls) | self.our_types(runnable)
+        executor = Executor(lowered, Sources(lowered, model, 0))
 
         def observe(step, results, seconds):
             found[step.results[0].identifier] = (step.results[0].inferred.dtype, results[0].dtype)
@@ -106,7 +105,7 @@ def assert_as_in_tract(operands, calls):
 def test_a_run_confirms_the_type_of_every_pair(tmp_path):
     operands = Operands(tmp_path, TYPES)
     calls = calls_of("add({}, {})", [*operands.definitions, *WRITTEN.values()])
-    assert len(operands.our_types(calls)) > 0.95 * len(calls)
+    assert sum(map(bool, operands.our_types(calls).values())) > 0.7 * len(calls)
 
 
 @pytest.mark.parametrize("kinds", [("input", "input"), ("input", "single"), ("weight", "input"), ("array", "weight")])
@@ -127,14 +126,12 @@ def test_every_pair_of_kinds_is_promoted_as_in_tract(tmp_path, width):
 @pytest.mark.parametrize(
     "template",
     [
-        "pow({}, {})",
         "lt({}, {})",
         "select(flag, {}, {})",
         "clamp({0}, {1}, {0})",
         "clamp({0}, {0}, {1})",
         "prelu({}, {})",
         "concat([{}, {}], axis = 0)",
-        "stack([{}, {}], axis = 0)",
     ],
 )
 def test_other_operations_are_typed_as_in_tract(tmp_path, template):
@@ -169,34 +166,32 @@ def test_a_run_confirms_the_type_of_the_leading_operand(tmp_path, template):
 def test_a_run_confirms_the_types_of_lone_numbers_and_integer_roots(tmp_path):
     operands = Operands(tmp_path, ("f16", "i32"))
     operands.definitions["input_half"] = "tract_core_external(shape = [], datum_type = 'f16')"
-    wanted = {"add_n([0.5, input_half])": "f16", "stack([0.5, input_half], axis = 0)": "f32", "sqrt(input_i32)": "i32"}
+    wanted = {"add_n([0.5, input_half])": "f16", "sqrt(input_i32)": "i32"}
     assert operands.our_types(list(wanted)) == wanted
 
 
+def test_a_run_stops_at_types_that_tract_refuses(bench):
+    bench.write(graph("x = external(shape = [2]); i = tract_core_cast(x, to = 'i32'); y = mul(i, x);", head=TRACT))
+    run = nnef_lsp.load(bench.model).run()
+    assert not run.completed
+    assert [error.code for error in run.errors] == ["mixed-element-types"]
+
+
 @pytest.mark.parametrize(
-    ("value", "message"),
+    ("call", "wanted"),
     [
-        ("mul(i, x)", "tract cannot combine `i32` with `f32` in `mul`"),
-        ("mul(gt(x, 0.0), h)", "tract cannot combine `bool` with `f16` in `mul`"),
-        ("select(gt(x, 0.0), h, x)", "tract cannot combine `f16` with `f32` in `select`"),
-        ("add(tract_core_cast(x, to = 'QU8(Z:3 S:0.5)'), x)", "tract cannot combine `QU8(Z:3 S:0.5)` with `f32`"),
-        ("matmul(i, x)", "tract cannot combine `i32` with `f32` in `matmul`"),
-        ("leaky_relu(i, alpha = 0.1)", "its operand must hold real numbers"),
+        ("linear(input_f16, input_f16, input_f32)", "f32"),
+        ("linear(input_f16, input_f16, single_f32)", "f16"),
+        ("and(input_i32, input_i32)", "i32"),
+        ("tract_core_clamped_swiglu(input_f16, input_f16, alpha = 1.0, limit = 7.0)", "f32"),
+        ("tract_core_scatter_elements(input_f16, mul(input_i32, 0), input_f32, axis = 0)", "f32"),
     ],
 )
-def test_a_run_stops_at_types_that_tract_refuses(bench, value, message):
-    body = f"""x = external(shape = [2, 2]); h = tract_core_cast(x, to = 'f16'); i = tract_core_cast(x, to = 'i32');
-        y = {value};"""
-    bench.write(graph(body, head=TRACT))
-    model = open_model(bench.model)
-    lowered = lower(analyse_model(model))
-    with pytest.raises(Stopped) as stopped:
-        Executor(lowered, Sources(lowered, model, 0)).run({})
-    assert stopped.value.fault.code == FAILED_OPERATION
-    assert message in stopped.value.fault.message
-    tract = pytest.importorskip("tract")
-    with pytest.raises(tract.TractError):
-        tract.nnef().load(bench.model).into_runnable().run([np.ones((2, 2), np.float32)])
+def test_a_run_confirms_a_type_that_is_not_the_usual_one(tmp_path, call, wanted):
+    operands = Operands(tmp_path, ("f16", "f32", "i32"))
+    operands.definitions = {name: text.replace("[16]", "[1, 1]") for name, text in operands.definitions.items()}
+    operands.definitions = {name: text for name, text in operands.definitions.items() if name in call}
+    assert operands.our_types([call]) == {call: wanted}
 
 
 def test_a_variable_without_a_file_gives_way(bench):

@@ -89,20 +89,20 @@ OTHERS = [
         "[S, 8]",
     ),
     (
-        "a:u8[S, 3] b:u8[3, 5] "
-        f"y = C_einsum_q([a, b], expr = 'ij,jk,,,,,,,->ik', acc = 'i32', output = 'u8', {SCALES});",
+        "a:u8[S, 3] b:u8[3, 5] c:i32[] "
+        f"y = C_einsum_q([a, b], expr = 'ij,jk,,,,,,,->ik', acc = 'i32', output = 'u8', bias = c, {SCALES});",
         "[S, 5]",
     ),
     (
-        "x:u8[1, 4, 8] w:u8[6, 2, 3] "
-        "y = C_qconv(x, w, dilation = [1], stride = [1], padding = [[0, 0]], border = 'constant', groups = 2);",
+        "x:u8[1, 4, 8] w:u8[6, 2, 3] b:i32[6] "
+        "y = C_qconv(x, w, b, dilation = [1], stride = [1], padding = [[0, 0]], border = 'constant', groups = 2);",
         "[1, 6, 6]",
     ),
     ("a:[2, 3, S] b:[2, 5, 3] y = C_matmul(a, b, axes = [2, 1, 2, 1, 1, 2]);", "[2, S, 5]"),
     ("x:[1, 4] w = variable(shape = [1, 6, 4], label = 'a:0'); y = linear(x, w);", "[1, 1, 6]"),
     ("x:[2, 3] y = tract_onnx_non_zero(x, count_symbol = 'count');", "[2, count]"),
     ("x:[2, 3] y = tract_onnx_non_zero(x);", "[2, ?]"),
-    ("b:[1, S, 4] s:[1, 2, S] y = tract_onnx_non_max_suppression(b, s);", "[?, 3]"),
+    ("b:[1, S, 4] s:[1, 2, S] k:i64[] y = tract_onnx_non_max_suppression(b, s, k);", "[?, 3]"),
     ("x:[S, 6] k:i64[] v, y = C_topk(x, k, axis = 1, largest = true);", "[S, ?]"),
     (
         "x:[S] y = tract_onnx_random(datum_type = 'f32', shape = [S, 2], dist = 'normal', parameters = [0.0, 1.0]);",

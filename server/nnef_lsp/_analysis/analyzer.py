@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from nnef_lsp._analysis.analysis import Analysis, TargetCheck, TargetMemory
 from nnef_lsp._analysis.definitions.dialect_choice import choose_dialect
 from nnef_lsp._analysis.definitions.file_scope import Definitions, Files
 from nnef_lsp._analysis.definitions.fragments import Fragment, called_by
+from nnef_lsp._analysis.definitions.quant_types import quantised_type
 from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._analysis.evaluate.evaluator import Evaluator
 from nnef_lsp._analysis.evaluate.statement_outcomes import StatementEvaluator
@@ -32,6 +33,7 @@ from nnef_lsp._codes.language import INVALID_QUANTIZATION
 from nnef_lsp._container import Inventory, ModelFiles
 from nnef_lsp._dims import postponements
 from nnef_lsp._ops.dialect import TRACT
+from nnef_lsp._ops.element_types import ElementType
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.quant import quantised_name
 from nnef_lsp._syntax.statement import Statement
@@ -47,11 +49,15 @@ class _QuantNames(NamedTuple):
     document: Document | None
     by_statement: list[str | None]
     distinct: frozenset[str]
+    types: Mapping[str, ElementType | None]
+    """By name, the type that tract gives the tensor. None if tract does not read the entry."""
 
 
 def _names_in_quant(quant: Document | None) -> _QuantNames:
     names = [quantised_name(statement) for statement in quant.statements] if quant else []
-    return _QuantNames(quant, names, frozenset(filter(None, names)))
+    entries = zip(names, quant.statements if quant else [], strict=True)
+    types = {name: quantised_type(statement) for name, statement in entries if name}
+    return _QuantNames(quant, names, frozenset(types), types)
 
 
 class Analyzer:
@@ -101,7 +107,10 @@ class Analyzer:
             self._quant_names = _names_in_quant(quant)
         outline = outline_of(document)
         dialect = choose_dialect(settings.dialect, document, outline)
-        quantised = self._quant_names.distinct if files.inventory and files.inventory.has_tensors else frozenset()
+        quantised = self._quant_names.types
+        if not dialect.quant_decides_types:
+            # Only the checks of tensor files ask, and only for names, so most edits of `graph.quant` change nothing.
+            quantised = dict.fromkeys(quantised if files.inventory and files.inventory.has_tensors else ())
         postponed = postponements()
         definitions = Definitions(document, outline, dialect, settings, files, quantised, self._definitions)
         are_assumptions_checked = postponements() == postponed

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 from nnef_lsp._codes import Code, Severity
 from nnef_lsp._codes.code import Cause
 from nnef_lsp._dims import Condition, Dim
+from nnef_lsp._ops.element_types import ElementType
 from nnef_lsp._ops.releases import Releases
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.statement import Statement
@@ -37,6 +38,20 @@ class Extent(NamedTuple):
     tensor: Spot
     axis: int
     extent: Dim
+
+
+class Typed(NamedTuple):
+    """One side of a mismatch of element types: an operand, and its type."""
+
+    tensor: Spot
+    dtype: ElementType
+
+
+class SpotCast(NamedTuple):
+    """Casts that may mend a finding: these operands, each to this type."""
+
+    to: ElementType
+    operands: tuple[Spot, ...]
 
 
 Where: TypeAlias = Node | Spot | tuple[int, int] | None
@@ -70,10 +85,17 @@ class Finding(NamedTuple):
     """For a missing extension or registry: what has to follow the keyword `extension`."""
     refused_by: Releases = ()
     """For a warning: the releases of tract that are sure to refuse the model. See `level_for`."""
+    typed: tuple[Typed, ...] = ()
+    casts: tuple[SpotCast, ...] = ()
 
     @property
     def level(self) -> Severity:
         return self.severity or self.code.severity
+
+    @property
+    def awaits_need(self) -> bool:
+        """Whether it is an error if an output needs its statement, and nothing otherwise."""
+        return self.severity == "hint" and (self.inner.finding if self.inner else self).cause == "refused-when-run"
 
     def level_for(self, release: str | None) -> Severity | None:
         """The level if the target names this release of tract. None if the finding does not concern that release."""
@@ -129,6 +151,13 @@ class NamedExtent(NamedTuple):
     extent: Dim
 
 
+class Cast(NamedTuple):
+    """Casts that may mend a diagnostic: the operands at these spans, each to this type."""
+
+    to: ElementType
+    spans: tuple[tuple[int, int], ...]
+
+
 class Diagnostic(NamedTuple):
     """A fault as the user sees it: worded, graded, and with offsets in its file."""
 
@@ -152,6 +181,8 @@ class Diagnostic(NamedTuple):
     """For a missing extension or registry: what has to follow the keyword `extension`."""
     repeats: int = 0
     """How many more faults like it are not reported by themselves. The message ends with their count."""
+    casts: tuple[Cast, ...] = ()
+    """For a fault of element types, the best first."""
 
     @property
     def lone_message(self) -> str:

@@ -23,10 +23,12 @@ class Code(NamedTuple):
     """The subcommand and options that draw it."""
 
 
-Cause: TypeAlias = Literal["integer-for-scalar", "shape-of", "first-axis-alignment"]
+Cause: TypeAlias = Literal["integer-for-scalar", "shape-of", "first-axis-alignment", "refused-when-run"]
 """Tells one kind of fault from the others with its code, so that nothing has to read its message.
 
 - `integer-for-scalar`: a type mismatch that converting an integer to a scalar would mend.
 - `shape-of`: a use of the deprecated function `shape_of`.
 - `first-axis-alignment`: a shape that would fit if it were lined up with other axes, as in NumPy.
+- `refused-when-run`: element types that tract loads, and refuses only if an output needs the statement. Such a finding
+  is a hint until `graph/needed_faults.py` drops it or makes it an error.
 """

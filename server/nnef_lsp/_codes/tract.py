@@ -18,10 +18,19 @@ _ACCUMULATE = (
 MIXED_ELEMENT_TYPES = Code(
     "mixed-element-types",
     "error",
-    "tract gives whole numbers and extents the element type `tdim`, which it never converts to a float by itself, so "
-    "it refuses to load the model. Write the number with a decimal point, or convert one operand with "
-    "`tract_core_cast`.",
+    "tract does not bring these operands to one element type, so it refuses to load or to run the model. It never "
+    "converts between computed floats, integers and flags by itself, and some operations, such as `conv` and `select`, "
+    "convert nothing. A whole number such as `2` has the type `tdim`: beside floats, write it with a decimal point. "
+    "Otherwise convert one operand with `tract_core_cast`.",
     _graph("x = external(shape = [2, 3]);", "y = mul(x, 2);"),
+)
+UNSUPPORTED_ELEMENT_TYPE = Code(
+    "unsupported-element-type",
+    "error",
+    "tract has no kernel for this operation on this element type. It often loads such a model, and then fails or "
+    "aborts when it optimises or runs it. The help lists the types that it takes: convert the operand to one of them "
+    "with `tract_core_cast`.",
+    _graph("x = external<integer>(shape = [2, 3]);", "y = exp(x);"),
 )
 REFUSED_BY_TRACT = Code(
     "refused-by-tract",

@@ -175,7 +175,12 @@ class EditTrial:
         if not all(map(_is_known, analysis.outcome(index).values)):
             return True
         statement = analysis.document.statements[index]
-        reads = (analysis.tensor(name, index) for name in statement.read_names)
+        reads = [analysis.tensor(name, index) for name in statement.read_names]
+        # A wrong element type is reported once. Further down it is unknown, or its faults count as repeats.
+        if error.casts and any(tensor and tensor.dtype is None for tensor in reads):
+            return True
+        if any(finding.awaits_need and finding.code is error.code for finding in analysis.outcome(index).findings):
+            return True
         if not all(_is_known(tensor) for tensor in reads if tensor):
             return True
         # What a statement demands is assumed from there on, and silences the same demand further down.

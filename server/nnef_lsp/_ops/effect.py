@@ -9,6 +9,7 @@ from nnef_lsp._codes import Code, Severity
 from nnef_lsp._codes.code import Cause
 from nnef_lsp._dims import Condition, Dim, Facts
 from nnef_lsp._ops.dialect import Dialect
+from nnef_lsp._ops.element_types import ElementType
 from nnef_lsp._ops.releases import Releases
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Tensor, Value
@@ -29,6 +30,13 @@ class Side(NamedTuple):
     extent: Dim
 
 
+class Conversion(NamedTuple):
+    """Casts that may mend a fault: these operands, each to this type."""
+
+    to: ElementType
+    operands: tuple[Place, ...]
+
+
 class Fault(NamedTuple):
     """Something wrong with a call, in terms of its parameters. The analysis finds the text that they stand for."""
 
@@ -47,6 +55,10 @@ class Fault(NamedTuple):
     refused_by: Releases = ()
     """For a warning: the releases of tract that are sure to refuse the model. If the target names a release, the
     warning becomes an error for these, and is dropped for the others."""
+    typed: tuple[tuple[Place, ElementType], ...] = ()
+    """The operands whose element types take part in it. The analysis traces each type back to where it was set."""
+    conversions: tuple[Conversion, ...] = ()
+    """The best first."""
 
     @property
     def is_error(self) -> bool:

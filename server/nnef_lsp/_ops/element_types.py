@@ -26,8 +26,13 @@ class ElementType(NamedTuple):
 
     def __str__(self) -> str:
         if self.quantisation is None:
-            return self.name
+            return f"Q{self.name.upper()}" if self.is_quantised else self.name
         return f"Q{self.name.upper()}(Z:{self.quantisation.zero_point} S:{self.quantisation.scale})"
+
+    @property
+    def is_quantised(self) -> bool:
+        """Its `quantisation` may be unknown all the same."""
+        return self.kind == "scalar" and not self.name.startswith("f")
 
     def quantised(self, quantisation: Quantisation) -> ElementType:
         """The type whose integers are stored like these, and stand for real numbers."""

@@ -10,11 +10,13 @@ from functools import reduce
 from math import prod
 from typing import NamedTuple
 
+from nnef_lsp._dims import Unknown
 from nnef_lsp._ops.element_types import FLOATS, SIGNED, STRING, TDIM, UNSIGNED, ElementType
 from nnef_lsp._ops.values import Tensor
 
 MOST_FOLDED_ITEMS = 15
 """While it loads a model, tract works out an operation whose operands are constants of at most so many items."""
+_PLAIN_ITEMS = frozenset({int, float, bool, str, Unknown})
 
 
 class Promotion(NamedTuple):
@@ -24,8 +26,6 @@ class Promotion(NamedTuple):
     """Of a compound operation, the positions of its operands in the order in which its body combines them."""
     computed_first: int | None = None
     """The position of an operand that the body computes with before it meets the others."""
-    needs_one_type: bool = False
-    """tract converts none of its operands, and refuses them if their types differ."""
     numbers_lead: bool = False
     """Its first operand decides the type even if that is a lone number."""
 
@@ -58,6 +58,9 @@ class TypedOperand(NamedTuple):
 
 def typed_operand(tensor: Tensor) -> TypedOperand:
     if tensor.items is not None and len(tensor.items) <= MOST_FOLDED_ITEMS:
+        if tensor.dtype not in (TDIM, None) and not _PLAIN_ITEMS.issuperset(map(type, tensor.items)):
+            # Only a `tdim` can hold a formula, so tract computes any other such tensor when it runs.
+            return TypedOperand(tensor.dtype, is_number=tensor.shape == (), kind=tensor.type)
         return TypedOperand(tensor.dtype, True, len(tensor.items), tensor.shape == (), tensor.type)
     if not tensor.is_constant:
         return TypedOperand(tensor.dtype, kind=tensor.type)
@@ -104,13 +107,13 @@ def working_type(operands: Sequence[TypedOperand], promotion: Promotion) -> Elem
     return reduce(_joined, _in_order(operands, promotion)).dtype
 
 
-def refused_types(operands: Sequence[TypedOperand], promotion: Promotion) -> tuple[ElementType, ElementType] | None:
+def refused_pair(operands: Sequence[TypedOperand], promotion: Promotion) -> tuple[ElementType, ElementType] | None:
     """The first two types that tract is known to refuse to combine, if there are any."""
     left, *others = _in_order(operands, promotion)
     for right in others:
         if left.dtype is None or right.dtype is None:
             return None
-        if left.dtype != right.dtype and (promotion.needs_one_type or common_type(left, right) is None):
+        if left.dtype != right.dtype and common_type(left, right) is None:
             return left.dtype, right.dtype
         left = _joined(left, right)
     return None

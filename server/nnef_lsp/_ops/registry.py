@@ -32,8 +32,10 @@ from nnef_lsp._ops.declarations import shipped_signature
 from nnef_lsp._ops.dialect import DIALECTS_BY_NAME, Dialect
 from nnef_lsp._ops.effect import Effect, Host
 from nnef_lsp._ops.forgetting import as_loaded
-from nnef_lsp._ops.results import Result
+from nnef_lsp._ops.results import Result, without_dtype
 from nnef_lsp._ops.signature import Signature
+from nnef_lsp._ops.taken_types import TAKEN
+from nnef_lsp._ops.taking import TypeCheck
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Conformed, Tensor
 from nnef_lsp._syntax.tree import Group
@@ -121,6 +123,13 @@ class Operation:
         return [conformer(parameter, parameter.name == longest) for parameter in self.signature.parameters]
 
     @cached_property
+    def type_checks(self) -> list[TypeCheck]:
+        """What it demands of the element types of its operands."""
+        if not self.dialect.operands_decide_types:
+            return []
+        return [TypeCheck(takes, self.signature, self.traits) for takes in TAKEN.get(self.name, ())]
+
+    @cached_property
     def results(self) -> list[Result]:
         return [Result(self.signature, result.type, self.traits.promotion) for result in self.signature.results]
 
@@ -156,6 +165,12 @@ def apply(operation: Operation, arguments: tuple[Conformed, ...], generic: str |
         value = Group(result.finish(call, part) for result, part in zip(results, parts, strict=True))
     if call.failed:
         return Effect(value, call.faults, (), UNKNOWN if call.macs != 0 else 0)
+    for check in operation.type_checks:
+        if fault := check.fault(call):
+            call.report(fault)
+            # The shapes still hold. An unknown type keeps what follows from repeating the error.
+            value = without_dtype(value) if call.failed else value
+            break
     repeated = call.repeated and (results[0].tensor(call, call.repeated[0]), call.repeated[1])
     return Effect(value, call.faults, call.demands, call.macs, call.notes, repeated)
 

@@ -88,6 +88,14 @@ class Result:
         return item_type, next((tensor.dtype for tensor in operands if tensor.type == item_type and tensor.dtype), None)
 
 
+def without_dtype(value: Value) -> Value:
+    if isinstance(value, tuple):
+        return type(value)(map(without_dtype, value))
+    if isinstance(value, Tensor):
+        return Tensor(value.type, value.shape, None, value.items, value.progression, value.is_constant)
+    return value
+
+
 def _is_shape(returned: Returned) -> TypeGuard[Shape]:
     """Whether a rule returned a shape whose rank is followed. Arrays of tensors are lists, so it is the only tuple."""
     return type(returned) is tuple and len(returned) <= MOST_AXES

@@ -11,15 +11,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from nnef_lsp._ir.graph import Step, TensorRef
-from nnef_lsp._ops.element_types import FLOATS, LITERAL_TYPES
+from nnef_lsp._ops.element_types import LITERAL_TYPES
 from nnef_lsp._ops.nested import Nested
 from nnef_lsp._ops.promotion import (
     USUAL,
     Promotion,
     TypedOperand,
     leading_position,
-    refused_types,
     typed_operand,
     working_type,
 )
@@ -135,27 +133,6 @@ def _of_one_type(
     return [array if annotation == "Alike" and array.dtype.kind == "U" else converted(array, dtype) for array in arrays]
 
 
-def type_refusal(kernel: Kernel, step: Step) -> str | None:
-    """Why tract does not run the step, if the inferred types of its tensors show that. Written numbers always pass."""
-    groups: dict[str, list[TypedOperand]] = {"Operand": [], "Factor": []}
-    for (_, annotation, _, _), value in zip(parameters_of(kernel), step.arguments.values(), strict=False):
-        if annotation in groups:
-            groups[annotation].append(typed_operand(value.inferred if isinstance(value, TensorRef) else UNKNOWN_TENSOR))
-    refused = None
-    if groups["Operand"]:
-        refused = refused_types(groups["Operand"], step.traits.promotion)
-    elif groups["Factor"]:
-        left, right = (factor.dtype for factor in groups["Factor"][:2])
-        if left and right and left.kind == "integer" and right in FLOATS:
-            refused = left, right
-    if refused is None:
-        return None
-    return (
-        f"tract cannot combine `{refused[0]}` with `{refused[1]}` in `{step.operation}`; "
-        "convert one operand with `tract_core_cast`"
-    )
-
-
 def call(
     kernel: Kernel,
     arguments: Mapping[str, RunArgument | None],
@@ -188,15 +165,19 @@ def call(
         if annotation == "Alike":
             known = chain(inferred.get(declared, ()), repeat(None))
             by_position.append(_of_one_type(annotation, list(zip(_items(value), known, strict=False)), promotion))
-        elif annotation in ("Operand", "Factor"):
+        elif annotation in ("Operand", "Factor", "Addend"):
             groups.setdefault(annotation, {})[position] = value, next(iter(inferred.get(declared, ())), None)
             by_position.append(None)
         elif positional:
             by_position.append(_CONVERSIONS[annotation](value))
         else:
             by_name[name] = _CONVERSIONS[annotation](value)
+    addends = groups.pop("Addend", {})
     for annotation, group in groups.items():
         for position, array in zip(group, _of_one_type(annotation, list(group.values()), promotion), strict=True):
             by_position[position] = array
+    for position, addend in addends.items():
+        product = np.empty(0, np.asarray(by_position[0]).dtype), None
+        by_position[position] = _of_one_type("Operand", [product, addend], promotion)[1]
     results = kernel.function(*by_position, **by_name)
     return [np.asarray(result) for result in (results if isinstance(results, tuple | list) else [results])]

@@ -13,7 +13,7 @@ from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, LoweredGraph, Step,
 from nnef_lsp._ops.nested import same_kind_of_sequence, with_tensors
 from nnef_lsp._ops.values import Shape, Tensor
 from nnef_lsp._runtime import preflight
-from nnef_lsp._runtime.binding import as_array, call, type_refusal
+from nnef_lsp._runtime.binding import as_array, call
 from nnef_lsp._runtime.elements import Array, dtype_name, numpy_type, type_name
 from nnef_lsp._runtime.failures import failure_of
 from nnef_lsp._runtime.faults import RunFault, Stopped
@@ -43,8 +43,6 @@ class Executor:
         values = {ref: inputs[name] for name, ref in self._lowered.inputs.items() if name in inputs}
         with np.errstate(all="ignore"):
             for step, released in zip(self._lowered.steps, self._releases, strict=True):
-                if refusal := self.refusal(step):
-                    raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, refusal))
                 started = perf_counter()
                 results = self._perform(step, values)
                 seconds = perf_counter() - started
@@ -123,14 +121,6 @@ class Executor:
         return call(
             kernel, arguments, promotion=promotion, inferred=inferred, generic=step.generic, nested=nested, draws=draws
         )
-
-    def refusal(self, step: Step) -> str | None:
-        """Why the step is not run: its operands have element types that do not go together. None if it is run."""
-        dialect = self._lowered.dialect
-        kernel = find_kernel(step.operation, dialect.name)
-        # The inferred types say nothing of `graph.quant`.
-        is_listed = any(map(self._quantized.follows_quant_file, (*step.operands, *step.results)))
-        return type_refusal(kernel, step) if kernel and dialect.operands_decide_types and not is_listed else None
 
     def _nested(self, step: Step, body: LoweredGraph) -> Callable[[Mapping[str, Array] | Arrays], dict[str, Array]]:
         executor = Executor(body, self._sources.within(step))

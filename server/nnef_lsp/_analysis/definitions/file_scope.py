@@ -25,6 +25,7 @@ from nnef_lsp._codes.symbols import CONTRADICTION
 from nnef_lsp._container import Inventory
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts, symbol, symbols_of
 from nnef_lsp._ops.dialect import Dialect
+from nnef_lsp._ops.element_types import ElementType
 from nnef_lsp._ops.registry import Operation, lookup
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.comments import Assume, Formula, FormulaError, ShapeComment, directives, parse_shape
@@ -72,13 +73,14 @@ class Definitions:
         dialect: Dialect,
         settings: Settings,
         files: Files,
-        quantised: frozenset[str],
+        quantised: Mapping[str, ElementType | None],
         earlier: Definitions | None = None,
     ) -> None:
         self.dialect = dialect
         self.settings = settings
         self.files = files
         self.quantised = quantised
+        """The names in `graph.quant`, with their types if that file decides them."""
         self.is_library = outline.is_library
         statements = document.statements
         opening = outline.extensions if outline.version is None else (outline.version, *outline.extensions)

@@ -17,6 +17,7 @@ from nnef_lsp._analysis.evaluate.frames import CallSite, Frame
 from nnef_lsp._analysis.evaluate.operators import Invalid, LimitExceeded
 from nnef_lsp._analysis.evaluate.origins import traced_in_body
 from nnef_lsp._analysis.evaluate.patterns import Matcher
+from nnef_lsp._analysis.evaluate.type_origins import types_traced_in_body
 from nnef_lsp._analysis.limits import bounded_total
 from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.static.types import PRIMITIVES, generic_candidates, type_of
@@ -131,7 +132,8 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
             is_incomplete = value is UNKNOWN or (isinstance(value, Tensor) and (shape is None or UNKNOWN in shape))
             if is_incomplete and is_admitted and contract and result.name in contract.results:
                 promised = matcher.shape(contract.results[result.name])
-                value = Tensor(_item_type(result, generic), completed(shape, promised))
+                dtype = value.dtype if isinstance(value, Tensor) else None
+                value = Tensor(_item_type(result, generic), completed(shape, promised), dtype)
             results.append(value)
         return results
 
@@ -141,12 +143,15 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         def at_call(placed: Placed) -> Finding:
             inner = placed.finding.inner or placed
             sides, related = traced_in_body(fragment, expansion.names, placed, self.definitions.dialect, site)
+            typed, casts, type_origins = types_traced_in_body(fragment, expansion.names, placed, site)
+            related += type_origins
             if placed.finding.inner:
                 related = (*placed.finding.related, *related)[:_MOST_FINDINGS]
             finding = Finding(inner.finding.code, f"in `{fragment.name}`", site.head, severity=inner.finding.severity)
+            finding = finding._replace(typed=typed, casts=casts)
             return finding._replace(inner=inner, sides=sides, related=related, refused_by=inner.finding.refused_by)
 
-        frame.findings += map(at_call, expansion.findings)
+        frame.findings += [at_call(placed) for placed in expansion.findings if _counts(fragment, placed)]
         for statement, need in expansion.needs:
             frame.needs.append(need._replace(finding=at_call(Placed(statement, need.finding))))
         frame.macs = bounded_total([frame.macs, expansion.macs])
@@ -157,6 +162,18 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         if value is UNKNOWN and result.type.kind == "tensor":
             return Tensor(_item_type(result, generic), None)
         return cast(value, result.type, self.to_tensor)
+
+
+def _counts(fragment: Fragment, placed: Placed) -> bool:
+    """False for a fault that tract meets only when it runs the statement, if no result needs that."""
+    if not placed.finding.awaits_need:
+        return True
+    body = fragment.body or ()
+    reached = set(placed.statement.assigned_names)
+    for statement in body[body.index(placed.statement) + 1 :]:
+        if not reached.isdisjoint(statement.read_names):
+            reached.update(statement.assigned_names)
+    return any(result.name in reached for result in fragment.signature.results)
 
 
 def _item_type(declared: Parameter, generic: str | None) -> str | None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Iterable, MutableMapping, Sequence
 from typing import NamedTuple, Protocol
 
-from nnef_lsp._analysis.diagnostics import Extent, Finding, Need, Spot
+from nnef_lsp._analysis.diagnostics import Extent, Finding, Need, Spot, SpotCast, Typed
 from nnef_lsp._analysis.outcomes import Variable
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts
-from nnef_lsp._ops.effect import Demand, Fault, Place
+from nnef_lsp._ops.effect import Conversion, Demand, Fault, Place
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.values import Shape, Value
 from nnef_lsp._syntax.statement import Statement
@@ -94,14 +94,24 @@ class CallSite(NamedTuple):
             sides=sides,
             cause=fault.cause,
             refused_by=fault.refused_by,
+            typed=tuple(Typed(spot, dtype) for place, dtype in fault.typed if (spot := self.own_spot(place))),
+            casts=self.casts(fault.conversions),
         )
+
+    def own_spot(self, place: Place) -> Spot | None:
+        """The text of a place, if it has one of its own."""
+        return self.spot(place) if self._is_exact(place) else None
+
+    def casts(self, conversions: Iterable[Conversion]) -> tuple[SpotCast, ...]:
+        """Those of the conversions whose operands are all written in the call."""
+        found = [(to, [self.own_spot(place) for place in places]) for to, places in conversions]
+        return tuple(SpotCast(to, tuple(filter(None, spots))) for to, spots in found if all(spots))
 
     def need(self, demand: Demand) -> Need:
         return Need(demand.condition, self.finding(demand.fault), demand.kind, demand.compared, demand.unless)
 
     def _subject(self, place: Place) -> Spot | str:
-        spot = self.spot(place) if self._is_exact(place) else None
-        return spot or place.parameter + "".join(f"[{index}]" for index in place.path)
+        return self.own_spot(place) or place.parameter + "".join(f"[{index}]" for index in place.path)
 
     def _is_exact(self, place: Place) -> bool:
         """Whether the item has a text of its own."""

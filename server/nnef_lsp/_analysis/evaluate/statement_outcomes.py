@@ -15,6 +15,7 @@ from nnef_lsp._analysis.evaluate.evaluator import Evaluator
 from nnef_lsp._analysis.evaluate.flat_calls import FlatCall, flat_call
 from nnef_lsp._analysis.evaluate.frames import Frame
 from nnef_lsp._analysis.evaluate.patterns import Matcher
+from nnef_lsp._analysis.evaluate.quantised_results import as_quantised
 from nnef_lsp._analysis.evaluate.tensor_file_checks import check_variable, missing_file
 from nnef_lsp._analysis.outcomes import Outcome, Variable
 from nnef_lsp._analysis.static.fragment_checks import check_assignment
@@ -50,6 +51,7 @@ class StatementEvaluator:
         self._inventory = inventory if inventory and inventory.has_tensors else None
         self.uses_bundle = False
         """Whether a `.safetensors` file holds a label of the graph. If none does, such files are unrelated to it."""
+        self._follows_quant = bool(definitions.quantised) and definitions.dialect.quant_decides_types
         self._makes_input = cache(definitions.makes_input)
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
         self._checks: dict[tuple[object, ...], Checked] = {}
@@ -73,6 +75,10 @@ class StatementEvaluator:
 
         tract may take such a name for a symbol, so there the outcome depends on the name, and is not shared.
         """
+        outcome = self._outcome(statement, values, is_resolved)
+        return as_quantised(statement, values, outcome, self.definitions) if self._follows_quant else outcome
+
+    def _outcome(self, statement: Statement, values: Sequence[Value | None], is_resolved: bool) -> Outcome:
         form, slots = statement.form, statement.slots
         summary: FormSummary = form.summary or summary_of(form)
         text = statement.text
@@ -187,7 +193,7 @@ class StatementEvaluator:
             return outcome._replace(findings=(*outcome.findings, finding)) if finding else outcome
         if not dialect.labels_ignore_case and (gap := label_gap(label, file)):
             outcome = outcome._replace(findings=(*outcome.findings, gap_finding(gap, variable.at)))
-        is_quantised = not self.definitions.quantised.isdisjoint(statement.assigned_names)
+        is_quantised = not self.definitions.quantised.keys().isdisjoint(statement.assigned_names)
         if fault := check_variable(inventory, label, tensor, dialect, is_quantised):
             return outcome._replace(findings=(*outcome.findings, fault.finding(variable.at)))
         if not dialect.files_decide_types or file.header is None or outcome.values != (tensor,):

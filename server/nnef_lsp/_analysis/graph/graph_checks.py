@@ -10,6 +10,7 @@ from nnef_lsp._analysis.definitions.form_summary import summary_of, target_nodes
 from nnef_lsp._analysis.diagnostics import Finding, Placed, has_error
 from nnef_lsp._analysis.evaluate.statement_outcomes import label_of
 from nnef_lsp._analysis.graph.incremental import IncrementalGraph
+from nnef_lsp._analysis.graph.needed_faults import with_needs_decided
 from nnef_lsp._analysis.outcomes import GraphState, Order, visible
 from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.headers import graph_header_faults
@@ -37,6 +38,7 @@ class GraphChecks:
     def findings(self) -> list[tuple[int, Finding]]:
         graph, is_strict = self.graph, self.definitions.dialect.checks_statically
         found = [(order, each) for order in graph.flagged for each in graph.outcomes[order].findings]
+        found = with_needs_decided(graph, self.definitions.outputs, found)
         found += [*self.state.judgement.findings, *self._repeated_names(), *self._labels()]
         if is_strict:
             found += [*self._keywords(), *self._updates()]

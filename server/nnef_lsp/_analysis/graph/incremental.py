@@ -256,10 +256,10 @@ class IncrementalGraph:
             outcome = self._evaluate(order, statement)
             self._record(order, statement, outcome)
             if before is None or before.values != outcome.values:
-                for reader in self._readers_after(order, statement):
+                for reader in self.readers_after(order, statement):
                     heappush(pending, reader)
 
-    def _readers_after(self, order: Order, statement: Statement) -> list[Order]:
+    def readers_after(self, order: Order, statement: Statement) -> list[Order]:
         readers, slots = self.readers, statement.slots
         return [reader for slot in statement.form.targets for reader in readers.get(slots[slot], ()) if reader > order]
 
@@ -317,7 +317,7 @@ class IncrementalGraph:
         outcome = self.outcomes[order]
         self.outcomes[order] = outcome._replace(values=tuple(map(without_shape, outcome.values)))
         self._impossible.add(order)
-        self._propagate(self._readers_after(order, self.statement(order)))
+        self._propagate(self.readers_after(order, self.statement(order)))
 
 
 def _common_length(first: list[Statement], second: list[Statement]) -> int:

@@ -1,18 +1,21 @@
-"""Where an extent was last changed, found by walking back through the statements of the graph."""
+"""Where an extent was last changed or an element type was set, found by walking back through the graph."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
 
-from nnef_lsp._analysis.diagnostics import Finding, Placed
+from nnef_lsp._analysis.diagnostics import Finding, Placed, Typed
 from nnef_lsp._analysis.evaluate.extent_sources import passed_on_from
 from nnef_lsp._analysis.evaluate.origins import comes_from, named_sides
+from nnef_lsp._analysis.evaluate.type_origins import carriers, type_comes_from
 from nnef_lsp._analysis.inference import Inference
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._ops.values import shape_of
 
 _LONGEST_WALK = 100
+_LONGEST_TYPE_WALK = 300
+"""A type can pass through the whole of a model, but each step is cheap."""
 
 
 def origin(analysis: Inference, name: str, reader: int | None, axis: int) -> tuple[int, str] | None:
@@ -42,3 +45,22 @@ def origins_in_graph(analysis: Inference, index: int, finding: Finding) -> Itera
     for name, side in named_sides(Placed(statements[index], finding)):
         if found := origin(analysis, name, index, side.axis):
             yield comes_from(statements[found[0]], finding, name, side)
+    for typed in finding.typed:
+        yield from _type_origin(analysis, index, finding, typed)
+
+
+def _type_origin(analysis: Inference, index: int, finding: Finding, side: Typed) -> Iterator[Placed]:
+    statements, graph = analysis.document.statements, analysis.graph
+    names = carriers(statements[index], side.tensor.node, side.dtype, partial(graph.value, reader=index))[:1]
+    for name in names:
+        for _ in range(_LONGEST_TYPE_WALK):
+            # The earliest operand is a short cut past a residual block.
+            defined = [at for each in names if (at := analysis.definition(each, index)) is not None]
+            if not defined:
+                source = "its tensor file" if analysis.outcome(index).variables else "here"
+                break
+            index = min(defined)
+            names = carriers(statements[index], None, side.dtype, partial(graph.value, reader=index))
+        else:
+            source = "here, or from further up"
+        yield type_comes_from(statements[index], finding, name, side, source)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._analysis.diagnostics import (
+    Cast,
     Diagnostic,
     Finding,
     NamedExtent,
@@ -250,6 +251,7 @@ def _render(analysis: Inference, entry: GradedFinding, is_traced: bool) -> Diagn
         cause=(finding.inner.finding if finding.inner else finding).cause,
         extension=finding.extension,
         repeats=entry.repeats,
+        casts=_casts(document, Placed(statement, finding)),
     )
     if entry.in_quant or not is_traced:
         return found
@@ -258,6 +260,18 @@ def _render(analysis: Inference, entry: GradedFinding, is_traced: bool) -> Diagn
     if entry.number not in analysis.body:
         return found
     return found._replace(related=(*places, *_origins(analysis, entry)))
+
+
+def _casts(document: Document, placed: Placed) -> tuple[Cast, ...]:
+    """Those in the statement itself come first, since one in the body of a fragment changes all of its calls."""
+    statement, finding = placed
+    found = []
+    if finding.casts and statement in document.statements:
+        offset = document.start(document.statements.index(statement))
+        for to, operands in finding.casts:
+            spans = [spot.span(statement) for spot in operands]
+            found.append(Cast(to, tuple((offset + start, offset + end) for start, end in spans)))
+    return (*found, *(_casts(document, finding.inner) if finding.inner else ()))
 
 
 def _span(statement: Statement, at: Where) -> tuple[int, int]:

@@ -40,7 +40,7 @@ def prove(fragment: Fragment, checks: FragmentChecks) -> tuple[list[Placed], Exp
     except (Invalid, LimitExceeded, RecursionError, TooComplex):
         # The contract stays unproved, but the body is still checked at each call.
         return [], None
-    findings = [*expansion.findings, *_judged(expansion, facts)]
+    findings = [*(each for each in expansion.findings if not each.finding.awaits_need), *_judged(expansion, facts)]
     return [_with_origins(fragment, expansion, placed, checks.definitions.dialect) for placed in findings], expansion
 
 

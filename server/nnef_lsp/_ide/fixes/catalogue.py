@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from nnef_lsp._analysis import Diagnostic
 from nnef_lsp._ide.fixes.assumptions import assume
 from nnef_lsp._ide.fixes.bodies import fault_in_body
+from nnef_lsp._ide.fixes.casts import add_cast
 from nnef_lsp._ide.fixes.extensions import add_missing_extension, add_version, mark_as_tract
 from nnef_lsp._ide.fixes.ignoring import ignore
 from nnef_lsp._ide.fixes.proposal import Proposal
@@ -39,7 +40,8 @@ FIXES: dict[str, tuple[Fix, ...]] = {
     "invalid-argument": (respell_string,),
     "refused-by-tract": (respell_string,),
     "type-mismatch": (write_as_scalar,),
-    "mixed-element-types": (write_as_scalar, write_operands_as_scalars),
+    "mixed-element-types": (write_as_scalar, write_operands_as_scalars, add_cast),
+    "unsupported-element-type": (write_as_scalar, write_operands_as_scalars, add_cast),
     "traced-size": (follow_input,),
     "fragile-slice": (count_from_start,),
     "shape-mismatch": (realign, follow_input),

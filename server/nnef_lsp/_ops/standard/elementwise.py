@@ -48,10 +48,7 @@ def same_shape(call: RuleCall, x: Tensor, *attributes: Value) -> Shape | None:
 @rule("max", traits=Traits("elementwise", common.itemwise, commutes=True, chooses_items=True))
 @rule("eq", "ne", "and", "or", traits=Traits("elementwise", common.itemwise, commutes=True))
 @rule("sub", "lt", "gt", "le", "ge", traits=ELEMENTWISE)
-@rule(
-    "select",
-    traits=Traits("elementwise", common.itemwise, chooses_items=True, promotion=Promotion(needs_one_type=True)),
-)
+@rule("select", traits=Traits("elementwise", common.itemwise, chooses_items=True))
 @rule("clamp", traits=Traits("elementwise", common.itemwise, chooses_items=True, promotion=CLAMPING))
 @rule("prelu", traits=Traits("elementwise", common.itemwise, promotion=Promotion(order=(1, 0))))
 def common_shape(call: RuleCall, *operands: Tensor) -> Shape | None:

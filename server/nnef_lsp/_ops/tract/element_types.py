@@ -1,15 +1,14 @@
-"""Gives the results of tract's rules their element types, and reports the types that tract refuses."""
+"""Gives the results of tract's rules their element types."""
 
 from __future__ import annotations
 
 import re
 
 from nnef_lsp._codes.shapes import INVALID_ARGUMENT
-from nnef_lsp._codes.tract import MIXED_ELEMENT_TYPES
 from nnef_lsp._ops.checks import quoted
 from nnef_lsp._ops.context import RuleCall
 from nnef_lsp._ops.effect import Fault, Place
-from nnef_lsp._ops.element_types import ELEMENT_TYPES, FLOATS, TDIM, ElementType, parse_element_type
+from nnef_lsp._ops.element_types import ELEMENT_TYPES, ElementType, parse_element_type
 from nnef_lsp._ops.values import Item, Shape, Tensor
 
 _COMPLEX = re.compile(r"[Cc]omplex[IFif](16|32|64)")
@@ -55,16 +54,3 @@ def named_type(call: RuleCall, parameter: str, written: str | None, shape: Shape
         message = f"tract has no element type {quoted(written)}"
         call.report(Fault(INVALID_ARGUMENT, message, Place(parameter), help=help, replacement=near and f"'{near}'"))
     return Tensor("scalar", shape)
-
-
-def check_mixing(call: RuleCall, first: tuple[str, Tensor], second: tuple[str, Tensor]) -> None:
-    """Reports a `tdim` that meets a real number. `first` and `second` are each a parameter and its argument."""
-    for (whole_name, whole), (real_name, real) in ((first, second), (second, first)):
-        if whole.dtype == TDIM and real.dtype in FLOATS:
-            number = whole.items[0] if whole.shape == () and whole.items else None
-            help = f"convert it with `tract_core_cast(..., to = '{real.dtype}')`"
-            if isinstance(number, int):
-                help = f"write {number}.0 where it is a literal, or {help}"
-            message = f"`{{0}}` is a whole number of type `tdim`, which tract cannot combine with the `{real.dtype}` "
-            subjects = (Place(whole_name), Place(real_name))
-            call.report(Fault(MIXED_ELEMENT_TYPES, message + "of `{1}`", subjects[0], subjects, help=help))

@@ -12,19 +12,18 @@ from nnef_lsp._ops.checks import match_shapes
 from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.division import whole_quotient
 from nnef_lsp._ops.effect import Fault, Place
-from nnef_lsp._ops.element_types import BOOL, I32, TDIM
+from nnef_lsp._ops.element_types import BOOL, F32, I32, TDIM
 from nnef_lsp._ops.operand_roles import POSITIVE, Role
 from nnef_lsp._ops.promotion import promoted
 from nnef_lsp._ops.standard.elementwise import CLAMPING
 from nnef_lsp._ops.tract.arithmetic import COMPARISONS, UNARY, chosen, combined, converted
-from nnef_lsp._ops.tract.element_types import check_mixing, like, of_type
+from nnef_lsp._ops.tract.element_types import like, of_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item, small, spread
 from nnef_lsp._ops.tract_limits import IGNORES_ALPHA
 from nnef_lsp._ops.traits import AS_STANDARD, ELEMENTWISE, Traits
 from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 
 _TRIGONOMETRY = ("tan", "acos", "asin", "atan", "cosh", "sinh", "asinh", "atanh")
-_GIVING_FLAGS = {*COMPARISONS, "and", "or", "tract_core_xor"}
 _SHORTEST_TABLE = 16
 
 
@@ -80,15 +79,12 @@ def classify(call: RuleCall, x: Tensor, *attributes: Value) -> Tensor:
 )
 @tract_rule("tract_shl", "tract_shr", traits=ELEMENTWISE, positional=True)
 def binary(call: RuleCall, x: Tensor, y: Tensor) -> Tensor:
-    name = call.signature.name
-    if x.dtype != y.dtype and name != "pow":
-        check_mixing(call, ("x", x), ("y", y))
-    return _combine(call, name, x, y, broadcast_arguments(call, x, y))
+    return _combine(call, call.signature.name, x, y, broadcast_arguments(call, x, y))
 
 
 def _combine(call: RuleCall, name: str, x: Tensor, y: Tensor, shape: Shape | None) -> Tensor:
     working = promoted((x, y))
-    result = of_type(BOOL, shape) if name in _GIVING_FLAGS else like(working, shape)
+    result = of_type(BOOL, shape) if name in COMPARISONS else like(working, shape)
     if x.progression or y.progression:
         return _move_range(name, x, y, result)
     if x.items is None or y.items is None or (followed := small(shape)) is None:
@@ -125,9 +121,6 @@ def _move_range(name: str, x: Tensor, y: Tensor, result: Tensor) -> Tensor:
 
 @tract_rule("clamp", traits=AS_STANDARD)
 def clamp(call: RuleCall, x: Tensor, a: Tensor, b: Tensor) -> Tensor:
-    check_mixing(call, ("x", x), ("a", a))
-    if not call.failed:
-        check_mixing(call, ("x", x), ("b", b))
     shape = broadcast_arguments(call, x, a, b)
     result = _combine(call, "max", _combine(call, "min", x, b, shape), a, shape)
     working = promoted((x, a, b), CLAMPING)
@@ -136,7 +129,6 @@ def clamp(call: RuleCall, x: Tensor, a: Tensor, b: Tensor) -> Tensor:
 
 @tract_rule("select", traits=AS_STANDARD)
 def select(call: RuleCall, condition: Tensor, if_true: Tensor, if_false: Tensor) -> Tensor:
-    check_mixing(call, ("true_value", if_true), ("false_value", if_false))
     shape = broadcast_arguments(call, condition, if_true, if_false)
     model = promoted((if_true, if_false))
     if condition.items is None or (followed := small(shape)) is None:
@@ -170,8 +162,8 @@ def _choose_offset(call: RuleCall, condition: Item, if_true: Item, if_false: Ite
 
 
 @tract_rule("tract_core_clamped_swiglu", traits=ELEMENTWISE)
-def clamped_swiglu(call: RuleCall, gate: Tensor, up: Tensor, *constants: Value) -> Shape | None:
-    return match_shapes(call, [(Place("gate"), gate.shape), (Place("up"), up.shape)])
+def clamped_swiglu(call: RuleCall, gate: Tensor, up: Tensor, *constants: Value) -> Tensor:
+    return of_type(F32, match_shapes(call, [(Place("gate"), gate.shape), (Place("up"), up.shape)]))
 
 
 @tract_rule("tract_onnx_ml_direct_lookup", traits=Traits("indexing", common.itemwise_in_first))

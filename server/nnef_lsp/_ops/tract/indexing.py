@@ -21,6 +21,7 @@ from nnef_lsp._ops.context import RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.element_types import F32, I64, TDIM
 from nnef_lsp._ops.operand_roles import Role, Roles, coordinates, index_of_class, index_on_axis
+from nnef_lsp._ops.promotion import TypedOperand, common_type
 from nnef_lsp._ops.standard import slicing
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, filled, listed_shape, only_item, picked, small
@@ -121,7 +122,7 @@ def scatter_elements(
     check_choice(call, "reduction", reduction)
     _check_same_rank(call, input, indices)
     if indices.shape is None or updates.shape is None or call.failed:
-        return like(input, input.shape)
+        return _scattered(input, updates)
     if len(indices.shape) != len(updates.shape):
         match_shapes(call, [(INDICES, indices.shape), (UPDATES, updates.shape)])
     elif any(call.decide(at_least(*pair)) is False for pair in zip(indices.shape, updates.shape, strict=True)):
@@ -131,7 +132,7 @@ def scatter_elements(
         call.refuse(refusal(message, UPDATES, "cut the updates with `slice`"))
     else:
         _demand_inside(call, input.shape, UPDATES, updates.shape, along)
-    return like(input, input.shape)
+    return _scattered(input, updates)
 
 
 @tract_rule("tract_core_scatter_nd", traits=Traits("indexing", indexing.scatter_nd, roles={"indices": coordinates}))
@@ -139,7 +140,13 @@ def scatter_nd(call: RuleCall, input: Tensor, indices: Tensor, updates: Tensor, 
     check_choice(call, "reduction", reduction)
     if (wanted := _addressed(call, input, indices, 0)) is not None:
         demand_shape(call, "updates", updates.shape, wanted, "like the slices that the indices address")
-    return like(input, input.shape)
+    return _scattered(input, updates)
+
+
+def _scattered(input: Tensor, updates: Tensor) -> Tensor:
+    """It has the wider of the two types, even if that is a constant's."""
+    dtype = common_type(TypedOperand(input.dtype), TypedOperand(updates.dtype))
+    return of_type(dtype, input.shape) if dtype else like(input, input.shape)
 
 
 @tract_rule("tract_core_trilu", traits=Traits("indexing", common.itemwise_in_first))

@@ -17,6 +17,7 @@ from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
 from nnef_lsp._ops.element_types import I32, Quantisation
 from nnef_lsp._ops.operand_roles import Arguments, Role, known_extent
+from nnef_lsp._ops.promotion import TypedOperand, common_type, typed_operand
 from nnef_lsp._ops.standard import products
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type, quantised_scales
 from nnef_lsp._ops.traits import AS_STANDARD, Traits
@@ -149,7 +150,11 @@ def matmul(
 
 @tract_rule("linear", traits=AS_STANDARD)
 def linear(call: RuleCall, input: Tensor, filter: Tensor, bias: Tensor) -> Tensor | Shape | None:
-    return _product_of(input, filter, products.linear(call, _raised(input, filter), filter, bias))
+    shape = products.linear(call, _raised(input, filter), filter, bias)
+    dtype = common_type(TypedOperand(input.dtype), typed_operand(bias))
+    if dtype and dtype != input.dtype and not quantised_scales(input, filter):
+        return of_type(dtype, shape)  # A computed bias of a wider type widens the sum.
+    return _product_of(input, filter, shape)
 
 
 def _product_of(left: Tensor, right: Tensor, shape: Shape | None) -> Tensor | Shape | None:

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from nnef_lsp._codes.shapes import RANK_MISMATCH, SHAPE_MISMATCH
-from nnef_lsp._codes.tract import IGNORED_BY_TRACT, INVALID_SCAN
+from nnef_lsp._codes.tract import IGNORED_BY_TRACT, INVALID_SCAN, MIXED_ELEMENT_TYPES
 from nnef_lsp._dims import UNKNOWN, Dim, ceil_div, equal
 from nnef_lsp._ops.axes.call import CannotMap, SettledCall
 from nnef_lsp._ops.axes.links import AxisMap, Reach, Running
 from nnef_lsp._ops.checks import check_axis, listed, quoted, simpler, text
 from nnef_lsp._ops.context import RuleCall, tract_rule
-from nnef_lsp._ops.effect import Fault, Place, Side
+from nnef_lsp._ops.effect import Conversion, Fault, Place, Side
+from nnef_lsp._ops.element_types import ElementType
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.tract.element_types import like
 from nnef_lsp._ops.tract.operands import extent_of, with_extent
@@ -221,10 +222,21 @@ def _result(call: RuleCall, place: Place, written: str | None, results: dict[str
     return value if isinstance(value, Tensor) else UNKNOWN_TENSOR
 
 
+def _check_state_type(call: RuleCall, entry: _Feed, after: ElementType | None) -> None:
+    before, place = entry.tensor.dtype, _field(entry, 1)
+    if before and after and before != after and not (before.is_quantised and after.is_quantised):
+        following = quoted(entry.next_value or "")
+        message = f"a state keeps its element type, but `{{0}}` is `{before}` and {following} is `{after}`"
+        fault = Fault(MIXED_ELEMENT_TYPES, message, place, (place,), help="convert one of them with `tract_core_cast`")
+        call.report(fault._replace(typed=((place, before),), conversions=(Conversion(after, (place,)),)))
+
+
 def _check_states(call: RuleCall, states: list[_Feed], results: dict[str, Value]) -> None:
     for entry in states:
         written = entry.next_value
-        before, after = entry.tensor.shape, _result(call, _field(entry, 2), written, results).shape
+        result = _result(call, _field(entry, 2), written, results)
+        before, after = entry.tensor.shape, result.shape
+        _check_state_type(call, entry, result.dtype)
         if written is None or before is None or after is None:
             continue
         place = _field(entry, 1)

@@ -12,6 +12,7 @@ from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.element_types import I32, I64, KIND_TYPES, TDIM
 from nnef_lsp._ops.promotion import promoted
+from nnef_lsp._ops.taking import cast_fault
 from nnef_lsp._ops.tract.arithmetic import converted
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item
@@ -59,6 +60,8 @@ def shape_of(call: RuleCall, input: Tensor) -> Tensor:
 @tract_rule("tract_core_cast", traits=Traits("elementwise", common.itemwise, copies_items=True))
 def cast(call: RuleCall, input: Tensor, to: str | None) -> Tensor:
     result = named_type(call, "to", to, input.shape)
+    if fault := cast_fault(input.dtype, result.dtype):
+        call.report(fault)
     if input.progression and result.dtype in (I32, I64, TDIM):
         return Tensor(result.type, result.shape, result.dtype, None, input.progression)
     if input.items is None or result.dtype is None:

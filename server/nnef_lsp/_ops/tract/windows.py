@@ -11,7 +11,7 @@ from nnef_lsp._ops.axes import windows
 from nnef_lsp._ops.checks import check_at_least, check_choice, check_positive, listed, quoted, text
 from nnef_lsp._ops.context import Dims, Pairs, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place, Side
-from nnef_lsp._ops.element_types import I32, I64, Quantisation
+from nnef_lsp._ops.element_types import I8, I32, I64, U8, Quantisation
 from nnef_lsp._ops.releases import since
 from nnef_lsp._ops.standard import convolution, pooling
 from nnef_lsp._ops.standard.convolution import FILTER_ROLE, GROUPS_FORM, WEIGHTS
@@ -120,7 +120,7 @@ def conv(
     if quantised_scales(input, filter):
         # tract rounds the real sums to whole numbers, unless `graph.quant` gives the result a scale.
         return of_type(I32.quantised(Quantisation(0, 1.0)), shape)
-    return like(input, shape)
+    return of_type(I32, shape) if input.dtype in (U8, I8) else like(input, shape)
 
 
 @tract_rule(

@@ -107,4 +107,4 @@ def gelu_approx(x: Array, /, *, fast_impl: bool = False) -> Array:
 @kernel("tract_core_clamped_swiglu")
 def clamped_swiglu(gate: Array, up: Array, /, *, alpha: float, limit: float) -> Array:
     capped = np.minimum(widened(gate), limit)
-    return np.asarray((np.clip(widened(up), -limit, limit) + 1) * capped * sigmoid(alpha * capped), gate.dtype)
+    return np.asarray((np.clip(widened(up), -limit, limit) + 1) * capped * sigmoid(alpha * capped), np.float32)

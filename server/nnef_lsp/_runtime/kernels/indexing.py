@@ -57,7 +57,8 @@ def gather_nd(input: Array, indices: Array, /, *, batch_dims: int = 0) -> Array:
 
 
 def _scattered(input: Array, places: tuple[Array, ...], updates: Array, reduction: str) -> Array:
-    output = input.copy()
+    is_wider = updates.dtype.kind == input.dtype.kind and updates.itemsize > input.itemsize
+    output = input.astype(updates.dtype if is_wider else input.dtype)
     if reduction == "none":
         output[places] = updates
     elif reduction in _REDUCTIONS:

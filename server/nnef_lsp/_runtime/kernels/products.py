@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from nnef_lsp._runtime.elements import Array, widened
-from nnef_lsp._runtime.kernels.registry import Arrays, Factor, Ints, KernelError, aligned, element_type, kernel
+from nnef_lsp._runtime.kernels.registry import Addend, Arrays, Factor, Ints, KernelError, aligned, element_type, kernel
 
 
 @kernel("matmul")
@@ -26,9 +26,9 @@ def matmul(A: Factor, B: Factor, /, *, transposeA: bool = False, transposeB: boo
 
 
 @kernel("linear")
-def linear(input: Factor, filter: Factor, bias: Factor, /) -> Array:
+def linear(input: Factor, filter: Factor, bias: Addend, /) -> Array:
     output = matmul(input, filter, transposeB=True)
-    return np.add(*aligned(output, bias.astype(output.dtype, copy=False)))
+    return np.add(*aligned(output, bias if output.dtype.kind == "f" else bias.astype(output.dtype, copy=False)))
 
 
 def parse_expression(expr: str) -> tuple[list[str], str]:

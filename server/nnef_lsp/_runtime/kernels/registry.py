@@ -14,6 +14,8 @@ from nnef_lsp._runtime.elements import Array, DType, numpy_type
 Arrays: TypeAlias = Sequence[Array]
 Operand: TypeAlias = Array
 """One of several tensors that are brought to one element type first."""
+Addend: TypeAlias = Array
+"""It is added to a product, and is promoted with the first operand as if that were the product."""
 Factor: TypeAlias = Array
 """An operand of a product. All are converted to the leading one's type, if that is a float."""
 Alike: TypeAlias = Arrays

@@ -1,0 +1,155 @@
+"""The element types that each operation takes in tract. There is no blanket rule: these are what its kernels cover.
+
+`tests/tract/test_element_types.py` asks tract about each operation, for every type and pair of types.
+"""
+
+from __future__ import annotations
+
+from nnef_lsp._ops.element_types import BOOL, F16, F32, F64, FLOATS, I8, I16, I32, I64, SIGNED, TDIM, U8, U16, UNSIGNED
+from nnef_lsp._ops.taking import EVERY_TYPE, Takes, Types
+
+TAKEN: dict[str, tuple[Takes, ...]] = {}
+"""By operation. No entry means that tract does not have the operation, and an empty one that it takes any types."""
+
+_SHORT_FLOATS = (F16, F32)
+_INTEGERS = (*UNSIGNED, I8, I16, I32, I64)
+_NUMBERS = (*FLOATS, *_INTEGERS)
+_ARITHMETIC = (*_NUMBERS, TDIM)
+_CODES = (U8, I8, I32)
+"""The types that store quantised numbers. A function of real numbers reads the plain ones as having a scale of 1."""
+_REAL = (*FLOATS, *_CODES)
+_BITS = (*_INTEGERS, BOOL)
+_REDUCIBLE = (*FLOATS, U8, U16, I8, I16, I32, I64)
+_BYTES = (U8, I8)
+
+
+def _declare(names: str, *takes: Takes) -> None:
+    TAKEN.update(dict.fromkeys(names.replace("*", "tract_core_").replace("+", "tract_transformers_").split(), takes))
+
+
+def _promoted(types: Types, *vanishes_with: float) -> Takes:
+    return Takes(types, "x y", promotes=True, vanishes_with=vanishes_with)
+
+
+def _each(types: Types, parameters: str) -> Takes:
+    return Takes(types, parameters, mixes=(EVERY_TYPE,), beside_quantised=True)
+
+
+def _factors(parameters: str) -> Takes:
+    return Takes((*FLOATS, I8, I32), parameters, (_SHORT_FLOATS,), multiplies=True, beside_quantised=True)
+
+
+# Sources, and what only moves items or casts them itself. A `*` stands for `tract_core_`, a `+` for the transformers'.
+_declare("external variable *external *shape_of *cast tract_resource_get *submodel")
+_declare("*scan")  # Its rule checks that each state keeps its type.
+_declare("copy reshape squeeze unsqueeze transpose slice tile concat unstack *broadcast *downsample *dyn_slice *trilu")
+_declare("*gather *gather_elements *gather_nd *one_hot *complex_to_inner_dim *inner_dim_to_complex *qmatmul")
+_declare("box avg_pool multilinear_upsample *grid_sample tract_onnx_grid_sample")
+_declare("*rms_norm +rms_norm *scaled_rms_norm +window_kv_sdpa +quantized_kv_sdpa +dyn_kv_cache")
+_declare("+quantized_dyn_kv_cache tract_pulse_mask tract_onnx_ml_tree_ensemble_classifier")
+_declare("stack", Takes())
+_declare("select", Takes((BOOL,), on_load=True), Takes(parameters="true_value false_value", on_load=True))
+_declare(
+    "*scatter_elements *scatter_nd", Takes(parameters="input updates", mixes=(FLOATS, SIGNED, UNSIGNED), on_load=True)
+)
+_declare("*range", Takes(_ARITHMETIC, "start end step", on_load=True))
+_declare("tract_onnx_random", Takes((F32, F64), "datum_type"))
+_declare("tract_onnx_multinomial", Takes((F32, F64)))
+_declare("tract_onnx_non_zero all_reduce any_reduce", Takes((*_NUMBERS, BOOL)))
+_declare("nearest_upsample", Takes((*_NUMBERS, BOOL), with_constant=(TDIM,)))
+_declare("tract_pulse_delay tract_pulse_pulse_pad", Takes((*_NUMBERS, BOOL)))
+_declare("tract_onnx_ml_direct_lookup", Takes((I32,)), Takes((*_BITS, TDIM), "values fallback"))
+_declare("tract_onnx_ml_reverse_lookup", Takes((I32,)))
+_declare(
+    "tract_onnx_non_max_suppression",
+    Takes(FLOATS, "boxes scores iou_threshold"),
+    Takes((I64,), "max_output_boxes_per_class"),
+)
+
+# Functions of one operand.
+_declare("exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh sqrt rsqrt recip square", Takes(_REAL))
+_declare("elu softplus softabs l2_normalization rms_pool", Takes(_REAL))
+_declare("neg", Takes((*FLOATS, U8, *SIGNED)))
+_declare("abs sign relu pad *topk max_pool max_pool_with_index *cumsum tract_pulse_cumsum", Takes(_NUMBERS))
+_declare("floor ceil round local_mean_normalization", Takes(_ARITHMETIC))
+_declare("sqr", Takes((*_REAL, BOOL), with_constant=(I64,)))
+_declare("rsqr", Takes((*FLOATS, I32, I64, BOOL)))
+_declare("sigmoid *round_even", Takes((*_SHORT_FLOATS, *_CODES)))
+_declare("leaky_relu *erf *hard_swish *silu +silu *gelu_approx +gelu_approx *pow_const", Takes(_SHORT_FLOATS))
+_declare("*is_nan *is_inf", Takes(_SHORT_FLOATS))
+_declare("softmax *softmax *log_softmax", Takes(FLOATS, on_load=True))
+_declare("log2 *fft debox tract_onnx_lrn", Takes(FLOATS))
+_declare("local_variance_normalization local_contrast_normalization", Takes(FLOATS, with_constant=(I32,)))
+_declare("local_response_normalization", Takes((*FLOATS, I32), with_constant=(I64,)))
+_declare("not", Takes((BOOL,)))
+_declare("*bitnot", Takes(_BITS))
+_declare("sum_reduce mean_reduce max_reduce min_reduce *product_reduce moments l1_normalization", Takes(_REDUCIBLE))
+_declare("argmax_reduce argmin_reduce *argmax_reduce_last *argmin_reduce_last", Takes(_REDUCIBLE))
+
+# Operands that are promoted to one type.
+_declare("add sub", _promoted(_ARITHMETIC, 0))
+_declare("mul", _promoted(_ARITHMETIC, 0, 1))
+_declare("div", _promoted(_ARITHMETIC, 1))
+_declare("min max lt gt le ge eq ne", _promoted(_ARITHMETIC))
+_declare(
+    "pow",
+    _promoted((*FLOATS, I32, I64), 1)._replace(with_constant=_BYTES),
+    _promoted(_REAL)._replace(only_with=2),
+)
+_declare("and or", _promoted(_BITS, 0, 1))
+_declare("*xor", _promoted((BOOL,), 0))
+_declare("*bitand *bitor *bitxor", _promoted(_BITS, 0))
+_declare("tract_shl tract_shr", _promoted(_INTEGERS))
+_declare("clamp", Takes(_ARITHMETIC, "x a b", promotes=True))
+_declare("prelu", Takes(_NUMBERS, "x alpha", with_constant=(BOOL,), promotes=True, keeps_first=True))
+_declare(
+    "batch_normalization",
+    Takes(_ARITHMETIC, "input mean variance offset scale", promotes=True),
+    Takes(_REAL, "variance", with_constant=(BOOL,)),
+)
+
+# Products and convolutions.
+_declare("matmul *matmul", _factors("A B"))
+_declare("linear", _factors("input filter"), Takes(_ARITHMETIC, "input bias", promotes=True))
+_declare("*einsum", _factors("inputs"), _factors("inputs acc")._replace(mixes=(_SHORT_FLOATS, (I8, I32))))
+_declare(
+    "*einsum_q",
+    _each(_BYTES, "inputs"),
+    Takes((I8, I32), "acc"),
+    Takes(_NUMBERS, "output"),
+    Takes((I8, I16, I32), "bias"),
+)
+_declare("*qconv", _each(_BYTES, "input filter"), Takes((I32,), "bias"), Takes(_NUMBERS, "output_dt"))
+_declare("conv", Takes((*FLOATS, *_BYTES), "input filter", (_BYTES,), beside_quantised=True))
+_declare("deconv", Takes(FLOATS, "input filter"))
+_declare("separable_conv separable_deconv", Takes(FLOATS, "input plane_filter point_filter"))
+
+# Whole layers.
+_declare("*resize tract_onnx_resize", Takes((F32,), "scales"))
+_declare("*stft", Takes(FLOATS, "input window", (_SHORT_FLOATS,)), Takes((F32, F64), "window"))
+_declare("*clamped_swiglu", _each(_SHORT_FLOATS, "gate up"))
+_declare("*gru_epilogue", Takes(_SHORT_FLOATS, "xh h_prev"))
+_declare("*lstm_epilogue", Takes(_SHORT_FLOATS))
+_declare("*gru_seq", Takes((F32,), "x w r initial_h"))
+_declare("tract_extra_exp_unit_norm tract_extra_exp_mean_norm", Takes((F32,), "input state"))
+_declare(
+    "+sdpa",
+    _each(FLOATS, "q k v"),
+    Takes(FLOATS, "mask"),
+    Takes(FLOATS, "acc_datum_type"),
+    Takes(FLOATS, "q acc_datum_type", (FLOATS,), apart=((F16, F64), (F32, F64))),
+)
+_declare(
+    "+scaled_masked_softmax",
+    Takes(FLOATS),
+    Takes((*FLOATS, BOOL), "input mask", ((F16, BOOL), (F32, BOOL), (F64, BOOL))),
+)
+_declare("+apply_rope", Takes((*FLOATS, U8, *SIGNED), "input cos sin", beside_quantised=True))
+_declare("+causal_conv1d_update tract_qwen35_causal_conv1d_update", Takes(_SHORT_FLOATS, "input weight initial_state"))
+_declare(
+    "+gdn_recurrent tract_qwen35_gdn_recurrent",
+    Takes(_SHORT_FLOATS, "query key value beta"),
+    Takes((F32,), "log_decay"),
+    Takes(_SHORT_FLOATS, "query initial_state", (_SHORT_FLOATS,), apart=((F32, F16),)),
+)
+_declare("tract_moe_ffn", _each(_SHORT_FLOATS, "x wg w1 w2"))
