@@ -67,7 +67,7 @@ class Operands:
         faulty = [at for at in analysis.body if any(each.awaits_need for each in analysis.outcome(at).findings)]
         refused |= {name for at in faulty for name in analysis.assigned(at)}
         runnable = [call for index, call in enumerate(calls) if f"y{index}" not in refused]
-        if refused:
+        if len(runnable) < len(calls):
             return dict.fromkeys(calls) | self.our_types(runnable)
         executor = Executor(lowered, Sources(lowered, model, 0))
 
