@@ -21,6 +21,7 @@ __all__ = [
     "ModelDiagnostic",
     "ModelSummary",
     "NnefError",
+    "PrecisionResult",
     "RelatedPlace",
     "Run",
     "SizeFormula",
@@ -37,7 +38,7 @@ if _typing.TYPE_CHECKING:
     from nnef_lsp._api.errors import NnefError
     from nnef_lsp._api.model import Model, load
     from nnef_lsp._api.recording import record
-    from nnef_lsp._api.results import ArrayMatch, ExportResult, Run
+    from nnef_lsp._api.results import ArrayMatch, ExportResult, PrecisionResult, Run
     from nnef_lsp._api.summary import BlockCost, ModelBlock, ModelSummary
     from nnef_lsp._api.values import ModelCost, SizeFormula, TensorInfo
 else:
@@ -52,6 +53,7 @@ else:
         "ModelDiagnostic": "diagnostics",
         "ModelSummary": "summary",
         "NnefError": "errors",
+        "PrecisionResult": "results",
         "RelatedPlace": "diagnostics",
         "Run": "results",
         "SizeFormula": "values",

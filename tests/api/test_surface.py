@@ -22,8 +22,9 @@ ATTRIBUTES = {
     "ModelDiagnostic": "code column end_column end_line file help line message related severity",
     "ModelSummary": "blocks cost",
     "NnefError": "",
+    "PrecisionResult": "agrees block_errors keep_in_f32 largest name tensor_errors",
     "RelatedPlace": "column end_column end_line file line message",
-    "Run": "completed diagnostics errors expected kept notes outputs sizes",
+    "Run": "completed diagnostics errors expected kept notes outputs precision sizes",
     "SizeFormula": "evaluate",
     "TensorInfo": "dtype shape type",
 }
@@ -35,9 +36,10 @@ SIGNATURES = {
     nnef_lsp.load: "(path: str | os.PathLike[str], *, shapes: Mapping[str, str] | None = None, "
     "sizes: Mapping[str, int] | None = None, dialect: str | None = None, target: str | None = None) -> Model",
     nnef_lsp.Model.run: "(self, inputs: Mapping[str, ArrayLike] | None = None, *, keep: Iterable[str] = (), "
-    "expect: Mapping[str, ArrayLike] | None = None, rtol: float = 0.0001, atol: float = 0.0001, seed: int = 0, "
+    "expect: Mapping[str, ArrayLike] | None = None, rtol: float | None = None, atol: float | None = None, "
+    "seed: int = 0, "
     "memory_limit: int | None = None, against: str | None = None, python: str | os.PathLike[str] | None = None, "
-    "time_limit: float | None = None) -> Run",
+    "time_limit: float | None = None, precision: str | None = None) -> Run",
     nnef_lsp.Model.export: "(self, folder: str | os.PathLike[str], *, target: str = khronos, "
     "flatten: bool = False) -> ExportResult",
     nnef_lsp.Model.extract: "(self, folder: str | os.PathLike[str], *, to: Iterable[str], from_: Iterable[str] = (), "

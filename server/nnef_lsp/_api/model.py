@@ -148,13 +148,14 @@ class Model:
         *,
         keep: Iterable[str] = (),
         expect: Mapping[str, ArrayLike] | None = None,
-        rtol: float = 1e-4,
-        atol: float = 1e-4,
+        rtol: float | None = None,
+        atol: float | None = None,
         seed: int = 0,
         memory_limit: int | None = None,
         against: str | None = None,
         python: str | os.PathLike[str] | None = None,
         time_limit: float | None = None,
+        precision: str | None = None,
     ) -> Run:
         """Executes the graph with NumPy, as `nnef-lsp run` does. A model with errors gives a `Run` with those errors.
 
@@ -164,13 +165,16 @@ class Model:
             keep: Intermediate tensors to put in `Run.kept`: names, or patterns such as "layer3_*".
             expect: Arrays that tensors should equal, matched by name, or else by shape and value. One that is named
                 as an input is fed to it, unless `inputs` has another.
-            rtol, atol: An item agrees if it is within `atol + rtol * abs(expected)`.
+            rtol, atol: An item agrees if it is within `atol + rtol * abs(expected)`. Both default to 1e-4.
             seed: The seed of the data that are made up.
             memory_limit: The most bytes that the run may need. By default, the memory that is free.
             against: "tract" or "khronos", to run the model in that runtime too. Where it fails or computes something
                 else, an error names the statement that is responsible.
             python: The Python that has that runtime. By default, this one.
             time_limit: The most seconds for each load and run there. By default, 60 plus 20 times our own run.
+            precision: "f16" to run in half precision too, or "quant" to run with `graph.quant` applied. An output then
+                agrees with `f32` if its relative error is at most `rtol`, by default 0.01, or if no item is off by
+                more than `atol`, by default 0.
 
         Raises:
             NnefError: A name or an array does not fit the graph, a file cannot be read, an operation has no kernel,
@@ -179,8 +183,12 @@ class Model:
         """
         from nnef_lsp._api.running import RunRequest, Tolerance, run_on_values
 
+        rtol = None if rtol is None else arguments.checked_tolerance("rtol", rtol)
+        atol = None if atol is None else arguments.checked_tolerance("atol", atol)
+        precision = None if precision is None else arguments.checked_text("precision", precision)
         request = RunRequest(
-            tolerance=Tolerance(arguments.checked_tolerance("rtol", rtol), arguments.checked_tolerance("atol", atol)),
+            tolerance=Tolerance.given(rtol, atol),
+            applies_quant=precision == "quant",
             keep=arguments.checked_names("keep", keep),
             seed=arguments.whole_number("seed", seed, LARGEST_SEED),
             memory_limit=None if memory_limit is None else arguments.whole_number("memory_limit", memory_limit),
@@ -188,8 +196,14 @@ class Model:
         given, expected = arguments.checked_mapping("inputs", inputs), arguments.checked_mapping("expect", expect)
         if against is None and (python is not None or time_limit is not None):
             raise NnefError("`python` and `time_limit` are for the runtime of `against`, which is not given")
+        if against is not None and precision is not None:
+            raise NnefError("`against` runs the model as it is written, so it does not go with `precision`")
         with file_errors_converted():
             second = None if against is None else self._against(against, python, time_limit)
+            if precision is not None:
+                from nnef_lsp._api.precision import run_in_precision
+
+                second = run_in_precision(self._runnable, precision, rtol, atol)
             return run_on_values(self._runnable, request, given, expected, second)
 
     def _against(self, runtime: object, python: object, time_limit: object) -> SecondRun:

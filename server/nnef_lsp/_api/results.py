@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 LARGEST_SEED = 2**63 - 1
 LONGEST_TIME_LIMIT = 86_400
+PRECISIONS = ("f16", "quant")
 _MOST_SHOWN = 3
 
 
@@ -53,6 +54,36 @@ class ArrayMatch:
 
 
 @public
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PrecisionResult:
+    """How a run in a lower precision compares with the run in `f32`.
+
+    An error is the length of the difference over the length of the `f32` tensor, both taken as vectors. For integers
+    and flags it is the share of the items that differ.
+
+    Attributes:
+        name: "f16" or "quant".
+        agrees: Whether the run reached its end, with every output within the limit.
+        tensor_errors: The error of each tensor.
+        block_errors: The error of the main result of each block, by the names of `Model.summary`.
+        largest: For "f16", the ten largest magnitudes in `f32` by tensor, in falling order.
+        keep_in_f32: If the outputs differ, the fewest blocks that were found to make them agree when they stay in
+            `f32`. Each has the first and last line of each run of its statements that has to.
+    """
+
+    name: str
+    agrees: bool
+    tensor_errors: Mapping[str, float]
+    block_errors: Mapping[str, float]
+    largest: Mapping[str, float]
+    keep_in_f32: Mapping[str, tuple[tuple[int, int], ...]]
+
+    def __repr__(self) -> str:
+        state = "agrees" if self.agrees else f"differs, {counted(len(self.keep_in_f32), 'block')} to keep in f32"
+        return f"<nnef_lsp.PrecisionResult {self.name}: {state}>"
+
+
+@public
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Run:
     """The result of `Model.run`. Its arrays are the caller's own: they share memory with nothing else.
@@ -64,6 +95,7 @@ class Run:
         kept: The tensors named in `keep`, as far as the run reached them.
         expected: An `ArrayMatch` for each expected array, or None for one that matched no tensor.
         notes: Sentences on the data, such as which inputs and weights were made up.
+        precision: What a run with `precision` found. The outputs and the kept tensors are then those of that precision.
     """
 
     completed: bool
@@ -72,6 +104,7 @@ class Run:
     kept: Mapping[str, NDArray[Any]]
     expected: Mapping[str, ArrayMatch | None]
     notes: tuple[str, ...]
+    precision: PrecisionResult | None
     _outputs: Mapping[str, NDArray[Any]]
 
     @property

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._api.diagnostics import ModelDiagnostic, errors_among
 from nnef_lsp._api.errors import ARGUMENTS, NnefError, OptionNames
 from nnef_lsp._api.loading import LoadedModel
-from nnef_lsp._api.results import ArrayMatch, Run, listed_errors
+from nnef_lsp._api.results import ArrayMatch, PrecisionResult, Run, listed_errors
 from nnef_lsp._api.values import ByName
 from nnef_lsp._codes.run import UNCONFIRMED_OUTPUT
 from nnef_lsp._container.model import Progress
@@ -29,6 +29,9 @@ from nnef_lsp._runtime.faults import OtherShape, Refusal, Remedy
 from nnef_lsp._runtime.trial import RunRequest, RunResult, attempt, errors_at_any_size
 from nnef_lsp._wording import counted, did_you_mean, printable, quoted_names
 
+if TYPE_CHECKING:
+    from nnef_lsp._runtime.precision_report import PrecisionReport
+
 __all__ = [
     "ArrayFiles",
     "Match",
@@ -37,6 +40,7 @@ __all__ = [
     "RunSeries",
     "Tolerance",
     "disagreement",
+    "precision_result",
     "run_at_sizes",
     "run_on_values",
     "save_arrays",
@@ -230,7 +234,19 @@ def run_on_values(
         kept=copies(trial.kept),
         expected=ByName({match.key: _array_match(match) for match in trial.verdict.matches}),
         notes=tuple(notes),
+        precision=precision_result(trial.precision) if trial.precision else None,
         _outputs=copies(loaded.analysis.outputs),
+    )
+
+
+def precision_result(report: PrecisionReport) -> PrecisionResult:
+    return PrecisionResult(
+        name=report.request.precision,
+        agrees=report.agrees,
+        tensor_errors=ByName({name: each.error for name, each in report.tensors.items()}),
+        block_errors=ByName({each.block.name: each.error for each in report.blocks}),
+        largest=ByName({each.name: each.largest for each in report.nearest}),
+        keep_in_f32=ByName({each.name: each.lines for each in report.keep}),
     )
 
 

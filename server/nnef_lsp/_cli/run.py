@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.loading import TARGETS, LoadedModel
-from nnef_lsp._api.results import LARGEST_SEED, LONGEST_TIME_LIMIT
+from nnef_lsp._api.results import LARGEST_SEED, LONGEST_TIME_LIMIT, PRECISIONS
 from nnef_lsp._api.running import ArrayFiles, RunRequest, SecondRun, Tolerance, run_at_sizes, save_arrays
 from nnef_lsp._cli.options import FLAGS, add_model_options, load, load_options, named_file, whole
 from nnef_lsp._cli.run_report import print_as_json, print_text
@@ -53,13 +53,13 @@ def configure(parser: ArgumentParser) -> None:
     add("--against", choices=TARGETS, help="also run the model in that runtime, and find where it fails or differs")
     add("--python", metavar="PATH", help="the Python that has that runtime (default: that of nnef-lsp)")
     add("--time-limit", metavar="SECONDS", type=_seconds, help="for each load in that runtime (default: 60 or more)")
-    usual = Tolerance()
-    add("--rtol", type=_tolerance, default=usual.relative, help="relative tolerance (default: %(default)s)")
-    add("--atol", type=_tolerance, default=usual.absolute, help="absolute tolerance (default: %(default)s)")
+    add("--precision", choices=PRECISIONS, help="also run in f16, or with graph.quant, and find where error comes in")
+    add("--rtol", type=_tolerance, help="relative tolerance (default: 0.0001, and 0.01 for --precision)")
+    add("--atol", type=_tolerance, help="absolute tolerance (default: 0.0001, and 0 for --precision)")
     add("--sizes", metavar="K", type=whole(1, _MOST_SIZES), default=1, help="run at K different accepted sizes")
     add("--seed", type=whole(0, LARGEST_SEED), default=0, help="for the data that are made up (default: 0)")
     add("--memory-limit", metavar="BYTES", type=_byte_count, help="such as 16G (default: the free memory)")
-    add("--table", action="store_true", help="also list every tensor, and every array of --expect")
+    add("--table", action="store_true", help="also list every tensor, array of --expect and block of --precision")
     add("--output-format", choices=("text", "json"), default="text")
     add_model_options(parser)
 
@@ -69,18 +69,24 @@ def run(options: Namespace) -> int:
         raise NnefError("`--keep` adds tensors to the file of `--outputs`, which is not given")
     if not options.against and (options.python or options.time_limit):
         raise NnefError("`--python` and `--time-limit` are for the runtime of `--against`, which is not given")
+    if options.against and options.precision:
+        raise NnefError("`--against` runs the model as it is written, so it does not go with `--precision`")
     loaded = load(options)
     if options.outputs:
         _check_outputs(options, loaded)
     files = ArrayFiles(options.inputs, options.input, options.expect)
     request = RunRequest(
-        tolerance=Tolerance(options.rtol, options.atol),
+        tolerance=Tolerance.given(options.rtol, options.atol),
         keep=tuple(options.keep),
         seed=options.seed,
         memory_limit=options.memory_limit,
+        applies_quant=options.precision == "quant",
     )
-    with progress_bar("running") as progress, progress_bar(f"running in {options.against}") as loads:
-        second = _against(options, loaded, files, loads) if options.against else None
+    with (
+        progress_bar("running") as progress,
+        progress_bar(f"running in {options.against or options.precision}") as later,
+    ):
+        second = _second_run(options, loaded, files, later)
         series = run_at_sizes(loaded, request, files.read, FLAGS, options.sizes, progress, second)
     trials = series.trials
     if options.outputs:
@@ -102,7 +108,13 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _against(options: Namespace, loaded: LoadedModel, files: ArrayFiles, progress: Progress) -> SecondRun:
+def _second_run(options: Namespace, loaded: LoadedModel, files: ArrayFiles, progress: Progress) -> SecondRun | None:
+    if options.precision:
+        from nnef_lsp._api.precision import run_in_precision
+
+        return run_in_precision(loaded, options.precision, options.rtol, options.atol, progress)
+    if not options.against:
+        return None
     from nnef_lsp._api.against import AgainstOptions, RunOrigin, run_against
 
     against = AgainstOptions(options.against, options.python, options.time_limit)

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import math
 
-from nnef_lsp._api.running import Match, RunResult, RunSeries, summary
+from nnef_lsp._api.results import PrecisionResult
+from nnef_lsp._api.running import Match, RunResult, RunSeries, precision_result, summary
 from nnef_lsp._cli.report import diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._wording import aligned, printable
 
 _WIDEST_NAME = 48
+_TENSOR_COLUMNS = ("tensor", "type", "shape", "min", "max", "mean", "time")
 
 
 def print_text(series: RunSeries, *, with_tables: bool) -> None:
     if with_tables:
         _print_tables(series.trials[0])
+    report, details = series.trials[0].precision, []
+    if report:
+        from nnef_lsp._api.precision import text
+
+        print(*map(printable, [text.verdict(report), *text.remedy(report, is_whole=with_tables)]), "", sep="\n")
+        details = [*text.block_table(report, is_whole=with_tables), *text.nearest(report)]
     print_diagnostics(series.diagnostics, "text")
-    print(*map(printable, [*series.notes, *map(summary.outcome, series.trials)]), sep="\n")
+    print(*map(printable, [*details, *series.notes, *map(summary.outcome, series.trials)]), sep="\n")
 
 
 def print_as_json(series: RunSeries) -> None:
@@ -32,8 +40,11 @@ def _print_tables(trial: RunResult) -> None:
         (name, it.dtype, str(list(it.shape)), *map(summary.number, it.spread[:3]), summary.duration(it.seconds))
         for name, it in trial.tensors.items()
     ]
-    if rows:
-        _print_table(("tensor", "type", "shape", "min", "max", "mean", "time"), rows, 3)
+    if rows and trial.precision:
+        errors = {name: f"{it.error:.2g}" for name, it in trial.precision.tensors.items()}
+        _print_table((*_TENSOR_COLUMNS, "error"), [(*row, errors.get(row[0], "-")) for row in rows], 3)
+    elif rows:
+        _print_table(_TENSOR_COLUMNS, rows, 3)
     if trial.verdict.matches:
         head = ("expected", "tensor", "matched by", "result", "largest difference", "relative error", "cosine")
         _print_table(head, [_match_row(match) for match in trial.verdict.matches], 4)
@@ -84,4 +95,16 @@ def _trial_json(trial: RunResult) -> dict[str, object]:
             }
             for match in trial.verdict.matches
         },
+        **({"precision": _precision_json(precision_result(trial.precision))} if trial.precision else {}),
+    }
+
+
+def _precision_json(result: PrecisionResult) -> dict[str, object]:
+    return {
+        "name": result.name,
+        "agrees": result.agrees,
+        "tensor_errors": {name: _json_number(error) for name, error in result.tensor_errors.items()},
+        "block_errors": {name: _json_number(error) for name, error in result.block_errors.items()},
+        "largest": dict(result.largest),
+        "keep_in_f32": dict(result.keep_in_f32),
     }

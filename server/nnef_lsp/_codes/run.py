@@ -88,6 +88,16 @@ UNCONFIRMED_OUTPUT = Code(
     files=(("expected.npz", _npz(x=(1, 2), h=(-1, -2), logits=(5, 7))),),
     command="run --expect expected.npz",
 )
+PRECISION_LOSS = Code(
+    "precision-loss",
+    "error",
+    "With `--precision`, an output is further from its value in `f32` than the limit allows, and no overflow or NaN is "
+    "the cause. This is the statement at which the error rises most, among those that have to stay in `f32`. Common "
+    "causes are a difference of near numbers, numbers too small for `f16`, and a range in `graph.quant` that does not "
+    "fit the tensor.",
+    "x = external(shape = [8]);\nlarge = add(x, 1000.0);\ny = sub(large, 1000.0);",
+    command="run --precision f16",
+)
 RUNTIME_REFUSES = Code(
     "runtime-refuses",
     "error",

@@ -22,6 +22,14 @@ class Tolerance(NamedTuple):
     relative: float = 1e-4
     absolute: float = 1e-4
 
+    @staticmethod
+    def given(relative: float | None, absolute: float | None) -> Tolerance:
+        """None stands for the usual value."""
+        usual = Tolerance()
+        return Tolerance(
+            usual.relative if relative is None else relative, usual.absolute if absolute is None else absolute
+        )
+
 
 class ArrayComparison(NamedTuple):
     """How far an array is from the one that was expected."""

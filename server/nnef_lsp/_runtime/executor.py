@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from time import perf_counter
+from typing import Protocol
 
 import numpy as np
 
@@ -25,14 +26,26 @@ from nnef_lsp._runtime.sources import Sources
 
 Observer = Callable[[Step, list[Array], float], None]
 """Takes each step when it is done, with its results and the seconds that it took."""
+Compute = Callable[[Step, Mapping[TensorRef, Array]], list[Array]]
+"""Gives the results of a step, from the values of its operands."""
+
+
+class Rounding(Protocol):
+    """Makes a run less precise than the graph's own types are."""
+
+    def around(self, step: Step, values: Mapping[TensorRef, Array], compute: Compute) -> list[Array]: ...
+
+    def within(self, step: Step) -> Rounding | None:
+        """The rounding of the graph that is nested in a step."""
 
 
 class Executor:
     """Runs one lowered graph, as often as it is asked to. A nested graph gets an executor of its own."""
 
-    def __init__(self, lowered: LoweredGraph, sources: Sources) -> None:
+    def __init__(self, lowered: LoweredGraph, sources: Sources, rounding: Rounding | None = None) -> None:
         self._lowered = lowered
         self._sources = sources
+        self._rounding = rounding
         self._releases = preflight.releases(lowered)
         self._quantized = QuantizedTypes(sources.formats if lowered.dialect.quant_decides_types else {})
         self._counts: dict[str, int] = {}
@@ -40,23 +53,35 @@ class Executor:
 
     def run(self, inputs: Mapping[str, Array], observe: Observer | None = None) -> dict[str, Array]:
         """An input that is not given is made up. Raises `Stopped`."""
-        values = {ref: inputs[name] for name, ref in self._lowered.inputs.items() if name in inputs}
+        values = self._given(inputs)
         with np.errstate(all="ignore"):
-            for step, released in zip(self._lowered.steps, self._releases, strict=True):
-                started = perf_counter()
-                results = self._perform(step, values)
-                seconds = perf_counter() - started
-                if difference := self._difference(step, results):
-                    raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, difference))
-                values.update(zip(step.results, results, strict=True))
-                if step.traits.shape_depends_on_values:
-                    self._note_counts(step, results)
+            for done in self._walk(values):
                 if observe:
-                    observe(step, results, seconds)
-                del results
-                for ref in released:
-                    del values[ref]
+                    observe(*done)
+                del done  # Or its arrays would outlive their last reader.
         return {name: values[ref] for name, ref in self._lowered.outputs.items()}
+
+    def walk(self, inputs: Mapping[str, Array]) -> Iterator[tuple[Step, list[Array], float]]:
+        """A run that goes one step further each time it is asked. The caller has to silence NumPy's warnings."""
+        return self._walk(self._given(inputs))
+
+    def _given(self, inputs: Mapping[str, Array]) -> dict[TensorRef, Array]:
+        return {ref: inputs[name] for name, ref in self._lowered.inputs.items() if name in inputs}
+
+    def _walk(self, values: dict[TensorRef, Array]) -> Iterator[tuple[Step, list[Array], float]]:
+        for step, released in zip(self._lowered.steps, self._releases, strict=True):
+            started = perf_counter()
+            results = self._perform(step, values)
+            seconds = perf_counter() - started
+            if difference := self._difference(step, results):
+                raise Stopped(RunFault(codes.FAILED_OPERATION, step.statement, difference))
+            values.update(zip(step.results, results, strict=True))
+            if step.traits.shape_depends_on_values:
+                self._note_counts(step, results)
+            yield step, results, seconds
+            del results
+            for ref in released:
+                del values[ref]
 
     def recompute(self, steps: Sequence[Step], given: Mapping[TensorRef, Array]) -> Iterator[tuple[Step, list[Array]]]:
         """After a run, performs some of its steps again on given values, for as long as the caller asks for more.
@@ -90,12 +115,7 @@ class Executor:
 
     def _perform(self, step: Step, values: dict[TensorRef, Array]) -> list[Array]:
         try:
-            if preflight.is_source(step):
-                [ref] = step.results
-                array = values[ref] if ref in values else self._sources.array(step)
-                self._quantized.note_source(ref, array)
-                return [array]
-            return self._quantized.around(step, values, self._compute)
+            return self._rounding.around(step, values, self._results) if self._rounding else self._results(step, values)
         except Stopped as inner:
             raise Stopped(inner.fault._replace(statement=step.statement)) from None
         except IndexOutOfRange as error:
@@ -103,6 +123,14 @@ class Executor:
             raise Stopped(RunFault(codes.INDEX_OUT_OF_RANGE, step.statement, message)) from None
         except (KernelError, ValueError, TypeError, IndexError, ArithmeticError) as error:
             raise Stopped(failure_of(step, values, error)) from None
+
+    def _results(self, step: Step, values: Mapping[TensorRef, Array]) -> list[Array]:
+        if preflight.is_source(step):
+            [ref] = step.results
+            array = values[ref] if ref in values else self._sources.array(step)
+            self._quantized.note_source(ref, array)
+            return [array]
+        return self._quantized.around(step, values, self._compute)
 
     def _compute(self, step: Step, values: Mapping[TensorRef, Array]) -> list[Array]:
         arguments = {
@@ -123,7 +151,7 @@ class Executor:
         )
 
     def _nested(self, step: Step, body: LoweredGraph) -> Callable[[Mapping[str, Array] | Arrays], dict[str, Array]]:
-        executor = Executor(body, self._sources.within(step))
+        executor = Executor(body, self._sources.within(step), self._rounding.within(step) if self._rounding else None)
 
         def run(inputs: Mapping[str, Array] | Arrays) -> dict[str, Array]:
             if isinstance(inputs, Mapping):

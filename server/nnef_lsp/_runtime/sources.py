@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +26,8 @@ class Provenance:
         self.made_up_inputs: dict[str, None] = {}
         self.made_up_variables: dict[str, None] = {}
         self.read_variables: dict[str, None] = {}
+        self.decoded_variables: dict[str, None] = {}
+        """Stored as integers, and run as the real numbers that those stand for."""
         self.undecoded_variables: dict[str, None] = {}
         """Quantised, with no entry of `graph.quant` that could be read."""
 
@@ -55,6 +58,14 @@ class Sources:
         self.formats = formats_in(lowered)
         self.made_up: set[TensorRef] = set()
         self.provenance: Provenance = outer.provenance if outer else Provenance()
+
+    def afresh(self) -> Sources:
+        """Those of another run, which draws the same random numbers. An archive that was read is not read again."""
+        if self._model and self._model.is_archive:
+            _ = self._unpacked
+        again = copy(self)
+        again._draws, again._submodels = {}, {}
+        return again
 
     def within(self, step: Step) -> Sources:
         """Those of a nested graph. The body of a `scan` shares the files of the graph around it."""
@@ -93,6 +104,7 @@ class Sources:
             if not format and header.value_range:
                 format = linear_format(*header.value_range, header.bits, signed=stored.dtype.kind == "i")
             if format:
+                self.provenance.decoded_variables[ref.identifier or ""] = None
                 return format.decoded(stored)
             self.provenance.undecoded_variables[ref.identifier or ""] = None
         return stored.astype(declared_dtype(ref), copy=False)

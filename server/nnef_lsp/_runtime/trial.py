@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from time import perf_counter
 from types import MappingProxyType
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,9 @@ from nnef_lsp._runtime.sources import Provenance, Sources, declared_dtype
 from nnef_lsp._runtime.statistics import TensorReport, Watcher
 from nnef_lsp._wording import byte_size, counted, did_you_mean, quoted_names
 
+if TYPE_CHECKING:
+    from nnef_lsp._runtime.precision_report import PrecisionReport
+
 _MOST_ERRORS = 1000
 _ABOUT_ALL_SIZES = (CONDITIONAL_SHAPE, UNPROVED_SHAPE, BROKEN_CONTRACT)
 
@@ -43,6 +46,8 @@ class RunRequest(NamedTuple):
     seed: int = 0
     memory_limit: int | None = None
     """By default, the memory that is free."""
+    applies_quant: bool = False
+    """Whether a second run will apply `graph.quant`."""
 
 
 class RunResult(NamedTuple):
@@ -66,6 +71,8 @@ class RunResult(NamedTuple):
     """For an `unsupported` run, the first reason, as a clause such as "`f` has no body"."""
     kept: tuple[str, ...] = ()
     """The names that the patterns of `keep` stand for."""
+    precision: PrecisionReport | None = None
+    """Set if the model was also run in a lower precision. `arrays` are then those of that run."""
 
     @property
     def has_errors(self) -> bool:
@@ -99,7 +106,7 @@ def attempt(
         return _unlowered(analysis, sizes, error)
     if missing := preflight.missing_kernels(lowered):
         obstacle = next(reason for step in lowered.steps for reason in preflight.obstacles(step, lowered.dialect))
-        return RunResult(sizes, [_placed(analysis, fault) for fault in missing], "unsupported", obstacle=obstacle)
+        return RunResult(sizes, [placed(analysis, fault) for fault in missing], "unsupported", obstacle=obstacle)
     kept = dict.fromkeys(name for pattern in request.keep for name in _kept_names(lowered, pattern))
     request = request._replace(keep=tuple(kept))
     check_memory(analysis, lowered, request, model is not None and model.is_archive)
@@ -144,13 +151,13 @@ def attempt(
     faults = [*watcher.special_values.faults(lowered, verdict.cleared, is_done=outputs is not None), *verdict.faults]
     return RunResult(
         sizes,
-        as_configured(analysis, faults) + [_placed(analysis, fault) for fault in ending],
+        as_configured(analysis, faults) + [placed(analysis, fault) for fault in ending],
         "stopped" if ending else "done",
         watcher.tensors,
         arrays,
         verdict,
         sources.provenance,
-        _notes(analysis, sources, request.seed),
+        _notes(analysis, sources, request),
         seconds,
         kept=request.keep,
     )
@@ -177,7 +184,7 @@ def _unlowered(analysis: Analysis, sizes: dict[str, int], error: LoweringError) 
     is_nested = SUBMODEL in analysis.document.statements[error.statement].form.calls
     obstacle = "the submodel is not beside the graph, or has errors" if is_nested else str(error)
     fault = RunFault(codes.MISSING_KERNEL, error.statement, f"{obstacle}, so it cannot be run")
-    return RunResult(sizes, [_placed(analysis, fault)], "unsupported", obstacle=obstacle)
+    return RunResult(sizes, [placed(analysis, fault)], "unsupported", obstacle=obstacle)
 
 
 def _kept_names(lowered: LoweredGraph, pattern: str) -> list[str]:
@@ -189,8 +196,12 @@ def _kept_names(lowered: LoweredGraph, pattern: str) -> list[str]:
     raise Refusal(f"the graph has no tensor `{pattern}` to keep" + (f"; did you mean `{close}`?" if close else ""))
 
 
-def check_memory(analysis: Analysis, lowered: LoweredGraph, request: RunRequest, is_archive: bool) -> None:
+def check_memory(
+    analysis: Analysis, lowered: LoweredGraph, request: RunRequest, is_archive: bool, runs: int = 1
+) -> None:
+    """Raises `Refusal` unless there is room for that many runs at once."""
     count, statement = memory.needed(lowered, set(request.keep), weights_at_once=is_archive)
+    count *= runs
     limit = memory.available() if request.memory_limit is None else request.memory_limit
     if count > limit:
         at = f" with {shown(analysis.settings.sizes)}" if analysis.settings.sizes else ""
@@ -216,7 +227,7 @@ def as_input(name: str, array: Array, lowered: LoweredGraph, sources: Sources) -
     return result
 
 
-def _notes(analysis: Analysis, sources: Sources, seed: int) -> tuple[str, ...]:
+def _notes(analysis: Analysis, sources: Sources, request: RunRequest) -> tuple[str, ...]:
     origin, notes = sources.provenance, []
     inputs, weights = list(origin.made_up_inputs), list(origin.made_up_variables)
     parts = [f"the input{'s' * (len(inputs) > 1)} {quoted_names(inputs)}"] if inputs else []
@@ -225,8 +236,8 @@ def _notes(analysis: Analysis, sources: Sources, seed: int) -> tuple[str, ...]:
     elif weights:
         parts.append(f"all weights ({counted(len(weights), 'variable')} without a file)")
     if parts:
-        notes.append(f"Made up from seed {seed}: {', and '.join(parts)}.")
-    if analysis.quant is not None and not analysis.dialect.quant_decides_types:
+        notes.append(f"Made up from seed {request.seed}: {', and '.join(parts)}.")
+    if analysis.quant is not None and not (analysis.dialect.quant_decides_types or request.applies_quant):
         stored = " beyond decoding stored weights" if origin.read_variables else ""
         notes.append(f"`graph.quant` was not applied{stored}: the run is in floating point.")
     if origin.undecoded_variables:
@@ -235,7 +246,7 @@ def _notes(analysis: Analysis, sources: Sources, seed: int) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _placed(analysis: Analysis, fault: RunFault) -> Diagnostic:
+def placed(analysis: Analysis, fault: RunFault) -> Diagnostic:
     start, end = analysis.document.code_span(fault.statement)
     related = tuple(Related(*analysis.document.code_span(index), words) for index, words in fault.related)
     severity = "warning" if fault.is_warning else fault.code.severity
@@ -245,9 +256,9 @@ def _placed(analysis: Analysis, fault: RunFault) -> Diagnostic:
 def as_configured(analysis: Analysis, faults: list[RunFault]) -> list[Diagnostic]:
     """Applies levels and `ignore` comments. A fault that ends a run is always reported, so it is not passed here."""
     suppression = Suppression(analysis)
-    placed = [(fault.statement, _placed(analysis, fault)) for fault in sorted(faults, key=lambda it: it.statement)]
+    located = [(fault.statement, placed(analysis, fault)) for fault in sorted(faults, key=lambda it: it.statement)]
     return [
         found._replace(severity=level)
-        for statement, found in placed
+        for statement, found in located
         if (level := suppression.level(found.code, found.severity, statement))
     ]
