@@ -69,9 +69,10 @@ def nearest(report: PrecisionReport) -> list[str]:
 def block_table(report: PrecisionReport, *, is_whole: bool) -> list[str]:
     """All blocks, or the few of the upper levels in which the error rises most."""
     rows = list(report.blocks) if is_whole else _upper_level(report.blocks)
-    if len(rows) < 2:
+    telling = [row for row in rows if row.incoming < 1]
+    if len(rows) < 2 or not (telling or is_whole):
         return []
-    shown = set(rows if is_whole else sorted(rows, key=_rise, reverse=True)[:_MOST_ROWS])
+    shown = set(rows if is_whole else sorted(telling, key=_rise, reverse=True)[:_MOST_ROWS])
     title = "block" if len(shown) == len(rows) else f"block ({len(shown)} of {len(rows)}, where the error rises most)"
     cells = [(it.block.name, f"{it.incoming:.2g}", f"{it.error:.2g}") for it in rows if it in shown]
     return [*aligned([(title, "error in", "error out"), *cells], _WIDEST_NAME, first_number=1), ""]
