@@ -56,7 +56,10 @@ def test_the_first_overflow_and_the_first_nan_are_on_their_lines(bench):
     bench.write(graph(INPUT + "big = x * 300.0;\nscores = big * big;\ny = softmax(scores, axes = [1]);"))
     ran = bench.run(*F16, inputs={"x": X})
     assert ran.status == 1
-    assert ran.findings == [("new-infinity", "scores = big * big;"), ("not-a-number", "y = softmax(scores, axes = [1]);")]
+    assert ran.findings == [
+        ("new-infinity", "scores = big * big;"),
+        ("not-a-number", "y = softmax(scores, axes = [1]);"),
+    ]
     assert report(ran)["largest"]["scores"] == pytest.approx(np.abs(300 * X).max() ** 2)
     assert report(ran)["tensor_errors"]["y"] == "inf"
 

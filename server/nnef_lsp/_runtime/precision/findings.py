@@ -133,9 +133,8 @@ def notes(lowered: LoweredGraph, sources: Sources, request: PrecisionRequest, pa
         length, statement = max(_sums(lowered), default=(0, 0))
         if length > _LONG_SUM:
             line = lowered.document.line_number(statement)
-            yield (
-                f"Sums were kept in `f32`. A runtime that sums in `f16` loses more: line {line} adds {length:,} products."
-            )
+            longest = f"line {line} adds {length:,} products"
+            yield f"Sums were kept in `f32`. A runtime that sums in `f16` loses more: {longest}."
 
 
 def _sums(lowered: LoweredGraph) -> Iterator[tuple[int, int]]:

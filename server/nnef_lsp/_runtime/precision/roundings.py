@@ -90,7 +90,7 @@ def _with_numbers_in_half(step: Step) -> Step:
 
 
 class HalfRounding:
-    """Each operation reads `f16` numbers, works in `f32`, and rounds its results, but for those of `kept` statements."""
+    """Each operation reads `f16` numbers, works in `f32`, and rounds its results. `kept` statements do not."""
 
     def __init__(self, kept: Container[int] = ()) -> None:
         self._kept = kept
@@ -130,7 +130,7 @@ def quantised(array: Array, quantiser: Quantiser, lowered: LoweredGraph) -> Arra
 
 
 class QuantRounding:
-    """Each tensor that `graph.quant` lists is rounded and clipped as its entry says, but for those of `kept` statements."""
+    """Rounds and clips each tensor as its entry of `graph.quant` says, but for those of `kept` statements."""
 
     def __init__(self, lowered: LoweredGraph, kept: Container[int] = ()) -> None:
         self._lowered, self._kept = lowered, kept

@@ -46,7 +46,7 @@ def suspects(
             passed_up[ref] = max(passed_up[ref], min(total, 1) * _UPSTREAM_SHARE)
         if block := tree.innermost(step.statement):
             blame[block] = max(blame[block], total)
-    ranked = sorted(reversed(blame), key=lambda block: -blame[block])
+    ranked = sorted(blame, key=blame.__getitem__)[::-1]
     return ranked, sum(amount == _OUTBREAK_BLAME for amount in blame.values())
 
 
