@@ -30,11 +30,33 @@ function addTensor(edges: GraphEdge[], edge: GraphEdge): void {
   }
 }
 
+/** The two items in one block that a link joins: its ends, or the blocks around them. */
+function siblingsOf({ from, to }: Link): [Item, Item] {
+  const [sources, readers] = [lineage(from), lineage(to)];
+  return [sources.findLast((item) => !readers.includes(item))!, readers.findLast((item) => !sources.includes(item))!];
+}
+
+/** The links that lead back up and close a circle, as one does into a module that is called twice. */
+function returningLinks(links: Link[]): Link[] {
+  const readers = new Map<Item, Item[]>();
+  const pairs = links.map(siblingsOf);
+  pairs.forEach(([from, to]) => readers.set(from, [...(readers.get(from) ?? []), to]));
+  const leadsTo = (start: Item, end: Item) => {
+    const reached = new Set([start]);
+    reached.forEach((item) => readers.get(item)?.forEach((next) => reached.add(next)));
+    return reached.has(end);
+  };
+  return links.filter((_, index) => {
+    const [from, to] = pairs[index]!;
+    return to.order < from.order && leadsTo(to, from);
+  });
+}
+
 export class Picture {
   /** The statements and closed blocks. */
   readonly cards: Item[] = [];
   /** The links that are drawn as lines. */
-  readonly links: Link[] = [];
+  readonly links: Link[];
   private readonly neighbours = new Map<Item, Record<Side, Map<string, Neighbour>>>();
 
   constructor(
@@ -54,7 +76,13 @@ export class Picture {
     };
     visit(tree.root);
     this.connect(cardOfNode);
-    this.cutCrowdedLinks();
+    const { kept, crowded } = this.linksByCrowding();
+    const cut = new Set([...crowded, ...returningLinks(kept)]);
+    for (const { from, to } of cut) {
+      this.neighbours.get(from)!.readers.get(to.key)!.state = "cut";
+      this.neighbours.get(to)!.sources.get(from.key)!.state = "cut";
+    }
+    this.links = kept.filter((link) => !cut.has(link));
   }
 
   isOpen(item: Item): boolean {
@@ -103,7 +131,8 @@ export class Picture {
   }
 
   /** Each item keeps the line from its last source and the one to its first reader, so nothing comes loose. */
-  private cutCrowdedLinks(): void {
+  private linksByCrowding(): { kept: Link[]; crowded: Link[] } {
+    const [kept, crowded]: [Link[], Link[]] = [[], []];
     const shown = (item: Item, side: Side) =>
       this.neighboursOf(item, side)
         .flatMap(({ key, state }) => (state === "hidden" ? [] : this.tree.find(key)!))
@@ -113,14 +142,11 @@ export class Picture {
       const readers = shown(from, "readers");
       for (const to of readers) {
         const sources = sourcesOf.get(to)!;
-        const reader = this.neighbours.get(from)!.readers.get(to.key)!;
+        const { edges } = this.neighbours.get(from)!.readers.get(to.key)!;
         const isCrowded = Math.max(readers.length, sources.length) > MOST_NEIGHBOURS;
-        if (isCrowded && to !== readers[0] && from !== sources.at(-1)) {
-          reader.state = this.neighbours.get(to)!.sources.get(from.key)!.state = "cut";
-        } else {
-          this.links.push({ from, to, edges: reader.edges });
-        }
+        (isCrowded && to !== readers[0] && from !== sources.at(-1) ? crowded : kept).push({ from, to, edges });
       }
     }
+    return { kept, crowded };
   }
 }

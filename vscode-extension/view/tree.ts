@@ -1,6 +1,6 @@
 // The model as a tree of items: the blocks, and in them the statements.
 import type { Block, BlockGraph, Fault, GraphNode } from "../src/protocol";
-import { within } from "./wording";
+import { moduleLabel } from "./wording";
 
 /** The time of a layout grows faster than the number of items, so a longer list is cut into parts. */
 const MOST_CHILDREN = 150;
@@ -135,7 +135,7 @@ export class Tree {
     return {
       key: this.nodeKeys[order]!,
       node,
-      label: node.module ? within(around, node.module) : node.label,
+      label: node.module ? moduleLabel(around, node.module) : node.label,
       module: node.module ?? around,
       children: [],
       order,

@@ -1,6 +1,6 @@
 // The state of the view: which blocks are open, what is selected, and the picture that shows it.
 import type { BlockGraph } from "../src/protocol";
-import { BLOCK_HEAD_HEIGHT, isTerminal } from "./cards";
+import { isTerminal } from "./cards";
 import type { Camera } from "./camera";
 import { draw, type Drawing } from "./draw";
 import { layOut, type Box, type Layout, type Point } from "./layout";
@@ -11,6 +11,7 @@ import { lineage, Tree, type Item } from "./tree";
 const STATEMENTS_OF_A_SMALL_MODEL = 16;
 /** The first picture, or a block that opens, is shrunk no further than this to fit the pane. */
 const SMALLEST_OPENING_SCALE = 0.6;
+const HEIGHT_SHOWN_OF_A_BLOCK = 800;
 
 /** What the user has chosen to see of one graph. */
 export interface Choices {
@@ -190,5 +191,5 @@ function overviewOf(item: Item, isSmall = item.statements <= STATEMENTS_OF_A_SMA
 function headOf({ picture, boxes }: Layout, key: string): Box {
   const item = picture.standIn(picture.tree.find(key)!);
   const box = boxes.get(item)!;
-  return picture.isOpen(item) ? { ...box, height: Math.min(box.height, 10 * BLOCK_HEAD_HEIGHT) } : box;
+  return picture.isOpen(item) ? { ...box, height: Math.min(box.height, HEIGHT_SHOWN_OF_A_BLOCK) } : box;
 }

@@ -72,3 +72,9 @@ export function within(module: string, path: string): string {
   const rest = path.slice(module.length);
   return module !== "" && path.startsWith(module) && /^[./]./.test(rest) ? rest.slice(1) : path;
 }
+
+/** As `within`, but a member of a list keeps the name of the list: `stem.0`, since `0` would say nothing. */
+export function moduleLabel(around: string, module: string): string {
+  const own = within(around, module);
+  return /^[\d.]+$/.test(own) ? module.replace(/^.*\.(?=\D)/, "") : own;
+}

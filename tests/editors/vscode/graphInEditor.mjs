@@ -59,7 +59,7 @@ export async function graph({ scratch, workspace, programs }) {
     await selected("layers_5_mixed").waitFor();
     await code.withText(code.page.locator(".tab.active"), "Graph of").waitFor();
 
-    await Promise.all([code.page.waitForEvent("load"), code.command("Developer: Reload Window")]);
+    await code.reload();
     await selected("layers_5_mixed").waitFor();
   });
 }

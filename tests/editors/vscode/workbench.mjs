@@ -53,6 +53,12 @@ class Workbench {
     );
   }
 
+  /** An address that names a file would open that in place of the editors that were open. */
+  async reload() {
+    await this.page.evaluate(() => history.replaceState(null, "", location.href.split("&payload=")[0]));
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
+  }
+
   /** The editor draws spaces as no-break spaces. */
   withText(locator, text) {
     return locator.filter({ hasText: new RegExp(text.replace(/[^\w ]/g, "\\$&").replaceAll(" ", "\\s")) }).first();
