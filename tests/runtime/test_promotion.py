@@ -97,6 +97,8 @@ def assert_as_in_tract(operands, calls):
     ours = operands.our_types(calls)
     reader = pytest.importorskip("tract").nnef()
     theirs = {call: found for call in calls if (found := operands.tracts_type(reader, call))}
+    # tract loads a `max` of flags, and refuses it only when it runs.
+    theirs = {call: found for call, found in theirs.items() if not (call.startswith("max") and found == "bool")}
     assert theirs
     assert {call: (ours.get(call), found) for call, found in theirs.items() if ours.get(call) != found} == {}
     return [call for call in calls if ours.get(call) and call not in theirs]
@@ -112,7 +114,6 @@ def test_a_run_confirms_the_type_of_every_pair(tmp_path):
 def test_every_pair_of_types_is_promoted_as_in_tract(tmp_path, kinds):
     calls = [f"max({kinds[0]}_{left}, {kinds[1]}_{right})" for left, right in itertools.product(TYPES, repeat=2)]
     run_only_by_us = assert_as_in_tract(Operands(tmp_path, TYPES), calls)
-    # tract has no `max` of flags, whatever they are promoted to.
     assert [call for call in run_only_by_us if "array_bool" not in call] == []
 
 
