@@ -77,6 +77,12 @@ TWINS = {
     "reflection": ("x:[3] y = pad(x, padding = [({}, 3)], border = 'reflect');", "0", "1", WARNING),
     "padding mask": (f"q:[1, 2, S, 8] m:[1, 1, {{}}, S] y = X_sdpa(q, q, q, m, {ATTENTION});", "1", "S", WARNING),
     "mask's rank": ("x:[2, 3, 5] m:[{}] y = X_scaled_masked_softmax(x, m, scale = 0.5);", "5", "1, 1, 5", WARNING),
+    "mask after the softmax": (
+        "x:[2, 3] m:{}[2, 3] y = X_scaled_masked_softmax(x, m, scale = 0.5, post_softmax_mask = true);",
+        "f32",
+        "bool",
+        WARNING,
+    ),
     "symbol of no input": ("x:[{}, 3] y = C_broadcast(1.0, shape = [S, 3]);", "1", "S", UNDETERMINED),
     "halved symbol": ("x:[{}] y = C_broadcast(1.0, shape = [S]);", "S / 2", "2*S + 1", UNDETERMINED),
     "sum of symbols": ("z:[{}] x:[S + T] y = C_broadcast(1.0, shape = [S]);", "5", "T", UNDETERMINED),

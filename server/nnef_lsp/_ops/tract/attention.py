@@ -121,11 +121,15 @@ def cached_sdpa(call: RuleCall, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *att
 
 
 @tract_rule("tract_transformers_scaled_masked_softmax", traits=Traits("attention", sequences.masked_softmax))
-def scaled_masked_softmax(call: RuleCall, input: Tensor, mask: Tensor, *attributes: Value) -> Tensor:
+def scaled_masked_softmax(
+    call: RuleCall, input: Tensor, mask: Tensor, scale: Value, masks_again: bool | None
+) -> Tensor:
     demand_stretch(call, "mask", mask.shape, input.shape, "the scores")
     if mask.type == "scalar" and mask.shape is not None and input.shape and len(mask.shape) < len(input.shape):
         message = f"tract needs a mask of numbers to have all {len(input.shape)} axes of the scores"
         call.refuse(refusal(message, MASK, "add the leading axes with `unsqueeze`"))
+    if masks_again and mask.dtype and mask.type == "scalar":
+        call.refuse(refusal("with `post_softmax_mask`, a run fails unless the mask is `bool`", MASK))
     return like(input, input.shape)
 
 
