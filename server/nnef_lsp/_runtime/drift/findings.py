@@ -9,7 +9,7 @@ from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.queries import known_ahead
 from nnef_lsp._runtime.drift.arrays import ExpectedArray, Pair
 from nnef_lsp._runtime.drift.lineage import upstream
-from nnef_lsp._runtime.drift.search import Departure, Doubt
+from nnef_lsp._runtime.drift.search import Departure, Uncertainty
 from nnef_lsp._runtime.drift.sightings import Sightings
 from nnef_lsp._runtime.faults import RunFault
 from nnef_lsp._wording import quoted_names
@@ -50,7 +50,7 @@ def _headline(seen: Sightings, departure: Departure, is_paired: bool) -> str:
     against = "what was expected" if pair.key == pair.tensor.name else f"`{pair.key}`"
     if comparison.agrees:
         return f"`{pair.tensor.name}` starts to drift from {against}, within the tolerance: {comparison.measures}"
-    verb = "departs" if is_paired or departure.doubt is not Doubt.PAIRING else "seems to depart"
+    verb = "departs" if is_paired or departure.doubt is not Uncertainty.PAIRING else "seems to depart"
     has_other_shape = (
         seen.glimpses[pair.tensor].shape != pair.array.items.shape and comparison.cosine != comparison.cosine
     )
@@ -80,7 +80,7 @@ def _causes(lowered: LoweredGraph, departure: Departure, made_up: Collection[Ten
 
 
 def _stretch(lowered: LoweredGraph, departure: Departure, computing: Sequence[Step]) -> str:
-    if departure.doubt is Doubt.ROUNDING:
+    if departure.doubt is Uncertainty.ROUNDING:
         return (
             "the error is slight or grows gradually, as rounding makes it, so no statement may be at fault; "
             "try a wider tolerance"
@@ -105,7 +105,7 @@ def _evidence(seen: Sightings, departure: Departure) -> Iterator[str]:
         yield f"`{pair.key}` agrees with `{same.tensor.name}` on {placed(same.tensor)}"
     elif same and not pair.comparison.agrees:
         yield "its items agree, but in another layout"
-    if departure.doubt is Doubt.PAIRING:
+    if departure.doubt is Uncertainty.PAIRING:
         yield f"nothing proves that `{pair.key}` is this tensor's array"
     elif departure.mended and departure.doubt is None:
         yield f"with `{pair.key}` in its place, {placed(departure.mended)} agrees again"

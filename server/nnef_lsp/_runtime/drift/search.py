@@ -27,7 +27,7 @@ _MOST_GAIN = 100
 _Attempt: TypeAlias = tuple[TensorRef, ExpectedArray, Layout]
 
 
-class Doubt(Enum):
+class Uncertainty(Enum):
     """Why a departure may not show the faulty statement."""
 
     PAIRING = auto()
@@ -46,7 +46,7 @@ class Departure(NamedTuple):
     """What is computed after those, up to the tensor itself, in order. It includes weights and constants."""
     mended: TensorRef | None = None
     """A later tensor that agrees once the array takes this one's place."""
-    doubt: Doubt | None = None
+    doubt: Uncertainty | None = None
     later: Pair | None = None
     """A later tensor that is known to differ, if this one is only a guess or is still within the tolerance."""
 
@@ -81,12 +81,12 @@ class Search:
 
         found = None
         if known:
-            found = self._between(known, sound)._replace(mended=mended, doubt=None if is_sure else Doubt.PAIRING)
+            found = self._between(known, sound)._replace(mended=mended, doubt=None if is_sure else Uncertainty.PAIRING)
             error_before = max((pair.error for pair in found.last_sound), default=0)
             if known.error < _MOST_GAIN * error_before and (earlier := self._earlier_leap(found, sound)):
                 return earlier
             if not _is_leap(known.error, error_before):
-                return found._replace(doubt=found.doubt or Doubt.ROUNDING)
+                return found._replace(doubt=found.doubt or Uncertainty.ROUNDING)
             after = max((pair.array.first for pair in found.last_sound), default=-1)
             if is_sure and sum(after < each.first < known.array.first for each in arrays) < _MANY_SKIPPED:
                 return found
@@ -109,7 +109,7 @@ class Search:
         pair = self._compared(guess, outcome, sound) if has_clue and guess.is_in_order else None
         if pair is None or (later and pair.error > _MOST_GAIN * later.error):
             return None
-        return self._between(pair, sound)._replace(doubt=Doubt.PAIRING, later=later)
+        return self._between(pair, sound)._replace(doubt=Uncertainty.PAIRING, later=later)
 
     def _sound_before(self, end: TensorRef, known: Pair | None) -> dict[TensorRef, Pair]:
         """The tensors before `end` that agree, and those whose rounding errors are too small to explain its own."""
