@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ from nnef_lsp._runtime.elements import Array
 
 _OUTPUT_KEY = re.compile(r"output_?[0-9]+")
 _TINY = 1e-300
+_SCREEN_STEP = 4
+_CANCELLATION = 1e-12
+"""What rounding may leave of a difference between equal sums, relative to them."""
 
 
 @dataclass(eq=False)
@@ -75,15 +79,24 @@ class ShapeGroup:
         self.shape, self.arrays = shape, arrays
         self._samples = np.stack([each.sample for each in arrays])
         self._squares = (self._samples**2).sum(axis=1) + _TINY
+        self._screen = np.ascontiguousarray(self._samples[:, ::_SCREEN_STEP].T)
+        self._screen_squares = (self._screen**2).sum(axis=0)
 
-    def likenesses(self, tensor: Extents, samples: Array, within: float) -> Iterator[Likeness]:
+    def likenesses(self, tensor: Extents, samples: Array, within: float | Array) -> Iterator[Likeness]:
         """The arrays within a distance of a tensor's samples, each in its closest layout."""
-        squares = (samples * samples).sum(axis=1)[:, None] - 2 * samples @ self._samples.T + self._squares
-        for at in np.flatnonzero(squares.min(axis=0) <= within**2 * self._squares).tolist():
-            row, array = int(squares[:, at].argmin()), self.arrays[at]
-            gaps = samples[row] - array.sample
-            distance = float(np.sqrt(gaps.dot(gaps) / self._squares[at]))
-            yield Likeness(array, layouts(tensor, self.shape)[0][row], samples[row], distance)
+        limits = within**2 * self._squares
+        # A part of the items is no farther off than all are, and rules out most arrays at a part of the cost.
+        part = samples[:, ::_SCREEN_STEP]
+        least = ((part * part).sum(axis=1)[:, None] - 2 * part @ self._screen).min(axis=0) + self._screen_squares
+        near = np.flatnonzero(least <= limits + _CANCELLATION * self._screen_squares)
+        if not near.size:
+            return
+        squares = (samples * samples).sum(axis=1) - 2 * self._samples[near] @ samples.T + self._squares[near, None]
+        for at in near[squares.min(axis=1) <= limits[near] + _CANCELLATION * self._squares[near]].tolist():
+            exact = ((samples - self._samples[at]) ** 2).sum(axis=1)
+            row = int(exact.argmin())
+            distance = math.sqrt(exact[row] / self._squares[at])
+            yield Likeness(self.arrays[at], layouts(tensor, self.shape)[0][row], samples[row], distance)
 
     def correlations(self, samples: Array) -> Array:
         """From 0 to 1, for each layout and array. A wrong sign, scale or offset leaves it at 1."""
@@ -106,9 +119,15 @@ class Glimpse(NamedTuple):
     dtype: np.dtype[np.generic]
     samples: Mapping[ShapeGroup, Array]
 
-    def likenesses(self, within: float = np.inf) -> Iterator[Likeness]:
+    def distance_to(self, array: ExpectedArray) -> float:
+        """For an array of the tensor's size, in the closest layout."""
+        [samples] = [rows for group, rows in self.samples.items() if group.shape == squeezed(array.items.shape)]
+        return math.sqrt(((samples - array.sample) ** 2).sum(axis=1).min() / (array.sample.dot(array.sample) + _TINY))
+
+    def likenesses(self, within: float | Mapping[ShapeGroup, Array] = math.inf) -> Iterator[Likeness]:
         for group, samples in self.samples.items():
-            yield from group.likenesses(squeezed(self.shape), samples, within)
+            limit = within[group] if isinstance(within, Mapping) else within
+            yield from group.likenesses(squeezed(self.shape), samples, limit)
 
 
 class ExpectedArrays:
@@ -132,12 +151,13 @@ class ExpectedArrays:
         by_shape: dict[Extents, list[ExpectedArray]] = {}
         for array in self.distinct:
             by_shape.setdefault(squeezed(array.items.shape), []).append(array)
-        self._groups: dict[int, list[ShapeGroup]] = {}
-        for shape, arrays in by_shape.items():
-            self._groups.setdefault(arrays[0].items.size, []).append(ShapeGroup(shape, arrays))
+        self.groups = [ShapeGroup(shape, arrays) for shape, arrays in by_shape.items()]
+        self._by_size: dict[int, list[ShapeGroup]] = {}
+        for group in self.groups:
+            self._by_size.setdefault(math.prod(group.shape), []).append(group)
 
     def glimpse(self, tensor: Array) -> Glimpse:
-        groups = self._groups.get(tensor.size, ()) if tensor.size and tensor.dtype.kind in "fiub" else ()
+        groups = self._by_size.get(tensor.size, ()) if tensor.size and tensor.dtype.kind in "fiub" else ()
         shape = squeezed(tensor.shape)
         samples = {group: sample_of(tensor, layouts(shape, group.shape)[1]) for group in groups}
         return Glimpse(tensor.shape, tensor.dtype, samples)

@@ -8,6 +8,8 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from nnef_lsp._insight.blocks import blocks_of
 from nnef_lsp._ir.graph import LoweredGraph, TensorRef
 from nnef_lsp._ir.queries import known_ahead
@@ -18,6 +20,9 @@ from nnef_lsp._runtime.drift.sightings import Sightings
 
 _MOST_TENSORS = 200
 _MOST_PER_ARRAY = 6
+_MOST_SKIPPED = 12
+_MOST_PER_TENSOR = 4
+"""How many of the most correlated arrays are tried for a tensor, besides those that are close in order."""
 _DEVIATIONS = 4
 """A correlation counts if it is this many standard deviations of chance."""
 _OUT_OF_ORDER = 2
@@ -90,6 +95,7 @@ def _possible(
     firsts, modules = [array.first for array in arrays], _module_results(seen.lowered)
     named = {array: _named_by(array, seen, modules) for array in arrays}
     index = {array: at for at, array in enumerate(arrays)}
+    places = {group: np.array([index.get(each, -1) for each in group.arrays]) for group in seen.arrays.groups}
     constants = seen.lowered.derived(known_ahead).constants
     usual = {
         (squeezed(seen.glimpses[ref].shape), squeezed(it.array.items.shape)): it.layout for ref, it in sound.items()
@@ -105,9 +111,11 @@ def _possible(
                 rows_by_default.insert(0, possible.index(layout))
             least = min(_DEVIATIONS / math.sqrt(samples.shape[1]), 0.9)
             rows, items = correlations.argmax(axis=0).tolist(), [row.tobytes() for row in samples]
-            for array, best, by_layout in zip(group.arrays, rows, correlations.T.tolist(), strict=True):
-                if array not in index:
-                    continue
+            unmatched = np.flatnonzero(places[group] >= 0)
+            is_close = np.abs(places[group][unmatched] - next_array) <= _MOST_SKIPPED
+            most_alike = np.argsort(-correlations.max(axis=0)[unmatched])[:_MOST_PER_TENSOR]
+            for at in np.union1d(unmatched[is_close], unmatched[most_alike]).tolist():
+                array, best, by_layout = group.arrays[at], rows[at], correlations[:, at].tolist()
                 tried = [best] if by_layout[best] > least else []
                 if ref not in constants or ref in named[array]:  # Many a weight has the size of an array by chance.
                     tried += rows_by_default

@@ -33,6 +33,9 @@ class Sightings:
         self.closest: dict[ExpectedArray, Pair] = {}
         """The tensor that agrees best with each array, or else the closest, if any is close."""
         self._distances: dict[ExpectedArray, float] = {}
+        self._limits = {group: np.full(len(group.arrays), _FARTHEST_RESEMBLANCE) for group in self.arrays.groups}
+        """For each array, the distance beyond which a tensor is of no more interest."""
+        self._places = {array: (group, at) for group in self._limits for at, array in enumerate(group.arrays)}
         self._keys: dict[TensorRef, list[str]] = {}
         tensors = lowered.by_identifier
         for key in expected:
@@ -61,8 +64,8 @@ class Sightings:
                 array = self.arrays.by_key[key]
                 pair = self.named[key] = Pair(ref, array, key, compare(tensor, array.items, self.tolerance))
                 if array.is_telling and _agrees_by_value(pair):
-                    self.closest[array], self._distances[array] = pair, 0
-            for likeness in glimpse.likenesses(_FARTHEST_RESEMBLANCE):
+                    self._note(pair, 0)
+            for likeness in glimpse.likenesses(self._limits):
                 if likeness.array.is_telling:
                     self._consider(step, ref, tensor, likeness)
 
@@ -80,15 +83,28 @@ class Sightings:
             comparison = array.compared_with(tensor, likeness.layout, self.tolerance)
             pair = Pair(ref, array, array.keys[0], comparison, likeness.layout)
             if _agrees_by_value(pair) or (is_closer and not is_agreed):
-                self.closest[array], self._distances[array] = pair, likeness.distance
+                self._note(pair, likeness.distance)
+
+    def _note(self, pair: Pair, distance: float) -> None:
+        array = pair.array
+        self.closest[array], self._distances[array] = pair, distance
+        limit = distance  # The same items, rearranged, are still within it.
+        if not _agrees_by_value(pair):
+            # Nor may it shut out a tensor that is farther off, but has every item within the tolerance.
+            tolerated = float(np.linalg.norm(self._allowed(array)) / np.linalg.norm(array.sample))
+            limit = max(limit, min(LOOSEST_AGREEMENT, tolerated))
+        group, at = self._places[array]
+        self._limits[group][at] = limit
+
+    def _allowed(self, array: ExpectedArray) -> Array:
+        return np.asarray(self.tolerance.absolute + self.tolerance.relative * np.abs(array.sample))
 
     def _fit(self, ref: TensorRef, array: ExpectedArray) -> tuple[bool, bool]:
         return ref.identifier is not None, self.glimpses[ref].shape == array.items.shape
 
     def _may_agree(self, likeness: Likeness) -> bool:
-        expected = likeness.array.sample
-        allowed = self.tolerance.absolute + self.tolerance.relative * np.abs(expected)
-        return likeness.distance <= LOOSEST_AGREEMENT and bool((np.abs(likeness.sample - expected) <= allowed).all())
+        gaps = np.abs(likeness.sample - likeness.array.sample)
+        return likeness.distance <= LOOSEST_AGREEMENT and bool((gaps <= self._allowed(likeness.array)).all())
 
 
 def _agrees_by_value(pair: Pair) -> bool:

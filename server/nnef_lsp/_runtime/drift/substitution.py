@@ -88,7 +88,7 @@ class Substitution:
         array = now.array
         if not array.is_telling or self._seen.agreeing(array):
             return False
-        before = next(each.distance for each in self._seen.glimpses[ref].likenesses() if each.array is array)
+        before = self._seen.glimpses[ref].distance_to(array)
         if now.distance * _MENDED < min(before, LOOSEST_AGREEMENT):
             return True
         return now.distance <= before and array.compared_with(tensor, now.layout, self._seen.tolerance).agrees
