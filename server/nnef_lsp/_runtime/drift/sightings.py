@@ -90,9 +90,9 @@ class Sightings:
         self.closest[array], self._distances[array] = pair, distance
         limit = distance  # The same items, rearranged, are still within it.
         if not _agrees_by_value(pair):
-            # Nor may it shut out a tensor that is farther off, but has every item within the tolerance.
+            # A tensor that is no closer may yet have every item within the tolerance.
             tolerated = float(np.linalg.norm(self._allowed(array)) / np.linalg.norm(array.sample))
-            limit = max(limit, min(LOOSEST_AGREEMENT, tolerated))
+            limit = max(_CLEARLY_CLOSER * distance, min(LOOSEST_AGREEMENT, tolerated))
         group, at = self._places[array]
         self._limits[group][at] = limit
 
