@@ -59,6 +59,11 @@ def test_agreeing_layers_do_not_excuse_the_output(bench, last, right, finding):
     assert (found["severity"], found["code"]) == finding
 
 
+def test_equal_arrays_of_two_outputs_each_check_one(bench):
+    ran = run(bench, "y = exp(x);\nz = tanh(x);", "y, z", output_0=np.exp(X), output_1=np.exp(X))
+    assert ran.findings == [("unexpected-values", "z = tanh(x);")]
+
+
 def test_a_square_output_must_not_be_transposed(bench):
     product = X @ np.exp(X).T
     ran = run(bench, "y = matmul(exp(x), x, transposeB = true);", output_0=product)

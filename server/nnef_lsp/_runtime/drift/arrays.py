@@ -35,9 +35,9 @@ class ExpectedArray:
     last: int
 
     @property
-    def output_key(self) -> str | None:
-        """The key that marks it as one of the framework's outputs."""
-        return next(filter(_OUTPUT_KEY.fullmatch, self.keys), None)
+    def output_keys(self) -> list[str]:
+        """The keys that mark it as one of the framework's outputs. Two outputs may be equal."""
+        return list(filter(_OUTPUT_KEY.fullmatch, self.keys))
 
     @cached_property
     def is_telling(self) -> bool:

@@ -120,7 +120,7 @@ def unconfirmed_faults(
     lowered = seen.lowered
     cleared = upstream(lowered, outputs)
     unchecked = [ref for ref in lowered.outputs.values() if ref not in cleared]
-    is_marked = any(pair.key in seen.named or pair.array.output_key for pair in outputs.values())
+    is_marked = any(pair.key in seen.named or pair.array.output_keys for pair in outputs.values())
     if not left or not lowered.outputs or (is_marked and not unchecked):
         return []
     ref, last = next(iter(unchecked or outputs)), max(left, key=lambda array: array.last)
@@ -133,5 +133,5 @@ def unconfirmed_faults(
     shape = list(seen.glimpses[ref].shape)
     message = f"no array confirms the output `{ref.name}`, which is {shape}, and no tensor matches {array}"
     advice = "if that is the framework's output, the graph's has the wrong shape; otherwise add an array for the output"
-    is_warning = bool(outputs) and not last.output_key
+    is_warning = bool(outputs) and not last.output_keys
     return [RunFault(codes.UNCONFIRMED_OUTPUT, statement, message, advice, is_warning=is_warning)]

@@ -133,7 +133,7 @@ def _latest_arrays(lowered: LoweredGraph, sound: Mapping[TensorRef, Pair]) -> di
         before = max((latest[ref] for ref in items_read_by(step)), default=0)
         for ref in step.results:
             pair = sound.get(ref)
-            is_in_order = pair and pair.array.keys[0] != pair.array.output_key
+            is_in_order = pair and pair.array.keys[0] not in pair.array.output_keys
             latest[ref] = max(before, pair.array.first) if pair and is_in_order else before
     return latest
 

@@ -15,7 +15,7 @@ from nnef_lsp._runtime.elements import Array
 
 LOOSEST_AGREEMENT = 0.1
 """The largest relative error of a match by value. Small items are within an absolute tolerance of any others."""
-_FARTHEST_RESEMBLANCE = 0.5
+FARTHEST_RESEMBLANCE = 0.5
 _CLEARLY_CLOSER = 0.7
 _MOST_KEYS = 0.8
 
@@ -33,7 +33,7 @@ class Sightings:
         self.closest: dict[ExpectedArray, Pair] = {}
         """The tensor that agrees best with each array, or else the closest, if any is close."""
         self._distances: dict[ExpectedArray, float] = {}
-        self._limits = {group: np.full(len(group.arrays), _FARTHEST_RESEMBLANCE) for group in self.arrays.groups}
+        self._limits = {group: np.full(len(group.arrays), FARTHEST_RESEMBLANCE) for group in self.arrays.groups}
         """For each array, the distance beyond which a tensor is of no more interest."""
         self._places = {array: (group, at) for group in self._limits for at, array in enumerate(group.arrays)}
         self._keys: dict[TensorRef, list[str]] = {}
@@ -48,7 +48,7 @@ class Sightings:
     def trusts_names(self) -> bool:
         """Whether the arrays were saved under the graph's identifiers. If not, `conv1` may be another convolution."""
         return self._are_keys_identifiers and not any(
-            not pair.comparison.agrees and (other := self.agreeing(pair.array)) and other.array.output_key is None
+            not pair.comparison.agrees and (other := self.agreeing(pair.array)) and not other.array.output_keys
             for pair in self.named.values()
             if pair.tensor not in self.lowered.outputs.values()
         )

@@ -73,7 +73,7 @@ def verdict_on(
 
 def _is_left(array: ExpectedArray, outputs: Mapping[TensorRef, Pair]) -> bool:
     return all(array.last > pair.array.last for pair in outputs.values()) or bool(
-        array.output_key and all(array is not pair.array for pair in outputs.values())
+        array.output_keys and all(array is not pair.array for pair in outputs.values())
     )
 
 
@@ -108,7 +108,7 @@ def _departures(
     for end in sorted(ends, key=lambda ref: (ends[ref] is None, positions(lowered)[ref])):
         known = ends[end]
         is_sure = known is not None and (
-            (known.key in seen.named and (trusts_names or end in outputs)) or known.array.output_key is not None
+            (known.key in seen.named and (trusts_names or end in outputs)) or bool(known.array.output_keys)
         )
         if end not in spoilt and (departure := search.departure(end, known, is_sure=is_sure)):
             if departure.pair.tensor not in spoilt:
