@@ -16,6 +16,13 @@ async function clickAndAwaitFrame(title) {
   await new Promise((resolve) => setTimeout(resolve));
 }
 
+/** Runs in the page. It ends once the page has done what it does while the mouse rests on a block. */
+async function pointAt(title) {
+  title.dispatchEvent(new PointerEvent("pointermove", { bubbles: true }));
+  await new Promise((resolve) => setTimeout(resolve, 500));
+  await new Promise((resolve) => requestIdleCallback(resolve));
+}
+
 /** Runs in the page. */
 function largestOf(blocks) {
   const size = (block) => parseInt(block.querySelector(".figures")?.textContent.replaceAll(",", "") ?? "0");
@@ -23,7 +30,7 @@ function largestOf(blocks) {
 }
 
 /** The processor time of the page's thread for each step, in a fresh page that has laid nothing out. */
-async function round(pages, graph) {
+async function round(pages, graph, { pointsFirst }) {
   const view = await pages.open();
   const session = await view.page.context().newCDPSession(view.page);
   await session.send("Performance.enable", { timeDomain: "threadTicks" });
@@ -43,6 +50,9 @@ async function round(pages, graph) {
     const blocks = await view.page.evaluateHandle(() => [...document.querySelectorAll(".closed")]);
     const title = await blocks.evaluateHandle(largestOf);
     if (title.asElement()) {
+      if (pointsFirst) {
+        await title.evaluate(pointAt);
+      }
       await measure(`Opening \`${await title.textContent()}\``, () => title.evaluate(clickAndAwaitFrame));
     }
   }
@@ -52,16 +62,21 @@ async function round(pages, graph) {
 
 const folder = process.argv[2];
 const pages = await startGraphPages(folder);
-console.log(`| Model | Step | Boxes drawn | Time | Against ${MILLISECONDS_UNNOTICED} ms |\n|---|---|--:|--:|--:|`);
+console.log(`| Model | Step | Boxes | At once | After pointing | That, against ${MILLISECONDS_UNNOTICED} ms |`);
+console.log("|---|---|--:|--:|--:|--:|");
 for (const [model, graph] of Object.entries(JSON.parse(fs.readFileSync(`${folder}/graphs.json`)))) {
-  const rounds = [];
-  while (rounds.length < ROUNDS) {
-    rounds.push(await round(pages, graph));
+  const [sudden, pointed] = [[], []];
+  while (sudden.length < ROUNDS) {
+    sudden.push(await round(pages, graph, { pointsFirst: false }));
+    pointed.push(await round(pages, graph, { pointsFirst: true }));
   }
-  for (const [index, { name, items }] of rounds[0].entries()) {
-    const median = rounds.map((steps) => steps[index].milliseconds).sort((one, other) => one - other)[ROUNDS >> 1];
-    const ratio = (median / MILLISECONDS_UNNOTICED).toFixed(2);
-    console.log(`| ${model} | ${name} | ${items} | ${median.toFixed(0)} ms | ${ratio} |`);
+  for (const [index, { name, items }] of sudden[0].entries()) {
+    const median = (rounds) =>
+      rounds.map((steps) => steps[index].milliseconds).sort((one, other) => one - other)[ROUNDS >> 1];
+    const times = [sudden, pointed].map((rounds) => `${median(rounds).toFixed(0)} ms`).join(" | ");
+    console.log(
+      `| ${model} | ${name} | ${items} | ${times} | ${(median(pointed) / MILLISECONDS_UNNOTICED).toFixed(2)} |`,
+    );
   }
 }
 await pages.close();

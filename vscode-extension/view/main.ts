@@ -20,6 +20,8 @@ interface SavedState {
   colouring: Colouring;
 }
 
+const MILLISECONDS_OF_REST = 40;
+
 const host = acquireVsCodeApi<SavedState>();
 const send = (message: FromView) => host.postMessage(message);
 const part = (id: string) => document.getElementById(id)!;
@@ -32,6 +34,8 @@ const walk = new Walk();
 
 let shownUri: string | undefined;
 let shownGraph = "";
+/** The timer that tells when the mouse has come to rest on a block. */
+let resting: number | undefined;
 let hits: string[] = [];
 /** The positions among the hits and the faults that the user has stepped to, or -1. */
 let [hit, fault] = [-1, -1];
@@ -259,6 +263,13 @@ query.addEventListener("keydown", ({ key, shiftKey }) => {
   }
 });
 scene.addEventListener("click", onClick);
+canvas.addEventListener("pointermove", (move) => {
+  const item = move.buttons === 0 ? itemAt(move) : undefined;
+  clearTimeout(resting);
+  if (item && !item.node) {
+    resting = setTimeout(() => viewer.prepareToOpen(item), MILLISECONDS_OF_REST);
+  }
+});
 canvas.addEventListener("keydown", onKey);
 colouring.addEventListener("change", paint);
 part("helpers").addEventListener("click", () => void (viewer.tree && viewer.showHelpers(!viewer.tree.showsHelpers)));

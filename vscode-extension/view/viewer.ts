@@ -99,6 +99,13 @@ export class Viewer {
     await this.redraw((layout) => this.camera.include(headOf(layout, key), SMALLEST_OPENING_SCALE), key);
   }
 
+  /** Lays out the picture in which a block is open, which is remembered, so that a click has only to draw it. */
+  prepareToOpen({ key }: Item): void {
+    if (!this.open.has(key)) {
+      void layOut(new Picture(this.tree!, new Set([...this.open, key])));
+    }
+  }
+
   /** Marks an item, or the closed block around it, and moves nothing. */
   select(key: string | undefined): void {
     this.selectedKey = key;

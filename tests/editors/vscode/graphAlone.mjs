@@ -60,6 +60,17 @@ const STEPS = {
     assert.equal(await selection(view), "layers_11_down");
   },
 
+  async "an edge that leads back up is a pair of stubs"(view, { alternating }) {
+    const edited = structuredClone(alternating);
+    const [source, target] = ["t4", "t3"].map((name) => edited.nodes.findIndex(({ label }) => label === name));
+    edited.edges.push({ source, origin: source, target, tensor: "t4", shape: "[S, 8]" });
+    await view.show(edited);
+    assert.deepEqual(
+      [await view.texts(".stub.sources text"), await view.texts(".stub.readers text")],
+      [["t4"], ["up.1"]],
+    );
+  },
+
   async "nodes are coloured by cost"(view, { decoder }) {
     await view.show(decoder);
     await view.page.selectOption("#colouring", "parameters");
