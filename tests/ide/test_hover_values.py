@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nnef_lsp._container import arrays
+from nnef_lsp._container import arrays, tensor_file
 from nnef_lsp._container.tensor_file import HEADER_BYTES, TensorHeader, parse_header
 from nnef_lsp._ide.hover_values import of_stored
 from nnef_lsp._runtime.weight_worker import answers, stored_values
@@ -9,7 +9,7 @@ from nnef_lsp._runtime.weight_worker import answers, stored_values
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(arrays, "_ITEMS_OF_A_PART", 32)
+    monkeypatch.setattr(tensor_file, "_ITEMS_OF_A_PART", 32)
 
 
 def described(array, **options):

@@ -174,7 +174,9 @@ class _ArchiveModel(ModelFiles):
     def is_scanned(self) -> bool:
         return self._archive.index.finished
 
-    def read_tensors(self, labels: Iterable[str]) -> Iterator[tuple[str, TensorHeader, Data]]:
+    def read_tensors(
+        self, labels: Iterable[str], *, in_parts: bool = False
+    ) -> Iterator[tuple[str, TensorHeader, Data]]:
         # By member, and then by the start and the length of the data in it.
         readers: dict[int, dict[tuple[int, int], dict[str, TensorHeader]]] = {}
         for label in labels:
@@ -187,8 +189,10 @@ class _ArchiveModel(ModelFiles):
                     if start + length > size:
                         raise BrokenArchive("changed while it was being read")
                     stream.seek(offset + start)
-                    data = stream.take(length)
-                    yield from ((label, header, data) for label, header in headers.items())
+                    whole = next(iter(headers.values()))
+                    for part in whole.parts if in_parts else [whole]:
+                        data = stream.take(part.length)
+                        yield from ((label, header, data) for label, header in headers.items())
         except BrokenArchive as error:
             raise ModelError(f"`{self._archive.name}` {error}") from None
         except OSError as error:

@@ -19,9 +19,6 @@ from nnef_lsp._container.tensor_file import BLOCK_BYTES, BLOCK_ITEMS, HEADER_BYT
 
 Array = NDArray[Any]
 
-_ITEMS_OF_A_PART = 1 << 20
-"""So many items end at a whole byte and a whole block, in any format."""
-
 
 def decode(header: TensorHeader, data: Data, shape: tuple[int, ...] | None = None) -> Array:
     """The stored items: a read-only view of `data` where their width allows it.
@@ -41,14 +38,10 @@ def decode(header: TensorHeader, data: Data, shape: tuple[int, ...] | None = Non
 
 def decode_in_parts(header: TensorHeader, data: Data) -> Iterator[Array]:
     """The stored items in row-major order, in flat arrays that stay small however large the tensor is."""
-    if header.type == "string":
-        yield _flat_items(header, data)
-        return
-    bits_of_a_block = 8 * BLOCK_BYTES[header.block] if header.block else BLOCK_ITEMS * header.bits
-    part_bytes = _ITEMS_OF_A_PART // BLOCK_ITEMS * bits_of_a_block // 8
-    for number, start in enumerate(range(0, header.volume, _ITEMS_OF_A_PART)):
-        part = header._replace(shape=(min(_ITEMS_OF_A_PART, header.volume - start),))
-        yield _flat_items(part, memoryview(data)[number * part_bytes : (number + 1) * part_bytes])
+    start = 0
+    for part in header.parts if header.volume else ():
+        yield _flat_items(part, memoryview(data)[start : start + part.length])
+        start += part.length
 
 
 def read_tensor_file(path: Path | str) -> Array:

@@ -90,13 +90,18 @@ class FolderModel(ModelFiles):
     def is_scanned(self) -> bool:
         return True
 
-    def read_tensors(self, labels: Iterable[str]) -> Iterator[tuple[str, TensorHeader, Data]]:
+    def read_tensors(
+        self, labels: Iterable[str], *, in_parts: bool = False
+    ) -> Iterator[tuple[str, TensorHeader, Data]]:
         for label, (file, header) in {label: self._sound_tensor(label) for label in labels}.items():
             assert file.path is not None
-            data = read_data(file.path, file.start, header.length)
-            if len(data) != header.length:
-                raise ModelError(f"`{file.path}` changed while the model was being read")
-            yield label, header, data
+            start = file.start
+            for part in header.parts if in_parts else [header]:
+                data = read_data(file.path, start, part.length)
+                if len(data) != part.length:
+                    raise ModelError(f"`{file.path}` changed while the model was being read")
+                start += part.length
+                yield label, header, data
 
     def claims(self, path: Path) -> bool:
         if any(inner.name.lower().endswith(_MODEL_SUFFIXES) for inner in paths_within(self._folder.path, path)):

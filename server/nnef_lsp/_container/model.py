@@ -102,9 +102,12 @@ class ModelFiles(ABC):
         """Whether `scan` would return at once."""
 
     @abstractmethod
-    def read_tensors(self, labels: Iterable[str]) -> Iterator[tuple[str, TensorHeader, Data]]:
+    def read_tensors(
+        self, labels: Iterable[str], *, in_parts: bool = False
+    ) -> Iterator[tuple[str, TensorHeader, Data]]:
         """Each distinct label with its data, in the order that is quickest to read.
 
+        With `in_parts` a label comes once for each of its header's `parts`, so that no large tensor is in memory.
         Raises `ModelError` if a file is missing or broken.
         """
 

@@ -17,6 +17,8 @@ MOST_RANK = 8
 MOST_ITEMS = 256
 """The items of a larger tensor are not decoded during a scan."""
 BLOCK_ITEMS = 32
+_ITEMS_OF_A_PART = 1 << 20
+"""So many items end at a whole byte and a whole block, in any format."""
 
 HEADER = struct.Struct("<2sBBII8IIHH8s")
 FLOAT, UNSIGNED, QUANTISED_UNSIGNED, QUANTISED_SIGNED, SIGNED, BOOL = range(6)
@@ -58,6 +60,17 @@ class TensorHeader(NamedTuple):
     @property
     def volume(self) -> int:
         return prod(self.shape)
+
+    @property
+    def parts(self) -> list[TensorHeader]:
+        """The data cut into one or more flat tensors, which stay small however large this one is."""
+        if self.type == "string" or self.volume <= _ITEMS_OF_A_PART:
+            return [self._replace(shape=(self.volume,))]
+        bits_of_a_block = 8 * BLOCK_BYTES[self.block] if self.block else BLOCK_ITEMS * self.bits
+        length = _ITEMS_OF_A_PART // BLOCK_ITEMS * bits_of_a_block // 8
+        count = (self.volume - 1) // _ITEMS_OF_A_PART
+        last = self._replace(shape=(self.volume - count * _ITEMS_OF_A_PART,), length=self.length - count * length)
+        return [self._replace(shape=(_ITEMS_OF_A_PART,), length=length)] * count + [last]
 
     @property
     def is_standard(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._analysis.replay import Trace, TracedCall, TracedLiteral, TracedTensor
 from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, FragmentCall, LoweredGraph, Step, TensorRef, Weight
-from nnef_lsp._ops.names import SUBMODEL
+from nnef_lsp._ops.names import COPY, SUBMODEL
 from nnef_lsp._ops.nested import Nested, tensors_in, with_tensors
 from nnef_lsp._ops.registry import Operation, lookup
 from nnef_lsp._ops.values import Tensor, Value
@@ -172,8 +172,8 @@ class StatementSteps:
 
     def _copy(self, tensor: TensorRef) -> TensorRef:
         """Each identifier gets a tensor of its own, as the standard has it."""
-        result, copy = self._new(tensor.inferred, "copy"), lookup("copy", self._analysis.dialect.name)
-        self.steps.append(Step("copy", copy, {"x": tensor}, (tensor,), (result,), self._index))
+        result, copy = self._new(tensor.inferred, COPY), lookup(COPY, self._analysis.dialect.name)
+        self.steps.append(Step(COPY, copy, {"x": tensor}, (tensor,), (result,), self._index))
         return result
 
     def _new(self, inferred: Tensor, local: str) -> TensorRef:

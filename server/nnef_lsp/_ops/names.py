@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+COPY = "copy"
+"""What `y = x;` comes to."""
 SCAN = "tract_core_scan"
-
-
 SUBMODEL = "tract_core_submodel"
 PROPERTIES = "tract_core_properties"
 """The fragment in which a file of tract's keeps its metadata. tract reads it, though nothing calls it."""

@@ -1,7 +1,17 @@
 """A model's hierarchy, recovered from the names that its exporter left, from its fragments and from its structure."""
 
 from nnef_lsp._insight.blocks.building import blocks_of
-from nnef_lsp._insight.blocks.costs import CostFigures, total_of
+from nnef_lsp._insight.blocks.costs import CostFigures, total_of, whole_cost
 from nnef_lsp._insight.blocks.tree import Block, BlockRun, BlockTree, folded, run_title
 
-__all__ = ["Block", "BlockRun", "BlockTree", "CostFigures", "blocks_of", "folded", "run_title", "total_of"]
+__all__ = [
+    "Block",
+    "BlockRun",
+    "BlockTree",
+    "CostFigures",
+    "blocks_of",
+    "folded",
+    "run_title",
+    "total_of",
+    "whole_cost",
+]

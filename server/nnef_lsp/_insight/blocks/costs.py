@@ -28,6 +28,15 @@ def total_of(costs: Iterable[CostFigures]) -> CostFigures:
     return CostFigures(*map(bounded_total, columns))
 
 
+def whole_cost(graph: LoweredGraph) -> CostFigures:
+    """What the outermost blocks add up to, without the work of finding them."""
+    steps = steps_with_loops(graph.steps)
+    weights = {graph.dialect.label_key(it.label): (step, it) for step in reversed(steps) for it in step.weights}
+    costs = [CostFigures(volume(it.tensor.shape), _stored_bytes(graph, step, it), 0) for step, it in weights.values()]
+    costs += [CostFigures(0, 0, step.macs) for step in graph.steps if step.macs != 0]
+    return CostFigures(*map(graph.facts.simplify, total_of(costs)))
+
+
 class CostCounter:
     """Counts the cost of steps. Of the variables that share a label, only the one that is read first counts."""
 
