@@ -1,4 +1,4 @@
-"""What `--expect` adds to a run of ResNet-50, with an array for every layer.
+"""What `--expect` adds to a run of ResNet-50, with an array for every layer, and what `--precision f16` adds.
 
     python -m benchmarks.run_expect [--rounds N]
 
@@ -61,11 +61,13 @@ def main():
             sound, _ = timed(scratch, *command, model, "--expect", layers)
             searched, printed = timed(scratch, *command, faulty, "--expect", layers, status=1)
             assert [found["line"] for found in json.loads(printed)["diagnostics"]] == [line]
-            rows.append((plain, sound, searched))
-    plain, sound, searched = zip(*rows[1:], strict=True)  # The first warms the caches.
+            half, _ = timed(scratch, *command, model, "--inputs", inputs, "--precision", "f16")
+            rows.append((plain, sound, searched, half))
+    plain, sound, searched, half = zip(*rows[1:], strict=True)  # The first warms the caches.
     print(f"{f'median of {rounds} rounds':<34}{'--expect':>10} {'plain':>10}   ratio  (range)")
     show("a sound model", sound, plain)
     show("a model with one fault", searched, plain)
+    show("--precision f16 instead", half, plain)
 
 
 if __name__ == "__main__":

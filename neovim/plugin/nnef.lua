@@ -25,9 +25,15 @@ vim.api.nvim_create_autocmd("LspAttach", {
   end,
 })
 
-vim.api.nvim_create_user_command("NnefRun", function()
-  require("nnef.commands").run()
-end, { desc = "Run the graph in this buffer" })
+vim.api.nvim_create_user_command("NnefRun", function(command)
+  require("nnef.commands").run(command.fargs)
+end, {
+  desc = "Run the graph in this buffer, with options such as expect=io.npz, against=tract or precision=f16",
+  nargs = "*",
+  complete = function(typed)
+    return require("nnef.commands").complete_run(typed)
+  end,
+})
 
 vim.api.nvim_create_user_command("NnefSummary", function(command)
   require("nnef.commands").summary(command.args)

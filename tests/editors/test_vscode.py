@@ -4,6 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from nnef_lsp._insight.block_graph import block_graph
@@ -36,6 +37,11 @@ def play(node_of_vscode, workspace, programs, tmp_path):
 @pytest.mark.parametrize("scenario", ["editing", "blocks", "snippets", "archive", "install", "trust", "paths"])
 def test_scenario(play, scenario):
     play(scenario)
+
+
+def test_runs_that_compare(play, workspace):
+    np.savez(workspace / "pool/io.npz", image=np.ones((1, 3, 32, 48), "f4"), result=np.ones((1, 8, 16, 24), "f4"))
+    play("comparing")
 
 
 def test_the_graph_view_beside_the_text(play, workspace):

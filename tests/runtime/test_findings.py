@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from nnef_lsp._analysis import analyse_text
+from nnef_lsp._api.run_worker import report
 from nnef_lsp._runtime.kernels import Kernel, registry
 from nnef_lsp._runtime.sizes import wrong_formulas
 from nnef_lsp._runtime.statistics import spread_of
-from nnef_lsp._runtime.worker import report
 from tests.runtime.models import TRACT, graph
 
 X = "x = external(shape = [3]);\n"
@@ -178,7 +178,7 @@ def test_statistics_of_views_and_large_arrays(dtype):
 
 
 def in_worker(folder, **job):
-    command = [sys.executable, "-P", "-m", "nnef_lsp._runtime.worker"]
+    command = [sys.executable, "-P", "-m", "nnef_lsp._api.run_worker"]
     job = {"path": None, "quant": None, "dialect": "auto", "sizes": {}, "shapes": {}} | job
     done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True, check=True, cwd=folder)
     return [json.loads(line) for line in done.stdout.splitlines()]
@@ -191,7 +191,7 @@ def test_the_worker_runs_the_buffer_on_the_saved_weights(bench):
     text = "# café\n" + saved.replace("x * w", "rcp(w)")
     *progress, report = in_worker(bench.model, text=text, path=str(bench.model / "graph.nnef"))
     [found] = report["diagnostics"]
-    assert progress[0] == {"progress": [1, 3]}
+    assert progress[0] == {"progress": [100, 300]}
     assert (report["ok"], found["code"], text[found["start"] : found["end"]]) == (False, "new-infinity", "y = rcp(w);")
     assert (report["tensors"]["y"]["min"], report["tensors"]["y"]["max"]) == ("0.5", "inf")
     assert "Made up from seed 0: the input `x`." in report["summary"]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from nnef_lsp._analysis import analyse_text
+from nnef_lsp._api.run_worker import report
 from nnef_lsp._ide.hover import hover
 from nnef_lsp._runtime.statistics import spread_of
-from nnef_lsp._runtime.worker import report
 from tests.runtime.models import graph
 
 X = "x = external(shape = [1]);\n"

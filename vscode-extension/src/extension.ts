@@ -3,7 +3,9 @@ import { openArchive, registerArchives } from "./archives";
 import { GraphPanel } from "./graphPanel";
 import { PrivateEnvironment } from "./install";
 import { reasonOf, showFailure } from "./messages";
+import type { RunOptions } from "./protocol";
 import { onDidSelectPython } from "./python";
+import { runAgainstArrays, runOnInputs } from "./running";
 import { Server } from "./server";
 import { askForDialect, askForSizes } from "./sizes";
 import { registerSnippets } from "./snippets";
@@ -39,6 +41,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const assets = vscode.Uri.joinPath(context.extensionUri, "dist");
   const summaries = new Summaries(server);
   const restart = () => void server.restart();
+  const compare = (uri: vscode.Uri | undefined, options: RunOptions) =>
+    runOnInputs(server, graphEditor(uri).document.uri, options);
   const followPython = () =>
     void onDidSelectPython(restart).then((listener) => listener && context.subscriptions.push(listener));
 
@@ -50,6 +54,10 @@ export function activate(context: vscode.ExtensionContext): void {
     registerStatusItem(server),
     summaries.register(),
     registerCommand("nnef.run", (uri) => server.run(graphEditor(uri).document.uri)),
+    registerCommand("nnef.runAgainstArrays", (uri) => runAgainstArrays(server, graphEditor(uri).document.uri)),
+    registerCommand("nnef.runAgainstTract", (uri) => compare(uri, { against: "tract" })),
+    registerCommand("nnef.runInHalf", (uri) => compare(uri, { precision: "f16" })),
+    registerCommand("nnef.runQuantised", (uri) => compare(uri, { precision: "quant" })),
     registerCommand("nnef.showGraph", (uri) => GraphPanel.show(server, assets, graphEditor(uri))),
     registerCommand("nnef.showSummary", (uri) => summaries.show(graphEditor(uri).document.uri)),
     registerCommand("nnef.setSizes", (uri) => askForSizes(server, graphEditor(uri).document.uri)),

@@ -27,6 +27,7 @@ export function graphPage(folder: string, source: string): string {
       <option value="family">Operations</option>
       <option value="macs">Multiply-adds</option>
       <option value="parameters">Parameters</option>
+      <option value="error" id="by-error" hidden>Error in the last run</option>
     </select>
     <button id="helpers" aria-pressed="false" title="Show arithmetic on extents, and aliases">Extents</button>
   </header>

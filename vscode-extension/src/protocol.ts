@@ -13,6 +13,16 @@ export interface Overrides {
   dialect?: string;
 }
 
+/** The options of `nnef.server.run`. Null is as good as left out. */
+export interface RunOptions {
+  inputs?: string | null;
+  expect?: string;
+  against?: "tract";
+  precision?: "f16" | "quant";
+  rtol?: number | null;
+  atol?: number | null;
+}
+
 /** The answer to `nnef/blockGraph`. Blocks and nodes are known by their positions. */
 export interface BlockGraph {
   name: string;
@@ -52,6 +62,8 @@ export interface GraphNode {
   /** A weight counts where it is first read. Null is unknown. */
   parameters: number | null;
   macs: number | null;
+  /** Its relative error in the last run, if that compared it. 1e30 stands for infinity. */
+  error?: number;
 }
 
 export interface Weight {

@@ -14,7 +14,7 @@ import { locateServer } from "./locate";
 import { openPathSetting, reasonOf, showFailure, withoutLinks } from "./messages";
 import { RememberedOverrides } from "./overrides";
 import { commandLine, NEUTRAL_FOLDER, type Program } from "./programs";
-import type { BlockGraph, Overrides, Status } from "./protocol";
+import type { BlockGraph, Overrides, RunOptions, Status } from "./protocol";
 
 /** Until a server has come up, its failures go to the log alone. Their pop-ups would crowd out the one that names it. */
 class Client extends LanguageClient {
@@ -33,7 +33,7 @@ export class Server {
   private readonly statuses = new Map<string, Status>();
   private readonly overrides = new Map<string, RememberedOverrides>();
   private readonly changes = new vscode.EventEmitter<void>();
-  /** Fires when `state` or a document's status changes. */
+  /** Fires when `state` or a document's status changes, and after a run. */
   readonly onDidChange = this.changes.event;
 
   constructor(
@@ -83,8 +83,8 @@ export class Server {
     }
   }
 
-  async run(uri: vscode.Uri): Promise<void> {
-    await this.execute("nnef.server.run", { uri: uri.toString() });
+  async run(uri: vscode.Uri, options: RunOptions = {}): Promise<void> {
+    await this.execute("nnef.server.run", { uri: uri.toString(), ...options });
   }
 
   async summary(uri: vscode.Uri): Promise<string> {
@@ -183,6 +183,8 @@ export class Server {
     const graver = type === MessageType.Error ? showErrorMessage : showWarningMessage;
     const show = type <= MessageType.Warning ? graver : showInformationMessage;
     this.log.info(message);
+    // Each run ends with a message, and may have changed the errors that the graph view shows.
+    this.changes.fire();
     void show(withoutLinks(message), "Show Log").then((choice) => choice && this.log.show());
   }
 
@@ -205,6 +207,6 @@ function settings(): Record<string, unknown> {
   const section = vscode.workspace.getConfiguration("nnef");
   const isSet = (key: string) =>
     JSON.stringify(section.get(key)) !== JSON.stringify(section.inspect(key)?.defaultValue);
-  const keys = ["dialect", "target", "sizes", "shapes", "levels", "hints"].filter(isSet);
+  const keys = ["dialect", "target", "sizes", "shapes", "levels", "hints", "python"].filter(isSet);
   return Object.fromEntries(keys.map((key) => [key, section.get(key)]));
 }

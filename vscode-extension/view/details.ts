@@ -2,7 +2,7 @@
 import type { Fault } from "../src/protocol";
 import type { Neighbour, Picture, Side } from "./picture";
 import { lineage, type Item, type Measure } from "./tree";
-import { counted, FAULT_SIGNS, figure, percentage, statementText } from "./wording";
+import { counted, errorFigure, FAULT_SIGNS, figure, percentage, statementText } from "./wording";
 
 const MOST_LISTED = 12;
 const MEASURES: [Measure, string][] = [
@@ -76,6 +76,7 @@ export function itemDetails(item: Item, picture: Picture, actions: DetailActions
       ...row("Module", item.module && item.module !== name ? [item.module] : []),
       ...row("Like", block?.like ? [block.like] : []),
       ...row("Size", sizes),
+      ...row("Error", item.error === undefined ? [] : [errorFigure(item.error)]),
       ...row("Weights", node?.weights.map(({ name, label, shape }) => `${label || name} ${shape}`) ?? []),
       ...row("Reads", neighbours("sources")),
       ...row("Read by", neighbours("readers")),

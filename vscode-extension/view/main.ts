@@ -137,6 +137,17 @@ function stepThroughFaults(isBack: boolean): void {
   }
 }
 
+/** A run that brings errors colours the picture by them, for as long as they hold. */
+function offerErrors({ nodes }: BlockGraph): void {
+  const [option, hasErrors] = [part("by-error"), nodes.some(({ error }) => error !== undefined)];
+  if (hasErrors && option.hidden) {
+    colouring.value = "error";
+  } else if (!hasErrors && colouring.value === "error") {
+    colouring.value = "family";
+  }
+  option.hidden = !hasErrors;
+}
+
 function takeGraph(uri: string, graph: BlockGraph, cursor?: number): void {
   const [isSameModel, text, saved] = [uri === shownUri, JSON.stringify(graph), host.getState()];
   const faultsBefore = JSON.stringify(viewer.tree?.graph.faults);
@@ -155,6 +166,7 @@ function takeGraph(uri: string, graph: BlockGraph, cursor?: number): void {
       viewer.select(viewer.tree!.atLine(cursor ?? -1)?.key);
     }
   }
+  offerErrors(graph);
   const current = isSameModel ? hits[hit] : undefined;
   [shownUri, shownGraph, hits] = [uri, text, search(viewer.tree!, query.value)];
   hit = current ? hits.indexOf(current) : -1;

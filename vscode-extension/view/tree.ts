@@ -27,6 +27,8 @@ export interface Item {
   /** NaN where it is not known. */
   cost: Record<Measure, number>;
   faults: Fault[];
+  /** Its relative error in the last run. For a block, that of its last statement that has one. */
+  error?: number;
 }
 
 export const isHelper = ({ kind }: GraphNode) => kind === "extent" || kind === "alias";
@@ -58,6 +60,7 @@ function groupOf(key: string, label: string, module: string, members: Item[]): I
     statements: total((child) => child.statements),
     cost: { macs: total((child) => child.cost.macs), parameters: total((child) => child.cost.parameters) },
     faults: children.flatMap((child) => child.faults),
+    error: children.findLast((child) => child.error !== undefined)?.error,
   };
   children.forEach((child) => (child.parent = group));
   return group;
@@ -144,6 +147,7 @@ export class Tree {
       statements: node.kind === "output" ? 0 : 1,
       cost: { macs: node.macs ?? NaN, parameters: node.parameters ?? NaN },
       faults: [],
+      error: node.error,
     };
   }
 

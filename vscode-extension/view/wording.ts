@@ -21,6 +21,14 @@ export function percentage(share: number): string {
   return share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
 }
 
+/** Such as `0.0012` or `3.1e-7`. */
+export function errorFigure(error: number): string {
+  if (error >= 1e30) {
+    return "∞";
+  }
+  return error > 0 && (error < 1e-4 || error >= 1e4) ? error.toExponential(1) : String(Number(error.toPrecision(2)));
+}
+
 /** Cuts the end off, but never in the middle of a number, which would then read as another. */
 export function clipped(text: string, most: number): string {
   const characters = [...text];

@@ -25,9 +25,47 @@ local function symbols()
   return vim.tbl_get(vim.b.nnef_status or {}, "symbols")
 end
 
+local function path_of(text)
+  return vim.fs.abspath(vim.fs.normalize(text, { expand_env = false }))
+end
+
+--- How each option of :NnefRun is read. The server checks the values.
+local RUN_OPTIONS = {
+  against = tostring,
+  atol = tonumber,
+  expect = path_of,
+  inputs = path_of,
+  precision = tostring,
+  rtol = tonumber,
+}
+local RUN_WORDS =
+  { "against=tract", "against=khronos", "atol=", "expect=", "inputs=", "precision=f16", "precision=quant", "rtol=" }
+
 --- The server shows the summary itself.
-function M.run()
-  execute("nnef.server.run", {})
+--- @param words string[]? Such as `expect=io.npz` and `rtol=1e-3`.
+function M.run(words)
+  local options = {}
+  for _, word in ipairs(words or {}) do
+    local name, text = word:match("^(%a+)=(.+)$")
+    local value = RUN_OPTIONS[name] and RUN_OPTIONS[name](text)
+    if not value then
+      return complain(("`%s` is not an option such as `expect=io.npz`, `against=tract` or `precision=f16`"):format(word))
+    end
+    options[name] = value
+  end
+  execute("nnef.server.run", options)
+end
+
+function M.complete_run(typed)
+  local name, start = typed:match("^(%a+)=(.*)$")
+  if RUN_OPTIONS[name] == path_of then
+    return vim.tbl_map(function(file)
+      return name .. "=" .. file:gsub(" ", "\\ ")
+    end, vim.fn.getcompletion(start, "file"))
+  end
+  return vim.tbl_filter(function(word)
+    return vim.startswith(word, typed)
+  end, RUN_WORDS)
 end
 
 --- @param depth string How many levels of blocks to show. If empty, as many as fit a screen.

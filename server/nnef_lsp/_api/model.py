@@ -203,7 +203,7 @@ class Model:
             if precision is not None:
                 from nnef_lsp._api.precision import run_in_precision
 
-                second = run_in_precision(self._runnable, precision, rtol, atol)
+                second = run_in_precision(self._runnable.files, self._runnable.analysis, precision, rtol, atol)
             return run_on_values(self._runnable, request, given, expected, second)
 
     def _against(self, runtime: object, python: object, time_limit: object) -> SecondRun:

@@ -19,6 +19,7 @@ from nnef_lsp._api.loading import LoadedModel
 from nnef_lsp._api.results import ArrayMatch, PrecisionResult, Run, listed_errors
 from nnef_lsp._api.values import ByName
 from nnef_lsp._codes.run import UNCONFIRMED_OUTPUT
+from nnef_lsp._container import ModelFiles
 from nnef_lsp._container.model import Progress
 from nnef_lsp._runtime import sizes, summary
 from nnef_lsp._runtime.array_files import checked_array, read_array, read_npz, write_npz
@@ -45,6 +46,7 @@ __all__ = [
     "run_on_values",
     "save_arrays",
     "summary",
+    "trials_of",
 ]
 
 _MOST_REPORTED = 5
@@ -75,7 +77,7 @@ def run_at_sizes(
 ) -> RunSeries:
     """Runs at up to `count` sets of sizes. Raises `NnefError`, or `ModelError` for an unreadable tensor file."""
     with refusals_converted(names):
-        trials = _trials(loaded, request, arrays, count, progress, second)
+        trials = trials_of(loaded.files, loaded.analysis, request, arrays, count, progress, second)
     found = {(it.code, it.start): it for trial in reversed(trials) for it in _labelled(trial, len(trials) > 1)}
     diagnostics = loaded.located(sorted(found.values(), key=lambda it: (it.in_quant, it.start)))
     return RunSeries(trials, diagnostics, _notes(trials, count))
@@ -103,15 +105,16 @@ def _advice(refusal: Refusal, names: OptionNames) -> str:
     return ""
 
 
-def _trials(
-    loaded: LoadedModel,
+def trials_of(
+    files: ModelFiles | None,
+    analysis: Analysis,
     request: RunRequest,
     arrays: ArraySource,
     count: int,
     progress: Progress | None,
     second: SecondRun | None,
 ) -> list[RunResult]:
-    analysis = loaded.analysis
+    """The runs at up to `count` sets of sizes. Raises `Refusal`, or `ModelError` for an unreadable tensor file."""
     try:
         inputs, expected = arrays(list(analysis.inputs))
         request, bound = request._replace(inputs=inputs, expected=expected), sizes.bound_by(analysis, inputs)
@@ -125,7 +128,7 @@ def _trials(
         analysis, bound = sizes.at_sizes(analysis, bound), {}
     trials: list[RunResult] = []
     for chosen in islice(sizes.choices(analysis, bound), count):
-        trial = attempt(loaded.files, analysis, chosen, request, progress)
+        trial = attempt(files, analysis, chosen, request, progress)
         if trial.status != "invalid":
             trial = trial._replace(diagnostics=[*hidden, *trial.diagnostics])
         if second and not trials:

@@ -112,7 +112,7 @@ def _second_run(options: Namespace, loaded: LoadedModel, files: ArrayFiles, prog
     if options.precision:
         from nnef_lsp._api.precision import run_in_precision
 
-        return run_in_precision(loaded, options.precision, options.rtol, options.atol, progress)
+        return run_in_precision(loaded.files, loaded.analysis, options.precision, options.rtol, options.atol, progress)
     if not options.against:
         return None
     from nnef_lsp._api.against import AgainstOptions, RunOrigin, run_against

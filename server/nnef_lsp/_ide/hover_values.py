@@ -13,7 +13,8 @@ from nnef_lsp._wording import counted, shortened
 Statistics: TypeAlias = Mapping[str, Any]
 """The `min`, `max`, `mean`, `nans` and `infinities` of a tensor, as far as it has numbers.
 
-A run adds `shape`, `dtype` and `seconds`. A file adds its `first` items, or has nothing but a `problem`.
+A run adds `shape`, `dtype` and `seconds`, and if it compared the tensor, its `error` and with what it was `compared`.
+A file adds its `first` items, or has nothing but a `problem`.
 """
 StoredValues: TypeAlias = Callable[[str], Statistics | None]
 """Gives the statistics of a label's file, or None while that is being read."""
@@ -24,7 +25,12 @@ def of_run(statistics: Statistics) -> str:
     parts += _spread(statistics, math.prod(statistics["shape"]))
     if statistics.get("seconds") is not None:
         parts.append(f"in {statistics['seconds'] * 1000:.2f} ms")
-    return f"Last run: {', '.join(parts)}"
+    error = (
+        f"Relative error {_number(statistics['error'])} {prose(statistics['compared'])}"
+        if "error" in statistics
+        else None
+    )
+    return paragraphs(f"Last run: {', '.join(parts)}", error)
 
 
 def of_stored(header: TensorHeader, statistics: Statistics | None) -> str | None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import nullcontext
+from tempfile import TemporaryDirectory
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams, JsonRpcRequestCancelled
@@ -18,6 +20,7 @@ from nnef_lsp._lsp.documents import apply_settings, follow_files
 from nnef_lsp._lsp.open_model import OpenModel
 from nnef_lsp._lsp.progress import ProgressBar
 from nnef_lsp._lsp.routes import Routes
+from nnef_lsp._lsp.run_options import run_options, title_of
 from nnef_lsp._lsp.runner import buffer_job, run_in_child
 from nnef_lsp._lsp.server import Server
 
@@ -59,18 +62,23 @@ async def configure(server: Server, model: OpenModel, argument: Json, token: typ
 @routes.command(RUN)
 async def run(server: Server, model: OpenModel, argument: Json, token: types.ProgressToken | None) -> Json:
     """A second run of a model takes the place of the first."""
-    result = await server.until_cancelled("run", model, _run(server, model, token))
+    options = run_options(argument, server.client_settings)
+    result = await server.until_cancelled("run", model, _run(server, model, options, token))
     return result or {"ok": False, "summary": "The run was cancelled."}
 
 
-async def _run(server: Server, model: OpenModel, token: types.ProgressToken | None) -> Json:
+async def _run(server: Server, model: OpenModel, options: Json, token: types.ProgressToken | None) -> Json:
     # The run reads the files as they are now. A change that was noticed only later would seem to outdate its report.
     follow_files(server, model, await asyncio.to_thread(model.look))
     analysis, inputs, task = model.analysis(), model.run_inputs(), asyncio.current_task()
     assert task is not None
     name = analysis.outline.graph.name if analysis.outline.graph else uris.name_of(model.uri)
-    with ProgressBar(server, f"Running {name}", task.cancel, token) as bar:
-        report = await run_in_child(buffer_job(model, analysis), bar.report)
+    # A child that is cancelled cannot clear away the parts that it wrote for another runtime, so the folder is ours.
+    scratch = (
+        TemporaryDirectory(prefix="nnef-lsp-", ignore_cleanup_errors=True) if "against" in options else nullcontext()
+    )
+    with scratch as folder, ProgressBar(server, title_of(name, options), task.cancel, token) as bar:
+        report = await run_in_child(buffer_job(model, analysis) | options | {"scratch": folder}, bar.report)
     if model.keep_run(inputs, report):
         server.changed(model, by_client=True)
         server.publish()

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from nnef_lsp._analysis import Settings
 
 SECTION = "nnef"
-_NOT_SETTINGS = ("status", "server", "trace")
-"""Keys that travel with the settings, but are about the client."""
+_NOT_SETTINGS = ("status", "server", "trace", "python", "run")
+"""Keys that travel with the settings, but are about the client, or are not for `nnef-lsp.toml` to give."""
 
 
 def section_of(sent: object) -> dict[str, object]:
@@ -34,6 +34,11 @@ class ClientSettings:
 
     def replace(self, sent: object) -> None:
         self._latest = section_of(sent)
+
+    @property
+    def python(self) -> object:
+        """The Python that has the other runtime. Only the client says, since a file beside a model must not."""
+        return {**self._initial, **self._latest}.get("python")
 
     @property
     def values(self) -> dict[str, object]:

@@ -8,7 +8,7 @@ from lsprotocol.types import DiagnosticTag
 
 from nnef_lsp import _ops
 from nnef_lsp._analysis import Analysis, Diagnostic, Related
-from nnef_lsp._codes import SEVERITIES, Severity
+from nnef_lsp._codes import SEVERITIES, Severity, all_codes
 from nnef_lsp._codes.files import NOT_UTF8
 from nnef_lsp._codes.language import UNUSED_IGNORE
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
@@ -100,10 +100,21 @@ def _moved_to_graph(item: Json) -> Json:
     return item | {"range": _FIRST_LINE, "message": f"graph.quant, line {line}: {item['message']}"}
 
 
+def run_findings(model: OpenModel) -> list[Diagnostic]:
+    """Those of the last run, while they hold."""
+    return [
+        Diagnostic(
+            all_codes()[found["code"]],
+            found["severity"],
+            found["message"],
+            found["start"],
+            found["end"],
+            related=tuple(Related(*place) for place in found["related"]),
+        )
+        for found in model.run_report.get("diagnostics", ())[:MOST_DIAGNOSTICS]
+    ]
+
+
 def _of_run(model: OpenModel, columns: Columns, known: list[Json]) -> list[Json]:
-    items = []
-    for found in model.run_report.get("diagnostics", ())[:MOST_DIAGNOSTICS]:
-        place = {"range": columns.range(found["start"], found["end"]), "code": found["code"]}
-        if not any(place.items() <= item.items() for item in known):
-            items.append(remark(found["severity"], found["message"]) | place)
-    return items
+    items = (translate(found, columns, model.uri, columns) for found in run_findings(model))
+    return [it for it in items if not any(it["code"] == old["code"] and it["range"] == old["range"] for old in known)]

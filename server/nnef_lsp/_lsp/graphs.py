@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pygls.exceptions import JsonRpcInvalidParams
 
-from nnef_lsp._insight.block_graph import block_graph
+from nnef_lsp._insight.block_graph import LastRun, block_graph
 from nnef_lsp._insight.graph_view import graph_view
 from nnef_lsp._lsp.commands import uri_in
 from nnef_lsp._lsp.connection import Json
+from nnef_lsp._lsp.diagnostics import run_findings
 from nnef_lsp._lsp.routes import Routes, answer_later
 from nnef_lsp._lsp.server import Server
 from nnef_lsp._lsp.view import MOST_STATEMENTS, View
@@ -29,10 +30,14 @@ async def on_graph(server: Server, params: Json) -> object:
 
 @routes.on("nnef/blockGraph")
 async def on_block_graph(server: Server, params: Json) -> object:
-    def build(view: View) -> Json:
-        return block_graph(view.analysis, MOST_STATEMENTS)
-
     uri = uri_in(params)
-    if server.model_of(uri) is None:
+    model = server.model_of(uri)
+    if model is None:
         raise JsonRpcInvalidParams(f"`{uri}` is not open")
+    text, tensors = model.graph.document if model.graph else None, model.run_report.get("tensors", {})
+    run = LastRun(run_findings(model), {name: float(it["error"]) for name, it in tensors.items() if "error" in it})
+
+    def build(view: View) -> Json:
+        return block_graph(view.analysis, MOST_STATEMENTS, run if view.analysis.document is text else None)
+
     return await answer_later(server, uri, build, in_a_pause=True, needs_blocks=True)

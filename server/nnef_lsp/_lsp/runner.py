@@ -14,7 +14,7 @@ from nnef_lsp._lsp.children import child_process
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.open_model import OpenModel
 
-WORKER = (sys.executable, "-P", "-m", "nnef_lsp._runtime.worker")
+WORKER = (sys.executable, "-P", "-m", "nnef_lsp._api.run_worker")
 """`-P` keeps the model's folder off the module path: opening a model never runs code from it."""
 
 

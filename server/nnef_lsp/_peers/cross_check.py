@@ -86,14 +86,21 @@ def cross_checked(
             )
         except (CutError, ExportError) as error:
             raise Refusal(f"the model cannot be written out for {peer.title}: {error}") from None
-        faults = [_fault(analysis, prober, peer, whole, against)] if whole.fails else []
+        fault, probe = _fault(analysis, prober, peer, whole, against) if whole.fails else (None, whole)
     notes = _notes(peer, whole, is_copy=stored is None)
     if whole.compared and tolerance != request.tolerance:
         notes.append(f"The model computes in `f16`, so both tolerances were {tolerance.relative:g}.")
-    return ours._replace(diagnostics=ours.diagnostics + as_configured(analysis, faults), notes=(*ours.notes, *notes))
+    return ours._replace(
+        diagnostics=ours.diagnostics + as_configured(analysis, [fault] if fault else []),
+        notes=(*ours.notes, *notes),
+        errors_in_runtime={end.name: it.relative_error for end, it in {**probe.compared, **whole.compared}.items()},
+    )
 
 
-def _fault(analysis: Analysis, prober: Prober, peer: PeerProcess, whole: Probe, against: PeerRequest) -> RunFault:
+def _fault(
+    analysis: Analysis, prober: Prober, peer: PeerProcess, whole: Probe, against: PeerRequest
+) -> tuple[RunFault, Probe]:
+    """The finding, and the probe that shows it."""
     code = RUNTIME_DIFFERS if whole.differing else RUNTIME_REFUSES
     assert analysis.outline.graph is not None, "a run was made of it"
     try:
@@ -102,11 +109,11 @@ def _fault(analysis: Analysis, prober: Prober, peer: PeerProcess, whole: Probe, 
     except (CutError, ExportError) as error:
         culprit, why = None, f"the statement that is responsible is unknown, since {error}"
     if culprit is None:
-        return RunFault(code, analysis.outline.graph.header, _failure(peer, whole, "the model"), why)
+        return RunFault(code, analysis.outline.graph.header, _failure(peer, whole, "the model"), why), whole
     message = _failure(peer, culprit.probe, "this statement")
     advice = _advice(analysis, prober.cutter, culprit, against)
     related = ((culprit.helper, "it fails only with the statements from here on"),) if culprit.helper else ()
-    return RunFault(code, culprit.statement, message, "; ".join(advice), related=related)
+    return RunFault(code, culprit.statement, message, "; ".join(advice), related=related), culprit.probe
 
 
 def _failure(peer: PeerProcess, probe: Probe, subject: str) -> str:

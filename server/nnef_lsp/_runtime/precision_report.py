@@ -38,6 +38,8 @@ class BlockError(NamedTuple):
 
 
 class LargeTensor(NamedTuple):
+    """A tensor with its largest finite magnitude in `f32`."""
+
     name: str
     line: int
     largest: float
@@ -53,6 +55,8 @@ class KeptBlock(NamedTuple):
 
 
 class PrecisionReport(NamedTuple):
+    """How the run in the lower precision compares with the one in `f32`."""
+
     request: PrecisionRequest
     agrees: bool
     """Whether the run reached its end, with every output agreeing."""

@@ -73,6 +73,8 @@ class RunResult(NamedTuple):
     """The names that the patterns of `keep` stand for."""
     precision: PrecisionReport | None = None
     """Set if the model was also run in a lower precision. `arrays` are then those of that run."""
+    errors_in_runtime: Mapping[str, float] = MappingProxyType({})
+    """The relative error of the outputs in another runtime, and of the tensor at which that goes wrong."""
 
     @property
     def has_errors(self) -> bool:

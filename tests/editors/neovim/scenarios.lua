@@ -148,6 +148,19 @@ function scenarios.run()
   await_message("N = 1, H = 32, W = 48")
 end
 
+function scenarios.run_with_options()
+  open_pool()
+  same(vim.fn.getcompletion("NnefRun pre", "cmdline"), { "precision=f16", "precision=quant" })
+  same(vim.fn.getcompletion("NnefRun expect=po", "cmdline"), { "expect=pool/" })
+  vim.cmd("NnefRun rtol=much")
+  await_message("`rtol=much` is not an option")
+  vim.cmd([[NnefRun expect=no\ such.npz]])
+  await_message("my modèles/no such.npz")
+  vim.api.nvim_buf_set_lines(0, 8, 9, false, { "    result = mul(small, 1000000.0);" })
+  vim.cmd("NnefRun precision=f16")
+  same(await_diagnostics(1)[1].code, "new-infinity")
+end
+
 local function open_layers()
   local lines = { "version 1.0;", "extension tract_registry tract_core;", "graph g(x0) -> (x2)", "{" }
   table.insert(lines, "x0 = external(shape = [S, 8]);")

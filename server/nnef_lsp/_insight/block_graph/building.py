@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._dims import Dim, evaluate
@@ -23,16 +23,27 @@ _LARGEST_FIGURE = 10**30
 """A reader of JSON may take a number that is much larger for infinity."""
 
 
-def block_graph(analysis: Analysis, limit: int | None = None) -> dict[str, Any]:
+class LastRun(NamedTuple):
+    """What a run of the same text found."""
+
+    findings: Sequence[Diagnostic]
+    errors: Mapping[str, float]
+    """The relative error of each tensor that it compared."""
+
+
+def block_graph(analysis: Analysis, limit: int | None = None, run: LastRun | None = None) -> dict[str, Any]:
     """Of more than `limit` statements that are nodes, it has the first."""
-    return _BlockGraphBuilder(analysis, limit).graph()
+    return _BlockGraphBuilder(analysis, limit, run or LastRun((), {})).graph()
 
 
 class _BlockGraphBuilder:
-    def __init__(self, analysis: Analysis, limit: int | None) -> None:
+    def __init__(self, analysis: Analysis, limit: int | None, run: LastRun) -> None:
+        self._errors = run.errors
         self._analysis = analysis
         self._lowered = lower(analysis, MOST_STEPS_IN_AN_EDITOR)
         diagnostics = analysis.worst_diagnostics(MOST_DIAGNOSTICS)[0]
+        known = {(found.code.name, found.start) for found in diagnostics}
+        diagnostics = [*diagnostics, *(it for it in run.findings if (it.code.name, it.start) not in known)]
         self._faults = [found for found in diagnostics if found.severity in ("error", "warning")]
         faulty = {analysis.document.index_at(found.start) for found in self._faults if not found.in_quant}
         self._roles = StatementRoles(self._lowered, faulty)
@@ -60,7 +71,8 @@ class _BlockGraphBuilder:
         for name, tensor in self._lowered.outputs.items():
             if (source := self._positions.get(self._roles.source(tensor))) is not None:
                 self._connect(tensor, source, len(nodes))
-                nodes.append(_output_node(name, nodes[source]))
+                error = {"error": min(self._errors[name], _LARGEST_FIGURE)} if name in self._errors else {}
+                nodes.append(_output_node(name, nodes[source]) | error)
         frames.untangle(nodes, self._edges)
         frames.gather("inputs", [node for node in nodes if node["kind"] == "input"])
         frames.gather("outputs", [node for node in nodes if node["kind"] == "output"])
@@ -89,6 +101,8 @@ class _BlockGraphBuilder:
                 origin = self._connect(tensor, self._positions[source], position)
                 if node["kind"] == "alias":
                     self._origins[position] = origin
+        if errors := [self._errors[it.name] for step in steps for it in step.results if it.name in self._errors]:
+            node["error"] = min(max(errors), _LARGEST_FIGURE)
         main_step = next((step for step in steps if step.macs != 0), steps[-1])
         return node | {
             "family": main_step.traits.family,

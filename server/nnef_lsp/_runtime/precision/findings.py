@@ -13,6 +13,7 @@ from nnef_lsp._ir.queries import needed_for, steps_at_any_depth
 from nnef_lsp._runtime.faults import RunFault
 from nnef_lsp._runtime.precision.beside import Comparer, Outbreak
 from nnef_lsp._runtime.precision.roundings import LARGEST_HALF, number_in_half, quantised, written_numbers
+from nnef_lsp._runtime.precision.text import manner
 from nnef_lsp._runtime.precision_report import Precision, PrecisionReport, PrecisionRequest
 from nnef_lsp._runtime.sources import Sources
 from nnef_lsp._runtime.statistics import TensorReport
@@ -21,10 +22,6 @@ from nnef_lsp._wording import quoted_names
 _LONG_SUM = 2048
 """Above this, `f16` cannot even count: 2048 + 1 is 2048."""
 _SMALLEST_FULL_HALF = 2.0**-14
-
-
-def manner(precision: Precision) -> str:
-    return "in `f16`" if precision == "f16" else "with `graph.quant`"
 
 
 def in_precision(fault: RunFault, precision: Precision) -> RunFault:

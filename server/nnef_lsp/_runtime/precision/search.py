@@ -62,7 +62,8 @@ def fewest(ranked: list[Block], first_count: int, error_with: Callable[[list[Blo
         count, runs = 2 * count, runs + 1
     kept = ranked[:count]
     failed = {frozenset(ranked[: count // 2] if runs > 1 else ()), frozenset()}
-    size = len(kept)
+    # Blocks that overflow are mostly all needed, so leaving out several at once would only waste runs.
+    size = 2 if runs == 1 and len(kept) < MOST_RUNS else len(kept)
     while size > 1:
         size = (size + 1) // 2
         for part in [kept[max(end - size, 0) : end] for end in range(len(kept), 0, -size)]:

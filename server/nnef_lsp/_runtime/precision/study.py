@@ -16,7 +16,7 @@ from nnef_lsp._ir.queries import needed_for
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.executor import Executor
 from nnef_lsp._runtime.faults import Refusal, RunFault, Stopped
-from nnef_lsp._runtime.precision import findings, search
+from nnef_lsp._runtime.precision import findings, search, text
 from nnef_lsp._runtime.precision.beside import Comparer, tensor_error
 from nnef_lsp._runtime.precision.roundings import LARGEST_HALF, HalfRounding, QuantRounding
 from nnef_lsp._runtime.precision_report import BlockError, LargeTensor, PrecisionReport, PrecisionRequest
@@ -37,7 +37,7 @@ def in_lower_precision(
 ) -> RunResult:
     """Our run in `f32`, with the arrays and the findings of the lower precision. Raises `Refusal` or `ModelError`."""
     if ours.status != "done":
-        note = f"It was not run {findings.manner(request.precision)}, for want of results in `f32`."
+        note = f"It was not run {text.manner(request.precision)}, for want of results in `f32`."
         return ours._replace(notes=(*ours.notes, note))
     analysis = at_sizes(analysis, ours.sizes)
     lowered = lower_wholly(analysis)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from nnef_lsp._runtime.precision.findings import manner
-from nnef_lsp._runtime.precision_report import BlockError, KeptBlock, PrecisionReport
+from nnef_lsp._runtime.precision_report import BlockError, KeptBlock, Precision, PrecisionReport
 from nnef_lsp._wording import aligned, counted
 
 _MOST_ROWS = 12
@@ -13,6 +12,10 @@ _MOST_KEPT = 8
 _MOST_NEAREST = 3
 _MOST_RANGES = 3
 _WIDEST_NAME = 80
+
+
+def manner(precision: Precision) -> str:
+    return "in `f16`" if precision == "f16" else "with `graph.quant`"
 
 
 def verdict(report: PrecisionReport) -> str:
@@ -47,6 +50,12 @@ def remedy(report: PrecisionReport, *, is_whole: bool = False) -> list[str]:
     shown = report.keep if is_whole else report.keep[:_MOST_KEPT]
     rest = [f"  and {len(report.keep) - len(shown)} more"] if len(shown) < len(report.keep) else []
     return [head, *(f"  {_kept(each)}" for each in shown), *rest]
+
+
+def remedy_in_a_sentence(report: PrecisionReport) -> list[str]:
+    """`remedy`, for a message that has no lines."""
+    lines = remedy(report)
+    return [f"{lines[0]} {'; '.join(map(str.strip, lines[1:]))}."] if len(lines) > 1 else lines
 
 
 def _kept(block: KeptBlock) -> str:
