@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 GIVE_A_SIZE = "give the symbol a size, with `--set` or in Python with `sizes`"
 """Advice for a diagnostic, which does not know who reads it."""
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:
@@ -31,12 +30,6 @@ def quoted_names(names: list[str], most: int = 4) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
-def byte_size(count: int) -> str:
-    """A count of bytes in the largest unit that it fills, such as `12 B` or `1.5 MiB`."""
-    power = min(max(count.bit_length() - 1, 0) // 10, len(_BYTE_UNITS) - 1)
-    return f"{count} B" if power == 0 else f"{min(count, 10**40) / 1024**power:.1f} {_BYTE_UNITS[power]}"
-
-
 def printable(text: str) -> str:
     """Replaces control characters one for one, so that a model's text cannot steer the terminal."""
     return text if text.isprintable() else _CONTROL.sub("\ufffd", text)
@@ -50,8 +43,9 @@ def amount(number: int) -> str:
     return _scaled(number, 1000, ("", "k", "M", "G", "T", "P")) if number >= 10_000 else f"{number:,}"
 
 
-def byte_amount(number: int) -> str:
-    return _scaled(number, 1024, ("B", "KiB", "MiB", "GiB", "TiB", "PiB"))
+def byte_size(count: int) -> str:
+    """To three digits, such as `12 B` or `1.25 MiB`."""
+    return _scaled(count, 1024, ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"))
 
 
 def _scaled(number: int, base: int, units: tuple[str, ...]) -> str:

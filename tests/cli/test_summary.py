@@ -33,7 +33,7 @@ def test_repeats_are_folded_and_count_all_their_copies(cli):
         *("embed", "layers.0 … 39, ×40", "  self_attn", "    q_proj", "    k_proj", "    <attention>", "  fc"),
         *("head", "<neg>", "Total"),
     ]
-    assert table["  fc"] == ["[S, 8]", "2,560", "33%", "10.0 KiB", "12.8 k", "23%"]
+    assert table["  fc"] == ["[S, 8]", "2,560", "33%", "10 KiB", "12.8 k", "23%"]
     assert "Figures  at S = 5\n" in done.out
     assert done.out.endswith("Multiply-adds at any size: 128*S*(5*S + 61)\n")
 
@@ -111,7 +111,7 @@ def test_a_model_with_errors_has_a_summary_that_says_what_is_unknown(cli):
     done = cli("summary", saved(decoder("torch_to_nnef").replace("softmax(", "sofmax(")))
     assert done.status == 1
     assert "sofmax" in done.out.splitlines()[0]
-    assert rows(done.out)["Total"] == ["704", "100%", "2.8 KiB", "?"]
+    assert rows(done.out)["Total"] == ["704", "100%", "2.75 KiB", "?"]
     assert "`nnef-lsp check` lists them" in done.out
 
 

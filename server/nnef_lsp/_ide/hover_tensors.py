@@ -18,7 +18,7 @@ from nnef_lsp._ops.values import UNKNOWN_TENSOR, Tensor, Value
 from nnef_lsp._syntax.literals import spell_name
 from nnef_lsp._syntax.quant import quantised_name
 from nnef_lsp._syntax.tree import Assignment, Call, QuantEntry
-from nnef_lsp._wording import byte_amount, shortened
+from nnef_lsp._wording import byte_size, shortened
 
 _MOST_FILES = 3
 
@@ -108,7 +108,7 @@ def of_file(analysis: Analysis, label: str, stored: StoredValues | None) -> str 
         return prose(str(file.problem))
     content = f"{code(show_shape(file.header.shape))} of {file.header.describe_items()}"
     values = of_stored(file.header, stored(label)) if stored else None
-    return paragraphs(f"File {code(file.name)}: {content}, {byte_amount(file.header.length)}", values)
+    return paragraphs(f"File {code(file.name)}: {content}, {byte_size(file.header.length)}", values)
 
 
 def _quantisation(analysis: Analysis, name: str) -> str | None:

@@ -12,7 +12,7 @@ from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.literals import quote, spell_name
 from nnef_lsp._syntax.tree import Group
-from nnef_lsp._wording import amount, byte_amount, shortened
+from nnef_lsp._wording import amount, byte_size, shortened
 
 _MOST_ITEMS = 12
 _LONGEST_QUERY = 200
@@ -84,7 +84,7 @@ def measure(dim: Dim, samples: Mapping[str, int], noun: str, *, in_bytes: bool =
     """A number where the sample sizes give one, or else a formula that is short. None if there is neither."""
     number = evaluate(dim, samples)
     if number is not None:
-        return f"{byte_amount(number) if in_bytes else amount(number)} {noun}".rstrip()
+        return f"{byte_size(number) if in_bytes else amount(number)} {noun}".rstrip()
     if not isinstance(dim, Poly) or len(dim.terms) > 6 or len(formula := show(dim)) > 60:
         return None
     return f"{formula}{' bytes' if in_bytes else ''} {noun}".rstrip()
