@@ -182,3 +182,18 @@ def test_only_what_comes_from_a_shape_or_a_symbol_is_faded():
         "begin = [1], end = [2]);",
         "two = div(four, 2);",
     ]
+
+
+def test_extents_are_faded_though_their_values_are_unknown():
+    body = """
+        x = external(shape = [1, 1, 4, 4]);
+        scales = variable(shape = [4], label = 'scales');
+        wide = tract_core_resize(x, scales = scales, interpolator = 'nearest', coord_transformer = 'asymmetric',
+                                 nearest_mode = 'floor');
+        all = tract_core_shape_of(wide);
+        first = slice(all, axes = [0], begin = [0], end = [1]);
+        y = reshape(wide, shape = [first, -1]);
+    """
+    case = marked(graph(body, TRACT))
+    faded = [case.text[each.start : each.end] for each in semantic_tokens(case.analysis) if each.type == FADED]
+    assert [text.split()[0] for text in faded] == ["all", "first"]

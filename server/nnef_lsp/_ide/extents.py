@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from nnef_lsp._analysis import Analysis, summary_of
-from nnef_lsp._dims import Poly
+from nnef_lsp._dims import UNKNOWN, Poly
 from nnef_lsp._ir.queries import may_hold_extents
+from nnef_lsp._ops.element_types import TDIM
 from nnef_lsp._ops.registry import Operation
 from nnef_lsp._ops.values import Tensor
 
@@ -12,7 +13,7 @@ _MOST_STATEMENTS_SEARCHED = 32
 
 
 def computes_extents(analysis: Analysis, index: int) -> bool:
-    """Whether a statement of the graph gives a few known whole numbers or flags that come from a shape or a symbol.
+    """Whether a statement of the graph gives a few whole numbers or flags that come from a shape or a symbol.
 
     Other small constants, such as a quantised bias, do not count. Nor does an output of the graph.
     """
@@ -36,8 +37,9 @@ def computes_extents(analysis: Analysis, index: int) -> bool:
 
 
 def _known_numbers(analysis: Analysis, index: int) -> tuple[object, ...]:
-    """The items of a statement's only result, if that may hold extents."""
+    """The items of a statement's only result, if that may hold extents. Its type can tell so where they are unknown."""
     values = analysis.outcome(index).values
-    if len(values) == 1 and isinstance(result := values[0], Tensor) and result.items and may_hold_extents(result):
-        return result.items
-    return ()
+    if len(values) != 1 or not isinstance(result := values[0], Tensor) or not may_hold_extents(result):
+        return ()
+    has_few_extents = result.dtype == TDIM and all(type(extent) is int for extent in result.shape or ())
+    return result.items or ((UNKNOWN,) if has_few_extents else ())
