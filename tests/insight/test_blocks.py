@@ -132,6 +132,23 @@ def test_a_nameless_text_with_errors_keeps_its_units(old, new):
     assert [root.statements for root in blocks_of(lower(standard(network.lines, result))).roots] == sound
 
 
+def test_a_residual_unit_may_start_at_an_input():
+    network, state = Nameless(), "x"
+    for _ in range(3):
+        state = network.residual(state, 4)
+    assert outermost(network, state) == ["<residual 2×conv #1 … 3>, ×3"]
+
+
+def test_a_labelled_unit_that_starts_at_an_input_has_its_sum():
+    lines = ["h0 = external(shape = [1, 8]);"]
+    for at in range(3):
+        lines += [weight(f"{part}{at}", f"units.{at}.{part}.weight") for part in ("up", "down")]
+        lines += [f"a{at} = linear(h{at}, up{at});", f"b{at} = linear(a{at}, down{at});"]
+        lines += [f"h{at + 1} = add(h{at}, b{at});"]
+    units = by_name(analysed("\n".join([*lines, "y = neg(h3);"])))["units"].children
+    assert [unit.result.name for unit in units] == ["h1", "h2", "h3"]
+
+
 def test_a_nameless_unet_has_a_stage_for_each_resolution():
     network, state, skips = Nameless(), "x", []
     for width in (4, 6):

@@ -28,7 +28,7 @@ def _built(graph: LoweredGraph) -> BlockTree:
     try:
         return _TreeBuilder(graph, flow).tree()
     finally:
-        for each in flow.computations:
+        for each in (*flow.inputs, *flow.computations):
             each.unlink()
 
 
@@ -46,7 +46,7 @@ class _TreeBuilder:
         roots = [self._block(draft)[0] for draft in outermost_drafts(flow.computations, self._structures)]
         roots.sort(key=lambda root: root.span[1])
         if flow.inputs:
-            roots.insert(0, self._of_statements("inputs", flow.inputs))
+            roots.insert(0, self._of_statements("inputs", [each.statement for each in flow.inputs]))
         if flow.unused:
             roots.append(self._of_statements("unused", flow.unused))
         _name(roots, None)

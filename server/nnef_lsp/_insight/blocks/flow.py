@@ -17,7 +17,10 @@ _MOST_WEIGHTS_OF_A_CONSTANT = 16
 
 
 class Computation:
-    """A statement that does some of the model's work, unlike an input, a weight or arithmetic on extents."""
+    """A statement that does some of the model's work, unlike a weight or arithmetic on extents.
+
+    An input of the graph is one too, so that a shortcut can start there. It is only ever found among `sources`.
+    """
 
     __slots__ = (
         "family",
@@ -92,7 +95,7 @@ class Flow(NamedTuple):
     """Each statement of a graph is a computation, serves one, is an input or is unused."""
 
     computations: list[Computation]
-    inputs: list[int]
+    inputs: list[Computation]
     unused: list[int]
     """The weights that nothing reads. In a graph that computes nothing, all statements but the inputs."""
     steps: Mapping[int, Sequence[Step]]
@@ -117,7 +120,7 @@ def flow_of(graph: LoweredGraph) -> Flow:
         steps[step.statement].append(step)
     ahead, producers = known_ahead(graph), graph.producers
     outputs = {producers[tensor].statement for tensor in graph.outputs.values()}
-    inputs: list[int] = []
+    inputs: dict[int, Computation] = {}
     computations: dict[int, Computation] = {}
     reads: dict[int, list[int]] = {}
     for index, tensors in graph.mentions.items():
@@ -133,7 +136,7 @@ def flow_of(graph: LoweredGraph) -> Flow:
         for source in sources:
             weights += carried.get(source, ())
         if len(own) == 1 and own[0].traits.is_input:
-            inputs.append(index)
+            inputs[index] = Computation(index, own, (), on_data=True)
             on_data.add(index)
         elif not own or (index not in outputs and all(_serves(step, ahead) for step in own)):
             carried[index] = list(dict.fromkeys(weights))[:_MOST_WEIGHTS_OF_A_CONSTANT]
@@ -142,7 +145,7 @@ def flow_of(graph: LoweredGraph) -> Flow:
             previous = next(reversed(computations.values()), None)
             computation = computations[index] = Computation(index, own, weights, has_data)
             computation.is_output = index in outputs
-            computation.sources = [computations[source] for source in sources if source in computations]
+            computation.sources = list(filter(None, [computations.get(each) or inputs.get(each) for each in sources]))
             if computation.is_broken and not computation.sources and previous and previous.statement not in read:
                 # A slip in the name of its operand is not to cut the model in two.
                 computation.sources.append(previous)
@@ -155,9 +158,9 @@ def flow_of(graph: LoweredGraph) -> Flow:
                 on_data.add(index)
     for each in reversed(computations.values()):
         each.is_work = each.is_work or any(reader.is_work for reader in each.readers)
-    _set_masks_aside(list(computations.values()))
+    _set_masks_aside([*inputs.values(), *computations.values()])
     unused = _attach_serving(computations, carried, reads)
-    return Flow(list(computations.values()), inputs, unused, steps)
+    return Flow(list(computations.values()), list(inputs.values()), unused, steps)
 
 
 def _set_masks_aside(computations: Sequence[Computation]) -> None:

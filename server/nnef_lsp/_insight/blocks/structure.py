@@ -68,19 +68,27 @@ def _pieces(members: Sequence[Computation]) -> list[_Piece]:
     pieces: list[_Piece] = [[]]
     waiting: dict[Computation, int] = {}
     """The results that are still needed, each with the position of its last reader."""
+
+    def wait_for_readers(source: Computation, at: int) -> None:
+        readers = [position[reader] for reader in source.readers if reader in position]
+        near = _near_readers(members, layers_before, at, readers) if source.on_data else []
+        # What waits beyond an upsampling is the skip of a U-Net.
+        if near := near[: bisect_right(near, turns[bisect_right(turns, at)])]:
+            waiting[source] = near[-1]
+
+    from_outside: set[Computation] = set()
     has_work = False
     for at, each in enumerate(members):
         checkpoint()
         pieces[-1].append(each)
         has_work = has_work or (each.on_data and not each.is_layout)
         for source in each.sources:
+            if source not in position and source not in from_outside:
+                from_outside.add(source)
+                wait_for_readers(source, at)
             if waiting.get(source) == at:
                 del waiting[source]
-        readers = [position[reader] for reader in each.readers if reader in position]
-        near = _near_readers(members, layers_before, at, readers) if each.on_data else []
-        # What waits beyond an upsampling is the skip of a U-Net.
-        if near := near[: bisect_right(near, turns[bisect_right(turns, at)])]:
-            waiting[each] = near[-1]
+        wait_for_readers(each, at)
         is_narrow = not waiting or (len(waiting) == 1 and each in waiting)
         if is_narrow and each.on_data and has_work:
             pieces.append([])
