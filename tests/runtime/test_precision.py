@@ -170,6 +170,14 @@ def test_what_cannot_be_done_is_refused(bench):
     assert "The model has no `f32` tensors, so `f16` changes nothing." in bench.run(*F16).json["notes"]
 
 
+def test_notes_on_what_the_simulation_does_not_show(bench):
+    body = "x = external(shape = [1, 4096]);\nh = tract_core_cast(x, to = 'f16');\ny = matmul(h, h, transposeB = true);"
+    bench.write(graph(body, head=TRACT))
+    _, already_half, long_sum = bench.run(*F16).json["notes"]
+    assert "already computes in `f16`" in already_half
+    assert long_sum.endswith("line 7 adds 4,096 products.")
+
+
 def test_python_gets_the_report_and_the_arrays_of_the_lower_precision(bench):
     bench.write(layers(1.0, 900.0))
     model = nnef_lsp.load(bench.model)

@@ -10,6 +10,7 @@ import numpy as np
 from nnef_lsp._codes import run as codes
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.queries import needed_for, steps_at_any_depth
+from nnef_lsp._ops.element_types import F16
 from nnef_lsp._runtime.faults import RunFault
 from nnef_lsp._runtime.precision.beside import Comparer, Outbreak
 from nnef_lsp._runtime.precision.roundings import LARGEST_HALF, number_in_half, quantised, written_numbers
@@ -127,6 +128,8 @@ def notes(lowered: LoweredGraph, sources: Sources, request: PrecisionRequest, pa
     if request.precision == "quant" and sources.provenance.decoded_variables:
         yield "Weights that are stored as integers are the same in both runs, so their error does not show."
     if request.precision == "f16":
+        if any(ref.inferred.dtype == F16 for ref in lowered.producers):
+            yield "What the model already computes in `f16` is the same in both runs, so its error does not show."
         length, statement = max(_sums(lowered), default=(0, 0))
         if length > _LONG_SUM:
             line = lowered.document.line_number(statement)
