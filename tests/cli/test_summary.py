@@ -82,6 +82,12 @@ def test_the_sizes_of_the_figures_are_named_and_accepted(cli, assumption, option
     assert rows(out)["Total"][-2] == sizes.rpartition(" ")[2]
 
 
+def test_a_refused_size_gives_way_to_the_nearest_that_suits_the_other_sizes(cli):
+    path = saved("x = external(shape = [1, 0, 0]);\ny = neg(x);", "#: assume (x_1 * x_2) % 17 == 0")
+    out = cli("summary", path).out
+    assert "Figures  at x_1 = 128, x_2 = 136\n" in out
+
+
 def test_weights_count_as_they_are_stored(cli):
     saved(f"x = external(shape = [1, 8]);\n{weight('w', 'w')}\ny = linear(x, w);")
     Path("w.dat").write_bytes(encode(numpy.ones((8, 8), numpy.float16)))

@@ -144,6 +144,18 @@ def test_a_summary_waits_for_the_prover_and_follows_an_edit(held_client, gate, u
     assert "[3034]" in text and "provided that" in text
 
 
+def test_the_graph_view_waits_for_its_sizes_and_holds_up_no_outline(held_client, gate, uri):
+    """Small sizes that meet the assumption are easy to find, but those near the usual 128 take z3."""
+    client = held_client
+    graph = "graph g( x ) -> ( y ) { x = external(shape = [1, 0, 0, 0]); y = neg(x); }"
+    client.open(uri, f"version 1.0;\n#: assume x_1 * x_2 == x_3 * x_3 + 3\n{graph}")
+    client.send(question := client.question("nnef/blockGraph", {"uri": uri}))
+    gate.wait_until("asked")
+    assert client.ask("codeLens", uri) and client.ask("documentSymbol", uri)
+    gate.open()
+    assert list(client.answer(question)["sizes"]) == ["x_1", "x_2", "x_3"]
+
+
 def test_closing_the_document_stops_the_prover(held_client, gate, uri):
     held_client.open(uri, TEXT.replace(EASY, HARD))
     gate.wait_until("asked")

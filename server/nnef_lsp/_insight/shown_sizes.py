@@ -2,29 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from nnef_lsp._analysis import Analysis
-from nnef_lsp._dims import symbol
+from nnef_lsp._dims import Facts, postponable, symbol
 
 _TYPICAL_SIZE = 128
 _BATCH_NAMES = ("b", "batch", "batch_size")
 
 
-def shown_sizes(analysis: Analysis) -> dict[str, int]:
+def shown_sizes(analysis: Analysis) -> Mapping[str, int]:
     """A size for each free symbol: its sample size, or else 1 for a batch and 128 for any other.
 
-    Where the model does not accept that size, it is the nearest that the model does. It is empty if none are found.
+    Where the model does not accept that size, it is the nearest that the model does. It is empty if none are found,
+    or if the prover's allowance runs out.
     """
+    with postponable():
+        return analysis.derived(shown_sizes, lambda: _accepted_near(analysis.accepted, _preferred(analysis)))
+    return {}
+
+
+def _preferred(analysis: Analysis) -> dict[str, int]:
     shapes = [analysis.assigned(index)[name].shape or () for name, index in analysis.inputs.items()]
     first, later = {shape[0] for shape in shapes if len(shape) > 1}, {each for shape in shapes for each in shape[1:]}
     preferred = {}
     for name in analysis.symbols:
         is_batch = name.lower() in _BATCH_NAMES or symbol(name) in first - later
         preferred[name] = analysis.samples.get(name, 1 if is_batch else _TYPICAL_SIZE)
-    if not preferred:
-        return {}
-    found = analysis.accepted.example(analysis.symbols, preferred) or {}
-    refused = [name for name in found if found[name] != preferred[name]]
-    for name in refused:
-        nearest = [size for size in analysis.accepted.nearest(name, preferred[name], {}) if size is not None]
-        preferred[name] = min(nearest, key=lambda size: abs(size - preferred[name]), default=found[name])
-    return (analysis.accepted.example(analysis.symbols, preferred) or found) if refused else found
+    return preferred
+
+
+def _accepted_near(accepted: Facts, preferred: dict[str, int]) -> dict[str, int]:
+    found = (accepted.example(preferred, preferred) or {}) if preferred else {}
+    settled = {name: size for name, size in found.items() if size == preferred[name]}
+    if len(settled) == len(found):
+        return found
+    for name, wish in preferred.items():
+        if name not in settled:
+            nearest = [size for size in accepted.nearest(name, wish, settled) if size is not None]
+            settled[name] = min(nearest, key=lambda size: abs(size - wish), default=found[name])
+    return accepted.example(preferred, settled) or found

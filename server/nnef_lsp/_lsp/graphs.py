@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from functools import partial
+
 from pygls.exceptions import JsonRpcInvalidParams
 
+from nnef_lsp._dims import ProofAbandoned
 from nnef_lsp._insight.block_graph import LastRun, block_graph
 from nnef_lsp._insight.graph_view import graph_view
+from nnef_lsp._insight.shown_sizes import shown_sizes
 from nnef_lsp._lsp.commands import uri_in
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.diagnostics import run_findings
@@ -31,6 +36,10 @@ async def on_graph(server: Server, params: Json) -> object:
 @routes.on("nnef/blockGraph")
 async def on_block_graph(server: Server, params: Json) -> object:
     uri = uri_in(params)
+    if (model := server.model_of(uri)) and not (analysis := model.analysis()).is_provisional:
+        # Unlike lenses, a picture is asked for again only after new diagnostics, so it has to wait for its sizes.
+        with suppress(ProofAbandoned):
+            await server.with_prover(model, partial(shown_sizes, analysis))
     model = server.model_of(uri)
     if model is None:
         raise JsonRpcInvalidParams(f"`{uri}` is not open")
