@@ -83,6 +83,16 @@ def test_hover_names_the_module_for_a_client_that_asks_for_nothing_else(client, 
         time.sleep(0.05)
 
 
+def test_a_hover_that_comes_together_with_an_edit_names_the_module_in_a_small_file(uri):
+    patient = "from nnef_lsp._lsp import assistance, main; assistance._SECONDS_FOR_BLOCKS = 60; main.serve()"
+    with Client((sys.executable, "-c", patient)) as client:
+        client.initialize().open(uri, decoder(50))
+        client.hover(uri, "|p1 =")
+        edit = client.change(uri, 0, 0, "\n")
+        client.send(edit, question := client.question("textDocument/hover", client.at(uri, "|p1 =")))
+        assert "In the module `layers.1.proj`" in client.answer(question)["contents"]["value"]
+
+
 def test_a_client_without_nested_symbols_gets_the_blocks_as_containers(bare_client, uri):
     bare_client.open(uri, decoder(2))
     containers = {each["name"]: each["containerName"] for each in bare_client.ask("documentSymbol", uri)}

@@ -60,20 +60,24 @@ def prepare_completion(server: Server, model: OpenModel) -> None:
         server.start("prepare completion", model, prepare())
 
 
-def prepare_blocks(server: Server, model: OpenModel) -> asyncio.Task[None]:
+def prepare_blocks(server: Server, model: OpenModel) -> None:
     """Has the blocks found for hover, since not every client asks for an outline."""
 
     async def prepare() -> None:
         await server.pause_in_typing(model)
-        if model.graph:
-            model.kept_until_a_pause = model.analysis()
-            with suppress(JsonRpcException):
-                await answer_later(server, model.graph.uri, find, in_a_pause=False, needs_blocks=True)
+        await _find_blocks(server, model)
 
+    server.start("find blocks", model, prepare())
+
+
+async def _find_blocks(server: Server, model: OpenModel) -> None:
     def find(view: View) -> None:
         block_map(view.analysis)
 
-    return server.start("find blocks", model, prepare())
+    if model.graph:
+        model.kept_until_a_pause = model.analysis()
+        with suppress(JsonRpcException):
+            await answer_later(server, model.graph.uri, find, in_a_pause=False, needs_blocks=True)
 
 
 @routes.on(types.TEXT_DOCUMENT_HOVER)
@@ -96,8 +100,8 @@ async def on_hover(server: Server, params: types.HoverParams) -> Json | None:
         return None
 
     if not (model.is_large or view.analysis.is_provisional or known_block_map(view.analysis)):
-        finding = server.tasks.get(("find blocks", model)) or prepare_blocks(server, model)
-        await asyncio.wait([finding], timeout=_SECONDS_FOR_BLOCKS)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(_find_blocks(server, model), _SECONDS_FOR_BLOCKS)
     describe = partial(hover, view.analysis, offset, view.in_quant, model.run_report.get("tensors"), stored)
     found = answer_now(server, view, describe)
     if unfinished:

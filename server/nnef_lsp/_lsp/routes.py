@@ -118,13 +118,13 @@ async def answer_later(
     try:
         answer = await server.in_background(work_unless_outdated, allowance, needs_blocks=needs_blocks)
     except JsonRpcException:
-        view.check_is_newest()
         if not allowance.is_cancelled:
             raise
-        # A setting or a file has changed, but not the text. A client would not ask for the outline again.
-        return await answer_later(server, uri, work, in_a_pause=in_a_pause, needs_blocks=needs_blocks)
     # Sending a long answer that is of no use would hold up the next key.
     view.check_is_newest()
+    if allowance.is_cancelled:
+        # A setting or another file has changed, but not this text. A client would not ask for the outline again.
+        return await answer_later(server, uri, work, in_a_pause=in_a_pause, needs_blocks=needs_blocks)
     if allowance.postponements:
         server.complete_later("complete an answer", view.model, work_unless_outdated)
     return answer
