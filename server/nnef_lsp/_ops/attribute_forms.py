@@ -37,6 +37,8 @@ def attribute_faults(operation: Operation, arguments: Sequence[Value | None], ho
         value = arguments[attribute.position]
         if value is None or _has_only_numbers(value, attribute.depth):
             continue
+        if attribute.form in ("extents", "shape") and attribute.depth == 1 and _has_only_extents(value):
+            continue
         if attribute.form == "first-bounds":
             steps = next(arguments[each.position] for each in _attributes(operation) if each.form == "steps")
             faults += _in_strided_start(attribute, value, steps, host)
@@ -55,6 +57,16 @@ def _has_only_numbers(value: Value, depth: int) -> bool:
         if not (isinstance(pair, tuple) and len(pair) == 2 and type(pair[0]) is type(pair[1]) is int):
             return False
     return depth == 2
+
+
+def _has_only_extents(value: Value) -> bool:
+    """Whether it is an array of single extents that tract knows, as the shapes of an export are."""
+    if type(value) is not tuple:
+        return False
+    for item in value:
+        if not (type(item) in (int, Poly) or (type(item) is Tensor and item.shape == () and not item.is_forgotten)):
+            return False
+    return True
 
 
 def has_attributes_to_check(operation: Operation) -> bool:

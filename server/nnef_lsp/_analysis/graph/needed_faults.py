@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.graph.incremental import IncrementalGraph
@@ -24,7 +24,8 @@ def with_needs_decided(
     spoilt: dict[ElementType, set[Order]] = {}
     for order, finding in waiting:
         refused = [side.dtype for side in (finding.inner.finding if finding.inner else finding).typed]
-        if any(order in spoilt.get(dtype, ()) for dtype in refused) or not _is_needed(graph, outputs, order, needed):
+        is_repeat = any(order in spoilt.get(dtype, ()) for dtype in refused)
+        if is_repeat or not _leads_to_output(graph, outputs, order, _users, needed):
             continue
         decided.append((order, finding._replace(severity="error")))
         for dtype in refused[:1]:
@@ -32,18 +33,33 @@ def with_needs_decided(
     return decided
 
 
+def is_needed(graph: IncrementalGraph, outputs: Collection[str], order: Order) -> bool:
+    """Whether an output depends on the items or the shapes of a statement's results. tract drops all else."""
+    return _leads_to_output(graph, outputs, order, _readers, {})
+
+
+def _readers(graph: IncrementalGraph, order: Order) -> Iterator[Order]:
+    return iter(graph.readers_after(order, graph.statement(order)))
+
+
 def _users(graph: IncrementalGraph, order: Order) -> Iterator[Order]:
     """The statements that read the items of a statement's results, and not only their shapes."""
-    for reader in graph.readers_after(order, graph.statement(order)):
+    for reader in _readers(graph, order):
         callees = [graph.reader.definitions.callee(name) for name in graph.statement(reader).form.calls]
         asks_shape = any(isinstance(callee, Operation) and callee.traits.reads_only_shape for callee in callees)
         if not asks_shape or len(graph.statement(reader).form.reads) > 1:
             yield reader
 
 
-def _is_needed(graph: IncrementalGraph, outputs: Collection[str], start: Order, known: dict[Order, bool]) -> bool:
+def _leads_to_output(
+    graph: IncrementalGraph,
+    outputs: Collection[str],
+    start: Order,
+    users_of: Callable[[IncrementalGraph, Order], Iterator[Order]],
+    known: dict[Order, bool],
+) -> bool:
     """A search in depth. `known` remembers the answers for the statements that it passes."""
-    path = [(start, _users(graph, start))]
+    path = [(start, users_of(graph, start))]
     while path:
         order, users = path[-1]
         if known.get(order) or any(name in outputs for name in graph.statement(order).assigned_names):
@@ -53,7 +69,7 @@ def _is_needed(graph: IncrementalGraph, outputs: Collection[str], start: Order, 
             known[order] = False
             path.pop()
         else:
-            path.append((user, _users(graph, user)))
+            path.append((user, users_of(graph, user)))
     return False
 
 

@@ -11,7 +11,8 @@ from itertools import pairwise
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.diagnostics import Finding, Placed
 from nnef_lsp._analysis.graph.incremental import IncrementalGraph
-from nnef_lsp._analysis.outcomes import GraphState, Order
+from nnef_lsp._analysis.graph.needed_faults import is_needed
+from nnef_lsp._analysis.outcomes import GraphState
 from nnef_lsp._codes.tract import UNDETERMINED_SYMBOL
 from nnef_lsp._dims import UNKNOWN, Dim, substitute, symbol, symbols_of
 from nnef_lsp._ops.registry import Operation
@@ -25,6 +26,8 @@ def undetermined_symbols(
     definitions: Definitions, graph: IncrementalGraph, state: GraphState, called: Collection[str]
 ) -> Iterator[Placed]:
     """One finding for each, at its first use. `called` has the fragments that the graph runs."""
+    if _all_are_input_extents(definitions, graph, state):
+        return
     extents = _input_extents(definitions, graph, state)
     if extents is None:
         return
@@ -36,9 +39,19 @@ def undetermined_symbols(
         in_fragments = list(_readers_in_fragments(definitions, name, called))
         if any(_finds_symbols(definitions, each) for each in (*map(graph.statement, orders), *in_fragments)):
             continue
-        needed = (graph.statement(order) for order in orders if _reaches_output(definitions, graph, order))
+        needed = (graph.statement(order) for order in orders if is_needed(graph, definitions.outputs, order))
         if reader := next(needed, None) or next(iter(in_fragments), None):
             yield Placed(reader, _finding(reader, name, any(name in symbols_of(each) for each in extents)))
+
+
+def _all_are_input_extents(definitions: Definitions, graph: IncrementalGraph, state: GraphState) -> bool:
+    """The usual case, which the first few inputs settle. A keystroke must not visit the hundreds that a cache has."""
+    unseen = set(definitions.symbols.values())
+    for order in state.input_orders:
+        unseen.difference_update(*(shape_of(value) or () for value in graph.outcomes[order].values))
+        if not unseen:
+            return True
+    return False
 
 
 def _input_extents(definitions: Definitions, graph: IncrementalGraph, state: GraphState) -> set[Dim] | None:
@@ -85,19 +98,6 @@ def _finds_symbols(definitions: Definitions, statement: Statement) -> bool:
     """Whether it may give a symbol its size while the model runs, as an operation that we do not know may."""
     callees = map(definitions.callee, statement.form.calls)
     return any(each is None or (isinstance(each, Operation) and each.traits.finds_symbols) for each in callees)
-
-
-def _reaches_output(definitions: Definitions, graph: IncrementalGraph, start: Order) -> bool:
-    """tract drops what no output depends on."""
-    pending, seen = [start], {start}
-    while pending:
-        for name in graph.statement(pending.pop()).assigned_names:
-            if name in definitions.outputs:
-                return True
-            readers = set(graph.readers.get(name, ())) - seen
-            seen |= readers
-            pending += sorted(readers)
-    return False
 
 
 def _finding(reader: Statement, name: str, is_in_an_input: bool) -> Finding:
