@@ -5,7 +5,7 @@ import pytest
 import nnef_lsp
 from nnef_lsp._export.to_khronos import KhronosTarget
 from tests.container.files import write_folder
-from tests.export.models import EXTENSIONS, TRACT, graph, write_model
+from tests.export.models import EXTENSIONS, TRACT, agree, computed, graph, random_array, write_model
 from tests.tract.test_submodels import calling
 
 PADDED = "a = selu(x); b = pad(a, padding = [(0, 0), (1, 1)], border = 'ignore'); y = neg(b)"
@@ -60,6 +60,13 @@ def test_the_release_decides(tmp_path, operation, target, is_refused):
         tmp_path / "m", graph((2,), f"y = {operation}(x)", f"{TRACT} extension tract_registry tract_onnx;")
     )
     assert [line for line, _ in refusals(source, target)] == ([8] if is_refused else [])
+
+
+@pytest.mark.parametrize("call", ["deconv(x, w[3, 2, 2], stride = [2])", "debox(x, size = [1, 1, 3])"])
+def test_automatic_padding_that_tract_refuses_is_written_out(tmp_path, peer, call):
+    source, x = write_model(tmp_path / "m", graph((1, 2, 4), f"y = {call}", TRACT)), random_array((1, 2, 4))
+    assert refusals(source, "tract") == []
+    assert agree(peer.ask("run_tract", tmp_path / "out", [[x]])[0][0], computed(source, x))
 
 
 def test_a_submodel_is_checked_too(tmp_path):

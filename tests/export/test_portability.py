@@ -68,14 +68,35 @@ def test_a_capital_e_is_reported_exactly_where_tract_refuses_it(tmp_path, peer, 
             peer.ask("run_tract", tmp_path / "tract", [[random_array((2,))]])
 
 
-@pytest.mark.parametrize(("operation", "article"), [("avg_pool", "an"), ("max_pool", "a")])
-def test_the_article_fits_the_operation(tmp_path, operation, article):
-    text = graph((1, 2, 4), f"y = {operation}(x, size = [1, 1, 2], border = 'reflect')")
-    [(_, _, message)] = reports(tmp_path, text, "tract")
-    assert message.startswith(f"tract aborts on {article} `{operation}` ")
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = avg_pool(x, size = [1, 1, 2], border = 'reflect')",
+        "y, i = max_pool_with_index(x, size = [1, 1, 2], border = 'reflect')",
+        "y = l2_normalization(x, axes = [2, 1])",
+        "y = elu(x, alpha = 0.5)",
+    ],
+)
+def test_a_call_is_judged_alike_in_both_dialects(tmp_path, body):
+    [(_, _, in_standard)] = reports(tmp_path, graph((1, 2, 4), body), "tract")
+    [in_own] = diagnostics("check", tmp_path / "tract", "--dialect", "tract")
+    assert in_standard == in_own["message"]
+
+
+@pytest.mark.parametrize(
+    ("body", "severity"),
+    [
+        ("y = deconv(x, w[2, 3, 3])", "error"),
+        ("y = deconv(x, w[2, 2, 3])", "warning"),
+        ("y = conv(x, w[2, 2, 3], padding = [(-1, 0)])", "warning"),
+    ],
+)
+def test_a_release_makes_an_error_only_of_what_is_sure_to_fail(tmp_path, body, severity):
+    found = diagnostics("check", write_model(tmp_path / "m", graph((1, 2, 4), body)), "--target", "tract@0.23")
+    assert [each["severity"] for each in found if each["code"].startswith("target-")] == [severity]
 
 
 def test_every_pool_of_tract_ignores_a_window_over_the_channels(tmp_path):
     text = graph((1, 2, 4), "y = rms_pool(x, size = [1, 2, 1])", TRACT)
     messages = [message for _, _, message in reports(tmp_path, text, "khronos")]
-    assert "tract's `rms_pool` ignores the window on axes 0 and 1" in messages
+    assert "tract never pools the batch or the channels, and ignores the size on axis 1" in messages

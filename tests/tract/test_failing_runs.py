@@ -72,6 +72,15 @@ TWINS = {
         WARNING,
     ),
     "spatial axis": ("x:[1, 4{0}] w:[4, 4{0}] y = conv(x, w);", "", ", 1", WARNING),
+    "cast": ("x:[3] y = C_cast(x{});", "", ", to = 'i32'", WARNING),
+    "axes of moments": ("x:[2, 3] a, y = moments(x, axes = [{}]);", "1, 0", "0, 1", ERROR),
+    "axes of a norm": ("x:[2, 3] y = l2_normalization(x, axes = [{}]);", "1, 0", "0, 1", ERROR),
+    "point filter": (
+        "x:[1, 4, 8] w:[4, 1, 3] v:[{}, 1, 1] y = separable_conv(x, w, v, groups = 0);",
+        "8",
+        "4",
+        WARNING,
+    ),
     "empty shape": ("x:[1, 1] y = reshape(x, shape = [{}]);", "", "1", WARNING),
     "empty stride": ("x:[4] y = slice(x, axes = [0], begin = [0], end = [2], stride = [{}]);", "", "1", WARNING),
     "reflection": ("x:[3] y = pad(x, padding = [({}, 3)], border = 'reflect');", "0", "1", WARNING),
@@ -119,6 +128,12 @@ def test_what_tract_reads_in_its_own_way_is_a_warning(tmp_path, text, name):
 def test_an_assertion_makes_a_number_of_a_clamped_start(tract, tmp_path, assertion):
     body = "x:[S] y = slice(x, axes = [0], begin = [min(1, S)], end = [S], stride = [2]);"
     tract.assert_agrees(written(tmp_path, graph(body, assertion)), not assertion)
+
+
+def test_a_cast_may_take_its_type_from_the_quant_file():
+    entry = '"y": zero_point_linear_quantize(zero_point = 0, scale = 0.5, bits = 8, signed = true, symmetric = false);'
+    assert marks(analyse_text(graph("x:[3] y = C_cast(x);"), quant=entry)) == []
+    assert marks(analyse_text(graph("x:[3] a = C_cast(x); y = C_cast(x);"), quant=entry)) == [WARNING]
 
 
 def test_the_alpha_that_tract_takes_anyway_is_silent():

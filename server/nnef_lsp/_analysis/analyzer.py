@@ -222,6 +222,7 @@ class Analyzer:
             findings += tract_checks.text_refusals(document, outline, definitions.dialect, called)
             if outline.graph:
                 findings += [(0, each) for each in tract_checks.file_refusals(definitions, graph.labelled)]
+                findings += tract_checks.casts_without_type(document, outline.graph.body, definitions)
         if placed:
             index_of = {statement: index for index, statement in enumerate(statements[: state.first or None])}
             findings += [

@@ -134,11 +134,8 @@ class GraphBuilder:
         # Standard rules ask their host only for the facts, the dialect and whether to explain.
         effect = apply(operation, tuple(values.values()), generic, cast(Host, self))
         for fault in effect.faults:
-            if (fault.severity or fault.code.severity) == "error":
-                reason = fault.message
-                for position, subject in enumerate(fault.subjects):
-                    reason = reason.replace(f"{{{position}}}", subject.parameter)
-                raise Refused(f"the standard's `{operation.name}` does not allow this: {reason}")
+            if fault.is_error:
+                raise Refused(f"the standard's `{operation.name}` does not allow this: {fault.message_with_parameters}")
         if effect.result is UNKNOWN:
             raise Refused(f"the count of tensors that `{operation.name}` gives depends on a symbol; {GIVE_A_SIZE}")
         return effect.result

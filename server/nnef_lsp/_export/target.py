@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._container import TensorHeader
+from nnef_lsp._dims import Facts
 from nnef_lsp._ir.graph import Argument, Arguments, Step, TensorRef
 from nnef_lsp._ops.dialect import Dialect
 
@@ -59,6 +60,10 @@ class ExportTarget(ABC):
     def rewrites_without_obstacle(self, operation: str, arguments: Arguments, doubts: Doubts) -> bool:
         """Whether the rewrite of a call has to run though `check --target` finds nothing."""
         return False
+
+    def mended_attributes(self, step: Step, facts: Facts) -> Arguments:
+        """For a step in the target's own dialect: attributes that mean the same, where it refuses the written ones."""
+        return {}
 
     def doubt(self, step: Step, doubts: Doubts) -> Doubt:
         """The doubt about the results of a step, given that about its operands."""

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._container import TensorHeader
-from nnef_lsp._dims import UNKNOWN, Dim, Poly, product
+from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, product
 from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs
 from nnef_lsp._export.refusal import Refused
 from nnef_lsp._export.shared_rewrites import COMPOUNDS
 from nnef_lsp._export.target import Doubt, Doubts, ExportTarget
 from nnef_lsp._export.to_tract_doubts import doubt_after, is_doubtful, restated
 from nnef_lsp._export.to_tract_windows import WINDOWS, Padding, fixed_padding
+from nnef_lsp._ir.attributes import rule_values, settled
 from nnef_lsp._ir.formulas import Factors
 from nnef_lsp._ir.graph import LITERAL, Argument, Arguments, Step, TensorRef, argument_shape, argument_type
 from nnef_lsp._ops.dialect import TRACT, Dialect
+from nnef_lsp._ops.lone_calls import faults_of
 from nnef_lsp._ops.nested import tensors_in
 from nnef_lsp._ops.releases import NEWEST
 from nnef_lsp._ops.tract.operands import with_extent
@@ -29,6 +32,8 @@ _REWRITES = Rewrites(COMPOUNDS | WINDOWS)
 _DATUM_TYPES = {"scalar": "f32", "integer": "i64", "logical": "bool"}
 _COMPARE_EXTENTS = ("slice", "reshape", "concat", "stack", "squeeze", "unstack")
 """tract loads these only if it can prove something of their extents."""
+_REVERSE_WINDOWS = ("deconv", "debox")
+"""tract works out the automatic padding of only some calls of these."""
 _NEED_TRACT_CORE = ("nearest_upsample", "multilinear_upsample")
 """tract defines these standard operations by one of its own."""
 
@@ -55,9 +60,16 @@ class TractTarget(ExportTarget):
             tensors = tensors_in(arguments.values(), TensorRef)
             has_formulas = bool(tensors_in([*arguments.values(), *map(argument_shape, tensors)], Poly))
             return has_formulas or any(tensor in doubts for tensor in tensors)
-        if operation in ("deconv", "debox"):
+        if operation in _REVERSE_WINDOWS:
             return not arguments["padding"]
         return operation == "round" or (operation == "copy" and type(arguments["x"]) is int)
+
+    def mended_attributes(self, step: Step, facts: Facts) -> Arguments:
+        if step.shipped is None or step.operation not in _REVERSE_WINDOWS or step.arguments["padding"]:
+            return {}
+        is_refused = any(each.refused_by for each in faults_of(step.shipped, rule_values(step.shipped, step.arguments)))
+        padding = fixed_padding(cast(Padding, settled(step, facts)["padding"])) if is_refused else None
+        return {"padding": pairs(padding)} if padding and min(map(min, padding)) >= 0 else {}
 
     def doubt(self, step: Step, doubts: Doubts) -> Doubt:
         return doubt_after(step, doubts)

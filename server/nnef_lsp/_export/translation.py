@@ -188,6 +188,9 @@ class Translation:
         if step.operation == LITERAL and not is_verbatim:
             self.changed.add(step.statement)
             return [literal(graph, result, arguments["value"])]
+        if is_verbatim and (mended := graph.target.mended_attributes(step, self._analysis.definitions.facts)):
+            self.changed.add(step.statement)
+            arguments = {**arguments, **mended}
         if is_verbatim or step.is_custom or not graph.has_to_rewrite(step.operation, arguments):
             results = [TensorRef(self._tensor(ref.inferred)) for ref in step.results]
             graph.add_step(step.operation, step.shipped, arguments, results, step.generic)

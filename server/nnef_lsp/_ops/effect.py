@@ -64,6 +64,18 @@ class Fault(NamedTuple):
     def is_error(self) -> bool:
         return (self.severity or self.code.severity) == "error"
 
+    def when_run(self) -> Fault:
+        """The fault as one that tract meets only in a run. The analysis makes it an error if an output needs it."""
+        return self._replace(severity="hint", cause="refused-when-run")
+
+    @property
+    def message_with_parameters(self) -> str:
+        """The message for a call that has no text, with the names of the parameters for its subjects."""
+        message = self.message
+        for position, subject in enumerate(self.subjects):
+            message = message.replace(f"{{{position}}}", subject.parameter)
+        return message
+
 
 class Demand(NamedTuple):
     """A condition on symbols that the operation needs and that was not obviously true."""

@@ -24,6 +24,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from importlib import import_module
 from operator import call as invoke
+from typing import TYPE_CHECKING
 
 from nnef_lsp._dims import UNKNOWN, TooComplex
 from nnef_lsp._ops.conforming import Conformer, conformer
@@ -34,11 +35,12 @@ from nnef_lsp._ops.effect import Effect, Host
 from nnef_lsp._ops.forgetting import as_loaded
 from nnef_lsp._ops.results import Result, without_dtype
 from nnef_lsp._ops.signature import Signature
-from nnef_lsp._ops.taken_types import TAKEN
-from nnef_lsp._ops.taking import TypeCheck
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Conformed, Tensor
 from nnef_lsp._syntax.tree import Group
+
+if TYPE_CHECKING:
+    from nnef_lsp._ops.taking import TypeCheck
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _ENTRY = re.compile(r"\n(?:fragment (\w+)|extension tract_registry (\w+);)")
@@ -127,6 +129,10 @@ class Operation:
         """What it demands of the element types of its operands."""
         if not self.dialect.operands_decide_types:
             return []
+        # The check of a standard file starts sooner without these.
+        from nnef_lsp._ops.taken_types import TAKEN
+        from nnef_lsp._ops.taking import TypeCheck
+
         return [TypeCheck(takes, self.signature, self.traits) for takes in TAKEN.get(self.name, ())]
 
     @cached_property

@@ -6,16 +6,13 @@ The operation's own rule does the arithmetic: it passes what each convention com
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from nnef_lsp._dims import UNKNOWN, Dim, Facts, TooComplex
+from nnef_lsp._dims import UNKNOWN, Facts, TooComplex
 from nnef_lsp._ops.axes.call import CannotMap, SettledCall
 from nnef_lsp._ops.axes.links import AxisMap
-from nnef_lsp._ops.context import RuleCall
-from nnef_lsp._ops.dialect import Dialect
+from nnef_lsp._ops.lone_calls import conformed, settling_call
 from nnef_lsp._ops.registry import Operation
-from nnef_lsp._ops.signature import Signature
-from nnef_lsp._ops.values import Conformed, Shape, Tensor, Value
+from nnef_lsp._ops.values import Conformed, Shape
 
 
 def settled_arguments(operation: Operation, arguments: Mapping[str, Conformed], facts: Facts) -> dict[str, Conformed]:
@@ -46,7 +43,7 @@ def axis_map(
     mapper, groups = operation.traits.axes, _settle(operation, arguments, facts)
     if mapper is None or groups is None or result is None:
         return None
-    settled = dict(zip(_names(operation), _conformed(operation, arguments), strict=True))
+    settled = conformed(operation, arguments)
     for group in groups:
         settled.update(group)
     try:
@@ -61,46 +58,9 @@ def _settle(
     """The groups of arguments that the rule settles together. None for a call with an error."""
     if operation.traits.has_body:
         return []
-    given = tuple(arguments[name] for name in _names(operation))
-    call = RuleCall(operation.signature, given, None, _HostWithoutFile(facts, operation.dialect), settling=True)
-    try:
-        operation.rule(call, *_conformed(operation, arguments))
-    except TooComplex:
-        return None
-    return None if call.failed else list(call.settled)
-
-
-def _names(operation: Operation) -> list[str]:
-    return [parameter.name for parameter in operation.signature.parameters]
-
-
-def _conformed(operation: Operation, arguments: Mapping[str, Conformed]) -> list[Conformed]:
-    return [conform(arguments[name]) for name, conform in zip(_names(operation), operation.conformers, strict=True)]
+    call = settling_call(operation, arguments, facts)
+    return None if call is None or call.failed else list(call.settled)
 
 
 def _is_known(value: Conformed) -> bool:
     return all(map(_is_known, value)) if isinstance(value, tuple) else value is not UNKNOWN and value is not None
-
-
-class _HostWithoutFile(NamedTuple):
-    """The host of a call that stands alone, and so finds no fragment, submodel or resource."""
-
-    facts: Facts
-    dialect: Dialect
-    explain: bool = False
-    body_macs: Dim = UNKNOWN
-
-    def is_symbolic(self, extent: Dim) -> bool:
-        return False
-
-    def fragment(self, name: str) -> Signature | None:
-        return None
-
-    def call_fragment(self, name: str, arguments: Mapping[str, Value]) -> dict[str, Value]:
-        return {}
-
-    def submodel(self, label: str, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...] | None:
-        return None
-
-    def resource(self, label: str, key: str) -> Value:
-        return UNKNOWN

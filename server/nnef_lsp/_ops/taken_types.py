@@ -24,7 +24,7 @@ _BYTES = (U8, I8)
 
 
 def _declare(names: str, *takes: Takes) -> None:
-    TAKEN.update(dict.fromkeys(names.replace("*", "tract_core_").replace("+", "tract_transformers_").split(), takes))
+    TAKEN.update(dict.fromkeys(names.split(), takes))
 
 
 def _promoted(types: Types, *vanishes_with: float) -> Takes:
@@ -39,20 +39,32 @@ def _factors(parameters: str) -> Takes:
     return Takes((*FLOATS, I8, I32), parameters, (_SHORT_FLOATS,), multiplies=True, beside_quantised=True)
 
 
-# Sources, and what only moves items or casts them itself. A `*` stands for `tract_core_`, a `+` for the transformers'.
-_declare("external variable *external *shape_of *cast tract_resource_get *submodel")
-_declare("*scan")  # Its rule checks that each state keeps its type.
-_declare("copy reshape squeeze unsqueeze transpose slice tile concat unstack *broadcast *downsample *dyn_slice *trilu")
-_declare("*gather *gather_elements *gather_nd *one_hot *complex_to_inner_dim *inner_dim_to_complex *qmatmul")
-_declare("box avg_pool multilinear_upsample *grid_sample tract_onnx_grid_sample")
-_declare("*rms_norm +rms_norm *scaled_rms_norm +window_kv_sdpa +quantized_kv_sdpa +dyn_kv_cache")
-_declare("+quantized_dyn_kv_cache tract_pulse_mask tract_onnx_ml_tree_ensemble_classifier")
+# Sources, and what only moves items or casts them itself.
+_declare(
+    "external variable tract_core_external tract_core_shape_of tract_core_cast tract_resource_get tract_core_submodel"
+)
+_declare("tract_core_scan")  # Its rule checks that each state keeps its type.
+_declare(
+    "copy reshape squeeze unsqueeze transpose slice tile concat unstack tract_core_broadcast "
+    "tract_core_downsample tract_core_dyn_slice tract_core_trilu"
+)
+_declare(
+    "tract_core_gather tract_core_gather_elements tract_core_gather_nd tract_core_one_hot "
+    "tract_core_complex_to_inner_dim tract_core_inner_dim_to_complex tract_core_qmatmul"
+)
+_declare("box avg_pool multilinear_upsample tract_core_grid_sample tract_onnx_grid_sample")
+_declare(
+    "tract_core_rms_norm tract_transformers_rms_norm tract_core_scaled_rms_norm tract_transformers_window_kv_sdpa"
+    " tract_transformers_quantized_kv_sdpa tract_transformers_dyn_kv_cache"
+)
+_declare("tract_transformers_quantized_dyn_kv_cache tract_pulse_mask tract_onnx_ml_tree_ensemble_classifier")
 _declare("stack", Takes())
 _declare("select", Takes((BOOL,), on_load=True), Takes(parameters="true_value false_value", on_load=True))
 _declare(
-    "*scatter_elements *scatter_nd", Takes(parameters="input updates", mixes=(FLOATS, SIGNED, UNSIGNED), on_load=True)
+    "tract_core_scatter_elements tract_core_scatter_nd",
+    Takes(parameters="input updates", mixes=(FLOATS, SIGNED, UNSIGNED), on_load=True),
 )
-_declare("*range", Takes(_ARITHMETIC, "start end step", on_load=True))
+_declare("tract_core_range", Takes(_ARITHMETIC, "start end step", on_load=True))
 _declare("tract_onnx_random", Takes((F32, F64), "datum_type"))
 _declare("tract_onnx_multinomial", Takes((F32, F64)))
 _declare("tract_onnx_non_zero all_reduce any_reduce", Takes((*_NUMBERS, BOOL)))
@@ -70,21 +82,30 @@ _declare(
 _declare("exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh sqrt rsqrt recip square", Takes(_REAL))
 _declare("elu softplus softabs l2_normalization rms_pool", Takes(_REAL))
 _declare("neg", Takes((*FLOATS, U8, *SIGNED)))
-_declare("abs sign relu pad *topk max_pool max_pool_with_index *cumsum tract_pulse_cumsum", Takes(_NUMBERS))
+_declare(
+    "abs sign relu pad tract_core_topk max_pool max_pool_with_index tract_core_cumsum tract_pulse_cumsum",
+    Takes(_NUMBERS),
+)
 _declare("floor ceil round local_mean_normalization", Takes(_ARITHMETIC))
 _declare("sqr", Takes((*_REAL, BOOL), with_constant=(I64,)))
 _declare("rsqr", Takes((*FLOATS, I32, I64, BOOL)))
-_declare("sigmoid *round_even", Takes((*_SHORT_FLOATS, *_CODES)))
-_declare("leaky_relu *erf *hard_swish *silu +silu *gelu_approx +gelu_approx *pow_const", Takes(_SHORT_FLOATS))
-_declare("*is_nan *is_inf", Takes(_SHORT_FLOATS))
-_declare("softmax *softmax *log_softmax", Takes(FLOATS, on_load=True))
-_declare("log2 *fft debox tract_onnx_lrn", Takes(FLOATS))
+_declare("sigmoid tract_core_round_even", Takes((*_SHORT_FLOATS, *_CODES)))
+_declare(
+    "leaky_relu tract_core_erf tract_core_hard_swish tract_core_silu tract_transformers_silu "
+    "tract_core_gelu_approx tract_transformers_gelu_approx tract_core_pow_const",
+    Takes(_SHORT_FLOATS),
+)
+_declare("tract_core_is_nan tract_core_is_inf", Takes(_SHORT_FLOATS))
+_declare("softmax tract_core_softmax tract_core_log_softmax", Takes(FLOATS, on_load=True))
+_declare("log2 tract_core_fft debox tract_onnx_lrn", Takes(FLOATS))
 _declare("local_variance_normalization local_contrast_normalization", Takes(FLOATS, with_constant=(I32,)))
 _declare("local_response_normalization", Takes((*FLOATS, I32), with_constant=(I64,)))
 _declare("not", Takes((BOOL,)))
-_declare("*bitnot", Takes(_BITS))
-_declare("sum_reduce mean_reduce max_reduce min_reduce *product_reduce moments l1_normalization", Takes(_REDUCIBLE))
-_declare("argmax_reduce argmin_reduce *argmax_reduce_last *argmin_reduce_last", Takes(_REDUCIBLE))
+_declare("tract_core_bitnot", Takes(_BITS))
+_declare(
+    "sum_reduce mean_reduce max_reduce min_reduce tract_core_product_reduce moments l1_normalization", Takes(_REDUCIBLE)
+)
+_declare("argmax_reduce argmin_reduce tract_core_argmax_reduce_last tract_core_argmin_reduce_last", Takes(_REDUCIBLE))
 
 # Operands that are promoted to one type.
 _declare("add sub", _promoted(_ARITHMETIC, 0))
@@ -97,8 +118,8 @@ _declare(
     _promoted(_REAL)._replace(only_with=2),
 )
 _declare("and or", _promoted(_BITS, 0, 1))
-_declare("*xor", _promoted((BOOL,), 0))
-_declare("*bitand *bitor *bitxor", _promoted(_BITS, 0))
+_declare("tract_core_xor", _promoted((BOOL,), 0))
+_declare("tract_core_bitand tract_core_bitor tract_core_bitxor", _promoted(_BITS, 0))
 _declare("tract_shl tract_shr", _promoted(_INTEGERS))
 _declare("clamp", Takes(_ARITHMETIC, "x a b", promotes=True))
 _declare("prelu", Takes(_NUMBERS, "x alpha", with_constant=(BOOL,), promotes=True, keeps_first=True))
@@ -109,45 +130,48 @@ _declare(
 )
 
 # Products and convolutions.
-_declare("matmul *matmul", _factors("A B"))
+_declare("matmul tract_core_matmul", _factors("A B"))
 _declare("linear", _factors("input filter"), Takes(_ARITHMETIC, "input bias", promotes=True))
-_declare("*einsum", _factors("inputs"), _factors("inputs acc")._replace(mixes=(_SHORT_FLOATS, (I8, I32))))
+_declare("tract_core_einsum", _factors("inputs"), _factors("inputs acc")._replace(mixes=(_SHORT_FLOATS, (I8, I32))))
 _declare(
-    "*einsum_q",
+    "tract_core_einsum_q",
     _each(_BYTES, "inputs"),
     Takes((I8, I32), "acc"),
     Takes(_NUMBERS, "output"),
     Takes((I8, I16, I32), "bias"),
 )
-_declare("*qconv", _each(_BYTES, "input filter"), Takes((I32,), "bias"), Takes(_NUMBERS, "output_dt"))
+_declare("tract_core_qconv", _each(_BYTES, "input filter"), Takes((I32,), "bias"), Takes(_NUMBERS, "output_dt"))
 _declare("conv", Takes((*FLOATS, *_BYTES), "input filter", (_BYTES,), beside_quantised=True))
 _declare("deconv", Takes(FLOATS, "input filter"))
 _declare("separable_conv separable_deconv", Takes(FLOATS, "input plane_filter point_filter"))
 
 # Whole layers.
-_declare("*resize tract_onnx_resize", Takes((F32,), "scales"))
-_declare("*stft", Takes(FLOATS, "input window", (_SHORT_FLOATS,)), Takes((F32, F64), "window"))
-_declare("*clamped_swiglu", _each(_SHORT_FLOATS, "gate up"))
-_declare("*gru_epilogue", Takes(_SHORT_FLOATS, "xh h_prev"))
-_declare("*lstm_epilogue", Takes(_SHORT_FLOATS))
-_declare("*gru_seq", Takes((F32,), "x w r initial_h"))
+_declare("tract_core_resize tract_onnx_resize", Takes((F32,), "scales"))
+_declare("tract_core_stft", Takes(FLOATS, "input window", (_SHORT_FLOATS,)), Takes((F32, F64), "window"))
+_declare("tract_core_clamped_swiglu", _each(_SHORT_FLOATS, "gate up"))
+_declare("tract_core_gru_epilogue", Takes(_SHORT_FLOATS, "xh h_prev"))
+_declare("tract_core_lstm_epilogue", Takes(_SHORT_FLOATS))
+_declare("tract_core_gru_seq", Takes((F32,), "x w r initial_h"))
 _declare("tract_extra_exp_unit_norm tract_extra_exp_mean_norm", Takes((F32,), "input state"))
 _declare(
-    "+sdpa",
+    "tract_transformers_sdpa",
     _each(FLOATS, "q k v"),
     Takes(FLOATS, "mask"),
     Takes(FLOATS, "acc_datum_type"),
     Takes(FLOATS, "q acc_datum_type", (FLOATS,), apart=((F16, F64), (F32, F64))),
 )
 _declare(
-    "+scaled_masked_softmax",
+    "tract_transformers_scaled_masked_softmax",
     Takes(FLOATS),
     Takes((*FLOATS, BOOL), "input mask", ((F16, BOOL), (F32, BOOL), (F64, BOOL))),
 )
-_declare("+apply_rope", Takes((*FLOATS, U8, *SIGNED), "input cos sin", beside_quantised=True))
-_declare("+causal_conv1d_update tract_qwen35_causal_conv1d_update", Takes(_SHORT_FLOATS, "input weight initial_state"))
+_declare("tract_transformers_apply_rope", Takes((*FLOATS, U8, *SIGNED), "input cos sin", beside_quantised=True))
 _declare(
-    "+gdn_recurrent tract_qwen35_gdn_recurrent",
+    "tract_transformers_causal_conv1d_update tract_qwen35_causal_conv1d_update",
+    Takes(_SHORT_FLOATS, "input weight initial_state"),
+)
+_declare(
+    "tract_transformers_gdn_recurrent tract_qwen35_gdn_recurrent",
     Takes(_SHORT_FLOATS, "query key value beta"),
     Takes((F32,), "log_decay"),
     Takes(_SHORT_FLOATS, "query initial_state", (_SHORT_FLOATS,), apart=((F32, F16),)),

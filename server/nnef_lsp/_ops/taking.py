@@ -11,18 +11,12 @@ from nnef_lsp._ops.context import RuleCall
 from nnef_lsp._ops.effect import Conversion, Fault, Place
 from nnef_lsp._ops.element_types import (
     BOOL,
-    F16,
     F32,
-    F64,
     FLOATS,
-    I8,
-    I16,
     I32,
     I64,
     SIGNED,
     TDIM,
-    U16,
-    U64,
     UNSIGNED,
     ElementType,
     parse_element_type,
@@ -36,7 +30,6 @@ Types: TypeAlias = tuple[ElementType, ...]
 
 EVERY_TYPE: Types = (*FLOATS, *UNSIGNED, *SIGNED, BOOL)
 """All types that are judged by name. Strings pass, and so does a quantised type unless it meets a plain one."""
-_NEVER_QUANTISED = (F16, U16, I16, U64, I64, TDIM)
 
 
 class Takes(NamedTuple):
@@ -167,7 +160,7 @@ class TypeCheck:
         return _fault(self._plain(MIXED_ELEMENT_TYPES, message), (odd, kept), operands, targets)
 
     def _plain(self, code: Code, message: str) -> Fault:
-        return Fault(code, message) if self.takes.on_load else _when_run(Fault(code, message))
+        return Fault(code, message) if self.takes.on_load else Fault(code, message).when_run()
 
     def _claim(self, operand: _Operand) -> tuple[bool, ...]:
         """How good a reason the operand has to keep its type."""
@@ -189,26 +182,6 @@ class TypeCheck:
         """The taken type that best holds items of another type."""
         liked = (F32, I64, I32) if dtype.kind == "scalar" else (I64, F32, I32)
         return next((each for each in liked if each in self.types), self.takes.types[0])
-
-
-def cast_fault(source: ElementType | None, to: ElementType | None) -> Fault | None:
-    """tract casts between all plain types, but only a few of them to or from a quantised one."""
-    if source is None or to is None or source.is_quantised == to.is_quantised:
-        return None
-    if to.is_quantised:
-        is_refused = source in (*_NEVER_QUANTISED, F64) or (source in (BOOL, I8) and to.name == "u8")
-    else:
-        is_refused = to in (*_NEVER_QUANTISED, BOOL)
-    if not is_refused:
-        return None
-    place = Place("input")
-    fault = Fault(UNSUPPORTED_ELEMENT_TYPE, f"tract cannot cast the `{source}` of `{{0}}` to `{to}`", place, (place,))
-    help = "cast it to `f32` first"
-    return _when_run(fault)._replace(help=help, typed=((place, source),), conversions=(Conversion(F32, (place,)),))
-
-
-def _when_run(fault: Fault) -> Fault:
-    return fault._replace(severity="hint", cause="refused-when-run")
 
 
 def _given(call: RuleCall, position: int, name: str) -> Iterator[_Operand | None]:

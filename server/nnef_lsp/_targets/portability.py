@@ -121,7 +121,8 @@ def _with_count(obstacle: Obstacle, more: int) -> str:
 def _graded(obstacle: Obstacle, release: str | None) -> tuple[Code, Severity]:
     if obstacle.effect != "rejects":
         return TARGET_DIFFERS, "information" if obstacle.effect == "minor" else "warning"
-    return TARGET_REJECTS if NEWEST in obstacle.releases else NEEDS_NEWER_TRACT, "error" if release else "warning"
+    code = TARGET_REJECTS if NEWEST in obstacle.releases else NEEDS_NEWER_TRACT
+    return code, "error" if release and obstacle.is_certain else "warning"
 
 
 def _in_graph(

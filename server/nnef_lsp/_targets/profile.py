@@ -24,6 +24,8 @@ class Obstacle(NamedTuple):
     """It names no tensor, so that repeats fold into one report."""
     releases: Releases = RELEASES
     """For an obstacle of tract's, the releases that have it."""
+    is_certain: bool = True
+    """False for a refusal that shows only at some sizes, and so is never an error."""
 
 
 def rejects(message: str, releases: Releases = RELEASES) -> Obstacle:

@@ -9,7 +9,7 @@ from nnef_lsp._analysis.evaluate.flat_calls import sole_call
 from nnef_lsp._analysis.evaluate.frames import CallSite
 from nnef_lsp._analysis.outcomes import Outcome
 from nnef_lsp._ops.names import CAST
-from nnef_lsp._ops.taking import cast_fault
+from nnef_lsp._ops.tract.element_types import cast_fault
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Name

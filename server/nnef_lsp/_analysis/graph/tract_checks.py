@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 from functools import lru_cache
+from itertools import compress
+from operator import attrgetter
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.outline import Outline
+from nnef_lsp._analysis.static.binding import bind
 from nnef_lsp._analysis.static.tract.files import model_gaps
 from nnef_lsp._analysis.static.tract.findings import gap_finding, header_refusals
+from nnef_lsp._analysis.static.tract.gap import TractGap
 from nnef_lsp._analysis.static.tract.spelling import spelling_gaps
 from nnef_lsp._ops.dialect import Dialect
+from nnef_lsp._ops.names import CAST
+from nnef_lsp._ops.registry import Operation
 from nnef_lsp._syntax.document import Document
-from nnef_lsp._syntax.statement import Statement
-from nnef_lsp._syntax.tree import Header
+from nnef_lsp._syntax.statement import Form, Statement
+from nnef_lsp._syntax.tree import Call, Header, walk
 
 
 def text_refusals(
@@ -35,6 +41,30 @@ def _in_statement(statement: Statement, dialect: Dialect, is_run: bool) -> tuple
     root = statement.form.tree
     in_header = header_refusals(root, statement) if isinstance(root, Header) else ()
     return (*in_header, *map(gap_finding, spelling_gaps(statement, dialect, is_run)))
+
+
+def casts_without_type(document: Document, body: range, definitions: Definitions) -> Iterator[tuple[int, Finding]]:
+    """The casts in the graph that get a type neither from their `to` nor from an entry of `graph.quant`."""
+    cast = definitions.callee(CAST)
+    if not isinstance(cast, Operation):
+        return
+    calls = {form: call for form in document.census.forms if CAST in form.calls and (call := _without_to(form, cast))}
+    if not calls:
+        return
+    gap = TractGap("tract finds no type to cast to", help="give `to`, or list the result in `graph.quant`")
+    statements = document.statements[body.start : body.stop]
+    for index in compress(body, map(calls.__contains__, map(attrgetter("form"), statements))):
+        statement = document.statements[index]
+        if definitions.quantised.keys().isdisjoint(statement.assigned_names):
+            yield index, gap_finding(gap, calls[statement.form].name)
+
+
+@lru_cache(maxsize=4096)
+def _without_to(form: Form, cast: Operation) -> Call | None:
+    calls = (node for node in walk(form.tree) if isinstance(node, Call)) if form.tree else ()
+    return next(
+        (call for call in calls if call.name.text == CAST and not bind(call, cast, cast.dialect).values[1]), None
+    )
 
 
 def file_refusals(definitions: Definitions, labels: Container[str]) -> list[Finding]:

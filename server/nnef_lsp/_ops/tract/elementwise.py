@@ -19,7 +19,6 @@ from nnef_lsp._ops.standard.elementwise import CLAMPING
 from nnef_lsp._ops.tract.arithmetic import COMPARISONS, UNARY, chosen, combined, converted
 from nnef_lsp._ops.tract.element_types import like, of_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item, small, spread
-from nnef_lsp._ops.tract_limits import IGNORES_ALPHA
 from nnef_lsp._ops.traits import AS_STANDARD, ELEMENTWISE, Traits
 from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 
@@ -56,7 +55,7 @@ def same_shape(call: RuleCall, x: Tensor, *attributes: Value) -> Tensor:
 def elu(call: RuleCall, x: Tensor, alpha: Value) -> Shape | None:
     if alpha is not UNKNOWN and alpha != 1:
         help = "it always takes 1; write `select(lt(x, 0.0), alpha * (exp(x) - 1.0), x)`"
-        call.report(Fault(IGNORED_BY_TRACT, IGNORES_ALPHA, Place("alpha"), help=help))
+        call.report(Fault(IGNORED_BY_TRACT, "tract ignores the `alpha` of `elu`", Place("alpha"), help=help))
     return x.shape
 
 

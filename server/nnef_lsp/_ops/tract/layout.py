@@ -19,7 +19,6 @@ from nnef_lsp._ops.tract.element_types import like
 from nnef_lsp._ops.tract.items import filled, items_of, listed_shape, picked, repeated, reshaped, small, strides
 from nnef_lsp._ops.tract.operands import demand_stretch, extent_of, need_numbers, refusal
 from nnef_lsp._ops.tract.sources import check_extents
-from nnef_lsp._ops.tract_limits import NO_EMPTY_SHAPE
 from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import UNKNOWN_TENSOR, Item, Shape, Tensor, Value
 
@@ -28,7 +27,7 @@ from nnef_lsp._ops.values import UNKNOWN_TENSOR, Item, Shape, Tensor, Value
 def reshape(call: RuleCall, input: Tensor, shape: Dims, axis_start: Dim, axis_count: Dim) -> Tensor:
     result = reshaping.reshape(call, input, shape, axis_start, axis_count)
     if shape == ():
-        call.refuse(refusal(NO_EMPTY_SHAPE, Place("shape"), "use `squeeze`"))
+        call.refuse(refusal("tract's `reshape` takes no empty shape", Place("shape"), "use `squeeze`"))
     return reshaped(input, result)
 
 

@@ -22,6 +22,7 @@ from nnef_lsp._ops.tract.items import filled, listed_shape, picked
 from nnef_lsp._ops.tract.operands import axis_of, check_rank, demand_shape, extent_of
 from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import Item, Shape, Tensor, Value
+from nnef_lsp._syntax.tree import Group
 
 _COMBINING = {
     "sum_reduce": "add",
@@ -68,6 +69,18 @@ def _folded(call: RuleCall, name: str, input: Tensor, axes: Shape) -> list[Item]
 @tract_rule("tract_core_argmax_reduce_last", "tract_core_argmin_reduce_last", traits=reductions.REDUCTION)
 def find_extreme(call: RuleCall, input: Tensor, axes: Dims) -> Tensor:
     return of_type(I64, _reduced_shape(call, input, axes))
+
+
+@tract_rule("moments", traits=AS_STANDARD)
+def moments(call: RuleCall, input: Tensor, axes: Dims) -> Group:
+    shape = _reduced_shape(call, input, axes)
+    return Group((shape, shape))
+
+
+@tract_rule("l1_normalization", "l2_normalization", traits=AS_STANDARD)
+def divide_by_norm(call: RuleCall, input: Tensor, axes: Dims, *constants: Value) -> Shape | None:
+    _reduced_shape(call, input, axes)
+    return input.shape
 
 
 @tract_rule("softmax", "tract_core_softmax", "tract_core_log_softmax", traits=Traits("normalization", common.over_axes))

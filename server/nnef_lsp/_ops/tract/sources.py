@@ -12,9 +12,8 @@ from nnef_lsp._ops.context import Dims, RuleCall, tract_rule
 from nnef_lsp._ops.effect import Fault, Place
 from nnef_lsp._ops.element_types import I32, I64, KIND_TYPES, TDIM
 from nnef_lsp._ops.promotion import promoted
-from nnef_lsp._ops.taking import cast_fault
 from nnef_lsp._ops.tract.arithmetic import converted
-from nnef_lsp._ops.tract.element_types import like, named_type, of_type
+from nnef_lsp._ops.tract.element_types import cast_fault, like, named_type, of_type
 from nnef_lsp._ops.tract.items import as_extent, counting, filled, only_item
 from nnef_lsp._ops.tract.operands import check_rank, extent_of
 from nnef_lsp._ops.traits import Traits

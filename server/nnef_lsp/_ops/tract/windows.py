@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain, repeat
 from typing import Any
 
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, INDIVISIBLE_EXTENT, RANK_MISMATCH, SHAPE_MISMATCH
@@ -17,25 +18,20 @@ from nnef_lsp._ops.standard import convolution, pooling
 from nnef_lsp._ops.standard.convolution import FILTER_ROLE, GROUPS_FORM, WEIGHTS
 from nnef_lsp._ops.tract.element_types import like, named_type, of_type, quantised_scales
 from nnef_lsp._ops.tract.operands import INPUT, extent_of, need_numbers, refusal
-from nnef_lsp._ops.tract_limits import (
-    NO_MULTIPLIER,
-    NO_NEGATIVE_PADDING,
-    NO_REVERSE_PADDING,
-    NO_SEPARABLE_DECONV,
-    lacks_reverse_padding,
-)
 from nnef_lsp._ops.traits import AS_STANDARD, Traits
 from nnef_lsp._ops.values import Shape, Tensor, Value
 from nnef_lsp._ops.windows import Window, check_window, scale_up, settle_window
 from nnef_lsp._syntax.tree import Group
 
 FILTER, BIAS, OUTPUT_SHAPE = Place("filter"), Place("bias"), Place("output_shape")
+NO_MULTIPLIER = "tract reads `groups = 0` as one group for each output channel, so it takes no multiplier"
 _NO_BIAS = Tensor("scalar", ())
 
 
 def _check_border(call: RuleCall, border: str | None, *allowed: str) -> None:
     if border is not None and border not in allowed:
-        message = f"tract takes only {' or '.join(map(repr, allowed))} as the border here, not {quoted(border)}"
+        choices = " or ".join(map(repr, allowed))
+        message = f"tract's `{call.signature.name}` takes only the border {choices}, not {quoted(border)}"
         call.report(Fault(REFUSED_BY_TRACT, message, Place("border"), help="extend the input with `pad` first"))
 
 
@@ -63,7 +59,7 @@ def _check_padding(call: RuleCall, padding: Pairs) -> None:
     for axis, pair in enumerate(padding or ()):
         if not call.faults and any(isinstance(amount, int) and amount < 0 for amount in pair):
             # It wraps the number around, and then aborts at some sizes, so no release is sure to refuse it.
-            message = NO_NEGATIVE_PADDING.format(call.signature.name)
+            message = f"tract takes no negative padding in `{call.signature.name}`"
             call.refuse(refusal(message, Place("padding", (axis,)), "crop with `slice`", releases=()))
 
 
@@ -72,10 +68,11 @@ def _check_reverse_padding(call: RuleCall, window: Window, has_output_shape: boo
     if window.padding != () or window.size is None or window.stride is None or window.dilation is None:
         return
     name = call.signature.name
+    axes = zip(window.size, chain(window.stride, repeat(1)), chain(window.dilation, repeat(1)), strict=False)
     if has_output_shape:
         message = f"tract aborts on a `{name}` with an `output_shape` and automatic padding"
-    elif lacks_reverse_padding(window.size, window.stride, window.dilation):
-        message = NO_REVERSE_PADDING.format(name)
+    elif any(isinstance(spare := (width - 1) * gap - step, int) and spare < 0 for width, step, gap in axes):
+        message = f"tract's `{name}` has no automatic padding for a filter that is no longer than its stride"
     else:
         return
     call.refuse(refusal(message, None, "write out the `padding`"))
@@ -316,6 +313,7 @@ def debox(
 ) -> Shape | None:
     shape = pooling.debox(call, input, size, border, padding, stride, dilation, output_shape)
     _warn_of_border(call, border, "constant")
+    _check_padding(call, padding)
     _check_reverse_padding(call, Window(size, padding, stride, dilation), bool(output_shape))
     if normalize:
         call.report(Fault(IGNORED_BY_TRACT, "tract ignores the `normalize` of `debox`", Place("normalize")))
@@ -325,7 +323,8 @@ def debox(
 @tract_rule("separable_deconv", traits=AS_STANDARD)
 def separable_deconv(call: RuleCall, *arguments: Any) -> Shape | None:
     shape = convolution.separable_deconv(call, *arguments)
-    call.refuse(refusal(NO_SEPARABLE_DECONV, None, "write the two steps with `deconv`"))
+    message = "tract cannot load `separable_deconv`, since it finds no padding for the point filter"
+    call.refuse(refusal(message, None, "write the two steps with `deconv`"))
     return shape
 
 
@@ -352,6 +351,9 @@ def separable_conv(
     _warn_of_border(call, border, "constant")
     if call.decide(equal(extent_of(plane.shape, 0), extent_of(input.shape, 1))) is False:
         call.refuse(refusal(NO_MULTIPLIER, convolution.PLANE))
+    elif groups == 0 and call.decide(equal(extent_of(point.shape, 0), extent_of(plane.shape, 0))) is False:
+        call.refuse(refusal(NO_MULTIPLIER, convolution.POINT))
+    _check_padding(call, padding)
     return shape
 
 
