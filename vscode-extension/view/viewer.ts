@@ -34,6 +34,8 @@ export class Viewer {
   /** What was opened only to show the last hit, fault or line. It closes again when the next is shown. */
   private lent = new Set<string>();
   private hasLentHelpers = false;
+  /** Whether the camera is still where the last model left it. Whichever picture is drawn first moves it. */
+  private needsFitting = false;
   private redraws = 0;
 
   constructor(
@@ -60,7 +62,8 @@ export class Viewer {
     this.tree = new Tree(graph, choices?.showsHelpers ?? false);
     [this.shown, this.selectedKey, this.hasLentHelpers] = [undefined, choices?.selected, false];
     [this.open, this.lent] = [new Set(choices?.open ?? overviewOf(this.tree.root)), new Set()];
-    await this.redraw(({ bounds }) => choices ?? this.camera.fit(bounds, SMALLEST_OPENING_SCALE));
+    this.needsFitting = !choices;
+    await this.redraw();
   }
 
   /** Takes the next version of the same graph, and keeps the user's place in it. */
@@ -162,6 +165,10 @@ export class Viewer {
     this.scene.replaceChildren(...drawing.layers);
     this.shown = { layout, drawing };
     this.onChange();
+    if (this.needsFitting) {
+      this.needsFitting = false;
+      this.camera.fit(layout.bounds, SMALLEST_OPENING_SCALE);
+    }
     aim?.(layout);
     if (hadFocus) {
       this.focusSelection();

@@ -126,6 +126,14 @@ const STEPS = {
     await assertReadable(view, "mix.1");
   },
 
+  async "another model is in sight though it changes before its first picture"(view, { decoder, alternating }) {
+    await view.show(decoder);
+    await view.search("layers_11_down");
+    const versions = [alternating, { ...alternating, name: "renamed" }];
+    await view.post(...versions.map((graph) => ({ type: "graph", uri: "changing", graph })));
+    await assertReadable(view, "mix.1");
+  },
+
   async "keys follow edges, and focus and matches show in high contrast"(view, { decoder }) {
     await view.show(decoder);
     await view.search("layers_3_masked");

@@ -34,9 +34,11 @@ class GraphPage {
     await this.page.waitForFunction(() => document.getElementById("canvas").ariaBusy !== "true", null, { polling: 5 });
   }
 
-  async post(message) {
-    const deliver = (json) => window.dispatchEvent(new MessageEvent("message", { data: JSON.parse(json) }));
-    await this.page.evaluate(deliver, JSON.stringify(message));
+  /** Several messages all arrive before anything is drawn. */
+  async post(...messages) {
+    const deliver = (json) =>
+      JSON.parse(json).forEach((data) => window.dispatchEvent(new MessageEvent("message", { data })));
+    await this.page.evaluate(deliver, JSON.stringify(messages));
     await this.settled();
   }
 
