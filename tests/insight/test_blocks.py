@@ -139,6 +139,17 @@ def test_a_residual_unit_may_start_at_an_input():
     assert outermost(network, state) == ["<residual 2×conv #1 … 3>, ×3"]
 
 
+def test_a_shortcut_may_pass_a_downsampling():
+    network = Nameless()
+
+    def halved(operand):
+        return network.call("area_downsample", operand, attributes=", factor = [2, 2]")
+
+    start = network.conv("x")
+    result = network.call("add", network.conv(halved(network.conv(start))), halved(start))
+    assert outermost(network, result) == ["<conv, relu>", "<residual 2×conv, 2×area_downsample>"]
+
+
 def test_a_labelled_unit_that_starts_at_an_input_has_its_sum():
     lines = ["h0 = external(shape = [1, 8]);"]
     for at in range(3):

@@ -31,6 +31,15 @@ Family: TypeAlias = Literal[
     "model",  # Is a model of its own.
 ]
 
+Landmark: TypeAlias = Literal[
+    "sum",  # Joins a shortcut to its branch.
+    "scaling",  # Applies a gate.
+    "softmax",
+    "root",  # Is the heart of a norm that is written out.
+    "wave",  # Makes a table of positions.
+    "upsampling",
+]
+
 AttributeForm: TypeAlias = Literal[
     "numbers",  # Plain whole numbers, each written by itself.
     "optional-numbers",  # The same, but anything else counts as if it were left out.
@@ -106,10 +115,17 @@ class Traits(NamedTuple):
     """The array parameter that has an item for each tensor of the result, and so may be longer than any rank."""
 
     # What readers make of it.
+    landmark: Landmark | None = None
+    """What it tells of the layer around it, in a file that has no names for its layers."""
     hides_length: bool = False
     """It is a primitive that returns an array, whose length the standard does not let a graph ask for."""
     tract_lacks: bool = False
     """It is a standard operation that tract does not have."""
+
+    @property
+    def casts(self) -> bool:
+        """Whether it only gives its items another element type."""
+        return self.copies_items and self.family == "elementwise"
 
 
 ELEMENTWISE = Traits("elementwise", itemwise)

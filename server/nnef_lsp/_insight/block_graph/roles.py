@@ -47,7 +47,7 @@ class StatementRoles:
         if not read:
             return (index,) if all(map(is_weight, steps)) else None
         before = self.weight_chains.get(self.source(read[0])) if len(read) == 1 else None
-        only_prepares = all(step.traits.rearranges or _is_cast(step) for step in steps)
+        only_prepares = all(step.traits.rearranges or step.traits.casts for step in steps)
         return (*before, index) if before and only_prepares and len(before) < _LONGEST_CHAIN else None
 
     def _kind(self, index: int, steps: Sequence[Step]) -> NodeKind:
@@ -63,7 +63,3 @@ class StatementRoles:
 
     def _is_extent(self, tensor: TensorRef) -> bool:
         return tensor in self._ahead.extents or (tensor in self._ahead.constants and may_hold_extents(tensor.inferred))
-
-
-def _is_cast(step: Step) -> bool:
-    return step.traits.copies_items and step.traits.family == "elementwise"

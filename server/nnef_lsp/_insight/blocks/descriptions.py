@@ -42,7 +42,7 @@ def _word(computation: Computation) -> str:
 
 def _tables(members: Sequence[Computation]) -> str:
     """What some computations beside the model's data are for, if that is plain."""
-    has_waves = {"sin", "cos"} <= {each.operation for each in members}
+    has_waves = len({each.operation for each in members if each.landmark == "wave"}) > 1
     has_flags = any(result.inferred.type == "logical" for each in members for result in each.results)
     return ", ".join(["sin, cos"] * has_waves + ["mask"] * has_flags)
 
@@ -50,7 +50,7 @@ def _tables(members: Sequence[Computation]) -> str:
 def _is_norm(members: Sequence[Computation]) -> bool:
     """Whether they only divide by the root of a mean, with arithmetic around that, as a layer norm written out does."""
     families = {each.family for each in members}
-    return families == {"reduction", "elementwise"} and any(each.operation.endswith("sqrt") for each in members)
+    return families == {"reduction", "elementwise"} and any(each.landmark == "root" for each in members)
 
 
 def attention(members: Sequence[Computation]) -> list[Computation]:
@@ -61,7 +61,7 @@ def attention(members: Sequence[Computation]) -> list[Computation]:
             return [each]
         path = next((paths[source] for source in each.sources if source in paths), None)
         if each.family == "product" and len(each.sources) == 2 and not each.weights:
-            if path and any("softmax" in earlier.operation for earlier in path):
+            if path and any(step.traits.landmark == "softmax" for earlier in path for step in earlier.steps):
                 return [*path, each]
             paths[each] = [each]
         elif path and not each.is_layer:

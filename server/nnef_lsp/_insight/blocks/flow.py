@@ -29,6 +29,7 @@ class Computation:
         "is_layout",
         "is_output",
         "is_work",
+        "landmark",
         "layer_count",
         "name",
         "on_data",
@@ -55,6 +56,7 @@ class Computation:
         """Its outermost call."""
         self.family = None if last.within else last.traits.family
         """The family of that operation. A fragment has none."""
+        self.landmark = None if last.within else last.traits.landmark
         self.results = [result for step in steps for result in step.results if result.identifier] or [*last.results]
         self.name = (self.results[0].identifier or "") if self.results else ""
         """The first identifier that it assigns."""
@@ -82,10 +84,6 @@ class Computation:
         shapes = [each.inferred.shape or () for each in (*self.steps[-1].operands, *self.results)]
         return len(shapes) == 2 and len(shapes[0]) == 4 and shapes[1].count(1) == shapes[0].count(1) + 2
 
-    @property
-    def upsamples(self) -> bool:
-        return self.operation == "deconv" or self.family == "resampling"
-
     def unlink(self) -> None:
         """Ends its cycles, which would keep all steps until a full garbage collection held up an editor's keys."""
         del self.origin, self.readers
@@ -111,7 +109,7 @@ def multiplies(step: Step) -> bool:
 
 def _only_moves_items(step: Step) -> bool:
     traits = step.traits
-    return traits.rearranges or (traits.copies_items and traits.family == "elementwise")
+    return traits.rearranges or traits.casts
 
 
 def flow_of(graph: LoweredGraph) -> Flow:

@@ -87,7 +87,7 @@ def _by_resolution(layers: list[BlockDraft]) -> list[BlockDraft]:
     """Ends a stage after each pool and before each upsampling, if there are several of those."""
     stages: list[list[BlockDraft]] = [[]]
     for layer in layers:
-        if next((each for each in layer.own if each.is_layer), layer.own[0]).upsamples:
+        if next((each for each in layer.own if each.is_layer), layer.own[0]).landmark == "upsampling":
             stages.append([])
         stages[-1].append(layer)
         if any(each.family in ("pool", "resampling") for each in layer.own):

@@ -64,7 +64,7 @@ def _has_layer(piece: _Piece) -> bool:
 def _pieces(members: Sequence[Computation]) -> list[_Piece]:
     position = {each: at for at, each in enumerate(members)}
     layers_before = list(accumulate((each.is_layer for each in members), initial=0))
-    turns = [at for at, each in enumerate(members) if each.upsamples] + [len(members)]
+    turns = [at for at, each in enumerate(members) if each.landmark == "upsampling"] + [len(members)]
     pieces: list[_Piece] = [[]]
     waiting: dict[Computation, int] = {}
     """The results that are still needed, each with the position of its last reader."""
@@ -174,6 +174,6 @@ def _joined(label: str, core: _Piece) -> str:
         return label
     if join.family == "layout":
         return f"{label}, {join.operation}"
-    if join.operation == "mul" and any(each.pools for each in core):
+    if join.landmark == "scaling" and any(each.pools for each in core):
         return SQUEEZE_EXCITE
-    return f"residual {label}" if join.operation in ("add", "add_n") else label
+    return f"residual {label}" if join.landmark == "sum" else label

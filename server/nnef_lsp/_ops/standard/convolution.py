@@ -64,7 +64,7 @@ def conv(
     return _add_bias(call, output, bias.shape, FILTER, 0)
 
 
-@rule("deconv", traits=Traits("convolution", windows.deconv, weights=WEIGHTS, roles=FILTER_ROLE))
+@rule("deconv", traits=Traits("convolution", windows.deconv, weights=WEIGHTS, roles=FILTER_ROLE, landmark="upsampling"))
 def deconv(
     call: RuleCall,
     input: Tensor,
@@ -113,7 +113,10 @@ def separable_conv(
     return _add_bias(call, output, bias.shape, POINT, 0)
 
 
-@rule("separable_deconv", traits=Traits("convolution", windows.separable_deconv, weights=_SEPARABLE_WEIGHTS))
+@rule(
+    "separable_deconv",
+    traits=Traits("convolution", windows.separable_deconv, weights=_SEPARABLE_WEIGHTS, landmark="upsampling"),
+)
 def separable_deconv(
     call: RuleCall,
     input: Tensor,

@@ -19,9 +19,11 @@ CLAMPING = Promotion(order=(0, 2, 1))
 @rule("copy", traits=Traits("layout", common.itemwise, rearranges=True))
 @rule("cast", traits=Traits("elementwise", common.itemwise, copies_items=True, tract_lacks=True))
 @rule("neg", "exp", "abs", "sign", "not", "floor", "ceil", "round", "sqr", traits=ELEMENTWISE)
-@rule("sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "atanh", traits=ELEMENTWISE)
+@rule("sin", "cos", traits=Traits("elementwise", common.itemwise, landmark="wave"))
+@rule("tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "atanh", traits=ELEMENTWISE)
 @rule("acosh", traits=Traits("elementwise", common.itemwise, roles={"x": Role(exactly=2)}))
-@rule("log", "log2", "sqrt", "rsqr", "rsqrt", traits=Traits("elementwise", common.itemwise, roles={"x": POSITIVE}))
+@rule("sqrt", "rsqrt", traits=Traits("elementwise", common.itemwise, roles={"x": POSITIVE}, landmark="root"))
+@rule("log", "log2", "rsqr", traits=Traits("elementwise", common.itemwise, roles={"x": POSITIVE}))
 @rule("rcp", traits=Traits("elementwise", common.itemwise, roles={"x": POSITIVE}, tract_lacks=True))
 @rule("sigmoid", "leaky_relu", "elu", "softplus", traits=ELEMENTWISE)
 @rule("relu", traits=Traits("elementwise", common.itemwise, keeps_positive=True))
@@ -30,7 +32,12 @@ def same_shape(call: RuleCall, x: Tensor, *attributes: Value) -> Shape | None:
     return x.shape
 
 
-@rule("add", traits=Traits("elementwise", common.itemwise, keeps_positive=True, computes_indices=True, commutes=True))
+@rule(
+    "add",
+    traits=Traits(
+        "elementwise", common.itemwise, keeps_positive=True, computes_indices=True, commutes=True, landmark="sum"
+    ),
+)
 @rule(
     "mul",
     traits=Traits(
@@ -40,6 +47,7 @@ def same_shape(call: RuleCall, x: Tensor, *attributes: Value) -> Shape | None:
         computes_indices=True,
         commutes=True,
         roles={"x": FACTOR, "y": FACTOR},
+        landmark="scaling",
     ),
 )
 @rule("div", traits=Traits("elementwise", common.itemwise, keeps_positive=True, roles={"y": POSITIVE}))
@@ -55,7 +63,7 @@ def common_shape(call: RuleCall, *operands: Tensor) -> Shape | None:
     return broadcast_arguments(call, *operands)
 
 
-@rule("add_n", traits=Traits("elementwise", common.itemwise, keeps_positive=True, tract_lacks=True))
+@rule("add_n", traits=Traits("elementwise", common.itemwise, keeps_positive=True, landmark="sum", tract_lacks=True))
 def add_n(call: RuleCall, x: tuple[Tensor, ...] | None) -> Shape | None:
     if x is None:
         return None

@@ -43,7 +43,7 @@ def max_pool_with_index(
     return Group((shape, shape))
 
 
-@rule("debox", traits=Traits("resampling", windows.unpool))
+@rule("debox", traits=Traits("resampling", windows.unpool, landmark="upsampling"))
 def debox(
     call: RuleCall,
     input: Tensor,

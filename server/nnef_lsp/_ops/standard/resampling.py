@@ -28,7 +28,7 @@ def downsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | None:
     return (*shape[:2], *map(quotient, shape[2:], factors))
 
 
-@rule("nearest_upsample", traits=Traits("resampling", windows.nearest_upsample))
+@rule("nearest_upsample", traits=Traits("resampling", windows.nearest_upsample, landmark="upsampling"))
 def nearest_upsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | None:
     shape, factors = _check(call, input.shape, factor)
     if shape is None:
@@ -36,7 +36,7 @@ def nearest_upsample(call: RuleCall, input: Tensor, factor: Dims) -> Shape | Non
     return (*shape[:2], *(extent * times for extent, times in zip(shape[2:], factors, strict=True)))
 
 
-@rule("multilinear_upsample", traits=Traits("resampling", windows.multilinear_upsample))
+@rule("multilinear_upsample", traits=Traits("resampling", windows.multilinear_upsample, landmark="upsampling"))
 def multilinear_upsample(
     call: RuleCall, input: Tensor, factor: Dims, method: str | None, border: str | None
 ) -> Shape | None:

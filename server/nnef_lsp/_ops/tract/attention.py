@@ -120,7 +120,9 @@ def cached_sdpa(call: RuleCall, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *att
     return like(q, q.shape)
 
 
-@tract_rule("tract_transformers_scaled_masked_softmax", traits=Traits("attention", sequences.masked_softmax))
+@tract_rule(
+    "tract_transformers_scaled_masked_softmax", traits=Traits("attention", sequences.masked_softmax, landmark="softmax")
+)
 def scaled_masked_softmax(
     call: RuleCall, input: Tensor, mask: Tensor, scale: Value, masks_again: bool | None
 ) -> Tensor:

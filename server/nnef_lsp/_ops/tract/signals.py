@@ -31,7 +31,9 @@ from nnef_lsp._ops.values import Item, Shape, Tensor, Value
 
 GRID = Place("grid")
 _SINGLE_PRECISION = of_type(F32, ())
-_RESIZING = Traits("resampling", windows.resize, shape_depends_on_values=True, roles={"scales": Role(exactly=1)})
+_RESIZING = Traits(
+    "resampling", windows.resize, landmark="upsampling", shape_depends_on_values=True, roles={"scales": Role(exactly=1)}
+)
 
 
 @tract_rule("tract_core_resize", traits=_RESIZING)

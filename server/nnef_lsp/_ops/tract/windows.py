@@ -157,7 +157,12 @@ def quantised_conv(
 @tract_rule(
     "deconv",
     traits=Traits(
-        "convolution", windows.deconv_outputs_first, weights=WEIGHTS, roles=FILTER_ROLE, attribute_forms=GROUPS_FORM
+        "convolution",
+        windows.deconv_outputs_first,
+        landmark="upsampling",
+        weights=WEIGHTS,
+        roles=FILTER_ROLE,
+        attribute_forms=GROUPS_FORM,
     ),
 )
 def deconv(
