@@ -14,17 +14,22 @@ __version__ = "0.1.0"
 __all__ = [
     "ArrayMatch",
     "BlockCost",
+    "ChangePlace",
     "ExportResult",
     "Model",
     "ModelBlock",
+    "ModelChange",
     "ModelCost",
     "ModelDiagnostic",
+    "ModelDiff",
     "ModelSummary",
     "NnefError",
     "PrecisionResult",
     "RelatedPlace",
     "Run",
+    "RunDifference",
     "SizeFormula",
+    "TensorDifference",
     "TensorInfo",
     "__version__",
     "assert_agrees",
@@ -35,6 +40,7 @@ __all__ = [
 if _typing.TYPE_CHECKING:
     from nnef_lsp._api.asserting import assert_agrees
     from nnef_lsp._api.diagnostics import ModelDiagnostic, RelatedPlace
+    from nnef_lsp._api.diff import ChangePlace, ModelChange, ModelDiff, RunDifference, TensorDifference
     from nnef_lsp._api.errors import NnefError
     from nnef_lsp._api.model import Model, load
     from nnef_lsp._api.recording import record
@@ -46,17 +52,22 @@ else:
     _MODULES = {
         "ArrayMatch": "results",
         "BlockCost": "summary",
+        "ChangePlace": "diff",
         "ExportResult": "results",
         "Model": "model",
         "ModelBlock": "summary",
+        "ModelChange": "diff",
         "ModelCost": "values",
         "ModelDiagnostic": "diagnostics",
+        "ModelDiff": "diff",
         "ModelSummary": "summary",
         "NnefError": "errors",
         "PrecisionResult": "results",
         "RelatedPlace": "diagnostics",
         "Run": "results",
+        "RunDifference": "diff",
         "SizeFormula": "values",
+        "TensorDifference": "diff",
         "TensorInfo": "values",
         "assert_agrees": "asserting",
         "load": "model",

@@ -14,18 +14,23 @@ import nnef_lsp
 ATTRIBUTES = {
     "ArrayMatch": "agrees cosine largest_difference matched_by relative_error tensor",
     "BlockCost": "macs parameters weight_bytes",
+    "ChangePlace": "name new_line new_lines old_line old_lines",
     "ExportResult": "diagnostics errors files notes",
-    "Model": "cost diagnostics errors export extract inputs least_tract_release notes outputs path requires run "
+    "Model": "cost diagnostics diff errors export extract inputs least_tract_release notes outputs path requires run "
     "summary symbols tensors to_dot",
     "ModelBlock": "cost like lines name output parent",
+    "ModelChange": "kind message new_line old_line places",
     "ModelCost": "activation_bytes macs parameters peak_bytes",
     "ModelDiagnostic": "code column end_column end_line file help line message related severity",
+    "ModelDiff": "changes new_cost notes old_cost run same",
     "ModelSummary": "blocks cost",
     "NnefError": "",
     "PrecisionResult": "agrees block_errors keep_in_f32 largest name tensor_errors",
     "RelatedPlace": "column end_column end_line file line message",
     "Run": "completed diagnostics errors expected kept notes outputs precision sizes",
+    "RunDifference": "agrees first notes outputs sizes",
     "SizeFormula": "evaluate",
+    "TensorDifference": "agrees cosine largest_difference new_line new_name old_line old_name relative_error",
     "TensorInfo": "dtype shape type",
 }
 FUNCTIONS = ["assert_agrees", "load", "record"]
@@ -40,6 +45,8 @@ SIGNATURES = {
     "seed: int = 0, "
     "memory_limit: int | None = None, against: str | None = None, python: str | os.PathLike[str] | None = None, "
     "time_limit: float | None = None, precision: str | None = None) -> Run",
+    nnef_lsp.Model.diff: "(self, new: Model, *, run: bool = False, inputs: Mapping[str, ArrayLike] | None = None, "
+    "rtol: float | None = None, atol: float | None = None, seed: int = 0) -> ModelDiff",
     nnef_lsp.Model.export: "(self, folder: str | os.PathLike[str], *, target: str = khronos, "
     "flatten: bool = False) -> ExportResult",
     nnef_lsp.Model.extract: "(self, folder: str | os.PathLike[str], *, to: Iterable[str], from_: Iterable[str] = (), "

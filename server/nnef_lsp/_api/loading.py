@@ -135,11 +135,12 @@ class LoadOptions(NamedTuple):
                 others = f"the {noun}s are {', '.join(known)}" if known else f"there are no {noun}s"
                 raise NnefError(f"{self.names.settings[key]} names `{unknown[0]}`, which is no {noun}: {others}")
 
-    def check_names_in(self, loaded: LoadedModel) -> None:
-        """A model with errors is passed over, since an error may be what hides a name."""
-        analysis = loaded.analysis
-        if (self.sizes or self.shapes) and not analysis.has_errors:
-            self.check_names(analysis.all_symbols, analysis.inputs)
+    def check_names_in(self, *loaded: LoadedModel) -> None:
+        """Each name has to be in one of the models. Nothing is refused if an error may be what hides a name."""
+        analyses = [each.analysis for each in loaded]
+        if (self.sizes or self.shapes) and not any(analysis.has_errors for analysis in analyses):
+            symbols = dict.fromkeys(name for analysis in analyses for name in analysis.all_symbols)
+            self.check_names(symbols, dict.fromkeys(name for analysis in analyses for name in analysis.inputs))
 
 
 def open_analysed(path: Path, settings: Settings, progress: Progress | None = None) -> LoadedModel:

@@ -24,6 +24,7 @@ from nnef_lsp._wording import counted
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from nnef_lsp._api.diff import ModelDiff
     from nnef_lsp._api.running import SecondRun
     from nnef_lsp._api.summary import ModelSummary
 
@@ -215,6 +216,39 @@ class Model:
             None if time_limit is None else arguments.checked_seconds("time_limit", time_limit, LONGEST_TIME_LIMIT),
         )
         return run_against(self._runnable, against, RunOrigin(self._path, self._options, None))
+
+    def diff(
+        self,
+        new: Model,
+        *,
+        run: bool = False,
+        inputs: Mapping[str, ArrayLike] | None = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+        seed: int = 0,
+    ) -> ModelDiff:
+        """What changed from this model to another, as `nnef-lsp diff` gives it. Either may have errors.
+
+        Args:
+            new: The other model.
+            run: Whether also to run both on the same inputs, and to compare their tensors.
+            inputs: For that run, by their names in the new model. An input that is left out is made up.
+            rtol, atol: An item agrees if it is within `atol + rtol * abs(old)`. Both are 0.0001 by default.
+            seed: The seed of the data that are made up.
+
+        Raises:
+            NnefError: A file has no graph or cannot be read, or a run is asked for and cannot be made.
+        """
+        from nnef_lsp._api.comparing import diff_loaded, run_on_given
+
+        if not isinstance(new, Model):
+            raise arguments.wrong_type("new", "a Model, as `load` gives", new)
+        if not isinstance(run, bool):
+            raise arguments.wrong_type("run", "a bool", run)
+        if not run and any(each is not None for each in (inputs, rtol, atol)):
+            raise NnefError("`inputs`, `rtol` and `atol` are for a run, so they need `run=True`")
+        with file_errors_converted():
+            return diff_loaded(self._runnable, new._runnable, run_on_given(inputs, rtol, atol, seed) if run else None)
 
     def export(self, folder: str | os.PathLike[str], *, target: str = "khronos", flatten: bool = False) -> ExportResult:
         """Writes the model as `nnef-lsp export` does: whole, or not at all if the result has errors.

@@ -68,12 +68,12 @@ class ModelSummary:
         """The cost of the whole model, which is the sum over its outermost blocks."""
         if not self._is_readable:
             return BlockCost(parameters=None, weight_bytes=None, macs=None)
-        return _cost_from(self._tree.cost)
+        return cost_from(self._tree.cost)
 
     @cached_property
     def blocks(self) -> Mapping[str, ModelBlock]:
         """The blocks of every level by name, each before those that it holds."""
-        cost, info = cache(_cost_from), cache(info_from)
+        cost, info = cache(cost_from), cache(info_from)
         return ByName(
             {
                 block.name: ModelBlock(
@@ -92,5 +92,5 @@ class ModelSummary:
         return summary_text(self._analysis, self._depth)
 
 
-def _cost_from(cost: CostFigures) -> BlockCost:
+def cost_from(cost: CostFigures) -> BlockCost:
     return BlockCost(**{name: extent_from(figure) for name, figure in cost._asdict().items()})

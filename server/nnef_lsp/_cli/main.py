@@ -16,6 +16,7 @@ _COMMANDS = {
     "summary": "show a model on one screen: its inputs, outputs and blocks, with their cost",
     "shapes": "list each tensor's shape, the accepted sizes and the cost",
     "run": "execute a graph, and compare it with the analysis",
+    "diff": "show what changed in the computation from one model to another",
     "export": "write a model with its symbols bound, or one for tract",
     "extract": "write a part of a model as a model of its own",
     "format": "format files in place",

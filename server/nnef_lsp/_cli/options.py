@@ -39,6 +39,12 @@ def whole(least: int, most: int) -> Callable[[str], int]:
     return parse
 
 
+def tolerance(text: str) -> float:
+    if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text):
+        raise argparse.ArgumentTypeError("must be a number that is not negative, such as 1e-3")
+    return float(text)
+
+
 def named_file(text: str) -> tuple[str, Path]:
     name, _, file = text.partition("=")
     if not name or not file:

@@ -10,7 +10,7 @@ from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.loading import TARGETS, LoadedModel
 from nnef_lsp._api.results import LARGEST_SEED, LONGEST_TIME_LIMIT, PRECISIONS
 from nnef_lsp._api.running import ArrayFiles, RunRequest, SecondRun, Tolerance, run_at_sizes, save_arrays
-from nnef_lsp._cli.options import FLAGS, add_model_options, load, load_options, named_file, whole
+from nnef_lsp._cli.options import FLAGS, add_model_options, load, load_options, named_file, tolerance, whole
 from nnef_lsp._cli.run_report import print_as_json, print_text
 from nnef_lsp._cli.terminal import progress_bar
 from nnef_lsp._container.bundles import BUNDLE_SUFFIX
@@ -21,12 +21,6 @@ from nnef_lsp._wording import counted
 
 _MOST_SIZES = 100
 _MODEL_SUFFIXES = (".nnef", ".quant", ".dat", BUNDLE_SUFFIX, *SUBMODEL_SUFFIXES)
-
-
-def _tolerance(text: str) -> float:
-    if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text):
-        raise ArgumentTypeError("must be a number that is not negative, such as 1e-3")
-    return float(text)
 
 
 def _seconds(text: str) -> float:
@@ -54,8 +48,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--python", metavar="PATH", help="the Python that has that runtime (default: that of nnef-lsp)")
     add("--time-limit", metavar="SECONDS", type=_seconds, help="for each load in that runtime (default: 60 or more)")
     add("--precision", choices=PRECISIONS, help="also run in f16, or with graph.quant, and find where error comes in")
-    add("--rtol", type=_tolerance, help="relative tolerance (default: 0.0001, and 0.01 for --precision)")
-    add("--atol", type=_tolerance, help="absolute tolerance (default: 0.0001, and 0 for --precision)")
+    add("--rtol", type=tolerance, help="relative tolerance (default: 0.0001, and 0.01 for --precision)")
+    add("--atol", type=tolerance, help="absolute tolerance (default: 0.0001, and 0 for --precision)")
     add("--sizes", metavar="K", type=whole(1, _MOST_SIZES), default=1, help="run at K different accepted sizes")
     add("--seed", type=whole(0, LARGEST_SEED), default=0, help="for the data that are made up (default: 0)")
     add("--memory-limit", metavar="BYTES", type=_byte_count, help="such as 16G (default: the free memory)")

@@ -1,0 +1,130 @@
+"""Compares the attributes and literal operands of two paired operations."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections import Counter
+from collections.abc import Iterator
+
+from nnef_lsp._dims import UNKNOWN
+from nnef_lsp._insight.diff.alignment import GraphAlignment
+from nnef_lsp._insight.diff.change import shown
+from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, TENSOR, DiffNode, NodeGraph
+from nnef_lsp._ir.attributes import settled
+from nnef_lsp._ir.graph import LITERAL, Step
+from nnef_lsp._ops.axes import layout
+
+_LARGEST_SINGLE = 3.4e38
+
+
+def called(node: DiffNode) -> str:
+    """Its operation, with the fragment that its statement calls to get there."""
+    name = "a literal" if node.operation == LITERAL else f"`{node.operation.strip('<>') or 'statement'}`"
+    return f"{name} in `{node.step.path[0]}`" if node.step and node.step.within else name
+
+
+def only_reshapes(step: Step) -> bool:
+    return step.traits.rearranges and step.traits.axes is not layout.transpose and not step.failure
+
+
+def argument_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, *, is_resized: bool) -> Iterator[str]:
+    """A clause for each argument that differs. `is_resized` says that an earlier change gave a tensor a new shape.
+
+    An argument has changed only if both its text and its effect have. So `stride = []` is `stride = [1, 1]`, and
+    automatic padding has not changed when an earlier edit makes it come to other numbers.
+    """
+    assert old.step and new.step
+    is_double = any(str(result.inferred.dtype) == "f64" for result in new.results)
+    differing = [
+        name
+        for name in dict.fromkeys((*new.arguments, *old.arguments))
+        if not _are_equal(old.arguments.get(name), new.arguments.get(name), is_double)
+    ]
+    if not differing:
+        return
+    follows = _follows_shapes(aligned, old.step, new.step, is_resized)
+    before, after = settled(old.step, aligned.old.graph.facts), settled(new.step, aligned.new.graph.facts)
+    is_reduction = new.step.traits.family == "reduction"
+    for name in differing:
+        was, now = old.arguments.get(name), new.arguments.get(name)
+        if name == "graph.quant":
+            yield f"the entry in `graph.quant` changed from {_quantisers(was)} to {_quantisers(now)}"
+        elif name == EITHER_OPERAND and isinstance(was, tuple) and isinstance(now, tuple):
+            was, now = (was[1], now[1]) if was[0] == now[0] else (was, now)
+            yield f"an operand of {called(new)} changed {_from_to(_named(old, name, was), _named(new, name, now))}"
+        elif follows or (_only_tensors(was) and _only_tensors(now)) or (is_reduction and _are_reordered(was, now)):
+            continue
+        elif name not in before or name not in after:
+            # The other dialect may lack a parameter, and then does what its default does.
+            step, value = (old.step, was) if name in before else (new.step, now)
+            parameters = step.shipped.signature.parameters if step.shipped else ()
+            if not any(each.name == name and each.default == value for each in parameters):
+                yield f"`{name}` of {called(new)} changed from {shown(was)} to {shown(now)}"
+        elif not _are_equal(before[name], aligned.new.renamed(after[name]), is_double):
+            was, now = before[name] if was == () else was, after[name] if now == () else now
+            yield f"`{name}` of {called(new)} changed {_from_to(_named(old, name, was), _named(new, name, now))}"
+
+
+def _named(node: DiffNode, parameter: str, value: object) -> object:
+    """The last edge of a parameter in the place of `TENSOR`."""
+    return [edge for edge in node.edges if edge.parameter == parameter][-1] if value is TENSOR else value
+
+
+def _from_to(old: object, new: object) -> str:
+    """Two long arrays may look alike as far as they are shown."""
+    if shown(old) == shown(new) and isinstance(old, tuple) and isinstance(new, tuple):
+        for at, (was, now) in enumerate(zip(old, new, strict=False)):
+            if was != now:
+                return f"at item {at} {_from_to(was, now)}"
+        return f"from {len(old)} items to {len(new)}"
+    return f"from {shown(old)} to {shown(new)}"
+
+
+def _quantisers(entries: object) -> str:
+    if not isinstance(entries, tuple):
+        return "nothing"
+    calls = (f"{name}({', '.join(f'{key} = {shown(value)}' for key, value in given)})" for name, *given in entries)
+    return ", ".join(calls)
+
+
+def _are_reordered(old: object, new: object) -> bool:
+    return isinstance(old, tuple) and isinstance(new, tuple) and Counter(old) == Counter(new)
+
+
+def _only_tensors(value: object) -> bool:
+    return value is TENSOR or (isinstance(value, tuple) and bool(value) and all(item is TENSOR for item in value))
+
+
+def _follows_shapes(aligned: GraphAlignment, old: Step, new: Step, is_resized: bool) -> bool:
+    """Whether the attributes of two steps differ only in their spelling, or because of an earlier change."""
+
+    def operand_shapes(side: NodeGraph, step: Step) -> list[object]:
+        return [side.shape_of(operand) for operand in step.operands]
+
+    if only_reshapes(new):
+        was, now = aligned.old.shape_of(old.results[0]), aligned.new.shape_of(new.results[0])
+        if was is not None and was == now and UNKNOWN not in was:
+            return True
+        is_fed_otherwise = operand_shapes(aligned.old, old) != operand_shapes(aligned.new, new)
+        if is_resized and is_fed_otherwise and len(was or ()) == len(now or ()):
+            return True
+    before, after = (
+        [each.inferred.items for each in step.attribute_sources if each.inferred.type != "scalar"]
+        for step in (old, new)
+    )
+    return is_resized and len(before) == len(after) and before != after
+
+
+def _are_equal(old: object, new: object, is_double: bool) -> bool:
+    """Exporters print one number of single precision with more or fewer digits."""
+    if old == new:
+        return True
+    if isinstance(old, tuple) and isinstance(new, tuple):
+        return len(old) == len(new) and all(_are_equal(*items, is_double) for items in zip(old, new, strict=True))
+    if not (isinstance(old, float) and isinstance(new, float)):
+        return False
+    if math.isnan(old) or math.isnan(new):
+        return math.isnan(old) and math.isnan(new)
+    fits = not is_double and max(abs(old), abs(new)) < _LARGEST_SINGLE
+    return fits and struct.pack("f", old) == struct.pack("f", new)

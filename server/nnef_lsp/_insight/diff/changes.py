@@ -1,0 +1,193 @@
+"""Reads the changes off an alignment. A pair is judged by itself, so nothing that follows an edit counts as one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+
+from nnef_lsp._dims import UNKNOWN
+from nnef_lsp._insight.diff.alignment import GraphAlignment
+from nnef_lsp._insight.diff.arguments import argument_changes, called
+from nnef_lsp._insight.diff.change import Change, ChangeKind, ChangeSite, operand_name, site_of
+from nnef_lsp._insight.diff.interface import interface_changes
+from nnef_lsp._insight.diff.nodes import TENSOR, DiffEdge, DiffNode, NodeGraph, text_without_names
+from nnef_lsp._insight.diff.regions import Regions
+from nnef_lsp._ir.graph import Step
+
+_GRAVEST_FIRST: tuple[ChangeKind, ...] = ("operation", "added", "removed", "operand", "attribute")
+_MOST_CLAUSES = 3
+
+
+def changes_in(aligned: GraphAlignment) -> list[Change]:
+    """All but the changes to the shapes and values of weights, which `weight_pairs` leaves to the caller."""
+    reader = _PairReader(aligned)
+    found = [*reader.changes(), *reader.regions.changes()]
+    by_statements: dict[object, list[Change]] = {}
+    for change in found:
+        is_placed = change.kind != "output" and None not in (change.old.statement, change.new.statement)
+        by_statements.setdefault((change.old.statement, change.new.statement) if is_placed else change, []).append(
+            change
+        )
+    merged = [_merged(aligned, group) for group in by_statements.values()]
+    if aligned.old.is_broken or aligned.new.is_broken:
+        merged = list(_with_errors_told(aligned, merged))
+    return [*interface_changes(aligned), *merged]
+
+
+def weight_pairs(aligned: GraphAlignment) -> Iterator[tuple[DiffNode, DiffNode]]:
+    """The paired weights that are not known to be the same. Variables that share their labels count once."""
+    pairs = ((old, new) for old, new in aligned.pairs() if new.weight and old.value != new.value)
+    return iter({(old.weight, new.weight): (old, new) for old, new in pairs}.values())
+
+
+class _PairReader:
+    def __init__(self, aligned: GraphAlignment) -> None:
+        self._aligned = aligned
+        self.regions = Regions(aligned)
+        """The operands of the pairs tell which regions took each other's place."""
+        self._corresponding = {
+            (aligned.partners[it].value, it.value) for it in aligned.new.nodes if it in aligned.partners
+        }
+
+    def changes(self) -> Iterator[Change]:
+        aligned, is_resized = self._aligned, False
+        for old, new in aligned.pairs():
+            name = new.name.partition("/")[0]
+            if old.is_opaque or new.is_opaque:
+                if old.form != new.form:
+                    yield Change("attribute", site_of(old), site_of(new), name, f"{called(new)} changed")
+            elif old.form != new.form and new.role != "weight":
+                for clause in argument_changes(aligned, old, new, is_resized=is_resized):
+                    yield Change("attribute", site_of(old), site_of(new), name, clause)
+            elif old.form != new.form:
+                yield from self._quantiser_changes(old, new)
+            elif old.step and new.step and new.role == "operation" and _is_retyped(old.step, new.step):
+                message = f"the type of {called(new)} changed from {old.step.generic} to {new.step.generic}"
+                yield Change("attribute", site_of(old), site_of(new), name, message)
+            yield from self._operand_changes(old, new, name)
+            if old.results and new.results and not is_resized:
+                is_resized = aligned.old.shape_of(old.results[0]) != aligned.new.shape_of(new.results[0])
+
+    def _quantiser_changes(self, old: DiffNode, new: DiffNode) -> Iterator[Change]:
+        if old.arguments.get("graph.quant") != new.arguments.get("graph.quant"):
+            *_, clause = argument_changes(self._aligned, old, new, is_resized=False)
+            yield Change("attribute", site_of(old), site_of(new), new.name, clause)
+
+    def _correspond(self, old: DiffEdge, new: DiffEdge) -> bool:
+        values = old.source.value, new.source.value
+        return old.result == new.result and (values[0] == values[1] or values in self._corresponding)
+
+    def _operand_changes(self, old: DiffNode, new: DiffNode, name: str) -> Iterator[Change]:
+        if len(old.edges) == len(new.edges) and all(
+            was.parameter == now.parameter and self._correspond(was, now)
+            for was, now in zip(old.edges, new.edges, strict=True)
+        ):
+            return
+        is_opaque = old.is_opaque or new.is_opaque
+        for parameter in [""] if is_opaque else dict.fromkeys(edge.parameter for edge in (*new.edges, *old.edges)):
+            before, after = ([it for it in node.edges if is_opaque or it.parameter == parameter] for node in (old, new))
+            lost, gained = self._unshared(before, after)
+            is_ordered = not is_opaque and any(edge.position for edge in after)
+            if is_ordered and not lost and not gained and not all(map(self._correspond, before, after)):
+                message = f"the tensors of `{parameter}` of {called(new)} changed their order"
+                yield Change("operand", site_of(old), site_of(new), name, message)
+            for was, now in zip_longest(lost, gained):
+                yield from self._other_operand(old, new, was, now, name)
+
+    def _unshared(self, old: Sequence[DiffEdge], new: Sequence[DiffEdge]) -> tuple[list[DiffEdge], list[DiffEdge]]:
+        lost, gained = list(old), []
+        for now in new:
+            if shared := next((was for was in lost if self._correspond(was, now)), None):
+                lost.remove(shared)
+            else:
+                gained.append(now)
+        return lost, gained
+
+    def _other_operand(
+        self, old: DiffNode, new: DiffNode, was: DiffEdge | None, now: DiffEdge | None, name: str
+    ) -> Iterator[Change]:
+        regions, edge = self.regions, now or was
+        assert edge is not None
+        before, after = _read_in(old, was), _read_in(new, now)
+        alone = [(it.source, other) for it, other in ((was, after), (now, before)) if it and it.source in regions]
+        for node, statement in alone:
+            regions.place(node, statement)
+        if len(alone) == 2:
+            regions.join(alone[0][0], alone[1][0])
+        has_literal = None in (was, now) and not _holds_only_tensors(old, new, edge.parameter)
+        if has_literal and not (old.is_opaque or new.is_opaque):
+            # The arguments show that a number took the place of a tensor, or the other way round.
+            for node, _ in alone:
+                regions.drop(node)
+        elif not alone:
+            sites = ChangeSite(before, (before,)), ChangeSite(after, (after,))
+            subject = f"the output `{name}`" if new.role == "output" else f"`{edge.parameter}` of {called(new)}"
+            subject = subject.replace("`operand` of", "an operand of")
+            message = f"{subject} changed from {operand_name(was)} to {operand_name(now)}"
+            gist = f"{subject} {was and was.source.operation} {now and now.source.operation}"
+            yield Change("output" if new.role == "output" else "operand", *sites, name, message, gist)
+
+
+def _read_in(node: DiffNode, edge: DiffEdge | None) -> int:
+    """The statement that names the operand."""
+    return node.statement if edge is None or edge.copied_in is None else edge.copied_in
+
+
+def _holds_only_tensors(old: DiffNode, new: DiffNode, parameter: str) -> bool:
+    """Whether a parameter holds nothing but tensors in both."""
+    values = [node.arguments.get(parameter) for node in (old, new)]
+    return all(isinstance(value, tuple) and set(value) == {TENSOR} for value in values)
+
+
+def _is_retyped(old: Step, new: Step) -> bool:
+    """Whether the type in angle brackets changed by itself, and not with the types of the operands."""
+    if old.generic == new.generic or None in (old.generic, new.generic):
+        return False
+    return [each.inferred.type for each in old.operands] == [each.inferred.type for each in new.operands]
+
+
+def _merged(aligned: GraphAlignment, group: Sequence[Change]) -> Change:
+    """One change for all those of one statement. An argument of a fragment may reach many of its steps."""
+    first = min(group, key=lambda change: _GRAVEST_FIRST.index(change.kind) if len(group) > 1 else 0)
+    if first.kind in ("operation", "added", "removed") and first.old.statement and first.new.statement:
+        was, now = _sole_call(aligned.old, first.old.statement), _sole_call(aligned.new, first.new.statement)
+        is_within = all(len(it.old.statements) <= 1 >= len(it.new.statements) for it in group)
+        if was and now and was != now and is_within and len(group) > 1:
+            return first._replace(kind="operation", message=f"replaced `{was}` by `{now}`")
+    if len(group) == 1:
+        return first
+    clauses = list(dict.fromkeys(change.message for change in (first, *group)))
+    more = [f"and {len(clauses) - _MOST_CLAUSES} more"] if len(clauses) > _MOST_CLAUSES else []
+    return first._replace(
+        old=first.old._replace(statements=tuple(sorted({at for it in group for at in it.old.statements}))),
+        new=first.new._replace(statements=tuple(sorted({at for it in group for at in it.new.statements}))),
+        message="; ".join([*clauses[:_MOST_CLAUSES], *more]),
+        gist="; ".join(change.gist or change.message for change in group),
+    )
+
+
+def _sole_call(side: NodeGraph, statement: int) -> str | None:
+    calls = side.graph.document.statements[statement].form.calls
+    return min(calls) if len(calls) == 1 else None
+
+
+def _with_errors_told(aligned: GraphAlignment, changes: Iterable[Change]) -> Iterator[Change]:
+    """Says where a change is in a statement that is not understood, and drops it if an earlier error is the cause."""
+    sides = {"old": aligned.old, "new": aligned.new}
+    opaque = {name: {it.statement: it for it in side.graph.steps if it.failure} for name, side in sides.items()}
+    for change in changes:
+        old, new = change.old.statement, change.new.statement
+        steps = {name: opaque[name][at] for name, at in (("old", old), ("new", new)) if at in opaque[name]}
+        if not steps or old is None or new is None:
+            yield change
+            continue
+        texts = text_without_names(aligned.old.graph.document, old), text_without_names(aligned.new.graph.document, new)
+        if texts[0] != texts[1] or change.kind == "operand" or not all(map(_reads_unknown, steps.values())):
+            name, step = steps.popitem()
+            assert step.failure
+            yield change._replace(message=f"{change.message}; the {name} statement {step.failure.reason}")
+
+
+def _reads_unknown(step: Step) -> bool:
+    tensors = [each.inferred for each in step.operands]
+    return any(each.shape is None or UNKNOWN in (*each.shape, *(each.items or ())) for each in tensors)

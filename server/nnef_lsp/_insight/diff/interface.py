@@ -1,0 +1,84 @@
+"""The changes that a caller of the model sees: its inputs, its outputs and the sizes that it accepts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from nnef_lsp._dims import UNKNOWN, Always, Condition, Facts, Unknown, show, show_shape, substitute
+from nnef_lsp._insight.diff.alignment import GraphAlignment
+from nnef_lsp._insight.diff.change import Change, ChangeKind, ChangeSite, site_of
+from nnef_lsp._insight.diff.nodes import DiffNode
+from nnef_lsp._ir.graph import TensorRef
+
+
+def interface_changes(aligned: GraphAlignment) -> Iterator[Change]:
+    yield from _end_changes(aligned, "input", aligned.old.inputs, aligned.new.inputs)
+    yield from _end_changes(aligned, "output", aligned.old.outputs, aligned.new.outputs)
+
+
+def _end_changes(
+    aligned: GraphAlignment, kind: ChangeKind, old: Mapping[str, DiffNode], new: Mapping[str, DiffNode]
+) -> Iterator[Change]:
+    partners = aligned.partners
+    for name, node in old.items():
+        if node not in partners:
+            yield Change(kind, site_of(node), ChangeSite(None), name, f"removed the {kind} `{name}`")
+    for name, node in new.items():
+        if node not in partners:
+            yield Change(kind, ChangeSite(None), site_of(node), name, f"added the {kind} `{name}`")
+            continue
+        was = partners[node]
+        clauses = [f"was renamed from `{was.name}`"] if was.name != name else []
+        if kind == "input" and (clause := _tensor_change(aligned, was.results[0], node.results[0])):
+            clauses.append(clause)
+        if clauses:
+            yield Change(kind, site_of(was), site_of(node), name, f"the {kind} `{name}` {', and '.join(clauses)}")
+    before, after = [partners[node] for node in old.values() if node in partners], [*filter(partners.get, new.values())]
+    if moved := next((now for then, now in zip(before, after, strict=True) if then is not now), None):
+        message = f"the order of the {kind}s changed from ({', '.join(old)}) to ({', '.join(new)})"
+        yield Change(kind, site_of(partners[moved]), site_of(moved), moved.name, message)
+
+
+def _tensor_change(aligned: GraphAlignment, old: TensorRef, new: TensorRef) -> str | None:
+    """The element types count only if both dialects have them."""
+    before, after = old.inferred, new.inferred
+    was, now = (before.dtype, after.dtype) if before.dtype and after.dtype else (before.type, after.type)
+    if aligned.old.shape_of(old) == aligned.new.shape_of(new) and was == now:
+        return None
+    shapes = ["an unknown shape" if each.shape is None else show_shape(each.shape) for each in (before, after)]
+    types = ["", ""] if was == now else [f" of {each or 'an unknown type'}" for each in (was, now)]
+    return f"changed from {shapes[0]}{types[0]} to {shapes[1]}{types[1]}"
+
+
+def output_shape_notes(aligned: GraphAlignment) -> Iterator[str]:
+    """A new shape of an output follows from a change, and is none by itself."""
+    for name, node in aligned.new.outputs.items():
+        if was := aligned.partners.get(node):
+            old, new = aligned.old.graph.outputs[was.name], aligned.new.graph.outputs[name]
+            is_known = all(
+                each.inferred.shape is not None and UNKNOWN not in each.inferred.shape for each in (old, new)
+            )
+            if is_known and (clause := _tensor_change(aligned, old, new)):
+                yield f"The output `{name}` {clause}."
+
+
+def accepted_sizes_change(
+    aligned: GraphAlignment, old: Sequence[Condition], new: Sequence[Condition]
+) -> Iterator[Change]:
+    """Takes what each model requires of its symbols."""
+    renamed = [substitute(each, aligned.new.symbols) for each in new if not isinstance(each, Unknown)]
+    least = max(side.graph.dialect.least_size for side in (aligned.old, aligned.new))
+    if set(old) == set(renamed) or (_implies(old, renamed, least) and _implies(renamed, old, least)):
+        return
+    before, after = (f"`{' and '.join(map(show, each))}`" if each else "any" for each in (old, new))
+    sites = [
+        ChangeSite(next((it.statement for it in side.inputs.values()), None)) for side in (aligned.old, aligned.new)
+    ]
+    yield Change("input", sites[0], sites[1], "", f"the accepted sizes changed from {before} to {after}")
+
+
+def _implies(given: Sequence[Condition], wanted: Sequence[Condition], least_size: int) -> bool:
+    facts = Facts(least_size)
+    for condition in given:
+        facts = facts.assume(condition)
+    return all(isinstance(facts.judge(condition), Always) for condition in wanted)

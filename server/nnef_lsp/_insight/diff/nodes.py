@@ -1,0 +1,277 @@
+"""A lowered graph in the form in which it is compared: without names, copies or nesting."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from nnef_lsp._dims import Dim, Poly, substitute
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
+from nnef_lsp._ir.queries import known_ahead
+from nnef_lsp._ops.names import COPY
+from nnef_lsp._ops.nested import same_kind_of_sequence
+from nnef_lsp._ops.values import Shape
+from nnef_lsp._syntax.document import Document
+
+NodeRole: TypeAlias = Literal["input", "output", "weight", "parameter", "operation"]
+"""A `parameter` is an input of a loop's body or of a submodel."""
+
+TENSOR = ...
+"""Stands for a tensor among a node's arguments. The node's edges say which."""
+EITHER_OPERAND = "operand"
+"""The one parameter of an operation whose two operands can change places."""
+
+_TOKEN = re.compile(r"""#.*|'[^']*'|"[^"]*"|\w+|\S""")
+
+
+class WeightLabel(NamedTuple):
+    """Tells the file of a weight."""
+
+    submodels: tuple[str, ...]
+    """The labels of the submodels that hold it, the outermost first."""
+    label: str
+
+
+class DiffEdge(NamedTuple):
+    """One operand of a node."""
+
+    parameter: str
+    position: int
+    """Among the tensors of that parameter."""
+    source: DiffNode
+    result: int
+    copied_in: int | None
+    """The statement of the first copy that the tensor passed through."""
+
+
+class DiffNode:
+    """One step, or one output of the graph. It is equal only to itself."""
+
+    __slots__ = (
+        "arguments",
+        "edges",
+        "form",
+        "is_constant",
+        "is_live",
+        "name",
+        "operation",
+        "readers",
+        "role",
+        "statement",
+        "step",
+        "value",
+        "weight",
+    )
+
+    def __init__(self, role: NodeRole, name: str, step: Step | None, statement: int) -> None:
+        self.role, self.name, self.step, self.statement = role, name, step, statement
+        self.operation = step.operation if step and role == "operation" else f"<{role}>"
+        self.arguments: dict[str, object] = {}
+        self.edges: list[DiffEdge] = []
+        self.readers: list[tuple[DiffEdge, DiffNode]] = []
+        self.weight: WeightLabel | None = None
+        self.form = 0
+        """Equal in both graphs for nodes of one operation and equal arguments."""
+        self.value = 0
+        """Equal in both graphs for nodes that are sure to compute the same."""
+        self.is_constant = False
+        """Whether it is computed from weights and literals alone."""
+        self.is_live = False
+        """Whether an output or a state depends on it."""
+
+    @property
+    def results(self) -> tuple[TensorRef, ...]:
+        return self.step.results if self.step else ()
+
+    @property
+    def is_opaque(self) -> bool:
+        return self.step is not None and self.step.failure is not None
+
+    def __repr__(self) -> str:
+        return f"DiffNode({self.name!r}, {self.operation!r})"
+
+
+def weight_labels(graph: LoweredGraph, submodels: tuple[str, ...] = ()) -> Iterator[WeightLabel]:
+    for step in graph.steps:
+        if step.body:
+            yield from weight_labels(step.body, _submodels_below(step, submodels))
+        else:
+            yield from (WeightLabel(submodels, weight.label) for weight in step.weights)
+
+
+def _submodels_below(step: Step, submodels: tuple[str, ...]) -> tuple[str, ...]:
+    return submodels if step.is_loop else (*submodels, str(step.arguments["label"]))
+
+
+def text_without_names(document: Document, index: int) -> tuple[str, ...]:
+    """The tokens of a statement, less its comments and the names of its tensors. Opaque steps are compared by this."""
+    statement = document.statements[index]
+    names = {*statement.read_names, *statement.assigned_names}
+    return tuple(["_" if token in names else token for token in _TOKEN.findall(statement.text) if token[0] != "#"])
+
+
+class NodeGraph:
+    """The nodes of one model, each after its operands. The bodies of loops and submodels are written out in place.
+
+    Both models share `numbers`. `digests` has what the weights' files hold, `input_numbers` is equal for the inputs
+    that correspond, and `symbols` renames this model's symbols to those of the other.
+    """
+
+    def __init__(
+        self,
+        graph: LoweredGraph,
+        numbers: dict[Hashable, int],
+        digests: Mapping[WeightLabel, Hashable],
+        input_numbers: Mapping[str, Hashable],
+        symbols: Mapping[str, Dim],
+    ) -> None:
+        self.graph, self.digests, self.symbols = graph, digests, symbols
+        self._numbers, self._input_numbers = numbers, input_numbers
+        self._sources: dict[TensorRef, tuple[DiffNode, int, int | None]] = {}
+        self.nodes: list[DiffNode] = []
+        self.is_broken = any(step.failure or step.lacks_operand for step in graph.steps)
+        self._add_steps(graph, (), None)
+        self.inputs = {name: self._sources[tensor][0] for name, tensor in graph.inputs.items()}
+        self.outputs = {name: self._add_output(name, tensor) for name, tensor in graph.outputs.items()}
+
+    def shape_of(self, tensor: TensorRef) -> Shape | None:
+        """In the symbols that both models share."""
+        shape = tensor.inferred.shape
+        return tuple([substitute(each, self.symbols) for each in shape]) if shape and self.symbols else shape
+
+    def renamed(self, value: object) -> object:
+        """An attribute in the symbols that both models share."""
+        if isinstance(value, tuple) and self.symbols:
+            return same_kind_of_sequence(value, map(self.renamed, value))
+        return substitute(value, self.symbols) if isinstance(value, Poly) else value
+
+    def find_live(self, *, trusts_edges: bool) -> None:
+        """An error can hide an edge, so without `trusts_edges` all that is computed from the inputs counts as live."""
+        for node in reversed(self.nodes):
+            is_end = node.role in ("input", "output") or (node.step is not None and node.step.traits.updates_variable)
+            if node.is_live or is_end or not (trusts_edges or node.is_constant):
+                node.is_live = True
+                for edge in node.edges:
+                    edge.source.is_live = True
+
+    def _add_steps(self, graph: LoweredGraph, submodels: tuple[str, ...], outer: int | None) -> None:
+        """`outer` is the statement of the loop or submodel whose body this is."""
+        for step in _without_spent_extents(graph):
+            statement, traits = step.statement if outer is None else outer, step.traits
+            if step.operation == COPY and step.operands and not step.failure and not _quantiser(graph, step):
+                source, result, copied_in = self._sources[step.operands[0]]
+                self._sources[step.results[0]] = source, result, statement if copied_in is None else copied_in
+                continue
+            name = step.results[0].name if step.results else step.operation
+            is_input = traits.is_input or (step.failure is not None and name in graph.inputs)
+            if is_input:
+                node = DiffNode("input" if outer is None else "parameter", name, step, statement)
+            elif traits.is_variable and step.weights:
+                node = DiffNode("weight", name, step, statement)
+                node.weight = WeightLabel(submodels, step.weights[0].label)
+                node.arguments["shape"] = self.shape_of(step.results[0])
+            else:
+                node = DiffNode("operation", name, step, statement)
+                self._read_arguments(node, step, graph, submodels)
+            if graph.quantisers and (quantiser := _quantiser(graph, step)):
+                node.arguments["graph.quant"] = quantiser
+            self._add(node)
+
+    def _read_arguments(self, node: DiffNode, step: Step, graph: LoweredGraph, submodels: tuple[str, ...]) -> None:
+        if step.failure:
+            node.arguments["text"] = text_without_names(graph.document, step.statement)
+            given: Mapping[str, object] = {"operands": step.operands}
+        elif step.body:
+            given = self._add_body(step, step.body, submodels, node.statement)
+        elif step.traits.commutes:
+            first, second = step.arguments.values()
+            given = {EITHER_OPERAND: (first, second) if isinstance(first, TensorRef) else (second, first)}
+        else:
+            given = step.arguments
+        for parameter, value in given.items():
+            found: list[TensorRef] = []
+            node.arguments[parameter] = self.renamed(_without_tensors(value, found))
+            for position, tensor in enumerate(found):
+                place = 0 if parameter == EITHER_OPERAND else position
+                node.edges.append(DiffEdge(parameter, place, *self._sources[tensor]))
+
+    def _add_body(
+        self, step: Step, body: LoweredGraph, submodels: tuple[str, ...], statement: int
+    ) -> dict[str, object]:
+        """Returns the arguments of the step, with the body's tensors in the place of their names."""
+        for name, tensor in body.inputs.items():
+            if tensor not in body.producers:
+                self._add(parameter := DiffNode("parameter", name, None, statement))
+                self._sources[tensor] = parameter, 0, None
+        self._add_steps(body, _submodels_below(step, submodels), statement)
+        inner = {**body.inputs, **body.outputs}
+
+        def resolved(value: object) -> object:
+            if isinstance(value, str):
+                return inner.get(value) or inner.get(re.sub(r"\W", "_", value), value)
+            return tuple(map(resolved, value)) if isinstance(value, tuple) else value
+
+        # The one argument that is a plain string names the fragment or the submodel.
+        given = {name: resolved(value) for name, value in step.arguments.items() if not isinstance(value, str)}
+        return given if step.is_loop else given | {"body": (*body.inputs.values(), *body.outputs.values())}
+
+    def _add_output(self, name: str, tensor: TensorRef) -> DiffNode:
+        node = DiffNode("output", name, None, self.graph.producers[tensor].statement)
+        node.edges.append(DiffEdge("", 0, *self._sources[tensor]))
+        self._add(node)
+        return node
+
+    def _add(self, node: DiffNode) -> None:
+        node.form = self._number((node.operation, *node.arguments.items()))
+        node.value = self._number((node.form, self._content(node)))
+        is_computed = node.role == "operation" and all(edge.source.is_constant for edge in node.edges)
+        node.is_constant = node.role == "weight" or (is_computed and not node.is_opaque)
+        for edge in node.edges:
+            edge.source.readers.append((edge, node))
+        for index, result in enumerate(node.results):
+            self._sources[result] = node, index, None
+        self.nodes.append(node)
+
+    def _content(self, node: DiffNode) -> Hashable:
+        """What decides a node's value, beside its form."""
+        if node.weight:
+            submodels, label = node.weight
+            return self.digests.get(node.weight) or (self, submodels, self.graph.dialect.label_key(label))
+        if node.role == "input":
+            return self._input_numbers.get(node.name, node)
+        if node.role != "operation" or node.step is None or node.step.traits.varies or node.step.failure:
+            return node
+        return node.results[0].inferred.type if node.results else None, *sorted(
+            [(edge.parameter, edge.position, edge.source.value, edge.result) for edge in node.edges]
+        )
+
+    def _number(self, key: Hashable) -> int:
+        return self._numbers.setdefault(key, len(self._numbers))
+
+
+def _without_spent_extents(graph: LoweredGraph) -> list[Step]:
+    """Arithmetic on extents that only gave attributes their values is compared in those attributes."""
+    extents = graph.derived(known_ahead).extents
+    wanted, kept = set(graph.outputs.values()), []
+    for step in reversed(graph.steps):
+        if not (step.results and extents.issuperset(step.results) and wanted.isdisjoint(step.results)):
+            wanted.update(step.operands)
+            kept.append(step)
+    return kept[::-1]
+
+
+def _quantiser(graph: LoweredGraph, step: Step) -> tuple[object, ...]:
+    """What `graph.quant` says of the results of a step."""
+    found = [it for each in step.results if (it := graph.quantisers.get(each.identifier or ""))]
+    return tuple([(each.operation, *sorted(each.arguments.items())) for each in found])
+
+
+def _without_tensors(value: object, found: list[TensorRef]) -> object:
+    """Adds the tensors to `found`."""
+    if type(value) is TensorRef:
+        found.append(value)
+        return TENSOR
+    if isinstance(value, tuple) and not {int, float}.issuperset(map(type, value)):
+        return same_kind_of_sequence(value, [_without_tensors(item, found) for item in value])
+    return value

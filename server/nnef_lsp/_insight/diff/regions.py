@@ -1,0 +1,112 @@
+"""What only one of the models computes. Each connected piece of that is one change, however large it is."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from nnef_lsp._insight.diff.alignment import GraphAlignment
+from nnef_lsp._insight.diff.change import Change, ChangeKind, ChangeSite
+from nnef_lsp._insight.diff.nodes import DiffNode, NodeGraph
+from nnef_lsp._ir.graph import LITERAL
+from nnef_lsp._wording import counted
+
+_MOST_NAMED = 4
+
+
+class Regions:
+    """The unpaired nodes of both models, in groups. One that repeats what a paired node computes is in none."""
+
+    def __init__(self, aligned: GraphAlignment) -> None:
+        self._aligned = aligned
+        known = {node.value for node in aligned.partners}
+        self._leaders = {
+            node: node
+            for side in (aligned.old, aligned.new)
+            for node in side.nodes
+            if node.is_live and node.value not in known and node.role not in ("input", "output")
+        }
+        self._readers_elsewhere: dict[DiffNode, int] = {}
+        self._dropped: list[DiffNode] = []
+        for node in self._leaders:
+            for edge in node.edges:
+                if edge.source in self._leaders:
+                    self.join(node, edge.source)
+
+    def __contains__(self, node: DiffNode) -> bool:
+        return node in self._leaders
+
+    def _leader(self, node: DiffNode) -> DiffNode:
+        leaders = self._leaders
+        while leaders[node] is not node:
+            leaders[node] = node = leaders[leaders[node]]
+        return node
+
+    def join(self, first: DiffNode, second: DiffNode) -> None:
+        self._leaders[self._leader(first)] = self._leader(second)
+
+    def place(self, node: DiffNode, statement: int) -> None:
+        """Notes the statement of the other model that does without the node."""
+        self._readers_elsewhere.setdefault(node, statement)
+
+    def drop(self, node: DiffNode) -> None:
+        """Leaves out the node's group, since another change tells of it."""
+        self._dropped.append(node)
+
+    def changes(self) -> Iterator[Change]:
+        aligned, dropped = self._aligned, set(map(self._leader, self._dropped))
+        groups: dict[DiffNode, tuple[list[DiffNode], list[DiffNode]]] = {}
+        for at, side in enumerate((aligned.old, aligned.new)):
+            for node in filter(self.__contains__, side.nodes):
+                groups.setdefault(self._leader(node), ([], []))[at].append(node)
+        kept = [_paired_statements(aligned, side) for side in (aligned.old, aligned.new)] if groups else []
+        for leader, (old, new) in groups.items():
+            if leader in dropped and all(node.is_constant for node in (*old, *new)):
+                continue
+            kind: ChangeKind = "operation" if old and new else "removed" if old else "added"
+            before, after = _listed(old, kept[0]), _listed(new, kept[1])
+            message = f"replaced {before} by {after}" if kind == "operation" else f"{kind} {before or after}"
+            sites = self._site(old, new, kept[1]), self._site(new, old, kept[0])
+            yield Change(kind, *sites, _main(new or old).name.partition("/")[0], message)
+
+    def _site(self, own: Sequence[DiffNode], others: Sequence[DiffNode], kept: dict[int, int]) -> ChangeSite:
+        """`kept` is of the model that has the `others`."""
+        if own:
+            return ChangeSite(_main(own).statement, tuple(sorted({node.statement for node in own})))
+        if (statement := _main(others).statement) in kept:
+            return ChangeSite(kept[statement])
+        return ChangeSite(next((self._readers_elsewhere[it] for it in others if it in self._readers_elsewhere), None))
+
+
+def _paired_statements(aligned: GraphAlignment, side: NodeGraph) -> dict[int, int]:
+    """For each statement that the other model has at least a part of, the statement there."""
+    paired = (node for node in side.nodes if node in aligned.partners and node.role != "output")
+    return {node.statement: aligned.partners[node].statement for node in paired}
+
+
+def _main(nodes: Sequence[DiffNode]) -> DiffNode:
+    return next((node for node in nodes if not node.is_constant), nodes[0])
+
+
+def _listed(nodes: Sequence[DiffNode], kept: dict[int, int]) -> str:
+    """Such as "2 `conv`, `relu` and 4 weights". A whole call of a fragment goes by the fragment's name."""
+    names: Counter[str] = Counter()
+    seen = set()
+    for node in nodes:
+        if node.role != "operation" or node.step is None:
+            continue
+        if not node.step.within or node.statement in kept:
+            names["literal" if node.operation == LITERAL else node.operation or "statement"] += 1
+        elif node.statement not in seen:
+            seen.add(node.statement)
+            names[node.step.path[0]] += 1
+    layers = {node.operation for node in nodes if node.step and node.step.macs != 0}
+    ranked = sorted(names.items(), key=lambda entry: entry[0] not in layers)
+    parts = [f"`{name}`" if count == 1 else f"{count} `{name}`" for name, count in ranked[:_MOST_NAMED]]
+    if others := sum(count for _, count in ranked[_MOST_NAMED:]):
+        parts.append(counted(others, "other operation"))
+    if weights := sum(node.role == "weight" for node in nodes):
+        parts.append(counted(weights, "weight"))
+    if not parts:
+        return "an input of a loop" if nodes else ""
+    return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))

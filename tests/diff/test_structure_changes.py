@@ -1,0 +1,200 @@
+"""What is a change to a graph, and what is none."""
+
+import numpy as np
+import pytest
+
+import nnef_lsp
+
+IMAGE = "external(shape = [1, 2, 8, 8]);"
+FILTER = "w = variable(shape = [2, 2, 3, 3], label = 'w');"
+TRACT = "extension tract_registry tract_core;"
+NORM = (
+    "fragment norm( a: tensor<scalar>, axes: integer[] ) -> ( b: tensor<scalar> ) "
+    "{ c = a - mean_reduce(a, axes = axes); b = c / sqrt(mean_reduce(sqr(c), axes = axes)); }"
+)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("a = relu(x); b = tanh(x); y = sub(a, b)", "q = tanh(x); p = relu(x); y = p - q"),
+        ("a = relu(x); y = add(a, x)", "a = relu(x); b = copy(a); c = b; y = add(x, c)"),
+        ("y = mul(x, 0.1)", "y = mul(0.10000000149011612, x)"),
+        ("y = sum_reduce(x, axes = [1, 0])", "y = sum_reduce(x, axes = [0, 1])"),
+        ("y = softmax(x)", "y = softmax(x, axes = [1])"),
+        ("y = reshape(x, shape = [-1])", "y = reshape(x, shape = [8])"),
+        ("a = relu(x); y = add(a, a)", "a = relu(x); b = relu(x); y = add(a, b)"),
+        ("y = relu(x)", "unused = exp(x); y = relu(x)"),
+        (
+            "y = norm(x, axes = [1])",
+            "c = x - mean_reduce(x, axes = [1]); y = c / sqrt(mean_reduce(sqr(c), axes = [1]))",
+        ),
+    ],
+)
+def test_another_spelling_is_no_change(changes, old, new):
+    assert changes(old, new, before=NORM) == changes(new, old, before=NORM) == []
+
+
+def test_settled_defaults_are_no_change(changes):
+    explicit = "y = conv(x, w, 0.0, padding = [(1, 1), (1, 1)], stride = [1, 1], dilation = [1, 1])"
+    assert changes(f"{FILTER} y = conv(x, w)", FILTER + explicit, x=IMAGE) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change"),
+    [
+        ("y = relu(x)", "y = tanh(x)", ("operation", 3, 3, "replaced `relu` by `tanh`")),
+        ("y = relu(x)", "a = exp(x); b = neg(a); y = relu(b)", ("added", 3, 3, "added `exp` and `neg`")),
+        ("a = exp(x); y = relu(a)", "a = copy(x); y = relu(a)", ("removed", 3, 3, "removed `exp`")),
+        ("a = neg(exp(x)); y = relu(a)", "a = exp(x); y = relu(a)", ("removed", 3, 3, "removed `neg`")),
+        ("y = x * 2.0", "y = x * 3.0", ("attribute", 3, 3, "an operand of `mul` changed from 2.0 to 3.0")),
+        ("y = x * 2.0", "y = x * x", ("attribute", 3, 3, "an operand of `mul` changed from 2.0 to `x`")),
+        ("y = norm(x, axes = [1])", "y = relu(x)", ("operation", 3, 3, "replaced `norm` by `relu`")),
+        (
+            "y = norm(x, axes = [1])",
+            "y = norm(x, axes = [0])",
+            ("attribute", 3, 3, "`axes` of `mean_reduce` in `norm` changed from [1] to [0]"),
+        ),
+        (
+            "a = relu(x); b = exp(a); y = sub(b, a)",
+            "a = relu(x); b = exp(a); y = sub(b, x)",
+            ("operand", 5, 5, "`y` of `sub` changed from `a` to `x`"),
+        ),
+        (
+            "a = relu(x); y = concat([a, x], axis = 0)",
+            "a = relu(x); y = concat([x, a], axis = 0)",
+            ("operand", 4, 4, "the tensors of `values` of `concat` changed their order"),
+        ),
+        (
+            "a = relu(x); y = concat([a, x], axis = 0)",
+            "a = relu(x); y = concat([a, x, a], axis = 0)",
+            ("operand", 4, 4, "`values` of `concat` changed from nothing to `a`"),
+        ),
+        (
+            "[a, b] = split(x, axis = 1, ratios = [1, 1]); y = relu(a)",
+            "[a, b] = split(x, axis = 1, ratios = [1, 1]); y = relu(b)",
+            ("operand", 4, 4, "`x` of `relu` changed from `a` to `b`"),
+        ),
+    ],
+)
+def test_one_edit_is_one_change(changes, old, new, change):
+    assert changes(old, new, before=NORM) == [change]
+
+
+def test_what_follows_from_a_stride_is_no_change(diff):
+    body = FILTER + "a = conv(x, w, stride = {}); b = conv(a, w, stride = [2, 2]); y = reshape(b, shape = [1, {}])"
+    found = diff(body.format("[]", 32), body.format("[2, 2]", 8), x=IMAGE)
+    assert [it.message for it in found.changes] == ["`stride` of `conv` changed from [1, 1] to [2, 2]"]
+    assert "The output `y` changed from [1, 32] to [1, 8]." in found.notes
+    assert "multiply-adds  2,880 → 720 (-2,160, -75%)" in str(found)
+
+
+def test_inputs_and_outputs(saved, changes):
+    old = saved("y = relu(x); z = exp(x)", ends="( x ) -> ( y, z )")
+    assert changes(old, saved("y = relu(x); z = exp(x)")) == [("output", 4, None, "removed the output `z`")]
+    [(kind, _, _, message)] = changes(old, saved("y = relu(x); z = exp(x)", ends="( x ) -> ( z, y )"))
+    assert (kind, message) == ("output", "the order of the outputs changed from (y, z) to (z, y)")
+    assert changes("y = relu(x)", saved("q = relu(x)", ends="( x ) -> ( q )")) == [
+        ("output", 3, 3, "the output `q` was renamed from `y`")
+    ]
+    assert changes("y = relu(x)", saved("y = relu(x)", x="external(shape = [3, 4]);")) == [
+        ("input", 2, 2, "the input `x` changed from [2, 4] to [3, 4]")
+    ]
+
+
+def test_symbols_are_compared_by_what_they_accept(saved, changes):
+    def model(symbol, assumption):
+        return saved(
+            "y = relu(x)", x=f"external(shape = [4, 4]);  #: [{symbol}, 4]", before=f"\n#: assume {assumption}\n"
+        )
+
+    assert changes(model("N", "N % 2 == 0"), model("B", "B % 2 == 0")) == []
+    assert changes(model("N", "N % 2 == 0"), model("N", "N % 4 == 0")) == [
+        ("input", 4, 4, "the accepted sizes changed from `N % 2 == 0` to `N % 4 == 0`")
+    ]
+
+
+def test_the_two_dialects_compare(saved, changes):
+    tract = saved(
+        "y = softmax(x, axes = [1])", x="tract_core_external(shape = [2, 4], datum_type = 'f32');", before=TRACT
+    )
+    assert changes("y = softmax(x)", tract) == []
+
+
+def test_the_body_of_a_loop_is_compared_without_its_names(saved, changes):
+    def model(name, step):
+        fragment = (
+            f"fragment {name}( {name}_in: tensor<scalar>, h: tensor<scalar> ) -> ( {name}_out: tensor<scalar> ) "
+            f"{{ {name}_out = {step}({name}_in, h); }}"
+        )
+        loop = (
+            f"h = [[0.0, 0.0, 0.0, 0.0]]; y = tract_core_scan(body = '{name}', scan = [('{name}_in', x, 0, 1)], "
+            f"full = [], state = [('h', h, '{name}_out')], output = [('{name}_out', 'full', 0, 1)])"
+        )
+        return saved(loop, before=TRACT + fragment)
+
+    assert not nnef_lsp.load(model("cell", "add")).errors
+    assert changes(model("cell", "add"), model("turn", "add")) == []
+    assert [change[:3] for change in changes(model("cell", "add"), model("turn", "mul"))] == [("operation", 4, 4)]
+
+
+def test_an_entry_of_the_quantisation_file(saved, changes):
+    old, new = saved("y = relu(x)"), saved("y = relu(x)")
+    for folder, bits in ((old, 8), (new, 4)):
+        (folder / "graph.quant").write_text(f'"y": linear_quantize(min = 0.0, max = 1.0, bits = {bits});')
+    [(kind, _, line, message)] = changes(old, new)
+    assert (kind, line) == ("attribute", 3)
+    assert "(bits = 8, " in message and "(bits = 4, " in message
+
+
+def stack(layers, activation="relu"):
+    """Residual layers, each with a weight of its own seed."""
+    body, weights = "h0 = neg(x);", {}
+    for at, seed in enumerate(layers):
+        weights[f"layers.{at}.weight"] = np.random.default_rng(seed).random((4, 4), np.float32)
+        body += f"w{at} = variable(shape = [4, 4], label = 'layers.{at}.weight'); l{at} = linear(h{at}, w{at});"
+        body += f"a{at} = {activation}(l{at}); h{at + 1} = add(h{at}, a{at});"
+    return f"{body} y = exp(h{len(layers)})", weights
+
+
+def test_the_same_change_in_like_blocks_is_said_once(saved, diff):
+    found = diff(stack(range(40))[0], stack(range(40), "tanh")[0])
+    [change] = found.changes
+    assert [place.new_line for place in change.places] == list(range(6, 166, 4))
+    assert "and likewise in 39 more places, on new lines 10, 14," in str(found)
+
+
+@pytest.mark.parametrize("layers", [[0, 1, 9, 2, 3], [9, 0, 1, 2, 3], [0, 1, 2, 3, 9]])
+def test_a_new_layer_among_like_ones_is_told_by_its_weights(saved, changes, layers):
+    old, new = (saved(body, **weights) for body, weights in (stack(range(4)), stack(layers)))
+    [(kind, _, line, message)] = changes(old, new)
+    assert (kind, line, message) == ("added", 5 + 4 * layers.index(9), "added `linear`, `relu`, `add` and 1 weight")
+
+
+def test_a_model_with_errors_is_compared_as_far_as_it_is_understood(diff, changes):
+    old = "a = relu(x); b = softmax(a, axes = [1]); c = exp(b); y = mul(c, 2.0)"
+    new = "a = tanh(x); b = softmax(a, axes = [7]); c = exp(b); y = mul(c, 3.0)"
+    assert [change[:3] for change in changes(old, new)] == [
+        ("operation", 3, 3),
+        ("attribute", 4, 4),
+        ("attribute", 6, 6),
+    ]
+    assert changes(old, new)[1][3] == "`softmax` changed; the new statement has an error"
+    assert diff(new, new.replace("b", "other")).notes[0].startswith("The old model has errors")
+    assert changes(new, new.replace("b", "other")) == []
+
+
+@pytest.mark.parametrize("broken", ["b = exp(q)", "b = exp(a", "b = epx(a)"])
+def test_a_slip_is_one_change(changes, broken):
+    body = "a = relu(x); {}; c = neg(b); y = reshape(c, shape = [-1])"
+    assert [change[1:3] for change in changes(body.format("b = exp(a)"), body.format(broken))] == [(4, 4)]
+
+
+def test_a_model_is_the_same_as_its_flat_export(saved, tmp_path):
+    body = (
+        "[a, b] = split(norm(x, axes = [1]), axis = 1, ratios = [1, 1]); c = a; y = norm(-c * b + 1.0, axes = [1, 0])"
+    )
+    model = nnef_lsp.load(saved(body, before=NORM))
+    assert not model.export(tmp_path / "flat", flatten=True).errors
+    assert "fragment" not in (tmp_path / "flat" / "graph.nnef").read_text()
+    assert model.diff(nnef_lsp.load(tmp_path / "flat")).changes == ()
