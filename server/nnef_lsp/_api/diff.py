@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from nnef_lsp._api.publishing import public
 from nnef_lsp._api.summary import BlockCost
 from nnef_lsp._api.values import Extent
-from nnef_lsp._wording import aligned, amount, byte_amount, counted, printable, shortened
+from nnef_lsp._wording import aligned, amount, byte_size, counted, printable, shortened
 
 _MOST_PRINTED = 100
 _MOST_LINES_LISTED = 6
@@ -170,7 +170,7 @@ def closing_lines(diff: ModelDiff) -> list[str]:
 
 
 def _cost_change(old: Extent, new: Extent, *, is_bytes: bool = False) -> str:
-    scaled = byte_amount if is_bytes else amount
+    scaled = byte_size if is_bytes else amount
     was, now = (
         "unknown" if it is None else scaled(it) if isinstance(it, int) else shortened(str(it), 70) for it in (old, new)
     )
