@@ -88,6 +88,15 @@ def test_a_refused_size_gives_way_to_the_nearest_that_suits_the_other_sizes(cli)
     assert "Figures  at x_1 = 128, x_2 = 136\n" in out
 
 
+def test_inputs_with_long_names_keep_their_count(cli):
+    names = [f"past_key_values_of_the_decoder_self_attention_{layer}" for layer in range(12)]
+    inputs = "".join(f"{name} = external(shape = [2]);" for name in names)
+    Path("graph.nnef").write_text(
+        f"version 1.0; graph g({', '.join(names)}) -> (y) {{ {inputs} y = neg({names[0]}); }}"
+    )
+    assert "…, ×12  " in cli("summary", "graph.nnef").out.splitlines()[0]
+
+
 def test_weights_count_as_they_are_stored(cli):
     saved(f"x = external(shape = [1, 8]);\n{weight('w', 'w')}\ny = linear(x, w);")
     Path("w.dat").write_bytes(encode(numpy.ones((8, 8), numpy.float16)))

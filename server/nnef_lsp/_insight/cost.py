@@ -14,7 +14,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, checkpoint, evaluate
 from nnef_lsp._insight.activations import Activation, activations, moments, volume
 from nnef_lsp._insight.peak import peak_bytes
 from nnef_lsp._ir.graph import LoweredGraph, Step
-from nnef_lsp._ir.queries import steps_with_loops
+from nnef_lsp._ir.queries import distinct_weights, steps_with_loops
 from nnef_lsp._ops.dialect import Dialect
 
 
@@ -45,9 +45,7 @@ def graph_cost(lowered: LoweredGraph, sizes: Mapping[str, int] | None = None) ->
     if sizes is not None:
         live = list(map(in_numbers, live))
     return Cost(
-        lowered.facts.simplify(
-            bounded_total(map(sized, _weight_volumes(steps_with_loops(lowered.steps), lowered.dialect)))
-        ),
+        lowered.facts.simplify(bounded_total(map(sized, _weight_volumes(lowered.steps, lowered.dialect)))),
         lowered.facts.simplify(bounded_total([sized(step.macs) for step in lowered.steps if step.macs != 0])),
         bounded_total([each.size for each in live]),
         peak_bytes(live, lowered.facts),
@@ -73,7 +71,7 @@ def statement_costs(lowered: LoweredGraph) -> dict[int, Cost]:
         else:
             peak = peak_of(_within(involved, start, len(every_step)))
         costs[index] = Cost(
-            total(_weight_volumes(every_step, lowered.dialect)),
+            total(_weight_volumes(steps, lowered.dialect)),
             simplified(total(tuple([step.macs for step in steps]))),
             total(tuple([each.size for each in made[index]])),
             peak,
@@ -90,6 +88,4 @@ def _within(live: Iterable[Activation], start: int, length: int) -> tuple[Activa
 
 
 def _weight_volumes(steps: Iterable[Step], dialect: Dialect) -> tuple[Dim, ...]:
-    """Variables with one label share their data, and count once."""
-    tensors = {dialect.label_key(label): tensor for step in steps for label, tensor in step.weights}
-    return tuple([volume(tensor.shape) for tensor in tensors.values()])
+    return tuple([volume(weight.tensor.shape) for _, weight in distinct_weights(steps, dialect)])

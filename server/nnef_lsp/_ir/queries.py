@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from nnef_lsp._dims import checkpoint
-from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
+from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef, Weight
+from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.values import Tensor
 
 
@@ -26,6 +27,15 @@ def steps_at_any_depth(steps: Iterable[Step]) -> Iterator[Step]:
         yield step
         if step.body:
             yield from steps_at_any_depth(step.body.steps)
+
+
+def distinct_weights(steps: Iterable[Step], dialect: Dialect) -> Iterable[tuple[Step, Weight]]:
+    """The weights of some steps and of their loops. Variables with one label share their data, so the first counts."""
+    found: dict[str, tuple[Step, Weight]] = {}
+    for step in steps_with_loops(steps):
+        for weight in step.weights:
+            found.setdefault(dialect.label_key(weight.label), (step, weight))
+    return found.values()
 
 
 def last_uses(lowered: LoweredGraph) -> dict[TensorRef, int]:

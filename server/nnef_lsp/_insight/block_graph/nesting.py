@@ -9,7 +9,7 @@ from typing import Any
 
 from nnef_lsp._insight.block_graph.roles import HIDDEN_KINDS
 from nnef_lsp._insight.block_graph.tangles import tangled_blocks
-from nnef_lsp._insight.blocks import Block, BlockRun, BlockTree, folded
+from nnef_lsp._insight.blocks import Block, BlockRun, BlockTree, folded, run_title
 
 _FEWEST_GATHERED = 4
 """Fewer inputs or outputs of one family are drawn one by one."""
@@ -89,7 +89,8 @@ class Frames:
         for run in self._visible_runs(siblings):
             first, last, around = run.blocks[0], run.blocks[-1], parent
             if first is not last:
-                name, label = _range_of(run, first.name, last.name), _range_of(run, first.label, last.label)
+                # A picture draws the count apart.
+                name, label = run_title(first.name, last.name, None), run_title(first.label, last.label, None)
                 around = self._frame(name, label, "run", parent, repeats=len(run.blocks))
             for block in run.blocks:
                 self._add_block(block, around)
@@ -117,8 +118,3 @@ def _label_without(outer: Mapping[str, Any], block: Mapping[str, Any]) -> str:
     """What to call a block once the frame around it is gone: `heads.box` in place of `box`."""
     is_named_after = block["name"].startswith(f"{outer['name']}.")
     return str(outer["label"] + block["name"].removeprefix(outer["name"]) if is_named_after else block["label"])
-
-
-def _range_of(run: BlockRun, first: str, last: str) -> str:
-    """Such as `layers.0 … 39`. A picture draws the count apart."""
-    return run.title(first, last).removesuffix(f", ×{len(run.blocks)}")

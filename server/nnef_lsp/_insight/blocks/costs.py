@@ -11,7 +11,7 @@ from nnef_lsp._dims import Dim, checkpoint
 from nnef_lsp._insight.activations import tensor_bytes, volume
 from nnef_lsp._insight.blocks.flow import Flow
 from nnef_lsp._ir.graph import LoweredGraph, Step, Weight
-from nnef_lsp._ir.queries import steps_with_loops
+from nnef_lsp._ir.queries import distinct_weights, steps_with_loops
 
 
 class CostFigures(NamedTuple):
@@ -30,9 +30,7 @@ def total_of(costs: Iterable[CostFigures]) -> CostFigures:
 
 def whole_cost(graph: LoweredGraph) -> CostFigures:
     """What the outermost blocks add up to, without the work of finding them."""
-    steps = steps_with_loops(graph.steps)
-    weights = {graph.dialect.label_key(it.label): (step, it) for step in reversed(steps) for it in step.weights}
-    costs = [CostFigures(volume(it.tensor.shape), _stored_bytes(graph, step, it), 0) for step, it in weights.values()]
+    costs = [_weight_cost(graph, step, weight) for step, weight in distinct_weights(graph.steps, graph.dialect)]
     costs += [CostFigures(0, 0, step.macs) for step in graph.steps if step.macs != 0]
     return CostFigures(*map(graph.facts.simplify, total_of(costs)))
 
@@ -45,14 +43,10 @@ class CostCounter:
         self._weights: dict[int, list[CostFigures]] = {}
         """By the `id` of the step that loads them."""
         served = [index for each in flow.computations for index in (*each.served_by, each.statement)]
-        seen: set[str] = set()
-        for step in steps_with_loops(step for index in (*served, *flow.unused) for step in flow.steps[index]):
+        as_read = [step for index in (*served, *flow.unused) for step in flow.steps[index]]
+        for step, weight in distinct_weights(as_read, graph.dialect):
             checkpoint()
-            for weight in step.weights:
-                if (key := graph.dialect.label_key(weight.label)) not in seen:
-                    seen.add(key)
-                    cost = CostFigures(volume(weight.tensor.shape), _stored_bytes(graph, step, weight), 0)
-                    self._weights.setdefault(id(step), []).append(cost)
+            self._weights.setdefault(id(step), []).append(_weight_cost(graph, step, weight))
 
     def cost(self, steps: Iterable[Step], parts: Iterable[CostFigures] = ()) -> CostFigures:
         """The cost of some steps, together with that of some `parts` which were counted before."""
@@ -63,6 +57,10 @@ class CostCounter:
             if step.weights or step.body:
                 costs += [cost for each in steps_with_loops([step]) for cost in self._weights.get(id(each), ())]
         return CostFigures(*map(self._simplified, costs[0] if len(costs) == 1 else total_of(costs)))
+
+
+def _weight_cost(graph: LoweredGraph, step: Step, weight: Weight) -> CostFigures:
+    return CostFigures(volume(weight.tensor.shape), _stored_bytes(graph, step, weight), 0)
 
 
 def _stored_bytes(graph: LoweredGraph, step: Step, weight: Weight) -> Dim:

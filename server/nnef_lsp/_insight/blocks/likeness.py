@@ -29,6 +29,9 @@ class Structures:
 
     def of(self, members: Sequence[Computation]) -> int:
         checkpoint()
+        if len(members) == 1 and not members[0].is_layout:
+            # Most pieces of a nameless graph are such, and the loop below would give them this number.
+            return self._number(("block", self._number((self._kind(members[0]),))))
         made: dict[Computation, int] = {}
         essential = []
         for each in [each for each in members if each.on_data] or members:
@@ -58,9 +61,10 @@ class Structures:
 def repeat_at(items: Sequence[Hashable], start: int) -> tuple[int, int]:
     """The period and the count of the repetition from `start` that covers the most. The count is 1 without any."""
     best = (1, 1)
-    for period in range(1, min(_LONGEST_PERIOD, (len(items) - start) // 2) + 1):
+    first, *following = items[start : start + min(_LONGEST_PERIOD, (len(items) - start) // 2) + 1]
+    for period in [distance for distance, item in enumerate(following, 1) if item == first]:
         is_multiple = period % best[0] == 0 and period < best[0] * best[1]
-        if items[start + period] == items[start] and not is_multiple:
+        if not is_multiple:
             unit, count = items[start : start + period], 1
             while items[start + count * period : start + (count + 1) * period] == unit:
                 count += 1

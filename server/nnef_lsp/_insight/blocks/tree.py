@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
-from nnef_lsp._insight.blocks.costs import CostFigures, total_of
+from nnef_lsp._insight.blocks.costs import CostFigures
 from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.lexer import code_start
@@ -92,16 +92,7 @@ class BlockRun(NamedTuple):
     @property
     def label(self) -> str:
         """Such as `layers.0 … 39, ×40`, or the label of a single block."""
-        return self.title(self.blocks[0].label, self.blocks[-1].label)
-
-    @property
-    def cost(self) -> CostFigures:
-        """That of all its blocks together."""
-        return total_of(block.cost for block in self.blocks)
-
-    def title(self, first: str, last: str) -> str:
-        """Its label, if its first and last blocks are called so."""
-        return run_title(first, last, len(self.blocks))
+        return run_title(self.blocks[0].label, self.blocks[-1].label, len(self.blocks))
 
 
 def run_title(first: str, last: str, count: int | None) -> str:

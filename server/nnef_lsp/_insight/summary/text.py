@@ -77,20 +77,23 @@ def _table(rows: Sequence[Row], figures: _Figures, sizes: Mapping[str, int]) -> 
     if max(map(len, shapes), default=0) > _LONGEST_SHAPE:
         shapes = [_shape_text(result.inferred.shape, sizes) if result else "" for result in results]
     cells = [
-        ("  " * level + _short_label(row), shortened(shape, _LONGEST_FORMULA), *figures.cells(row.cost))
+        (
+            "  " * level + _short_label(row.label, row.count),
+            shortened(shape, _LONGEST_FORMULA),
+            *figures.cells(row.cost),
+        )
         for (level, row), shape in zip(listed, shapes, strict=True)
     ]
     return aligned([_HEADINGS, *cells, ("Total", "", *figures.cells(figures.whole))], _WIDTH, first_number=2)
 
 
-def _short_label(row: Row) -> str:
+def _short_label(label: str, count: int | None) -> str:
     """A long path loses whole names from its start, since a number cut in two would read as another layer's."""
-    label = row.label
     while len(label) > _LONGEST_LABEL and (start := _FIRST_NAME.match(label)):
         label = "…" + label[start.end() :]
     if len(label) <= _LONGEST_LABEL:
         return label
-    times = f", ×{row.count}" if row.count and row.count > 1 else ""
+    times = f", ×{count}" if count and count > 1 else ""
     return label[: _LONGEST_LABEL - len(times) - 1].rstrip("0123456789") + "…" + times
 
 
@@ -113,7 +116,7 @@ def _tensor_rows(title: str, tensors: Mapping[str, TensorRef], sizes: Mapping[st
         element = known.dtype.name if known.dtype else known.type or "unknown"
         families.setdefault((re.sub(r"\d+", "", name), element, shape), []).append(name)
     rows = [
-        (shortened(run_title(names[0], names[-1], len(names)), _LONGEST_LABEL), element, shape)
+        (_short_label(run_title(names[0], names[-1], len(names)), len(names)), element, shape)
         for (_, element, shape), names in families.items()
     ]
     if len(rows) > _MOST_TENSORS:
