@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import prod
+
 from nnef_lsp._dims import Dim
 from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs, standard, standard_family
 from nnef_lsp._export.from_tract_layers import LAYERS, as_type, broadcast_to
@@ -17,6 +19,8 @@ from nnef_lsp._syntax.tree import Type, contains
 _READINGS = Rewrites(LAYERS)
 """Each takes `result`, what is known of the call's first result, beside the arguments."""
 _UNKNOWN = "depends on the data or on a file that is missing"
+_MOST_EXACT = 2**24
+"""Scalars hold whole numbers exactly up to here."""
 _RENAMED = {"recip": "rcp", "square": "sqr", "tract_core_silu": "silu", "tract_transformers_silu": "silu"}
 _RENAMED |= {"tract_core_softmax": "softmax"}
 _RENAMED |= {f"tract_core_{name}": name for name in ("tan", "asin", "acos", "atan", "sinh", "cosh")}
@@ -229,17 +233,37 @@ def _every(graph: GraphBuilder, input: Argument, axis: int, low: int, high: int,
 def _gather(
     graph: GraphBuilder, *, result: Tensor, input: TensorLike, indices: TensorLike, axis: int, **_: Argument
 ) -> Argument:
-    # tract counts a negative index from the end. Scalars hold an index exactly up to 2**24.
-    extent = _known_extent(argument_shape(input)[axis])
+    places = _from_the_start(graph, indices, _known_extent(argument_shape(input)[axis]))
+    return graph.call("gather", input, places, axis=axis)
+
+
+@_READINGS.of("tract_core_gather_elements")
+def _gather_elements(
+    graph: GraphBuilder, *, result: Tensor, input: TensorLike, indices: TensorLike, axis: int
+) -> Argument:
+    """Works out where each item lies in the flattened input."""
+    extents, picked = tuple(map(_known_extent, argument_shape(input))), _known_shape(result)
+    if prod(extents) > _MOST_EXACT:
+        raise Refused(f"the standard's scalars cannot number more than {_MOST_EXACT:,} items exactly")
+    positions = as_type(graph, _from_the_start(graph, indices, extents[axis]), "scalar")
+    places = graph.call("mul", positions, float(prod(extents[axis + 1 :])))
+    for other, count in enumerate(picked):
+        if other != axis and count > 1:
+            shape, stride = [1] * len(picked), prod(extents[other + 1 :])
+            shape[other] = count
+            places = graph.call("add", places, graph.constant(shape, [float(at * stride) for at in range(count)]))
+    return graph.call("gather", graph.reshape(input, (prod(extents),)), as_type(graph, places, "integer"), axis=0)
+
+
+def _from_the_start(graph: GraphBuilder, indices: TensorLike, extent: int) -> Argument:
+    """tract counts a negative index from the end, and the standard has none."""
     items = indices.inferred.items if isinstance(indices, TensorRef) else (indices,)
     known = [index for index in items or () if isinstance(index, int)]
     if items is not None and len(known) == len(items):
-        places = graph.constant(argument_shape(indices), [index % extent for index in known], "integer")
-    else:
-        numbers = as_type(graph, indices, "scalar")
-        wrapped = as_type(graph, graph.call("add", numbers, float(extent)), "integer")
-        places = graph.call("select", graph.call("lt", numbers, 0.0), wrapped, indices)
-    return graph.call("gather", input, places, axis=axis)
+        return graph.constant(argument_shape(indices), [index % extent for index in known], "integer")
+    numbers = as_type(graph, indices, "scalar")
+    wrapped = as_type(graph, graph.call("add", numbers, float(extent)), "integer")
+    return graph.call("select", graph.call("lt", numbers, 0.0), wrapped, indices)
 
 
 @_READINGS.of("tract_core_trilu")
