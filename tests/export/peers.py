@@ -58,12 +58,18 @@ def tract_loader():
     return loader
 
 
-def load_tract(folder):
+def read_in_tract(folder):
+    """Here and in `made_runnable`, the second way is that of the releases before 0.23."""
     loader = tract_loader()
-    if hasattr(loader, "load"):
-        return loader.load(str(folder)).into_runnable()
-    # This is how releases before 0.23 do the same.
-    return loader.model_for_path(str(folder)).into_optimized().into_runnable()
+    return loader.load(str(folder)) if hasattr(loader, "load") else loader.model_for_path(str(folder))
+
+
+def made_runnable(model):
+    return (model if hasattr(tract_loader(), "load") else model.into_optimized()).into_runnable()
+
+
+def load_tract(folder):
+    return made_runnable(read_in_tract(folder))
 
 
 def try_tract(folder, inputs):

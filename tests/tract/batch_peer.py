@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.export.peers import tract_loader
+from tests.export.peers import made_runnable, read_in_tract, tract_loader
 
 LONGEST_SECONDS = 10
 
 
-def verdicts(models):
+def verdicts(models, environment=None):
     """For each pair of a graph's text and its inputs: the type of its result and None, or None and tract's refusal."""
-    quiet = os.environ | {"RUST_BACKTRACE": "0", "OPENBLAS_NUM_THREADS": "1"}
+    quiet = os.environ | {"RUST_BACKTRACE": "0", "OPENBLAS_NUM_THREADS": "1"} | (environment or {})
     command, root = [sys.executable, "-m", "tests.tract.batch_peer"], Path(__file__).parents[2]
     done = subprocess.run(command, input=json.dumps(models), capture_output=True, text=True, env=quiet, cwd=root)
     assert done.returncode == 0, done.stderr[-2000:]
@@ -29,13 +30,14 @@ def _verdict(folder, text, inputs):
     arrays = [np.ones(shape, "?" if name == "bool" else f"{name[0]}{int(name[1:]) // 8}") for shape, name in inputs]
     stage = "load"
     try:
-        model = tract_loader().load(folder)
+        model = read_in_tract(folder)
         fact = model.output_fact(0).dump()
         stage = "run"
-        model.into_runnable().run(arrays)
+        made_runnable(model).run(arrays)
     except Exception as error:
         return None, f"{stage}: {error}"
-    return fact.rpartition(",")[2], None
+    # Older releases list the items of a constant after its type and a space.
+    return re.sub(r"(?<=[\w)]) (?!S:).*", "", fact).rpartition(",")[2], None
 
 
 def _die_at_first_complaint():

@@ -12,10 +12,11 @@ import pytest
 import nnef_lsp
 from nnef_lsp._container.arrays import encode
 from nnef_lsp._ops.registry import operations_of
+from nnef_lsp._ops.releases import RELEASES
 from nnef_lsp._ops.taken_types import TAKEN
 from tests.tract.batch_peer import verdicts
 from tests.tract.harness import analyse, clean, graph, marks, shape
-from tests.tract.real_releases import written
+from tests.tract.real_releases import checked, written
 from tests.tract.typed_calls import CALLS, disagreement, judged, typed_calls
 
 SAMPLE = 6
@@ -51,6 +52,52 @@ def test_each_operation_takes_the_types_that_tract_takes():
     assert 0.1 < sum(refusal is None for _, refusal in theirs) / len(calls) < 0.9
     found = {str(each[0]): disagreement(*each) for each in zip(calls, ours, theirs, strict=True)}
     assert {call: wrong for call, wrong in found.items() if wrong} == {}
+
+
+DIFFERING = [name for name in CALLS if any(takes.releases != RELEASES for takes in TAKEN[name])]
+_RUN_ON_INTEGERS = ("tract_transformers_silu", "tract_transformers_gelu_approx")
+
+
+def test_each_release_takes_its_own_types(tract):
+    by_operation = [
+        [call for call in typed_calls(name) if call.kind == "input" and set(call.types) <= types]
+        for name in DIFFERING
+        for types in [{"f16", "f64"} if name in _RUN_ON_INTEGERS else {"f32", "f64", "i64", "bool"}]
+    ]
+    calls = [call for some in by_operation for call in some]
+    ours = [verdict for some in by_operation for verdict in judged(some, tract.name)]
+    theirs = verdicts([call.model() for call in calls], tract.peer.environment)
+    found = {str(each[0]): disagreement(*each) for each in zip(calls, ours, theirs, strict=True)}
+    assert {call: wrong for call, wrong in found.items() if wrong} == {}
+
+
+KEPT = "fragment kept( a: tensor<scalar> ) -> ( b: tensor<scalar> ) { b = gt(a, 0.0); }"
+
+
+@pytest.mark.parametrize(
+    ("body", "refusing"),
+    [
+        ("x:i64[3] y = gt(x, 0.0);", "0.21 0.22"),
+        ("x:i64[3] y = kept(x);", "0.21 0.22"),
+        ("x:i64[3] y = sign(x);", "0.21 0.22"),
+        ("x:i64[3] unused = sign(x); y = neg(x);", ""),
+        ("x:i64[3] s = sign(x); y = exp(s);", "0.21 0.22 0.23"),
+        ("x:[3] d = C_cast(x, to = 'f64'); y = X_gelu_approx(d, fast_impl = false);", "0.23"),
+        ("x:bool[3] y = pad(x, padding = [(0, 0)]);", ""),
+        ("x:bool[3] y = pad(x, padding = [(0, 1)]);", "0.21 0.22 0.23"),
+    ],
+)
+def test_a_release_as_the_target_judges_the_types(tract, tmp_path, body, refusing):
+    tract.assert_agrees(written(tmp_path, graph(body, KEPT)), tract.name in refusing)
+
+
+def test_types_that_only_older_releases_refuse_are_reported_once_and_only_for_tract(tmp_path):
+    folder = written(tmp_path, graph("x:i64[3] a = gt(x, 0.0); b = gt(x, 1.0); y = and(a, b);"))
+    assert not checked(folder)
+    [warning] = checked(folder, "tract")
+    assert (warning.severity, warning.code.name) == ("warning", "needs-newer-tract")
+    assert warning.message.startswith("tract 0.21 and 0.22 cannot combine the `i64` of `x` with the `f32` of `0.0`")
+    assert nnef_lsp.load(folder).least_tract_release == "0.23"
 
 
 def only_error(analysis):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nnef_lsp._ops.releases import NEWEST
 from nnef_lsp._ops.values import UNKNOWN_TENSOR
 from tests.tract.harness import analyse, graph
 
@@ -166,8 +167,10 @@ class TypedCall(NamedTuple):
                 lines.append(f"{name} = C_cast({items}, to = '{dtype}');")
                 return name
             stored = {"tdim": "i64", QUANTISED: "f32"}.get(dtype, dtype)
-            inputs.append((shape, stored))
-            lines.append(f"{name}:{stored}{shape}")
+            # The Python packages of older releases cannot pass an input of rank 0.
+            inputs.append((shape or [1], stored))
+            lines.append(f"{name}:{stored}{shape or [1]}")
+            name = name if shape else f"squeeze({name}, axes = [0])"
             return name if stored == dtype else f"C_cast({name}, to = '{dtype}')"
 
         call = self.operation + _SLOT.sub(operand, CALLS[self.operation])
@@ -179,16 +182,22 @@ def _preamble(operation):
     return SCAN_BODY if "'turn'" in CALLS[operation] else "extension tract_symbol P;" * (" P," in CALLS[operation])
 
 
-def judged(calls):
+def judged(calls, release=NEWEST):
     """For each of some calls of one operation, the type that is inferred for its result and the codes of its errors."""
     body = " ".join(call.statements(f"_{at}")[0] for at, call in enumerate(calls))
     analysis = analyse(f"{body} y = copy(y_0);", _preamble(calls[0].operation))
     found = []
     for at in range(len(calls)):
         findings = analysis.outcome(analysis.definition(f"y_{at}", None)).findings
-        errors = [each.code.name for each in findings if each.level == "error" or each.awaits_need]
+        errors = [each.code.name for each in findings if _is_refusal(each, release)]
         found.append(((analysis.tensor(f"y_{at}") or UNKNOWN_TENSOR).dtype, errors))
     return found
+
+
+def _is_refusal(finding, release):
+    if finding.refused_by and finding.typed:
+        return release in finding.refused_by
+    return finding.level == "error" or finding.awaits_need
 
 
 def typed_calls(operation):
@@ -222,7 +231,7 @@ def disagreement(call, ours, theirs):
             "number": "No super type" not in refusal,
         }[call.kind]
         return None if errors or is_quantised or is_excused else f"tract refuses it: {refusal[-200:]}"
-    if any("element-type" in code for code in errors):
+    if any("element-type" in code or code == "needs-newer-tract" for code in errors):
         return "tract runs it"
     # Of numbers, tract's `all_reduce` and `any_reduce` announce one type and give another.
     is_comparable = not (errors or is_quantised or call.operation in ("all_reduce", "any_reduce"))

@@ -52,6 +52,7 @@ class SpotCast(NamedTuple):
 
     to: ElementType
     operands: tuple[Spot, ...]
+    is_mask: bool = False
 
 
 Where: TypeAlias = Node | Spot | tuple[int, int] | None
@@ -156,6 +157,8 @@ class Cast(NamedTuple):
 
     to: ElementType
     spans: tuple[tuple[int, int], ...]
+    is_mask: bool = False
+    """As for a `Conversion`."""
 
 
 class Diagnostic(NamedTuple):

@@ -15,7 +15,8 @@ from nnef_lsp._syntax.comments import FormulaError, parse_shape
 
 FILE_NAME = "nnef-lsp.toml"
 DIALECTS = ("auto", *DIALECTS_BY_NAME)
-TARGETS = ("khronos", "tract", *(f"tract@{release}" for release in RELEASES))
+_TARGETS_WITH_RELEASES = ("tract", *(f"tract@{release}" for release in RELEASES))
+TARGETS = ("khronos", *_TARGETS_WITH_RELEASES)
 LEVELS = ("off", "hint", "information", "warning", "error")
 LARGEST_SIZE = 2**31 - 1
 
@@ -50,6 +51,11 @@ class Settings(NamedTuple):
     def reader(self) -> str | None:
         """The target without its release."""
         return self.target and self.target.partition("@")[0]
+
+    @property
+    def minds_older_releases(self) -> bool:
+        """Whether the target asks for what only older releases of tract refuse."""
+        return self.target in _TARGETS_WITH_RELEASES
 
     @property
     def release(self) -> str | None:

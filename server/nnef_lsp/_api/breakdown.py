@@ -12,7 +12,7 @@ from nnef_lsp._insight.cost import Cost, graph_cost, statement_costs
 from nnef_lsp._insight.memory_plan import memory_plan
 from nnef_lsp._ir.lowering import lower
 from nnef_lsp._ops.releases import RELEASES
-from nnef_lsp._targets.tract.older_releases import novelties
+from nnef_lsp._targets.tract.older_releases import in_element_types, novelties
 
 _FREE = Cost(0, 0, 0, 0)
 
@@ -111,6 +111,7 @@ def least_release(loaded: LoadedModel) -> LeastRelease | None:
     if analysis.dialect.has_whole_standard or not loaded.has_graph:
         return None
     found = [(index, novelty) for index, _, novelty in novelties(analysis)]
+    found += in_element_types(analysis)
     name = max((novelty.release for _, novelty in found), key=RELEASES.index, default=RELEASES[0])
     reasons: dict[str, list[int]] = {}
     for index, novelty in sorted(set(found)):

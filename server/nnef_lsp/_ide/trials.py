@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import starmap
 
 from nnef_lsp._analysis import Analysis, Analyzer, BodySweep, Diagnostic
+from nnef_lsp._codes.tract import MIXED_ELEMENT_TYPES, UNSUPPORTED_ELEMENT_TYPE
 from nnef_lsp._dims import UNKNOWN, Always
 from nnef_lsp._ide.cursor import document_of
 from nnef_lsp._ide.edits import Edit, Shift, applied
@@ -29,6 +30,7 @@ _STOPS_EVALUATION = frozenset(
     }
 )
 """The codes of the faults that can hide other faults of their own statement."""
+_ABOUT_TYPES = (MIXED_ELEMENT_TYPES, UNSUPPORTED_ELEMENT_TYPE)
 
 Key = tuple[str, bool, int]
 """A code, whether it is in `graph.quant`, and a statement."""
@@ -179,7 +181,7 @@ class EditTrial:
         # A wrong element type is reported once. Further down it is unknown, or its faults count as repeats.
         if error.casts and any(tensor and tensor.dtype is None for tensor in reads):
             return True
-        if any(finding.awaits_need and finding.code is error.code for finding in analysis.outcome(index).findings):
+        if any(finding.awaits_need for finding in analysis.outcome(index).findings) and error.code in _ABOUT_TYPES:
             return True
         if not all(_is_known(tensor) for tensor in reads if tensor):
             return True

@@ -35,6 +35,8 @@ class Conversion(NamedTuple):
 
     to: ElementType
     operands: tuple[Place, ...]
+    is_mask: bool = False
+    """The operands are flags for a mask that is added to scores. A cast would add 1 or 0, and so hide nothing."""
 
 
 class Fault(NamedTuple):

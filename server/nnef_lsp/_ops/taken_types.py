@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from nnef_lsp._ops.element_types import BOOL, F16, F32, F64, FLOATS, I8, I16, I32, I64, SIGNED, TDIM, U8, U16, UNSIGNED
+from nnef_lsp._ops.releases import Releases, before, since
 from nnef_lsp._ops.taking import EVERY_TYPE, Takes, Types
 
 TAKEN: dict[str, tuple[Takes, ...]] = {}
@@ -25,6 +26,10 @@ _BYTES = (U8, I8)
 
 def _declare(names: str, *takes: Takes) -> None:
     TAKEN.update(dict.fromkeys(names.split(), takes))
+
+
+def _also(releases: Releases, names: str, takes: Takes) -> None:
+    TAKEN.update({name: (*TAKEN[name], takes._replace(releases=releases)) for name in names.split()})
 
 
 def _promoted(types: Types, *vanishes_with: float) -> Takes:
@@ -83,18 +88,19 @@ _declare("exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh sq
 _declare("elu softplus softabs l2_normalization rms_pool", Takes(_REAL))
 _declare("neg", Takes((*FLOATS, U8, *SIGNED)))
 _declare(
-    "abs sign relu pad tract_core_topk max_pool max_pool_with_index tract_core_cumsum tract_pulse_cumsum",
+    "abs sign relu tract_core_topk max_pool max_pool_with_index tract_core_cumsum tract_pulse_cumsum",
     Takes(_NUMBERS),
 )
+_declare("pad", Takes(_NUMBERS, vanishes_without="padding"))
 _declare("floor ceil round local_mean_normalization", Takes(_ARITHMETIC))
 _declare("sqr", Takes((*_REAL, BOOL), with_constant=(I64,)))
 _declare("rsqr", Takes((*FLOATS, I32, I64, BOOL)))
 _declare("sigmoid tract_core_round_even", Takes((*_SHORT_FLOATS, *_CODES)))
 _declare(
-    "leaky_relu tract_core_erf tract_core_hard_swish tract_core_silu tract_transformers_silu "
-    "tract_core_gelu_approx tract_transformers_gelu_approx tract_core_pow_const",
+    "leaky_relu tract_core_erf tract_core_hard_swish tract_core_silu tract_core_gelu_approx tract_core_pow_const",
     Takes(_SHORT_FLOATS),
 )
+_declare("tract_transformers_silu tract_transformers_gelu_approx", Takes(FLOATS))
 _declare("tract_core_is_nan tract_core_is_inf", Takes(_SHORT_FLOATS))
 _declare("softmax tract_core_softmax tract_core_log_softmax", Takes(FLOATS, on_load=True))
 _declare("log2 tract_core_fft debox tract_onnx_lrn", Takes(FLOATS))
@@ -156,7 +162,7 @@ _declare("tract_extra_exp_unit_norm tract_extra_exp_mean_norm", Takes((F32,), "i
 _declare(
     "tract_transformers_sdpa",
     _each(FLOATS, "q k v"),
-    Takes(FLOATS, "mask"),
+    Takes(FLOATS, "mask", added_mask="mask"),
     Takes(FLOATS, "acc_datum_type"),
     Takes(FLOATS, "q acc_datum_type", (FLOATS,), apart=((F16, F64), (F32, F64))),
 )
@@ -177,3 +183,19 @@ _declare(
     Takes(_SHORT_FLOATS, "query initial_state", (_SHORT_FLOATS,), apart=((F32, F16),)),
 )
 _declare("tract_moe_ffn", _each(_SHORT_FLOATS, "x wg w1 w2"))
+
+# What only some releases demand.
+_OLDER = before("0.23")
+_also(since("0.22"), "tract_transformers_silu", Takes(_SHORT_FLOATS))
+_also(since("0.23"), "tract_transformers_gelu_approx", Takes(_SHORT_FLOATS))
+_also(_OLDER, "abs l1_normalization", Takes((*_SHORT_FLOATS, U8, I8, I16, I32, I64)))
+_also(_OLDER, "sign tract_transformers_rms_norm", Takes(_REAL))
+_also(_OLDER, "elu prelu", Takes(FLOATS, on_load=True))
+_also(_OLDER, "tract_core_scatter_elements tract_core_scatter_nd", Takes(parameters="input updates"))
+_also(_OLDER, "tract_transformers_scaled_masked_softmax", Takes(FLOATS, "input mask", on_load=True, added_mask="mask"))
+# In their comparisons, a constant does not give way to the other operand.
+_also(
+    _OLDER,
+    "lt gt le ge eq ne",
+    Takes(parameters="x y", mixes=(FLOATS, SIGNED, UNSIGNED), on_load=True, beside_quantised=True),
+)

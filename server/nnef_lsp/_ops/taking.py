@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._codes import Code
+from nnef_lsp._codes.portability import NEEDS_NEWER_TRACT
 from nnef_lsp._codes.tract import MIXED_ELEMENT_TYPES, UNSUPPORTED_ELEMENT_TYPE
 from nnef_lsp._ops.context import RuleCall
 from nnef_lsp._ops.effect import Conversion, Fault, Place
@@ -22,6 +23,7 @@ from nnef_lsp._ops.element_types import (
     parse_element_type,
 )
 from nnef_lsp._ops.promotion import refused_pair, typed_operand, working_type
+from nnef_lsp._ops.releases import NEWEST, RELEASES, Releases, tract_named
 from nnef_lsp._ops.signature import Signature
 from nnef_lsp._ops.traits import Traits
 from nnef_lsp._ops.values import Conformed, Tensor
@@ -30,6 +32,8 @@ Types: TypeAlias = tuple[ElementType, ...]
 
 EVERY_TYPE: Types = (*FLOATS, *UNSIGNED, *SIGNED, BOOL)
 """All types that are judged by name. Strings pass, and so does a quantised type unless it meets a plain one."""
+MASKED_SCORE = "-10000.0"
+"""What a mask adds to a hidden score. With `-inf`, a row that is hidden whole would become NaN."""
 
 
 class Takes(NamedTuple):
@@ -51,6 +55,8 @@ class Takes(NamedTuple):
     vanishes_with: tuple[float, ...] = ()
     """tract optimises the operation away, whatever its type, if its last operand holds only one of these numbers.
     If it commutes, that goes for either operand."""
+    vanishes_without: str = ""
+    """tract optimises the operation away, whatever its type, if this attribute holds only zeros."""
     only_with: float | None = None
     """This holds only for a computed operand beside one that holds only this number, since tract rewrites that call."""
     multiplies: bool = False
@@ -59,6 +65,10 @@ class Takes(NamedTuple):
     """tract refuses other types when it loads the model. Otherwise it notices only if an output needs the result."""
     beside_quantised: bool = False
     """A quantised operand may meet operands of other types."""
+    added_mask: str = ""
+    """The parameter, if any, that is a mask which tract adds to scores."""
+    releases: Releases = RELEASES
+    """The releases that demand this."""
 
 
 class _Operand(NamedTuple):
@@ -75,10 +85,11 @@ class _Operand(NamedTuple):
 class TypeCheck:
     """One `Takes` of one operation, ready to judge calls."""
 
-    __slots__ = ("names", "positions", "takes", "traits", "types")
+    __slots__ = ("declared", "names", "positions", "takes", "traits", "types")
 
     def __init__(self, takes: Takes, signature: Signature, traits: Traits) -> None:
         declared = [parameter.name for parameter in signature.parameters]
+        self.declared = declared
         self.takes = takes
         self.traits = traits
         self.types = frozenset(takes.types)
@@ -100,6 +111,8 @@ class TypeCheck:
         if not operands or any(each.dtype.kind == "string" for each in operands):
             return None
         if self.takes.multiplies and not _needs_matrix_kernel(given):
+            return None
+        if self.takes.vanishes_without and _is_zeros(call.arguments[self.declared.index(self.takes.vanishes_without)]):
             return None
         if self.takes.promotes:
             return self._promoted(call, operands) if len(operands) == len(given) else None
@@ -153,14 +166,33 @@ class TypeCheck:
     def _mismatch(self, call: RuleCall, operands: list[_Operand], left: _Operand, right: _Operand) -> Fault:
         """The operand that had better be cast is the one that is underlined."""
         kept, odd = sorted((left, right), key=self._claim, reverse=True)
-        message = f"tract cannot combine {_described(odd, 0)} with {_described(kept, 1)} in `{call.signature.name}`"
+        message = (
+            f"{self._subject} cannot combine {_described(odd, 0)} with {_described(kept, 1)} in `{call.signature.name}`"
+        )
         targets = [each.dtype for each in (kept, odd) if each.dtype in self.types] or [self._nearest(kept.dtype)]
         # A cast of real numbers to integers or flags would lose most of them.
         targets = [dtype for dtype in targets if dtype is targets[0] or dtype.kind == targets[0].kind]
-        return _fault(self._plain(MIXED_ELEMENT_TYPES, message), (odd, kept), operands, targets)
+        fault = _fault(self._plain(MIXED_ELEMENT_TYPES, message), (odd, kept), operands, targets)
+        return self._minding_masks(fault, odd)
+
+    @property
+    def _subject(self) -> str:
+        return "tract" if self.takes.releases == RELEASES else tract_named(self.takes.releases)
+
+    def _minding_masks(self, fault: Fault, blamed: _Operand) -> Fault:
+        if blamed.place.parameter != self.takes.added_mask or blamed.dtype != BOOL:
+            return fault
+        help = (
+            f"the mask is added to the scores, so a cast would hide nothing; write `select(..., 0.0, {MASKED_SCORE})`"
+        )
+        return fault._replace(help=help, conversions=(Conversion(fault.conversions[0].to, (blamed.place,), True),))
 
     def _plain(self, code: Code, message: str) -> Fault:
-        return Fault(code, message) if self.takes.on_load else Fault(code, message).when_run()
+        fault, releases = Fault(code, message), self.takes.releases
+        if releases != RELEASES:
+            code = code if NEWEST in releases else NEEDS_NEWER_TRACT
+            fault = fault._replace(code=code, severity="warning", refused_by=releases)
+        return fault if self.takes.on_load else fault.when_run()
 
     def _claim(self, operand: _Operand) -> tuple[bool, ...]:
         """How good a reason the operand has to keep its type."""
@@ -168,7 +200,7 @@ class TypeCheck:
         return operand.dtype in self.types, operand.dtype in FLOATS, operand.dtype != BOOL, not is_written
 
     def _unsupported(self, call: RuleCall, operands: list[_Operand], refused: _Operand) -> Fault:
-        message = f"tract cannot take {_described(refused, 0)} in `{call.signature.name}`"
+        message = f"{self._subject} cannot take {_described(refused, 0)} in `{call.signature.name}`"
         taken = [each.dtype for each in operands if each.dtype in self.types and not self.takes.promotes]
         fault = _fault(
             self._plain(UNSUPPORTED_ELEMENT_TYPE, message),
@@ -176,6 +208,7 @@ class TypeCheck:
             operands,
             taken[:1] or [self._nearest(refused.dtype)],
         )
+        fault = self._minding_masks(fault, refused)
         return fault._replace(help=f"it takes {_listed(self.takes.types)} here; {fault.help}")
 
     def _nearest(self, dtype: ElementType) -> ElementType:
@@ -203,6 +236,12 @@ def _operand(place: Place, value: Conformed) -> _Operand | None:
 def _needs_matrix_kernel(given: Sequence[_Operand | None]) -> bool:
     factors = [each for each in given if not (each and each.is_attribute)]
     return len(factors) == 2 and any(each and not each.is_constant for each in factors)
+
+
+def _is_zeros(attribute: object) -> bool:
+    if isinstance(attribute, Tensor):
+        attribute = attribute.items
+    return all(map(_is_zeros, attribute)) if isinstance(attribute, tuple) else attribute == 0
 
 
 def _only_number(tensor: Tensor, dtype: ElementType | None) -> float | None:

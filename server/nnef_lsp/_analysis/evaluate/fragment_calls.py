@@ -21,6 +21,7 @@ from nnef_lsp._analysis.evaluate.type_origins import types_traced_in_body
 from nnef_lsp._analysis.limits import bounded_total
 from nnef_lsp._analysis.static.fragment_checks import FragmentChecks
 from nnef_lsp._analysis.static.types import PRIMITIVES, generic_candidates, type_of
+from nnef_lsp._codes.portability import NEEDS_NEWER_TRACT
 from nnef_lsp._dims import UNKNOWN, Condition, Dim, Facts
 from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import Tensor, Value, shape_of
@@ -99,7 +100,7 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         # A statement that lacks its `;` is still being typed, so its faults are not reported at the fragment's calls.
         finished = [frame for frame in frames if frame.statement.problem is None]
         found = dict.fromkeys([Placed(frame.statement, each) for frame in finished for each in frame.findings])
-        findings = sorted(found, key=lambda placed: placed.finding.level != "error")[:_MOST_FINDINGS]
+        findings = sorted(found, key=_least_grave_last)[:_MOST_FINDINGS]
         needs: dict[Condition, tuple[Statement, Need]] = {}
         for frame in finished:
             for need in frame.needs:
@@ -162,6 +163,10 @@ class FragmentEvaluator(ExpressionEvaluator, ABC):
         if value is UNKNOWN and result.type.kind == "tensor":
             return Tensor(_item_type(result, generic), None)
         return cast(value, result.type, self.to_tensor)
+
+
+def _least_grave_last(placed: Placed) -> tuple[bool, bool]:
+    return placed.finding.level != "error", placed.finding.code is NEEDS_NEWER_TRACT
 
 
 def _counts(fragment: Fragment, placed: Placed) -> bool:

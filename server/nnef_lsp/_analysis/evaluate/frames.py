@@ -104,8 +104,8 @@ class CallSite(NamedTuple):
 
     def casts(self, conversions: Iterable[Conversion]) -> tuple[SpotCast, ...]:
         """Those of the conversions whose operands are all written in the call."""
-        found = [(to, [self.own_spot(place) for place in places]) for to, places in conversions]
-        return tuple(SpotCast(to, tuple(filter(None, spots))) for to, spots in found if all(spots))
+        found = [(each, [self.own_spot(place) for place in each.operands]) for each in conversions]
+        return tuple(SpotCast(each.to, tuple(filter(None, spots)), each.is_mask) for each, spots in found if all(spots))
 
     def need(self, demand: Demand) -> Need:
         return Need(demand.condition, self.finding(demand.fault), demand.kind, demand.compared, demand.unless)

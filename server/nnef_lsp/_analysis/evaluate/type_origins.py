@@ -56,8 +56,8 @@ def types_traced_in_body(
                 sides.append(Typed(spot, side.dtype))
                 parameters[side.tensor] = Place(source)
     conversions = [
-        Conversion(to, tuple(dict.fromkeys(parameters[spot] for spot in spots)))
-        for to, spots in placed.finding.casts
+        Conversion(to, tuple(dict.fromkeys(parameters[spot] for spot in spots)), is_mask)
+        for to, spots, is_mask in placed.finding.casts
         if all(spot in parameters for spot in spots)
     ]
     return tuple(dict.fromkeys(sides)), site.casts(conversions), tuple(places)

@@ -27,6 +27,10 @@ def with_needs_decided(
         is_repeat = any(order in spoilt.get(dtype, ()) for dtype in refused)
         if is_repeat or not _leads_to_output(graph, outputs, order, _users, needed):
             continue
+        if finding.refused_by:
+            # Only some releases refuse it, so it must not hide what the others refuse further down.
+            decided.append((order, finding._replace(severity="warning")))
+            continue
         decided.append((order, finding._replace(severity="error")))
         for dtype in refused[:1]:
             _follow_type(graph, order, dtype, spoilt.setdefault(dtype, set()))

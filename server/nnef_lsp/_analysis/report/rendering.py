@@ -24,6 +24,7 @@ from nnef_lsp._analysis.report.suppression import Suppression
 from nnef_lsp._codes import SEVERITIES, Severity
 from nnef_lsp._codes.files import MISSING_TENSOR_FILE
 from nnef_lsp._codes.language import MISSING_EXTENSION, MISSING_REGISTRY, UNDEFINED_NAME, UNUSED_TENSOR
+from nnef_lsp._codes.portability import NEEDS_NEWER_TRACT
 from nnef_lsp._codes.shapes import DEPRECATED
 from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE, NONSTANDARD_SYMBOL
 from nnef_lsp._codes.tract import REFUSED_BY_TRACT
@@ -74,10 +75,11 @@ Choice: TypeAlias = Callable[[bool, int, str, Severity], bool]
 def gather(analysis: Inference, check_target: Callable[[], Iterable[Diagnostic]] | None) -> Gathered:
     """Applies levels and `ignore` comments. The target is checked only in a model without errors."""
     suppression, release = Suppression(analysis), analysis.settings.release
+    minds_older = analysis.settings.minds_older_releases
     entries = [
         GradedFinding(in_quant, index, finding, severity)
         for in_quant, index, finding in _findings(analysis)
-        if (level := finding.level_for(release))
+        if (level := finding.level_for(release)) and (minds_older or finding.code is not NEEDS_NEWER_TRACT)
         if (severity := suppression.level(finding.code, level, None if in_quant else index))
     ]
     worded = list(_refused_files(analysis))
@@ -213,6 +215,8 @@ def _repeat_key(entry: GradedFinding) -> object:
         return finding.code.name, finding.condition
     if finding.inner and entry.severity != "error" and finding.condition is None:
         return finding.inner.statement, finding.inner.finding.at
+    if finding.code is NEEDS_NEWER_TRACT and finding.inner is None:
+        return finding.message
     if _is_said_a_few_times(finding):
         return finding.code.name, finding.message, finding.subjects, entry.in_quant
     return None
@@ -268,9 +272,9 @@ def _casts(document: Document, placed: Placed) -> tuple[Cast, ...]:
     found = []
     if finding.casts and statement in document.statements:
         offset = document.start(document.statements.index(statement))
-        for to, operands in finding.casts:
+        for to, operands, is_mask in finding.casts:
             spans = [spot.span(statement) for spot in operands]
-            found.append(Cast(to, tuple((offset + start, offset + end) for start, end in spans)))
+            found.append(Cast(to, tuple((offset + start, offset + end) for start, end in spans), is_mask))
     return (*found, *(_casts(document, finding.inner) if finding.inner else ()))
 
 

@@ -42,6 +42,7 @@ FIXES: dict[str, tuple[Fix, ...]] = {
     "type-mismatch": (write_as_scalar,),
     "mixed-element-types": (write_as_scalar, write_operands_as_scalars, add_cast),
     "unsupported-element-type": (write_as_scalar, write_operands_as_scalars, add_cast),
+    "needs-newer-tract": (add_cast,),
     "traced-size": (follow_input,),
     "fragile-slice": (count_from_start,),
     "shape-mismatch": (realign, follow_input),

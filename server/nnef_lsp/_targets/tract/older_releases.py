@@ -12,7 +12,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis
-from nnef_lsp._ops.releases import ADDED_IN, EARLIER_REGISTRY, REGISTRY_CHANGE, before, tract_named
+from nnef_lsp._codes.portability import NEEDS_NEWER_TRACT
+from nnef_lsp._ops.releases import ADDED_IN, EARLIER_REGISTRY, REGISTRY_CHANGE, RELEASES, before, tract_named
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.statement import Form
 from nnef_lsp._targets.profile import LocatedObstacle, Span, rejects
@@ -39,6 +40,13 @@ _SUBSCRIPT = Novelty("a subscript", "0.23")
 def in_older_releases(analysis: Analysis) -> Iterator[LocatedObstacle]:
     for index, place, novelty in novelties(analysis):
         yield index, place, rejects(novelty.refusal, before(novelty.release))
+
+
+def in_element_types(analysis: Analysis) -> Iterator[tuple[int, Novelty]]:
+    """The statements whose element types only newer releases take. The analysis finds these itself."""
+    for index, finding in analysis.findings:
+        if finding.code is NEEDS_NEWER_TRACT:
+            yield index, Novelty("the element types of a call", RELEASES[len(finding.refused_by)])
 
 
 def novelties(analysis: Analysis) -> Iterator[tuple[int, tree.Node | Span, Novelty]]:
