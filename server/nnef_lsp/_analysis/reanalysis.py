@@ -124,7 +124,7 @@ def _as_tract(analysis: Analysis, errors: Findings, ask: Ask) -> Findings:
         return []
     if 0 in analysis.settings.sizes.values() or any(finding.code in _NO_MATTER_OF_DIALECT for _, finding in errors):
         return []
-    # Few element types are checked in tract's dialect, so a type mismatch that passes there says nothing of the file.
+    # tract's dialect enforces no declared type, so a type mismatch that passes there says nothing of the file.
     if all(finding.code is language.TYPE_MISMATCH for _, finding in errors):
         return []
     typical = {index for index, finding in errors if finding.code in _TYPICAL_OF_TRACT}
