@@ -166,7 +166,8 @@ def _take_inputs(expected: _Arrays, inputs: list[str]) -> _Arrays:
     numbered = _numbered(expected)
     # A submodule may be named as an input is, so a whole set of numbered arrays wins.
     unnamed = inputs if len(numbered) == len(inputs) else [name for name in inputs if name not in expected]
-    if len(numbered) == len(unnamed) and set(numbered).isdisjoint(inputs):
+    # A graph may count its own inputs from `input_1`.
+    if len(numbered) == len(unnamed) and not set(numbered) <= set(inputs):
         numbered.sort(key=lambda key: (len(key), key))
         taken = {name: expected.pop(key) for name, key in zip(unnamed, numbered, strict=True)}
         return taken | {name: expected.pop(name) for name in inputs if name not in taken}

@@ -70,8 +70,10 @@ def test_a_square_output_must_not_be_transposed(bench):
     assert (ran.status, "in another layout" in ran.json["diagnostics"][0]["help"]) == (1, True)
 
 
-def test_numbered_inputs_are_fed_in_order(bench):
-    bench.write(graph(f"{INPUT}a = external(shape = [4, 6]);\ny = sub(x, a);", "x, a"))
+@pytest.mark.parametrize("names", [("x", "a"), ("input_1", "input_2")])
+def test_numbered_inputs_are_fed_in_order(bench, names):
+    inputs = ", ".join(names)
+    bench.write(graph("".join(INPUT.replace("x =", f"{name} =") for name in names) + f"y = sub({inputs});", inputs))
     ran = bench.run(expect={"input_0": X, "input_1": X * X, "output_0": X - X * X})
     assert (ran.status, ran.json["runs"][0]["made_up"]["inputs"]) == (0, [])
 
@@ -117,3 +119,26 @@ def test_a_failure_is_told_in_the_terms_of_the_graph(bench):
     assert bench.run(inputs={"x": X}).message == (
         "`concat` cannot be applied to values = [a [2, 24] tensor of `f32`, a [4, 6] tensor of `f32`]"
     )
+
+
+@pytest.mark.parametrize(
+    "part",
+    ["slice(a, axes = [0], begin = [0], end = [2])", "gather(a, constant<integer>(shape = [2], value = [0, 1]))"],
+)
+def test_a_part_that_agrees_does_not_vouch_for_the_rest(bench, part):
+    right = np.exp(X) * np.float32([1, 1, 1, 2])[:, None]
+    body = f"a = exp(x);\nhalf = {part};\nb = tanh(half);\nboth = concat([a, b], axis = 0);\ny = neg(both);"
+    branch = np.tanh(right[:2])
+    ran = run(bench, body, layer=right, branch=branch, output_0=-np.concatenate([right, branch]))
+    assert ran.findings == [("unexpected-values", "a = exp(x);")]
+
+
+def test_a_wrong_transposition_of_equal_axes_is_not_cleared(bench):
+    x = np.random.default_rng(0).normal(size=(3, 5, 5)).astype(np.float32)
+    body = "x = external(shape = [3, 5, 5]);\nt = transpose(x, axes = [2, 1, 0]);\na = tanh(t);\n"
+    bench.write(graph(body + "back = transpose(a, axes = [2, 0, 1]);\ny = add(back, x);"))
+    last = x.transpose(1, 2, 0)
+    ran = bench.run(expect={"x": x, "permute": last, "act": np.tanh(last), "output_0": np.tanh(x) + x})
+    [found] = ran.json["diagnostics"]
+    assert "one of 4 statements" in found["help"]
+    assert "`t` on line 6 has the items of `permute`, but in another order" in found["help"]

@@ -105,6 +105,10 @@ def _evidence(seen: Sightings, departure: Departure) -> Iterator[str]:
         yield f"`{pair.key}` agrees with `{same.tensor.name}` on {placed(same.tensor)}"
     elif same and not pair.comparison.agrees:
         yield "its items agree, but in another layout"
+    agreeing = filter(None, map(seen.agreeing, seen.arrays.distinct))
+    shuffled = {each.tensor: each.key for each in agreeing if seen.is_shuffled(each)}
+    if first := next((ref for ref in departure.between[:-1] if ref in shuffled), None):
+        yield f"`{first.name}` on {placed(first)} has the items of `{shuffled[first]}`, but in another order"
     if departure.doubt is Uncertainty.PAIRING:
         yield f"nothing proves that `{pair.key}` is this tensor's array"
     elif departure.mended and departure.doubt is None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from enum import Enum, auto
+from math import prod
 from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._ir.graph import TensorRef
@@ -116,20 +117,26 @@ class Search:
         negligible = min(_ROUNDING, known.error / _LEAP**2) if known else 0
         rounded = {pair.tensor: pair for pair in self._seen.closest.values() if pair.error < negligible}
         before = upstream(self._lowered, [end]) - {end}
-        return {ref: pair for ref, pair in (rounded | self._agreeing).items() if ref in before}
+        pairs = (rounded | self._agreeing).values()
+        return {pair.tensor: pair for pair in pairs if pair.tensor in before and not self._seen.is_shuffled(pair)}
 
     def _suspects(self, end: TensorRef, sound: Mapping[TensorRef, Pair]) -> set[TensorRef]:
         """`end` and what it is computed from, less the sound tensors among those and what they vouch for."""
         before = upstream(self._lowered, [end])
-        producers, glimpses = self._lowered.producers, self._seen.glimpses
-
-        def vouched_for(ref: TensorRef) -> list[TensorRef]:
-            # An index or a flag can be right although the numbers behind it are off.
-            is_float = glimpses[ref].dtype.kind == "f"
-            return [read for read in items_read_by(producers[ref]) if is_float or glimpses[read].dtype.kind != "f"]
-
-        cleared = reached(before.intersection(sound) - {end}, vouched_for)
+        producers = self._lowered.producers
+        cleared = reached(before.intersection(sound) - {end}, self._vouched_for_by)
         return reached([end], lambda ref: (read for read in items_read_by(producers[ref]) if read not in cleared))
+
+    def _vouched_for_by(self, ref: TensorRef) -> Iterator[TensorRef]:
+        """The operands that must be right if a tensor is."""
+        step, glimpses = self._lowered.producers[ref], self._seen.glimpses
+        for read in items_read_by(step):
+            # An index or a flag can be right although the numbers behind it are off.
+            hides_numbers = glimpses[read].dtype.kind == "f" != glimpses[ref].dtype.kind
+            may_omit = step.traits.family == "indexing" or prod(glimpses[ref].shape) < prod(glimpses[read].shape)
+            takes_a_part = step.traits.copies_items and read is step.operands[0] and may_omit
+            if not hides_numbers and not takes_a_part:
+                yield read
 
     def _first_proved(
         self,

@@ -57,6 +57,10 @@ class Sightings:
         pair = self.closest.get(array)
         return pair if pair and _agrees_by_value(pair) else None
 
+    def is_shuffled(self, pair: Pair) -> bool:
+        """Whether a tensor has the array's very shape, but not its order, as after a wrong `transpose`."""
+        return pair.layout.is_transposed and self.glimpses[pair.tensor].shape == pair.array.items.shape
+
     def see(self, step: Step, results: list[Array]) -> None:
         for ref, tensor in zip(step.results, results, strict=True):
             glimpse = self.glimpses[ref] = self.arrays.glimpse(tensor)
