@@ -34,7 +34,9 @@ def play(node_of_vscode, workspace, programs, tmp_path):
     return play_scenario
 
 
-@pytest.mark.parametrize("scenario", ["editing", "blocks", "snippets", "archive", "install", "trust", "paths"])
+@pytest.mark.parametrize(
+    "scenario", ["editing", "blocks", "changes", "snippets", "archive", "install", "trust", "paths"]
+)
 def test_scenario(play, scenario):
     play(scenario)
 

@@ -8,7 +8,7 @@ const SCHEME = "nnef-archive";
 const GRAPH = "graph.nnef";
 const EDITOR = "nnef.archive";
 
-const graphIn = (archive: vscode.Uri) => vscode.Uri.joinPath(archive, GRAPH).with({ scheme: SCHEME });
+export const graphIn = (archive: vscode.Uri) => vscode.Uri.joinPath(archive, GRAPH).with({ scheme: SCHEME });
 const archiveOf = (graph: vscode.Uri) => vscode.Uri.joinPath(graph, "..").with({ scheme: "file" });
 const isGraph = (uri: vscode.Uri) => path.posix.basename(uri.path) === GRAPH;
 

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
-import { openArchive, registerArchives } from "./archives";
+import { graphIn, openArchive, registerArchives } from "./archives";
+import { Changes } from "./changes";
 import { GraphPanel } from "./graphPanel";
 import { PrivateEnvironment } from "./install";
 import { reasonOf, showFailure } from "./messages";
@@ -25,6 +26,12 @@ function graphEditor(uri?: vscode.Uri): vscode.TextEditor {
   return editor;
 }
 
+/** The explorer gives a graph's file or an archive, which need not be open. */
+async function openedGraph(uri?: vscode.Uri): Promise<vscode.Uri> {
+  const graph = uri && /\.(tgz|tar|tar\.gz)$/.test(uri.path) ? graphIn(uri) : uri;
+  return (graph ? await vscode.window.showTextDocument(graph) : graphEditor()).document.uri;
+}
+
 function registerCommand(id: string, action: (uri?: vscode.Uri) => unknown): vscode.Disposable {
   return vscode.commands.registerCommand(id, async (argument: unknown) => {
     try {
@@ -40,6 +47,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const server = (running = new Server(new PrivateEnvironment(context, log), log));
   const assets = vscode.Uri.joinPath(context.extensionUri, "dist");
   const summaries = new Summaries(server);
+  const changes = new Changes(server);
   const restart = () => void server.restart();
   const compare = (uri: vscode.Uri | undefined, options: RunOptions) =>
     runOnInputs(server, graphEditor(uri).document.uri, options);
@@ -49,17 +57,20 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     registerArchives(server),
-    GraphPanel.registerRestoring(server, assets),
+    GraphPanel.registerRestoring(server, changes, assets),
     registerSnippets(),
     registerStatusItem(server),
     summaries.register(),
+    changes.register(),
     registerCommand("nnef.run", (uri) => server.run(graphEditor(uri).document.uri)),
     registerCommand("nnef.runAgainstArrays", (uri) => runAgainstArrays(server, graphEditor(uri).document.uri)),
     registerCommand("nnef.runAgainstTract", (uri) => compare(uri, { against: "tract" })),
     registerCommand("nnef.runInHalf", (uri) => compare(uri, { precision: "f16" })),
     registerCommand("nnef.runQuantised", (uri) => compare(uri, { precision: "quant" })),
-    registerCommand("nnef.showGraph", (uri) => GraphPanel.show(server, assets, graphEditor(uri))),
+    registerCommand("nnef.showGraph", (uri) => GraphPanel.show(server, changes, assets, graphEditor(uri))),
     registerCommand("nnef.showSummary", (uri) => summaries.show(graphEditor(uri).document.uri)),
+    registerCommand("nnef.compareWith", async (uri) => changes.compare(await openedGraph(uri))),
+    registerCommand("nnef.closeComparison", () => changes.close()),
     registerCommand("nnef.setSizes", (uri) => askForSizes(server, graphEditor(uri).document.uri)),
     registerCommand("nnef.setDialect", (uri) => askForDialect(server, graphEditor(uri).document.uri)),
     registerCommand("nnef.openArchive", (uri) => openArchive(server, uri)),

@@ -1,6 +1,7 @@
 // The graph view's side in the extension: fetches the graph, and keeps the view and the cursor in step.
 import path from "node:path";
 import * as vscode from "vscode";
+import type { Changes } from "./changes";
 import { graphPage } from "./graphPage";
 import { reasonOf, showFailure } from "./messages";
 import type { FromView, Insistence, ToView } from "./protocol";
@@ -29,7 +30,7 @@ export class GraphPanel {
   /** Counts changes, so that an answer which one has overtaken is dropped. */
   private generation = 0;
 
-  static show(server: Server, assets: vscode.Uri, { document }: vscode.TextEditor): void {
+  static show(server: Server, changes: Changes, assets: vscode.Uri, { document }: vscode.TextEditor): void {
     if (GraphPanel.current) {
       GraphPanel.current.switchTo(document.uri);
       GraphPanel.current.changed();
@@ -37,18 +38,18 @@ export class GraphPanel {
     } else {
       const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
       const panel = vscode.window.createWebviewPanel(VIEW_TYPE, "Graph", place, { retainContextWhenHidden: true });
-      GraphPanel.current = new GraphPanel(server, assets, panel, document.uri);
+      GraphPanel.current = new GraphPanel(server, changes, assets, panel, document.uri);
     }
   }
 
   /** Brings the view back after a reload of the window, from the state that its page has saved. */
-  static registerRestoring(server: Server, assets: vscode.Uri): vscode.Disposable {
+  static registerRestoring(server: Server, changes: Changes, assets: vscode.Uri): vscode.Disposable {
     return vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
       deserializeWebviewPanel: (panel, state?: { uri?: string }) => {
         if (GraphPanel.current || !state?.uri) {
           panel.dispose();
         } else {
-          GraphPanel.current = new GraphPanel(server, assets, panel, vscode.Uri.parse(state.uri));
+          GraphPanel.current = new GraphPanel(server, changes, assets, panel, vscode.Uri.parse(state.uri));
         }
         return Promise.resolve();
       },
@@ -57,6 +58,7 @@ export class GraphPanel {
 
   private constructor(
     private readonly server: Server,
+    private readonly changes: Changes,
     assets: vscode.Uri,
     private readonly panel: vscode.WebviewPanel,
     public uri: vscode.Uri,
@@ -67,6 +69,7 @@ export class GraphPanel {
       panel.webview.onDidReceiveMessage((message: FromView) => this.receive(message)),
       panel.onDidChangeViewState(() => this.isOutdated && this.changed()),
       server.onDidChange(() => this.changed()),
+      changes.onDidChangeTreeData(() => this.tellChanges()),
       vscode.workspace.onDidChangeTextDocument(({ document }) => changedIfShown(document.uri)),
       vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("nnef") && this.changed()),
       vscode.languages.onDidChangeDiagnostics(({ uris }) => uris.forEach(changedIfShown)),
@@ -112,6 +115,10 @@ export class GraphPanel {
     }
   }
 
+  private tellChanges(): void {
+    this.post({ type: "changes", lines: this.changes.linesIn(this.uri) });
+  }
+
   private tellCursor({ document, selection }: vscode.TextEditor): void {
     if (isSame(document.uri, this.uri) && selection.active.line !== this.line) {
       this.line = selection.active.line;
@@ -148,6 +155,7 @@ export class GraphPanel {
     } else {
       this.switchTo(uri);
       [this.hasPicture, this.isOutdated, this.line] = [true, false, editorOf(uri)?.selection.active.line];
+      this.tellChanges();
       this.post({ type: "graph", uri: uri.toString(), graph, cursor: this.line });
     }
   }

@@ -91,7 +91,38 @@ export interface Fault {
   node: number | null;
 }
 
+/** The result of `nnef.server.diff`. */
+export interface ModelDiff {
+  summary: string;
+  /** The old model's graph, or its archive. */
+  oldUri: string;
+  oldIsArchive: boolean;
+  changes: Change[];
+}
+
+export interface Change {
+  kind: string;
+  message: string;
+  /** One for each of the like blocks that have the change. */
+  places: ChangePlace[];
+}
+
+export interface ChangePlace {
+  name: string;
+  oldLine: number | null;
+  newLine: number | null;
+  /** All the statements that changed on that side. */
+  oldLines: number[];
+  newLines: number[];
+}
+
+export interface ChangedLine {
+  line: number;
+  message: string;
+}
+
 export type ToView =
+  | { type: "changes"; lines: ChangedLine[] }
   | { type: "graph"; uri: string; graph: BlockGraph; cursor?: number }
   | { type: "cursor"; line: number }
   | { type: "unavailable"; reason: string };

@@ -14,7 +14,7 @@ import { locateServer } from "./locate";
 import { openPathSetting, reasonOf, showFailure, withoutLinks } from "./messages";
 import { RememberedOverrides } from "./overrides";
 import { commandLine, NEUTRAL_FOLDER, type Program } from "./programs";
-import type { BlockGraph, Overrides, RunOptions, Status } from "./protocol";
+import type { BlockGraph, ModelDiff, Overrides, RunOptions, Status } from "./protocol";
 
 /** Until a server has come up, its failures go to the log alone. Their pop-ups would crowd out the one that names it. */
 class Client extends LanguageClient {
@@ -89,6 +89,10 @@ export class Server {
 
   async summary(uri: vscode.Uri): Promise<string> {
     return (await this.execute<{ text: string }>("nnef.server.summary", { uri: uri.toString() })).text;
+  }
+
+  diff(uri: vscode.Uri, old: string): Promise<ModelDiff> {
+    return this.execute("nnef.server.diff", { uri: uri.toString(), old });
   }
 
   async configure(uri: vscode.Uri, overrides: Overrides): Promise<void> {

@@ -1,5 +1,5 @@
 // The graph view's script. It knows only the messages in protocol.ts, and nothing of the server or the editor.
-import type { BlockGraph, Fault, FromView, Insistence, ToView } from "../src/protocol";
+import type { BlockGraph, ChangedLine, Fault, FromView, Insistence, ToView } from "../src/protocol";
 import { Camera, ZOOM_STEP, type Viewpoint } from "./camera";
 import { colourBy, type Colouring } from "./colouring";
 import { faultDetails, itemDetails, type DetailActions } from "./details";
@@ -37,6 +37,7 @@ let shownGraph = "";
 /** The timer that tells when the mouse has come to rest on a block. */
 let resting: number | undefined;
 let hits: string[] = [];
+let changedLines: ChangedLine[] = [];
 /** The positions among the hits and the faults that the user has stepped to, or -1. */
 let [hit, fault] = [-1, -1];
 
@@ -73,6 +74,15 @@ function faultMarks({ graph, nodeKeys }: Tree): Mark[] {
   );
 }
 
+/** A node is marked once, though it and its weights may all have changed. */
+function changeMarks({ graph, nodeKeys }: Tree): Mark[] {
+  const messages = new Map(changedLines.map(({ line, message }) => [line, message]));
+  return graph.nodes.flatMap(({ line, weights }, index) => {
+    const own = [line, ...weights.flatMap(({ lines }) => lines)].find((each) => messages.has(each));
+    return own === undefined ? [] : { kind: "changed", key: nodeKeys[index]!, text: messages.get(own) };
+  });
+}
+
 /** Brings all that depends on the picture, the selection, the search or the colouring up to date. */
 function paint(): void {
   if (!viewer.shown) {
@@ -83,7 +93,11 @@ function paint(): void {
   const { selected } = viewer;
   const { faults } = picture.tree.graph;
   showSelection(drawing, selected);
-  showMarks(layout, drawing, [...faultMarks(picture.tree), ...hits.map((key): Mark => ({ kind: "match", key }))]);
+  showMarks(layout, drawing, [
+    ...faultMarks(picture.tree),
+    ...changeMarks(picture.tree),
+    ...hits.map((key): Mark => ({ kind: "match", key })),
+  ]);
   colourBy(layout, drawing, colouring.value as Colouring);
 
   const stepped: Fault | undefined = faults[fault];
@@ -239,6 +253,9 @@ window.addEventListener("message", ({ data: message }: MessageEvent<ToView>) => 
   switch (message.type) {
     case "graph":
       return takeGraph(message.uri, message.graph, message.cursor);
+    case "changes":
+      changedLines = message.lines;
+      return paint();
     case "cursor":
       return followCursor(message.line);
     case "unavailable":

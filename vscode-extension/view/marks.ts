@@ -11,6 +11,7 @@ import { counted, faultCount } from "./wording";
 const BADGES = {
   error: (count) => faultCount("error", count),
   warning: (count) => faultCount("warning", count),
+  changed: (count, isOwn) => (isOwn ? "changed" : `${count} changed`),
   match: (count, isOwn) => (isOwn ? "" : counted(count, "hit")),
 } satisfies Record<string, (count: number, isOwn: boolean) => string>;
 const MOST_READ_ALOUD = 3;

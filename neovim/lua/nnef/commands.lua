@@ -1,4 +1,4 @@
--- :NnefRun, :NnefSummary and :NnefSizes.
+-- :NnefRun, :NnefDiff, :NnefSummary and :NnefSizes.
 local M = {}
 
 local function complain(message)
@@ -75,6 +75,14 @@ function M.summary(depth)
   end
   execute("nnef.server.summary", { depth = tonumber(depth) }, function(result)
     require("nnef.summary").show(result.text)
+  end)
+end
+
+--- @param old string The path of the model to compare this buffer with.
+function M.diff(old)
+  local buffer = vim.api.nvim_get_current_buf()
+  execute("nnef.server.diff", { old = path_of(old) }, function(result)
+    require("nnef.changes").show(result, buffer)
   end)
 end
 

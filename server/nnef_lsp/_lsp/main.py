@@ -11,7 +11,18 @@ from typing import BinaryIO, NoReturn
 
 from pygls.exceptions import JsonRpcException
 
-from nnef_lsp._lsp import assistance, changes, commands, documents, extraction, graphs, navigation, structure, summary
+from nnef_lsp._lsp import (
+    assistance,
+    changes,
+    commands,
+    diff,
+    documents,
+    extraction,
+    graphs,
+    navigation,
+    structure,
+    summary,
+)
 from nnef_lsp._lsp.connection import converse
 from nnef_lsp._lsp.server import Server
 
@@ -37,7 +48,7 @@ def _is_unexpected(record: logging.LogRecord) -> bool:
 
 async def _serve(output: BinaryIO) -> None:
     server = Server()
-    for module in (documents, assistance, navigation, structure, graphs, changes, commands, extraction, summary):
+    for module in (documents, assistance, navigation, structure, graphs, changes, commands, extraction, diff, summary):
         module.routes.install(server)
     server.after_analysis += commands.announce_status, assistance.prepare_completion, assistance.prepare_blocks
     with suppress(BrokenPipeError, asyncio.CancelledError):

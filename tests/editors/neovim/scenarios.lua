@@ -211,6 +211,19 @@ function scenarios.blocks()
   same(vim.api.nvim_list_wins(), { graph })
 end
 
+function scenarios.changes()
+  open_pool()
+  local graph = vim.api.nvim_get_current_buf()
+  vim.fn.writefile(vim.fn.getline(1, "$"), "old model.nnef")
+  vim.fn.setline(7, "    features = copy(image);")
+  vim.fn.setline(9, "    result = tanh(small);")
+  vim.cmd("NnefDiff old\\ model.nnef")
+  await_message("2 changes.")
+  local removed, replaced = unpack(vim.fn.getqflist())
+  same({ vim.fs.basename(vim.fn.bufname(removed.bufnr)), removed.lnum }, { "old model.nnef", 7 })
+  same({ replaced.bufnr, replaced.lnum, replaced.text }, { graph, 9, "replaced `relu` by `tanh` (old line 9)" })
+end
+
 function scenarios.highlighting()
   vim.cmd.edit("pool/graph.nnef")
   vim.fn.append("$", { "extension tract_assert A#B >= 1;", [[graph = f(i"a#b", 'c#d', true); # note]], "#: assume Q > 1" })

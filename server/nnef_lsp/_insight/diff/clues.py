@@ -27,13 +27,12 @@ class Surroundings:
         self.whole: Hashes = {}
         """Of all the way to the end."""
         for node, others in neighbours.items():
-            self.whole[node] = hash((node.form, sum(map(self.whole.__getitem__, others))))
+            self.whole[node] = hash((node.form, *sorted(map(self.whole.__getitem__, others))))
 
 
 def _widened(hashes: Hashes, neighbours: _Neighbours) -> Hashes:
-    # A sum does not depend on the order of the statements.
     of = hashes.__getitem__
-    return {node: hash((node.form, sum(map(of, others)), 1)) for node, others in neighbours.items()}
+    return {node: hash((node.form, *sorted(map(of, others)))) for node, others in neighbours.items()}
 
 
 class Clues:
@@ -57,11 +56,11 @@ def _last_weights(nodes: Sequence[DiffNode], sources: _Neighbours, mark: Callabl
     marks: Hashes = {}
     depths: dict[DiffNode, int] = {}
     for node in nodes:
-        own, deepest = hash(mark(node)) if node.weight else 0, (0, 0)
+        own, deepest = [hash(mark(node))] if node.weight else [], (0, 0)
         for source in sources[node]:
-            if source.is_constant:
-                own += marks[source]
-            else:
+            if not source.is_constant:
                 deepest = max(deepest, (depths[source] + 1, marks[source]))
-        depths[node], marks[node] = deepest[0], hash(own) or deepest[1]
+            elif marks[source]:
+                own.append(marks[source])
+        depths[node], marks[node] = deepest[0], hash(tuple(sorted(own))) if own else deepest[1]
     return marks
