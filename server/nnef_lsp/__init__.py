@@ -29,8 +29,10 @@ __all__ = [
     "Run",
     "RunDifference",
     "SizeFormula",
+    "StreamReport",
     "TensorDifference",
     "TensorInfo",
+    "TensorReach",
     "__version__",
     "assert_agrees",
     "load",
@@ -45,6 +47,7 @@ if _typing.TYPE_CHECKING:
     from nnef_lsp._api.model import Model, load
     from nnef_lsp._api.recording import record
     from nnef_lsp._api.results import ArrayMatch, ExportResult, PrecisionResult, Run
+    from nnef_lsp._api.streaming import StreamReport, TensorReach
     from nnef_lsp._api.summary import BlockCost, ModelBlock, ModelSummary
     from nnef_lsp._api.values import ModelCost, SizeFormula, TensorInfo
 else:
@@ -67,8 +70,10 @@ else:
         "Run": "results",
         "RunDifference": "diff",
         "SizeFormula": "values",
+        "StreamReport": "streaming",
         "TensorDifference": "diff",
         "TensorInfo": "values",
+        "TensorReach": "streaming",
         "assert_agrees": "asserting",
         "load": "model",
         "record": "recording",

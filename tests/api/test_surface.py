@@ -17,7 +17,7 @@ ATTRIBUTES = {
     "ChangePlace": "name new_line new_lines old_line old_lines",
     "ExportResult": "diagnostics errors files notes",
     "Model": "cost diagnostics diff errors export extract inputs least_tract_release notes outputs path requires run "
-    "summary symbols tensors to_dot",
+    "stream summary symbols tensors to_dot",
     "ModelBlock": "cost like lines name output parent",
     "ModelChange": "kind message new_line old_line places",
     "ModelCost": "activation_bytes macs parameters peak_bytes",
@@ -30,8 +30,10 @@ ATTRIBUTES = {
     "Run": "completed diagnostics errors expected kept notes outputs precision sizes",
     "RunDifference": "agrees first notes outputs sizes",
     "SizeFormula": "evaluate",
+    "StreamReport": "diagnostics look_ahead pulse_multiple state_bytes streams symbol tensors",
     "TensorDifference": "agrees cosine largest_difference new_line new_name old_line old_name relative_error",
     "TensorInfo": "dtype shape type",
+    "TensorReach": "ahead axis behind delay step",
 }
 FUNCTIONS = ["assert_agrees", "load", "record"]
 SIGNATURES = {
@@ -51,6 +53,7 @@ SIGNATURES = {
     "flatten: bool = False) -> ExportResult",
     nnef_lsp.Model.extract: "(self, folder: str | os.PathLike[str], *, to: Iterable[str], from_: Iterable[str] = (), "
     "inputs: Mapping[str, ArrayLike] | None = None, seed: int = 0) -> ExportResult",
+    nnef_lsp.Model.stream: "(self, symbol: str | None = None, *, rate: float | None = None) -> StreamReport",
     nnef_lsp.Model.summary: "(self, *, depth: int | None = None) -> ModelSummary",
     nnef_lsp.Model.to_dot: "(self, *, depth: int | None = None) -> str",
     nnef_lsp.SizeFormula.evaluate: "(self, sizes: Mapping[str, int]) -> int",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nnef_lsp._dims import UNKNOWN, evaluate, symbol
-from nnef_lsp._ops.axes.links import AxisLink, Regrouped, Running, Sliding, links_to
+from nnef_lsp._ops.axes.links import AxisLink, Regrouped, Resampled, Running, Sliding, links_to
 from nnef_lsp._ops.effect import Place
 from nnef_lsp._ops.registry import lookup, operation_names
 from nnef_lsp._ops.settling import axis_map
@@ -53,6 +53,9 @@ def reached(links, index, operand, result):
                 mask &= place % extent == position
             case Sliding():
                 mask &= slid(reach, position, extent, count)[place]
+            case Resampled(size, stride, offset, parts):
+                taps = (np.arange(count)[:, None] * stride + offset + np.arange(size)) // parts
+                mask &= (taps.clip(0, extent - 1) == position).any(1)[place]
             case Running(backwards, offset):
                 mask &= position >= place + offset if backwards else position <= place + offset
             case Regrouped(axes, result_axes):
@@ -95,10 +98,10 @@ def hides_changes(call, place, result_index):
 
 def assert_tight(links, changed, allowed, context):
     """Along the axis of each window, every position in reach has changed."""
-    if any(link.reach == "unknown" for link in links):
+    if any(link.reach in ("unknown", "stretched") for link in links):
         return
     for link in links:
-        if isinstance(link.reach, Sliding | Running | Regrouped) and link.result_axis is not None:
+        if isinstance(link.reach, Sliding | Resampled | Running | Regrouped) and link.result_axis is not None:
             others = tuple(axis for axis in range(changed.ndim) if axis != link.result_axis)
             assert changed.any(others).tolist() == allowed.any(others).tolist(), context
 

@@ -46,6 +46,8 @@ class Settings(NamedTuple):
     """Shapes, written as in a shape comment, that replace those of inputs."""
     levels: Mapping[str, str] = MappingProxyType({})
     hints: bool = True
+    stream: str | None = None
+    """The symbol that is time, for the checks of whether a model can stream."""
 
     @property
     def reader(self) -> str | None:
@@ -89,6 +91,9 @@ def _check(key: str, value: object) -> str | None:
         return f"is {value!r}, but must be a table"
     if key == "hints":
         return None if isinstance(value, bool) else f"is {value!r}, but must be true or false"
+    if key == "stream":
+        is_name = isinstance(value, str) and value.isidentifier()
+        return None if is_name else f'is {value!r}, but must be the name of a symbol, such as "S"'
     if key in ("dialect", "target"):
         return _one_of(DIALECTS if key == "dialect" else TARGETS, value)
     return f"is not a setting; the settings are {', '.join(Settings._fields)}"

@@ -26,9 +26,10 @@ class OptionNames(NamedTuple):
     """The option for each of the settings `sizes`, `shapes`, `dialect` and `target`."""
     memory_limit: str
     inputs: str
+    symbol: str
     entry: Callable[[str, str], str]
     """Spells one entry of an option, such as the size of one symbol, from the option and the entry's name."""
-    shape_option: Callable[[str, tuple[int, ...]], str]
+    shape_option: Callable[[str, Sequence[int | str]], str]
     """Spells the whole option that gives an input a shape."""
     sizes_option: Callable[[Sequence[str]], str]
     """Spells the options that give some symbols a size, with the sizes left open."""
@@ -38,8 +39,9 @@ ARGUMENTS = OptionNames(
     settings={"sizes": "sizes", "shapes": "shapes", "dialect": "dialect", "target": "target"},
     memory_limit="memory_limit",
     inputs="inputs",
+    symbol="symbol",
     entry=lambda option, name: f"{option}[{name!r}]",
-    shape_option=lambda name, shape: f"`shapes={ {name: str(list(shape))} }` to `load`",
+    shape_option=lambda name, shape: f"`shapes={ {name: '[' + ', '.join(map(str, shape)) + ']'} }` to `load`",
     sizes_option=lambda symbols: "`sizes={" + ", ".join(f"{name!r}: ..." for name in symbols) + "}` to `load`",
 )
 

@@ -61,6 +61,16 @@ class LoadedModel(NamedTuple):
         worst, left_out = self.analysis.worst_diagnostics(limit)
         return self.located(worst), left_out
 
+    def checked(self, limit: int | None) -> tuple[tuple[ModelDiagnostic, ...], int]:
+        """The same, with what the setting `stream` adds to a check."""
+        worst, left_out = self.analysis.worst_diagnostics(limit)
+        if self.analysis.settings.stream is None:
+            return self.located(worst), left_out
+        from nnef_lsp._api.stream_checks import with_stream_diagnostics
+
+        found, others = with_stream_diagnostics(self.analysis, worst, limit)
+        return self.located(found), left_out + others
+
     def located(self, diagnostics: Iterable[Diagnostic]) -> tuple[ModelDiagnostic, ...]:
         return tuple(map(self._located, diagnostics))
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from nnef_lsp._api.diff import ModelDiff
     from nnef_lsp._api.running import SecondRun
+    from nnef_lsp._api.streaming import StreamReport
     from nnef_lsp._api.summary import ModelSummary
 
 
@@ -67,7 +68,7 @@ class Model:
         """All that `nnef-lsp check` finds, in the order of the text."""
         if isinstance(self._loaded, TextError):
             return (undecodable(self._loaded),)
-        return self._loaded.worst_diagnostics(None)[0]
+        return self._loaded.checked(None)[0]
 
     @property
     def errors(self) -> tuple[ModelDiagnostic, ...]:
@@ -135,6 +136,24 @@ class Model:
         if depth is not None and arguments.whole_number("depth", depth) < 1:
             raise NnefError("`depth` is 0, but must be at least 1")
         return ModelSummary(self._analysis, depth, is_readable=not isinstance(self._loaded, TextError))
+
+    def stream(self, symbol: str | None = None, *, rate: float | None = None) -> StreamReport:
+        """How far each tensor looks back and ahead in time, and what blocks streaming, as `nnef-lsp stream` tells.
+
+        Args:
+            symbol: The symbol that is time. By default, that of the setting `stream`, or the only one that could be.
+            rate: Input frames per second, for the printed report to give milliseconds too.
+
+        Raises:
+            NnefError: No input has the symbol, or several symbols could be time.
+        """
+        from nnef_lsp._api.streaming import StreamReport, time_symbol
+
+        if isinstance(self._loaded, TextError):
+            raise NnefError(str(self._loaded))
+        given = None if symbol is None else arguments.checked_text("symbol", symbol)
+        hertz = None if rate is None else arguments.checked_seconds("rate", rate, 10**12)
+        return StreamReport(self._loaded, time_symbol(self._loaded, given, ARGUMENTS), hertz)
 
     @cached_property
     def _runnable(self) -> LoadedModel:

@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
                 except UnwritableFileError as error:
                     print(f"nnef-lsp: {error}", file=sys.stderr)
                     unfixed += 1
-            worst, others = loaded.worst_diagnostics(MOST_DIAGNOSTICS)
+            worst, others = loaded.checked(MOST_DIAGNOSTICS)
         except TextError as error:
             entries.append(undecodable(error))
         except (ModelError, OSError) as error:

@@ -15,6 +15,7 @@ _COMMANDS = {
     "check": "report the faults of models",
     "summary": "show a model on one screen: its inputs, outputs and blocks, with their cost",
     "shapes": "list each tensor's shape, the accepted sizes and the cost",
+    "stream": "say whether a model can stream, how late its answers are, and what blocks it",
     "run": "execute a graph, and compare it with the analysis",
     "diff": "show what changed in the computation from one model to another",
     "export": "write a model with its symbols bound, or one for tract",

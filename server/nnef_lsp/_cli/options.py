@@ -16,6 +16,7 @@ FLAGS = OptionNames(
     settings={"sizes": "--set", "shapes": "--shape", "dialect": "--dialect", "target": "--target"},
     memory_limit="--memory-limit",
     inputs="--inputs",
+    symbol="--symbol",
     entry=lambda option, name: f"{option} {name}",
     sizes_option=lambda symbols: " ".join(f"--set {name}=..." for name in symbols),
     shape_option=lambda name, shape: f"--shape '{name}=[{','.join(map(str, shape))}]'",

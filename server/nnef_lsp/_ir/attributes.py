@@ -30,6 +30,10 @@ def axis_map_of(step: Step, facts: Facts, result: int = 0) -> AxisMap | None:
     if step.shipped is None or step.failure:
         return None
     values = rule_values(step.shipped, step.arguments)
+    for name, value in values.items():
+        # A plain number that stands for a tensor may be a position, such as the start of a slice.
+        if isinstance(value, Tensor) and type(given := step.arguments[name]) is int:
+            values[name] = Tensor(value.type, (), items=(given,))
     return axis_map(step.shipped, values, facts, step.results[result].inferred.shape, result)
 
 

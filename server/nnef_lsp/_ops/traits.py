@@ -96,6 +96,9 @@ class Traits(NamedTuple):
     """Its two operands can change places."""
     takes_stored_integers: bool = False
     """It works on the integers of quantised tensors, and not on the real numbers that they stand for."""
+    masking: Literal["softmax", "triangle"] | None = None
+    """A `softmax` gives no weight to a very low score, or to one that its operand `mask` hides. A `triangle` sets the
+    items on one side of the diagonal `k` to 0."""
     promotion: Promotion = USUAL
     """How operands of different element types come to one."""
 

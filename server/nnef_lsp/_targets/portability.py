@@ -64,6 +64,12 @@ def portability(analysis: Analysis, target: str) -> Iterable[Diagnostic]:
     return diagnostics
 
 
+def obstacle_diagnostics(analysis: Analysis, found: Iterable[LocatedObstacle]) -> list[tuple[int, Diagnostic]]:
+    """One diagnostic for each kind of obstacle, after the index of its first statement."""
+    kinds = _by_obstacle(found, analysis.settings.release)
+    return [(places[0][0], _folded(analysis, obstacle, places)) for obstacle, places in kinds.items()]
+
+
 def _by_obstacle(found: Iterable[LocatedObstacle], release: str | None) -> dict[Obstacle, _Places]:
     """The places of each obstacle that concerns the release, in the order of the text."""
     places: dict[Obstacle, _Places] = {}

@@ -34,6 +34,18 @@ class Sliding(NamedTuple):
     with the border `replicate`, `reflect` or `reflect-even`."""
 
 
+class Resampled(NamedTuple):
+    """Result position `p` reads the operand at `(p * stride + offset + k) // parts`, for each `k` below `size`.
+
+    It is a window on the operand with each position cut into `parts`. A position outside reads the nearest one inside.
+    """
+
+    size: int
+    stride: int
+    offset: int
+    parts: int
+
+
 class Running(NamedTuple):
     """Result position `p` reads all operand positions up to `p + offset`, or from there on if it runs backwards."""
 
@@ -48,7 +60,13 @@ class Regrouped(NamedTuple):
     result_axes: range
 
 
-Reach: TypeAlias = Literal["same", "broadcast", "tiled", "whole", "chosen", "unknown"] | Sliding | Running | Regrouped
+Reach: TypeAlias = (
+    Literal["same", "broadcast", "tiled", "whole", "chosen", "stretched", "unknown"]
+    | Sliding
+    | Resampled
+    | Running
+    | Regrouped
+)
 """Which positions of an operand's axis a result position `p` reads.
 
 - `same`: position `p`. If an extent that is not known turns out to be 1, it broadcasts instead.
@@ -56,6 +74,7 @@ Reach: TypeAlias = Literal["same", "broadcast", "tiled", "whole", "chosen", "unk
 - `tiled`: `p` modulo the operand's extent.
 - `whole`: all of them, as in a reduction, a softmax or a sum of products.
 - `chosen`: those that the values of another operand pick.
+- `stretched`: those around a place that depends on the extents of both axes, as when corners are aligned.
 - `unknown`: the map cannot tell.
 """
 

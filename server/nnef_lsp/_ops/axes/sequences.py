@@ -26,6 +26,11 @@ def pulsed(call: SettledCall) -> AxisMap:
     return call.link("input", reach={call.axis("axis"): "unknown"})
 
 
+def pulse_delay(call: SettledCall) -> AxisMap:
+    """The frames before the first come from earlier runs."""
+    return call.link("input", reach={call.axis("axis"): Sliding(offset=-call.dim("delay") - call.dim("overlap"))})
+
+
 def fft(call: SettledCall) -> AxisMap:
     return call.link("input", reach={call.axis("axis"): "whole", call.rank - 1: "whole"})
 

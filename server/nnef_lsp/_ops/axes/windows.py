@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
+
 from nnef_lsp._dims import UNKNOWN, Dim, exact_quotient
 from nnef_lsp._ops.axes.call import CannotMap, SettledCall
 from nnef_lsp._ops.axes.layout import border_of
-from nnef_lsp._ops.axes.links import AxisMap, Reach, Sliding
+from nnef_lsp._ops.axes.links import AxisMap, Reach, Resampled, Sliding
 from nnef_lsp._ops.values import Shape, shape_of
+
+_FINEST_SCALE = 256
 
 
 def _windows(call: SettledCall, size: Shape, *, transposed: bool) -> dict[int, Reach]:
@@ -129,7 +133,7 @@ def multilinear_upsample(call: SettledCall) -> AxisMap:
         if times == 1:
             reach.append("same")
         elif method == "aligned":
-            reach.append("unknown")
+            reach.append("stretched")
         else:
             reach.append(_interpolated(times, method == "symmetric", 1, border))
     return _scaled(call, reach)
@@ -155,7 +159,6 @@ def _nearest(times: int, half_pixel: bool, mode: str) -> Sliding:
 
 
 def resize(call: SettledCall) -> AxisMap:
-    """Only up-sampling by a whole factor is a window."""
     transformer, interpolator = call.string("coord_transformer"), call.string("interpolator")
     half_pixel = transformer in ("half_pixel", "pytorch_half_pixel", "half_pixel_symmetric")
     reach: dict[int, Reach] = {}
@@ -163,13 +166,35 @@ def resize(call: SettledCall) -> AxisMap:
         times = _whole_scale(call, axis)
         if times == 1 and transformer != "tf_crop_and_resize":
             reach[axis] = "same"
-        elif times is None or not (half_pixel or transformer == "asymmetric"):
+        elif transformer == "align_corners":
+            reach[axis] = "stretched"
+        elif not (half_pixel or transformer == "asymmetric"):
             reach[axis] = "unknown"
+        elif times is None:
+            reach[axis] = _by_fraction(call, axis, half_pixel)
         elif interpolator == "nearest":
             reach[axis] = _nearest(times, half_pixel, call.string("nearest_mode"))
         else:
             reach[axis] = _interpolated(times, half_pixel, 2 if interpolator == "cubic" else 1, "replicate")
     return call.with_rest_whole(call.link("input", reach=reach))
+
+
+def _by_fraction(call: SettledCall, axis: int, half_pixel: bool) -> Reach:
+    """A scale such as a third is not exact in single precision, so its places drift across whole numbers."""
+    scales = call.tensor("scales")
+    if scales is None or call.string("coord_transformer") == "half_pixel_symmetric":
+        return "stretched"
+    item = scales.items[axis] if scales.items and len(scales.items) == call.rank else None
+    if not isinstance(item, float) or not 0 < item < _FINEST_SCALE or (item * _FINEST_SCALE) % 1:
+        return "unknown"
+    up, down = Fraction(item).as_integer_ratio()
+    parts, centre = 2 * up, down - up if half_pixel else 0
+    if call.string("interpolator") == "nearest":
+        shifts = {"floor": 0, "ceil": parts - 1, "round_prefer_ceil": up, "round_prefer_floor": up - 1}
+        return Resampled(1, 2 * down, centre + shifts[call.string("nearest_mode")], parts)
+    widened = max(up, down) if call.flag("antialias") else up
+    radius = 2 * widened * (2 if call.string("interpolator") == "cubic" else 1)
+    return Resampled(2 * radius - parts, 2 * down, centre - radius + parts, parts)
 
 
 def _whole_scale(call: SettledCall, axis: int) -> int | None:

@@ -40,7 +40,7 @@ def moments(call: RuleCall, input: Tensor, axes: Dims) -> Group:
     return Group((shape, shape))
 
 
-@rule("softmax", traits=Traits("normalization", common.over_axes, landmark="softmax"))
+@rule("softmax", traits=Traits("normalization", common.over_axes, landmark="softmax", masking="softmax"))
 @rule("l1_normalization", "l2_normalization", traits=REDUCTION)
 def normalize_along(call: RuleCall, input: Tensor, axes: Dims, *constants: Value) -> Shape | None:
     check_axes(call, axes, None if input.shape is None else len(input.shape), Place(call.signature.parameters[0].name))

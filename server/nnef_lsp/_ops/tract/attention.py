@@ -67,7 +67,7 @@ def _attend(call: RuleCall, q: Tensor, k: Tensor, v: Tensor) -> tuple[Shape, Dim
     return (batch, *q.shape[1:-1], extent_of(v.shape, -1)), keys
 
 
-@tract_rule("tract_transformers_sdpa", traits=Traits("attention", sequences.attention))
+@tract_rule("tract_transformers_sdpa", traits=Traits("attention", sequences.attention, masking="softmax"))
 def sdpa(
     call: RuleCall,
     q: Tensor,
@@ -121,7 +121,7 @@ def cached_sdpa(call: RuleCall, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *att
 
 
 @tract_rule(
-    "tract_transformers_scaled_masked_softmax", traits=Traits("attention", sequences.masked_softmax, landmark="softmax")
+    "tract_transformers_scaled_masked_softmax", traits=Traits("attention", sequences.masked_softmax, landmark="softmax", masking="softmax")
 )
 def scaled_masked_softmax(
     call: RuleCall, input: Tensor, mask: Tensor, scale: Value, masks_again: bool | None

@@ -149,7 +149,7 @@ def _scattered(input: Tensor, updates: Tensor) -> Tensor:
     return of_type(dtype, input.shape) if dtype else like(input, input.shape)
 
 
-@tract_rule("tract_core_trilu", traits=Traits("indexing", common.itemwise_in_first))
+@tract_rule("tract_core_trilu", traits=Traits("indexing", common.itemwise_in_first, masking="triangle"))
 def trilu(call: RuleCall, input: Tensor, k: Tensor, upper: bool | None) -> Tensor:
     check_rank_at_least(call, "input", input.shape, 2, "for the rows and the columns")
     return like(input, input.shape)

@@ -155,7 +155,7 @@ def inner_dim_to_complex(call: RuleCall, input: Tensor) -> Tensor:
     return Tensor("scalar", input.shape and input.shape[:-1])
 
 
-@tract_rule("tract_pulse_delay", traits=Traits("state", sequences.pulsed, varies=True))
+@tract_rule("tract_pulse_delay", traits=Traits("state", sequences.pulse_delay, varies=True))
 def delay(call: RuleCall, input: Tensor, axis: Dim, steps: Dim, overlap: Dim) -> Shape | None:
     along = axis_of(call, input, axis)
     check_at_least(call, Place("delay"), steps, 0)
