@@ -46,7 +46,8 @@ SIGNATURES = {
     "expect: Mapping[str, ArrayLike] | None = None, rtol: float | None = None, atol: float | None = None, "
     "seed: int = 0, "
     "memory_limit: int | None = None, against: str | None = None, python: str | os.PathLike[str] | None = None, "
-    "time_limit: float | None = None, precision: str | None = None) -> Run",
+    "time_limit: float | None = None, precision: str | None = None, pulse: int | None = None, "
+    "symbol: str | None = None) -> Run",
     nnef_lsp.Model.diff: "(self, new: Model, *, run: bool = False, inputs: Mapping[str, ArrayLike] | None = None, "
     "rtol: float | None = None, atol: float | None = None, seed: int = 0) -> ModelDiff",
     nnef_lsp.Model.export: "(self, folder: str | os.PathLike[str], *, target: str = khronos, "

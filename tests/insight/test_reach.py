@@ -111,7 +111,8 @@ def test_each_blocker_that_an_output_needs_is_found_and_no_other(tmp_path):
 DOUBTS = {
     "mask": SCORES + "k = tract_core_external(shape = [1, S, S], datum_type = 'f32'); m = add(s, k); " + ATTEND,
     "mask's": SCORES + POSITIONS + "m = select(ge(div(r, 4), div(c, 4)), s, -inf); " + ATTEND,
-    "values of a tensor": "k = tract_core_external(shape = [3], datum_type = 'i64'); y = tract_core_gather(x, k, axis = 2);",
+    "values of a tensor": "k = tract_core_external(shape = [3], datum_type = 'i64'); "
+    "y = tract_core_gather(x, k, axis = 2);",
     "another symbol": "k = tract_core_external(shape = [1, 2, N], datum_type = 'f32'); y = concat([k, x], axis = 2);",
     "the length": "y = tract_core_resize(x, scales = [1.0, 1.0, 2.0], coord_transformer = 'align_corners', "
     "interpolator = 'linear', nearest_mode = 'floor');",

@@ -90,6 +90,7 @@ def hides_changes(call, place, result_index):
         or (call.operation == "max_pool_with_index" and result_index == 1)
         or (call.operation == "tract_core_stft" and call.arguments["window"].size < call.arguments["frame"])
         or call.arguments.get("interpolator") == "cubic"
+        or call.arguments.get("antialias", False)
         or call.arguments.get("skip", 0) > 0
         # The first query may see one key alone, whose weight is then always 1.
         or (call.operation == "tract_transformers_sdpa" and place.parameter == "k")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis
-from nnef_lsp._api.errors import NnefError
+from nnef_lsp._api.errors import ARGUMENTS, NnefError
 from nnef_lsp._api.loading import LoadedModel, LoadOptions
 from nnef_lsp._api.running import ArrayFiles, RunRequest, RunResult, SecondRun, Tolerance
 from nnef_lsp._container.model import Progress
@@ -30,6 +30,9 @@ class AgainstOptions(NamedTuple):
     runtime: str
     python: str | None = None
     time_limit: float | None = None
+    pulse: int | None = None
+    """To stream the model in tract: the units of the time symbol in each pulse."""
+    symbol: str | None = None
 
 
 class RunOrigin(NamedTuple):
@@ -51,13 +54,37 @@ def run_against(
     if python is None:
         raise NnefError(printable(f"there is no program `{against.python}` to run as Python"))
 
+    time = None if against.pulse is None else _pulsed_symbol(loaded, against, origin)
+
     def second_run(analysis: Analysis, request: RunRequest, ours: RunResult) -> RunResult:
         reproduction = _reproduction(loaded, against, origin, request)
         # A link is not followed, since a virtual environment's Python is one.
         peer = PeerRequest(PEERS[against.runtime], os.path.abspath(python), against.time_limit, reproduction)
+        if time and against.pulse:
+            from nnef_lsp._peers.pulsing import pulse_checked
+
+            return pulse_checked(loaded.files, analysis, request, ours, peer, time, against.pulse, progress)
         return cross_checked(loaded.files, analysis, request, ours, peer, progress)
 
     return second_run
+
+
+def _pulsed_symbol(loaded: LoadedModel, against: AgainstOptions, origin: RunOrigin) -> str | None:
+    """Raises `NnefError` for a pulse that cannot work. None for a model with errors, which is not run at all."""
+    from nnef_lsp._api.streaming import checked_pulse, time_symbol
+
+    if not PEERS[against.runtime].pulses:
+        raise NnefError("only tract can stream a model in pulses")
+    if loaded.analysis.has_errors:
+        return None
+    if not loaded.analysis.dialect.has_symbols_in_code:
+        raise NnefError(
+            "tract can pulse only along a symbol in the code, and a standard file has none; "
+            "run what `nnef-lsp export --target tract` writes"
+        )
+    time = time_symbol(loaded, against.symbol, origin.options.names if origin.options else ARGUMENTS)
+    checked_pulse(loaded, time, against.pulse or 0)
+    return time
 
 
 def _reproduction(

@@ -15,7 +15,7 @@ from nnef_lsp._api.diagnostics import ModelDiagnostic, errors_among, undecodable
 from nnef_lsp._api.errors import ARGUMENTS, NnefError, file_errors_converted
 from nnef_lsp._api.loading import TARGETS, LoadedModel, LoadOptions, open_analysed
 from nnef_lsp._api.publishing import public
-from nnef_lsp._api.results import LARGEST_SEED, LONGEST_TIME_LIMIT, ExportResult, Run, listed_errors
+from nnef_lsp._api.results import LARGEST_SEED, LONGEST_PULSE, LONGEST_TIME_LIMIT, ExportResult, Run, listed_errors
 from nnef_lsp._api.values import ByName, ModelCost, TensorInfo, info_from
 from nnef_lsp._container import TextError
 from nnef_lsp._dims import show, symbols_of
@@ -176,6 +176,8 @@ class Model:
         python: str | os.PathLike[str] | None = None,
         time_limit: float | None = None,
         precision: str | None = None,
+        pulse: int | None = None,
+        symbol: str | None = None,
     ) -> Run:
         """Executes the graph with NumPy, as `nnef-lsp run` does. A model with errors gives a `Run` with those errors.
 
@@ -195,6 +197,9 @@ class Model:
             precision: "f16" to run in half precision too, or "quant" to run with `graph.quant` applied. An output then
                 agrees with `f32` if its relative error is at most `rtol`, by default 0.01, or if no item is off by
                 more than `atol`, by default 0.
+            pulse: With `against="tract"`, to stream the model there, so many units of the time symbol at once. The
+                notes give each output's true delay, and an error names the first statement that departs.
+            symbol: The symbol that is time, as for `stream`.
 
         Raises:
             NnefError: A name or an array does not fit the graph, a file cannot be read, an operation has no kernel,
@@ -216,23 +221,27 @@ class Model:
         given, expected = arguments.checked_mapping("inputs", inputs), arguments.checked_mapping("expect", expect)
         if against is None and (python is not None or time_limit is not None):
             raise NnefError("`python` and `time_limit` are for the runtime of `against`, which is not given")
+        if (pulse is not None and against is None) or (symbol is not None and pulse is None):
+            raise NnefError('`pulse` needs `against="tract"`, and `symbol` needs `pulse`')
         if against is not None and precision is not None:
             raise NnefError("`against` runs the model as it is written, so it does not go with `precision`")
         with file_errors_converted():
-            second = None if against is None else self._against(against, python, time_limit)
+            second = None if against is None else self._against(against, python, time_limit, pulse, symbol)
             if precision is not None:
                 from nnef_lsp._api.precision import run_in_precision
 
                 second = run_in_precision(self._runnable.files, self._runnable.analysis, precision, rtol, atol)
             return run_on_values(self._runnable, request, given, expected, second)
 
-    def _against(self, runtime: object, python: object, time_limit: object) -> SecondRun:
+    def _against(self, runtime: object, python: object, time_limit: object, pulse: object, symbol: object) -> SecondRun:
         from nnef_lsp._api.against import AgainstOptions, RunOrigin, run_against
 
         against = AgainstOptions(
             arguments.checked_text("against", runtime),
             None if python is None else arguments.checked_program("python", python),
             None if time_limit is None else arguments.checked_seconds("time_limit", time_limit, LONGEST_TIME_LIMIT),
+            None if pulse is None else arguments.whole_number("pulse", pulse, LONGEST_PULSE),
+            None if symbol is None else arguments.checked_text("symbol", symbol),
         )
         return run_against(self._runnable, against, RunOrigin(self._path, self._options, None))
 

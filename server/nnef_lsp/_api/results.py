@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 LARGEST_SEED = 2**63 - 1
+LONGEST_PULSE = 2**24
 LONGEST_TIME_LIMIT = 86_400
 PRECISIONS = ("f16", "quant")
 _MOST_SHOWN = 3

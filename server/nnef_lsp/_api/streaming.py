@@ -117,6 +117,14 @@ def time_symbol(loaded: LoadedModel, given: str | None, names: OptionNames) -> s
     return first
 
 
+def checked_pulse(loaded: LoadedModel, symbol: str, pulse: int) -> None:
+    """Raises `NnefError` unless so many units of the symbol give every tensor whole frames."""
+    reach = reach_along(lower(loaded.analysis), symbol)
+    multiple = (reach.pulse_multiple / reach.frames_per_unit).numerator
+    if pulse < 1 or pulse % multiple:
+        raise NnefError(f"a pulse of {pulse} does not fit the strides: it must be {multiple} or a multiple of that")
+
+
 def _no_symbol(graph: LoweredGraph, names: OptionNames) -> str:
     name, shape = next(((name, it.inferred.shape) for name, it in graph.inputs.items() if it.inferred.shape), ("", ()))
     if not shape:

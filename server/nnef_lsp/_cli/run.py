@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.loading import TARGETS, LoadedModel
-from nnef_lsp._api.results import LARGEST_SEED, LONGEST_TIME_LIMIT, PRECISIONS
+from nnef_lsp._api.results import LARGEST_SEED, LONGEST_PULSE, LONGEST_TIME_LIMIT, PRECISIONS
 from nnef_lsp._api.running import ArrayFiles, RunRequest, SecondRun, Tolerance, run_at_sizes, save_arrays
 from nnef_lsp._cli.options import FLAGS, add_model_options, load, load_options, named_file, tolerance, whole
 from nnef_lsp._cli.run_report import print_as_json, print_text
@@ -47,6 +47,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--against", choices=TARGETS, help="also run the model in that runtime, and find where it fails or differs")
     add("--python", metavar="PATH", help="the Python that has that runtime (default: that of nnef-lsp)")
     add("--time-limit", metavar="SECONDS", type=_seconds, help="for each load in that runtime (default: 60 or more)")
+    add("--pulse", metavar="N", type=whole(1, LONGEST_PULSE), help="stream the model in tract, in pulses of N")
+    add("--symbol", metavar="S", help="for --pulse, the symbol that is time (default: the only one that could be)")
     add("--precision", choices=PRECISIONS, help="also run in f16, or with graph.quant, and find where error comes in")
     add("--rtol", type=tolerance, help="relative tolerance (default: 0.0001, and 0.01 for --precision)")
     add("--atol", type=tolerance, help="absolute tolerance (default: 0.0001, and 0 for --precision)")
@@ -63,6 +65,8 @@ def run(options: Namespace) -> int:
         raise NnefError("`--keep` adds tensors to the file of `--outputs`, which is not given")
     if not options.against and (options.python or options.time_limit):
         raise NnefError("`--python` and `--time-limit` are for the runtime of `--against`, which is not given")
+    if (options.pulse and not options.against) or (options.symbol and not options.pulse):
+        raise NnefError("`--pulse` needs `--against tract`, and `--symbol` needs `--pulse`")
     if options.against and options.precision:
         raise NnefError("`--against` runs the model as it is written, so it does not go with `--precision`")
     loaded = load(options)
@@ -111,7 +115,7 @@ def _second_run(options: Namespace, loaded: LoadedModel, files: ArrayFiles, prog
         return None
     from nnef_lsp._api.against import AgainstOptions, RunOrigin, run_against
 
-    against = AgainstOptions(options.against, options.python, options.time_limit)
+    against = AgainstOptions(options.against, options.python, options.time_limit, options.pulse, options.symbol)
     return run_against(loaded, against, RunOrigin(options.path, load_options(options), files), progress)
 
 

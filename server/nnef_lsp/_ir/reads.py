@@ -12,8 +12,6 @@ from nnef_lsp._ir.graph import Step, TensorRef
 from nnef_lsp._ir.trends import Trends
 from nnef_lsp._ops.axes.links import AxisLink, AxisMap, Reach
 from nnef_lsp._ops.effect import Place
-from nnef_lsp._ops.nested import with_tensors
-from nnef_lsp._ops.values import Tensor
 
 
 class TimeRead(NamedTuple):
@@ -52,8 +50,7 @@ class OperandLinks:
 
     def of(self, step: Step, result: int = 0) -> list[tuple[TensorRef, tuple[AxisLink, ...]]] | None:
         """The operands that one result reads. None if that is unknown."""
-        values = [each and with_tensors(each, TensorRef, _inferred) for each in step.arguments.values()]
-        key = (step.shipped, result, step.results[result].inferred.shape, *values)
+        key = (step.shipped, result, step.results[result].inferred.shape, *map(_unnamed, step.arguments.values()))
         if key not in self._maps:
             self._maps[key] = axis_map_of(step, self._facts, result)
         if (found := self._maps[key]) is None:
@@ -61,8 +58,10 @@ class OperandLinks:
         return [(operand, links) for place, links in found.items() if (operand := _operand_at(step, place))]
 
 
-def _inferred(tensor: TensorRef) -> Tensor:
-    return tensor.inferred
+def _unnamed(argument: object) -> object:
+    if isinstance(argument, tuple):
+        return tuple([_unnamed(item) for item in argument])
+    return argument.inferred if isinstance(argument, TensorRef) else argument
 
 
 def _operand_at(step: Step, place: Place) -> TensorRef | None:

@@ -54,13 +54,41 @@ def _in_tract(tract: Any, job: dict[str, Any], inputs: list[Any]) -> list[Any]:
     is_older = not hasattr(loader, "load")  # As releases before 0.23 are.
     model = loader.model_for_path(job["model"]) if is_older else loader.load(job["model"])
     facts = [str(model.input_fact(position)) for position in range(model.input_count())]
+    axes = _pulse(tract, model, job["pulsing"], is_older) if job["pulsing"] else None
     runnable = (model.into_optimized() if is_older else model).into_runnable()
     # Older packages give a single number an axis.
     if any(map(_TYPE_THAT_NUMPY_LACKS.search, facts)) or (is_older and any(array.ndim == 0 for array in inputs)):
         _tell(unfed="yes")
         return []
     _tell(stage="run")
+    if axes is not None:
+        return _stream(runnable.spawn_state(), job["pulsing"], inputs, axes, is_older)
     return [_from_tract(output, is_older) for output in runnable.run(inputs)]
+
+
+def _pulse(tract: Any, model: Any, pulsing: dict[str, Any], is_older: bool) -> list[int]:
+    """Makes a stream of the model and tells its delays. Returns the axis of time of each output."""
+    if is_older:
+        model.declutter()
+        model.pulse(pulsing["symbol"], pulsing["pulse"])
+    else:
+        model.transform(tract.Pulse(pulsing["pulse"], symbol=pulsing["symbol"]))
+    delays, axes = (_from_tract(model.property(name), is_older) for name in ("pulse.delay", "pulse.output_axes"))
+    _tell(delays=" ".join(map(str, delays)))
+    return list(map(int, axes))
+
+
+def _stream(state: Any, pulsing: dict[str, Any], inputs: list[Any], axes: list[int], is_older: bool) -> list[Any]:
+    """Feeds all whole pulses, and joins what comes out."""
+    numpy, feeds, pieces = import_module("numpy"), list(zip(inputs, pulsing["axes"], pulsing["frames"])), []  # noqa: B905
+    for turn in range(min(array.shape[axis] // count for array, axis, count in feeds if count)):
+        chunks = [
+            array.take(range(turn * count, (turn + 1) * count), axis) if count else array
+            for array, axis, count in feeds
+        ]
+        pieces.append([_from_tract(output, is_older) for output in state.run(chunks)])
+    outputs = ([piece[position] for piece in pieces] for position in range(len(axes)))
+    return [None if parts[0] is None else numpy.concatenate(parts, axes[at]) for at, parts in enumerate(outputs)]
 
 
 def _from_tract(output: Any, is_older: bool) -> Any:

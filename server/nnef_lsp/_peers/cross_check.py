@@ -16,7 +16,7 @@ from nnef_lsp._export.refusal import ExportError
 from nnef_lsp._ir.cutting import CutError, Cutter
 from nnef_lsp._ops.element_types import F16
 from nnef_lsp._peers.probes import Probe, Prober
-from nnef_lsp._peers.process import PeerKind, PeerProcess
+from nnef_lsp._peers.process import PeerAnswer, PeerKind, PeerProcess
 from nnef_lsp._peers.search import Culprit, find_culprit
 from nnef_lsp._runtime.difference import Tolerance
 from nnef_lsp._runtime.faults import Refusal, RunFault
@@ -65,10 +65,7 @@ def cross_checked(
         )
     replica = Replica(model, at_sizes(analysis, ours.sizes), request._replace(keep=()))
     maker = PartMaker(model, analysis, replica)
-    seconds = against.seconds or round(_LEAST_SECONDS + _TIMES_OUR_RUN * ours.seconds)
-    peer = PeerProcess(against.kind, against.python, seconds)
-    has_halves = any(maker.cutter.tensors[each].inferred.dtype == F16 for each in maker.cutter.activations)
-    tolerance = _IN_HALF_PRECISION if has_halves and request.tolerance == Tolerance() else request.tolerance
+    peer, tolerance = process_for(against, ours), tolerance_of(maker, request)
     usual_loads = len(analysis.body).bit_length() + 2
 
     def on_load() -> None:
@@ -97,6 +94,16 @@ def cross_checked(
     )
 
 
+def process_for(against: PeerRequest, ours: RunResult) -> PeerProcess:
+    seconds = against.seconds or round(_LEAST_SECONDS + _TIMES_OUR_RUN * ours.seconds)
+    return PeerProcess(against.kind, against.python, seconds)
+
+
+def tolerance_of(maker: PartMaker, request: RunRequest) -> Tolerance:
+    has_halves = any(maker.cutter.tensors[each].inferred.dtype == F16 for each in maker.cutter.activations)
+    return _IN_HALF_PRECISION if has_halves and request.tolerance == Tolerance() else request.tolerance
+
+
 def _fault(
     analysis: Analysis, prober: Prober, peer: PeerProcess, whole: Probe, against: PeerRequest
 ) -> tuple[RunFault, Probe]:
@@ -116,16 +123,20 @@ def _fault(
     return RunFault(code, culprit.statement, message, "; ".join(advice), related=related), culprit.probe
 
 
-def _failure(peer: PeerProcess, probe: Probe, subject: str) -> str:
-    answer = probe.answer
+def failure_text(peer: PeerProcess, answer: PeerAnswer, subject: str) -> str:
+    """How a load ended that did not finish."""
     doing = f"{'running' if answer.has_loaded else 'loading'} {subject}"
     match answer.ending:
         case "refused":
             return f"{peer.title} {'fails to run' if answer.has_loaded else 'refuses'} {subject}: {answer.message}"
         case "aborted":
             return f"{peer.title} aborts while {doing}: {answer.message}"
-        case "hung":
-            return f"{peer.title} is still {doing} after the time limit of {peer.seconds:g} s"
+    return f"{peer.title} is still {doing} after the time limit of {peer.seconds:g} s"
+
+
+def _failure(peer: PeerProcess, probe: Probe, subject: str) -> str:
+    if probe.answer.ending != "done":
+        return failure_text(peer, probe.answer, subject)
     end = probe.differing[-1]
     comparison = probe.compared[end]
     return f"{peer.title} computes `{end.name}` otherwise than nnef-lsp ({comparison.measures}): {comparison.detail}"

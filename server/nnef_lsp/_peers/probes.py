@@ -11,7 +11,7 @@ import numpy as np
 
 from nnef_lsp._container.model import GRAPH
 from nnef_lsp._export.folder import write_file
-from nnef_lsp._export.part import PartFiles, PartMaker
+from nnef_lsp._export.part import PartMaker
 from nnef_lsp._ir.cutting import Assigned, Cut, Cutter
 from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._ir.queries import steps_at_any_depth
@@ -86,20 +86,20 @@ class Prober:
 
     def try_part(self, cut: Cut, *, compares: bool) -> Probe:
         """Raises `CutError` for a cut that cannot be written."""
-        folder = self._written(self._maker.part(cut))
+        folder = self.written(cut)
         return self._try(cut, folder, cut.inputs, self._replica.arrays((*cut.inputs, *(cut.ends if compares else ()))))
 
     def _try(self, cut: Cut, path: Path, inputs: Sequence[Assigned], ours: Mapping[Assigned, Array]) -> Probe:
         self._on_load()
         answer = self._peer.run(path, [ours[each] for each in inputs], len(cut.ends), self._fragments)
         compared = {
-            end: compare(theirs, ours[end], self._tolerance_for(ours[end]))
+            end: compare(theirs, ours[end], self.tolerance_for(ours[end]))
             for end, theirs in zip(cut.ends, answer.outputs, strict=False)
             if theirs is not None and end in ours and self.cutter.tensors[end] not in self._unrepeatable
         }
         return Probe(cut, answer._replace(outputs=()), compared)
 
-    def _tolerance_for(self, ours: Array) -> Tolerance:
+    def tolerance_for(self, ours: Array) -> Tolerance:
         """Among large values, rounding alone takes an item near zero past any usual absolute tolerance."""
         tolerance = self._tolerance
         if ours.dtype.kind != "f":
@@ -109,7 +109,9 @@ class Prober:
         typical = float(np.median(ordinary)) if ordinary.size else 0.0
         return tolerance._replace(absolute=max(tolerance.absolute, tolerance.relative * typical))
 
-    def _written(self, part: PartFiles) -> Path:
+    def written(self, cut: Cut) -> Path:
+        """The folder of a part. Raises `CutError` for a cut that cannot be written."""
+        part = self._maker.part(cut)
         folder = Path(mkdtemp(dir=self._scratch), "part")
         for name, pieces in part.other_files():
             write_file(folder, name, pieces)

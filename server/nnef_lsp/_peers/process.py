@@ -31,12 +31,25 @@ class PeerKind(NamedTuple):
     reads_archives: bool
     orders_inputs_by_statement: bool
     """If not, it takes them in the order of the graph's header."""
+    pulses: bool = False
+    """Whether it can run a model as a stream."""
 
 
 PEERS = {
-    "tract": PeerKind("tract", "tract", reads_archives=True, orders_inputs_by_statement=True),
+    "tract": PeerKind("tract", "tract", reads_archives=True, orders_inputs_by_statement=True, pulses=True),
     "khronos": PeerKind("the Khronos executor", "nnef", reads_archives=False, orders_inputs_by_statement=False),
 }
+
+
+class PulseJob(NamedTuple):
+    """How tract is to stream a model."""
+
+    symbol: str
+    pulse: int
+    axes: Sequence[int | None]
+    """The axis of time of each input, if it has one."""
+    frames: Sequence[int]
+    """How many frames of each input make a pulse."""
 
 
 class PeerAnswer(NamedTuple):
@@ -50,6 +63,8 @@ class PeerAnswer(NamedTuple):
     """None for one of a type that the package cannot hand over."""
     is_fed: bool = True
     """False if the model was only loaded, since the package cannot pass the type of an input."""
+    delays: Sequence[int] = ()
+    """For a stream, the delay that tract reports for each output."""
 
 
 class PeerProcess:
@@ -61,10 +76,22 @@ class PeerProcess:
         """With the release, once a child has told it."""
         self.loads = 0
 
-    def run(self, model: Path, inputs: Sequence[Array], outputs: int, fragments: Sequence[str]) -> PeerAnswer:
+    def run(
+        self,
+        model: Path,
+        inputs: Sequence[Array],
+        outputs: int,
+        fragments: Sequence[str],
+        pulsing: PulseJob | None = None,
+    ) -> PeerAnswer:
         """Raises `Refusal` if the runtime itself cannot be started."""
         self.loads += 1
-        job = {"package": self.kind.package, "model": str(model.absolute()), "seconds": self.seconds}
+        job = {
+            "pulsing": pulsing and pulsing._asdict(),
+            "package": self.kind.package,
+            "model": str(model.absolute()),
+            "seconds": self.seconds,
+        }
         with tempfile.TemporaryDirectory(prefix="nnef-lsp-") as name:
             folder = Path(name)
             (folder / child.JOB).write_text(json.dumps(job | {"inputs": len(inputs), "fragments": fragments}), "ascii")
@@ -80,7 +107,8 @@ class PeerProcess:
         self.title = f"{self.kind.title} {told['version']}".rstrip()
         has_loaded = told["stage"] != "load"
         if told["stage"] == "done":
-            return PeerAnswer("done", has_loaded, outputs=arrays, is_fed="unfed" not in told)
+            delays = list(map(int, told.get("delays", "").split()))
+            return PeerAnswer("done", has_loaded, outputs=arrays, is_fed="unfed" not in told, delays=delays)
         if "error" in told:
             return PeerAnswer("refused", has_loaded, message)
         if status is None:

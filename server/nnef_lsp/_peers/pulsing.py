@@ -40,6 +40,8 @@ class _Delay(NamedTuple):
     reported: int
     true: int | None
     """None if no delay makes the stream agree with the whole signal's result."""
+    starts_wrong: bool = False
+    """Whether it agrees at that delay only after its first frames."""
 
 
 class _Streamed(NamedTuple):
@@ -51,7 +53,7 @@ class _Streamed(NamedTuple):
 
     @property
     def departing(self) -> list[Assigned]:
-        return [end for end, delay in self.delays.items() if delay.true != delay.reported]
+        return [end for end, delay in self.delays.items() if delay.true != delay.reported or delay.starts_wrong]
 
     @property
     def fails(self) -> bool:
@@ -81,7 +83,7 @@ class _Streamer:
         for end, theirs, reported in zip(cut.ends, answer.outputs, answer.delays, strict=False):
             if theirs is not None and self.has_frames(end):
                 axis, tolerance = reach.of(tensors[end]).axis or 0, self._prober.tolerance_for(ours[end])
-                delays[end] = _Delay(reported, _true_delay(theirs, ours[end], axis, reported, tolerance))
+                delays[end] = _measured(theirs, ours[end], axis, reported, tolerance)
         return _Streamed(cut, answer._replace(outputs=()), delays)
 
     def first_departure(self, whole: _Streamed) -> tuple[int, _Streamed]:
@@ -107,25 +109,30 @@ class _Streamer:
         # What has no frames, such as a mean over time, shows only in a later statement, but is the one to blame.
         suspects = sorted(set(failing.cut.statements).difference(sound))
         reading = {cutter.lowered.producers[result].statement for result in self._reach.flow.reads}
+        timed = (
+            step for step in cutter.steps_of(suspects) if any(map(self._reach.walk.trends.time_axes, step.results))
+        )
+        reading.update(step.statement for step in timed if step.traits.family == "source" and not step.traits.is_input)
         return next((each for each in suspects if each in reading), suspects[-1]), failing
 
 
-def _true_delay(stream: Array, whole: Array, axis: int, reported: int, tolerance: Tolerance) -> int | None:
+def _measured(stream: Array, whole: Array, axis: int, reported: int, tolerance: Tolerance) -> _Delay:
     """Only the first half is compared, since a stream never learns where the signal ends."""
     if stream.ndim != whole.ndim:
-        return None
+        return _Delay(reported, None)
     stream, whole = np.moveaxis(stream, axis, 0), np.moveaxis(whole, axis, 0)
     count = min(len(stream), len(whole)) // 2
     if not count or reported + count > len(stream):
         raise Refusal(f"the signal is too short to compare a stream whose delay is {reported}; give a longer one")
+
+    def agrees(delay: int, start: int) -> bool:
+        return compare(stream[delay + start : delay + count], whole[start:count], tolerance).agrees
+
     for delay in (reported, *range(len(stream) - count + 1)):
         # One frame rules out most delays.
-        spans = ((count - 1, count), (0, count))
-        if all(
-            compare(stream[delay + start : delay + end], whole[start:end], tolerance).agrees for start, end in spans
-        ):
-            return delay
-    return None
+        if agrees(delay, count - 1) and agrees(delay, count // 2):
+            return _Delay(reported, delay, starts_wrong=not agrees(delay, 0))
+    return _Delay(reported, None)
 
 
 def pulse_checked(
@@ -146,6 +153,8 @@ def pulse_checked(
     shapes = [analysis.assigned(analysis.inputs[name])[name].shape or () for name in request.inputs]
     is_given = any(time in symbols_of(extent) for shape in shapes for extent in shape)
     length = ours.sizes[time] if is_given else _long_enough(fixed, time, pulse)
+    if length < 2 * pulse:
+        raise Refusal(f"with {time} = {length}, the signal is shorter than two pulses of {pulse}")
     replica = Replica(model, at_sizes(fixed, {time: length}), request._replace(keep=()))
     maker, peer = PartMaker(model, fixed, replica), process_for(against, ours)
     reach = reach_along(maker.cutter.lowered, time)
@@ -195,9 +204,10 @@ def _verdict(end: Assigned, delay: _Delay) -> str:
     if delay.true is None:
         return f"`{end.name}` is wrong at any delay"
     true = counted(delay.true, "frame")
+    start = ", and its first frames are wrong" * delay.starts_wrong
     if delay.true == delay.reported:
-        return f"`{end.name}` agrees, with a delay of {true}"
-    return f"`{end.name}` has a true delay of {true}, though tract reports {delay.reported}"
+        return f"`{end.name}` {'has' if start else 'agrees, with'} a delay of {true}{start}"
+    return f"`{end.name}` has a true delay of {true}, though tract reports {delay.reported}{start}"
 
 
 def _notes(peer: PeerProcess, whole: _Streamed, how: str) -> list[str]:

@@ -6,7 +6,7 @@ from math import gcd, inf
 
 from nnef_lsp._dims import UNKNOWN, Dim, exact_quotient, product
 from nnef_lsp._insight.reach.dependence import Blocker, Dependence, Doubt, Interrupted, Track
-from nnef_lsp._insight.reach.frames import LONGEST_PERIOD, Frames
+from nnef_lsp._insight.reach.frames import LONGEST_PERIOD, InputFrames
 from nnef_lsp._insight.reach.masks import Band
 from nnef_lsp._ir.reads import TimeRead
 from nnef_lsp._ir.trends import Trends
@@ -62,7 +62,7 @@ def _number(dim: Dim, trends: Trends) -> int:
     return number
 
 
-def _slid(frames: Frames, window: Sliding, has_time: bool, trends: Trends) -> Frames:
+def _slid(frames: InputFrames, window: Sliding, has_time: bool, trends: Trends) -> InputFrames:
     if any(map(trends.varies, (window.size, window.stride, window.dilation))):
         raise Interrupted("whole")
     size, stride, dilation = (_number(each, trends) for each in (window.size, window.stride, window.dilation))

@@ -7,7 +7,7 @@ from math import inf
 from typing import Literal, NamedTuple, TypeAlias
 
 from nnef_lsp._dims import Dim
-from nnef_lsp._insight.reach.frames import Frames
+from nnef_lsp._insight.reach.frames import InputFrames
 from nnef_lsp._ir.graph import Step
 
 Blocker: TypeAlias = Literal[
@@ -55,7 +55,7 @@ class Track(NamedTuple):
     """An axis on which a tensor has time. The scores of attention have two."""
 
     axis: int
-    frames: Frames
+    frames: InputFrames
     outer: Dim = 1
     inner: Dim = 1
     """After a reshape, the axis may also hold other axes: these are their extents, before and after time."""

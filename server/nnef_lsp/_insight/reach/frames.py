@@ -26,7 +26,7 @@ class TooFine(Exception):
     """The pattern is too long to be worked out."""
 
 
-class Frames(NamedTuple):
+class InputFrames(NamedTuple):
     """Frame `t` depends on the input frames from `first[t]` to `last[t]`.
 
     Each further period of frames lies `span` input frames later. A frame that depends on none has `inf` to `-inf`.
@@ -65,7 +65,7 @@ class Frames(NamedTuple):
         count = min(end, len(self.last))
         return max(self._sampled(self.last, end - count, 1, count), default=-inf)
 
-    def windowed(self, size: int = 1, stride: int = 1, dilation: int = 1, offset: int = 0) -> Frames:
+    def windowed(self, size: int = 1, stride: int = 1, dilation: int = 1, offset: int = 0) -> InputFrames:
         """The frames of a result whose frame `p` reads `p * stride + offset + k * dilation`, for `k` below `size`."""
         period = len(self.last)
         count = period // gcd(period, stride)
@@ -78,9 +78,9 @@ class Frames(NamedTuple):
             return tuple(map(pick, *rows) if len(rows) > 1 else rows[0])
 
         first, last = extreme(self.first, min, range(size)), extreme(self.last, max, range(size)[::-1])
-        return Frames(self.span * stride * count // period, first, last)
+        return InputFrames(self.span * stride * count // period, first, last)
 
-    def spread(self, size: int, stride: int, dilation: int = 1, offset: int = 0) -> Frames:
+    def spread(self, size: int, stride: int, dilation: int = 1, offset: int = 0) -> InputFrames:
         """The same with the sides swapped: frame `p` of this tensor reaches those frames of the result."""
         count = len(self.last) * stride
         _limit(count, size // stride)
@@ -90,17 +90,17 @@ class Frames(NamedTuple):
                 periods, t = divmod(p * stride + offset + k * dilation, count)
                 first[t] = min(first[t], earliest - periods * self.span)
                 last[t] = max(last[t], latest - periods * self.span)
-        return Frames(self.span, tuple(first), tuple(last))
+        return InputFrames(self.span, tuple(first), tuple(last))
 
-    def repeated(self, times: int) -> Frames:
+    def repeated(self, times: int) -> InputFrames:
         return self if times == 1 else self.spread(times, times)
 
-    def running(self, offset: int = 0) -> Frames:
+    def running(self, offset: int = 0) -> InputFrames:
         """The frames of a result whose frame `p` reads all up to `p + offset`."""
         period = len(self.last)
-        return Frames(self.span, (-inf,) * period, self.windowed(period, offset=offset - period + 1).last)
+        return InputFrames(self.span, (-inf,) * period, self.windowed(period, offset=offset - period + 1).last)
 
-    def joined(self, other: Frames) -> Frames | None:
+    def joined(self, other: InputFrames) -> InputFrames | None:
         """The frames of a result that reads both at its own position. None if they go at different rates."""
         if self == other:
             return self
@@ -110,7 +110,7 @@ class Frames(NamedTuple):
         _limit(count, 1)
         first = map(min, self._sampled(self.first, 0, 1, count), other._sampled(other.first, 0, 1, count))
         last = map(max, self._sampled(self.last, 0, 1, count), other._sampled(other.last, 0, 1, count))
-        return Frames(self.span * count // len(self.last), tuple(first), tuple(last))
+        return InputFrames(self.span * count // len(self.last), tuple(first), tuple(last))
 
     def _positions(self) -> list[int]:
         period = len(self.last)
@@ -124,9 +124,9 @@ class Frames(NamedTuple):
         return [table[t % period] + t // period * span for t in range(start, start + count * stride, stride)]
 
 
-def frames_at(step: Fraction) -> Frames:
+def frames_at(step: Fraction) -> InputFrames:
     """The frames of a signal that lasts as long as the input, each of which covers `step` input frames."""
-    return Frames(1, (0,), (0,)).repeated(step.denominator).windowed(step.numerator, step.numerator)
+    return InputFrames(1, (0,), (0,)).repeated(step.denominator).windowed(step.numerator, step.numerator)
 
 
 def _widest(ends: Sequence[float], starts: Sequence[float]) -> float:

@@ -9,7 +9,7 @@ from nnef_lsp._dims import UNKNOWN, Dim, show
 from nnef_lsp._insight.reach.budget import kept_state, look_ahead_by_block
 from nnef_lsp._insight.reach.signal import SignalReach
 from nnef_lsp._ir.graph import TensorRef
-from nnef_lsp._wording import aligned, byte_amount, counted, printable
+from nnef_lsp._wording import aligned, byte_size, counted, printable
 
 _MOST_BLOCKS = 5
 _WIDEST_NAME = 48
@@ -102,4 +102,4 @@ def _state(reach: SignalReach) -> str:
 
 
 def _bytes(count: Dim) -> str:
-    return byte_amount(count) if isinstance(count, int) else printable(f"{show(count)} bytes")
+    return byte_size(count) if isinstance(count, int) else printable(f"{show(count)} bytes")

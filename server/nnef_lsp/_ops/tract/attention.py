@@ -121,7 +121,8 @@ def cached_sdpa(call: RuleCall, q: Tensor, k: Tensor, v: Tensor, axis: Dim, *att
 
 
 @tract_rule(
-    "tract_transformers_scaled_masked_softmax", traits=Traits("attention", sequences.masked_softmax, landmark="softmax", masking="softmax")
+    "tract_transformers_scaled_masked_softmax",
+    traits=Traits("attention", sequences.masked_softmax, landmark="softmax", masking="softmax"),
 )
 def scaled_masked_softmax(
     call: RuleCall, input: Tensor, mask: Tensor, scale: Value, masks_again: bool | None

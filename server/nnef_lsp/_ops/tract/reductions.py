@@ -83,7 +83,11 @@ def divide_by_norm(call: RuleCall, input: Tensor, axes: Dims, *constants: Value)
     return input.shape
 
 
-@tract_rule("softmax", "tract_core_softmax", traits=Traits("normalization", common.over_axes, landmark="softmax", masking="softmax"))
+@tract_rule(
+    "softmax",
+    "tract_core_softmax",
+    traits=Traits("normalization", common.over_axes, landmark="softmax", masking="softmax"),
+)
 @tract_rule("tract_core_log_softmax", traits=Traits("normalization", common.over_axes, landmark="softmax"))
 def softmax(call: RuleCall, x: Tensor, axes: Dims, exp: str | None = None) -> Tensor:
     for index, axis in enumerate(axes or ()):
