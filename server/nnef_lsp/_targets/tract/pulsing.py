@@ -41,6 +41,7 @@ _UNEVEN_RESHAPE = rejects(
     "tract cannot pulse a reshape of time whose extent has a constant term; pad the windows above to keep the length"
 )
 _SCAN_ACROSS = rejects("tract cannot pulse a scan along another axis than time")
+_DIVIDED_RANGE = rejects("tract pulses a range whose length is a fraction of the symbol, but fails when it runs")
 _NEEDS_LENGTH = rejects("tract pulses this, but fails when it runs, since a stream has no length")
 
 
@@ -127,6 +128,9 @@ class Pulsing:
             return None
         if step.traits.masking == "triangle":
             return _TRIANGLE
+        if step.operation == "tract_core_range":
+            trend = self._trends.of((result.inferred.shape or ())[0])
+            return _DIVIDED_RANGE if trend and trend.slope.denominator > 1 else None
         if result in rates:
             if step.is_loop and result not in self._flow.turning:
                 return _SCAN_ACROSS
