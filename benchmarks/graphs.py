@@ -40,6 +40,11 @@ def convolutional(statements: int, symbolic: bool = False) -> str:
     return "version 1.0;\n\ngraph network( input ) -> ( output )\n{\n" + _body(lines)
 
 
+def signal_network(statements: int) -> str:
+    """The same graph with one symbolic axis, which is taken for time."""
+    return convolutional(statements, symbolic=True).replace(SYMBOLIC_INPUT, "  #: [1, 16, 256, S]")
+
+
 def feature_pyramid(levels: int = 4) -> str:
     """A small graph that keeps the prover busy for seconds, once its assumptions no longer make each halving exact.
 

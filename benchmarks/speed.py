@@ -29,12 +29,14 @@ COMMANDS = {
     "shapes": ("-m", "nnef_lsp", "shapes"),
     "costs": ("-m", "nnef_lsp", "shapes", "--cost"),
     "summary": ("-m", "nnef_lsp", "summary"),
+    "stream": ("-m", "nnef_lsp", "stream"),
     "khronos": ("-c", KHRONOS),
 }
 TOOLS = {
     "200": ["check", "khronos"],
     "5000": ["khronos"],
     "20000": ["check", "khronos", "shapes", "costs", "summary"],
+    "signal": ["check", "stream"],
     "model": ["check", "shapes", "costs", "summary"],
 }
 """The commands that are timed on a graph, where that is more than `check`."""
@@ -144,6 +146,7 @@ def editor_seconds(path: Path, resize: tuple[str, str], target: str | None = Non
 def measure(folder: Path, rounds: int) -> dict[str, float]:
     texts = {str(count): convolutional(count) for count in (200, 5_000, 20_000, 200_000)}
     texts |= {"symbolic": convolutional(20_000, symbolic=True), "model": language_model(5_000)}
+    texts["signal"] = signal_network(20_000)
     paths = {name: folder / name / "graph.nnef" for name in texts}
     for name, path in paths.items():
         path.parent.mkdir()
@@ -204,6 +207,7 @@ CHECK_ROWS = (
     ("`shapes --cost`, against `check`", "costs 20000 cpu_seconds", "check 20000 cpu_seconds", 2),
     ("`summary`, against `check`", "summary 20000 cpu_seconds", "check 20000 cpu_seconds", 3),
     ("The same on the language model", "summary model cpu_seconds", "check model cpu_seconds", 3),
+    ("`stream`, against `check`", "stream signal cpu_seconds", "check signal cpu_seconds", 3),
 )
 MODEL_ROWS = (
     ("`check`", "check model seconds", "khronos 5000 seconds"),

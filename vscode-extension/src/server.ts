@@ -211,6 +211,6 @@ function settings(): Record<string, unknown> {
   const section = vscode.workspace.getConfiguration("nnef");
   const isSet = (key: string) =>
     JSON.stringify(section.get(key)) !== JSON.stringify(section.inspect(key)?.defaultValue);
-  const keys = ["dialect", "target", "sizes", "shapes", "levels", "hints", "python"].filter(isSet);
+  const keys = ["dialect", "target", "sizes", "shapes", "levels", "hints", "stream", "python"].filter(isSet);
   return Object.fromEntries(keys.map((key) => [key, section.get(key)]));
 }

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import checkpoint, show, symbol
 from nnef_lsp._ide.block_map import Passage, block_map
+from nnef_lsp._ide.receptive_fields import stream_reach
 from nnef_lsp._ide.wording import measure, sizes_text
 from nnef_lsp._insight.blocks import Block
 from nnef_lsp._insight.cost import graph_cost
+from nnef_lsp._insight.reach.text import stream_title
 from nnef_lsp._insight.shown_sizes import shown_sizes
 from nnef_lsp._ir.lowering import MOST_STEPS_IN_AN_EDITOR, lower
 from nnef_lsp._wording import shortened
@@ -36,6 +38,8 @@ def code_lenses(analysis: Analysis) -> list[Lens]:
     # With an error some shapes are unknown, and figures made of the rest would mislead.
     sizes = None if analysis.has_errors else shown_sizes(analysis)
     titles = [] if sizes is None else [_sizes(analysis), _cost(analysis, sizes)]
+    if sizes is not None and (reach := stream_reach(analysis)):
+        titles.append(stream_title(reach))
     of_graph = [Lens(offset, "Run", runs=True), *(Lens(offset, title) for title in titles if title)]
     return [*of_graph, *_block_lenses(analysis, sizes)]
 

@@ -13,6 +13,7 @@ from nnef_lsp._ide.block_map import is_shown, known_block_map
 from nnef_lsp._ide.cursor import Cursor, at
 from nnef_lsp._ide.hover_values import Statistics, StoredValues
 from nnef_lsp._ide.markdown import block, bullets, code, paragraphs
+from nnef_lsp._ide.receptive_fields import receptive_field
 from nnef_lsp._ide.wording import tensor_text
 from nnef_lsp._syntax.literals import spell_name
 from nnef_lsp._wording import shortened
@@ -42,7 +43,8 @@ def hover(
         return Hover(*found) if found else None
     text = _of(analysis, cursor, run or {}, stored)
     if text and (index := _statement_of(analysis, cursor)) is not None:
-        text = paragraphs(text, _block_of(analysis, index))
+        field = receptive_field(analysis, index, cursor.name) if cursor.kind == "tensor" else None
+        text = paragraphs(text, field, _block_of(analysis, index))
     return Hover(cursor.start, cursor.end, text) if text else None
 
 

@@ -9,12 +9,13 @@ from functools import partial
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from nnef_lsp._ide.block_map import block_map, known_block_map
+from nnef_lsp._ide.block_map import block_map
 from nnef_lsp._ide.candidates import Item, operations
 from nnef_lsp._ide.code_lens import code_lenses
 from nnef_lsp._ide.completion import complete
 from nnef_lsp._ide.hover import hover
 from nnef_lsp._ide.inlay_hints import inlay_hints
+from nnef_lsp._ide.receptive_fields import known_reach_survey, reach_survey
 from nnef_lsp._ide.signature_help import signature_help
 from nnef_lsp._lsp.commands import RUN
 from nnef_lsp._lsp.connection import Json
@@ -61,11 +62,14 @@ def prepare_completion(server: Server, model: OpenModel) -> None:
 
 
 def prepare_blocks(server: Server, model: OpenModel) -> None:
-    """Has the blocks found for hover, since not every client asks for an outline."""
+    """Has the blocks and the reach found, for hover and for the setting `stream`, since no request may ask for them."""
 
     async def prepare() -> None:
         await server.pause_in_typing(model)
         await _find_blocks(server, model)
+        survey = known_reach_survey(model.analysis())
+        if survey and survey.diagnostics and survey.diagnostics is not model.stream_diagnostics:
+            server.changed(model, by_client=True)
 
     server.start("find blocks", model, prepare())
 
@@ -73,6 +77,7 @@ def prepare_blocks(server: Server, model: OpenModel) -> None:
 async def _find_blocks(server: Server, model: OpenModel) -> None:
     def find(view: View) -> None:
         block_map(view.analysis)
+        reach_survey(view.analysis)
 
     if model.graph:
         model.kept_until_a_pause = model.analysis()
@@ -99,7 +104,7 @@ async def on_hover(server: Server, params: types.HoverParams) -> Json | None:
         unfinished.append(reading)
         return None
 
-    if not (model.is_large or view.analysis.is_provisional or known_block_map(view.analysis)):
+    if not (model.is_large or view.analysis.is_provisional or known_reach_survey(view.analysis)):
         with suppress(TimeoutError):
             await asyncio.wait_for(_find_blocks(server, model), _SECONDS_FOR_BLOCKS)
     describe = partial(hover, view.analysis, offset, view.in_quant, model.run_report.get("tensors"), stored)

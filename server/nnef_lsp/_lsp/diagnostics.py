@@ -13,6 +13,7 @@ from nnef_lsp._codes.files import NOT_UTF8
 from nnef_lsp._codes.language import UNUSED_IGNORE
 from nnef_lsp._codes.syntax import SYNTAX_ERROR
 from nnef_lsp._container import TextError
+from nnef_lsp._ide.receptive_fields import known_reach_survey
 from nnef_lsp._lsp.columns import Columns
 from nnef_lsp._lsp.connection import Json
 from nnef_lsp._lsp.open_model import OpenModel
@@ -67,6 +68,10 @@ def diagnostics_of(model: OpenModel, encoding: str) -> dict[str, list[Json]]:
         return {}
     analysis = model.analysis()
     found, left_out = analysis.worst_diagnostics(MOST_DIAGNOSTICS if model.graph else None)
+    survey = known_reach_survey(analysis)
+    model.stream_diagnostics = survey.diagnostics if survey else ()
+    found = [*found, *model.stream_diagnostics[:MOST_DIAGNOSTICS]]
+    left_out += len(model.stream_diagnostics[MOST_DIAGNOSTICS:])
     if analysis.is_provisional:
         # The finding that such a comment is there to silence may be still to come.
         found = [each for each in found if each.code is not UNUSED_IGNORE]

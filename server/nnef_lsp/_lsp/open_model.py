@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from threading import Lock
 from typing import NamedTuple
 from weakref import WeakSet
 
-from nnef_lsp._analysis import Analysis, Analyzer, Files, Settings, settings_for, submodels_of
+from nnef_lsp._analysis import Analysis, Analyzer, Diagnostic, Files, Settings, settings_for, submodels_of
 from nnef_lsp._container import ModelError, ModelFiles
 from nnef_lsp._container.folder import FolderModel
 from nnef_lsp._dims import Allowance
@@ -67,6 +67,8 @@ class OpenModel:
         self.analyzer = Analyzer(check_target)
         self.kept_until_a_pause: Analysis | None = None
         """The last analysis whose blocks were sought. Freeing its lowered graph is too slow for a keystroke."""
+        self.stream_diagnostics: Sequence[Diagnostic] = ()
+        """Those of the setting `stream` that were last published. They are found only in a pause."""
         self.stamps = Stamps()
         self.weights = WeightReader(self.path, is_archive=self.archive is not None) if self.path else None
         self.unreadable: ModelError | None = None

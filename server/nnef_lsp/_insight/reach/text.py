@@ -1,4 +1,4 @@
-"""The reach of a model in words: the report of `stream`, the graph's lens, and a tensor's receptive field."""
+"""The reach of a model in words: the report of `stream`, and the graph's lens."""
 
 from __future__ import annotations
 
@@ -38,11 +38,11 @@ def stream_text(reach: SignalReach, streams: bool | None, rate: float | None, le
 def stream_title(reach: SignalReach) -> str:
     """One short line about the whole graph."""
     if reach.streams is None:
-        return f"streaming along {reach.symbol} unknown"
+        return f"Streaming along {reach.symbol} unknown"
     if not reach.streams:
-        return f"cannot stream along {reach.symbol}: {counted(_blockers(reach), 'blocker')}"
+        return f"Cannot stream along {reach.symbol}: {counted(_blockers(reach), 'blocker')}"
     ahead = max((reach.of(each).ahead or 0 for each in reach.graph.outputs.values()), default=0)
-    return f"looks {counted(max(ahead, 0), 'frame')} ahead, in pulses of {reach.pulse_multiple}"
+    return f"Streams: looks {counted(max(ahead, 0), 'frame')} ahead, in pulses of {reach.pulse_multiple}"
 
 
 def _blockers(reach: SignalReach) -> int:

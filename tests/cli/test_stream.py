@@ -1,0 +1,58 @@
+"""`nnef-lsp stream`, and the setting `stream` in `check`."""
+
+import json
+from pathlib import Path
+
+from tests.insight.signals import conv, signal_model
+
+STANDARD = """version 1.0;
+graph g(x) -> (y) {{
+    x = external(shape = [1, 2, 24]);{}
+    y = pad(x, padding = [(0, 0), (0, 0), (2, 0)], border = 'reflect');
+}}
+"""
+
+
+def test_json_has_the_reach_of_each_tensor(cli):
+    signal_model(Path("m"), f"y = {conv('x', 4, (1, 0), stride=2)};", batch="N")
+    done = cli("stream", "m", "--output-format", "json")
+    found = json.loads(done.out)
+    assert (done.status, found["symbol"], found["streams"], found["pulse_multiple"]) == (0, "S", True, 2)
+    assert found["tensors"]["y"] == {"axis": 2, "step": "2", "behind": 1, "ahead": 2, "delay": 1}
+    assert set(found["tensors"]["w4"].values()) == {None}
+
+
+def test_it_says_how_to_name_time(cli):
+    Path("graph.nnef").write_text(STANDARD.format(""))
+    done = cli("stream", "graph.nnef")
+    assert done.status == 2
+    assert "--shape 'x=[1,2,S]'" in done.err
+    assert cli("stream", "graph.nnef", "--shape", "x=[1,2,S]").status == 0
+    signal_model(Path("m"), "y = tanh(x);", batch="N")
+    assert "`N`, `S` could be time; name it with `--symbol`" in cli("stream", "m").err
+    assert "no input has the symbol `T`" in cli("stream", "m", "--symbol", "T").err
+
+
+def test_a_standard_file_hears_of_tract_only_under_the_target(cli):
+    Path("graph.nnef").write_text(STANDARD.format("  #: [1, 2, S]"))
+    assert "tract" not in cli("stream", "graph.nnef").out
+    assert "cannot pulse reflected padding" in cli("stream", "graph.nnef", "--target", "tract").out
+
+
+def test_a_model_with_an_error_is_not_said_to_stream(cli):
+    signal_model(Path("m"), "y = tahn(x);")
+    done = cli("stream", "m", "--output-format", "json")
+    assert (done.status, json.loads(done.out)["streams"]) == (1, None)
+
+
+def test_check_reports_blockers_only_under_the_setting_and_a_run_never_does(cli):
+    signal_model(Path("m"), "y = softmax(x, axes = [2]);")
+    assert cli("check", "m").status == 0
+    Path("nnef-lsp.toml").write_text('stream = "S"')
+    done = cli("check", "m")
+    assert done.status == 1
+    assert "error[not-streamable]" in done.out
+    assert "warning[target-differs]" in done.out
+    assert cli("run", "m").status == 0
+    signal_model(Path("m"), "y = softmax(x, axes = [2]);  #: ignore not-streamable".replace(";  ", ";\t"))
+    assert "not-streamable" not in cli("check", "m", "--output-format", "concise").out
