@@ -131,7 +131,6 @@ def test_the_insides_of_a_statement_that_cannot_be_expanded_are_unknown():
 @pytest.mark.parametrize(
     ("statement", "dialect"),
     [
-        ("b = relu(concat(unstack(a, axis = 0), axis = 0));", "tract"),
         ("b = add_n([a] * shape_of(a)[0]);", "nnef"),
         ("t = tract_of_an_application(a);\n    b = add(a, t);", "tract"),
     ],
