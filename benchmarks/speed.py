@@ -19,7 +19,7 @@ from pathlib import Path
 import nnef
 
 import nnef_lsp
-from benchmarks.graphs import PYRAMID_EDITS, convolutional, feature_pyramid, language_model
+from benchmarks.graphs import PYRAMID_EDITS, convolutional, feature_pyramid, language_model, signal_network
 from benchmarks.processes import measured
 from tests.lsp.client import Client
 
