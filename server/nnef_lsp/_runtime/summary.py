@@ -45,7 +45,7 @@ def comparison(trial: RunResult) -> list[str]:
                 many = len(names) > 1
                 ending = " no array to be compared with" if state is None else ""
                 sentences.append(f"The output{'s' * many} {quoted_names(names)} {verbs.split()[many]}{ending}.")
-    return sentences
+    return [*sentences, *trial.verdict.notes]
 
 
 def outcome(trial: RunResult) -> str:

@@ -64,6 +64,38 @@ def test_equal_arrays_of_two_outputs_each_check_one(bench):
     assert ran.findings == [("unexpected-values", "z = tanh(x);")]
 
 
+def test_an_array_under_an_identifier_is_not_guessed_to_be_another_tensors(bench):
+    ran = run(bench, "a = exp(x);\nb = a * 2.0;\ny = tanh(b);\nz = neg(a);", "y, z", b=3 * np.exp(X))
+    assert ran.findings == [("unexpected-values", "b = a * 2.0;")]
+
+
+def in_bfloat16(array):
+    return ((array.view(np.uint32) + 0x8000) & 0xFFFF0000).view(np.float32)
+
+
+@pytest.mark.parametrize("rounded", [np.float16, in_bfloat16])
+@pytest.mark.parametrize(("factor", "advice"), [(1, "try a wider tolerance"), (2, "the fault is in")])
+def test_the_rounding_of_narrow_arrays_is_no_statements_fault(bench, rounded, factor, advice):
+    [found] = run(bench, "y = exp(x);", output_0=rounded(factor * np.exp(X))).json["diagnostics"]
+    assert advice in found["help"]
+
+
+def test_the_rounding_of_a_graph_in_f16_is_no_statements_fault(bench):
+    body = "h = tract_core_cast(x, to = 'f16');\ny = tract_core_cast(exp(h), to = 'f32');"
+    bench.write(graph(INPUT + body, head=TRACT))
+    [found] = bench.run(expect={"x": X, "output_0": np.exp(X)}).json["diagnostics"]
+    assert "try a wider tolerance" in found["help"]
+
+
+def test_outputs_in_another_layout_or_order_agree_with_a_note(bench):
+    ran = run(bench, "y = exp(x);\nz = tanh(x);", "y, z", output_0=np.tanh(X), output_1=np.exp(X).T)
+    assert (ran.status, ran.findings) == (0, [])
+    assert ran.json["notes"][-2:] == [
+        "`y` is [4, 6], and agrees with `output_1`, which is [6, 4], in another layout.",
+        "The graph gives its outputs in another order: `output_1`, `output_0`.",
+    ]
+
+
 def test_a_square_output_must_not_be_transposed(bench):
     product = X @ np.exp(X).T
     ran = run(bench, "y = matmul(exp(x), x, transposeB = true);", output_0=product)

@@ -19,6 +19,7 @@ from nnef_lsp._runtime.elements import Array
 _OUTPUT_KEY = re.compile(r"output_?[0-9]+")
 _TINY = 1e-300
 _SCREEN_STEP = 4
+_LEAST_FRACTIONS = 8
 _CANCELLATION = 1e-12
 """What rounding may leave of a difference between equal sums, relative to them."""
 
@@ -43,6 +44,12 @@ class ExpectedArray:
     def is_telling(self) -> bool:
         """Whether its items vary. Many a tensor is all zeros, so to agree with such an array proves nothing."""
         return bool(self.items.size and (np.ptp(self.sample) or (self.items != self.items.flat[0]).any()))
+
+    @cached_property
+    def seems_bfloat16(self) -> bool:
+        """NumPy lacks that type, so such an array is saved as `f32` with the lower half of each item's bits empty."""
+        fractions = np.unique(self.sample[self.sample % 1 != 0]).astype(np.float32)
+        return fractions.size >= _LEAST_FRACTIONS and not (fractions.view(np.uint32) & 0xFFFF).any()
 
     def compared_with(self, tensor: Array, layout: Layout, tolerance: Tolerance) -> ArrayComparison:
         return compare(layout.as_array(tensor, self.items.shape), self.items, tolerance)

@@ -1,4 +1,4 @@
-"""Words a departure, and an output that no array confirms."""
+"""Words a departure, an output that no array confirms, and one that agrees in another form."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from nnef_lsp._codes import run as codes
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.queries import known_ahead
 from nnef_lsp._runtime.drift.arrays import ExpectedArray, Pair
+from nnef_lsp._runtime.drift.layouts import squeezed
 from nnef_lsp._runtime.drift.lineage import upstream
 from nnef_lsp._runtime.drift.search import Departure, Uncertainty
 from nnef_lsp._runtime.drift.sightings import Sightings
@@ -115,6 +116,20 @@ def _evidence(seen: Sightings, departure: Departure) -> Iterator[str]:
         yield f"with `{pair.key}` in its place, {placed(departure.mended)} agrees again"
     if later:
         yield f"`{later.tensor.name}` on {placed(later.tensor)} differs from `{later.key}` beyond the tolerance"
+
+
+def output_notes(seen: Sightings, outputs: Mapping[TensorRef, Pair]) -> Iterator[str]:
+    """A converter may change the layout or the order of the outputs on purpose, so neither is a fault."""
+    agreeing = [outputs[ref] for ref in seen.lowered.outputs.values() if ref in outputs]
+    agreeing = [pair for pair in agreeing if pair.comparison.agrees]
+    for pair in agreeing:
+        ours, theirs = seen.glimpses[pair.tensor].shape, pair.array.items.shape
+        if squeezed(ours) != squeezed(theirs):
+            array = f"`{pair.key}`, which is {list(theirs)}"
+            yield f"`{pair.tensor.name}` is {list(ours)}, and agrees with {array}, in another layout."
+    keys = [pair.key for pair in agreeing if pair.key in pair.array.output_keys and pair.key not in seen.named]
+    if keys != sorted(keys, key=lambda key: (len(key), key)):
+        yield f"The graph gives its outputs in another order: {quoted_names(keys)}."
 
 
 def unconfirmed_faults(

@@ -54,7 +54,10 @@ def guesses(
     """
     early = _earliest_first(seen, suspects)
     by_array: dict[ExpectedArray, dict[bytes, Guess]] = {array: {} for array in arrays}
+    identified = {pair.array for pair in seen.named.values()} if seen.trusts_names else set()
     for sample, guess in _possible(seen, early, arrays, sound):
+        if guess.array in identified and not guess.is_named:
+            continue
         # A tensor that only rearranges an earlier one is the same guess, but its name counts.
         known = by_array[guess.array].setdefault(sample, guess)
         if guess.is_named:

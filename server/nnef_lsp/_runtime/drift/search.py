@@ -7,17 +7,21 @@ from enum import Enum, auto
 from math import prod
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._runtime.drift.arrays import ExpectedArray, Pair
 from nnef_lsp._runtime.drift.guesses import Guess, guesses
 from nnef_lsp._runtime.drift.layouts import SAME_ORDER, Layout
-from nnef_lsp._runtime.drift.lineage import items_read_by, positions, reached, upstream
+from nnef_lsp._runtime.drift.lineage import downstream, items_read_by, positions, reached, upstream
 from nnef_lsp._runtime.drift.sightings import Sightings
 from nnef_lsp._runtime.drift.substitution import Experiment, Recompute, Substitution
 from nnef_lsp._runtime.faults import Stopped
 
 _ROUNDING = 1e-5
 """Rounding in single precision leaves relative errors up to about this."""
+_ROUNDING_IN_F16 = 5e-3
+_ROUNDING_IN_BFLOAT16 = 4e-2
 _LEAP = 20
 """An error that grows this many times between two compared tensors does not come from rounding."""
 _MOST_ATTEMPTS = 24
@@ -34,7 +38,7 @@ class Uncertainty(Enum):
     PAIRING = auto()
     """Nothing proves that the array is this tensor's."""
     ROUNDING = auto()
-    """The error grows little by little."""
+    """The error is as small as rounding leaves it, or grows little by little."""
 
 
 class Departure(NamedTuple):
@@ -61,6 +65,8 @@ class Search:
         # An exporter that folds a constant may leave its computation behind, unused. That claims no array.
         needed = upstream(seen.lowered, seen.lowered.outputs.values())
         self._taken = {pair.array for pair in agreeing if pair.tensor in needed}
+        halves = [ref for ref, glimpse in seen.glimpses.items() if glimpse.dtype == np.float16]
+        self._after_halves = downstream(seen.lowered, halves)
         self._substitution = Substitution(seen, recompute)
 
     def departure(self, end: TensorRef, known: Pair | None, *, is_sure: bool) -> Departure | None:
@@ -86,7 +92,7 @@ class Search:
             error_before = max((pair.error for pair in found.last_sound), default=0)
             if known.error < _MOST_GAIN * error_before and (earlier := self._earlier_leap(found, sound)):
                 return earlier
-            if not _is_leap(known.error, error_before):
+            if not self._is_leap(known, error_before):
                 return found._replace(doubt=found.doubt or Uncertainty.ROUNDING)
             after = max((pair.array.first for pair in found.last_sound), default=-1)
             if is_sure and sum(after < each.first < known.array.first for each in arrays) < _MANY_SKIPPED:
@@ -110,7 +116,8 @@ class Search:
         pair = self._compared(guess, outcome, sound) if has_clue and guess.is_in_order else None
         if pair is None or (later and pair.error > _MOST_GAIN * later.error):
             return None
-        return self._between(pair, sound)._replace(doubt=Uncertainty.PAIRING, later=later)
+        doubt = Uncertainty.PAIRING if self._is_leap(pair, 0) else Uncertainty.ROUNDING
+        return self._between(pair, sound)._replace(doubt=doubt, later=later)
 
     def _sound_before(self, end: TensorRef, known: Pair | None) -> dict[TensorRef, Pair]:
         """The tensors before `end` that agree, and those whose rounding errors are too small to explain its own."""
@@ -196,13 +203,15 @@ class Search:
                 pair = close.get(ref) if ref in before else None
                 worst[ref] = max(inherited, pair.error) if pair else inherited
                 # The first compared tensors have the error of their number format, which is no leap.
-                if pair and inherited and _is_leap(pair.error, inherited) and pair.error > error / _LEAP**2:
+                if pair and inherited and self._is_leap(pair, inherited) and pair.error > error / _LEAP**2:
                     leaps[pair.error / inherited] = pair
         if not leaps:
             return None
         pair = leaps[max(leaps)]
         return self._between(pair, sound)._replace(later=found.pair, doubt=found.doubt)
 
-
-def _is_leap(error: float, before: float) -> bool:
-    return error > max(_ROUNDING, _LEAP * before)
+    def _is_leap(self, pair: Pair, before: float) -> bool:
+        """Whether an error is too large to come from rounding, after the one before it."""
+        has_halves = pair.tensor in self._after_halves or pair.array.items.dtype == np.float16
+        rounding = _ROUNDING_IN_BFLOAT16 if pair.array.seems_bfloat16 else _ROUNDING_IN_F16 if has_halves else _ROUNDING
+        return pair.error > max(rounding, _LEAP * before)

@@ -11,7 +11,7 @@ import numpy as np
 from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._runtime.difference import ArrayComparison
 from nnef_lsp._runtime.drift.arrays import ExpectedArray, Pair
-from nnef_lsp._runtime.drift.findings import departure_fault, unconfirmed_faults
+from nnef_lsp._runtime.drift.findings import departure_fault, output_notes, unconfirmed_faults
 from nnef_lsp._runtime.drift.lineage import downstream, positions, upstream
 from nnef_lsp._runtime.drift.outputs import last_arrays, output_pairs
 from nnef_lsp._runtime.drift.search import Departure, Search
@@ -46,6 +46,8 @@ class Verdict(NamedTuple):
     """Whether each output agrees. None if it was compared with nothing."""
     cleared: Set[TensorRef] = frozenset()
     """The tensors that agree, and all that they are computed from."""
+    notes: tuple[str, ...] = ()
+    """Sentences on outputs that agree, but that a caller would have to read otherwise than the framework's."""
 
 
 def verdict_on(
@@ -68,7 +70,9 @@ def verdict_on(
     agreement = {
         name: outputs[ref].comparison.agrees if ref in outputs else None for name, ref in lowered.outputs.items()
     }
-    return Verdict(_matches(seen, outputs, departures), tuple(faults), agreement, cleared)
+    return Verdict(
+        _matches(seen, outputs, departures), tuple(faults), agreement, cleared, tuple(output_notes(seen, outputs))
+    )
 
 
 def _is_left(array: ExpectedArray, outputs: Mapping[TensorRef, Pair]) -> bool:
