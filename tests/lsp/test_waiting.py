@@ -132,6 +132,28 @@ def test_code_actions_that_wait_for_the_prover_hold_up_no_request_and_an_edit_st
     assert client.ask("formatting", uri, options={"tabSize": 4, "insertSpaces": True})
 
 
+RESHAPE_IN_TRACT = """version 1.0;
+extension tract_registry tract_core;
+graph g( a ) -> ( y, z )
+{
+    a = external(shape = [H + 1, W + 1]);
+    z = mul(a, 2);
+    y = reshape(a, shape = [1517]);
+}
+"""
+
+
+def test_a_fix_is_not_blamed_for_an_error_that_the_prover_had_yet_to_find(held_client, gate, uri):
+    client = held_client
+    client.open(uri, RESHAPE_IN_TRACT)
+    params = {"textDocument": {"uri": uri}, "range": client.whole(uri), "context": {"diagnostics": []}}
+    client.send(early := client.question("textDocument/codeAction", params))
+    gate.wait_until("asked")
+    gate.open()
+    titles = [action["title"] for action in client.answer(early)]
+    assert any("2.0" in title for title in titles), titles
+
+
 def test_a_summary_waits_for_the_prover_and_follows_an_edit(held_client, gate, uri):
     client = held_client
     client.open(uri, TEXT.replace(EASY, HARD))

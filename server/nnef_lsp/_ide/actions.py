@@ -69,6 +69,7 @@ def code_actions(
         found = dict.fromkeys(each for span in spans for each in _diagnostics_in(analysis, *span, in_quant))
         most = 1 if len(analysis.gathered.findings) > _MANY_FAULTS else MOST_DIAGNOSTICS
         for diagnostic in list(found)[:most]:
+            draft = draft.finished()
             offered = {action.edits for action in actions}
             fixes = [action for action in quick_fixes(draft, diagnostic) if action.edits not in offered]
             if any(_outranks(action, diagnostic) for action in actions):
@@ -82,7 +83,7 @@ def code_actions(
                 Action(title, "refactor.inline", _ordered(edits)) for title, edits in expand_call(draft, cursor)
             ]
     if wants("source.fixAll"):
-        actions += _fix_all(draft)
+        actions += _fix_all(draft.finished())
     return actions
 
 

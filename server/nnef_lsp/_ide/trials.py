@@ -58,6 +58,10 @@ class Draft:
         after = analyzer.analyse(document, analysis.settings, quant, analysis.definitions.files)
         return Draft(analyzer, after, self.check_is_wanted)
 
+    def finished(self) -> Draft:
+        """The draft with all its proofs done. Against a provisional one, a fault that a proof finds seems an edit's."""
+        return self.edited([]) if self.analysis.is_provisional else self
+
     def index_of(self, diagnostic: Diagnostic) -> int:
         return document_of(self.analysis, diagnostic.in_quant).index_at(diagnostic.start)
 

@@ -49,7 +49,7 @@ def expand_call(draft: Draft, cursor: Cursor) -> Iterator[tuple[str, list[Edit]]
         edits = _Expansion(analysis, index, call, fragment, body).edits()
     except _CannotExpandError:
         return
-    trial = EditTrial(draft, edits)
+    trial = EditTrial(draft.finished(), edits)
     names = analysis.assigned(index) if index in analysis.body else {}
     if not trial.new_errors and all(
         _refines(trial.after.analysis.tensor(name), analysis.tensor(name)) for name in names
