@@ -14,6 +14,8 @@ _BLOCK = 1 << 16
 """Items that stay in the processor's cache over all passes."""
 _LEAST_SQUARES = 1e-25
 """A smaller sum of squares may have lost items to underflow in single precision."""
+_HIGHEST_MASK = -1e4
+"""Masks fill in this or less. Where both arrays have that, it counts as little as an infinity: it would drown the rest."""
 
 
 class Tolerance(NamedTuple):
@@ -41,7 +43,7 @@ class ArrayComparison(NamedTuple):
     detail: str
     """A clause on the items beyond the tolerance. It is empty if there are none."""
     relative_error: float = math.inf
-    """The length of the difference over the length of the expected array, both taken as vectors."""
+    """The length of the difference over the length of the expected array, both taken as vectors, masks aside."""
     cosine: float = math.nan
     """Of the angle between the two vectors, over the items that are finite in both. It is 1 for two zero vectors."""
 
@@ -106,6 +108,8 @@ def _of_ordinary_floats(a: Array, b: Array, tolerance: Tolerance) -> _BlockCompa
     squares = float(a.dot(a)), float(b.dot(b)), float(gaps.dot(gaps))
     if not math.isfinite(sum(squares)) or squares[1] < _LEAST_SQUARES:
         return None
+    if squares[1] >= _HIGHEST_MASK**2 and b.min() <= _HIGHEST_MASK:
+        return None
     at = int(np.abs(gaps, out=gaps).argmax())
     if gaps[at] <= tolerance.absolute:
         return _BlockComparison(0, float(gaps[at]), at, squares)
@@ -118,8 +122,8 @@ def _of_any_items(a: Array, b: Array, tolerance: Tolerance) -> _BlockComparison:
     a, b = a.astype(np.float64), b.astype(np.float64)
     gaps = np.where(same, 0, np.nan_to_num(np.abs(a - b), nan=np.inf, posinf=np.inf))
     beyond = ~same if is_exact else np.isinf(gaps) | (gaps > tolerance.absolute + tolerance.relative * np.abs(b))
-    finite = np.isfinite(a) & np.isfinite(b)
-    found, expected, difference = (float(it.dot(it)) for it in (a[finite], b[finite], gaps[finite]))
+    measured = np.isfinite(a) & np.isfinite(b) & ~(same & (b <= _HIGHEST_MASK))
+    found, expected, difference = (float(it.dot(it)) for it in (a[measured], b[measured], gaps[measured]))
     return _counted(gaps, beyond, (found, expected, difference))
 
 

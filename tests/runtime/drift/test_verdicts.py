@@ -96,6 +96,16 @@ def test_outputs_in_another_layout_or_order_agree_with_a_note(bench):
     ]
 
 
+@pytest.mark.parametrize("last", ["scores", "output_0"])
+def test_a_mask_does_not_make_an_error_look_like_rounding(bench, last):
+    scores = np.where(X > 0, 3 * X, np.float32(-1e9))
+    arrays = {"scores": scores, "output_0": np.tanh(scores) if last == "scores" else scores}
+    body = f"s = select(x > 0.0, x * 2.0, -1e9);\ny = {'tanh' if last == 'scores' else 'copy'}(s);"
+    ran = run(bench, body, **arrays)
+    [found] = ran.json["diagnostics"]
+    assert "relative error 0.33" in found["message"] and "the fault is in" in found["help"]
+
+
 def test_a_square_output_must_not_be_transposed(bench):
     product = X @ np.exp(X).T
     ran = run(bench, "y = matmul(exp(x), x, transposeB = true);", output_0=product)
