@@ -15,7 +15,7 @@ _BLOCK = 1 << 16
 _LEAST_SQUARES = 1e-25
 """A smaller sum of squares may have lost items to underflow in single precision."""
 _HIGHEST_MASK = -1e4
-"""Masks fill in this or less. Where both arrays have that, it counts as little as an infinity: it would drown the rest."""
+"""Masks fill in this or less. Such an item would drown the others, so it is left out if both arrays have it."""
 
 
 class Tolerance(NamedTuple):

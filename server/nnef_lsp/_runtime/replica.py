@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._container import ModelFiles
+from nnef_lsp._container.model import Progress
 from nnef_lsp._ir.cutting import Assigned, Cutter
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.queries import steps_with_loops
@@ -39,9 +40,7 @@ class Replica:
         self.sizes = analysis.settings.sizes
         self.provenance = self._sources.provenance
 
-    def arrays(
-        self, tensors: Collection[Assigned], progress: Callable[[int, int], None] | None = None
-    ) -> dict[Assigned, Array]:
+    def arrays(self, tensors: Collection[Assigned], progress: Progress | None = None) -> dict[Assigned, Array]:
         """Runs only what the tensors need. Raises `Refusal`, and `ModelError` for a file that cannot be read."""
         cutter, whole = self._cutter, self._cutter.lowered
         steps = cutter.steps_of(cutter.needed_by((each.statement for each in tensors), (), ()).statements)

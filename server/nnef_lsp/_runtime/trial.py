@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from time import perf_counter
 from types import MappingProxyType
@@ -14,6 +14,7 @@ from nnef_lsp._analysis import Analysis, Diagnostic, Related, Suppression
 from nnef_lsp._codes import run as codes
 from nnef_lsp._codes.symbols import BROKEN_CONTRACT, CONDITIONAL_SHAPE, UNPROVED_SHAPE
 from nnef_lsp._container import ModelFiles
+from nnef_lsp._container.model import Progress
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.lowering import LoweringError, lower_wholly
 from nnef_lsp._ops.names import SUBMODEL
@@ -95,7 +96,7 @@ def attempt(
     analysis: Analysis,
     sizes: Mapping[str, int],
     request: RunRequest,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> RunResult:
     """Runs a model once. Raises `Refusal`, and `ModelError` for a tensor file that cannot be read."""
     symbolic, analysis = analysis, at_sizes(analysis, sizes)
@@ -165,9 +166,7 @@ def attempt(
     )
 
 
-def _recomputing(
-    executor: Executor, inputs: Mapping[TensorRef, Array], progress: Callable[[int, int], None] | None
-) -> Recompute:
+def _recomputing(executor: Executor, inputs: Mapping[TensorRef, Array], progress: Progress | None) -> Recompute:
     """Lets the search for a fault run parts of the graph again. Each part shows its own progress."""
 
     def recompute(steps: Sequence[Step], given: Mapping[TensorRef, Array]) -> Iterator[tuple[Step, list[Array]]]:

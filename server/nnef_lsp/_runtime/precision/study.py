@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from heapq import nlargest
 
 import numpy as np
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._container import ModelFiles
+from nnef_lsp._container.model import Progress
 from nnef_lsp._insight.blocks import Block, BlockTree, blocks_of
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.lowering import lower_wholly
@@ -33,7 +34,7 @@ def in_lower_precision(
     run: RunRequest,
     ours: RunResult,
     request: PrecisionRequest,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> RunResult:
     """Our run in `f32`, with the arrays and the findings of the lower precision. Raises `Refusal` or `ModelError`."""
     if ours.status != "done":
@@ -71,7 +72,7 @@ class _Study:
         sources: Sources,
         inputs: Mapping[str, Array],
         request: PrecisionRequest,
-        progress: Callable[[int, int], None] | None,
+        progress: Progress | None,
     ) -> None:
         self._lowered, self.sources, self._request, self._progress = lowered, sources, request, progress
         self._inputs = {name: as_input(name, array, lowered, sources) for name, array in inputs.items()}
