@@ -57,6 +57,17 @@ MASKS = {
         None,
         0,
     ),
+    "chunks": (
+        POSITIONS + "g = sub(div(r, 4), div(c, 4)); m = select(and(ge(g, 0), le(g, 1)), s, -inf); " + ATTEND,
+        7,
+        3,
+    ),
+    "with padding": (
+        POSITIONS + "a = select(ge(r, c), s, -inf); k = lt(slice(x, axes = [1], begin = [0], end = [1]), 9.0); "
+        "m = select(k, a, -1e9); " + ATTEND,
+        None,
+        0,
+    ),
     "triangle": (LOW + "m = add(s, tract_core_trilu(low, 2, upper = true)); " + ATTEND, None, 1),
     "operand": (LOW + "m = tract_core_trilu(low, 1, upper = true); " + SDPA.format("m, ", "false"), None, 0),
     "flag": (SDPA.format("", "true"), None, 0),
@@ -110,7 +121,9 @@ def test_each_blocker_that_an_output_needs_is_found_and_no_other(tmp_path):
 
 DOUBTS = {
     "mask": SCORES + "k = tract_core_external(shape = [1, S, S], datum_type = 'f32'); m = add(s, k); " + ATTEND,
-    "mask's": SCORES + POSITIONS + "m = select(ge(div(r, 4), div(c, 4)), s, -inf); " + ATTEND,
+    "mask's": SCORES + POSITIONS + "m = select(ge(mul(r, 2), c), s, -inf); " + ATTEND,
+    "cannot be followed": SCORES + POSITIONS + "low = variable(shape = [1, 1, 1], label = 'low'); "
+    "m = s + tract_core_cast(gt(c, r), to = 'f32') * low; " + ATTEND,
     "values of a tensor": "k = tract_core_external(shape = [3], datum_type = 'i64'); "
     "y = tract_core_gather(x, k, axis = 2);",
     "another symbol": "k = tract_core_external(shape = [1, 2, N], datum_type = 'f32'); y = concat([k, x], axis = 2);",

@@ -39,6 +39,8 @@ class TimeFlow(NamedTuple):
     """The results of the loops that turn along time."""
     doubtful: Set[TensorRef]
     """The results of the steps through which time could not be followed."""
+    chunked: Set[TensorRef]
+    """The results of the steps that apply a mask which goes by chunks of frames."""
 
 
 class OperandLinks:

@@ -15,7 +15,7 @@ class Pointwise(NamedTuple):
     """One operation, as a function of one item of each operand."""
 
     function: Callable[..., float]
-    kind: Literal["sum", "product", "magnitude", "comparison", "choice", "other"] = "other"
+    kind: Literal["sum", "product", "quotient", "magnitude", "comparison", "choice", "other"] = "other"
     decided_by: Callable[[int, float], float | None] = lambda position, number: None
     """The result, if the number that one operand has decides it whatever the others are."""
 
@@ -35,7 +35,7 @@ POINTWISE = _COMPARISONS | {
     "sub": Pointwise(operator.sub, "sum", lambda position, number: _hiding(position, -number if position else number)),
     "neg": Pointwise(operator.neg, "sum"),
     "mul": Pointwise(operator.mul, "product", _zero),
-    "div": Pointwise(operator.truediv),
+    "div": Pointwise(operator.truediv, "quotient"),
     "abs": Pointwise(abs, "magnitude"),
     "min": Pointwise(min, decided_by=_hiding),
     "max": Pointwise(max),

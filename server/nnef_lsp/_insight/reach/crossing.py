@@ -50,10 +50,19 @@ def crossed(track: Track, read: TimeRead, trends: Trends) -> Dependence:
     return Dependence(opening=frames.last_until(_number(extent, trends)))
 
 
-def as_reach(band: Band) -> Running | Sliding:
+def across_band(track: Track, band: Band) -> tuple[Track, Running | Sliding]:
+    """The track that the frames under a mask give the result, and how the first frame of a chunk reads them."""
+    if track.is_merged:
+        raise Interrupted("tangled")
+    chunks, most = track.frames.windowed(band.chunk, band.chunk), int(band.most)
+    reach: Running | Sliding
     if band.least == -inf:
-        return Running(offset=int(band.most))
-    return Sliding(size=int(band.most - band.least) + 1, offset=int(band.least))
+        chunks, reach = chunks.running(most), Running(offset=(most + 1) * band.chunk - 1)
+    else:
+        least = int(band.least)
+        chunks = chunks.windowed(most - least + 1, offset=least)
+        reach = Sliding(size=(most - least + 1) * band.chunk, offset=least * band.chunk)
+    return Track(band.result_axis, chunks.repeated(band.chunk), band.outer), reach
 
 
 def _number(dim: Dim, trends: Trends) -> int:

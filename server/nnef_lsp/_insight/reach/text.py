@@ -98,7 +98,9 @@ def _state(reach: SignalReach) -> str:
     if UNKNOWN in (fixed, per_frame):
         return "The size of the state that a stream keeps is unknown."
     growth = f", and {_bytes(per_frame)} more for each frame that attention has seen" if per_frame != 0 else ""
-    return f"A stream keeps {_bytes(fixed) if fixed != 0 or growth else 'no state'} between pulses{growth}."
+    if fixed == 0 and growth:
+        return f"A stream keeps {_bytes(per_frame)} for each frame that attention has seen."
+    return f"A stream keeps {_bytes(fixed) if fixed != 0 else 'no state'} between pulses{growth}."
 
 
 def _bytes(count: Dim) -> str:

@@ -8,7 +8,7 @@ from math import lcm
 from typing import Literal
 
 from nnef_lsp._dims import Poly, checkpoint, symbols_of
-from nnef_lsp._insight.reach.crossing import as_reach, crossed
+from nnef_lsp._insight.reach.crossing import across_band, crossed
 from nnef_lsp._insight.reach.dependence import INDEPENDENT, Blocker, Dependence, Doubt, Interrupted, StreamCause, Track
 from nnef_lsp._insight.reach.frames import TooFine, frames_at
 from nnef_lsp._insight.reach.masks import Band, Masks
@@ -56,6 +56,7 @@ class Walk:
         """The tensors that depend on the signal."""
         self._reads: dict[TensorRef, list[TimeRead]] = {}
         self._turning: set[TensorRef] = set()
+        self._chunked: set[TensorRef] = set()
         self.submodels: list[tuple[Step, Walk]] = []
         self._links = OperandLinks(graph.facts)
         self._masks = Masks(graph, trends, self._links, self.signals)
@@ -93,7 +94,7 @@ class Walk:
         steps = needed_for(self.graph.outputs.values(), self.graph.steps, lambda step: step.traits.reads_only_shape)
         rates = {tensor: each.tracks[0].frames.step for tensor, each in self.signals.items() if each.tracks}
         doubtful = {result for cause in self._record.causes if not cause.is_blocker for result in cause.step.results}
-        return TimeFlow(self.trends, steps, rates, self._reads, self._turning, doubtful)
+        return TimeFlow(self.trends, steps, rates, self._reads, self._turning, doubtful, self._chunked)
 
     def source_of(self, tensor: TensorRef, axis: int) -> tuple[TensorRef, int] | None:
         """The first operand, with its axis, from which a tensor has the signal on an axis."""
@@ -163,12 +164,18 @@ class Walk:
                 reads.append((track, TimeRead(operand, track.axis, result, *links[track.axis][1:])))
         band = self._masks.band(step, operands) if any(read.reach == "whole" for _, read in reads) else None
         if isinstance(band, Band):
-            for at, (track, read) in enumerate(reads):
-                if read.reach == "whole":
-                    reads[at] = track, read._replace(result_axis=band.result_axis, reach=as_reach(band))
-                    if read.result_axis is not None:
-                        parts.append(Dependence((track._replace(axis=read.result_axis),)))
+            parts += [self._under_mask(track, read, band) for track, read in reads if read.reach == "whole"]
+            reads = [(track, read) for track, read in reads if read.reach != "whole"]
         return _joined([*parts, *self._crossings(step, reads, is_masked=band == "unknown")])
+
+    def _under_mask(self, track: Track, read: TimeRead, band: Band) -> Dependence:
+        seen, reach = across_band(track, band)
+        self._reads.setdefault(read.result, []).append(read._replace(result_axis=band.result_axis, reach=reach))
+        if band.chunk > 1:
+            self._chunked.add(read.result)
+            self._record.pulse_multiple = lcm(self._record.pulse_multiple, seen.frames.span)
+        kept = () if read.result_axis is None else (track._replace(axis=read.result_axis),)
+        return _joined([Dependence((seen,)), Dependence(kept)])
 
     def _edge(self, result: TensorRef, links: Sequence[AxisLink]) -> Literal["before", "after"] | None:
         """Where an operand without time is put, if it is joined to the signal along time."""

@@ -18,7 +18,7 @@ from nnef_lsp._targets.profile import LocatedObstacle, Obstacle, differs, reject
 _BACKWARD_SCAN = differs("tract pulses a backward scan without complaint, and runs it within each pulse alone")
 _WITHIN_PULSE = differs("tract pulses a normalisation over time without complaint, and normalises each pulse alone")
 _ATTENTION = differs(
-    "tract does not stream attention, even under a causal or banded mask: "
+    "tract does not stream attention, even under a causal or banded mask, unless that goes by chunks: "
     "it refuses the model, or silently attends within each pulse alone"
 )
 _FIXED_FRAMES = differs("tract pulses this without complaint, but takes these frames anew from each pulse")
@@ -80,7 +80,8 @@ class Pulsing:
         if step.operation == "tract_transformers_sdpa":
             return _FUSED_ATTENTION if reach != "whole" else None
         if step.traits.masking == "softmax" and len(self._trends.time_axes(read.operand)) > 1:
-            return None if read.result in self._flow.doubtful else _ATTENTION
+            # tract rewrites attention under the masks by chunks that it knows, and an unknown mask may be one.
+            return None if read.result in self._flow.doubtful or read.result in self._flow.chunked else _ATTENTION
         if reach == "whole":
             return _WITHIN_PULSE if family == "normalization" and read.result_axis is not None else None
         if isinstance(reach, Running):
