@@ -97,3 +97,26 @@ def attention():
     net.arrays |= {key: it.reshape(2, 6, 16).transpose(1, 0, 2) for key, it in net.arrays.items() if key != "x"}
     net.save("output_0", x)
     return net
+
+
+def _untrained_norm(net, path, name, x):
+    centred = net.add(f"sub({name}, {net.add(f'mean_reduce({name}, axes = [1])')})")
+    variance = net.add(f"mean_reduce({net.add(f'sqr({centred})')}, axes = [1])")
+    spread = net.add(f"sqrt({net.add(f'add({variance}, 1e-5)')})")
+    scaled = net.add(f"div({centred}, {spread})", f"{path}.scale")
+    name = net.add(f"mul({scaled}, {net.weight(f'{path}.gain', np.ones((1, 16)))})", path)
+    return name, net.save(path, (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5))
+
+
+def normalised():
+    """Its normalisations are spelt out and all alike, so each leaves another's result almost as it is."""
+    net = Network([12, 16])
+    name, x = "x", net.arrays["x"]
+    for layer in range(3):
+        for part in ("a", "b"):
+            inner, y = _linear(net, f"{layer}.{part}.in", *_untrained_norm(net, f"{layer}.{part}.norm", name, x))
+            inner, y = _linear(net, f"{layer}.{part}.out", inner, y)
+            name, x = net.add(f"add({inner}, {name})", f"{layer}.{part}.add"), x + y
+        net.save(f"{layer}", x)
+    net.save("output_0", x)
+    return net

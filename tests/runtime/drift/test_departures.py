@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.runtime.drift.networks import PADDING, attention, residual
+from tests.runtime.drift.networks import PADDING, attention, normalised, residual
 
 
 def blamed(bench, net, *options):
@@ -55,6 +55,12 @@ def test_the_first_tensor_with_an_array_after_a_fault_is_blamed(bench, order, bu
     line, found = blamed(bench, net)
     assert line == net.statement(first)
     assert " departs from " in found["message"] and "probably" not in found["help"]
+
+
+def test_an_array_that_a_normalisation_leaves_as_it_is_belongs_to_its_end(bench):
+    net = normalised()
+    net.replace("1.a.norm.scale", "div", "mul")
+    assert blamed(bench, net)[0] == net.statement("1.a.norm")
 
 
 def test_the_report_shows_both_ends_and_what_lies_between(bench):

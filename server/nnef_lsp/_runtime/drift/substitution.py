@@ -25,6 +25,8 @@ _LEAST_STEPS = 3000
 _MENDED = 30
 """A tensor is mended if its error becomes this many times smaller."""
 _EQUAL = 1e-6
+_ALMOST_EQUAL = 1e-3
+"""A normalisation that is applied twice changes its result by about its epsilon over the variance."""
 
 
 class Experiment(NamedTuple):
@@ -61,6 +63,8 @@ class Substitution:
         self, guess: Guess, known: Pair | None, suspects: Collection[TensorRef], sound: Mapping[TensorRef, Pair]
     ) -> Experiment:
         changed = self._following(guess.tensor, suspects)
+        error = self._seen.glimpses[guess.tensor].distance_to(guess.array)
+        unchanged = max(_EQUAL, min(_ALMOST_EQUAL, error / _MENDED))
         outcome, mixed = Experiment(guess.tensor), set[TensorRef]()
         with suppress(Stopped):  # A wrong guess may well put an index out of range.
             for step, results in self._run(changed, {**sound, guess.tensor: guess}):
@@ -71,7 +75,7 @@ class Substitution:
                         mixed.add(ref)
                     for likeness in self._seen.arrays.glimpse(tensor).likenesses(LOOSEST_AGREEMENT):
                         if likeness.array is guess.array:
-                            if likeness.distance < _EQUAL and not step.traits.rearranges:
+                            if likeness.distance < unchanged and not step.traits.rearranges:
                                 outcome = outcome._replace(tensor=ref)
                         elif self._is_mended(ref, tensor, likeness):
                             is_known = known is not None and (ref, likeness.array) == (known.tensor, known.array)
