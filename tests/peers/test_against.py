@@ -165,6 +165,12 @@ def test_a_fault_of_the_files_blames_no_statement(stand_in):
     assert found["text"].startswith("graph") and "cannot read stray.dat" in found["message"]
 
 
+def test_a_byte_order_mark_is_named_as_the_cause(real_tract):
+    file = model("y = abs(x)") / "graph.nnef"
+    file.write_text(file.read_text(), encoding="utf-8-sig")
+    assert "byte order mark, so save `graph.nnef`" in finding("run", file.parent, "--against", "tract")["help"]
+
+
 def is_alive(pid_file):
     try:
         os.kill(int(pid_file.read_text()), 0)

@@ -204,3 +204,9 @@ def test_tensors_are_freed_after_their_last_reader(bench):
         assert tracemalloc.get_traced_memory()[1] < 4 << 20  # Each tensor is 1 MiB.
     finally:
         tracemalloc.stop()
+
+
+def test_an_input_in_another_layout_is_not_taken_for_another_size(bench):
+    bench.write(graph("x = external(shape = [1, 3, 4, 4]);\ny = relu(x);"))
+    ran = bench.run(inputs={"x": np.ones((1, 4, 4, 3))})
+    assert (ran.status, "may need a transpose" in ran.err, "--shape" in ran.err) == (2, True, False)

@@ -83,7 +83,7 @@ def cross_checked(
             )
         except (CutError, ExportError) as error:
             raise Refusal(f"the model cannot be written out for {peer.title}: {error}") from None
-        fault, probe = _fault(analysis, prober, peer, whole, against) if whole.fails else (None, whole)
+        fault, probe = _fault(model, analysis, prober, peer, whole, against) if whole.fails else (None, whole)
     notes = _notes(peer, whole, is_copy=stored is None)
     if whole.compared and tolerance != request.tolerance:
         notes.append(f"The model computes in `f16`, so both tolerances were {tolerance.relative:g}.")
@@ -105,14 +105,14 @@ def tolerance_of(maker: PartMaker, request: RunRequest) -> Tolerance:
 
 
 def _fault(
-    analysis: Analysis, prober: Prober, peer: PeerProcess, whole: Probe, against: PeerRequest
+    model: ModelFiles, analysis: Analysis, prober: Prober, peer: PeerProcess, whole: Probe, against: PeerRequest
 ) -> tuple[RunFault, Probe]:
     """The finding, and the probe that shows it."""
     code = RUNTIME_DIFFERS if whole.differing else RUNTIME_REFUSES
     assert analysis.outline.graph is not None, "a run was made of it"
     try:
         culprit = find_culprit(prober, whole)
-        why = _ONLY_THE_WHOLE_DIFFERS if whole.differing else _ONLY_AS_STORED
+        why = _ONLY_THE_WHOLE_DIFFERS if whole.differing else _why_only_as_stored(model)
     except (CutError, ExportError) as error:
         culprit, why = None, f"the statement that is responsible is unknown, since {error}"
     if culprit is None:
@@ -121,6 +121,12 @@ def _fault(
     advice = _advice(analysis, prober.cutter, culprit, against)
     related = ((culprit.helper, "it fails only with the statements from here on"),) if culprit.helper else ()
     return RunFault(code, culprit.statement, message, "; ".join(advice), related=related), culprit.probe
+
+
+def _why_only_as_stored(model: ModelFiles) -> str:
+    if marked := list(model.scan().byte_order_marks):
+        return f"it cannot read a byte order mark, so save {quoted_names(marked)} as UTF-8 without one"
+    return _ONLY_AS_STORED
 
 
 def failure_text(peer: PeerProcess, answer: PeerAnswer, subject: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from nnef_lsp._analysis import Analysis, reanalyse
@@ -32,6 +33,8 @@ def bound_by(analysis: Analysis, arrays: Mapping[str, Array]) -> dict[str, int]:
                 raise Refusal(f"{reason}, and the arrays before it give {shown(sizes)}")
             if analysis.settings.sizes:
                 raise Refusal(f"{reason} with {shown(analysis.settings.sizes)}")
+            if Counter(array.shape) == Counter(tensor.shape):
+                raise Refusal(f"{reason}; it has those extents in another order, so it may need a transpose")
             is_fixed = len(tensor.shape) == array.ndim and all(isinstance(extent, int) for extent in tensor.shape)
             raise Refusal(reason, OtherShape(name, array.shape) if is_fixed else None)
         sizes = found
