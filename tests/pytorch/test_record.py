@@ -56,11 +56,21 @@ def test_nested_arguments_and_types_that_numpy_lacks(torch):
     assert {key: array.tolist() for key, array in arrays.items()} == {
         "input_0": [1],
         "input_1": [0],
-        "mask": [True],
+        "input_2=mask": [True],
         "output_0": [2],
         "output_1": [[2, 0]],
         "output_2": [True],
     }
+
+
+def test_keywords_are_numbered_as_forward_declares_them(torch):
+    class Masked(torch.nn.Module):
+        def forward(self, batch, scale, mask):
+            return batch["sound"] * scale * mask
+
+    one = torch.ones(1)
+    arrays = nnef_lsp.record(Masked(), {"sound": one}, mask=one, scale=one)
+    assert " ".join(arrays) == "input_0=sound input_1=scale input_2=mask output_0"
 
 
 def test_the_manuals_test_passes_on_an_export_and_names_a_planted_fault(torch, network, export, monkeypatch):

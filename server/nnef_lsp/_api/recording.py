@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -27,19 +28,17 @@ def record(module: Any, /, *inputs: Any, **keyword_inputs: Any) -> dict[str, NDA
         inputs, keyword_inputs: The arguments of the call. Tensors may be inside tuples, lists and dictionaries.
 
     Returns:
-        Copies as NumPy arrays. The inputs are `input_0`, `input_1` and so on, or have their keywords, and the outputs
-        are `output_0` and so on. A submodule's result has its path, such as `encoder.gru`. Its second result is
-        `encoder.gru:1`, and the result of its second call is `encoder.gru#2`.
+        Copies as NumPy arrays. The inputs are `input_0`, `input_1` and so on, or `input_1=mask` with a keyword or a
+        dictionary's key, and the outputs are `output_0` and so on. A submodule's result has its path, such as
+        `encoder.gru`. Its second result is `encoder.gru:1`, and the result of its second call is `encoder.gru#2`.
     """
     import torch
 
     if not isinstance(module, torch.nn.Module):
         raise arguments.wrong_type("module", "a torch.nn.Module", module)
     recording = _Recording()
-    for position, tensor in enumerate(_tensors_in(inputs)):
-        recording.add(f"input_{position}", tensor)
-    for keyword, value in keyword_inputs.items():
-        recording.add_all(keyword, value)
+    for position, (name, tensor) in enumerate(_tensors_in((inputs, _in_declared_order(module, keyword_inputs)))):
+        recording.add(f"input_{position}={name}" if name else f"input_{position}", tensor)
     with ExitStack() as undo, torch.no_grad():
         for path, part in module.named_modules():
             undo.callback(setattr, part, "training", part.training)
@@ -47,7 +46,7 @@ def record(module: Any, /, *inputs: Any, **keyword_inputs: Any) -> dict[str, NDA
                 undo.enter_context(part.register_forward_hook(partial(recording.add_result, path)))
         module.eval()
         outputs = module(*inputs, **keyword_inputs)
-    for position, tensor in enumerate(_tensors_in(outputs)):
+    for position, (_, tensor) in enumerate(_tensors_in(outputs)):
         recording.add(f"output_{position}", tensor)
     return recording.arrays
 
@@ -60,23 +59,33 @@ class _Recording:
         names = (name if call == 1 else f"{name}#{call}" for call in count(1))
         self.arrays[next(each for each in names if each not in self.arrays)] = _copied(tensor)
 
-    def add_all(self, name: str, value: object) -> None:
-        for position, tensor in enumerate(_tensors_in(value)):
-            self.add(f"{name}:{position}" if position else name, tensor)
-
     def add_result(self, path: str, _module: object, _inputs: object, result: object) -> None:
-        self.add_all(path, result)
+        for position, (_, tensor) in enumerate(_tensors_in(result)):
+            self.add(f"{path}:{position}" if position else path, tensor)
 
 
-def _tensors_in(value: object) -> Iterator[Any]:
+def _in_declared_order(module: Any, keyword_inputs: dict[str, Any]) -> dict[str, Any]:
+    """Exporters order a graph's inputs as the parameters of `forward`, however the call was written."""
+    try:
+        declared = inspect.signature(module.forward).parameters
+    except ValueError:  # TorchScript has no signature.
+        return keyword_inputs
+    return {name: keyword_inputs[name] for name in declared if name in keyword_inputs} | keyword_inputs
+
+
+def _tensors_in(value: object, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Each tensor, with its key in the innermost dictionary that holds it."""
     import torch
 
     if isinstance(value, torch.Tensor):
         if not value.is_nested:  # Its rows differ in length, so it is no array.
-            yield value
-    elif isinstance(value, Mapping | tuple | list):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _tensors_in(item)
+            yield name, value
+    elif isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _tensors_in(item, key if isinstance(key, str) else name)
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from _tensors_in(item, name)
 
 
 def _copied(tensor: Any) -> NDArray[Any]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -27,6 +26,7 @@ from nnef_lsp._runtime.difference import Tolerance
 from nnef_lsp._runtime.drift import Match
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import OtherShape, Refusal, Remedy
+from nnef_lsp._runtime.input_keys import input_keys, numbered
 from nnef_lsp._runtime.trial import RunRequest, RunResult, attempt, errors_at_any_size
 from nnef_lsp._wording import counted, did_you_mean, printable, quoted_names
 
@@ -154,24 +154,9 @@ def _notes(trials: list[RunResult], count: int) -> list[str]:
     return notes + summary.comparison(first)
 
 
-def _numbered(keys: Iterable[str]) -> list[str]:
-    return [key for key in keys if re.fullmatch(r"input_[0-9]+", key)]
-
-
 def _take_inputs(expected: _Arrays, inputs: list[str]) -> _Arrays:
-    """Removes the inputs from the expected arrays, since one file may hold both sides.
-
-    They have the inputs' names, or else are `input_0`, `input_1` and so on, in the graph's order.
-    """
-    numbered = _numbered(expected)
-    # A submodule may be named as an input is, so a whole set of numbered arrays wins.
-    unnamed = inputs if len(numbered) == len(inputs) else [name for name in inputs if name not in expected]
-    # A graph may count its own inputs from `input_1`.
-    if len(numbered) == len(unnamed) and not set(numbered) <= set(inputs):
-        numbered.sort(key=lambda key: (len(key), key))
-        taken = {name: expected.pop(key) for name, key in zip(unnamed, numbered, strict=True)}
-        return taken | {name: expected.pop(name) for name in inputs if name not in taken}
-    return {name: expected.pop(name) for name in inputs if name in expected}
+    """Removes the inputs from the expected arrays, since one file may hold both sides."""
+    return {name: expected.pop(key) for name, key in input_keys(expected, inputs).items()}
 
 
 def _check_input_name(name: str, inputs: list[str]) -> None:
@@ -194,8 +179,8 @@ class ArrayFiles(NamedTuple):
         inputs = _take_inputs(expected, names)
         if self.inputs:
             inputs, others = read_npz(self.inputs, names)
-            if len(inputs) < len(names) and (numbered := _numbered(others)):
-                inputs = _take_inputs(inputs | read_npz(self.inputs, numbered)[0], names)
+            if len(inputs) < len(names) and (keys := list(numbered(others))):
+                inputs = _take_inputs(inputs | read_npz(self.inputs, keys)[0], names)
             if names and not inputs:
                 has = f"it has {quoted_names(others)}" if others else "it is empty"
                 raise Refusal(f"`{self.inputs}` has no array named as an input, {quoted_names(names)}; {has}")
