@@ -147,6 +147,14 @@ def test_an_entry_of_the_quantisation_file(saved, changes):
     assert "(bits = 8, " in message and "(bits = 4, " in message
 
 
+def test_layers_around_a_shared_constant_are_not_mixed_up(changes):
+    """Every activation reads the one zero, as in what tract writes, and the weights are declared in opposite orders."""
+    weights = [f"{it}{at} = variable(shape = [4, 4], label = '{it}{at}');" for at in range(30) for it in "uv"]
+    layers = "".join(f"h{at + 1} = max(linear(h{at}, u{at}) + linear(h{at}, v{at}), zero);" for at in range(30))
+    body = f"zero = constant(shape = [1], value = [0.0]); h0 = neg(x); {layers} y = exp(h30)"
+    assert changes("".join(weights) + body, "".join(reversed(weights)) + body) == []
+
+
 def stack(layers, activation="relu"):
     """Residual layers, each with a weight of its own seed."""
     body, weights = "h0 = neg(x);", {}

@@ -75,7 +75,9 @@ class Regions:
             return ChangeSite(_main(own).statement, tuple(sorted({node.statement for node in own})))
         if (statement := _main(others).statement) in kept:
             return ChangeSite(kept[statement])
-        return ChangeSite(next((self._readers_elsewhere[it] for it in others if it in self._readers_elsewhere), None))
+        placed = [node for node in others if node in self._readers_elsewhere]
+        on_data = [node for node in placed if not node.is_constant]
+        return ChangeSite(min(map(self._readers_elsewhere.__getitem__, on_data or placed), default=None))
 
 
 def _paired_statements(aligned: GraphAlignment, side: NodeGraph) -> dict[int, int]:
@@ -91,9 +93,9 @@ def _main(nodes: Sequence[DiffNode]) -> DiffNode:
 def _listed(nodes: Sequence[DiffNode], kept: dict[int, int]) -> str:
     """Such as "2 `conv`, `relu` and 4 weights". A whole call of a fragment goes by the fragment's name."""
     names: Counter[str] = Counter()
-    seen = set()
+    seen, works_on_data = set(), not all(node.is_constant for node in nodes)
     for node in nodes:
-        if node.role != "operation" or node.step is None:
+        if node.role != "operation" or node.step is None or (node.is_constant and works_on_data):
             continue
         if not node.step.within or node.statement in kept:
             names["literal" if node.operation == LITERAL else node.operation or "statement"] += 1

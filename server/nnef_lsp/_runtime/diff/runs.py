@@ -275,7 +275,9 @@ class _Runs:
                 lasting[ref] = max(lasting.get(ref, 0), passed_on)
         for pair in differing:
             if lasting.get(pair.new, 0) >= _VANISHED * min(pair.comparison.relative_error, 1):
-                return pair
+                # The statement's own result says more than a step inside it.
+                named = (it for it in differing if it.new_statement == pair.new_statement and it.new.identifier)
+                return next(named, pair)
         return None
 
     def outputs(self) -> list[TensorPair]:

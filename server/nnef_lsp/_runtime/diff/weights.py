@@ -23,6 +23,8 @@ from nnef_lsp._runtime.elements import Array
 _MOST_HELD_BYTES = 32 << 20
 """Both versions of a weight up to this size are held whole, to find how its items were reordered."""
 _HIGHEST_PERMUTED_RANK = 5
+_CACHED_ITEMS = 1 << 13
+"""So many items stay in the processor's cache over several passes."""
 _EXACTLY = Tolerance(0, 0)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -168,8 +170,11 @@ def _have_same_items(view: Array, new: Array) -> bool:
 
 def _order_free_sum(items: Array) -> int:
     """A checksum of the values that does not depend on their order."""
-    bits = items.astype(np.float64).view(np.uint64)
-    for _ in range(2):
-        bits ^= bits >> np.uint64(32)
-        bits *= _MIXER
-    return int(bits.sum())
+    total = 0
+    for start in range(0, items.size, _CACHED_ITEMS):
+        bits = items[start : start + _CACHED_ITEMS].astype(np.float64).view(np.uint64)
+        for _ in range(2):
+            bits ^= bits >> np.uint64(32)
+            bits *= _MIXER
+        total += int(bits.sum())
+    return total
