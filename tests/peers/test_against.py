@@ -118,6 +118,18 @@ def test_other_numbers_are_traced_past_large_values(real_tract):
     assert reproduced(found)["message"] == found["message"]
 
 
+def test_a_mask_on_most_items_excuses_no_error_in_the_others(real_tract):
+    x = np.float32([[-1, -2, 3, 4], [5, 6, 7, 8]])
+    run = nnef_lsp.load(model("y = select(lt(x, 0.0), elu(x, alpha = 2.0), -1e9)")).run({"x": x}, against="tract")
+    assert [error.code for error in run.errors] == ["runtime-differs"]
+
+
+def test_a_raised_tolerance_is_reported(real_tract):
+    x = np.float32([[-1, 2e6, 3e6, 4e6], [5e6, 6e6, 7e6, 8e6]])
+    run = nnef_lsp.load(model("y = elu(x, alpha = 2.0)")).run({"x": x}, against="tract")
+    assert run.notes[-1] == "For the large values of `y`, the absolute tolerance was raised to 4e+02."
+
+
 def test_rounding_in_half_precision_is_no_fault(real_tract):
     body = "h = tract_core_cast(x, to = 'f16'); y = tract_core_cast(softmax(exp(h), axes = [1]), to = 'f32')"
     run = nnef_lsp.load(model(body, head=TRACT)).run(against="tract")
@@ -205,7 +217,7 @@ def test_a_hang_is_traced(stand_in, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_no_child_outlives_a_cancelled_run(stand_in, tmp_path, name):
     # A shell's background job starts with interrupts ignored.
     program = "import signal as s; s.signal(s.SIGINT, s.default_int_handler); import nnef_lsp.__main__"
@@ -214,7 +226,8 @@ def test_no_child_outlives_a_cancelled_run(stand_in, tmp_path, name):
         eventually(lambda: (stand_in / "pid").exists() and (stand_in / "pid").read_text())
         run.send_signal(getattr(signal, name))
     eventually(lambda: not is_alive(stand_in / "pid"))
-    assert name == "SIGKILL" or (run.returncode, list(tmp_path.glob("nnef-lsp-*"))) == (130, [])
+    if name != "SIGKILL":
+        assert (run.returncode, list(tmp_path.glob("nnef-lsp-*"))) == (128 + getattr(signal, name), [])
 
 
 def test_no_code_is_imported_from_the_models_folder_or_the_current_one(real_tract, monkeypatch):

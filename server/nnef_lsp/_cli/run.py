@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import nullcontext
 from pathlib import Path
 
 from nnef_lsp._api.errors import NnefError
@@ -12,7 +13,7 @@ from nnef_lsp._api.results import LARGEST_SEED, LONGEST_PULSE, LONGEST_TIME_LIMI
 from nnef_lsp._api.running import ArrayFiles, RunRequest, SecondRun, Tolerance, run_at_sizes, save_arrays
 from nnef_lsp._cli.options import FLAGS, add_model_options, load, load_options, named_file, tolerance, whole
 from nnef_lsp._cli.run_report import print_as_json, print_text
-from nnef_lsp._cli.terminal import progress_bar
+from nnef_lsp._cli.terminal import cleanup_on_termination, progress_bar
 from nnef_lsp._container.bundles import BUNDLE_SUFFIX
 from nnef_lsp._container.model import SUBMODEL_SUFFIXES, Progress
 from nnef_lsp._container.paths import is_same_file
@@ -81,6 +82,7 @@ def run(options: Namespace) -> int:
         applies_quant=options.precision == "quant",
     )
     with (
+        cleanup_on_termination() if options.against else nullcontext(),
         progress_bar("running") as progress,
         progress_bar(f"running in {options.against or options.precision}") as later,
     ):

@@ -174,6 +174,11 @@ def _notes(peer: PeerProcess, whole: Probe, *, is_copy: bool) -> list[str]:
         largest = max(each.largest for each in whole.compared.values())
         agreeing = counted(len(whole.compared), "output")
         notes = [f"{title} runs {subject}, and agrees on {agreeing}; the largest difference is {largest:.2g}."]
+    if whole.widened:
+        notes.append(
+            f"For the large values of {quoted_names([end.name for end in whole.widened])}, "
+            f"the absolute tolerance was raised to {max(whole.widened.values()):.2g}."
+        )
     if others := [end.name for end in whole.cut.ends if end not in whole.compared]:
         notes.append(
             f"Not compared: {quoted_names(others)}. "

@@ -30,6 +30,8 @@ class Probe(NamedTuple):
     answer: PeerAnswer
     compared: Mapping[Assigned, ArrayComparison]
     """The runtime's ends against ours. One that is random, or that it cannot hand over, is missing."""
+    widened: Mapping[Assigned, float]
+    """The ends that agree only within a wider absolute tolerance, with that tolerance."""
 
     @property
     def differing(self) -> list[Assigned]:
@@ -92,21 +94,26 @@ class Prober:
     def _try(self, cut: Cut, path: Path, inputs: Sequence[Assigned], ours: Mapping[Assigned, Array]) -> Probe:
         self._on_load()
         answer = self._peer.run(path, [ours[each] for each in inputs], len(cut.ends), self._fragments)
-        compared = {
-            end: compare(theirs, ours[end], self.tolerance_for(ours[end]))
-            for end, theirs in zip(cut.ends, answer.outputs, strict=False)
-            if theirs is not None and end in ours and self.cutter.tensors[end] not in self._unrepeatable
-        }
-        return Probe(cut, answer._replace(outputs=()), compared)
+        compared, widened = {}, {}
+        for end, theirs in zip(cut.ends, answer.outputs, strict=False):
+            if theirs is None or end not in ours or self.cutter.tensors[end] in self._unrepeatable:
+                continue
+            compared[end] = compare(theirs, ours[end], self._tolerance)
+            if not compared[end].agrees and (wider := self.tolerance_for(ours[end])) != self._tolerance:
+                compared[end] = compare(theirs, ours[end], wider)
+                if compared[end].agrees:
+                    widened[end] = wider.absolute
+        return Probe(cut, answer._replace(outputs=()), compared, widened)
 
     def tolerance_for(self, ours: Array) -> Tolerance:
         """Among large values, rounding alone takes an item near zero past any usual absolute tolerance."""
         tolerance = self._tolerance
         if ours.dtype.kind != "f":
             return tolerance
-        sample = np.abs(ours.flat[:: max(1, ours.size // _SAMPLED_ITEMS)].astype(np.float64))
+        # Each size counts once, or a mask of -1e9 on most items would excuse any error in the others.
+        sample = np.unique(np.abs(ours.flat[:: max(1, ours.size // _SAMPLED_ITEMS)].astype(np.float64)))
         ordinary = sample[(sample > 0) & (sample < np.finfo(ours.dtype).max / 2)]
-        typical = float(np.median(ordinary)) if ordinary.size else 0.0
+        typical = float(ordinary[(ordinary.size - 1) // 2]) if ordinary.size else 0.0
         return tolerance._replace(absolute=max(tolerance.absolute, tolerance.relative * typical))
 
     def written(self, cut: Cut) -> Path:
