@@ -28,7 +28,7 @@ def saved(text, name="graph.nnef"):
 
 
 def test_the_examples_are_clean_and_formatted(cli):
-    assert cli("check", EXAMPLES) == (0, "Checked 3 models: no faults.\n", "")
+    assert cli("check", EXAMPLES) == (0, "Checked 4 models: no faults.\n", "")
     assert cli("format", "--check", EXAMPLES).status == 0
 
 
