@@ -20,6 +20,13 @@ def test_only_an_unrelated_new_value_is_a_clash(body, expected):
     assert marks(analyse(f"x:[2] {body}")) == expected
 
 
+@pytest.mark.parametrize(("operand", "expected"), [("x", []), ("slip", ["error undefined-name"])])
+def test_values_that_an_error_hides_are_not_called_different(operand, expected):
+    hidden = f"s = neg({operand}); t = reshape(s, shape = [-1, 2]); y = neg(t);"
+    body = f"{hidden} n = C_shape_of(t); n = C_shape_of(y);"
+    assert marks(analyse(f"x:[2] {body}")) == expected
+
+
 @pytest.mark.parametrize(
     ("body", "expected"),
     [

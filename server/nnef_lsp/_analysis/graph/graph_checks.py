@@ -141,7 +141,7 @@ class GraphChecks:
         """Whether two assignments give one value: known and equal items, or the same call on the same tensors."""
         graph = self.graph
         value, other = (graph.outcomes[order].values[position] for order, position in (first, second))
-        if first == second or UNKNOWN in (value, other):
+        if first == second or _is_in_doubt(value) or _is_in_doubt(other):
             return True
         if value == other and isinstance(value, Tensor) and value.items and UNKNOWN not in value.items:
             return True
@@ -231,3 +231,10 @@ class GraphChecks:
             is_unread = unread.issuperset(graph.statement(order).assigned_names)
             if is_unread and not has_error(graph.outcomes[order].findings):
                 yield from self._on_name(order, 0, finding)
+
+
+def _is_in_doubt(value: object) -> bool:
+    """Whether so little is known, as below an error, that it might be equal to another value."""
+    if isinstance(value, Tensor):
+        return value.shape is None or UNKNOWN in value.shape or UNKNOWN in (value.items or ())
+    return value is UNKNOWN
