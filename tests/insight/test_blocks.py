@@ -52,6 +52,15 @@ def test_a_text_with_errors_keeps_its_modules(exporter, old, new):
     assert {name for name in by_name(analysed(decoder(exporter))) if "<" not in name} <= set(by_name(broken))
 
 
+@pytest.mark.parametrize("exporter", EXPORTERS)
+@pytest.mark.parametrize("typed", ["t", "t = ;", "t = relu(", "t = relu(x);", "t = ;\nu = relu(t);"])
+def test_a_statement_that_is_being_typed_does_not_cut_its_module_in_two(exporter, typed):
+    lines = decoder(exporter).splitlines()
+    lines.insert([at for at, line in enumerate(lines) if "softmax(" in line][1], typed)
+    blocks = by_name(analysed("\n".join(lines)))
+    assert [len(blocks[name].lines) for name in ("layers", "layers.1", "layers.1.self_attn")] == [1, 1, 1]
+
+
 @pytest.mark.parametrize(
     "text",
     [convolutional(150), convolutional(150).replace("/", "_"), language_model(120), language_model(120)[:-900]],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import reduce
-from itertools import pairwise
+from itertools import groupby, pairwise
 from operator import attrgetter
 
 from nnef_lsp._dims import checkpoint
@@ -32,15 +32,34 @@ def among_scoped(computations: Sequence[Computation], known: _Paths, called: Con
         elif each.operation == "copy" and each in above:
             paths[each] = above[each]
         elif each in above and each in below:
-            path = common_path(above[each], below[each])
-            while path and path not in called:
-                path = path[:-1]
-            paths[each] = path
+            paths[each] = _innermost_called(common_path(above[each], below[each]), called)
+    _place_unfinished(computations, known, paths, called)
     members = _members_of_copies(computations, paths)
     for before, each in pairwise(computations):
         if each.is_output and each not in known and paths.get(before) and before in each.sources:
             paths[each] = max(paths.get(each, ()), _as_in_earlier_copy(members, paths, before, each), key=len)
     return paths
+
+
+def _innermost_called(path: ModulePath, called: Container[ModulePath]) -> ModulePath:
+    while path and path not in called:
+        path = path[:-1]
+    return path
+
+
+def _place_unfinished(
+    computations: Sequence[Computation], known: _Paths, paths: _Paths, called: Container[ModulePath]
+) -> None:
+    """A statement that is still being typed is in the module around it in the text, which it would else cut in two."""
+
+    def is_unfinished(each: Computation) -> bool:
+        return each not in known and not each.is_output and (each.is_broken or not each.readers)
+
+    runs = [list(run) for _, run in groupby(computations, is_unfinished)]
+    for before, run, after in zip(runs, runs[1:], runs[2:], strict=False):
+        if is_unfinished(run[0]):
+            around = _innermost_called(common_path(paths.get(before[-1], ()), paths.get(after[0], ())), called)
+            paths |= {each: max(paths.get(each, ()), around, key=len) for each in run}
 
 
 def _members_of_copies(computations: Sequence[Computation], paths: _Paths) -> Mapping[ModulePath, list[Computation]]:
