@@ -38,6 +38,31 @@ def test_repeats_are_folded_and_count_all_their_copies(cli):
     assert done.out.endswith("Multiply-adds at any size: 128*S*(5*S + 61)\n")
 
 
+def test_a_part_of_a_repeat_has_the_shape_of_the_last_copy(cli):
+    lines, state = ["x = external(shape = [1, 4, 16, 16]);"], "x"
+    for scope, label in [(f"_{index}__{part}", f"layers.{index}.{part}") for index in range(2) for part in "ab"]:
+        lines.append(f"{scope}_w = variable(shape = [4, 4, 1, 1], label = '{label}.weight');")
+        lines.append(f"{scope}__conv0 = conv({state}, {scope}_w, stride = [2, 2]);")
+        state = f"{scope}__conv0"
+    table = rows(cli("summary", saved("\n".join([*lines, f"y = neg({state});"]))).out)
+    assert [table[label][0] for label in ("layers.0 … 1, ×2", "  a", "  b")] == [
+        *("[1, 4, 1, 1]", "[1, 4, 2, 2]", "[1, 4, 1, 1]")
+    ]
+
+
+def test_a_module_that_costs_nothing_has_a_row_if_there_is_room(cli):
+    lines, state = ["x = external(shape = [5, 8]);"], "x"
+    for module in ("left", "right"):
+        for part in ("up", "act", "down"):
+            scope = f"{module}__{part}"
+            if part != "act":
+                lines.append(weight(f"{scope}_w", f"{module}.{part}.weight"))
+            lines.append(f"{scope}__op0 = " + (f"relu({state});" if part == "act" else f"linear({state}, {scope}_w);"))
+            state = f"{scope}__op0"
+    out = cli("summary", saved("\n".join([*lines, f"y = neg({state});"]))).out
+    assert re.findall(r"^  (\w+) ", out, re.MULTILINE) == ["up", "act", "down"] * 2
+
+
 def test_depth_counts_the_levels(cli):
     path = saved(decoder("tract"))
     assert list(rows(cli("summary", path, "--depth", 1).out)) == ["embed", "layers.0 … 2, ×3", "head", "<neg>", "Total"]

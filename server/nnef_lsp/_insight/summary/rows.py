@@ -44,6 +44,10 @@ class Row:
     def is_free(self) -> bool:
         return self.cost.parameters == 0 and self.cost.macs == 0
 
+    @property
+    def is_module(self) -> bool:
+        return self.last.kind == "module"
+
     @cached_property
     def parts(self) -> list[Row]:
         return _rows(_places_below(self.blocks)) if self.count else []
@@ -75,7 +79,17 @@ def rows_that_fit(tree: BlockTree, share: Callable[[CostFigures], float]) -> lis
                 row.shown = shown
                 room -= len(shown)
             closed += _worth_opening([part for row in kind for part in row.shown], share)
+    _show_free_modules(top, room)
     return top
+
+
+def _show_free_modules(top: Sequence[Row], room: int) -> None:
+    """Gives the modules that cost nothing, such as activations, their rows back if there is room for all of them."""
+    opened = [row for _, row in in_order(top) if row.shown and set(row.shown) <= set(row.parts)]
+    full = {row: [part for part in row.parts if part in row.shown or part.is_module] for row in opened}
+    if sum(len(parts) - len(row.shown) for row, parts in full.items()) <= room:
+        for row, parts in full.items():
+            row.shown = parts
 
 
 def in_order(rows: Sequence[Row], level: int = 0) -> Iterator[tuple[int, Row]]:
@@ -95,7 +109,7 @@ def _rows(places: Sequence[_Place]) -> list[Row]:
     for run in folded(by_block):
         first, last = run.blocks[0], run.blocks[-1]
         blocks = [copy for block in run.blocks for copy in by_block[block]]
-        rows.append(Row((_label(first, level), _label(last, level)), blocks, last, len(run.blocks)))
+        rows.append(Row((_label(first, level), _label(last, level)), blocks, blocks[-1], len(run.blocks)))
     return rows
 
 
