@@ -79,6 +79,12 @@ def test_a_module_that_is_interrupted_is_continued_and_has_one_lens():
     ]
 
 
+def test_a_lens_counts_one_in_the_singular():
+    weights = "".join(f"{name} = variable(shape = [1, 1], label = '{name}.weight');\n" for name in "ab")
+    text = graph(f"{weights}x = external(shape = [1, 1]);\np = matmul(x, a);\ny = matmul(p, b);")
+    assert [title for _, title in lenses(text)] == [f"{name}: 1 parameter · 1 multiply-add" for name in "ab"]
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_blocks_and_extents_fold_and_no_two_folds_start_on_one_line(line_end):
     assert folds(TEXT.replace("\n", line_end))[1:] == [

@@ -2,7 +2,7 @@
 import type { GraphEdge, Weight } from "../src/protocol";
 import type { Neighbour, Picture, Side } from "./picture";
 import type { Item } from "./tree";
-import { clipped, counted, figure, shortened, within } from "./wording";
+import { clipped, counted, measured, shortened, within, withinScope } from "./wording";
 
 export const HEAD_HEIGHT = 24;
 export const BLOCK_HEAD_HEIGHT = 30;
@@ -70,8 +70,9 @@ export function linkText(edges: GraphEdge[]): string {
 }
 
 /** The frames around a statement already give its module, so `layers.3.up.weight` is only `weight`. */
-function weightRow({ name, label, shape }: Weight, module: string): Row {
-  return { role: "weight", text: shortened(within(module, label ?? name), 28), note: clipped(shape, 24) };
+function weightRow({ name, label, shape }: Weight, module: string, reader: string): Row {
+  const own = withinScope(reader, within(module, label ?? name));
+  return { role: "weight", text: shortened(own, 28), note: clipped(shape, 24) };
 }
 
 function rowsOf(item: Item): Row[] {
@@ -80,15 +81,15 @@ function rowsOf(item: Item): Row[] {
     return [];
   } else if (!node) {
     const figures = [
-      cost.parameters === 0 ? "" : `${figure(cost.parameters)} params`,
-      cost.macs === 0 ? "" : `${figure(cost.macs)} MACs`,
+      cost.parameters === 0 ? "" : measured(cost.parameters, "param"),
+      cost.macs === 0 ? "" : measured(cost.macs, "MAC"),
     ];
     return [{ role: "figures", text: [counted(item.statements, "op"), ...figures].filter(Boolean).join(" · ") }];
   }
   const rest = node.weights.length - MOST_WEIGHTS;
   return [
     { role: "name", text: shortened(item.label, MOST_CHARACTERS) },
-    ...node.weights.slice(0, MOST_WEIGHTS).map((weight) => weightRow(weight, item.module)),
+    ...node.weights.slice(0, MOST_WEIGHTS).map((weight) => weightRow(weight, item.module, node.label)),
     ...(rest > 0 ? [{ role: "figures" as const, text: `and ${rest} more` }] : []),
   ];
 }

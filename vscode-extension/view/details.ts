@@ -2,12 +2,12 @@
 import type { Fault } from "../src/protocol";
 import type { Neighbour, Picture, Side } from "./picture";
 import { lineage, type Item, type Measure } from "./tree";
-import { counted, errorFigure, FAULT_SIGNS, figure, percentage, statementText } from "./wording";
+import { counted, errorFigure, FAULT_SIGNS, measured, percentage, statementText } from "./wording";
 
 const MOST_LISTED = 12;
 const MEASURES: [Measure, string][] = [
-  ["parameters", "parameters"],
-  ["macs", "multiply-adds"],
+  ["parameters", "parameter"],
+  ["macs", "multiply-add"],
 ];
 
 /** What the links in the strip do. */
@@ -42,7 +42,7 @@ export function faultDetails({ severity, message, line, inQuant }: Fault, action
 function costsOf(item: Item, whole: Item): string[] {
   return MEASURES.filter(([measure]) => item.cost[measure] !== 0).map(([measure, noun]) => {
     const share = item.cost[measure] / whole.cost[measure];
-    return `${figure(item.cost[measure])} ${noun}${Number.isNaN(share) ? "" : ` (${percentage(share)})`}`;
+    return `${measured(item.cost[measure], noun)}${Number.isNaN(share) ? "" : ` (${percentage(share)})`}`;
   });
 }
 

@@ -3,10 +3,10 @@ import { isHelper, type Tree } from "./tree";
 
 /**
  * The keys of what matches, the best first: whole names, then modules, then statements, and last what is hidden.
- * Case does not count, nor which of `.`, `_` and `/` joins two words, since exporters write one for the other.
+ * Case does not count, nor which of `.`, `_`, `/` and a space joins two words, since exporters write one for the other.
  */
 export function search(tree: Tree, query: string): string[] {
-  const plain = (name: string) => name.toLowerCase().replace(/[./]/g, "_");
+  const plain = (name: string) => name.toLowerCase().replace(/[./ ]/g, "_");
   const wanted = plain(query.trim());
   const hits: { key: string; rank: number }[] = [];
   const consider = (key: string, names: string[], rank: number) => {

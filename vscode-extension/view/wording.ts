@@ -17,6 +17,11 @@ export function figure(amount: number): string {
   return COMPACT.format(rounded / 1000 ** power) + PREFIXES[power];
 }
 
+/** Such as `21.1k parameters`. */
+export function measured(amount: number, noun: string): string {
+  return amount === 1 ? counted(amount, noun) : `${figure(amount)} ${noun}s`;
+}
+
 export function percentage(share: number): string {
   return share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
 }
@@ -79,6 +84,12 @@ export function faultCounts(faults: { severity: string }[]): string {
 export function within(module: string, path: string): string {
   const rest = path.slice(module.length);
   return module !== "" && path.startsWith(module) && /^[./]./.test(rest) ? rest.slice(1) : path;
+}
+
+/** torch_to_nnef calls some weights `_3__bn__bias_0_bias`. To a `reader` of the same scope that is `bias`. */
+export function withinScope(reader: string, weight: string): string {
+  const [, scope, own] = /^(.+__)([a-z]\w{0,40})_\d+_\2$/.exec(weight.slice(0, 1000)) ?? [];
+  return scope && own && reader.startsWith(scope) ? own : weight;
 }
 
 /** As `within`, but a member of a list keeps the name of the list: `stem.0`, since `0` would say nothing. */

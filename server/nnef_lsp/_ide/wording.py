@@ -83,6 +83,8 @@ def sizes_text(dims: Iterable[Dim], sizes: Mapping[str, int], order: Iterable[st
 def measure(dim: Dim, samples: Mapping[str, int], noun: str, *, in_bytes: bool = False) -> str | None:
     """A number where the sample sizes give one, or else a formula that is short. None if there is neither."""
     number = evaluate(dim, samples)
+    if number == 1 and not in_bytes:
+        return f"1 {noun.removesuffix('s')}".rstrip()
     if number is not None:
         return f"{byte_size(number) if in_bytes else amount(number)} {noun}".rstrip()
     if not isinstance(dim, Poly) or len(dim.terms) > 6 or len(formula := show(dim)) > 60:

@@ -173,6 +173,19 @@ const STEPS = {
     assert.equal(await view.item("embed_out").locator(".weight").textContent(), "…39_feed_forward_gate_weight [8, 4]");
   },
 
+  async "a weight drops the scope of its reader, and words may be searched with spaces"(view, { decoder }) {
+    const edited = structuredClone(decoder);
+    const node = edited.nodes.find(({ label }) => label === "embed_out");
+    node.label = "_0_7__bn__input_batch_norm0";
+    node.weights = ["_0_7__bn__running_mean_0_running_mean", "_1__bias_0_bias"].map((label) => ({
+      ...node.weights[0],
+      label,
+    }));
+    await view.show(edited);
+    await view.search("running mean");
+    assert.deepEqual(await view.texts(".item.selected .weight"), ["running_mean [8, 4]", "_1__bias_0_bias [8, 4]"]);
+  },
+
   async "a long list is cut into parts, and names stay text"(view, { chain }) {
     await view.show(chain);
     assert.ok((await view.names(".item")).length < 20);
