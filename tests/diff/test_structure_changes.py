@@ -192,6 +192,12 @@ def test_a_model_with_errors_is_compared_as_far_as_it_is_understood(diff, change
     assert changes(new, new.replace("b", "other")) == []
 
 
+def test_an_input_that_does_not_parse_is_still_that_input(saved, changes):
+    assert changes("y = relu(x)", "y = relu(x)", x="external(shape = [2, 4,]);") == []
+    found = changes("y = relu(x)", saved("y = relu(x)", x="external(shape = [2, 4,]);"))
+    assert {change[1:3] for change in found} == {(2, 2)}
+
+
 @pytest.mark.parametrize("broken", ["b = exp(q)", "b = exp(a", "b = epx(a)"])
 def test_a_slip_is_one_change(changes, broken):
     body = "a = relu(x); {}; c = neg(b); y = reshape(c, shape = [-1])"

@@ -13,8 +13,8 @@ from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._dims import Dim, symbol, symbols_of
 from nnef_lsp._insight.diff.clues import Clues, Hashes, Surroundings
-from nnef_lsp._insight.diff.nodes import DiffNode, NodeGraph, WeightLabel
-from nnef_lsp._ir.graph import LoweredGraph
+from nnef_lsp._insight.diff.nodes import DiffNode, NodeGraph, WeightLabel, inputs_of
+from nnef_lsp._ir.graph import LoweredGraph, TensorRef
 
 _Pair: TypeAlias = tuple[DiffNode, DiffNode]
 _Key: TypeAlias = Callable[[DiffNode, Surroundings], Hashable]
@@ -48,10 +48,11 @@ def align(
     new_digests: Mapping[WeightLabel, Hashable],
 ) -> GraphAlignment:
     """The digests are equal for weights whose files hold the same. A weight without a file has none."""
-    inputs, outputs = paired_names(old.inputs, new.inputs), paired_names(old.outputs, new.outputs)
+    old_inputs, new_inputs = old.derived(inputs_of), new.derived(inputs_of)
+    inputs, outputs = paired_names(old_inputs, new_inputs), paired_names(old.outputs, new.outputs)
     numbers: dict[Hashable, int] = {}
     before = NodeGraph(old, numbers, old_digests, {name: name for name in inputs.values()}, {})
-    after = NodeGraph(new, numbers, new_digests, inputs, _renamed_symbols(old, new, inputs))
+    after = NodeGraph(new, numbers, new_digests, inputs, _renamed_symbols(old_inputs, new_inputs, inputs))
     for side in (before, after):
         side.find_live(trusts_edges=not (before.is_broken or after.is_broken))
     ends = [(before.inputs[was], after.inputs[name]) for name, was in inputs.items()]
@@ -65,20 +66,22 @@ def paired_names(old: Mapping[str, object], new: Mapping[str, object]) -> dict[s
     return {name: name for name in new if name in old} | dict(renamed)
 
 
-def _renamed_symbols(old: LoweredGraph, new: LoweredGraph, inputs: Mapping[str, str]) -> dict[str, Dim]:
+def _renamed_symbols(
+    old: Mapping[str, TensorRef], new: Mapping[str, TensorRef], inputs: Mapping[str, str]
+) -> dict[str, Dim]:
     """The old symbol for each new one that takes its place in the inputs, if neither model has both."""
     before, after = (
         {
             symbol(name): name
-            for tensor in graph.inputs.values()
+            for tensor in tensors.values()
             for extent in tensor.inferred.shape or ()
             for name in symbols_of(extent)
         }
-        for graph in (old, new)
+        for tensors in (old, new)
     )
     renamed: dict[str, Dim] = {}
     for name, was in inputs.items():
-        for then, now in zip(old.inputs[was].inferred.shape or (), new.inputs[name].inferred.shape or (), strict=False):
+        for then, now in zip(old[was].inferred.shape or (), new[name].inferred.shape or (), strict=False):
             if (
                 then in before
                 and now in after

@@ -100,6 +100,12 @@ def weight_labels(graph: LoweredGraph, submodels: tuple[str, ...] = ()) -> Itera
             yield from (WeightLabel(submodels, weight.label) for weight in step.weights)
 
 
+def inputs_of(graph: LoweredGraph) -> dict[str, TensorRef]:
+    """With the inputs whose statements do not parse, which the graph does not list."""
+    broken = [result for step in graph.steps if step.failure and step.traits.is_input for result in step.results[:1]]
+    return {**graph.inputs, **{result.identifier or result.name: result for result in broken}}
+
+
 def _submodels_below(step: Step, submodels: tuple[str, ...]) -> tuple[str, ...]:
     return submodels if step.is_loop else (*submodels, str(step.arguments["label"]))
 
@@ -132,7 +138,7 @@ class NodeGraph:
         self.nodes: list[DiffNode] = []
         self.is_broken = any(step.failure or step.lacks_operand for step in graph.steps)
         self._add_steps(graph, (), None)
-        self.inputs = {name: self._sources[tensor][0] for name, tensor in graph.inputs.items()}
+        self.inputs = {name: self._sources[tensor][0] for name, tensor in graph.derived(inputs_of).items()}
         self.outputs = {name: self._add_output(name, tensor) for name, tensor in graph.outputs.items()}
 
     def shape_of(self, tensor: TensorRef) -> Shape | None:
@@ -157,6 +163,7 @@ class NodeGraph:
 
     def _add_steps(self, graph: LoweredGraph, submodels: tuple[str, ...], outer: int | None) -> None:
         """`outer` is the statement of the loop or submodel whose body this is."""
+        inputs = set(graph.derived(inputs_of).values())
         for step in _without_spent_extents(graph):
             statement, traits = step.statement if outer is None else outer, step.traits
             if step.operation == COPY and step.operands and not step.failure and not _quantiser(graph, step):
@@ -164,9 +171,10 @@ class NodeGraph:
                 self._sources[step.results[0]] = source, result, statement if copied_in is None else copied_in
                 continue
             name = step.results[0].name if step.results else step.operation
-            is_input = traits.is_input or (step.failure is not None and name in graph.inputs)
-            if is_input:
+            if not inputs.isdisjoint(step.results):
                 node = DiffNode("input" if outer is None else "parameter", name, step, statement)
+                if step.failure:
+                    node.arguments["text"] = text_without_names(graph.document, step.statement)
             elif traits.is_variable and step.weights:
                 node = DiffNode("weight", name, step, statement)
                 node.weight = WeightLabel(submodels, step.weights[0].label)
@@ -240,7 +248,8 @@ class NodeGraph:
             return self.digests.get(node.weight) or (self, submodels, self.graph.dialect.label_key(label))
         if node.role == "input":
             return self._input_numbers.get(node.name, node)
-        if node.role != "operation" or node.step is None or node.step.traits.varies or node.step.failure:
+        step = node.step
+        if node.role != "operation" or step is None or step.traits.varies or step.traits.is_input or step.failure:
             return node
         return node.results[0].inferred.type if node.results else None, *sorted(
             [(edge.parameter, edge.position, edge.source.value, edge.result) for edge in node.edges]
