@@ -35,6 +35,7 @@ from nnef_lsp._analysis.static.tract.syntax import (
 from nnef_lsp._analysis.static.types import ANY, PRIMITIVES
 from nnef_lsp._analysis.submodels import submodel_of
 from nnef_lsp._analysis.sweep import BodySweep
+from nnef_lsp._analysis.unasserted_sizes import least_sizes_of_slices
 
 __all__ = [
     "ANY",
@@ -73,6 +74,7 @@ __all__ = [
     "header_gaps",
     "label_gap",
     "label_of",
+    "least_sizes_of_slices",
     "missing_body",
     "missing_operation",
     "model_gaps",

@@ -32,7 +32,7 @@ from nnef_lsp._analysis.submodels import Submodels
 from nnef_lsp._codes.language import INVALID_QUANTIZATION
 from nnef_lsp._container import Inventory, ModelFiles
 from nnef_lsp._dims import postponements
-from nnef_lsp._ops.dialect import TRACT
+from nnef_lsp._ops.dialect import TRACT, Dialect
 from nnef_lsp._ops.element_types import ElementType
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.quant import quantised_name
@@ -63,14 +63,22 @@ def _names_in_quant(quant: Document | None) -> _QuantNames:
 class Analyzer:
     """Analyses one version of a document after another, and reuses what still holds. It is not thread-safe."""
 
-    def __init__(self, target_check: TargetCheck | None = None, *, is_second_opinion: bool = False) -> None:
+    def __init__(
+        self,
+        target_check: TargetCheck | None = None,
+        *,
+        is_second_opinion: bool = False,
+        dialect: Dialect | None = None,
+    ) -> None:
         """Without a `target_check`, the settings must name no target.
 
         An analyzer that gives a second opinion, as `reanalysis` asks for, does not ask for further ones itself.
+        A `dialect` overrides that of the settings and of the text.
         """
         self._target_check = target_check
         self._target_memory = TargetMemory()
         self._is_second_opinion = is_second_opinion
+        self._dialect = dialect
         self._definitions: Definitions | None = None
         self._graph: IncrementalGraph | None = None
         self._proofs: dict[Fragment, list[Placed]] = {}
@@ -106,7 +114,7 @@ class Analyzer:
         if quant is not self._quant_names.document:
             self._quant_names = _names_in_quant(quant)
         outline = outline_of(document)
-        dialect = choose_dialect(settings.dialect, document, outline)
+        dialect = self._dialect or choose_dialect(settings.dialect, document, outline)
         quantised = self._quant_names.types
         if not dialect.quant_decides_types:
             # Only the checks of tensor files ask, and only for names, so most edits of `graph.quant` change nothing.
@@ -141,8 +149,8 @@ class Analyzer:
 
         opinions = [analysis]
 
-        def ask(purpose: str, changed: Settings) -> Analysis:
-            other = self._others.setdefault(purpose, Analyzer(is_second_opinion=True))
+        def ask(purpose: str, changed: Settings, dialect: Dialect | None = None) -> Analysis:
+            other = self._others.setdefault(purpose, Analyzer(is_second_opinion=True, dialect=dialect))
             opinions.append(other.analyse(document, changed, quant, files))
             return opinions[-1]
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import TypeAlias
+from collections.abc import Mapping
+from typing import Protocol, TypeAlias
 
 from nnef_lsp._analysis.analysis import Analysis
 from nnef_lsp._analysis.definitions.dialect_choice import may_be_meant_for_tract
@@ -13,6 +13,7 @@ from nnef_lsp._analysis.hidden_demands import judge_with_hidden
 from nnef_lsp._analysis.outcomes import GraphState
 from nnef_lsp._analysis.settings import Settings
 from nnef_lsp._analysis.sizes.samples import nearest_sizes
+from nnef_lsp._analysis.unasserted_sizes import unasserted_sizes
 from nnef_lsp._codes import language
 from nnef_lsp._codes.shapes import INVALID_LABEL
 from nnef_lsp._codes.symbols import (
@@ -24,10 +25,9 @@ from nnef_lsp._codes.symbols import (
     UNPROVED_SHAPE,
 )
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
-from nnef_lsp._ops.dialect import TRACT
+from nnef_lsp._ops.dialect import TRACT, Dialect
 
 Findings: TypeAlias = list[tuple[int, Finding]]
-Ask: TypeAlias = Callable[[str, Settings], Analysis]
 
 _SMALL_FILE = 2_000
 """In a file with more statements, only errors that are typical of tract's files are worth a second analysis."""
@@ -35,6 +35,12 @@ _ENOUGH_TYPICAL = 3
 """Fewer statements with such errors are likely being typed, and a keystroke must not wait for a second analysis."""
 _TYPICAL_OF_TRACT = (language.MISSING_EXTENSION, language.INVALID_ASSIGNMENT, INVALID_LABEL)
 _NO_MATTER_OF_DIALECT = (LIMIT_EXCEEDED, BROKEN_CONTRACT, CONTRADICTION, SAMPLE_MISMATCH, SHAPE_ASSERTION)
+
+
+class Ask(Protocol):
+    """Analyses the same text again. One purpose always has the same `dialect`."""
+
+    def __call__(self, purpose: str, changed: Settings, dialect: Dialect | None = None) -> Analysis: ...
 
 
 def second_opinions(analysis: Analysis, ask: Ask) -> tuple[Findings, GraphState]:
@@ -46,6 +52,9 @@ def second_opinions(analysis: Analysis, ask: Ask) -> tuple[Findings, GraphState]
     errors = [(index, finding) for index, finding in findings if finding.level == "error"]
     if errors and may_be_meant_for_tract(settings.dialect, analysis.dialect):
         findings = [*findings, *_as_tract(analysis, errors, ask)]
+    if not errors and analysis.dialect.proves_shapes_on_load:
+        unasserted = unasserted_sizes(analysis, lambda dialect: ask(dialect.clamps_in_extents, settings, dialect))
+        findings = [*findings, *unasserted]
     if settings.sizes or settings.shapes:
         if errors:
             findings, graph = _at_given_sizes(analysis, findings, ask)

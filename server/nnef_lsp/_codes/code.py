@@ -23,7 +23,9 @@ class Code(NamedTuple):
     """The subcommand and options that draw it."""
 
 
-Cause: TypeAlias = Literal["integer-for-scalar", "shape-of", "first-axis-alignment", "refused-when-run"]
+Cause: TypeAlias = Literal[
+    "integer-for-scalar", "shape-of", "first-axis-alignment", "refused-when-run", "dropped-clamp"
+]
 """Tells one kind of fault from the others with its code, so that nothing has to read its message.
 
 - `integer-for-scalar`: a type mismatch that converting an integer to a scalar would mend.
@@ -31,4 +33,5 @@ Cause: TypeAlias = Literal["integer-for-scalar", "shape-of", "first-axis-alignme
 - `first-axis-alignment`: a shape that would fit if it were lined up with other axes, as in NumPy.
 - `refused-when-run`: element types that tract loads, and refuses only if an output needs the statement. Such a finding
   is a hint until `graph/needed_faults.py` drops it or makes it an error.
+- `dropped-clamp`: the demand of a slice whose extent is given without a clamp that the file writes.
 """

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
@@ -71,6 +71,10 @@ class ExportTarget(ABC):
 
     def declarations(self, source: Analysis, steps: Sequence[Step], least_sizes: Mapping[str, int]) -> list[str]:
         """The `extension` statements of its own that the export has to add. `least_sizes` has the export's symbols."""
+        return []
+
+    def assertions(self, source: Analysis, symbols: Collection[str]) -> list[str]:
+        """The statements that have to follow the source's own extensions. `symbols` are those of the export."""
         return []
 
     @abstractmethod

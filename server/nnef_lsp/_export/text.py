@@ -53,6 +53,9 @@ class GraphText:
                 parts[index] = self._substituted(statement, locals_of(self._analysis, block.name))
         if self._refusals:
             raise Untranslatable(self._refusals)
+        if assertions := self._route.target.assertions(self._analysis, self._symbols.free):
+            first_block = min(block.header for block in (*outline.fragments, outline.graph) if block)
+            parts[first_block] = "".join(f"{line}\n" for line in assertions) + parts[first_block]
         if outline.version is None:
             parts[0] = "\n".join(["version 1.0;", *self._added_extensions(), parts[0]])
         line_end = "\r\n" if "\r\n" in self._analysis.document.text else "\n"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nnef_lsp._analysis import Analysis
+from nnef_lsp._analysis import Analysis, least_sizes_of_slices
 from nnef_lsp._container import TensorHeader
 from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly, product
 from nnef_lsp._export.builder import GraphBuilder, Rewrites, TensorLike, pairs
@@ -87,6 +87,10 @@ class TractTarget(ExportTarget):
             *(f"extension tract_symbol {name};" for name in fresh),
             *(f"extension tract_assert {name} >= {least_sizes[name]};" for name in fresh),
         ]
+
+    def assertions(self, source: Analysis, symbols: Collection[str]) -> list[str]:
+        least = least_sizes_of_slices(source) if source.dialect is TRACT else {}
+        return [f"extension tract_assert {name} >= {size};" for name, size in least.items() if name in symbols]
 
     def reads_as_stored(self, header: TensorHeader, source: Dialect) -> bool:
         # tract takes a variable's type from its file, and does not mix types.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 ARRAY_INTEGER_BITS = 32
 """The width at which the readers of both dialects wrap the items of an array that has only integers."""
@@ -60,6 +61,9 @@ class Dialect:
     """Whether a negative index counts from the end of its axis."""
     clamps_slice_bounds: bool
     """Whether a bound of `slice` that lies past the end of a symbolic axis stands for that end."""
+    clamps_in_extents: Literal["plainest", "written", "all"]
+    """Which clamps of its bounds stay in the extent of a slice: those that matter unless it is empty, those that the
+    file writes, or these and a clamp of each bound to the axis."""
     integer_bits: int
     """The width of the integers that the dialect's own reader takes outside an array."""
     least_size: int
@@ -102,6 +106,7 @@ KHRONOS = Dialect(
     proves_shapes_on_load=False,
     indices_count_from_end=False,
     clamps_slice_bounds=True,
+    clamps_in_extents="plainest",
     integer_bits=32,
     least_size=1,
 )
@@ -131,8 +136,13 @@ TRACT = Dialect(
     proves_shapes_on_load=True,
     indices_count_from_end=True,
     clamps_slice_bounds=False,
+    clamps_in_extents="plainest",
     integer_bits=64,
     least_size=0,
 )
+
+AS_TRACT_LOADS = replace(TRACT, clamps_in_extents="written")
+AS_OLDER_TRACT_LOADS = replace(TRACT, clamps_in_extents="all")
+"""tract's dialect with the clumsy extents that tract itself has, since 0.23 and before it. They are never shown."""
 
 DIALECTS_BY_NAME = {dialect.name: dialect for dialect in (KHRONOS, TRACT)}

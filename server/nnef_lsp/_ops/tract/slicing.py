@@ -93,7 +93,7 @@ class _Cut:
                 self.call.report(Fault(FRAGILE_SLICE, message, self.end_place))
             return 0, 0
         first, stop = self._position(begin, begin, end, False), self._position(end, begin, end, True)
-        length = self._plain(self.call.host.facts.simplify(stop - first))
+        length = self._length(first, stop)
         self._demand_range(first, stop, length)
         if not self.call.faults and isinstance(begin, int) and isinstance(end, int) and (first, stop) == (begin, end):
             self._suspect_tracing(begin, end)
@@ -137,6 +137,13 @@ class _Cut:
         asserted = frozenset[str]().union(*map(symbols_of, self.call.host.facts.conditions))
         return symbols_of(self.extent) <= asserted
 
+    def _length(self, first: Dim, stop: Dim) -> Dim:
+        facts, kept = self.call.host.facts, self.call.host.dialect.clamps_in_extents
+        if kept == "all":
+            first, stop = facts.minimum(first, self.extent), facts.minimum(stop, self.extent)
+        length = facts.simplify(stop - first)
+        return self._plain(length) if kept == "plainest" else length
+
     def _plain(self, length: Dim) -> Dim:
         """The length without the clamps that exporters add and that matter only if the slice is empty.
 
@@ -151,7 +158,7 @@ class _Cut:
         if complexity(plain) >= complexity(length):
             return length
         message = f"axis {self.side.axis} of `{{0}}` is {text(self.extent)}, which is too short for this slice"
-        fault = Fault(INVALID_SLICE, message, self.end_place, (INPUT,), (self.side,))
+        fault = Fault(INVALID_SLICE, message, self.end_place, (INPUT,), (self.side,), cause="dropped-clamp")
         self.call.demand(equal(plain, length), fault, "size", (self.extent,))
         return plain
 

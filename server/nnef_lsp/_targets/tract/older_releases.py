@@ -45,7 +45,7 @@ def in_older_releases(analysis: Analysis) -> Iterator[LocatedObstacle]:
 def in_element_types(analysis: Analysis) -> Iterator[tuple[int, Novelty]]:
     """The statements whose element types only newer releases take. The analysis finds these itself."""
     for index, finding in analysis.findings:
-        if finding.code is NEEDS_NEWER_TRACT:
+        if finding.code is NEEDS_NEWER_TRACT and finding.extension is None:
             yield index, Novelty("the element types of a call", RELEASES[len(finding.refused_by)])
 
 
