@@ -30,3 +30,11 @@ def test_an_export_agrees_whose_inputs_lack_the_names_of_the_keywords(bench):
     bench.write(graph("a = external(shape = [3]);\nb = external(shape = [3]);\ny = sub(a, b);", "a, b"))
     ran = bench.run(expect={"input_0": x, "input_1=mask": x * x, "output_0": x - x * x})
     assert (ran.status, ran.json["runs"][0]["made_up"]["inputs"]) == (0, [])
+
+
+@pytest.mark.parametrize(("extent", "is_suggested"), [(3, True), (1, False)])
+def test_a_difference_right_after_inputs_of_one_shape_suggests_that_they_are_swapped(bench, extent, is_suggested):
+    x = np.float32([1, 2, 4])
+    bench.write(graph(f"a = external(shape = [3]);\nb = external(shape = [{extent}]);\ny = sub(a, b);", "a, b"))
+    [found] = bench.run(expect={"a": x * x, "b": x[:extent], "y": x - x * x}).json["diagnostics"]
+    assert ("the inputs `a`, `b` do not have each other's arrays" in found["help"]) == is_suggested

@@ -24,7 +24,7 @@ def departure_fault(seen: Sightings, departure: Departure, made_up: Collection[T
     step = lowered.producers[pair.tensor]
     computing = _computing(lowered, departure)
     causes = list(_causes(lowered, departure, made_up))
-    advice = causes or [_stretch(lowered, departure, computing), *_evidence(seen, departure)]
+    advice = causes or [_stretch(lowered, departure, computing), *_evidence(seen, departure), *_mix_ups(seen, departure)]
     related = {
         lowered.producers[sound.tensor].statement: f"agrees with `{sound.key}`: {sound.comparison.measures}"
         if sound.comparison.agrees
@@ -116,6 +116,15 @@ def _evidence(seen: Sightings, departure: Departure) -> Iterator[str]:
         yield f"with `{pair.key}` in its place, {placed(departure.mended)} agrees again"
     if later:
         yield f"`{later.tensor.name}` on {placed(later.tensor)} differs from `{later.key}` beyond the tolerance"
+
+
+def _mix_ups(seen: Sightings, departure: Departure) -> Iterator[str]:
+    """Inputs of one shape take each other's arrays without complaint, and the first layer then differs."""
+    inputs = {ref: (it.shape, it.dtype) for ref in seen.lowered.inputs.values() if (it := seen.glimpses.get(ref))}
+    suspect = [inputs[ref] for ref in departure.between if ref in inputs]
+    alike = [ref.name for ref, form in inputs.items() if form in suspect and list(inputs.values()).count(form) > 1]
+    if alike and departure.doubt is not Uncertainty.ROUNDING:
+        yield f"but first see that the inputs {quoted_names(alike)} do not have each other's arrays"
 
 
 def output_notes(seen: Sightings, outputs: Mapping[TensorRef, Pair]) -> Iterator[str]:
