@@ -41,6 +41,7 @@ def test_a_sound_export_passes_whatever_its_folds_copies_and_layouts(bench, buil
         (residual, "2.act", ("relu", "tanh"), "2.act"),
         (residual, "1.add", ("add", "sub"), "1.out"),
         (residual, "1.out", ("relu", "abs"), "1.out"),
+        (residual, "1.out", ("relu", "copy"), "1.out"),
         (residual, "pool", ("mean", "max"), "pool"),
         (attention, "1.key.weight", np.transpose, "1.key"),
         (attention, "2.value.weight", lambda items: 1.01 * items, "2.value"),
@@ -61,6 +62,12 @@ def test_an_array_that_a_normalisation_leaves_as_it_is_belongs_to_its_end(bench)
     net = normalised()
     net.replace("1.a.norm.scale", "div", "mul")
     assert blamed(bench, net)[0] == net.statement("1.a.norm")
+
+
+def test_the_arrays_of_a_branch_that_is_cut_off_are_not_guessed_to_be_earlier_tensors(bench):
+    net = normalised()
+    net.replace("2.b.add", f"add({net.names['2.b.out']}, ", "copy(")
+    assert blamed(bench, net)[0] == net.statement("2.b.add")
 
 
 def test_the_report_shows_both_ends_and_what_lies_between(bench):

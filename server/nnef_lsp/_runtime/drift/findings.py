@@ -24,7 +24,11 @@ def departure_fault(seen: Sightings, departure: Departure, made_up: Collection[T
     step = lowered.producers[pair.tensor]
     computing = _computing(lowered, departure)
     causes = list(_causes(lowered, departure, made_up))
-    advice = causes or [_stretch(lowered, departure, computing), *_evidence(seen, departure), *_mix_ups(seen, departure)]
+    advice = causes or [
+        _stretch(lowered, departure, computing),
+        *_evidence(seen, departure),
+        *_mix_ups(seen, departure),
+    ]
     related = {
         lowered.producers[sound.tensor].statement: f"agrees with `{sound.key}`: {sound.comparison.measures}"
         if sound.comparison.agrees

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from nnef_lsp._ir.graph import TensorRef
+from nnef_lsp._ir.queries import known_ahead
 from nnef_lsp._runtime.drift.arrays import ExpectedArray, Pair
 from nnef_lsp._runtime.drift.guesses import Guess, guesses
 from nnef_lsp._runtime.drift.layouts import SAME_ORDER, Layout
@@ -99,7 +100,13 @@ class Search:
                 return found
         # Where layer after layer is wrong, no single array mends the next. The best guess is then worth more than a
         # proof far behind it.
+        likely = [guess for guess in likely if not self._agrees_elsewhere(guess)]
         return (self._unproved(likely, known, sound, tried) if likely else None) or found
+
+    def _agrees_elsewhere(self, guess: Guess) -> bool:
+        """Whether the array is that of a branch which no output reads. Only a proof gives it to another tensor."""
+        pair = self._seen.agreeing(guess.array)
+        return pair is not None and pair.tensor not in self._lowered.derived(known_ahead).constants
 
     def _unproved(
         self,

@@ -75,7 +75,7 @@ class Substitution:
                         mixed.add(ref)
                     for likeness in self._seen.arrays.glimpse(tensor).likenesses(LOOSEST_AGREEMENT):
                         if likeness.array is guess.array:
-                            if likeness.distance < unchanged and not step.traits.rearranges:
+                            if likeness.distance < unchanged and not self._changes_form(step, tensor, likeness, guess):
                                 outcome = outcome._replace(tensor=ref)
                         elif self._is_mended(ref, tensor, likeness):
                             is_known = known is not None and (ref, likeness.array) == (known.tensor, known.array)
@@ -83,6 +83,11 @@ class Substitution:
                             if outcome.is_proof:
                                 return outcome
         return outcome
+
+    def _changes_form(self, step: Step, tensor: Array, now: Likeness, guess: Guess) -> bool:
+        """A rearrangement that changes nothing may stand where an operation belongs, so it stays a suspect."""
+        is_same = tensor.shape == self._seen.glimpses[guess.tensor].shape and now.layout == guess.layout
+        return step.traits.rearranges and not (is_same and self._seen.glimpses[step.operands[0]].shape == tensor.shape)
 
     def _is_other_data(self, ref: TensorRef, guess: Guess, changed: Collection[TensorRef]) -> bool:
         shape = self._seen.glimpses[ref].shape
