@@ -10,6 +10,12 @@ BODY = "h = neg(x);\ny = relu(h);"
 RIGHT = {"input_0": X, "layer": -X, "output_0": np.maximum(-X, 0)}
 
 
+def test_an_output_in_another_layout_passes_with_a_warning_on_the_callers_line(saved):
+    with pytest.warns(UserWarning, match="in another layout") as caught:
+        nnef_lsp.assert_agrees(saved(BODY), RIGHT | {"output_0": RIGHT["output_0"].T})
+    assert [each.filename for each in caught] == [__file__]
+
+
 def test_it_takes_a_path_or_a_model_and_a_tolerance(saved):
     nnef_lsp.assert_agrees(saved(BODY), RIGHT)
     nnef_lsp.assert_agrees(nnef_lsp.load("model"), RIGHT | {"output_0": RIGHT["output_0"] + 0.01}, atol=0.02)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -251,6 +252,9 @@ def disagreement(loaded: LoadedModel, arrays: Mapping[str, object], tolerance: T
         outputs and all(outputs.values()) and all(it.code is not UNCONFIRMED_OUTPUT for it in trial.diagnostics)
     )
     if is_confirmed and not is_made_up and not trial.has_errors:
+        for note in trial.verdict.notes:
+            # The level is that of the line which calls `assert_agrees`.
+            warnings.warn(printable(note), stacklevel=3)
         return None
     return "\n".join([*(f"{each}\n" for each in series.diagnostics[:_MOST_REPORTED]), *map(printable, series.notes)])
 
