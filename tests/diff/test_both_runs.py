@@ -86,3 +86,20 @@ def test_the_manual_makes_it_the_diff_of_git(saved, tmp_path):
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("diff m.nnef.tgz\ndiff m.nnef.tgz\nold line 3, new line 3: `y`\n    replaced `relu`")
+
+
+TRACT = "extension tract_registry tract_core; extension tract_symbol S;"
+
+
+def test_an_error_at_other_sizes_does_not_stop_the_run(saved):
+    x = "tract_core_external(shape = [S, 4], datum_type = 'f32');"
+    model = nnef_lsp.load(saved("y = reshape(x, shape = [24])", x=x, before=TRACT))
+    assert model.diff(model, run=True, inputs={"x": np.ones((6, 4), np.float32)}).run.sizes == {"S": 6}
+    with pytest.raises(nnef_lsp.NnefError, match=r"an error on line 3: .* It may run at some sizes; give them with"):
+        model.diff(model, run=True)
+
+
+def test_a_rounded_input_is_not_the_first_tensor_that_differs(saved, diff):
+    x = "tract_core_external(shape = [64, 4], datum_type = '{}');"
+    old, new = (saved("y = exp(x)", x=x.format(it), before=TRACT) for it in ("f32", "f16"))
+    assert diff(old, new, run=True).run.first.new_name == "y"

@@ -70,3 +70,9 @@ def test_a_model_without_files_is_compared_by_its_shapes(saved, diff, changes):
     assert changes(saved(BODY, x=X, w=W), narrow) == [
         ("weight", 3, 3, "the weight went from the shape [8, 8] to [4, 8]")
     ]
+
+
+def test_rounding_is_not_taken_for_a_factor(saved, changes):
+    new = np.nextafter(W.astype(np.float16), np.float16(9))
+    [change] = changes(saved(BODY, x=X, w=W), saved(BODY, x=X, w=new))
+    assert "16-bit floats, and changed: all 64 items differ" in change[3]

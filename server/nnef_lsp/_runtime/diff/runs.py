@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -66,6 +67,9 @@ class TwinRun(NamedTuple):
 def run_both(old: ComparedModel, new: ComparedModel, request: RunRequest) -> TwinRun:
     """The inputs of `request` have the new model's names. Raises `Refusal`."""
     names = paired_names(old.analysis.inputs, new.analysis.inputs)
+    if request.inputs:
+        old = _past_errors(old, {names[name]: it for name, it in request.inputs.items() if name in names})
+        new = _past_errors(new, request.inputs)
     old, new = _at_shared_sizes(old, new, names, request.inputs)
     graphs = _runnable(old), _runnable(new)
     aligned = align(*graphs, old.digests, new.digests)
@@ -95,13 +99,22 @@ def run_both(old: ComparedModel, new: ComparedModel, request: RunRequest) -> Twi
     return TwinRun({**old.analysis.settings.sizes, **new.analysis.settings.sizes}, outputs, first, notes)
 
 
+def _past_errors(model: ComparedModel, arrays: Mapping[str, Array]) -> ComparedModel:
+    """An error may occur only at other sizes than those of the arrays."""
+    analysis = model.analysis
+    if analysis.has_errors:
+        with suppress(Refusal):  # The error may hide an input's shape, and is then the better message.
+            analysis = sizes.at_sizes(analysis, sizes.bound_by(analysis, arrays))
+    return model._replace(analysis=analysis)
+
+
 def _at_shared_sizes(
     old: ComparedModel, new: ComparedModel, names: Mapping[str, str], arrays: Mapping[str, Array]
 ) -> tuple[ComparedModel, ComparedModel]:
     """Each model in turn proposes sizes, since one may have fixed what the other leaves open."""
     for model in (old, new):
-        if errors := [it for it in model.analysis.worst_diagnostics(1)[0] if it.severity == "error"]:
-            raise Refusal(f"the {model.title} model cannot be run, since it has an error: {errors[0].message}")
+        if model.analysis.has_errors:
+            raise _refusal_for_error(model)
     for leader, other, other_names in ((new, old, names), (old, new, {was: name for name, was in names.items()})):
         analysis = leader.analysis
         given = arrays if leader is new else {names[name]: it for name, it in arrays.items() if name in names}
@@ -122,6 +135,16 @@ def _at_shared_sizes(
     has_symbols = old.analysis.symbols or new.analysis.symbols
     message = "no sizes of the inputs were found that both models accept"
     raise Refusal(message, Remedy.GIVE_SIZES if has_symbols and not arrays else None)
+
+
+def _refusal_for_error(model: ComparedModel) -> Refusal:
+    [error], _ = model.analysis.worst_diagnostics(1)
+    document = model.analysis.document
+    where = "in `graph.quant`" if error.in_quant else f"on line {document.line_number(document.index_at(error.start))}"
+    message = f"the {model.title} model cannot be run, since it has an error {where}: {error.message}"
+    if model.analysis.symbols:
+        return Refusal(f"{message}. It may run at some sizes", Remedy.GIVE_SIZES)
+    return Refusal(message)
 
 
 def _blank_inputs(analysis: Analysis, chosen: Mapping[str, int]) -> Iterator[tuple[str, Array]]:
@@ -170,7 +193,7 @@ def _counterparts(aligned: GraphAlignment) -> dict[TensorRef, TensorRef]:
     """The old tensor for each new one on data: the results of paired steps, and of what took each other's place."""
     found: dict[TensorRef, TensorRef] = {}
     for old, new in aligned.pairs():
-        if not new.is_constant:
+        if not new.is_constant and new.role != "input":
             found.update(zip(old.results, new.results, strict=False))
         replaced = [[it for it in node.edges if it.source not in aligned.partners] for node in (old, new)]
         for was, now in zip(*replaced, strict=False):

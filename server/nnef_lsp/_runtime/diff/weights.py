@@ -117,7 +117,9 @@ class _Comparison:
             self._factor = float(new[at]) / float(old[at])
         coarser = np.finfo(min(old.dtype, new.dtype, key=lambda each: each.itemsize))
         rounding = Tolerance(4 * float(coarser.eps), float(coarser.smallest_subnormal))
-        return math.isfinite(self._factor) and compare(new, old.astype(np.float64) * self._factor, rounding).agrees
+        if not math.isfinite(self._factor) or abs(self._factor - 1) <= 2 * rounding.relative:
+            return False  # Rounding alone would pass for such a factor.
+        return compare(new, old.astype(np.float64) * self._factor, rounding).agrees
 
     def result(self) -> ValueChange | None:
         if not self._differing:
