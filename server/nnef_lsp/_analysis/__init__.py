@@ -7,7 +7,7 @@ need it, and would start more slowly with it.
 from nnef_lsp._analysis.analysis import Analysis, TargetCheck
 from nnef_lsp._analysis.analyzer import Analyzer, analyse_model, analyse_text, files_of, reanalyse, submodels_of
 from nnef_lsp._analysis.definitions.comment_values import condition_at, condition_of, extent_of
-from nnef_lsp._analysis.definitions.file_scope import Files
+from nnef_lsp._analysis.definitions.file_scope import Definitions, Files
 from nnef_lsp._analysis.definitions.form_summary import summary_of
 from nnef_lsp._analysis.definitions.fragments import Fragment, called_by
 from nnef_lsp._analysis.diagnostics import Diagnostic, Finding, Placed, Related, Spot
@@ -47,6 +47,7 @@ __all__ = [
     "Analysis",
     "Analyzer",
     "BodySweep",
+    "Definitions",
     "Diagnostic",
     "Files",
     "Finding",

@@ -19,7 +19,8 @@ from nnef_lsp._container import ModelFiles
 from nnef_lsp._container.model import Progress
 from nnef_lsp._insight import diff
 from nnef_lsp._insight.blocks import whole_cost
-from nnef_lsp._insight.diff.digests import digests_of
+from nnef_lsp._insight.diff.digests import digests_of, file_of
+from nnef_lsp._insight.diff.nodes import weight_labels
 from nnef_lsp._ir.lowering import lower
 from nnef_lsp._syntax.document import Document
 from nnef_lsp._wording import counted
@@ -64,15 +65,20 @@ def diff_loaded(
     """Raises `NnefError`, or `ModelError` for a tensor file that cannot be read."""
     before, after = _side("old", old, progress), _side("new", new, progress)
     notes = list(_notes_on_weights(before, after))
-    if bool(before.digests) != bool(after.digests) and all(map(_has_weights, (before, after))):
+    unshared_errors = list(_unshared_errors(before, after))
+    if _has_files(before) != _has_files(after) and all(map(_has_weights, (before, after))):
         # Small tensor files give attributes their values, so a model would differ from its own text.
         before, after = _without_files(before), _without_files(after)
     aligned = diff.align(lower(before.analysis), lower(after.analysis), before.digests, after.digests)
     changes = [*diff.changes_in(aligned), *weight_changes(aligned, before.files, after.files)]
     broken = [side.title for side in (before, after) if side.analysis.has_errors]
-    if not broken:
-        required = [[each.condition for each in side.analysis.requires] for side in (before, after)]
-        changes += diff.accepted_sizes_change(aligned, *required)
+    # An error may hide what the statements require, which leaves what is assumed.
+    analyses = before.analysis, after.analysis
+    required = [
+        [it.condition for it in (each.definitions.assumptions if broken else each.requires)] for each in analyses
+    ]
+    changes += diff.accepted_sizes_change(aligned, *required)
+    changes = changes or unshared_errors
     notes += [f"The {title} model has errors, and was compared as far as it is understood." for title in broken]
     documents = before.analysis.document, after.analysis.document
     return ModelDiff(
@@ -90,13 +96,32 @@ def _side(title: str, loaded: LoadedModel, progress: Progress | None) -> _Side:
     return _Side(title, loaded.files, loaded.analysis, digests_of(loaded.files, lower(loaded.analysis), progress))
 
 
+def _unshared_errors(old: _Side, new: _Side) -> Iterator[diff.Change]:
+    """A model that no runtime loads is not the same as a sound one, even if no output needs the faulty part."""
+    if old.analysis.has_errors != new.analysis.has_errors:
+        side = old if old.analysis.has_errors else new
+        [error], _ = side.analysis.worst_diagnostics(1)
+        at = None if error.in_quant else side.analysis.document.index_at(error.start)
+        sites = [
+            diff.ChangeSite(at, (at,)) if it is side and at is not None else diff.ChangeSite(None) for it in (old, new)
+        ]
+        yield diff.Change(
+            "operation", sites[0], sites[1], "", f"only the {side.title} model has an error: {error.message}"
+        )
+
+
+def _has_files(side: _Side) -> bool:
+    """Whether any weight has a file, be it a broken one."""
+    return any(file_of(side.files, weight) for weight in weight_labels(lower(side.analysis)))
+
+
 def _has_weights(side: _Side) -> bool:
     return any(step.weights for step in lower(side.analysis).steps)
 
 
 def _without_files(side: _Side) -> _Side:
     analysis = side.analysis
-    if side.digests:
+    if _has_files(side):
         analysis = analyse_text(
             analysis.document.text, analysis.settings, analysis.quant.text if analysis.quant else None
         )
@@ -104,13 +129,12 @@ def _without_files(side: _Side) -> _Side:
 
 
 def _notes_on_weights(*sides: _Side) -> Iterator[str]:
-    if bare := [side.title for side in sides if not side.digests and _has_weights(side)]:
+    if bare := [side.title for side in sides if not _has_files(side) and _has_weights(side)]:
         subject = "Neither model has" if len(bare) == 2 else f"The {bare[0]} model has no"
         yield f"{subject} tensor files, so the values of weights were not compared."
         return
     for side in sides:
-        labels = {weight.label for step in lower(side.analysis).steps for weight in step.weights}
-        if count := len(labels - {weight.label for weight in side.digests}):
+        if count := len(set(weight_labels(lower(side.analysis))) - side.digests.keys()):
             yield f"The {side.title} model lacks the values of {counted(count, 'weight')}."
 
 

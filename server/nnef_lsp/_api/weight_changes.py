@@ -8,7 +8,7 @@ from nnef_lsp._container import ModelFiles, TensorHeader
 from nnef_lsp._dims import show_shape
 from nnef_lsp._insight.diff import Change, DiffNode, GraphAlignment, weight_pairs
 from nnef_lsp._insight.diff.change import site_of
-from nnef_lsp._insight.diff.digests import header_of, stored_as
+from nnef_lsp._insight.diff.digests import file_of, header_of, stored_as
 
 
 def weight_changes(
@@ -40,6 +40,8 @@ def weight_changes(
             clauses.append("changed")
         elif was and now and clauses and was.volume == now.volume and _are_comparable(was, now):
             clauses.append("has the same values in the same order")
+        elif not was and not now and (file_of(old_files, old.weight) or file_of(new_files, new.weight)):
+            clauses.append("cannot be compared, since it has a sound file in neither model")
         if clauses:
             gist = "the weight " + ", and ".join(clauses)
             message = f"{gist}: {found.measures}" if found and found.measures else gist

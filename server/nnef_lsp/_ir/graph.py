@@ -7,6 +7,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from nnef_lsp._analysis import Definitions
 from nnef_lsp._analysis.replay import Quantiser
 from nnef_lsp._container import Inventory
 from nnef_lsp._dims import Dim, Facts
@@ -166,6 +167,7 @@ class LoweredGraph:
         invariants: Mapping[TensorRef, TensorRef] = MappingProxyType({}),
         quantisers: Mapping[str, Quantiser] = MappingProxyType({}),
         inventory: Inventory | None = None,
+        definitions: Definitions | None = None,
     ) -> None:
         self.inputs = inputs
         """For a model, the results of its input steps. For the body of a loop, its parameters."""
@@ -185,6 +187,8 @@ class LoweredGraph:
         """What `graph.quant` says, by identifier."""
         self.inventory = inventory
         """The files beside the graph, if it has any."""
+        self.definitions = definitions
+        """The fragments and assertions of the text, for a whole model."""
         self._answers: dict[object, Any] = {}
 
     def derived(self, question: Callable[[LoweredGraph], _Answer]) -> _Answer:

@@ -94,6 +94,7 @@ class _Lowering:
             self._mentions,
             quantisers=quantisers(analysis),
             inventory=analysis.inventory,
+            definitions=analysis.definitions,
         )
 
     def _lower_plain_call(self, index: int, statement: Statement, outcome: Outcome) -> bool:

@@ -70,6 +70,8 @@ class Traits(NamedTuple):
     """Its result is an input of the graph."""
     is_variable: bool = False
     """Its result is read from a tensor file."""
+    is_resource: bool = False
+    """Its result is read from a JSON file of the model."""
     updates_variable: bool = False
     reads_only_shape: bool = False
     """Its result depends on the shape of its operand, and on none of the items."""

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._insight.diff.alignment import GraphAlignment
 from nnef_lsp._insight.diff.change import shown
-from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, TENSOR, DiffNode, NodeGraph
+from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, QUANTISERS, RESOURCE, TENSOR, DiffNode, NodeGraph
 from nnef_lsp._ir.attributes import settled
 from nnef_lsp._ir.graph import LITERAL, Step
 from nnef_lsp._ops.axes import layout
+from nnef_lsp._ops.element_types import F64
 
 _LARGEST_SINGLE = 3.4e38
 
@@ -24,7 +25,7 @@ def called(node: DiffNode) -> str:
     return f"{name} in `{node.step.path[0]}`" if node.step and node.step.within else name
 
 
-def only_reshapes(step: Step) -> bool:
+def _only_reshapes(step: Step) -> bool:
     return step.traits.rearranges and step.traits.axes is not layout.transpose and not step.failure
 
 
@@ -35,11 +36,11 @@ def argument_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, *, i
     automatic padding has not changed when an earlier edit makes it come to other numbers.
     """
     assert old.step and new.step
-    is_double = any(str(result.inferred.dtype) == "f64" for result in new.results)
+    is_double = any(each.inferred.dtype == F64 for each in (*new.results, *new.step.operands))
     differing = [
         name
         for name in dict.fromkeys((*new.arguments, *old.arguments))
-        if not _are_equal(old.arguments.get(name), new.arguments.get(name), is_double)
+        if name != QUANTISERS and not _are_equal(old.arguments.get(name), new.arguments.get(name), is_double)
     ]
     if not differing:
         return
@@ -48,8 +49,9 @@ def argument_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, *, i
     is_reduction = new.step.traits.family == "reduction"
     for name in differing:
         was, now = old.arguments.get(name), new.arguments.get(name)
-        if name == "graph.quant":
-            yield f"the entry in `graph.quant` changed from {_quantisers(was)} to {_quantisers(now)}"
+        if name == RESOURCE:
+            if was is not None and now is not None:
+                yield f"the value that {called(new)} reads changed {_from_to(was, now)}"
         elif name == EITHER_OPERAND and isinstance(was, tuple) and isinstance(now, tuple):
             was, now = (was[1], now[1]) if was[0] == now[0] else (was, now)
             yield f"an operand of {called(new)} changed {_from_to(_named(old, name, was), _named(new, name, now))}"
@@ -81,11 +83,24 @@ def _from_to(old: object, new: object) -> str:
     return f"from {shown(old)} to {shown(new)}"
 
 
-def _quantisers(entries: object) -> str:
-    if not isinstance(entries, tuple):
-        return "nothing"
-    calls = (f"{name}({', '.join(f'{key} = {shown(value)}' for key, value in given)})" for name, *given in entries)
-    return ", ".join(calls)
+def quantiser_changes(old: DiffNode, new: DiffNode) -> Iterator[str]:
+    """A clause if `graph.quant` says something else of their results."""
+    if not _are_equal(old.arguments.get(QUANTISERS), new.arguments.get(QUANTISERS), is_double=False):
+        was, now = _quantisers(old), _quantisers(new)
+        if was == now:
+            yield f"the fragment that `graph.quant` calls in {now} changed"
+        else:
+            yield f"the entry in `graph.quant` changed from {was} to {now}"
+
+
+def _quantisers(node: DiffNode) -> str:
+    entries = node.arguments.get(QUANTISERS)
+    calls = [
+        f"{each.operation}({', '.join(f'{key} = {shown(value)}' for key, value in each.arguments)})"
+        + (f" for `{node.results[each.result].name}`" if len(node.results) > 1 else "")
+        for each in (entries if isinstance(entries, tuple) else ())
+    ]
+    return ", ".join(calls) or "nothing"
 
 
 def _are_reordered(old: object, new: object) -> bool:
@@ -102,7 +117,7 @@ def _follows_shapes(aligned: GraphAlignment, old: Step, new: Step, is_resized: b
     def operand_shapes(side: NodeGraph, step: Step) -> list[object]:
         return [side.shape_of(operand) for operand in step.operands]
 
-    if only_reshapes(new):
+    if _only_reshapes(new):
         was, now = aligned.old.shape_of(old.results[0]), aligned.new.shape_of(new.results[0])
         if was is not None and was == now and UNKNOWN not in was:
             return True

@@ -7,11 +7,12 @@ from itertools import zip_longest
 
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._insight.diff.alignment import GraphAlignment
-from nnef_lsp._insight.diff.arguments import argument_changes, called
+from nnef_lsp._insight.diff.arguments import argument_changes, called, quantiser_changes
 from nnef_lsp._insight.diff.change import Change, ChangeKind, ChangeSite, operand_name, site_of
 from nnef_lsp._insight.diff.interface import interface_changes
-from nnef_lsp._insight.diff.nodes import TENSOR, DiffEdge, DiffNode, NodeGraph, text_without_names
+from nnef_lsp._insight.diff.nodes import TENSOR, DiffEdge, DiffNode, NodeGraph
 from nnef_lsp._insight.diff.regions import Regions
+from nnef_lsp._insight.diff.texts import text_without_names
 from nnef_lsp._ir.graph import Step
 
 _GRAVEST_FIRST: tuple[ChangeKind, ...] = ("operation", "added", "removed", "operand", "attribute")
@@ -53,25 +54,11 @@ class _PairReader:
         aligned, is_resized = self._aligned, False
         for old, new in aligned.pairs():
             name = new.name.partition("/")[0]
-            if old.is_opaque or new.is_opaque:
-                if old.form != new.form:
-                    yield Change("attribute", site_of(old), site_of(new), name, f"{called(new)} changed")
-            elif old.form != new.form and new.role != "weight":
-                for clause in argument_changes(aligned, old, new, is_resized=is_resized):
-                    yield Change("attribute", site_of(old), site_of(new), name, clause)
-            elif old.form != new.form:
-                yield from self._quantiser_changes(old, new)
-            elif old.step and new.step and new.role == "operation" and _is_retyped(old.step, new.step):
-                message = f"the type of {called(new)} changed from {old.step.generic} to {new.step.generic}"
-                yield Change("attribute", site_of(old), site_of(new), name, message)
+            for clause in _own_changes(aligned, old, new, is_resized):
+                yield Change("attribute", site_of(old), site_of(new), name, clause)
             yield from self._operand_changes(old, new, name)
             if old.results and new.results and not is_resized:
                 is_resized = aligned.old.shape_of(old.results[0]) != aligned.new.shape_of(new.results[0])
-
-    def _quantiser_changes(self, old: DiffNode, new: DiffNode) -> Iterator[Change]:
-        if old.arguments.get("graph.quant") != new.arguments.get("graph.quant"):
-            *_, clause = argument_changes(self._aligned, old, new, is_resized=False)
-            yield Change("attribute", site_of(old), site_of(new), new.name, clause)
 
     def _correspond(self, old: DiffEdge, new: DiffEdge) -> bool:
         values = old.source.value, new.source.value
@@ -87,9 +74,10 @@ class _PairReader:
         for parameter in [""] if is_opaque else dict.fromkeys(edge.parameter for edge in (*new.edges, *old.edges)):
             before, after = ([it for it in node.edges if is_opaque or it.parameter == parameter] for node in (old, new))
             lost, gained = self._unshared(before, after)
-            is_ordered = not is_opaque and any(edge.position for edge in after)
+            is_ordered = old.is_opaque == new.is_opaque and any(edge.position for edge in after)
             if is_ordered and not lost and not gained and not all(map(self._correspond, before, after)):
-                message = f"the tensors of `{parameter}` of {called(new)} changed their order"
+                tensors = "operands" if is_opaque else f"tensors of `{parameter}`"
+                message = f"the {tensors} of {called(new)} changed their order"
                 yield Change("operand", site_of(old), site_of(new), name, message)
             for was, now in zip_longest(lost, gained):
                 yield from self._other_operand(old, new, was, now, name)
@@ -139,11 +127,33 @@ def _holds_only_tensors(old: DiffNode, new: DiffNode, parameter: str) -> bool:
     return all(isinstance(value, tuple) and set(value) == {TENSOR} for value in values)
 
 
-def _is_retyped(old: Step, new: Step) -> bool:
-    """Whether the type in angle brackets changed by itself, and not with the types of the operands."""
-    if old.generic == new.generic or None in (old.generic, new.generic):
-        return False
-    return [each.inferred.type for each in old.operands] == [each.inferred.type for each in new.operands]
+def _own_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, is_resized: bool) -> list[str]:
+    """A clause for each difference within a pair, as opposed to what it reads."""
+    clauses: list[str] = []
+    if old.form != new.form:
+        if old.is_opaque or new.is_opaque:
+            return [f"{called(new)} changed"]
+        if new.role == "operation":
+            clauses += argument_changes(aligned, old, new, is_resized=is_resized)
+        clauses += quantiser_changes(old, new)
+    if not clauses and old.step and new.step and new.role == "operation":
+        # A number may be written as 1 or as 1.0, so the type of a constant counts only where it leaves the model.
+        is_exact = not new.is_constant or any(reader.role == "output" for _, reader in new.readers)
+        if types := _other_types(old.step, new.step, is_exact):
+            clauses.append(f"the type of {called(new)} changed from {types[0]} to {types[1]}")
+    return clauses
+
+
+def _other_types(old: Step, new: Step, is_exact: bool) -> tuple[object, object] | None:
+    """The old and the new type of a result, if it changed by itself, and not with the types of the operands."""
+    pairs = [(was.inferred, now.inferred) for was, now in zip(old.operands, new.operands, strict=False)]
+    if old.generic != new.generic and old.generic and new.generic and all(was.type == now.type for was, now in pairs):
+        return old.generic, new.generic
+    if is_exact and old.results and new.results and not old.body:
+        before, after = old.results[0].inferred.dtype, new.results[0].inferred.dtype
+        if before and after and before != after and all(was.dtype == now.dtype for was, now in pairs):
+            return before, after
+    return None
 
 
 def _merged(aligned: GraphAlignment, group: Sequence[Change]) -> Change:
@@ -181,8 +191,9 @@ def _with_errors_told(aligned: GraphAlignment, changes: Iterable[Change]) -> Ite
         if not steps or old is None or new is None:
             yield change
             continue
-        texts = text_without_names(aligned.old.graph.document, old), text_without_names(aligned.new.graph.document, new)
-        if texts[0] != texts[1] or change.kind == "operand" or not all(map(_reads_unknown, steps.values())):
+        was, now = aligned.old.graph.document.statements[old], aligned.new.graph.document.statements[new]
+        is_edited = change.kind == "operand" or text_without_names([was]) != text_without_names([now])
+        if is_edited or len(steps) == 2 or not all(map(_reads_unknown, steps.values())):
             name, step = steps.popitem()
             assert step.failure
             yield change._replace(message=f"{change.message}; the {name} statement {step.failure.reason}")

@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from hashlib import sha256
 
-from nnef_lsp._container import ModelFiles, TensorHeader
+from nnef_lsp._container import ModelFiles, TensorFile, TensorHeader
 from nnef_lsp._container.model import Data, Progress
 from nnef_lsp._insight.diff.nodes import WeightLabel, weight_labels
 from nnef_lsp._ir.graph import LoweredGraph
 
 
+def file_of(model: ModelFiles | None, weight: WeightLabel) -> TensorFile | None:
+    owner = _submodel(model, weight.submodels)
+    return owner.scan().tensor(weight.label) if owner and owner.scan().has_tensors else None
+
+
 def header_of(model: ModelFiles | None, weight: WeightLabel) -> TensorHeader | None:
     """None if the weight has no sound file."""
-    owner = _submodel(model, weight.submodels)
-    file = owner.scan().tensor(weight.label) if owner else None
+    file = file_of(model, weight)
     return file.header if file else None
 
 
@@ -44,7 +48,7 @@ def digests_of(
     model: ModelFiles | None, graph: LoweredGraph, progress: Progress | None = None
 ) -> dict[WeightLabel, Hashable]:
     """A weight without a sound file is left out. Raises `ModelError` if a file cannot be read."""
-    if model is None or not model.scan().has_tensors:
+    if model is None:
         return {}
     headers = {weight: header for weight in weight_labels(graph) if (header := header_of(model, weight))}
     hashes = {weight: sha256() for weight in headers}

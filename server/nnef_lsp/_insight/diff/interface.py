@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from nnef_lsp._dims import UNKNOWN, Always, Condition, Facts, Unknown, show, show_shape, substitute
 from nnef_lsp._insight.diff.alignment import GraphAlignment
 from nnef_lsp._insight.diff.change import Change, ChangeKind, ChangeSite, site_of
-from nnef_lsp._insight.diff.nodes import DiffNode
+from nnef_lsp._insight.diff.nodes import DiffNode, NodeGraph
 from nnef_lsp._ir.graph import TensorRef
+from nnef_lsp._ops.element_types import F32
 
 
 def interface_changes(aligned: GraphAlignment) -> Iterator[Change]:
@@ -40,9 +42,10 @@ def _end_changes(
 
 
 def _tensor_change(aligned: GraphAlignment, old: TensorRef, new: TensorRef) -> str | None:
-    """The element types count only if both dialects have them."""
+    """In a dialect without element types, a scalar is an f32, and an integer has any width."""
     before, after = old.inferred, new.inferred
-    was, now = (before.dtype, after.dtype) if before.dtype and after.dtype else (before.type, after.type)
+    exact = [each.dtype or (F32 if each.type == "scalar" else None) for each in (before, after)]
+    was, now = exact if all(exact) and (before.dtype or after.dtype) else (before.type, after.type)
     if aligned.old.shape_of(old) == aligned.new.shape_of(new) and was == now:
         return None
     shapes = ["an unknown shape" if each.shape is None else show_shape(each.shape) for each in (before, after)]
@@ -68,13 +71,26 @@ def accepted_sizes_change(
     """Takes what each model requires of its symbols."""
     renamed = [substitute(each, aligned.new.symbols) for each in new if not isinstance(each, Unknown)]
     least = max(side.graph.dialect.least_size for side in (aligned.old, aligned.new))
-    if set(old) == set(renamed) or (_implies(old, renamed, least) and _implies(renamed, old, least)):
+    is_alike = set(old) == set(renamed) or (_implies(old, renamed, least) and _implies(renamed, old, least))
+    if is_alike and _scenarios(aligned.old) == _scenarios(aligned.new):
         return
     before, after = (f"`{' and '.join(map(show, each))}`" if each else "any" for each in (old, new))
+    message = f"the accepted sizes changed from {before} to {after}"
     sites = [
         ChangeSite(next((it.statement for it in side.inputs.values()), None)) for side in (aligned.old, aligned.new)
     ]
-    yield Change("input", sites[0], sites[1], "", f"the accepted sizes changed from {before} to {after}")
+    yield Change("input", sites[0], sites[1], "", "the assertions of a scenario changed" if is_alike else message)
+
+
+def _scenarios(side: NodeGraph) -> set[frozenset[tuple[str, ...]]]:
+    """For each of tract's scenarios, the tokens of its assertions. The analysis does not follow what they mean."""
+    found: dict[str, set[tuple[str, ...]]] = {}
+    assertions = side.graph.definitions.preamble.assertions if side.graph.definitions else ()
+    for statement, offset, scenario, formula in assertions:
+        if scenario:
+            tokens = re.findall(r"\w+|\S", statement.text[offset + formula.start : offset + formula.end])
+            found.setdefault(scenario, set()).add(tuple(str(side.symbols.get(token, token)) for token in tokens))
+    return set(map(frozenset, found.values()))
 
 
 def _implies(given: Sequence[Condition], wanted: Sequence[Condition], least_size: int) -> bool:

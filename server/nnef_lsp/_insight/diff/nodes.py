@@ -6,13 +6,14 @@ import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
+from nnef_lsp._analysis import called_by
 from nnef_lsp._dims import Dim, Poly, substitute
+from nnef_lsp._insight.diff.texts import fragment_texts, text_without_names
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.queries import known_ahead
 from nnef_lsp._ops.names import COPY
 from nnef_lsp._ops.nested import same_kind_of_sequence
 from nnef_lsp._ops.values import Shape
-from nnef_lsp._syntax.document import Document
 
 NodeRole: TypeAlias = Literal["input", "output", "weight", "parameter", "operation"]
 """A `parameter` is an input of a loop's body or of a submodel."""
@@ -21,8 +22,10 @@ TENSOR = ...
 """Stands for a tensor among a node's arguments. The node's edges say which."""
 EITHER_OPERAND = "operand"
 """The one parameter of an operation whose two operands can change places."""
-
-_TOKEN = re.compile(r"""#.*|'[^']*'|"[^"]*"|\w+|\S""")
+QUANTISERS = "graph.quant"
+"""Among a node's arguments, a `QuantEntry` for each result that has one."""
+RESOURCE = "<resource>"
+"""Among a node's arguments, the items that it reads from a JSON file."""
 
 
 class WeightLabel(NamedTuple):
@@ -31,6 +34,16 @@ class WeightLabel(NamedTuple):
     submodels: tuple[str, ...]
     """The labels of the submodels that hold it, the outermost first."""
     label: str
+
+
+class QuantEntry(NamedTuple):
+    """What `graph.quant` says of one result of a step."""
+
+    result: int
+    operation: str
+    arguments: tuple[tuple[str, object], ...]
+    fragments: Hashable
+    """The text of the operation, if the model defines it."""
 
 
 class DiffEdge(NamedTuple):
@@ -110,13 +123,6 @@ def _submodels_below(step: Step, submodels: tuple[str, ...]) -> tuple[str, ...]:
     return submodels if step.is_loop else (*submodels, str(step.arguments["label"]))
 
 
-def text_without_names(document: Document, index: int) -> tuple[str, ...]:
-    """The tokens of a statement, less its comments and the names of its tensors. Opaque steps are compared by this."""
-    statement = document.statements[index]
-    names = {*statement.read_names, *statement.assigned_names}
-    return tuple(["_" if token in names else token for token in _TOKEN.findall(statement.text) if token[0] != "#"])
-
-
 class NodeGraph:
     """The nodes of one model, each after its operands. The bodies of loops and submodels are written out in place.
 
@@ -174,7 +180,7 @@ class NodeGraph:
             if not inputs.isdisjoint(step.results):
                 node = DiffNode("input" if outer is None else "parameter", name, step, statement)
                 if step.failure:
-                    node.arguments["text"] = text_without_names(graph.document, step.statement)
+                    node.arguments["text"] = self._opaque_text(step, graph, submodels)
             elif traits.is_variable and step.weights:
                 node = DiffNode("weight", name, step, statement)
                 node.weight = WeightLabel(submodels, step.weights[0].label)
@@ -183,18 +189,26 @@ class NodeGraph:
                 node = DiffNode("operation", name, step, statement)
                 self._read_arguments(node, step, graph, submodels)
             if graph.quantisers and (quantiser := _quantiser(graph, step)):
-                node.arguments["graph.quant"] = quantiser
+                node.arguments[QUANTISERS] = quantiser
             self._add(node)
+
+    def _opaque_text(self, step: Step, graph: LoweredGraph, submodels: tuple[str, ...]) -> Hashable:
+        """With the fragments and the weights that the statement hides."""
+        statement = graph.document.statements[step.statement]
+        weights = [self.digests.get(WeightLabel(submodels, weight.label)) for weight in step.weights]
+        return text_without_names([statement]), fragment_texts(graph, called_by(statement)), *weights
 
     def _read_arguments(self, node: DiffNode, step: Step, graph: LoweredGraph, submodels: tuple[str, ...]) -> None:
         if step.failure:
-            node.arguments["text"] = text_without_names(graph.document, step.statement)
+            node.arguments["text"] = self._opaque_text(step, graph, submodels)
             given: Mapping[str, object] = {"operands": step.operands}
         elif step.body:
             given = self._add_body(step, step.body, submodels, node.statement)
         elif step.traits.commutes:
             first, second = step.arguments.values()
             given = {EITHER_OPERAND: (first, second) if isinstance(first, TensorRef) else (second, first)}
+        elif step.traits.is_resource:
+            given = {**step.arguments, RESOURCE: step.results[0].inferred.items}
         else:
             given = step.arguments
         for parameter, value in given.items():
@@ -270,10 +284,12 @@ def _without_spent_extents(graph: LoweredGraph) -> list[Step]:
     return kept[::-1]
 
 
-def _quantiser(graph: LoweredGraph, step: Step) -> tuple[object, ...]:
-    """What `graph.quant` says of the results of a step."""
-    found = [it for each in step.results if (it := graph.quantisers.get(each.identifier or ""))]
-    return tuple([(each.operation, *sorted(each.arguments.items())) for each in found])
+def _quantiser(graph: LoweredGraph, step: Step) -> tuple[QuantEntry, ...]:
+    return tuple(
+        QuantEntry(at, it.operation, tuple(sorted(it.arguments.items())), fragment_texts(graph, [it.operation]))
+        for at, result in enumerate(step.results)
+        if (it := graph.quantisers.get(result.identifier or ""))
+    )
 
 
 def _without_tensors(value: object, found: list[TensorRef]) -> object:

@@ -65,7 +65,7 @@ def submodel(call: RuleCall, inputs: tuple[Tensor, ...] | None, label: str | Non
     return None if outputs is None else list(outputs)
 
 
-@tract_rule("tract_resource_get", traits=Traits("source", common.reads_nothing))
+@tract_rule("tract_resource_get", traits=Traits("source", common.reads_nothing, is_resource=True))
 def resource_get(call: RuleCall, label: str | None, key: str | None) -> Tensor:
     value = UNKNOWN if label is None or key is None else call.host.resource(label, key)
     written = value if isinstance(value, tuple) else (value,)
