@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.insight.signals import conv, signal_model
+from tests.insight.signals import conv, scan, signal_model
 
 STANDARD = """version 1.0;
 graph g(x) -> (y) {{
@@ -31,6 +31,17 @@ def test_it_says_how_to_name_time(cli):
     signal_model(Path("m"), "y = tanh(x);", batch="N")
     assert "`N`, `S` could be time; name it with `--symbol`" in cli("stream", "m").err
     assert "no input has the symbol `T`" in cli("stream", "m", "--symbol", "T").err
+
+
+def test_a_size_for_time_is_named_as_the_reason_that_there_is_no_symbol(cli):
+    signal_model(Path("m"), "y = tanh(x);")
+    assert "a size has been given to `S`" in cli("stream", "m", "--set", "S=100").err
+
+
+def test_the_last_state_of_a_scan_is_not_called_a_normalisation(cli):
+    both = scan("x").replace("[('next', 'full', 2, 1)]", "[('next', 'full', 2, 1), ('next', 'last', 2, 1)]")
+    signal_model(Path("m"), f"a, b = {both}; y = mul(a, b);")
+    assert "gives its last state" in cli("stream", "m").out
 
 
 def test_a_standard_file_hears_of_tract_only_under_the_target(cli):

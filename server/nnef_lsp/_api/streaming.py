@@ -106,7 +106,8 @@ def time_symbol(loaded: LoadedModel, given: str | None, names: OptionNames) -> s
     if given is not None and given in loaded.analysis.settings.sizes:
         raise NnefError(printable(f"`{given}` has been given a size, but a stream has none"))
     if not symbols:
-        raise NnefError(printable(_no_symbol(graph, names)))
+        sized = [name for name in loaded.analysis.all_symbols if name in loaded.analysis.settings.sizes]
+        raise NnefError(printable(_no_symbol(graph, sized, names)))
     if given is not None and given not in symbols:
         raise NnefError(printable(f"no input has the symbol `{given}`; they have {quoted_names(symbols)}"))
     if chosen := given or (configured if configured in symbols else None):
@@ -125,13 +126,14 @@ def checked_pulse(loaded: LoadedModel, symbol: str, pulse: int) -> None:
         raise NnefError(f"a pulse of {pulse} does not fit the strides: it must be {multiple} or a multiple of that")
 
 
-def _no_symbol(graph: LoweredGraph, names: OptionNames) -> str:
+def _no_symbol(graph: LoweredGraph, sized: list[str], names: OptionNames) -> str:
     name, shape = next(((name, it.inferred.shape) for name, it in graph.inputs.items() if it.inferred.shape), ("", ()))
     if not shape:
         return "the graph has no input with an axis that could be time"
     extents = (*map(show, shape[:-1]), "S")
+    reason = f", since a size has been given to {quoted_names(sized)}; leave that out, or" if sized else ";"
     return (
-        "no input has a symbol that could be time; give the time axis one, "
+        f"no input has a symbol that could be time{reason} give the time axis one, "
         f"as by passing {names.shape_option(name, extents)} if it is the last, "
         f"or with the comment `#: [{', '.join(extents)}]` after the input's statement"
     )

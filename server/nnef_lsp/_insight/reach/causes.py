@@ -69,6 +69,8 @@ def _words(cause: StreamCause, reach: SignalReach) -> tuple[str, str]:
         return "weighs each frame against all others", "use a sigmoid, or a softmax over a window of fixed size"
     if traits.family == "product":
         return "sums products over all of time", "use a cumulative sum, or a window of fixed size"
+    if step.is_loop:
+        return "gives its last state, which has seen all of time", "use its result for each frame instead"
     if any(reach.dependence(result).tracks for result in step.results):
         return ("normalises over all of time", _RUNNING_STATISTICS) if traits.family != "signal" else _WORDS["whole"]
     return _reduction(cause, reach)
