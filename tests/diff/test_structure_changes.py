@@ -48,6 +48,11 @@ def test_settled_defaults_are_no_change(changes):
         ("a = exp(x); y = relu(a)", "a = copy(x); y = relu(a)", ("removed", 3, 3, "removed `exp`")),
         ("a = neg(exp(x)); y = relu(a)", "a = exp(x); y = relu(a)", ("removed", 3, 3, "removed `neg`")),
         ("y = x * 2.0", "y = x * 3.0", ("attribute", 3, 3, "an operand of `mul` changed from 2.0 to 3.0")),
+        (
+            "c = unsqueeze(2.0, axes = [0, 1]); y = mul(x, c)",
+            "c = unsqueeze(3.0, axes = [0, 1]); y = mul(x, c)",
+            ("attribute", 3, 3, "`input` of `unsqueeze` changed from 2.0 to 3.0"),
+        ),
         ("y = x * 2.0", "y = x * x", ("attribute", 3, 3, "an operand of `mul` changed from 2.0 to `x`")),
         ("y = norm(x, axes = [1])", "y = relu(x)", ("operation", 3, 3, "replaced `norm` by `relu`")),
         (
@@ -121,15 +126,17 @@ def test_the_two_dialects_compare(saved, changes):
     assert changes("y = softmax(x)", tract) == []
 
 
-def test_the_body_of_a_loop_is_compared_without_its_names(saved, changes):
-    def model(name, step):
+@pytest.mark.parametrize(("written", "prefix"), [("", ""), ("/rnn/", "__rnn_"), ("0.", "_0_")])
+def test_the_body_of_a_loop_is_compared_without_its_names(saved, changes, written, prefix):
+    def model(word, step):
+        name, string = prefix + word, written + word
         fragment = (
             f"fragment {name}( {name}_in: tensor<scalar>, h: tensor<scalar> ) -> ( {name}_out: tensor<scalar> ) "
             f"{{ {name}_out = {step}({name}_in, h); }}"
         )
         loop = (
-            f"h = [[0.0, 0.0, 0.0, 0.0]]; y = tract_core_scan(body = '{name}', scan = [('{name}_in', x, 0, 1)], "
-            f"full = [], state = [('h', h, '{name}_out')], output = [('{name}_out', 'full', 0, 1)])"
+            f"h = [[0.0, 0.0, 0.0, 0.0]]; y = tract_core_scan(body = '{name}', scan = [('{string}_in', x, 0, 1)], "
+            f"full = [], state = [('h', h, '{string}_out')], output = [('{string}_out', 'full', 0, 1)])"
         )
         return saved(loop, before=TRACT + fragment)
 

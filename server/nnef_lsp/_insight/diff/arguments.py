@@ -15,6 +15,7 @@ from nnef_lsp._ir.attributes import settled
 from nnef_lsp._ir.graph import LITERAL, Step
 from nnef_lsp._ops.axes import layout
 from nnef_lsp._ops.element_types import F64
+from nnef_lsp._syntax.tree import contains
 
 _LARGEST_SINGLE = 3.4e38
 
@@ -44,7 +45,7 @@ def argument_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, *, i
     ]
     if not differing:
         return
-    follows = _follows_shapes(aligned, old.step, new.step, is_resized)
+    following = _attributes(old.step, new.step) if _follows_shapes(aligned, old.step, new.step, is_resized) else ()
     before, after = settled(old.step, aligned.old.graph.facts), settled(new.step, aligned.new.graph.facts)
     is_reduction = new.step.traits.family == "reduction"
     for name in differing:
@@ -55,7 +56,11 @@ def argument_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, *, i
         elif name == EITHER_OPERAND and isinstance(was, tuple) and isinstance(now, tuple):
             was, now = (was[1], now[1]) if was[0] == now[0] else (was, now)
             yield f"an operand of {called(new)} changed {_from_to(_named(old, name, was), _named(new, name, now))}"
-        elif follows or (_only_tensors(was) and _only_tensors(now)) or (is_reduction and _are_reordered(was, now)):
+        elif (
+            name in following
+            or (_only_tensors(was) and _only_tensors(now))
+            or (is_reduction and _are_reordered(was, now))
+        ):
             continue
         elif name not in before or name not in after:
             # The other dialect may lack a parameter, and then does what its default does.
@@ -109,6 +114,14 @@ def _are_reordered(old: object, new: object) -> bool:
 
 def _only_tensors(value: object) -> bool:
     return value is TENSOR or (isinstance(value, tuple) and bool(value) and all(item is TENSOR for item in value))
+
+
+def _attributes(*steps: Step) -> set[str]:
+    """The parameters that take no tensor. A number that stands for a tensor is data, and never follows from a shape."""
+    parameters = [each for step in steps if step.shipped for each in step.shipped.signature.parameters]
+    return {name for step in steps for name in step.arguments} - {
+        each.name for each in parameters if contains(each.type, "tensor")
+    }
 
 
 def _follows_shapes(aligned: GraphAlignment, old: Step, new: Step, is_resized: bool) -> bool:

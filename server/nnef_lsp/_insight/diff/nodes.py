@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -13,6 +12,7 @@ from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.queries import known_ahead
 from nnef_lsp._ops.names import COPY
 from nnef_lsp._ops.nested import same_kind_of_sequence
+from nnef_lsp._ops.tract.scan import scan_name
 from nnef_lsp._ops.values import Shape
 
 NodeRole: TypeAlias = Literal["input", "output", "weight", "parameter", "operation"]
@@ -231,7 +231,7 @@ class NodeGraph:
 
         def resolved(value: object) -> object:
             if isinstance(value, str):
-                return inner.get(value) or inner.get(re.sub(r"\W", "_", value), value)
+                return inner[name] if (name := scan_name(value, inner)) else value
             return tuple(map(resolved, value)) if isinstance(value, tuple) else value
 
         # The one argument that is a plain string names the fragment or the submodel.
