@@ -42,7 +42,8 @@ def accepted_sizes(loaded: LoadedModel) -> AcceptedSizes:
 
 
 def _cost_from(cost: Cost) -> ModelCost:
-    return ModelCost(**{name: extent_from(figure) for name, figure in cost._asdict().items()})
+    parameters, macs, activation_bytes, peak_bytes = map(extent_from, cost)
+    return ModelCost(parameters=parameters, macs=macs, activation_bytes=activation_bytes, peak_bytes=peak_bytes)
 
 
 def total_cost(loaded: LoadedModel) -> ModelCost:

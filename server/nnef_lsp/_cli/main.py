@@ -34,8 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="nnef-lsp", description="A language server and checker for NNEF.")
     parser.add_argument("--version", action="version", version=f"nnef-lsp {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in _COMMANDS.items():
-        commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+    # Only the help and the error for a wrong command list them all.
+    for name in words[:1] if words[0] in _COMMANDS else _COMMANDS:
+        commands.add_parser(name, help=_COMMANDS[name], description=_COMMANDS[name].capitalize() + ".")
     if words[0] not in _COMMANDS:
         parser.parse_args(words)
     # A check makes many objects and no cycles, so collecting is wasted work. The server sets its own thresholds.

@@ -22,6 +22,10 @@ def is_oddly_spelt(statement: Statement) -> bool:
     return bool(_ODD_SPELLING.search(statement.text) or _LONG_NUMBER.search(statement.text))
 
 
+def oddly_spelt_among(statements: list[Statement]) -> list[int]:
+    return [index for index, each in enumerate(statements) if is_oddly_spelt(each)]
+
+
 class Census(NamedTuple):
     """How often each form occurs in a document, and the indices, in order, of its special statements."""
 
@@ -31,24 +35,24 @@ class Census(NamedTuple):
     broken: list[int]
     commented: list[int]
     """The statements that may have a shape comment."""
-    oddly_spelt: list[int]
-    """The statements for which `is_oddly_spelt` holds."""
 
     def spliced(self, first: int, stale: list[Statement], fresh: list[Statement]) -> Census:
         """The census after `fresh` has replaced `stale`, which began at the index `first`."""
-        added, end, growth = census_of(fresh), first + len(stale), len(fresh) - len(stale)
-
-        def splice(old: list[int], new: list[int]) -> list[int]:
-            after = [index + growth for index in old[bisect_left(old, end) :]]
-            return [*old[: bisect_left(old, first)], *(first + index for index in new), *after]
-
+        added = census_of(fresh)
         forms = self.forms.copy()
         forms.update(added.forms)
         for statement in stale:
             forms[statement.form] -= 1
             if not forms[statement.form]:
                 del forms[statement.form]
-        return Census(forms, *map(splice, self[1:], added[1:]))
+        lists = zip(self[1:], added[1:], strict=True)
+        return Census(forms, *(spliced_indices(old, new, first, len(stale), len(fresh)) for old, new in lists))
+
+
+def spliced_indices(old: list[int], new: list[int], first: int, removed: int, added: int) -> list[int]:
+    """A list of statements after some were replaced, from the index `first` on. `new` counts from there."""
+    after = [index + added - removed for index in old[bisect_left(old, first + removed) :]]
+    return [*old[: bisect_left(old, first)], *(first + index for index in new), *after]
 
 
 def census_of(statements: list[Statement]) -> Census:
@@ -64,5 +68,4 @@ def census_of(statements: list[Statement]) -> Census:
         [index for index, each in found if each.form in landmarks],
         [index for index, each in found if each.problem],
         [index for index, each in found if "#:" in each.text],
-        [index for index, each in enumerate(statements) if is_oddly_spelt(each)],
     )

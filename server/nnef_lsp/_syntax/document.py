@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import accumulate, chain
 
-from nnef_lsp._syntax.census import Census, census_of
+from nnef_lsp._syntax.census import Census, census_of, oddly_spelt_among, spliced_indices
 from nnef_lsp._syntax.lexer import code_start
 from nnef_lsp._syntax.limits import MAX_BROKEN_STATEMENTS
 from nnef_lsp._syntax.offsets import Offsets
@@ -28,6 +28,7 @@ class Document:
         "_census",
         "_lines",
         "_marked",
+        "_oddly_spelt",
         "_runs",
         "_starts",
         "quant",
@@ -48,6 +49,7 @@ class Document:
         self._runs = Offsets([0])  # The same for the runs that `splitter.py` describes.
         self._lines: Offsets | None = None
         self._census: Census | None = None
+        self._oddly_spelt: list[int] | None = None
         self._broken = 0
         self._marked = False
 
@@ -115,6 +117,9 @@ class Document:
         edited.statements = self.statements.copy()
         edited.statements[first:last] = fresh = _reuse(stale, fresh)
         edited._census = self._census and self._census.spliced(first, stale, fresh)
+        if self._oddly_spelt is not None:
+            odd = oddly_spelt_among(fresh)
+            edited._oddly_spelt = spliced_indices(self._oddly_spelt, odd, first, len(stale), len(fresh))
         starts = accumulate([len(statement.text) for statement in fresh], initial=begin)
         edited._starts = self._starts.splice(first, last + 1, starts, growth)
         edited._runs = self._runs.splice(first_run + 1, last_run, ends, growth)
@@ -137,6 +142,13 @@ class Document:
             self._census = census_of(self.statements)
         return self._census
 
+    @property
+    def oddly_spelt(self) -> list[int]:
+        """The statements for which `is_oddly_spelt` holds. Only tract's dialect and the targets need this search."""
+        if self._oddly_spelt is None:
+            self._oddly_spelt = oddly_spelt_among(self.statements)
+        return self._oddly_spelt
+
     def start(self, index: int) -> int:
         """The offset of a statement's text. One past the last statement gives the end of that one."""
         return self._starts[index]
@@ -152,7 +164,7 @@ class Document:
 
     def line_number(self, index: int) -> int:
         """The line on which a statement's code starts, counted from 1 as messages do."""
-        return self.position(self.start(index) + code_start(self.statements[index].text))[0] + 1
+        return self._line_starts().count_up_to(self._starts[index] + code_start(self.statements[index].text))
 
     def _line_starts(self) -> Offsets:
         if self._lines is None:

@@ -200,7 +200,7 @@ def _around_graph(analysis: Analysis, target: str) -> Iterator[LocatedObstacle]:
 
 def _in_spelling_and_files(analysis: Analysis, profile: TargetProfile) -> Iterator[LocatedObstacle]:
     """The obstacles of a file in tract's dialect that it would have in any dialect."""
-    for index in analysis.document.census.oddly_spelt:
+    for index in analysis.document.oddly_spelt:
         found = profile.in_tokens(analysis.document.statements[index], index not in analysis.idle_statements)
         yield from ((index, *each) for each in found)
     yield from _in_other_files(analysis, profile)

@@ -31,7 +31,7 @@ def text_refusals(
     # A library's declarations without a body only describe operations, and no model's text has to include them.
     blocks = [block for block in outline.fragments if block.body or not outline.is_library]
     headers = [block.header for block in (*blocks, outline.graph) if block]
-    for index in {*headers, *document.census.oddly_spelt}:
+    for index in {*headers, *document.oddly_spelt}:
         is_run = not any(index in block for block in idle)
         yield from ((index, finding) for finding in _in_statement(document.statements[index], dialect, is_run))
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
-
 from nnef_lsp._dims import UNKNOWN, Dim, exact_quotient
 from nnef_lsp._ops.axes.call import CannotMap, SettledCall
 from nnef_lsp._ops.axes.layout import border_of
@@ -187,7 +185,7 @@ def _by_fraction(call: SettledCall, axis: int, half_pixel: bool) -> Reach:
     item = scales.items[axis] if scales.items and len(scales.items) == call.rank else None
     if not isinstance(item, float) or not 0 < item < _FINEST_SCALE or (item * _FINEST_SCALE) % 1:
         return "unknown"
-    up, down = Fraction(item).as_integer_ratio()
+    up, down = item.as_integer_ratio()
     parts, centre = 2 * up, down - up if half_pixel else 0
     if call.string("interpolator") == "nearest":
         shifts = {"floor": 0, "ceil": parts - 1, "round_prefer_ceil": up, "round_prefer_floor": up - 1}

@@ -55,7 +55,7 @@ def novelties(analysis: Analysis) -> Iterator[tuple[int, tree.Node | Span, Novel
     Statements are told apart by their forms, so that Python sees only those that have one.
     """
     document = analysis.document
-    for index in document.census.oddly_spelt:
+    for index in document.oddly_spelt:
         for token in document.statements[index].tokens():
             if token.kind in ("number", "array") and "+" in token.text:
                 yield index, (token.start, token.end), _PLUS_IN_EXPONENT

@@ -17,7 +17,7 @@ _ODD_SPACE = re.compile(r"[\f\v]")
 
 
 def spelling_gaps(statement: Statement, dialect: Dialect, is_run: bool) -> Iterator[TractGap]:
-    """The gaps in a statement of a file of some dialect. `Census.oddly_spelt` lists those that may have any.
+    """The gaps in a statement of a file of some dialect. `Document.oddly_spelt` lists those that may have any.
 
     tract parses every statement, but reads the value of a number only in a statement that is run.
     """
