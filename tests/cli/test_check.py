@@ -161,7 +161,10 @@ def test_check_starts_lightly():
     done = subprocess.run(
         [sys.executable, "-c", script, "check", EXAMPLES / "unet"], capture_output=True, text=True, check=True
     )
-    assert {"lark"} == {"lark", "sympy", "z3", "numpy", "pygls", "lsprotocol"} & set(done.stdout.split())
+    libraries = {"sympy", "z3", "numpy", "pygls", "lsprotocol", "fractions", "json", "subprocess", "asyncio"}
+    rooms = {"_ir", "_insight", "_runtime", "_export", "_peers", "_ide", "_lsp", "_analysis.replay", "_targets.tract"}
+    needless = {*libraries, *(f"nnef_lsp.{room}" for room in rooms)}
+    assert {"lark", *needless} & set(done.stdout.split()) == {"lark"}
 
 
 def test_each_symbol_of_requires_is_listed(cli):

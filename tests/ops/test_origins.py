@@ -2,7 +2,7 @@
 
 import pytest
 
-from nnef_lsp._analysis import analyse_text, origin
+from nnef_lsp._analysis import analyse_text, origins
 
 GRAPH = """version 1.0;
 extension KHR_enable_fragment_definitions, KHR_enable_operator_expressions;
@@ -38,4 +38,4 @@ graph g( x ) -> ( y )
 )
 def test_where_each_extent_was_last_changed(value, sources):
     analysis = analyse_text(GRAPH % value)
-    assert [origin(analysis, "y", None, axis)[1] for axis in range(len(analysis.tensor("y").shape))] == sources
+    assert [name for _, name in origins(analysis, "y", None, range(len(analysis.tensor("y").shape)))] == sources

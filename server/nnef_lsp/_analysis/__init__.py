@@ -15,7 +15,7 @@ from nnef_lsp._analysis.evaluate.statement_outcomes import label_of
 from nnef_lsp._analysis.limits import bounded_total, deep_recursion
 from nnef_lsp._analysis.outcomes import Outcome
 from nnef_lsp._analysis.outline import Section
-from nnef_lsp._analysis.report.graph_origins import origin
+from nnef_lsp._analysis.report.graph_origins import origins
 from nnef_lsp._analysis.report.suppression import Suppression
 from nnef_lsp._analysis.settings import DIALECTS, FILE_NAME, TARGETS, Settings, settings_for
 from nnef_lsp._analysis.static.binding import bind
@@ -79,7 +79,7 @@ __all__ = [
     "missing_body",
     "missing_operation",
     "model_gaps",
-    "origin",
+    "origins",
     "quant_gap",
     "reanalyse",
     "settings_for",

@@ -4,8 +4,6 @@ The passes make a `Finding`, which knows its place only within a statement. With
 that depends on the sizes of symbols waits in a `Need` until it is judged. `report` words each as a `Diagnostic`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -71,10 +69,10 @@ class Finding(NamedTuple):
     help: str = ""
     replacement: str | None = None
     sides: tuple[Extent, ...] = ()
-    inner: Placed | None = None
+    inner: "Placed | None" = None
     """For a finding on the call of a fragment: the finding in the body that causes it."""
-    related: tuple[Placed, ...] = ()
-    in_submodel: tuple[Related, ...] = ()
+    related: tuple["Placed", ...] = ()
+    in_submodel: tuple["Related", ...] = ()
     """For a finding on the call of a submodel: the places in that model's files that lead to its error."""
     condition: Condition | None = None
     """For a verdict on symbolic sizes: what has to hold."""

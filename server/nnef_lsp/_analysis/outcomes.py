@@ -3,8 +3,6 @@
 A statement is known here by its `Order`, a number that sorts as the statements do and that survives edits around it.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from functools import lru_cache

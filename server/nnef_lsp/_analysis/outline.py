@@ -1,7 +1,5 @@
 """Finds which statements belong to which fragment or graph, and reports those that are out of place."""
 
-from __future__ import annotations
-
 from itertools import accumulate
 from typing import NamedTuple
 

@@ -17,8 +17,10 @@ Paint: TypeAlias = Callable[[str, str], str]
 """Colours a text in a style, which is a severity, `frame` or `bold`."""
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, init=False, eq=False, repr=False)
 class _Label:
+    """The fields that a diagnostic shares with its related places."""
+
     file: str
     line: int
     column: int

@@ -1,7 +1,5 @@
 """The one exception of the API, and the names by which its messages point to the caller's options."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple

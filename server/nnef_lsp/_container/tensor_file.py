@@ -1,7 +1,5 @@
 """The header of a `.dat` file, and the items of a small one."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable
 from math import prod
@@ -62,7 +60,7 @@ class TensorHeader(NamedTuple):
         return prod(self.shape)
 
     @property
-    def parts(self) -> list[TensorHeader]:
+    def parts(self) -> list["TensorHeader"]:
         """The data cut into one or more flat tensors, which stay small however large this one is."""
         if self.type == "string" or self.volume <= _ITEMS_OF_A_PART:
             return [self._replace(shape=(self.volume,))]

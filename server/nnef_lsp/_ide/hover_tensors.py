@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from nnef_lsp._analysis import ANY, Analysis, label_of, origin
+from nnef_lsp._analysis import ANY, Analysis, label_of, origins
 from nnef_lsp._analysis.replay import local_types, scopes_of
 from nnef_lsp._dims import UNKNOWN, Dim, evaluate, show, show_shape
 from nnef_lsp._ide.cursor import Cursor
@@ -80,9 +80,9 @@ def _origins(analysis: Analysis, index: int, name: str, tensor: Tensor) -> str |
     """Nothing for a tensor that takes no extent over from another."""
     shape = tensor.shape or ()
     axes_by_origin: dict[tuple[int, str] | None, list[int]] = {}
-    for axis, extent in enumerate(shape):
-        if extent is not UNKNOWN:
-            axes_by_origin.setdefault(origin(analysis, name, index + 1, axis), []).append(axis)
+    known = [axis for axis, extent in enumerate(shape) if extent is not UNKNOWN]
+    for axis, found in zip(known, origins(analysis, name, index + 1, known), strict=True):
+        axes_by_origin.setdefault(found, []).append(axis)
     if all(found == (index, name) for found in axes_by_origin):
         return None
     lines = []

@@ -1,7 +1,5 @@
 """What applying an operation gives back, and what a rule may ask of the analysis that applies it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, Protocol
 
@@ -66,7 +64,7 @@ class Fault(NamedTuple):
     def is_error(self) -> bool:
         return (self.severity or self.code.severity) == "error"
 
-    def when_run(self) -> Fault:
+    def when_run(self) -> "Fault":
         """The fault as one that tract meets only in a run. The analysis makes it an error if an output needs it."""
         return self._replace(severity="hint", cause="refused-when-run")
 

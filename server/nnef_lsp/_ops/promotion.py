@@ -3,8 +3,6 @@
 The rule is tract's. In the standard's dialect no tensor has an exact type, and operands are of one kind already.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from math import prod

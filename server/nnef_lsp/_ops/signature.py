@@ -1,7 +1,5 @@
 """The signature of an operation, be it shipped or a fragment of the user's."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from nnef_lsp._ops.values import Value

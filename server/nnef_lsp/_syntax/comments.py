@@ -1,7 +1,5 @@
 """Shape comments: those that start with `#:`. What they mean where they stand is for the analysis to judge."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple, TypeAlias
 

@@ -36,12 +36,11 @@ def passed_on_from(
     statement: Statement,
     name: str,
     shape: Shape,
-    axis: int,
     value_of: Callable[[str], Value | None],
     dialect: Dialect,
     fragments: Container[str] = (),
-) -> tuple[str, int] | None:
-    """The operand, and its axis, from which an axis of the assigned `name` has its extent. None if it is set here.
+) -> list[tuple[str, int] | None]:
+    """For each axis of the assigned `name`, the operand and its axis that give the extent. None if it is set here.
 
     `fragments` are the file's own, which hide shipped operations of their names.
     """
@@ -57,16 +56,21 @@ def passed_on_from(
         [slots[slot] for slot in form.targets].index(name),
         shape,
     )
-    source = _source(assigned, axis, operation)
-    return source and (slots[source[0]], source[1])
+    return [source and (slots[source[0]], source[1]) for source in _sources(assigned, operation)]
 
 
 @lru_cache(maxsize=1024)
-def _source(assigned: _Assigned, axis: int, operation: Operation | None) -> tuple[int, int] | None:
+def _sources(assigned: _Assigned, operation: Operation | None) -> tuple[tuple[int, int] | None, ...]:
+    mapped = _mapped(assigned, operation) if operation else None
+    return tuple(_source(assigned, axis, operation, mapped) for axis in range(len(assigned.shape)))
+
+
+def _source(
+    assigned: _Assigned, axis: int, operation: Operation | None, mapped: tuple[CallSite, AxisMap] | None
+) -> tuple[int, int] | None:
     """The slot of the operand's name, and its axis."""
     values = dict(zip(assigned.form.reads, assigned.values, strict=True))
     shape = assigned.shape
-    mapped = _mapped(assigned, operation) if operation else None
     if operation is None or mapped is None:
         moves_axes = operation is not None and operation.traits.rearranges
         return _guessed(assigned.form.reads, values, shape, axis, moves_axes)
@@ -93,7 +97,6 @@ def _is_vague(links: tuple[AxisLink, ...]) -> bool:
     return not links or any(link.reach == "unknown" and link.result_axis is None for link in links)
 
 
-@lru_cache(maxsize=256)
 def _mapped(assigned: _Assigned, operation: Operation) -> tuple[CallSite, AxisMap] | None:
     """The call, and the axis map of its result. Arguments that take evaluating count as unknown."""
     form, dialect = assigned.form, operation.dialect

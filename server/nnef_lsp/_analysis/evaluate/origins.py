@@ -46,7 +46,7 @@ def _walk_body(
             shape = shape_of(names.get(name))
             if shape is None or axis >= len(shape):
                 return statement, name, axis
-            source = passed_on_from(statement, name, shape, axis, names.get, dialect)
+            source = passed_on_from(statement, name, shape, names.get, dialect)[axis]
             if source is None:
                 return statement, name, axis
             name, axis = source

@@ -1,7 +1,5 @@
 """Matches shapes against the patterns of shape comments, binding the symbols that have no value yet."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 

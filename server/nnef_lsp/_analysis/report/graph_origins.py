@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
 from nnef_lsp._analysis.diagnostics import Finding, Placed, Typed
 from nnef_lsp._analysis.evaluate.extent_sources import passed_on_from
@@ -11,39 +11,48 @@ from nnef_lsp._analysis.evaluate.origins import comes_from, named_sides
 from nnef_lsp._analysis.evaluate.type_origins import carriers, type_comes_from
 from nnef_lsp._analysis.inference import Inference
 from nnef_lsp._dims import UNKNOWN
-from nnef_lsp._ops.values import shape_of
+from nnef_lsp._ops.values import Shape, shape_of
 
 _LONGEST_WALK = 100
 _LONGEST_TYPE_WALK = 300
 """A type can pass through the whole of a model, but each step is cheap."""
 
 
-def origin(analysis: Inference, name: str, reader: int | None, axis: int) -> tuple[int, str] | None:
-    """The statement that last changed an extent of `name`, and the name that this statement assigns.
+def origins(analysis: Inference, name: str, reader: int | None, axes: Iterable[int]) -> list[tuple[int, str] | None]:
+    """For some axes of `name`, the statement that last changed the extent, and the name that this statement assigns.
 
-    None if the extent is unknown, or comes from very far back.
+    None for an extent that is unknown, or comes from very far back.
     """
-    graph, index = analysis.graph, analysis.definition(name, reader)
-    for _ in range(_LONGEST_WALK):
-        shape = None if index is None else shape_of(graph.value(name, index + 1))
-        if index is None or shape is None or axis >= len(shape) or shape[axis] is UNKNOWN:
+    graph, statements = analysis.graph, analysis.document.statements
+
+    @cache  # The axes mostly come the same way.
+    def step(name: str, reader: int | None) -> tuple[int, Shape, list[tuple[str, int] | None]] | None:
+        index = analysis.definition(name, reader)
+        if index is None or (shape := shape_of(graph.value(name, index + 1))) is None:
             return None
-        statement, value_of = analysis.document.statements[index], partial(graph.value, reader=index)
-        source = passed_on_from(
-            statement, name, shape, axis, value_of, analysis.dialect, analysis.definitions.fragments
-        )
-        if source is None:
-            return index, name
-        name, axis = source
-        index = analysis.definition(name, index)
-    return None
+        value_of, fragments = partial(graph.value, reader=index), analysis.definitions.fragments
+        return index, shape, passed_on_from(statements[index], name, shape, value_of, analysis.dialect, fragments)
+
+    def origin(name: str, reader: int | None, axis: int) -> tuple[int, str] | None:
+        for _ in range(_LONGEST_WALK):
+            if (found := step(name, reader)) is None:
+                return None
+            index, shape, sources = found
+            if axis >= len(shape) or shape[axis] is UNKNOWN:
+                return None
+            if (source := sources[axis]) is None:
+                return index, name
+            (name, axis), reader = source, index
+        return None
+
+    return [origin(name, reader, axis) for axis in axes]
 
 
 def origins_in_graph(analysis: Inference, index: int, finding: Finding) -> Iterator[Placed]:
     """Where each side of a mismatch was last changed."""
     statements = analysis.document.statements
     for name, side in named_sides(Placed(statements[index], finding)):
-        if found := origin(analysis, name, index, side.axis):
+        if found := origins(analysis, name, index, [side.axis])[0]:
             yield comes_from(statements[found[0]], finding, name, side)
     for typed in finding.typed:
         yield from _type_origin(analysis, index, finding, typed)

@@ -1,7 +1,5 @@
 """Turns findings into diagnostics: drops those that are ignored or repeated, and fills in names and places."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator

@@ -8,8 +8,6 @@ An operand of rank 0, or of unknown rank, has no links, so any of its items may 
 not read is not in the map.
 """
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple, TypeAlias
 
 from nnef_lsp._dims import Dim
