@@ -136,4 +136,4 @@ def test_a_fault_is_found_in_arrays_that_lack_the_output(bench):
 def test_an_input_that_was_made_up_is_given_as_the_cause(bench):
     net = residual()
     net.arrays["picture"] = net.arrays.pop("x")
-    assert "`x`, for which no data were given" in blamed(bench, net)[1]["help"]
+    assert blamed(bench, net)[1]["message"].startswith("the data of the input `x` are missing and were made up, so")

@@ -184,3 +184,33 @@ def test_a_wrong_transposition_of_equal_axes_is_not_cleared(bench):
     [found] = ran.json["diagnostics"]
     assert "one of 4 statements" in found["help"]
     assert "`t` on line 6 has the items of `permute`, but in another order" in found["help"]
+
+
+@pytest.mark.parametrize("faulty", ["copy(bias)", "add(bias, bias)", "constant(shape = [1, 6], value = [0.5])"])
+def test_a_statement_that_no_longer_reads_the_data_is_a_suspect(bench, faulty):
+    body = f"bias = variable(shape = [1, 6], label = 'bias');\nh = exp(x);\nbiased = {faulty};\ny = add(x, biased);"
+    bench.write(graph(INPUT + body), bias=X[:1])
+    ran = bench.run(expect={"x": X, "layer": np.exp(X), "output_0": X + X[:1] + np.exp(X)})
+    [found] = ran.json["diagnostics"]
+    line = ran.lines.index(f"biased = {faulty};") + 1
+    assert f"in this statement, or in the constant of line {line}" in found["help"]
+    assert line in [each["line"] for each in found["related"]]
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        (
+            "variable(shape = [4, 6], label = 'fc.bias')",
+            "the data of the weight `fc.bias` are missing and were made up",
+        ),
+        (
+            "tract_onnx_random(datum_type = 'f32', shape = [4, 6], dist = 'normal', parameters = [0.0, 1.0], seed = 1)",
+            "line 7 draws random numbers, which no two programs draw alike",
+        ),
+    ],
+    ids=["weight", "random"],
+)
+def test_a_difference_that_is_no_fault_leads_with_its_cause(bench, other, cause):
+    bench.write(graph(f"{INPUT}b = {other};\ny = add(x, b);", head=TRACT + "extension tract_registry tract_onnx;\n"))
+    assert bench.run(expect={"x": X, "output_0": X + 1}).message == f"{cause}, so `y` cannot agree with `output_0`"

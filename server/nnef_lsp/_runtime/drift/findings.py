@@ -22,10 +22,13 @@ _MOST_SOUND = 3
 def departure_fault(seen: Sightings, departure: Departure, made_up: Collection[TensorRef]) -> RunFault:
     lowered, pair = seen.lowered, departure.pair
     step = lowered.producers[pair.tensor]
-    computing = _computing(lowered, departure)
-    causes = list(_causes(lowered, departure, made_up))
-    advice = causes or [
-        _stretch(lowered, departure, computing),
+    if excuse := _excuse(lowered, departure, made_up):
+        cause, remedy = excuse
+        message = f"{cause}, so `{pair.tensor.name}` cannot agree with {_against(pair)}"
+        return RunFault(codes.UNEXPECTED_VALUES, step.statement, message, remedy)
+    computing, constant = _statements_between(lowered, departure)
+    advice = [
+        _stretch(lowered, departure, computing, constant),
         *_evidence(seen, departure),
         *_mix_ups(seen, departure),
     ]
@@ -37,25 +40,29 @@ def departure_fault(seen: Sightings, departure: Departure, made_up: Collection[T
     }
     others = [each for each in computing if each.statement != step.statement]
     shown = others if len(others) <= _MOST_SHOWN else [each for each in others if not each.traits.rearranges]
+    if len(shown) + len(constant) <= _MOST_SHOWN:
+        related = {each.statement: "is in between, and gives a constant" for each in constant} | related
     if len(shown) <= _MOST_SHOWN:
         related = {each.statement: "is in between" for each in shown} | related
     related.pop(step.statement, None)
-    is_sure = not causes and departure.doubt is None
     return RunFault(
         codes.UNEXPECTED_VALUES,
         step.statement,
-        _headline(seen, departure, is_sure or bool(causes)),
+        _headline(seen, departure),
         "; ".join(advice),
         tuple(sorted(related.items())),
     )
 
 
-def _headline(seen: Sightings, departure: Departure, is_paired: bool) -> str:
-    pair, comparison = departure.pair, departure.pair.comparison
-    against = "what was expected" if pair.key == pair.tensor.name else f"`{pair.key}`"
+def _against(pair: Pair) -> str:
+    return "what was expected" if pair.key == pair.tensor.name else f"`{pair.key}`"
+
+
+def _headline(seen: Sightings, departure: Departure) -> str:
+    pair, comparison, against = departure.pair, departure.pair.comparison, _against(departure.pair)
     if comparison.agrees:
         return f"`{pair.tensor.name}` starts to drift from {against}, within the tolerance: {comparison.measures}"
-    verb = "departs" if is_paired or departure.doubt is not Uncertainty.PAIRING else "seems to depart"
+    verb = "seems to depart" if departure.doubt is Uncertainty.PAIRING else "departs"
     has_other_shape = (
         seen.glimpses[pair.tensor].shape != pair.array.items.shape and comparison.cosine != comparison.cosine
     )
@@ -63,28 +70,49 @@ def _headline(seen: Sightings, departure: Departure, is_paired: bool) -> str:
     return f"`{pair.tensor.name}` {verb} from {against}: {measures}{comparison.detail}"
 
 
-def _computing(lowered: LoweredGraph, departure: Departure) -> list[Step]:
-    """A step of each statement between the sound tensors and the departure, but for weights, constants and extents."""
+def _statements_between(lowered: LoweredGraph, departure: Departure) -> tuple[list[Step], list[Step]]:
+    """A step of each statement after the sound tensors: those that work on data, and those that compute constants.
+
+    The latter are suspects too, since the fault may be that one of them no longer reads the data.
+    """
     known = lowered.derived(known_ahead)
-    steps = [
-        lowered.producers[ref]
-        for ref in departure.between
-        if ref is departure.pair.tensor or (ref not in known.constants and ref not in known.extents)
-    ]
-    return list({step.statement: step for step in steps if not step.traits.is_input}.values())
+    on_data: dict[int, Step] = {}
+    constant: dict[int, Step] = {}
+    for ref in departure.between:
+        step = lowered.producers[ref]
+        if ref is departure.pair.tensor or (ref not in known.constants and ref not in known.extents):
+            if not step.traits.is_input:
+                on_data[step.statement] = step
+        elif not step.traits.is_variable:
+            constant[step.statement] = step
+    return list(on_data.values()), [step for step in constant.values() if step.statement not in on_data]
 
 
-def _causes(lowered: LoweredGraph, departure: Departure, made_up: Collection[TensorRef]) -> Iterator[str]:
-    """Reasons for a difference that are no fault of the graph."""
-    if invented := [ref.name for ref in departure.between if ref in made_up]:
-        yield f"it is computed from {quoted_names(invented)}, for which no data were given, so they were made up"
+def _excuse(lowered: LoweredGraph, departure: Departure, made_up: Collection[TensorRef]) -> tuple[str, str] | None:
+    """A reason for a difference that is no fault of the graph, and what to do about it."""
+    invented = [ref for ref in departure.between if ref in made_up]
+    inputs = [ref.name for ref in invented if lowered.producers[ref].traits.is_input]
+    labels = [weight.label for ref in invented for weight in lowered.producers[ref].weights]
+    lacking, remedies = [], []
+    if inputs:
+        lacking.append(f"the input{'s' * (len(inputs) > 1)} {quoted_names(inputs)}")
+        remedies.append("save the framework's inputs among the expected arrays, as `input_0`, `input_1` and so on")
+    if labels:
+        lacking.append(f"the weight{'s' * (len(labels) > 1)} {quoted_names(labels)}")
+        remedies.append("run the folder or archive that has the tensor files")
+    if lacking:
+        return f"the data of {' and '.join(lacking)} are missing and were made up", "; ".join(remedies)
     steps = (lowered.producers[ref] for ref in departure.between)
     if drawn := next((step for step in steps if step.traits.varies and step.traits.family == "source"), None):
         line = lowered.document.line_number(drawn.statement)
-        yield f"it is computed from the random numbers of line {line}, which no two programs draw alike"
+        return (
+            f"line {line} draws random numbers, which no two programs draw alike",
+            "to compare what follows, make those numbers an input of the model",
+        )
+    return None
 
 
-def _stretch(lowered: LoweredGraph, departure: Departure, computing: Sequence[Step]) -> str:
+def _stretch(lowered: LoweredGraph, departure: Departure, computing: Sequence[Step], constant: Sequence[Step]) -> str:
     if departure.doubt is Uncertainty.ROUNDING:
         return (
             "the error is slight or grows gradually, as rounding makes it, so no statement may be at fault; "
@@ -94,6 +122,9 @@ def _stretch(lowered: LoweredGraph, departure: Departure, computing: Sequence[St
     where = (
         "this statement" if len(lines) <= 1 else f"one of {len(lines)} statements on lines {min(lines)} to {max(lines)}"
     )
+    if lines := sorted({lowered.document.line_number(step.statement) for step in constant}):
+        listed = ", ".join(map(str, lines)) if len(lines) <= _MOST_SHOWN else f"{lines[0]} to {lines[-1]}"
+        where += f", or in {'the constants of lines' if len(lines) > 1 else 'the constant of line'} {listed}"
     weights = [weight.label for ref in departure.between for weight in lowered.producers[ref].weights]
     if weights:
         where += f", or in the weight{'s' * (len(weights) > 1)} {quoted_names(weights)}"
