@@ -252,3 +252,10 @@ def test_a_missing_runtime_gets_advice(stand_in):
 def test_a_bad_python(options, said):
     status, printed = command("run", model("y = abs(x)"), *options)
     assert (status, said in printed) == (2, True)
+
+
+def test_tracts_dialect_is_refused_for_the_khronos_executor_with_the_way_out():
+    source = write_model(Path("model"), graph([2, 4], "y = exp(x)", TRACT))
+    status, printed = command("run", source, "--against", "khronos")
+    assert status == 2
+    assert "is in tract's dialect; run what `nnef-lsp export --target khronos` writes" in printed

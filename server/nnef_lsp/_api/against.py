@@ -55,11 +55,17 @@ def run_against(
         raise NnefError(printable(f"there is no program `{against.python}` to run as Python"))
 
     time = None if against.pulse is None else _pulsed_symbol(loaded, against, origin)
+    kind, dialect = PEERS[against.runtime], loaded.analysis.dialect
+    if dialect.has_registries and not kind.knows_registries:
+        raise NnefError(
+            f"{kind.title} reads only standard NNEF, and this model is in {dialect.title}; "
+            f"run what `nnef-lsp export --target {against.runtime}` writes"
+        )
 
     def second_run(analysis: Analysis, request: RunRequest, ours: RunResult) -> RunResult:
         reproduction = _reproduction(loaded, against, origin, request)
         # A link is not followed, since a virtual environment's Python is one.
-        peer = PeerRequest(PEERS[against.runtime], os.path.abspath(python), against.time_limit, reproduction)
+        peer = PeerRequest(kind, os.path.abspath(python), against.time_limit, reproduction)
         if time and against.pulse:
             from nnef_lsp._peers.pulsing import pulse_checked
 

@@ -33,10 +33,14 @@ class PeerKind(NamedTuple):
     """If not, it takes them in the order of the graph's header."""
     pulses: bool = False
     """Whether it can run a model as a stream."""
+    knows_registries: bool = False
+    """Whether it can read a dialect whose operations come from registries."""
 
 
 PEERS = {
-    "tract": PeerKind("tract", "tract", reads_archives=True, orders_inputs_by_statement=True, pulses=True),
+    "tract": PeerKind(
+        "tract", "tract", reads_archives=True, orders_inputs_by_statement=True, pulses=True, knows_registries=True
+    ),
     "khronos": PeerKind("the Khronos executor", "nnef", reads_archives=False, orders_inputs_by_statement=False),
 }
 
