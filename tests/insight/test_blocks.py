@@ -216,3 +216,17 @@ def test_the_masked_softmax_of_tract_is_a_part_of_attention_and_no_attention_its
     analysis = analyse_text(text.replace("softmax(scaled0, axes = [3])", fused).replace("'layers.0.", "'"))
     [inner] = [block for block in by_name(analysis).values() if "attention" in block.label and not block.children]
     assert (inner.layer_count, analysis.has_errors) == (2, False)
+
+
+@pytest.mark.parametrize(("wrapper", "member"), [("model__", ""), ("", "model."), ("model__", "model.")])
+def test_the_wrapper_of_torch_to_nnef_is_no_module(wrapper, member):
+    lines, state = [], "x"
+    for stage in ("c1", "c2"):
+        scope = wrapper + f"{member}{stage}".replace(".", "__")
+        lines.append(weight(f"{stage}_weight", f"{member}{stage}.0.weight", (8, 8, 1, 1)))
+        lines.append(f"{scope}___0__conv0 = conv({state}, {stage}_weight);")
+        lines.append(f"{scope}___1__relu0 = relu({scope}___0__conv0);")
+        state = f"{scope}___1__relu0"
+    modules = [name for name, block in by_name(standard(lines, state)).items() if block.kind == "module"]
+    paths = ["c1", "c1.0", "c1.1", "c2", "c2.0", "c2.1"]
+    assert modules == ["model"] * bool(member) + [member + path for path in paths]

@@ -11,7 +11,7 @@ from nnef_lsp._insight.blocks.flow import Computation
 from nnef_lsp._insight.blocks.modules.labels import ModulePath, common_path, node_scope, parameter_owner
 from nnef_lsp._insight.blocks.modules.neighbours import among_labelled, among_scoped
 from nnef_lsp._insight.blocks.modules.onnx_names import ScopeReader, scope_words
-from nnef_lsp._insight.blocks.modules.scopes import ScopePaths, has_traced_index, traced_scope
+from nnef_lsp._insight.blocks.modules.scopes import ScopePaths, has_traced_index, is_wrapped, traced_scope, unwrapped
 
 
 def module_paths(computations: Sequence[Computation]) -> Mapping[Computation, ModulePath]:
@@ -22,6 +22,8 @@ def module_paths(computations: Sequence[Computation]) -> Mapping[Computation, Mo
     if not is_from_onnx:
         identifiers = {each.name for each in computations}
         scopes = {each: scope for each in computations if (scope := traced_scope(each.name, identifiers))}
+        if is_wrapped((scopes[each], owner) for each, owner in owners.items() if each in scopes):
+            scopes = {each: unwrapped(scope) for each, scope in scopes.items()}
     distinct = dict.fromkeys(scopes.values())
     modules = ScopePaths(distinct, [(scopes[each], owner) for each, owner in owners.items() if each in scopes])
     if not (is_from_onnx or modules.is_confirmed or any(map(has_traced_index, distinct))):

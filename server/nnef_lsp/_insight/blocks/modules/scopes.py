@@ -17,6 +17,8 @@ from nnef_lsp._insight.blocks.modules.labels import DEEPEST_PATH, ModulePath, ga
 _TRACED_INDEX = re.compile(r"_(\d+)(_\d+)?")
 """torch_to_nnef writes an index as `_0`, with a count if several containers have that index."""
 _COUNT = re.compile(r"_\d+$")
+_WRAPPED = ("model",)
+"""torch_to_nnef makes a network with structured inputs or outputs this member of a wrapper, which no label shows."""
 _PRIVATE_OPERATORS = ("convolution", "weight_norm", "shape_as_tensor", "and_", "or_", "xor_")
 """PyTorch starts these names with an underscore, so `input__convolution0` only seems to be in a module `input`."""
 
@@ -33,6 +35,17 @@ def traced_scope(identifier: str, identifiers: Container[str]) -> ModulePath:
 
 def has_traced_index(scope: ModulePath) -> bool:
     return any(map(_TRACED_INDEX.fullmatch, scope))
+
+
+def is_wrapped(readings: Iterable[tuple[ModulePath, ModulePath]]) -> bool:
+    """Whether more scopes agree with the modules of their weights once the exporter's wrapper is left out."""
+    inside = [(scope, owner) for scope, owner in readings if scope[:1] == _WRAPPED]
+    as_written = sum(bool(_lined_up(scope, owner)) for scope, owner in inside)
+    return sum(bool(_lined_up(unwrapped(scope), owner)) for scope, owner in inside) > as_written
+
+
+def unwrapped(scope: ModulePath) -> ModulePath:
+    return scope[1:] if scope[:1] == _WRAPPED else scope
 
 
 class ScopePaths:
