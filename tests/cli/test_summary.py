@@ -169,3 +169,10 @@ def test_the_python_of_the_manual(monkeypatch):
     assert (
         doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(snippet, {}, "summary.md", None, 0)).failed == 0
     )
+
+
+def test_prose_gets_its_errors_and_no_table(cli):
+    Path("README.md").write_text("# A model\n\nThis is the\ngraph of a network, and it's small.\n")
+    done = cli("summary", "README.md")
+    assert done.status == 1
+    assert all("error[" in line for line in done.out.splitlines())

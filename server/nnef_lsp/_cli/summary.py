@@ -46,8 +46,8 @@ def run(options: argparse.Namespace) -> int:
         print_json(found | ({"left_out": left_out} if left_out else {}))
     else:
         print_diagnostics(errors[:_MOST_ERRORS], "github" if options.output_format == "github" else "concise")
-        if isinstance(loaded, LoadedModel) and loaded.has_graph:
-            print("\n" if errors else "", model.summary(depth=options.depth), sep="")
+        if isinstance(loaded, LoadedModel) and (summary := model.summary(depth=options.depth)).blocks:
+            print("\n" if errors else "", summary, sep="")
     return int(bool(errors))
 
 
