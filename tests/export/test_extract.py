@@ -147,3 +147,43 @@ def test_keep_takes_patterns(source):
     assert list(model.run(keep=["*d", "f?rst"]).kept) == ["second", "third", "first"]
     with pytest.raises(nnef_lsp.NnefError, match=r"no tensor `z\*`"):
         model.run(keep=["z*"])
+
+
+@pytest.fixture
+def layered(tmp_path):
+    lines, state = ["version 1.0;", "graph g( x ) -> ( y )", "{", "x = external(shape = [2, 4]);"], "x"
+    for at in range(3):
+        lines.append(f"w{at} = variable(shape = [4, 4], label = 'layer.{at}.weight');")
+        lines.append(f"_{at}__linear0 = linear({state}, w{at});")
+        lines.append(f"_{at}__add0 = add(_{at}__linear0, {state});")
+        state = f"_{at}__add0"
+    (tmp_path / "graph.nnef").write_text("\n".join([*lines, f"y = neg({state});", "}"]))
+    return tmp_path / "graph.nnef"
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "input", "output"),
+    [
+        ("layer.1", "layer.1", "_0__add0", "_1__add0"),
+        ("layer.0", "layer.1", "x", "_1__add0"),
+        ("layer.2", "y", "_1__add0", "y"),
+        ("layer", "layer", "x", "_2__add0"),
+    ],
+)
+def test_a_block_stands_for_its_inputs_or_its_results(layered, tmp_path_factory, start, end, input, output):
+    folder = tmp_path_factory.mktemp("part")
+    nnef_lsp.load(layered).extract(folder, from_=[start], to=[end])
+    part = nnef_lsp.load(folder)
+    assert (list(part.inputs), list(part.outputs)) == ([input], [output])
+
+
+def test_the_results_of_a_block_can_be_kept(layered):
+    assert list(nnef_lsp.load(layered).run(keep=["layer.1"]).kept) == ["_1__add0"]
+
+
+def test_a_misspelt_block_gets_a_suggestion(layered, tmp_path_factory):
+    model, says = nnef_lsp.load(layered), "no tensor `layers.1`.*did you mean `layer.1`"
+    with pytest.raises(nnef_lsp.NnefError, match=says):
+        model.run(keep=["layers.1"])
+    with pytest.raises(nnef_lsp.NnefError, match=says):
+        model.extract(tmp_path_factory.mktemp("part"), to=["layers.1"])

@@ -16,6 +16,7 @@ from nnef_lsp._export.folder import check_free
 from nnef_lsp._export.model import Export
 from nnef_lsp._export.part import PartMaker, errors_in
 from nnef_lsp._export.refusal import ExportError
+from nnef_lsp._insight.blocks import blocks_by_name
 from nnef_lsp._ir.cutting import Cut, CutError, Cutter
 from nnef_lsp._runtime import sizes
 from nnef_lsp._runtime.replica import Replica
@@ -23,7 +24,11 @@ from nnef_lsp._wording import printable
 
 
 def between(starts: Sequence[str], ends: Sequence[str]) -> Callable[[Cutter], Cut]:
-    return lambda cutter: cutter.between(starts, ends)
+    def choose(cutter: Cutter) -> Cut:
+        blocks = {name: block.statements for name, block in blocks_by_name(cutter.lowered).items()}
+        return cutter.between(starts, ends, blocks)
+
+    return choose
 
 
 def extract_loaded(

@@ -184,7 +184,8 @@ class Model:
         Args:
             inputs: Anything that `numpy.asarray` takes, by name. They are never changed, and their shapes give the
                 symbols their sizes. An input that is left out is made up, as is a weight that has no file.
-            keep: Intermediate tensors to put in `Run.kept`: names, or patterns such as "layer3_*".
+            keep: Intermediate tensors to put in `Run.kept`: names, or patterns such as "layer3_*". The name of a
+                block stands for its results.
             expect: Arrays that tensors should equal, matched by name, or else by shape and value. One that is named
                 as an input is fed to it, unless `inputs` has another.
             rtol, atol: An item agrees if it is within `atol + rtol * abs(expected)`. Both default to 1e-4.
@@ -314,8 +315,9 @@ class Model:
 
         Args:
             folder: A new or empty folder.
-            to: The tensors that are to be the part's outputs.
+            to: The tensors that are to be the part's outputs. The name of a block stands for its results.
             from_: The tensors that are to be its inputs, beside those of the model's own that it still needs.
+                The name of a block stands for its inputs.
             inputs: Arrays for the whole model's inputs. With them the part gets `io.npz`, which holds its own inputs
                 and outputs. An input that is left out is made up, so `{}` makes up all.
             seed: The seed of the data that are made up.

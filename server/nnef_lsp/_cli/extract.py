@@ -17,8 +17,8 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("path", metavar="PATH", type=Path, help="a graph's file, a model's folder or an archive")
     add("-o", "--output", metavar="FOLDER", type=Path, required=True, help="a new or empty folder to write")
-    add("--to", dest="ends", metavar="TENSOR", action="append", required=True, help="an output of the part")
-    add("--from", dest="starts", metavar="TENSOR", action="append", default=[], help="an input of the part")
+    add("--to", dest="ends", metavar="TENSOR", action="append", required=True, help="an output, or the last block")
+    add("--from", dest="starts", metavar="TENSOR", action="append", default=[], help="an input, or the first block")
     add("--inputs", metavar="IN.npz", type=Path, help="the model's inputs; the part then gets its own in io.npz")
     add("--input", metavar="NAME=FILE", type=named_file, action="append", default=[], help="one .npy or .dat input")
     add("--seed", type=whole(0, LARGEST_SEED), help="write io.npz, on the data that `run` makes up from this seed")

@@ -43,7 +43,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--inputs", metavar="IN.npz", type=Path, help="inputs by identifier; their shapes bind the symbols")
     add("--input", metavar="NAME=FILE", type=named_file, action="append", default=[], help="one .npy or .dat input")
     add("--outputs", metavar="OUT.npz", type=Path, help="write the graph's results")
-    add("--keep", metavar="NAME", action="append", default=[], help="add a tensor, or those of a pattern, to --outputs")
+    add("--keep", metavar="NAME", action="append", default=[], help="add a tensor, a pattern or a block to --outputs")
     add("--expect", metavar="OUT.npz", type=Path, help="arrays that results and intermediates should equal")
     add("--against", choices=TARGETS, help="also run the model in that runtime, and find where it fails or differs")
     add("--python", metavar="PATH", help="the Python that has that runtime (default: that of nnef-lsp)")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis
@@ -66,13 +66,22 @@ class Cutter:
         """Every statement, be it needed or not."""
         return self.needed_by(self._analysis.body, (), [self._meant_by(name)[-1] for name in self._analysis.outputs])
 
-    def between(self, starts: Iterable[str], ends: Iterable[str]) -> Cut:
+    def between(self, starts: Iterable[str], ends: Iterable[str], blocks: Mapping[str, Collection[int]]) -> Cut:
         """All that the `ends` need, as far back as the `starts`. Raises `CutError` for a name that does not fit.
 
         Of a name that is assigned again, an end is the last tensor, and a start the last that the part reads.
+        `blocks` has the statements of each block. If no tensor has its name, that stands for its inputs or results.
         """
-        first = {name: self._meant_by(name) for name in starts}
-        last = list(dict.fromkeys(self._meant_by(name)[-1] for name in ends))
+        blocks = {name: each for name, each in blocks.items() if not self._analysis.assignments(name)}
+
+        def starts_of(name: str) -> Sequence[Assigned]:
+            return self._inputs_of(blocks[name]) if name in blocks else self._meant_by(name, blocks)
+
+        def ends_of(name: str) -> Sequence[Assigned]:
+            return self.around(blocks[name]).ends if name in blocks else self._meant_by(name, blocks)[-1:]
+
+        first = {name: starts_of(name) for name in starts}
+        last = list(dict.fromkeys(end for name in ends for end in ends_of(name)))
         if both := [end.name for end in last if [end] in first.values() and end not in self._inputs]:
             raise CutError(f"the part cannot both start and end at {quoted_names(both)}")
         cut = self.from_any({each for meant in first.values() for each in meant}.difference(last), last)
@@ -122,6 +131,12 @@ class Cutter:
         visible = {each.name: each for each in self.tensors if each.statement in chosen}.values()
         return [each for each in visible if each in outside or self.tensors[each] in outputs or each not in inside]
 
+    def _inputs_of(self, statements: Collection[int]) -> list[Assigned]:
+        """The activations and the model's inputs that some statements read from outside."""
+        chosen = set(statements)
+        reads = {each for index in chosen for each in self._read_by(index) if each.statement not in chosen}
+        return sorted(each for each in reads if each in self.activations or each in self._inputs)
+
     def _read_by(self, index: int) -> list[Assigned]:
         if index not in self._reads:
             names = dict.fromkeys(self._analysis.document.statements[index].read_names)
@@ -135,7 +150,7 @@ class Cutter:
             return tensor.name
         return f"{tensor.name}@{self._analysis.document.line_number(tensor.statement)}"
 
-    def _meant_by(self, text: str) -> list[Assigned]:
+    def _meant_by(self, text: str, blocks: Iterable[str] = ()) -> list[Assigned]:
         """The tensors of a name, in order. `NAME@LINE` is the one that is assigned on that line."""
         name, indices = text, self._analysis.assignments(text)
         if not indices and "@" in text:
@@ -143,7 +158,7 @@ class Cutter:
             line_of = self._analysis.document.line_number
             indices = [index for index in self._analysis.assignments(name) if str(line_of(index)) == line]
         if not indices:
-            close = did_you_mean(text, self.lowered.by_identifier)
+            close = did_you_mean(text, [*self.lowered.by_identifier, *blocks])
             raise CutError(f"the graph has no tensor `{text}`" + (f"; did you mean `{close}`?" if close else ""))
         if found := [Assigned(index, name) for index in sorted(indices) if (index, name) in self.tensors]:
             return found

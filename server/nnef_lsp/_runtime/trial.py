@@ -15,6 +15,7 @@ from nnef_lsp._codes import run as codes
 from nnef_lsp._codes.symbols import BROKEN_CONTRACT, CONDITIONAL_SHAPE, UNPROVED_SHAPE
 from nnef_lsp._container import ModelFiles
 from nnef_lsp._container.model import Progress
+from nnef_lsp._insight.blocks import blocks_by_name
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.lowering import LoweringError, lower_wholly
 from nnef_lsp._ops.names import SUBMODEL
@@ -43,7 +44,7 @@ class RunRequest(NamedTuple):
     expected: Mapping[str, Array] = MappingProxyType({})
     tolerance: Tolerance = Tolerance()
     keep: tuple[str, ...] = ()
-    """Names, or patterns such as `layer3_*`."""
+    """Names of tensors or blocks, or patterns such as `layer3_*`."""
     seed: int = 0
     memory_limit: int | None = None
     """By default, the memory that is free."""
@@ -189,11 +190,16 @@ def _unlowered(analysis: Analysis, sizes: dict[str, int], error: LoweringError) 
 
 
 def _kept_names(lowered: LoweredGraph, pattern: str) -> list[str]:
-    """The tensor of that name, or else those that match it as a shell's pattern."""
+    """The tensor of that name, or else those that match it as a shell's pattern, or else the results of that block."""
     names = lowered.by_identifier
     if found := [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]:
         return found
-    close = did_you_mean(pattern, names)
+    blocks = blocks_by_name(lowered)
+    if block := blocks.get(pattern):
+        if found := [ref.identifier for ref in block.outputs if ref.identifier]:
+            return found
+        raise Refusal(f"nothing reads a result of the block `{pattern}`; name one of its tensors to keep")
+    close = did_you_mean(pattern, [*names, *blocks])
     raise Refusal(f"the graph has no tensor `{pattern}` to keep" + (f"; did you mean `{close}`?" if close else ""))
 
 

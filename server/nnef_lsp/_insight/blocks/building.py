@@ -23,6 +23,17 @@ def blocks_of(graph: LoweredGraph) -> BlockTree:
     return graph.derived(_built)
 
 
+def blocks_by_name(graph: LoweredGraph) -> dict[str, Block]:
+    """The blocks that a user can name in place of a tensor: those of whole statements that compute."""
+    blocks = blocks_of(graph).blocks
+    inside_statements = {call for block in blocks for call in block.inner_calls}
+    return {
+        block.name: block
+        for block in blocks
+        if block not in inside_statements and block.kind not in ("inputs", "unused")
+    }
+
+
 def _built(graph: LoweredGraph) -> BlockTree:
     flow = flow_of(graph)
     try:
