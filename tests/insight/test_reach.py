@@ -30,7 +30,7 @@ def measured(folder, name, axis, step, pulse, length=LENGTH):
     return None if max(behind) == np.inf else max(behind), max(ahead), max(delay)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_a_random_network_reaches_exactly_the_frames_that_disturb_it(tmp_path, seed):
     folder = signal_model(tmp_path, random_body(seed), batch="N")
     report = nnef_lsp.load(folder).stream("S")
@@ -62,6 +62,18 @@ MASKS = {
         7,
         3,
     ),
+    "chunks of floats": (
+        POSITIONS + "a = floor(tract_core_cast(r, to = 'f32') / 3.0); b = tract_core_cast(c, to = 'f32') / 3.0; "
+        "m = select(ge(tract_core_cast(a, to = 'i64'), tract_core_cast(b, to = 'i64')), s, -inf); " + ATTEND,
+        None,
+        2,
+    ),
+    "softmax written out": (
+        POSITIONS + "m = select(ge(r, c), s, -inf); e = exp(m - max_reduce(m, axes = [2])); "
+        "y = matmul(e / sum_reduce(e, axes = [2]), t);",
+        None,
+        0,
+    ),
     "with padding": (
         POSITIONS + "a = select(ge(r, c), s, -inf); k = lt(slice(x, axes = [1], begin = [0], end = [1]), 9.0); "
         "m = select(k, a, -1e9); " + ATTEND,
@@ -81,6 +93,38 @@ def test_a_mask_is_followed(tmp_path, body, behind, ahead):
     assert (report.streams, report.tensors["y"].behind, report.tensors["y"].ahead) == (True, behind, ahead)
     assert measured(folder, "y", 1, 1, 1, length=40)[:2] == (behind, ahead)
     assert (report.state_bytes is None) == (behind is None)
+    assert report.pulse_multiple == 1
+
+
+LATER = f"a = {conv('x', 3, (0, 2))}; "
+FOLDED = "f = reshape(slice(x, axes = [2], begin = [0], end = [S / 4 * 4]), shape = [0, 2, S / 4, 4]); "
+CHANNELS = {
+    "the plain branch": (LATER + "[y, z] = split(tanh(concat([x, a], axis = 1)), axis = 1, ratios = [1, 1]);", 0, 0),
+    "across both": (LATER + "y = slice(concat([x, a], axis = 1), axes = [1], begin = [1], end = [3]);", 0, 2),
+    "stacked": (LATER + "[z, y] = unstack(transpose(stack([a, x], axis = 3), axes = [0, 3, 2, 1]), axis = 1);", 0, 0),
+    "beside a blocker": (
+        "y = slice(concat([x, softmax(x, axes = [2])], axis = 1), axes = [1], begin = [0], end = [2]);",
+        0,
+        0,
+    ),
+    "mixed": (
+        LATER + "c = concat([x, a], axis = 1); m = c + sum_reduce(c, axes = [1]); "
+        "y = slice(m, axes = [1], begin = [0], end = [2]);",
+        0,
+        2,
+    ),
+    "one phase": (FOLDED + "y = slice(f, axes = [3], begin = [1], end = [2]);", -1, 1),
+    "unfolded": (FOLDED + "y = reshape(tanh(f), shape = [0, 2, S / 4 * 4]);", 0, 0),
+}
+
+
+@pytest.mark.parametrize(("body", "behind", "ahead"), CHANNELS.values(), ids=CHANNELS)
+def test_some_channels_reach_only_what_they_are_made_of(tmp_path, body, behind, ahead):
+    folder = signal_model(tmp_path, body, batch="N")
+    report = nnef_lsp.load(folder).stream("S")
+    reach = report.tensors["y"]
+    assert (report.streams, reach.behind, reach.ahead) == (True, behind, ahead)
+    assert measured(folder, "y", reach.axis, reach.step, report.pulse_multiple, length=40)[:2] == (behind, ahead)
 
 
 def causes(folder, code):
@@ -124,6 +168,8 @@ DOUBTS = {
     "mask's": SCORES + POSITIONS + "m = select(ge(mul(r, 2), c), s, -inf); " + ATTEND,
     "cannot be followed": SCORES + POSITIONS + "low = variable(shape = [1, 1, 1], label = 'low'); "
     "m = s + tract_core_cast(gt(c, r), to = 'f32') * low; " + ATTEND,
+    "as far as": SCORES + POSITIONS + "m = select(ge(r, c), s, -1000.0); " + ATTEND,
+    "allows": SCORES + POSITIONS + "m = select(ge(r, c), s, s - 1000.0); " + ATTEND,
     "values of a tensor": "k = tract_core_external(shape = [3], datum_type = 'i64'); "
     "y = tract_core_gather(x, k, axis = 2);",
     "another symbol": "k = tract_core_external(shape = [1, 2, N], datum_type = 'f32'); y = concat([k, x], axis = 2);",

@@ -1,5 +1,6 @@
 """Our list of what tract refuses to pulse or pulses wrongly, against the real tract through `run(pulse=...)`."""
 
+import numpy as np
 import pytest
 
 import nnef_lsp
@@ -9,12 +10,17 @@ PADDING = "padding = [(0, 0), (0, 0), (2, 0)]"
 UP = f"a = {conv('b', 3)}; y = {conv('a', 4, stride=2, name='deconv')};"
 RANGE = "p = tract_core_range(0, S / 2, 1); y = add(a, unsqueeze(tract_core_cast(p, to = 'f32'), axes = [0, 1]));"
 BAND = "m = select(le(abs(sub(r, c)), 2), s, -inf); w = softmax(m, axes = [2]); y = matmul(w, t);"
+CHUNKS = "m = select(ge(div(r, 4), div(c, 4)), s, -inf); w = softmax(m, axes = [2]); y = matmul(w, t);"
+ODD = "tract_core_downsample(a, axis = 2, stride = 2, modulo = 1)"
 CASES = {
     "padding that is merged": (f"b = pad(x, {PADDING}); {UP}", None, None),
     "padding that is not": (f"b = pad(x, {PADDING}, border = 'replicated'); {UP}", "differs", 2),
     "a backward scan": (f"a = {conv('x', 2)}; b = {scan('a', -1)}; y = tanh(b);", "differs", 1),
     "the first frame": ("e = slice(x, axes = [2], begin = [0], end = [1]); y = sub(x, e);", "differs", 0),
     "a band": (SCORES + POSITIONS + BAND, "differs", 6),
+    "causal chunks": (SCORES + POSITIONS + CHUNKS, "differs", 6),
+    "a late decimation": (f"a = tanh({conv('x', 3)}); y = {ODD};", "differs", 1),
+    "a late decimation of what is shared": (f"a = {conv('x', 3)}; y = {ODD} + {conv('a', 2, stride=2)};", None, None),
     "reflection": (f"y = pad(x, {PADDING}, border = 'reflect');", "refuses", 0),
     "a padded average": (f"y = avg_pool(x, size = [1, 1, 3], {PADDING});", "refuses", 0),
     "automatic padding": ("y = conv(x, w2, stride = [2]);", "refuses", 0),
@@ -37,6 +43,20 @@ def test_the_true_delay_is_ours_where_tract_reports_less(tmp_path):
     model = nnef_lsp.load(signal_model(tmp_path, f"b = tanh(x); {UP}", batch="N"))
     assert model.stream().tensors["y"].delay == 4
     assert "a true delay of 4 frames, though tract reports 2" in model.run(against="tract", pulse=1).notes[-1]
+
+
+def test_a_wider_tolerance_is_mentioned(tmp_path):
+    """Where the `relu` gives 0, only the rounding of two ways to compute one function is left."""
+    model = nnef_lsp.load(signal_model(tmp_path, "y = (tanh(x) - 2.0 * sigmoid(2.0 * x) + 1.0 + relu(x + 1.0)) * 1e6;"))
+    run = model.run({"x": np.linspace(-2, 4, 128, dtype=np.float32).reshape(1, 2, 64)}, against="tract", pulse=4)
+    assert not run.errors
+    assert "the absolute tolerance was raised" in run.notes[-1]
+
+
+@pytest.mark.parametrize(("begin", "end", "is_listed"), [("S - 1", "S", True), (0, 1, False)])
+def test_an_output_that_is_cut_from_the_end_is_listed(tmp_path, begin, end, is_listed):
+    folder = signal_model(tmp_path, f"y = tanh(slice(x, axes = [2], begin = [{begin}], end = [{end}]));")
+    assert any(each.code == "target-differs" for each in nnef_lsp.load(folder).stream().diagnostics) == is_listed
 
 
 @pytest.mark.parametrize(

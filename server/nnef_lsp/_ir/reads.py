@@ -29,6 +29,7 @@ class TimeFlow(NamedTuple):
     """How time goes through a graph."""
 
     trends: Trends
+    outputs: Sequence[TensorRef]
     steps: Sequence[Step]
     """Those that the items of an output are computed from."""
     rates: Mapping[TensorRef, Fraction]
@@ -40,7 +41,7 @@ class TimeFlow(NamedTuple):
     doubtful: Set[TensorRef]
     """The results of the steps through which time could not be followed."""
     chunked: Set[TensorRef]
-    """The results of the steps that apply a mask which goes by chunks of frames."""
+    """The results of the steps that apply a mask which lets each chunk of frames see a fixed number of chunks."""
 
 
 class OperandLinks:

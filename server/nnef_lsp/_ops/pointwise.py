@@ -9,13 +9,15 @@ from typing import Literal, NamedTuple
 
 HIDING = -1e4
 """A score this low has no weight after a softmax. Exporters add it, `-1e9`, the lowest float or minus infinity."""
+FAINT = -50.0
+"""Whether a score between this and `HIDING` has any weight depends on how large the other scores are."""
 
 
 class Pointwise(NamedTuple):
     """One operation, as a function of one item of each operand."""
 
     function: Callable[..., float]
-    kind: Literal["sum", "product", "quotient", "magnitude", "comparison", "choice", "other"] = "other"
+    kind: Literal["sum", "product", "quotient", "floor", "magnitude", "comparison", "choice", "other"] = "other"
     decided_by: Callable[[int, float], float | None] = lambda position, number: None
     """The result, if the number that one operand has decides it whatever the others are."""
 
@@ -35,7 +37,8 @@ POINTWISE = _COMPARISONS | {
     "sub": Pointwise(operator.sub, "sum", lambda position, number: _hiding(position, -number if position else number)),
     "neg": Pointwise(operator.neg, "sum"),
     "mul": Pointwise(operator.mul, "product", _zero),
-    "div": Pointwise(operator.truediv, "quotient"),
+    "div": Pointwise(operator.truediv, "quotient", lambda position, number: None if position or number else 0.0),
+    "floor": Pointwise(math.floor, "floor"),
     "abs": Pointwise(abs, "magnitude"),
     "min": Pointwise(min, decided_by=_hiding),
     "max": Pointwise(max),

@@ -98,9 +98,9 @@ class Traits(NamedTuple):
     """Its two operands can change places."""
     takes_stored_integers: bool = False
     """It works on the integers of quantised tensors, and not on the real numbers that they stand for."""
-    masking: Literal["softmax", "triangle"] | None = None
-    """A `softmax` gives no weight to a very low score, or to one that its operand `mask` hides. A `triangle` sets the
-    items on one side of the diagonal `k` to 0."""
+    masking: Literal["softmax", "maximum", "sum", "triangle"] | None = None
+    """A `softmax` gives no weight to a very low score, or to one that its operand `mask` hides. A `maximum` passes
+    over such a score too, and a `sum` over a 0. A `triangle` sets the items on one side of the diagonal `k` to 0."""
     promotion: Promotion = USUAL
     """How operands of different element types come to one."""
 

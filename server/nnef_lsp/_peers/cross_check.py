@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from nnef_lsp._container import ModelFiles
 from nnef_lsp._container.model import Progress
 from nnef_lsp._export.part import PartMaker
 from nnef_lsp._export.refusal import ExportError
-from nnef_lsp._ir.cutting import CutError, Cutter
+from nnef_lsp._ir.cutting import Assigned, CutError, Cutter
 from nnef_lsp._ops.element_types import F16
 from nnef_lsp._peers.probes import Probe, Prober
 from nnef_lsp._peers.process import PeerAnswer, PeerKind, PeerProcess
@@ -85,8 +85,7 @@ def cross_checked(
             raise Refusal(f"the model cannot be written out for {peer.title}: {error}") from None
         fault, probe = _fault(model, analysis, prober, peer, whole, against) if whole.fails else (None, whole)
     notes = _notes(peer, whole, is_copy=stored is None)
-    if whole.compared and tolerance != request.tolerance:
-        notes.append(f"The model computes in `f16`, so both tolerances were {tolerance.relative:g}.")
+    notes += tolerance_notes(request, tolerance, whole.widened) if whole.compared else []
     return ours._replace(
         diagnostics=ours.diagnostics + as_configured(analysis, [fault] if fault else []),
         notes=(*ours.notes, *notes),
@@ -102,6 +101,19 @@ def process_for(against: PeerRequest, ours: RunResult) -> PeerProcess:
 def tolerance_of(maker: PartMaker, request: RunRequest) -> Tolerance:
     has_halves = any(maker.cutter.tensors[each].inferred.dtype == F16 for each in maker.cutter.activations)
     return _IN_HALF_PRECISION if has_halves and request.tolerance == Tolerance() else request.tolerance
+
+
+def tolerance_notes(request: RunRequest, used: Tolerance, widened: Mapping[Assigned, float]) -> list[str]:
+    """Says how the tolerance was wider than the one asked for. `widened` has the ends that needed it wider still."""
+    notes = []
+    if used != request.tolerance:
+        notes.append(f"The model computes in `f16`, so both tolerances were {used.relative:g}.")
+    if widened:
+        notes.append(
+            f"For the large values of {quoted_names([end.name for end in widened])}, "
+            f"the absolute tolerance was raised to {max(widened.values()):.2g}."
+        )
+    return notes
 
 
 def _fault(
@@ -174,11 +186,6 @@ def _notes(peer: PeerProcess, whole: Probe, *, is_copy: bool) -> list[str]:
         largest = max(each.largest for each in whole.compared.values())
         agreeing = counted(len(whole.compared), "output")
         notes = [f"{title} runs {subject}, and agrees on {agreeing}; the largest difference is {largest:.2g}."]
-    if whole.widened:
-        notes.append(
-            f"For the large values of {quoted_names([end.name for end in whole.widened])}, "
-            f"the absolute tolerance was raised to {max(whole.widened.values()):.2g}."
-        )
     if others := [end.name for end in whole.cut.ends if end not in whole.compared]:
         notes.append(
             f"Not compared: {quoted_names(others)}. "

@@ -55,7 +55,7 @@ class Prober:
         on_load: Callable[[], None],
     ) -> None:
         self.cutter = maker.cutter
-        self._maker, self._replica, self._peer, self._tolerance = maker, replica, peer, tolerance
+        self._maker, self._replica, self._peer, self.tolerance = maker, replica, peer, tolerance
         self._scratch, self._on_load = scratch, on_load
         self._weights: dict[str, Path] = {}
         """Where each tensor file is now."""
@@ -98,8 +98,8 @@ class Prober:
         for end, theirs in zip(cut.ends, answer.outputs, strict=False):
             if theirs is None or end not in ours or self.cutter.tensors[end] in self._unrepeatable:
                 continue
-            compared[end] = compare(theirs, ours[end], self._tolerance)
-            if not compared[end].agrees and (wider := self.tolerance_for(ours[end])) != self._tolerance:
+            compared[end] = compare(theirs, ours[end], self.tolerance)
+            if not compared[end].agrees and (wider := self.tolerance_for(ours[end])) != self.tolerance:
                 compared[end] = compare(theirs, ours[end], wider)
                 if compared[end].agrees:
                     widened[end] = wider.absolute
@@ -107,7 +107,7 @@ class Prober:
 
     def tolerance_for(self, ours: Array) -> Tolerance:
         """Among large values, rounding alone takes an item near zero past any usual absolute tolerance."""
-        tolerance = self._tolerance
+        tolerance = self.tolerance
         if ours.dtype.kind != "f":
             return tolerance
         # Each size counts once, or a mask of -1e9 on most items would excuse any error in the others.

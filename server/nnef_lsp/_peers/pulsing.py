@@ -19,7 +19,7 @@ from nnef_lsp._export.refusal import ExportError
 from nnef_lsp._insight.reach import SignalReach, reach_along
 from nnef_lsp._ir.cutting import Assigned, Cut, CutError
 from nnef_lsp._ir.lowering import lower
-from nnef_lsp._peers.cross_check import PeerRequest, failure_text, process_for, tolerance_of
+from nnef_lsp._peers.cross_check import PeerRequest, failure_text, process_for, tolerance_notes, tolerance_of
 from nnef_lsp._peers.probes import Prober
 from nnef_lsp._peers.process import PeerAnswer, PeerProcess, PulseJob
 from nnef_lsp._runtime.difference import Tolerance, compare
@@ -42,6 +42,8 @@ class _Delay(NamedTuple):
     """None if no delay makes the stream agree with the whole signal's result."""
     starts_wrong: bool = False
     """Whether it agrees at that delay only after its first frames."""
+    widened: float | None = None
+    """The absolute tolerance, if it agrees only within a wider one than was asked for."""
 
 
 class _Streamed(NamedTuple):
@@ -82,8 +84,8 @@ class _Streamer:
         delays = {}
         for end, theirs, reported in zip(cut.ends, answer.outputs, answer.delays, strict=False):
             if theirs is not None and self.has_frames(end):
-                axis, tolerance = reach.of(tensors[end]).axis or 0, self._prober.tolerance_for(ours[end])
-                delays[end] = _measured(theirs, ours[end], axis, reported, tolerance)
+                tolerances = self._prober.tolerance, self._prober.tolerance_for(ours[end])
+                delays[end] = _measured(theirs, ours[end], reach.of(tensors[end]).axis or 0, reported, *tolerances)
         return _Streamed(cut, answer._replace(outputs=()), delays)
 
     def first_departure(self, whole: _Streamed) -> tuple[int, _Streamed]:
@@ -116,7 +118,7 @@ class _Streamer:
         return next((each for each in suspects if each in reading), suspects[-1]), failing
 
 
-def _measured(stream: Array, whole: Array, axis: int, reported: int, tolerance: Tolerance) -> _Delay:
+def _measured(stream: Array, whole: Array, axis: int, reported: int, usual: Tolerance, wider: Tolerance) -> _Delay:
     """Only the first half is compared, since a stream never learns where the signal ends."""
     if stream.ndim != whole.ndim:
         return _Delay(reported, None)
@@ -125,13 +127,15 @@ def _measured(stream: Array, whole: Array, axis: int, reported: int, tolerance: 
     if not count or reported + count > len(stream):
         raise Refusal(f"the signal is too short to compare a stream whose delay is {reported}; give a longer one")
 
-    def agrees(delay: int, start: int) -> bool:
+    def agrees(delay: int, start: int, tolerance: Tolerance = wider) -> bool:
         return compare(stream[delay + start : delay + count], whole[start:count], tolerance).agrees
 
     for delay in (reported, *range(len(stream) - count + 1)):
         # One frame rules out most delays.
         if agrees(delay, count - 1) and agrees(delay, count // 2):
-            return _Delay(reported, delay, starts_wrong=not agrees(delay, 0))
+            starts_wrong = not agrees(delay, 0)
+            needs_wider = not agrees(delay, count // 2 if starts_wrong else 0, usual)
+            return _Delay(reported, delay, starts_wrong, wider.absolute if needs_wider else None)
     return _Delay(reported, None)
 
 
@@ -174,6 +178,8 @@ def pulse_checked(
             raise Refusal(f"the model cannot be written out for {peer.title}: {error}") from None
         faults = [_fault(peer, *streamer.first_departure(whole))] if whole.fails else []
     notes = _notes(peer, whole, f"in pulses of {pulse}, on a signal with {time} = {length}")
+    widened = {end: delay.widened for end, delay in whole.delays.items() if delay.widened}
+    notes += tolerance_notes(request, prober.tolerance, widened) if whole.delays else []
     return ours._replace(diagnostics=ours.diagnostics + as_configured(analysis, faults), notes=(*ours.notes, *notes))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from fractions import Fraction
 from math import inf
 from typing import Literal, NamedTuple, TypeAlias
@@ -81,6 +82,26 @@ class Dependence(NamedTuple):
 
 
 INDEPENDENT = Dependence()
+
+
+def joined(parts: Iterable[Dependence]) -> Dependence:
+    """What depends on all the parts, whose tracks are on its own axes."""
+    first, *others = [*parts] or [INDEPENDENT]
+    if not others:
+        return first
+    tracks, opening, causes = {track.axis: track for track in first.tracks}, first.opening, first.causes
+    for part in others:
+        opening, causes = max(opening, part.opening), causes | part.causes
+        for track in part.tracks:
+            known = tracks.setdefault(track.axis, track)
+            if known is not track:
+                frames = known.frames.joined(track.frames)
+                if frames is None or (known.outer, known.inner) != (track.outer, track.inner):
+                    raise Interrupted("tangled")
+                tracks[track.axis] = Track(
+                    track.axis, frames, track.outer, track.inner, known.is_blamed or track.is_blamed
+                )
+    return Dependence(tuple(tracks[axis] for axis in sorted(tracks)), opening, causes)
 
 
 class ReachFigures(NamedTuple):

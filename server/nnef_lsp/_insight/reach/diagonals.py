@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from math import floor, inf, isfinite
+from math import floor, inf, isclose, isfinite
 from typing import Literal, NamedTuple, TypeAlias
 
-from nnef_lsp._ops.pointwise import HIDING, Pointwise
+from nnef_lsp._ops.pointwise import FAINT, HIDING, Pointwise
+
+_LONGEST_CHUNK = 2**31
 
 MaskItem: TypeAlias = float | Literal["data", "unknown"]
 """`data` is any number that is no mask between frames, and `unknown` one that may be."""
@@ -38,10 +40,15 @@ class Ramp(NamedTuple):
 MaskContent: TypeAlias = MaskItem | Diagonals | Ramp
 
 
-def in_chunks(positions: Ramp, divisor: MaskContent) -> MaskContent | None:
-    """Positions that are divided by a whole number count chunks."""
-    is_plain = (positions.start, [*positions.slopes.values()], positions.chunk) == (0, [1], 1)
-    return positions._replace(chunk=int(divisor)) if is_plain and isinstance(divisor, float) and divisor >= 1 else None
+def rounded(ramp: Ramp) -> MaskContent:
+    """Positions that are divided by a whole number, and rounded down, count chunks."""
+    if all(float(each).is_integer() for each in (ramp.start, *ramp.slopes.values())):
+        return ramp
+    if (ramp.start, len(ramp.slopes), ramp.chunk) != (0, 1, 1):
+        return "data"
+    [(axis, slope)] = ramp.slopes.items()
+    chunk = round(1 / slope) if 1 / _LONGEST_CHUNK < slope < 1 else 0
+    return Ramp(0, {axis: 1}, chunk=chunk) if isclose(chunk * slope, 1) else "data"
 
 
 def flipped(content: Diagonals) -> Diagonals:
@@ -105,6 +112,8 @@ def _on_items(operation: Pointwise, items: Sequence[MaskItem]) -> MaskItem:
         if (decided := operation.decided_by(position, number)) is not None:
             return decided
     may_hide = operation.kind in ("product", "quotient") and any(abs(each) >= -HIDING for each in numbers.values())
+    if operation.kind == "sum":
+        may_hide = operation.function(*(numbers.get(position, 0.0) for position in range(len(items)))) <= FAINT
     return "unknown" if may_hide or "unknown" in items else "data"
 
 
@@ -121,7 +130,10 @@ def _on_ramps(operation: Pointwise, operands: Sequence[MaskContent]) -> MaskCont
         return _compared(operation, *ramps, chunk=min(chunks))
     if operation.kind == "magnitude":
         return ramps[0]._replace(is_absolute=True)
-    is_linear = operation.kind == "sum" or (operation.kind == "product" and len(sloped) < 2)
+    if operation.kind == "floor":
+        return rounded(ramps[0])
+    is_scaled = operation.kind == "quotient" and not ramps[1].slopes and ramps[1].start != 0
+    is_linear = is_scaled or operation.kind == "sum" or (operation.kind == "product" and len(sloped) < 2)
     if not is_linear or any(each.is_absolute for each in ramps):
         return "data"
     start = operation.function(*(each.start for each in ramps))

@@ -15,15 +15,15 @@ from nnef_lsp._insight.reach.diagonals import (
     Ramp,
     applied,
     flipped,
-    in_chunks,
     mapped,
     on_axes,
+    rounded,
 )
 from nnef_lsp._ir.graph import LITERAL, Argument, LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.reads import OperandLinks
 from nnef_lsp._ir.trends import Trends
 from nnef_lsp._ops.axes.links import AxisLink, Regrouped, Sliding
-from nnef_lsp._ops.pointwise import HIDING, POINTWISE
+from nnef_lsp._ops.pointwise import FAINT, HIDING, POINTWISE
 
 _DEEPEST = 100
 
@@ -68,7 +68,10 @@ class Masks:
             row = links[sum(axes) - whole[0]]
             content = content if content.axes[1] == whole[0] else flipped(content)
             seen = [at for at, item in enumerate(content.items) if not (isinstance(item, float) and hides(item))]
-            if not seen or row.reach != "same" or row.result_axis is None or content.at(inf) == "unknown":
+            is_unsure = content.at(inf) == "unknown" or (
+                step.traits.masking == "softmax" and _is_faint(content.at(inf))
+            )
+            if not seen or row.reach != "same" or row.result_axis is None or is_unsure:
                 found = "unknown"
             elif seen[-1] < len(content.cuts):
                 tracks = self._signals[operand].tracks if operand in self._signals else ()
@@ -104,7 +107,7 @@ class Masks:
                 given = self._content(step.arguments.get("value"), depth)
                 return "unknown" if is_square and given == "data" else given
             if (found := self._result_of(step, depth)) is not None:
-                return found
+                return rounded(found) if isinstance(found, Ramp) and inferred.type == "integer" else found
         if not is_square:
             return "data"
         operands = step.operands if step else ()
@@ -117,9 +120,6 @@ class Masks:
         traits, arguments = step.traits, list(step.arguments.values())
         if step.shipped and step.operation in POINTWISE:
             contents = [self._content(each, depth) for each in arguments]
-            if POINTWISE[step.operation].kind == "quotient" and isinstance(contents[0], Ramp):
-                is_whole = step.results[0].inferred.type == "integer"
-                return in_chunks(contents[0], contents[1]) if is_whole else None
             if any(isinstance(each, Diagonals) for each in contents):
                 # A number that is stored as a weight may be the very one that hides a score.
                 pairs = zip(arguments, contents, strict=True)
@@ -161,7 +161,7 @@ class Masks:
                 scores = applied(POINTWISE["add"], [scores, given])
         if not isinstance(scores, Diagonals):
             return None
-        return mapped(scores, lambda item: item if isinstance(item, str) else 0.0 if item <= HIDING else "data")
+        return mapped(scores, _weight)
 
     def _moved(self, step: Step, content: MaskContent) -> MaskContent | None:
         """The content after a change of layout or of type."""
@@ -205,10 +205,20 @@ def _leaves(value: object) -> Iterator[object]:
         yield value
 
 
+def _is_faint(score: MaskItem) -> bool:
+    return isinstance(score, float) and HIDING < score <= FAINT
+
+
+def _weight(score: MaskItem) -> MaskItem:
+    if isinstance(score, str):
+        return score
+    return 0.0 if score <= HIDING else "unknown" if _is_faint(score) else "data"
+
+
 def _hiding_test(step: Step, operand: TensorRef) -> Callable[[float], bool] | None:
     """Tells the items of an operand for which a step ignores a frame."""
-    if step.traits.masking == "softmax" and operand.inferred.type != "logical":
+    if step.traits.masking in ("softmax", "maximum") and operand.inferred.type != "logical":
         return lambda number: number <= HIDING
-    if step.traits.masking == "softmax" or step.traits.family == "product":
+    if step.traits.masking in ("softmax", "sum") or step.traits.family == "product":
         return lambda number: number == 0
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 from functools import cached_property, reduce
-from math import inf, isfinite
+from math import inf, isfinite, lcm
 from operator import or_
 
 from nnef_lsp._dims import symbols_of
@@ -35,6 +35,11 @@ class SignalReach:
     def pulse_multiple(self) -> int:
         """The least count of input frames that gives every tensor whole frames."""
         return self._record.pulse_multiple
+
+    @property
+    def aligned_pulse(self) -> int:
+        """The least such count that also holds whole chunks of every mask. Another pulse has more delay and state."""
+        return lcm(self._record.pulse_multiple, self._record.chunk_multiple)
 
     def _needed_causes(self) -> list[StreamCause]:
         bits = reduce(or_, map(self.walk.causes_of, self.graph.outputs.values()), 0)

@@ -42,7 +42,7 @@ def stream_title(reach: SignalReach) -> str:
     if not reach.streams:
         return f"Cannot stream along {reach.symbol}: {counted(_blockers(reach), 'blocker')}"
     ahead = max((reach.of(each).ahead or 0 for each in reach.graph.outputs.values()), default=0)
-    return f"Streams: looks {counted(max(ahead, 0), 'frame')} ahead, in pulses of {reach.pulse_multiple}"
+    return f"Streams: looks {counted(max(ahead, 0), 'frame')} ahead, in pulses of {reach.aligned_pulse}"
 
 
 def _blockers(reach: SignalReach) -> int:
@@ -83,6 +83,9 @@ def _frames(count: int, rate: float | None, step: Fraction = Fraction(1)) -> str
 def _pulses(reach: SignalReach, rate: float | None, least_in_tract: int | None) -> str:
     multiple, unit = reach.pulse_multiple, reach.frames_per_unit
     text = f"The input frames in a pulse are any multiple of {_frames(multiple, rate)}."
+    if reach.aligned_pulse != multiple:
+        multiple = reach.aligned_pulse
+        text += f" The delay and the state are those of a multiple of {multiple:,}, which holds whole chunks of a mask."
     if least_in_tract is not None:
         whole = lcm(multiple, unit.numerator)
         least = -(-least_in_tract // whole) * whole

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from math import lcm
+from math import inf, lcm
 from typing import Literal
 
 from nnef_lsp._dims import Poly, checkpoint, symbols_of
+from nnef_lsp._insight.reach.channels import Channels
 from nnef_lsp._insight.reach.crossing import across_band, crossed
-from nnef_lsp._insight.reach.dependence import INDEPENDENT, Blocker, Dependence, Doubt, Interrupted, StreamCause, Track
+from nnef_lsp._insight.reach.dependence import (
+    INDEPENDENT,
+    Blocker,
+    Dependence,
+    Doubt,
+    Interrupted,
+    StreamCause,
+    Track,
+    joined,
+)
 from nnef_lsp._insight.reach.frames import TooFine, frames_at
 from nnef_lsp._insight.reach.masks import Band, Masks
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
@@ -32,6 +42,8 @@ class WalkRecord:
         self.doubts = self.two_sided = 0
         """The bits of the causes that are no blockers, and of those that may also look back without bound."""
         self.pulse_multiple = 1
+        self.chunk_multiple = 1
+        """The least count of input frames that holds whole chunks of every mask."""
 
     def bit(self, cause: StreamCause) -> int:
         bit = 1 << len(self.causes)
@@ -60,6 +72,7 @@ class Walk:
         self.submodels: list[tuple[Step, Walk]] = []
         self._links = OperandLinks(graph.facts)
         self._masks = Masks(graph, trends, self._links, self.signals)
+        self._channels = Channels(graph, trends, self._links, self.signals)
 
     def run(self, inputs: Mapping[TensorRef, Dependence]) -> Walk:
         signals = self.signals
@@ -73,11 +86,13 @@ class Walk:
                 found = self._results(step, operands)
             except (Interrupted, TooFine) as stop:
                 bit = self._bit(step, stop.kind if isinstance(stop, Interrupted) else "too-fine")
-                rest = _joined(signals[each]._replace(tracks=()) for each in operands)
+                rest = joined(signals[each]._replace(tracks=()) for each in operands)
                 found = [rest._replace(tracks=self._by_shape(each), causes=rest.causes | bit) for each in step.results]
             for result, dependence in zip(step.results, found, strict=True):
                 if dependence != INDEPENDENT:
                     signals[result] = dependence
+                    if step.traits.copies_items or step.traits.rearranges:
+                        signals[result] = self._channels.of(result)
         for span, period in {(it.frames.span, len(it.frames.last)) for each in signals.values() for it in each.tracks}:
             self._record.pulse_multiple = lcm(self._record.pulse_multiple, Fraction(span, period).numerator)
         return self
@@ -91,10 +106,11 @@ class Walk:
         )
 
     def flow(self) -> TimeFlow:
-        steps = needed_for(self.graph.outputs.values(), self.graph.steps, lambda step: step.traits.reads_only_shape)
+        outputs = list(self.graph.outputs.values())
+        steps = needed_for(outputs, self.graph.steps, lambda step: step.traits.reads_only_shape)
         rates = {tensor: each.tracks[0].frames.step for tensor, each in self.signals.items() if each.tracks}
         doubtful = {result for cause in self._record.causes if not cause.is_blocker for result in cause.step.results}
-        return TimeFlow(self.trends, steps, rates, self._reads, self._turning, doubtful, self._chunked)
+        return TimeFlow(self.trends, outputs, steps, rates, self._reads, self._turning, doubtful, self._chunked)
 
     def source_of(self, tensor: TensorRef, axis: int) -> tuple[TensorRef, int] | None:
         """The first operand, with its axis, from which a tensor has the signal on an axis."""
@@ -139,9 +155,9 @@ class Walk:
             raise Interrupted("opaque")
         given = [self.signals[each] for each in operands]
         if not any(each.tracks for each in given):
-            return [_joined(given)] * len(step.results)
+            return [joined(given)] * len(step.results)
         if step.traits.axes is itemwise:
-            return [_joined(given)]
+            return [joined(given)]
         if step.body:
             return self._loop(step, step.body) if step.is_loop else self._submodel(step, step.body)
         return [self._result(step, index) for index in range(len(step.results))]
@@ -166,16 +182,16 @@ class Walk:
         if isinstance(band, Band):
             parts += [self._under_mask(track, read, band) for track, read in reads if read.reach == "whole"]
             reads = [(track, read) for track, read in reads if read.reach != "whole"]
-        return _joined([*parts, *self._crossings(step, reads, is_masked=band == "unknown")])
+        return joined([*parts, *self._crossings(step, reads, is_masked=band == "unknown")])
 
     def _under_mask(self, track: Track, read: TimeRead, band: Band) -> Dependence:
         seen, reach = across_band(track, band)
         self._reads.setdefault(read.result, []).append(read._replace(result_axis=band.result_axis, reach=reach))
         if band.chunk > 1:
-            self._chunked.add(read.result)
-            self._record.pulse_multiple = lcm(self._record.pulse_multiple, seen.frames.span)
-        kept = () if read.result_axis is None else (track._replace(axis=read.result_axis),)
-        return _joined([Dependence((seen,)), Dependence(kept)])
+            self._chunked.update([read.result] if band.least > -inf else [])
+            self._record.chunk_multiple = lcm(self._record.chunk_multiple, seen.frames.span)
+        kept = [track._replace(axis=axis) for axis in self.trends.time_axes(read.result) if axis == read.result_axis]
+        return joined([Dependence((seen,)), Dependence(tuple(kept))])
 
     def _edge(self, result: TensorRef, links: Sequence[AxisLink]) -> Literal["before", "after"] | None:
         """Where an operand without time is put, if it is joined to the signal along time."""
@@ -265,7 +281,7 @@ class Walk:
         for _ in range(_MOST_TURNS):
             walk = Walk(body, self.trends, self._rate, self._record, self._statement).run(inputs)
             signals = walk.signals
-            after = {state: _joined([inputs[state], signals.get(new, INDEPENDENT)]) for state, new in states.items()}
+            after = {state: joined([inputs[state], signals.get(new, INDEPENDENT)]) for state, new in states.items()}
             if all(_is_at_rest(inputs[state], each) for state, each in after.items()):
                 break
             inputs |= after
@@ -273,11 +289,9 @@ class Walk:
             raise Interrupted("tangled")
         if turning:
             self._turning.update(step.results)
-        carried = Dependence(causes=_joined(after.values()).causes)
+        carried = Dependence(causes=joined(after.values()).causes)
         return [
-            _joined(
-                [signals.get(output.inner, INDEPENDENT), carried, *self._turns(step, turning, output, bool(states))]
-            )
+            joined([signals.get(output.inner, INDEPENDENT), carried, *self._turns(step, turning, output, bool(states))])
             for output in outputs
         ]
 
@@ -304,23 +318,3 @@ class Walk:
 
 def _is_at_rest(before: Dependence, after: Dependence) -> bool:
     return (before.tracks, before.opening, bool(before.causes)) == (after.tracks, after.opening, bool(after.causes))
-
-
-def _joined(parts: Iterable[Dependence]) -> Dependence:
-    """What depends on all the parts, whose tracks are on its own axes."""
-    first, *others = [*parts] or [INDEPENDENT]
-    if not others:
-        return first
-    tracks, opening, causes = {track.axis: track for track in first.tracks}, first.opening, first.causes
-    for part in others:
-        opening, causes = max(opening, part.opening), causes | part.causes
-        for track in part.tracks:
-            known = tracks.setdefault(track.axis, track)
-            if known is not track:
-                frames = known.frames.joined(track.frames)
-                if frames is None or (known.outer, known.inner) != (track.outer, track.inner):
-                    raise Interrupted("tangled")
-                tracks[track.axis] = Track(
-                    track.axis, frames, track.outer, track.inner, known.is_blamed or track.is_blamed
-                )
-    return Dependence(tuple(tracks[axis] for axis in sorted(tracks)), opening, causes)

@@ -19,7 +19,9 @@ REDUCTION = Traits("reduction", common.over_axes)
 _KEEPING_POSITIVE = Traits("reduction", common.over_axes, keeps_positive=True)
 
 
-@rule("sum_reduce", "mean_reduce", "max_reduce", "min_reduce", traits=_KEEPING_POSITIVE)
+@rule("sum_reduce", traits=_KEEPING_POSITIVE._replace(masking="sum"))
+@rule("max_reduce", traits=_KEEPING_POSITIVE._replace(masking="maximum"))
+@rule("mean_reduce", "min_reduce", traits=_KEEPING_POSITIVE)
 @rule("argmax_reduce", "argmin_reduce", "all_reduce", "any_reduce", traits=REDUCTION)
 def reduce(call: RuleCall, input: Tensor, axes: Dims, *attributes: Value) -> Shape | None:
     shape = input.shape

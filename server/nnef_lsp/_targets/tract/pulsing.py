@@ -5,7 +5,9 @@ What cannot stream and is refused is not listed, since the blocker says all ther
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._dims import UNKNOWN, Dim, Poly
@@ -18,7 +20,7 @@ from nnef_lsp._targets.profile import LocatedObstacle, Obstacle, differs, reject
 _BACKWARD_SCAN = differs("tract pulses a backward scan without complaint, and runs it within each pulse alone")
 _WITHIN_PULSE = differs("tract pulses a normalisation over time without complaint, and normalises each pulse alone")
 _ATTENTION = differs(
-    "tract does not stream attention, even under a causal or banded mask, unless that goes by chunks: "
+    "tract does not stream attention, even under a causal or banded mask, unless that is a band of chunks: "
     "it refuses the model, or silently attends within each pulse alone"
 )
 _FIXED_FRAMES = differs("tract pulses this without complaint, but takes these frames anew from each pulse")
@@ -29,6 +31,10 @@ _TABLE = differs(
 _LATE_DECONV = differs(
     "tract gives a strided `deconv` or `debox` too small a delay if its input has one: the stream is later than tract "
     "says, and wrong where it meets another branch; `run --against tract --pulse N` measures it"
+)
+_DROPPED_OFFSET = differs(
+    "tract merges this decimation into the convolution before it and forgets at which frame it starts, so it keeps "
+    "the wrong frames, even without pulses; give the convolution the stride instead"
 )
 _FUSED_ATTENTION = rejects("tract cannot pulse its attention operation, even if that is causal")
 _TRIANGLE = rejects("tract cannot pulse a triangle over time")
@@ -45,6 +51,13 @@ _DIVIDED_RANGE = rejects("tract pulses a range whose length is a fraction of the
 _NEEDS_LENGTH = rejects("tract pulses this, but fails when it runs, since a stream has no length")
 
 
+class _Cut(NamedTuple):
+    """A statement that takes a few frames from one end of the signal."""
+
+    statement: int
+    is_from_end: bool
+
+
 def is_for_tract(analysis: Analysis) -> bool:
     """Whether tract is to run the model: it is the target, or there is none and the file is in its dialect."""
     return (analysis.settings.reader or analysis.dialect.name) == TRACT.name
@@ -58,8 +71,12 @@ class Pulsing:
         self._delays: dict[TensorRef, int] = {}
         self._unpadded: dict[TensorRef, int] = {}
         """For the result of a `pad` that tract merges into a convolution, the delay less the padding in front."""
-        self._cuts: dict[TensorRef, int] = {}
-        """For what is computed from a few frames at one end, the statement that cuts them out."""
+        self._cuts: dict[TensorRef, _Cut] = {}
+        """For what is computed from a few frames at one end, where they are cut out."""
+        self._readers = Counter(it for step in flow.steps if not step.traits.reads_only_shape for it in step.operands)
+        self._readers.update(flow.outputs)
+        self._convolved: dict[TensorRef, int] = {}
+        """What tract can move a decimation past, up to a convolution, with the frames that slices have cut off."""
         self._lengths: set[TensorRef] = set()
         """What has the length of the signal among its items, or is computed from that, and has no time itself."""
         self.least_pulse = 1
@@ -74,6 +91,10 @@ class Pulsing:
             if self._cuts:
                 yield from self._uses_of_cuts(step, reads)
             self._follow(step, reads)
+            self._follow_convolved(step, reads)
+        # The first frames of a stream are right, so an output that is cut from the start is too.
+        ends = (self._cuts[each] for each in self._flow.outputs if each in self._cuts)
+        yield from ((cut.statement, None, _FIXED_FRAMES) for cut in ends if cut.is_from_end)
 
     def _in_read(self, step: Step, read: TimeRead) -> Obstacle | None:
         reach, family = read.reach, step.traits.family
@@ -107,7 +128,8 @@ class Pulsing:
         if window.transposed:
             return _LATE_DECONV if window.stride != 1 and self._delays.get(read.operand) else None
         if "padding" not in step.arguments:
-            return None
+            start = self._start_in_convolved(step, read)
+            return _DROPPED_OFFSET if start and isinstance(window.stride, int) and start % window.stride else None
         padding = step.arguments["padding"]
         if step.operation == "pad":
             if window.border.startswith("reflect"):
@@ -150,7 +172,7 @@ class Pulsing:
         if not any(result in self._flow.rates for result in step.results):
             self._cuts.update(dict.fromkeys(step.results, cuts[0]))
         elif not reads:
-            yield cuts[0], None, _FIXED_FRAMES
+            yield cuts[0].statement, None, _FIXED_FRAMES
 
     def _follow(self, step: Step, reads: Sequence[TimeRead]) -> None:
         rates = self._flow.rates
@@ -166,13 +188,35 @@ class Pulsing:
             reach = read.reach
             if read.result not in rates:
                 if isinstance(reach, Sliding):
-                    self._cuts[read.result] = step.statement
+                    self._cuts[read.result] = _Cut(step.statement, self._trends.varies(reach.offset))
             elif isinstance(reach, Sliding):
                 delay = self._after_window(step, read, reach)
             elif isinstance(reach, Regrouped) and read.operand in rates:
                 delay = -int(-delay * rates[read.operand] // rates[read.result])
         if delay:
             self._delays.update({result: delay for result in step.results if result in rates})
+
+    def _follow_convolved(self, step: Step, reads: Sequence[TimeRead]) -> None:
+        if len(step.results) != 1 or self._readers[step.results[0]] != 1:
+            return
+        starts = [self._convolved[each] for each in step.operands if each in self._convolved]
+        if starts and not reads and (step.traits.family == "elementwise" or step.traits.rearranges):
+            self._convolved[step.results[0]] = starts[0]
+        for read in reads:
+            if not isinstance(window := read.reach, Sliding) or window.transposed:
+                continue
+            if step.traits.family == "convolution" and window.size != 1:
+                self._convolved[read.result] = 0
+            elif window.stride == 1 and (start := self._start_in_convolved(step, read)) is not None:
+                self._convolved[read.result] = start
+
+    def _start_in_convolved(self, step: Step, read: TimeRead) -> int | None:
+        """The frame of a convolution's result at which a slice or a decimation of it starts."""
+        is_cut = step.traits.copies_items and len(step.operands) == 1 and "padding" not in step.arguments
+        if not (is_cut and isinstance(read.reach, Sliding) and read.operand in self._convolved):
+            return None
+        offset = self._trends.number(read.reach.offset)
+        return None if offset is None else self._convolved[read.operand] + offset
 
     def _after_window(self, step: Step, read: TimeRead, window: Sliding) -> int:
         size, stride, dilation, offset = (self._trends.number(each) or 0 for each in window[:4])
