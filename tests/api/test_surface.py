@@ -31,7 +31,9 @@ ATTRIBUTES = {
     "RunDifference": "agrees first notes outputs sizes",
     "SizeFormula": "evaluate",
     "StreamReport": "diagnostics look_ahead pulse_multiple state_bytes streams symbol tensors",
-    "TensorDifference": "agrees cosine largest_difference new_line new_name old_line old_name relative_error",
+    "TensorDifference": (
+        "agrees cosine largest_difference new_line new_name new_shape old_line old_name old_shape relative_error"
+    ),
     "TensorInfo": "dtype shape type",
     "TensorReach": "ahead axis behind delay step",
 }

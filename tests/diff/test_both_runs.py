@@ -103,3 +103,9 @@ def test_a_rounded_input_is_not_the_first_tensor_that_differs(saved, diff):
     x = "tract_core_external(shape = [64, 4], datum_type = '{}');"
     old, new = (saved("y = exp(x)", x=x.format(it), before=TRACT) for it in ("f32", "f16"))
     assert diff(old, new, run=True).run.first.new_name == "y"
+
+
+def test_another_shape_is_told_apart_from_a_nan(diff):
+    resized = diff("y = sum_reduce(x, axes = [0])", "y = sum_reduce(x, axes = [1])", run=True)
+    assert "`y`  differs  its shape went from [1, 4] to [2, 1]" in str(resized)
+    assert "infinities or NaNs in other places" in str(diff("y = abs(x)", "y = log(-abs(x))", run=True))

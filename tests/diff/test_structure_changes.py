@@ -219,3 +219,38 @@ def test_a_model_is_the_same_as_its_flat_export(saved, tmp_path):
     assert not model.export(tmp_path / "flat", flatten=True).errors
     assert "fragment" not in (tmp_path / "flat" / "graph.nnef").read_text()
     assert model.diff(nnef_lsp.load(tmp_path / "flat")).changes == ()
+
+
+def test_a_constant_that_takes_the_place_of_a_shared_one(saved, changes):
+    body = "e = variable(shape = [], label = 'e'); {} a = sub(x, e); b = exp(a); y = div(b, {})"
+    shared = saved(body.format("", "e"), e=np.float32(1))
+    own = saved(body.format("f = variable(shape = [], label = 'f');", "f"), e=np.float32(1), f=np.float32(2))
+    assert changes(shared, own) == [("operand", 6, 7, "`y` of `div` changed from `e` to `f`")]
+    assert changes(own, shared) == [("operand", 7, 6, "`y` of `div` changed from `f` to `e`")]
+    negated = saved(body.format("f = neg(e);", "f"), e=np.float32(1))
+    assert [change[3] for change in changes(shared, negated)] == ["added `neg`"]
+
+
+def test_another_argument_of_a_fragment_is_told_of_the_call(changes):
+    body = "a = relu(x); b = norm({}, axes = [1]); y = sub(b, a)"
+    assert changes(body.format("a"), body.format("x"), before=NORM) == [
+        ("operand", 4, 4, "an argument of `norm` changed from `a` to `x`")
+    ]
+
+
+def test_one_name_for_two_tensors(changes):
+    found = changes("a = relu(x); b = exp(x); y = sub(a, b)", "a = exp(x); b = relu(x); y = sub(a, b)")
+    assert found[0][3].startswith("`x` of `sub` changed from `a` of old line 3 to another tensor of that name")
+
+
+def test_errors_that_follow_from_an_edit_are_no_changes(saved, changes):
+    body = "w = variable(shape = [2, 4], label = 'w'); a = add(x, w); b = mul(x, w); y = sub(a, b)"
+    assert [change[:3] for change in changes(body, saved(body, x="external(shape = [2, 5]);"))] == [("input", 2, 2)]
+
+
+def test_extents_that_an_error_hides_are_no_changes(changes):
+    body = (
+        "t = transpose(x, axes = {}); s = tract_core_shape_of(t); f = slice(s, axes = [0], begin = [0], end = [1]);"
+        "n = squeeze(f, axes = [0]); y = tile(x, repeats = [n, 1])"
+    )
+    assert [change[1:3] for change in changes(body.format([1, 0]), body.format([1, 1]), before=TRACT)] == [(3, 3)]

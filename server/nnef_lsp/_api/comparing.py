@@ -160,6 +160,8 @@ def _run_difference(old: _Side, new: _Side, run: DiffRunRequest) -> RunDifferenc
             new_name=pair.new.name,
             old_line=old.analysis.document.line_number(pair.old_statement),
             new_line=new.analysis.document.line_number(pair.new_statement),
+            old_shape=pair.old_shape,
+            new_shape=pair.new_shape,
             agrees=comparison.agrees,
             largest_difference=comparison.largest,
             relative_error=comparison.relative_error,

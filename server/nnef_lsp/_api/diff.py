@@ -80,6 +80,7 @@ class TensorDifference:
     Attributes:
         old_name, new_name: Its names. One inside a fragment is such as `y/mean`.
         old_line, new_line: The statements that compute it.
+        old_shape, new_shape: Its shapes in the runs.
         agrees: Whether all items are within the tolerance.
         largest_difference, relative_error, cosine: As in `ArrayMatch`. The first two are infinite if the shapes differ.
     """
@@ -88,6 +89,8 @@ class TensorDifference:
     new_name: str
     old_line: int
     new_line: int
+    old_shape: tuple[int, ...]
+    new_shape: tuple[int, ...]
     agrees: bool
     largest_difference: float
     relative_error: float
@@ -197,6 +200,8 @@ def _run_lines(run: RunDifference) -> Iterator[str]:
 
 def _measures(tensor: TensorDifference) -> str:
     if math.isinf(tensor.largest_difference):
-        return "it has another shape, or infinities or NaNs in other places"
+        if tensor.old_shape != tensor.new_shape:
+            return f"its shape went from {list(tensor.old_shape)} to {list(tensor.new_shape)}"
+        return "it has infinities or NaNs in other places"
     error = f"relative error {tensor.relative_error:.2g}, cosine {tensor.cosine:.5g}"
     return f"largest difference {tensor.largest_difference:.3g}, {error}"

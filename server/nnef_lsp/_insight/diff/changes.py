@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import zip_longest
 
-from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._insight.diff.alignment import GraphAlignment
 from nnef_lsp._insight.diff.arguments import argument_changes, called, quantiser_changes
 from nnef_lsp._insight.diff.change import Change, ChangeKind, ChangeSite, operand_name, site_of
+from nnef_lsp._insight.diff.errors import with_errors_told
 from nnef_lsp._insight.diff.interface import interface_changes
 from nnef_lsp._insight.diff.nodes import TENSOR, DiffEdge, DiffNode, NodeGraph
 from nnef_lsp._insight.diff.regions import Regions
-from nnef_lsp._insight.diff.texts import text_without_names
 from nnef_lsp._ir.graph import Step
 
 _GRAVEST_FIRST: tuple[ChangeKind, ...] = ("operation", "added", "removed", "operand", "attribute")
@@ -29,9 +29,9 @@ def changes_in(aligned: GraphAlignment) -> list[Change]:
         by_statements.setdefault((change.old.statement, change.new.statement) if is_placed else change, []).append(
             change
         )
-    merged = [_merged(aligned, group) for group in by_statements.values()]
+    merged = [_merged(aligned, reader.told_of_the_call(group)) for group in by_statements.values()]
     if aligned.old.is_broken or aligned.new.is_broken:
-        merged = list(_with_errors_told(aligned, merged))
+        merged = list(with_errors_told(aligned, merged))
     return [*interface_changes(aligned), *merged]
 
 
@@ -107,13 +107,52 @@ class _PairReader:
             # The arguments show that a number took the place of a tensor, or the other way round.
             for node, _ in alone:
                 regions.drop(node)
-        elif not alone:
-            sites = ChangeSite(before, (before,)), ChangeSite(after, (after,))
-            subject = f"the output `{name}`" if new.role == "output" else f"`{edge.parameter}` of {called(new)}"
-            subject = subject.replace("`operand` of", "an operand of")
-            message = f"{subject} changed from {operand_name(was)} to {operand_name(now)}"
-            gist = f"{subject} {was and was.source.operation} {now and now.source.operation}"
-            yield Change("output" if new.role == "output" else "operand", *sites, name, message, gist)
+            return
+        if len(alone) == 1 and was and now and regions.is_own_constant(alone[0][0]):
+            # A constant that others share took the place of one of its own, or the other way round.
+            regions.drop(alone[0][0])
+        elif alone:
+            return
+        sites = ChangeSite(before, (before,)), ChangeSite(after, (after,))
+        subject = f"the output `{name}`" if new.role == "output" else f"`{edge.parameter}` of {called(new)}"
+        subject = subject.replace("`operand` of", "an operand of")
+        gist = f"{subject} {was and was.source.operation} {now and now.source.operation}"
+        message = f"{subject} changed {self._from_to(was, now)}"
+        yield Change("output" if new.role == "output" else "operand", *sites, name, message, gist)
+
+    def _from_to(self, was: DiffEdge | None, now: DiffEdge | None) -> str:
+        """One name may stand for other tensors in the two models."""
+        before, after = operand_name(was), operand_name(now)
+        if was and now and before == after:
+            before += f" of old line {self._aligned.old.graph.document.line_number(was.source.statement)}"
+            return f"from {before} to another tensor of that name"
+        return f"from {before} to {after}"
+
+    @cached_property
+    def _arguments_of_calls(self) -> tuple[dict[int, list[DiffEdge]], ...]:
+        """For each model and statement, the edges that lead into its fragments from other statements."""
+        found: tuple[dict[int, list[DiffEdge]], ...] = {}, {}
+        for edges, side in zip(found, (self._aligned.old, self._aligned.new), strict=True):
+            for node in side.nodes:
+                if node.step and node.step.within:
+                    outer = [edge for edge in node.edges if edge.source.statement != node.statement]
+                    edges.setdefault(node.statement, []).extend(outer)
+        return found
+
+    def told_of_the_call(self, group: Sequence[Change]) -> Sequence[Change]:
+        """Takes the changes of one statement. Other arguments of a fragment are told as such, not by its steps."""
+        first, aligned = group[0], self._aligned
+        old, new = first.old.statement, first.new.statement
+        if old is None or new is None or any(change.kind != "operand" for change in group):
+            return group
+        before, after = (edges.get(at, []) for edges, at in zip(self._arguments_of_calls, (old, new), strict=True))
+        call = _sole_call(aligned.new, new)
+        if not before or len(before) != len(after) or call is None or call != _sole_call(aligned.old, old):
+            return group
+        others = [(was, now) for was, now in zip(before, after, strict=True) if not self._correspond(was, now)]
+        subject = f"an argument of `{call}`"
+        told = [first._replace(message=f"{subject} changed {self._from_to(*it)}", gist=subject) for it in others]
+        return told or group
 
 
 def _read_in(node: DiffNode, edge: DiffEdge | None) -> int:
@@ -179,26 +218,3 @@ def _merged(aligned: GraphAlignment, group: Sequence[Change]) -> Change:
 def _sole_call(side: NodeGraph, statement: int) -> str | None:
     calls = side.graph.document.statements[statement].form.calls
     return min(calls) if len(calls) == 1 else None
-
-
-def _with_errors_told(aligned: GraphAlignment, changes: Iterable[Change]) -> Iterator[Change]:
-    """Says where a change is in a statement that is not understood, and drops it if an earlier error is the cause."""
-    sides = {"old": aligned.old, "new": aligned.new}
-    opaque = {name: {it.statement: it for it in side.graph.steps if it.failure} for name, side in sides.items()}
-    for change in changes:
-        old, new = change.old.statement, change.new.statement
-        steps = {name: opaque[name][at] for name, at in (("old", old), ("new", new)) if at in opaque[name]}
-        if not steps or old is None or new is None:
-            yield change
-            continue
-        was, now = aligned.old.graph.document.statements[old], aligned.new.graph.document.statements[new]
-        is_edited = change.kind == "operand" or text_without_names([was]) != text_without_names([now])
-        if is_edited or len(steps) == 2 or not all(map(_reads_unknown, steps.values())):
-            name, step = steps.popitem()
-            assert step.failure
-            yield change._replace(message=f"{change.message}; the {name} statement {step.failure.reason}")
-
-
-def _reads_unknown(step: Step) -> bool:
-    tensors = [each.inferred for each in step.operands]
-    return any(each.shape is None or UNKNOWN in (*each.shape, *(each.items or ())) for each in tensors)

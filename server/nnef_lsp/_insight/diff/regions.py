@@ -49,6 +49,16 @@ class Regions:
         """Notes the statement of the other model that does without the node."""
         self._readers_elsewhere.setdefault(node, statement)
 
+    def is_own_constant(self, node: DiffNode) -> bool:
+        """Whether it is made only of weights and literals that the other model lacks."""
+        reached, waiting = {node}, [node]
+        while waiting:
+            if not (each := waiting.pop()).is_constant or each not in self:
+                return False
+            waiting += {edge.source for edge in each.edges} - reached
+            reached.update(edge.source for edge in each.edges)
+        return True
+
     def drop(self, node: DiffNode) -> None:
         """Leaves out the node's group, since another change tells of it."""
         self._dropped.append(node)

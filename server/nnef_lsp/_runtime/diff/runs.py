@@ -51,6 +51,8 @@ class TensorPair(NamedTuple):
     new: TensorRef
     old_statement: int
     new_statement: int
+    old_shape: tuple[int, ...]
+    new_shape: tuple[int, ...]
     comparison: ArrayComparison
 
 
@@ -232,6 +234,7 @@ class _Runs:
         self._aligned, self._tolerance = aligned, request.tolerance
         self._graphs = aligned.old.graph, aligned.new.graph
         self._arrays: dict[TensorRef, Array] = {}
+        self._shapes: dict[TensorRef, tuple[int, ...]] = {}
         self._old, self._new = self._keeping_outputs(old, self._graphs[0]), self._keeping_outputs(new, self._graphs[1])
 
     def _keeping_outputs(
@@ -240,11 +243,12 @@ class _Runs:
         outputs = set(graph.outputs.values())
         for step, results in run:
             self._arrays |= {ref: array for ref, array in zip(step.results, results, strict=True) if ref in outputs}
+            self._shapes |= {ref: array.shape for ref, array in zip(step.results, results, strict=True)}
             yield step, results
 
     def _pair(self, old: TensorRef, new: TensorRef, comparison: ArrayComparison) -> TensorPair:
         statements = self._graphs[0].producers[old].statement, self._graphs[1].producers[new].statement
-        return TensorPair(old, new, *statements, comparison)
+        return TensorPair(old, new, *statements, self._shapes[old], self._shapes[new], comparison)
 
     def first_in_step(self) -> TensorPair | None:
         """The old run goes only as far as the new one needs, so few tensors wait."""
