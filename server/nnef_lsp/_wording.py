@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 GIVE_A_SIZE = "give the symbol a size, with `--set` or in Python with `sizes`"
 """Advice for a diagnostic, which does not know who reads it."""
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROL = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:
@@ -32,7 +32,7 @@ def quoted_names(names: list[str], most: int = 4) -> str:
 
 def printable(text: str) -> str:
     """Replaces control characters one for one, so that a model's text cannot steer the terminal."""
-    return text if text.isprintable() else _CONTROL.sub("\ufffd", text)
+    return text if text.isprintable() else re.sub(_CONTROL, "\ufffd", text)
 
 
 def shortened(text: str, limit: int = 200) -> str:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+import signal
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from nnef_lsp._api.errors import NnefError
@@ -13,7 +16,7 @@ from nnef_lsp._api.results import LARGEST_SEED, LONGEST_PULSE, LONGEST_TIME_LIMI
 from nnef_lsp._api.running import ArrayFiles, RunRequest, SecondRun, Tolerance, run_at_sizes, save_arrays
 from nnef_lsp._cli.options import FLAGS, add_model_options, load, load_options, named_file, tolerance, whole
 from nnef_lsp._cli.run_report import print_as_json, print_text
-from nnef_lsp._cli.terminal import cleanup_on_termination, progress_bar
+from nnef_lsp._cli.terminal import progress_bar
 from nnef_lsp._container.bundles import BUNDLE_SUFFIX
 from nnef_lsp._container.model import SUBMODEL_SUFFIXES, Progress
 from nnef_lsp._container.paths import is_same_file
@@ -82,7 +85,7 @@ def run(options: Namespace) -> int:
         applies_quant=options.precision == "quant",
     )
     with (
-        cleanup_on_termination() if options.against else nullcontext(),
+        _cleanup_on_termination() if options.against else nullcontext(),
         progress_bar("running") as progress,
         progress_bar(f"running in {options.against or options.precision}") as later,
     ):
@@ -138,3 +141,13 @@ def _check_outputs(options: Namespace, model: LoadedModel) -> None:
         raise NnefError(
             f"`--outputs {outputs}` would overwrite a model's file; give it another name, such as `out.npz`"
         )
+
+
+@contextmanager
+def _cleanup_on_termination() -> Iterator[None]:
+    """Makes SIGTERM, which `timeout` and CI services send, unwind as Ctrl-C does, so that temporary files go."""
+    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

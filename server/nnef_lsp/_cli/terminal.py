@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import io
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -39,16 +38,6 @@ def is_broken_pipe(error: Exception) -> bool:
 def paint(text: str, style: str) -> str:
     is_coloured = not os.environ.get("NO_COLOR") and (sys.stdout.isatty() or os.environ.get("FORCE_COLOR"))
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if is_coloured else text
-
-
-@contextmanager
-def cleanup_on_termination() -> Iterator[None]:
-    """Makes SIGTERM, which `timeout` and CI services send, unwind as Ctrl-C does, so that temporary files go."""
-    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """What code outside `_ops` needs to know of an operation. Each rule declares the traits of its operations."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Final, Literal, NamedTuple, TypeAlias

@@ -1,7 +1,5 @@
 """The arithmetic of sliding windows, which convolution, pooling and sampling share."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from nnef_lsp._codes.shapes import EXTENT_TOO_SMALL, SHAPE_MISMATCH

@@ -1,7 +1,5 @@
 """Makes the tree's nodes as lark reduces the grammar's rules: a method for each rule, given all its children."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import lark

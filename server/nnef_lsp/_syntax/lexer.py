@@ -1,7 +1,5 @@
 """Text to tokens. Any text has tokens: what the language lacks becomes one of kind `invalid`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cache

@@ -1,7 +1,5 @@
 """Tokens to a form, by the grammar."""
 
-from __future__ import annotations
-
 import os
 import sys
 import zlib

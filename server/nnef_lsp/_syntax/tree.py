@@ -254,6 +254,7 @@ class QuantEntry(Node):
 
 
 Root: TypeAlias = Assignment | Header | Close | Version | Extension | QuantEntry
+_LEAVES = (Name, Literal, Word)
 
 
 def children(parent: Node) -> Iterator[Node]:
@@ -276,7 +277,8 @@ def walk(root: Node) -> Iterator[Node]:
     while pending:
         current = pending.pop()
         yield current
-        pending.extend(reversed(list(children(current))))
+        if not isinstance(current, _LEAVES):
+            pending.extend(reversed(list(children(current))))
 
 
 def iterator_names(comprehension: Comprehension) -> list[Name]:

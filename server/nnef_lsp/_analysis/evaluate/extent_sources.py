@@ -1,7 +1,5 @@
 """The operand from which one statement takes an extent over, unchanged."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,7 +12,6 @@ from nnef_lsp._dims import UNKNOWN, Facts, Poly
 from nnef_lsp._ops.axes.links import AxisLink, AxisMap, links_to
 from nnef_lsp._ops.dialect import Dialect
 from nnef_lsp._ops.registry import Operation, lookup
-from nnef_lsp._ops.settling import axis_map
 from nnef_lsp._ops.values import Shape, Value, shape_of
 from nnef_lsp._syntax.literals import literal_value
 from nnef_lsp._syntax.statement import Form, Statement
@@ -99,6 +96,9 @@ def _is_vague(links: tuple[AxisLink, ...]) -> bool:
 
 def _mapped(assigned: _Assigned, operation: Operation) -> tuple[CallSite, AxisMap] | None:
     """The call, and the axis map of its result. Arguments that take evaluating count as unknown."""
+    # The check of a sound file starts sooner without this.
+    from nnef_lsp._ops.settling import axis_map
+
     form, dialect = assigned.form, operation.dialect
     assert isinstance(form.tree, Assignment)
     call = unwrapped(form.tree.value)
