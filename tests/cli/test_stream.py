@@ -22,6 +22,12 @@ def test_json_has_the_reach_of_each_tensor(cli):
     assert set(found["tensors"]["w4"].values()) == {None}
 
 
+def test_what_tract_cannot_run_at_all_is_shown_too(cli):
+    signal_model(Path("m"), "idle = tanh(x); y = slice(x, axes = [2], begin = [1], end = [2147483647]);")
+    found = json.loads(cli("stream", "m", "--output-format", "json").out)
+    assert [each["code"] for each in found["diagnostics"]] == ["fragile-slice"]
+
+
 def test_it_says_how_to_name_time(cli):
     Path("graph.nnef").write_text(STANDARD.format(""))
     done = cli("stream", "graph.nnef")

@@ -14,8 +14,12 @@ from nnef_lsp._api.streaming import StreamReport, TensorReach, time_symbol
 from nnef_lsp._cli.options import FLAGS, add_model_options, load_options, open_with_progress
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.values_json import extent_json
+from nnef_lsp._codes.portability import TARGET_DIFFERS, TARGET_REJECTS
+from nnef_lsp._codes.tract import FRAGILE_SLICE, REFUSED_BY_TRACT
 from nnef_lsp._container import TextError
 
+_RUNTIME_FAULTS = {code.name for code in (TARGET_REJECTS, TARGET_DIFFERS, REFUSED_BY_TRACT, FRAGILE_SLICE)}
+"""The warnings of `check` that are shown too: a runtime cannot stream what it cannot run."""
 _NOTHING_KNOWN = {"symbol": None, "streams": None, "pulse_multiple": None, "state_bytes": None}
 
 
@@ -47,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
     else:
         given.check_names_in(loaded)
         checked, left_out = loaded.worst_diagnostics(MOST_DIAGNOSTICS)
-        found = [each for each in checked if each.severity == "error" or each.code.startswith("target-")]
+        found = [each for each in checked if each.severity == "error" or each.code in _RUNTIME_FAULTS]
         try:
             report = StreamReport(loaded, time_symbol(loaded, options.symbol, FLAGS), options.rate)
         except NnefError:

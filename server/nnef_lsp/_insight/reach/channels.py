@@ -56,6 +56,9 @@ class Channels:
         step, whole = self._graph.producers.get(tensor), self._signals[tensor]
         if step is None or step.body or step.failure or not _is_plain(whole):
             return None
+        if part is None and sum(each in self._signals for each in step.operands) > 1:
+            # A join takes all of each branch.
+            return None
         linked = self._links.of(step, step.results.index(tensor)) or ()
         operands = [(operand, links) for operand, links in linked if operand in self._signals]
         given = [self._signals[operand] for operand, _ in operands]
