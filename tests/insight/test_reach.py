@@ -163,6 +163,11 @@ def test_each_blocker_that_an_output_needs_is_found_and_no_other(tmp_path):
     assert [line for line, _ in causes(signal_model(tmp_path, body), "not-streamable")[1]] == [0, 3]
 
 
+LENGTH_AS_NUMBER = (
+    "size = unsqueeze(slice(tract_core_shape_of(x), axes = [0], begin = [2], end = [3]), axes = [0, 1]); "
+    "n = tract_core_cast(size, to = 'f32'); "
+)
+FLOAT_POSITIONS = POSITIONS + "q = tract_core_cast(c, to = 'f32'); "
 DOUBTS = {
     "mask": SCORES + "k = tract_core_external(shape = [1, S, S], datum_type = 'f32'); m = add(s, k); " + ATTEND,
     "mask's": SCORES + POSITIONS + "m = select(ge(mul(r, 2), c), s, -inf); " + ATTEND,
@@ -170,6 +175,9 @@ DOUBTS = {
     "m = s + tract_core_cast(gt(c, r), to = 'f32') * low; " + ATTEND,
     "as far as": SCORES + POSITIONS + "m = select(ge(r, c), s, -1000.0); " + ATTEND,
     "allows": SCORES + POSITIONS + "m = select(ge(r, c), s, s - 1000.0); " + ATTEND,
+    "its mask allows": SCORES + POSITIONS + "m = select(lt(c, r), s, -1e9); " + ATTEND,
+    "computes with the length": LENGTH_AS_NUMBER + "y = div(x, n);",
+    "until it ends": LENGTH_AS_NUMBER + FLOAT_POSITIONS + "y = add(x, sin(div(q, n)));",
     "values of a tensor": "k = tract_core_external(shape = [3], datum_type = 'i64'); "
     "y = tract_core_gather(x, k, axis = 2);",
     "another symbol": "k = tract_core_external(shape = [1, 2, N], datum_type = 'f32'); y = concat([k, x], axis = 2);",
@@ -211,6 +219,11 @@ def test_time_is_followed_through_layouts_and_a_scan_across_it(tmp_path, body, e
     report = nnef_lsp.load(signal_model(tmp_path, body)).stream()
     reach = report.tensors["y"]
     assert (report.streams, reach.axis, reach.step, reach.behind, reach.ahead) == (True, *expected)
+
+
+def test_a_padding_mask_from_the_length_streams(tmp_path):
+    body = LENGTH_AS_NUMBER + POSITIONS + "y = select(lt(c, size), x, 0.0);"
+    assert nnef_lsp.load(signal_model(tmp_path, body)).stream().streams
 
 
 def test_time_is_followed_through_a_submodel(tmp_path):

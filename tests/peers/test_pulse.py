@@ -12,6 +12,7 @@ RANGE = "p = tract_core_range(0, S / 2, 1); y = add(a, unsqueeze(tract_core_cast
 BAND = "m = select(le(abs(sub(r, c)), 2), s, -inf); w = softmax(m, axes = [2]); y = matmul(w, t);"
 CHUNKS = "m = select(ge(div(r, 4), div(c, 4)), s, -inf); w = softmax(m, axes = [2]); y = matmul(w, t);"
 ODD = "tract_core_downsample(a, axis = 2, stride = 2, modulo = 1)"
+FIRST = "e = slice(x, axes = [2], begin = [0], end = [1]); "
 CASES = {
     "padding that is merged": (f"b = pad(x, {PADDING}); {UP}", None, None),
     "padding that is not": (f"b = pad(x, {PADDING}, border = 'replicated'); {UP}", "differs", 2),
@@ -21,6 +22,7 @@ CASES = {
     "causal chunks": (SCORES + POSITIONS + CHUNKS, "differs", 6),
     "a late decimation": (f"a = tanh({conv('x', 3)}); y = {ODD};", "differs", 1),
     "a late decimation of what is shared": (f"a = {conv('x', 3)}; y = {ODD} + {conv('a', 2, stride=2)};", None, None),
+    "a state from frames": (FIRST + f"z = sub(e, e); y = {scan('x').replace('[[[0.0], [0.0]]]', 'z')};", "refuses", 2),
     "reflection": (f"y = pad(x, {PADDING}, border = 'reflect');", "refuses", 0),
     "a padded average": (f"y = avg_pool(x, size = [1, 1, 3], {PADDING});", "refuses", 0),
     "automatic padding": ("y = conv(x, w2, stride = [2]);", "refuses", 0),
@@ -37,6 +39,15 @@ def test_tract_does_what_is_listed(tmp_path, body, effect, line):
     assert [code for code, _ in found] == ([f"runtime-{effect}"] if effect else [])
     # Scores have no frames of their own, so no part of the model can end between a product and its softmax.
     assert all(at == line or "softmax" in body for _, at in found)
+
+
+@pytest.mark.parametrize(
+    ("body", "line"), [(BAND, 6), ("m = select(le(c, r), s, 0.0); y = matmul(m, t);", 6)], ids=["softmax", "linear"]
+)
+def test_masked_attention_is_blamed_and_not_its_range_of_positions(tmp_path, body, line):
+    model = nnef_lsp.load(signal_model(tmp_path, SCORES + POSITIONS + body))
+    assert [each.line - FIRST_LINE for each in model.stream().diagnostics] == [line]
+    assert [each.line - FIRST_LINE for each in model.run(against="tract", pulse=4).errors] == [line]
 
 
 def test_the_true_delay_is_ours_where_tract_reports_less(tmp_path):

@@ -28,6 +28,7 @@ from nnef_lsp._runtime.faults import Refusal, RunFault
 from nnef_lsp._runtime.replica import Replica
 from nnef_lsp._runtime.sizes import at_sizes
 from nnef_lsp._runtime.trial import RunRequest, RunResult, as_configured
+from nnef_lsp._targets.tract.pulsing import Pulsing
 from nnef_lsp._wording import counted, quoted_names
 
 _FEWEST_PULSES = 8
@@ -114,8 +115,11 @@ class _Streamer:
         timed = (
             step for step in cutter.steps_of(suspects) if any(map(self._reach.walk.trends.time_axes, step.results))
         )
-        reading.update(step.statement for step in timed if step.traits.family == "source" and not step.traits.is_input)
-        return next((each for each in suspects if each in reading), suspects[-1]), failing
+        counting = {step.statement for step in timed if step.traits.family == "source" and not step.traits.is_input}
+        # A range of positions comes before most attention but is seldom at fault, so it is suspected last.
+        listed = {statement for statement, _, _ in Pulsing(self._reach.flow).obstacles}
+        likeliest = (each for group in (listed, reading, counting) for each in suspects if each in group)
+        return next(likeliest, suspects[-1]), failing
 
 
 def _measured(stream: Array, whole: Array, axis: int, reported: int, usual: Tolerance, wider: Tolerance) -> _Delay:
@@ -202,7 +206,8 @@ def _fault(peer: PeerProcess, statement: int, failing: _Streamed) -> RunFault:
             RUNTIME_REFUSES, statement, failure_text(peer, failing.answer, "a stream of this statement"), advice
         )
     end = failing.departing[-1]
-    message = f"the stream in {peer.title} first departs here: {_verdict(end, failing.delays[end])}"
+    later = "" if end.statement == statement else ", as a later tensor shows"
+    message = f"the stream in {peer.title} first departs here{later}: {_verdict(end, failing.delays[end])}"
     return RunFault(RUNTIME_DIFFERS, statement, message, advice)
 
 

@@ -36,6 +36,10 @@ _WORDS: dict[Blocker | Doubt, tuple[str, str]] = {
         "samples at places that depend on the length of the signal",
         "resample by a fixed factor, without aligning the corners",
     ),
+    "length": (
+        "computes with the length of the signal, which a stream does not know until it ends",
+        "use a fixed number, or the count of the frames so far",
+    ),
     "symbolic": ("has a window or an offset that depends on another symbol", GIVE_A_SIZE),
     "tangled": ("mixes time with another axis, or mixes frames of different rates", ""),
     "too-fine": ("gives each input frame too many frames to follow", ""),

@@ -23,6 +23,7 @@ Doubt: TypeAlias = Literal[
     "mask",  # A mask that is not followed may hide the later frames.
     "chosen",  # The values of a tensor pick the frames.
     "stretched",  # The places that it samples depend on the length.
+    "length",  # It computes with the length of the signal.
     "symbolic",  # A window rests on another symbol.
     "tangled",  # Time is merged with other axes, or goes at two rates on one axis.
     "too-fine",

@@ -73,6 +73,9 @@ class Masks:
             )
             if not seen or row.reach != "same" or row.result_axis is None or is_unsure:
                 found = "unknown"
+            elif step.traits.masking == "softmax" and seen[-1] < len(content.cuts) and content.cuts[seen[-1]] <= 0:
+                # The first frame has all its scores hidden, and so may weigh the whole signal evenly.
+                found = "unknown"
             elif seen[-1] < len(content.cuts):
                 tracks = self._signals[operand].tracks if operand in self._signals else ()
                 outer = next((track.outer for track in tracks if track.axis == row.axis), 1)

@@ -63,7 +63,7 @@ def _row(reach: SignalReach, tensor: TensorRef, rate: float | None) -> list[str]
     causes = reach.dependence(tensor).causes
     missing = "unknown" if reach.is_in_doubt(tensor) or (not causes and ahead is None) else "unbounded"
     if axis is None:
-        return ["none", "", "", missing if causes else "", ""]
+        return ["none" if tensor.inferred.shape is not None else "unknown", "", "", missing if causes else "", ""]
     back, forth = (missing if count is None else _frames(count, rate) for count in (behind, ahead))
     late = "" if delay is None or step is None else _frames(delay, rate, step)
     return [str(axis), "unknown" if step is None else _rate(step, rate), back, forth, late]
@@ -83,6 +83,8 @@ def _frames(count: int, rate: float | None, step: Fraction = Fraction(1)) -> str
 def _pulses(reach: SignalReach, rate: float | None, least_in_tract: int | None) -> str:
     multiple, unit = reach.pulse_multiple, reach.frames_per_unit
     text = f"The input frames in a pulse are any multiple of {_frames(multiple, rate)}."
+    if multiple == 1:
+        text = "A pulse may have any number of input frames."
     if reach.aligned_pulse != multiple:
         multiple = reach.aligned_pulse
         text += f" The delay and the state are those of a multiple of {multiple:,}, which holds whole chunks of a mask."

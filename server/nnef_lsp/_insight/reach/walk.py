@@ -21,6 +21,7 @@ from nnef_lsp._insight.reach.dependence import (
     joined,
 )
 from nnef_lsp._insight.reach.frames import TooFine, frames_at
+from nnef_lsp._insight.reach.lengths import Lengths
 from nnef_lsp._insight.reach.masks import Band, Masks
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.loops import LoopFeed, LoopOutput, wiring_of
@@ -71,6 +72,7 @@ class Walk:
         self._chunked: set[TensorRef] = set()
         self.submodels: list[tuple[Step, Walk]] = []
         self._links = OperandLinks(graph.facts)
+        self._lengths = Lengths(trends)
         self._masks = Masks(graph, trends, self._links, self.signals)
         self._channels = Channels(graph, trends, self._links, self.signals)
 
@@ -81,6 +83,7 @@ class Walk:
             checkpoint()
             operands = [each for each in step.operands if each in signals]
             if step.traits.reads_only_shape or not (operands or step.lacks_operand):
+                self._lengths.follow(step)
                 continue
             try:
                 found = self._results(step, operands)
@@ -156,6 +159,8 @@ class Walk:
         given = [self.signals[each] for each in operands]
         if not any(each.tracks for each in given):
             return [joined(given)] * len(step.results)
+        if self._lengths.is_used_by(step) and not any(each.causes for each in given):
+            raise Interrupted("length")
         if step.traits.axes is itemwise:
             return [joined(given)]
         if step.body:

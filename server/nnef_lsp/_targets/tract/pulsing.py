@@ -47,6 +47,10 @@ _UNEVEN_RESHAPE = rejects(
     "tract cannot pulse a reshape of time whose extent has a constant term; pad the windows above to keep the length"
 )
 _SCAN_ACROSS = rejects("tract cannot pulse a scan along another axis than time")
+_STATE_FROM_FRAMES = rejects(
+    "tract pulses a scan whose first state is cut from the signal, as in an exported `cumsum`, but runs it only in "
+    "pulses of one frame; start from a constant, or use `tract_core_cumsum`"
+)
 _DIVIDED_RANGE = rejects("tract pulses a range whose length is a fraction of the symbol, but fails when it runs")
 _NEEDS_LENGTH = rejects("tract pulses this, but fails when it runs, since a stream has no length")
 
@@ -77,6 +81,10 @@ class Pulsing:
         self._readers.update(flow.outputs)
         self._convolved: dict[TensorRef, int] = {}
         """What tract can move a decimation past, up to a convolution, with the frames that slices have cut off."""
+        self._cancelled: set[TensorRef] = set()
+        """The zeros that are made by taking such frames from themselves."""
+        self._weighed: set[TensorRef] = set()
+        """The results of a softmax along time, and what is computed from them with time on two axes."""
         self._lengths: set[TensorRef] = set()
         """What has the length of the signal among its items, or is computed from that, and has no time itself."""
         self.least_pulse = 1
@@ -103,6 +111,10 @@ class Pulsing:
         if step.traits.masking == "softmax" and len(self._trends.time_axes(read.operand)) > 1:
             # tract rewrites attention under the masks by chunks that it knows, and an unknown mask may be one.
             return None if read.result in self._flow.doubtful or read.result in self._flow.chunked else _ATTENTION
+        if family == "product" and reach != "whole" and len(self._trends.time_axes(read.operand)) > 1:
+            # Attention without a softmax has no other step to be named at.
+            is_linear = read.operand not in self._weighed and read.result not in self._flow.chunked
+            return _ATTENTION if is_linear else None
         if reach == "whole":
             return _WITHIN_PULSE if family == "normalization" and read.result_axis is not None else None
         if isinstance(reach, Running):
@@ -167,7 +179,12 @@ class Pulsing:
 
     def _uses_of_cuts(self, step: Step, reads: Sequence[TimeRead]) -> Iterator[LocatedObstacle]:
         cuts = [self._cuts[each] for each in step.operands if each in self._cuts]
-        if not cuts or step.traits.reads_only_shape or (step.operation == "sub" and len(set(step.operands)) == 1):
+        if step.is_loop and reads and not self._cancelled.isdisjoint(step.operands):
+            yield step.statement, None, _STATE_FROM_FRAMES
+        if not cuts or step.traits.reads_only_shape:
+            return
+        if step.operation == "sub" and len(set(step.operands)) == 1:
+            self._cancelled.update(step.results)
             return
         if not any(result in self._flow.rates for result in step.results):
             self._cuts.update(dict.fromkeys(step.results, cuts[0]))
@@ -176,6 +193,8 @@ class Pulsing:
 
     def _follow(self, step: Step, reads: Sequence[TimeRead]) -> None:
         rates = self._flow.rates
+        if step.traits.masking == "softmax" or not self._weighed.isdisjoint(step.operands):
+            self._weighed.update(each for each in step.results if len(self._trends.time_axes(each)) > 1)
         for result in step.results:
             if result not in rates and not self._trends.time_axes(result):
                 has_length = any(
