@@ -30,6 +30,8 @@ class Dialect:
     """Whether only tensors can be passed by position, and only before the first named argument."""
     last_assignment_wins: bool
     """Whether a name may be assigned again. If not, that is an error, and readers see the first assignment."""
+    header_orders_inputs: bool
+    """Whether a caller passes the inputs in the order of the graph's header. If not, in that of their statements."""
     labels_ignore_case: bool
     simplifies_quotients: bool
     """Whether a quotient of symbols is rearranged before it is rounded, as `division.py` describes."""
@@ -90,6 +92,7 @@ KHRONOS = Dialect(
     casts_to_declared_types=True,
     attributes_need_names=True,
     last_assignment_wins=False,
+    header_orders_inputs=True,
     labels_ignore_case=True,
     simplifies_quotients=False,
     ignores_surplus_arguments=False,
@@ -120,6 +123,7 @@ TRACT = Dialect(
     casts_to_declared_types=False,
     attributes_need_names=False,
     last_assignment_wins=True,
+    header_orders_inputs=False,
     labels_ignore_case=False,
     simplifies_quotients=True,
     ignores_surplus_arguments=True,

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from nnef_lsp._dims import UNKNOWN
 from nnef_lsp._insight.diff.alignment import GraphAlignment
 from nnef_lsp._insight.diff.change import Change, ChangeSite
+from nnef_lsp._insight.diff.interface import interface_changes
 from nnef_lsp._insight.diff.nodes import NodeGraph
 from nnef_lsp._insight.diff.texts import text_without_names
 from nnef_lsp._ir.graph import Step, TensorRef
@@ -14,14 +15,17 @@ from nnef_lsp._ir.queries import known_ahead
 from nnef_lsp._syntax.statement import code_tokens
 
 
-def with_errors_told(aligned: GraphAlignment, changes: Iterable[Change]) -> Iterator[Change]:
+def with_errors_told(aligned: GraphAlignment, changes: Sequence[Change]) -> Iterator[Change]:
     """Says where a change is in a statement that is not understood, and drops it if the cause lies before it."""
+    if not changes or not any(map(_has_gaps, (aligned.old, aligned.new))):
+        yield from changes
+        return
     old, new = _Statements(aligned.old, "old"), _Statements(aligned.new, "new")
-    for change in changes:
-        if old.lost_extents(change, change.old, new, change.new) or new.lost_extents(
-            change, change.new, old, change.old
-        ):
-            continue
+    causes = [
+        it for it in changes if not (old.only_knows_less(it, it.old, new) or new.only_knows_less(it, it.new, old))
+    ]
+    # If no cause is left, the consequences are all that shows a difference.
+    for change in causes if causes or any(interface_changes(aligned)) else changes:
         was, now = change.old.statement, change.new.statement
         if was is None or now is None or (was not in old.opaque and now not in new.opaque):
             yield change
@@ -35,6 +39,11 @@ def with_errors_told(aligned: GraphAlignment, changes: Iterable[Change]) -> Iter
             yield change._replace(message=f"{change.message}; the {side.title} statement {step.failure.reason}")
 
 
+def _has_gaps(side: NodeGraph) -> bool:
+    """Some errors fail no step, and only leave a shape unknown."""
+    return side.is_broken or any(_gaps(tensor)[0] for tensor in side.graph.producers)
+
+
 class _Statements:
     """The statements of one model, by their indices."""
 
@@ -45,11 +54,9 @@ class _Statements:
         self._steps: dict[int, list[Step]] = {}
         for step in side.graph.steps:
             self._steps.setdefault(step.statement, []).append(step)
-        producers, ahead = side.graph.producers, side.graph.derived(known_ahead)
-        self._extents = {each.identifier for each in ahead.extents if each.identifier}
-        self._known_ahead = {
-            each.identifier: producers[each].statement for each in (*ahead.extents, *ahead.constants) if each.identifier
-        }
+        self._named = {each.identifier: each for each in side.graph.producers if each.identifier}
+        ahead = side.graph.derived(known_ahead)
+        self._constants, self._extents = ({it.identifier for it in found} for found in (ahead.constants, ahead.extents))
 
     def text(self, at: int) -> Hashable:
         return text_without_names([self._statements[at]])
@@ -66,23 +73,35 @@ class _Statements:
         tensors = [(self._side.shape_of(each), each.inferred) for each in self._read(at)]
         return {(shape, it.type, it.dtype, self._side.renamed(it.items)) for shape, it in tensors}
 
-    def lost_extents(self, change: Change, site: ChangeSite, other: _Statements, other_site: ChangeSite) -> bool:
-        """Whether the change is only that an error hides the extents which the other model computes ahead."""
-        if not self._side.is_broken or not site.statements:
+    def only_knows_less(self, change: Change, site: ChangeSite, other: _Statements) -> bool:
+        """Whether the change is only that an error leaves sizes to be computed which the other model knows ahead."""
+        if change.kind == "operand" or not site.statements or not all(self._is_in(other, at) for at in site.statements):
             return False
-        if change.kind in ("added", "removed"):
-            names = (name for at in site.statements for name in self._statements[at].assigned_names)
-            return not other._extents.isdisjoint(names) and all(self._is_known_in(other, at) for at in site.statements)
-        if change.kind != "attribute" or site.statement is None or other_site.statement is None:
-            return False
-        operands = (each for step in self._steps.get(site.statement, ()) for each in step.operands)
-        reads_lost = any(each.identifier in other._extents and each.inferred.items is None for each in operands)
-        return reads_lost and self._tokens(site.statement) == other._tokens(other_site.statement)
+        steps = [step for at in site.statements for step in self._steps.get(at, ())]
+        if self._side.is_broken and change.kind in ("added", "removed"):
+            # An opaque statement keeps the arithmetic that it reads.
+            names = {each.identifier for step in steps for each in step.results if each.identifier}
+            if names <= other._constants | other._extents and not names.isdisjoint(other._extents):
+                return True
+        return any(
+            _gaps(each) > _gaps(theirs)
+            for step in steps
+            for each in step.operands
+            if each.identifier and (theirs := other._named.get(each.identifier))
+        )
 
-    def _is_known_in(self, other: _Statements, at: int) -> bool:
-        """Whether the other model has this very statement, and knows its value before a run."""
-        found = (other._known_ahead.get(name) for name in self._statements[at].assigned_names)
-        return any(each is not None and other._tokens(each) == self._tokens(at) for each in found)
+    def _is_in(self, other: _Statements, at: int) -> bool:
+        """Whether the other model has this very statement."""
+        found = (other._named.get(name) for name in self._statements[at].assigned_names)
+        producers = other._side.graph.producers
+        return any(each and other._tokens(producers[each].statement) == self._tokens(at) for each in found)
+
+
+def _gaps(tensor: TensorRef) -> tuple[bool, bool]:
+    """Whether its shape is unknown, and whether its items are. Only those of whole numbers matter."""
+    shape, items = tensor.inferred.shape, tensor.inferred.items
+    lacks_items = tensor.inferred.type == "integer" and (items is None or UNKNOWN in items)
+    return shape is None or UNKNOWN in shape, lacks_items
 
 
 def _reads_unknown(step: Step) -> bool:

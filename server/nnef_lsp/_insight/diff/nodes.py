@@ -114,9 +114,11 @@ def weight_labels(graph: LoweredGraph, submodels: tuple[str, ...] = ()) -> Itera
 
 
 def inputs_of(graph: LoweredGraph) -> dict[str, TensorRef]:
-    """With the inputs whose statements do not parse, which the graph does not list."""
+    """In the order in which they are passed. The graph does not list those whose statements do not parse."""
     broken = [result for step in graph.steps if step.failure and step.traits.is_input for result in step.results[:1]]
-    return {**graph.inputs, **{result.identifier or result.name: result for result in broken}}
+    inputs = {**graph.inputs, **{result.identifier or result.name: result for result in broken}}
+    header = graph.definitions.inputs if graph.definitions and graph.dialect.header_orders_inputs else ()
+    return {name: inputs[name] for name in (*header, *inputs) if name in inputs}
 
 
 def _submodels_below(step: Step, submodels: tuple[str, ...]) -> tuple[str, ...]:

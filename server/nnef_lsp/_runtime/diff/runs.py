@@ -14,8 +14,9 @@ from nnef_lsp._analysis import Analysis
 from nnef_lsp._container import ModelFiles
 from nnef_lsp._dims import evaluate
 from nnef_lsp._insight.diff import GraphAlignment, WeightLabel, align, paired_names
+from nnef_lsp._insight.diff.nodes import inputs_of
 from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
-from nnef_lsp._ir.lowering import LoweringError, lower_wholly
+from nnef_lsp._ir.lowering import LoweringError, lower, lower_wholly
 from nnef_lsp._runtime import preflight, sizes
 from nnef_lsp._runtime.difference import ArrayComparison, compare
 from nnef_lsp._runtime.drift import Sightings
@@ -68,7 +69,7 @@ class TwinRun(NamedTuple):
 
 def run_both(old: ComparedModel, new: ComparedModel, request: RunRequest) -> TwinRun:
     """The inputs of `request` have the new model's names. Raises `Refusal`."""
-    names = paired_names(old.analysis.inputs, new.analysis.inputs)
+    names = paired_names(inputs_of(lower(old.analysis)), inputs_of(lower(new.analysis)))
     if request.inputs:
         old = _past_errors(old, {names[name]: it for name, it in request.inputs.items() if name in names})
         new = _past_errors(new, request.inputs)
