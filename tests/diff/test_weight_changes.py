@@ -7,6 +7,7 @@ from nnef_lsp._container import tensor_file
 from nnef_lsp._runtime.diff import weights
 
 W = np.random.default_rng(0).uniform(-1, 1, (8, 8)).astype(np.float32)
+WIDE = np.hstack([W, W + 2])
 BODY = "w = variable(shape = [8, 8], label = 'w'); y = linear(x, w)"
 X = "external(shape = [2, 8]);"
 
@@ -39,9 +40,14 @@ def test_how_the_values_differ(saved, changes, new, message, archive):
     assert change[3].startswith(f"the weight {message}")
 
 
-def test_a_weight_that_is_too_large_to_hold_is_still_known_to_be_reordered(saved, changes, monkeypatch):
+@pytest.mark.parametrize(
+    ("new", "how"), [(WIDE.T.reshape(8, 16), "transposed"), (WIDE[::-1], "reordered"), (np.roll(WIDE, 1), "reordered")]
+)
+def test_a_weight_that_is_too_large_to_hold(saved, changes, monkeypatch, new, how):
     monkeypatch.setattr(weights, "_MOST_HELD_BYTES", 100)
-    assert changes(saved(BODY, x=X, w=W), saved(BODY, x=X, w=W.T))[0][3] == "the weight was reordered"
+    monkeypatch.setattr(weights, "_CACHED_ITEMS", 10)
+    body = "w = variable(shape = [8, 16], label = 'w'); y = matmul(x, w)"
+    assert changes(saved(body, x=X, w=WIDE), saved(body, x=X, w=new))[0][3] == f"the weight was {how}"
 
 
 def test_archives_in_different_orders_and_with_other_labels(saved, changes):

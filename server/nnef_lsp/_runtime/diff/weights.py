@@ -89,6 +89,9 @@ class _Comparison:
         self._factor: float | None = None
         self._is_scaled = self._is_rounded = True
         self._held: list[tuple[Array, Array]] = []
+        self._items_taken = 0
+        self._transposed_sum = 0
+        """For a matrix that is too large to hold: it comes to 0 if the new one is the transpose of the old."""
 
     def take(self, data: Data) -> bool:
         """Takes the next part of the new weight, and tells whether that was the last."""
@@ -103,10 +106,27 @@ class _Comparison:
         if old.size and old.dtype.kind == "f":
             self._largest_item = max(self._largest_item, float(np.abs(old).max(initial=0, where=np.isfinite(old))))
         self._is_scaled = self._is_scaled and old.dtype.kind == new.dtype.kind == "f" and self._scales(old, new)
-        self._order_free_sum += _order_free_sum(new) - _order_free_sum(old)
-        if old.itemsize * self._old.volume <= _MOST_HELD_BYTES:
+        is_held = old.itemsize * self._old.volume <= _MOST_HELD_BYTES
+        if is_held:
             self._held.append((old, new))
+        self._add_checksums(old, new, () if is_held or self._is_complex else squeezed(self._old.shape))
         return not self._parts_left
+
+    @property
+    def _is_complex(self) -> bool:
+        return self._old.dtype.startswith("complex")
+
+    def _add_checksums(self, old: Array, new: Array, shape: tuple[int, ...]) -> None:
+        """If `shape` is that of a matrix, each item is also weighted by the place that it has in the transpose."""
+        for start in range(0, old.size, _CACHED_ITEMS):
+            was, now = (_hashes(items[start : start + _CACHED_ITEMS]) for items in (old, new))
+            self._order_free_sum += int(now.sum()) - int(was.sum())
+            if len(shape) == 2:
+                places = np.arange(self._items_taken, self._items_taken + was.size, dtype=np.uint64)
+                row = places // shape[1]
+                moved = (places - row * shape[1]) * shape[0] + row
+                self._transposed_sum += int(now @ places) - int(was @ moved)
+            self._items_taken += was.size
 
     def _scales(self, old: Array, new: Array) -> bool:
         """Whether one factor explains this part and all before it."""
@@ -143,8 +163,11 @@ class _Comparison:
         return ValueChange("changed", f"{share} items differ, and {measures}", largest)
 
     def _reordering(self) -> str:
-        if not self._held or self._old.dtype.startswith("complex"):
+        if self._is_complex:
             return "reordered"
+        if not self._held:
+            is_transposed = len(squeezed(self._old.shape)) == 2 and self._transposed_sum % 2**64 == 0
+            return "transposed" if is_transposed else "reordered"
         old, new = (
             np.concatenate(parts).reshape(header.shape)
             for parts, header in zip(zip(*self._held, strict=True), (self._old, self._new), strict=True)
@@ -170,13 +193,10 @@ def _have_same_items(view: Array, new: Array) -> bool:
     return _are_equal(view.flat[:64], new.flat[:64]) and _are_equal(view.reshape(-1), new.reshape(-1))
 
 
-def _order_free_sum(items: Array) -> int:
-    """A checksum of the values that does not depend on their order."""
-    total = 0
-    for start in range(0, items.size, _CACHED_ITEMS):
-        bits = items[start : start + _CACHED_ITEMS].astype(np.float64).view(np.uint64)
-        for _ in range(2):
-            bits ^= bits >> np.uint64(32)
-            bits *= _MIXER
-        total += int(bits.sum())
-    return total
+def _hashes(items: Array) -> Array:
+    """64 well-mixed bits for each value, whatever its element type."""
+    bits = items.astype(np.float64).view(np.uint64)
+    for _ in range(2):
+        bits ^= bits >> np.uint64(32)
+        bits *= _MIXER
+    return bits
