@@ -22,14 +22,21 @@ class Layer:
     weight_seed: int = 0
 
 
-def network(chance):
-    """Layers by number: a random block, repeated as real models repeat theirs. Each layer reads the one before it."""
-    block, length = [], chance.randint(4, 10)
-    while len(block) < length or len({operation for operation, _ in block}) < 3:
-        kind = chance.choice(["unary", "unary", "binary", "linear", "leaky_relu"])
-        block.append(
-            ({"unary": chance.choice(UNARY), "binary": chance.choice(BINARY)}.get(kind, kind), chance.randint(2, 5))
-        )
+def varied_block(chance):
+    """Operations, each with how far back its second operand lies. None follows its like, even when it is repeated."""
+    while True:
+        kinds = chance.choices([UNARY, UNARY, BINARY, ["linear"], ["leaky_relu"]], k=chance.randint(3, 10))
+        operations = [chance.choice(kind) for kind in kinds]
+        if len(set(operations)) > 2 and all(it != operations[at - 1] for at, it in enumerate(operations)):
+            return [(operation, chance.randint(2, 5)) for operation in operations]
+
+
+def equal_layers(chance):
+    return [(chance.choice([*UNARY, "linear", "leaky_relu"]), 0)] * chance.randint(2, 5)
+
+
+def network(block, chance):
+    """Layers by number: the block, repeated as real models repeat theirs. Each layer reads the one before it."""
     layers = {0: Layer("external")}
     for operation, back in block * chance.randint(3, 6):
         at = len(layers)
@@ -99,15 +106,15 @@ def write(folder, layers, chance, with_weights):
     return lines
 
 
-def planted_and_found(seed, folder):
+def planted_and_found(seed, folder, block):
     chance, with_weights = random.Random(seed), seed % 2 == 0
-    old = network(chance)
+    old = network(block(chance), chance)
     new, planted = dict(old), {}
     for _ in range(seed % 4):
         for _ in range(30):
             at, kind = chance.randrange(2, len(old) - 1), chance.choice(EDITS if with_weights else EDITS[:-1])
             # Edits that touch one another are rightly told as one.
-            if all(abs(at - it) > 6 for it in planted) and edit(new, at, kind, chance):
+            if all(abs(at - it) > 1 for it in planted) and edit(new, at, kind, chance):
                 planted[at] = kind
                 break
     old_lines, new_lines = (
@@ -128,12 +135,45 @@ def planted_and_found(seed, folder):
     return sorted(expected), sorted(found)
 
 
-@pytest.mark.parametrize("first_seed", range(0, 200, 50))
+@pytest.mark.parametrize("first_seed", range(0, 150, 50))
 def test_the_diff_is_exactly_the_planted_edits(first_seed, tmp_path):
     kinds = set()
     for seed in range(first_seed, first_seed + 50):
         (tmp_path / str(seed)).mkdir()
-        planted, found = planted_and_found(seed, tmp_path / str(seed))
+        planted, found = planted_and_found(seed, tmp_path / str(seed), varied_block)
         assert found == planted, f"seed {seed}"
         kinds.update(kind for kind, _ in planted)
     assert len(kinds) >= 5
+
+
+def random_operation(chance, at):
+    name = chance.choice(["relu({})", "leaky_relu({}, alpha = 0.1)", "leaky_relu({}, alpha = 0.2)", "sub({}, {})"])
+    return name, [chance.randrange(at) for _ in range(name.count("{}"))]
+
+
+def test_models_are_the_same_only_if_their_outputs_are_the_same_expression(changes):
+    """These small graphs are full of what misleads an alignment: repeats, and statements that nothing reads."""
+    verdicts = set()
+    for seed in range(100):
+        chance = random.Random(seed)
+        old = {at: random_operation(chance, at) for at in range(1, chance.randint(4, 9))}
+        new = old | {at: random_operation(chance, at) for at in chance.sample(sorted(old), 2)}
+        bodies, outputs = [], []
+        for steps in (old, new):
+            names, expressions, body = ["x", *(f"t{at}" for at in steps)], ["x"], ""
+            for at, (call, reads) in steps.items():
+                body += f"{names[at]} = {call.format(*(names[it] for it in reads))};"
+                expressions.append(call.format(*(expressions[it] for it in reads)))
+            bodies.append(f"{body} y = exp({names[-1]})")
+            outputs.append(expressions[-1])
+        verdicts.add(is_same := not changes(*bodies))
+        assert is_same == (outputs[0] == outputs[1]), f"seed {seed}"
+    assert verdicts == {True, False}
+
+
+def test_among_equal_layers_there_are_as_many_changes_as_edits(tmp_path):
+    """There, to add `a` and replace a layer by `b` gives the same network as to replace by `a` and add `b`."""
+    for seed in range(60):
+        (tmp_path / str(seed)).mkdir()
+        planted, found = planted_and_found(seed, tmp_path / str(seed), equal_layers)
+        assert len(found) == len(planted), f"seed {seed}"

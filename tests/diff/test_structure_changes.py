@@ -86,6 +86,24 @@ def test_one_edit_is_one_change(changes, old, new, change):
     assert changes(old, new, before=NORM) == [change]
 
 
+def test_an_operand_that_becomes_a_replaced_tensor_is_a_change_of_its_own(changes):
+    body = "a = {}(x); b = neg(a); c = exp(b); y = sub(c, {})"
+    assert changes(body.format("relu", "b"), body.format("tanh", "a")) == [
+        ("operation", 3, 3, "replaced `relu` by `tanh`"),
+        ("operand", 6, 6, "`y` of `sub` changed from `b` to `a`"),
+    ]
+    assert [change[0] for change in changes(body.format("relu", "a"), body.format("tanh", "x"))] == [
+        "operation",
+        "operand",
+    ]
+
+
+def test_two_additions_to_a_row_of_equal_operations(changes):
+    old = "a = relu(x); b = relu(a); c = relu(b); y = relu(c)"
+    new = "a = relu(x); p = exp(a); b = relu(p); c = relu(b); q = neg(c); y = relu(q)"
+    assert [change[3] for change in changes(old, new)] == ["added `exp`", "added `neg`"]
+
+
 def test_what_follows_from_a_stride_is_no_change(diff):
     body = FILTER + "a = conv(x, w, stride = {}); b = conv(a, w, stride = [2, 2]); y = reshape(b, shape = [1, {}])"
     found = diff(body.format("[]", 32), body.format("[2, 2]", 8), x=IMAGE)

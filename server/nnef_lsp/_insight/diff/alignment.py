@@ -7,7 +7,7 @@ everywhere before any weaker is tried, so the pairs close in on an edit from bot
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -103,6 +103,7 @@ class _Aligner:
             return partial(self._pair_neighbours, key, agreeing)
 
         by_values = [
+            by(lambda node, _: node.value),
             by(lambda node, _: (clues.around(node), clues.contents[node])),
             by(lambda node, _: (node.form, clues.contents[node] or node)),
         ]
@@ -230,22 +231,26 @@ class _Aligner:
 
     def _bridge_gaps(self, old: DiffNode, new: DiffNode) -> None:
         """Pairs the likeliest two nodes a few steps away, past what was added, removed or replaced."""
-        candidates = [
-            (self._doubt(before, after, onward, near, far), before, after)
-            for onward in (self._clues.behind, self._clues.ahead)
-            for reached in [self._unpaired_from(new, onward)]
-            for before, near in self._unpaired_from(old, onward).items()
-            for after, far in reached.items()
-            if before.operation == after.operation and _may_bridge(before, after, max(near, far))
-        ]
+        candidates = []
+        for onward in (self._clues.behind, self._clues.ahead):
+            old_gap, new_gap = self._unpaired_from(old, onward), self._unpaired_from(new, onward)
+            in_turn = _paired_in_turn(old_gap, new_gap)
+            candidates += [
+                (self._doubt(before, after, onward, near, far, in_turn.get(before) is after), before, after)
+                for before, near in old_gap.items()
+                for after, far in new_gap.items()
+                if before.operation == after.operation and _may_bridge(before, after, max(near, far))
+            ]
         if candidates:
             _, before, after = min(candidates, key=lambda candidate: candidate[0])
             self._pair(before, after)
 
-    def _doubt(self, old: DiffNode, new: DiffNode, onward: Surroundings, near: int, far: int) -> tuple[int, bool]:
+    def _doubt(
+        self, old: DiffNode, new: DiffNode, onward: Surroundings, near: int, far: int, is_in_turn: bool
+    ) -> tuple[int, bool]:
         """The steps to get there, less the evidence. Names break a tie."""
         hashes = (onward.next, onward.near, onward.whole, self._clues.contents)
-        evidence = (old.form == new.form) + sum(each[old] == each[new] for each in hashes)
+        evidence = (old.form == new.form) + sum(each[old] == each[new] for each in hashes) + 2 * is_in_turn
         return max(near, far) + abs(near - far) - evidence, old.name != new.name
 
     def _unpaired_from(self, start: DiffNode, onward: Surroundings) -> dict[DiffNode, int]:
@@ -260,6 +265,17 @@ class _Aligner:
                     queue.append(other)
         del distances[start]
         return distances
+
+
+def _paired_in_turn(old: Collection[DiffNode], new: Collection[DiffNode]) -> dict[DiffNode, DiffNode]:
+    """If two whole gaps have equally many nodes of an operation, the first likely is the first, and so on."""
+    if max(len(old), len(new)) >= _WIDEST_GAP:
+        return {}
+    groups: dict[str, tuple[list[DiffNode], list[DiffNode]]] = {}
+    for side, nodes in enumerate((old, new)):
+        for node in nodes:
+            groups.setdefault(node.operation, ([], []))[side].append(node)
+    return dict(pair for was, now in groups.values() if len(was) == len(now) for pair in zip(was, now, strict=True))
 
 
 def _may_bridge(old: DiffNode, new: DiffNode, distance: int) -> bool:

@@ -11,7 +11,7 @@ from nnef_lsp._insight.diff.arguments import argument_changes, called, quantiser
 from nnef_lsp._insight.diff.change import Change, ChangeKind, ChangeSite, operand_name, site_of
 from nnef_lsp._insight.diff.errors import with_errors_told
 from nnef_lsp._insight.diff.interface import interface_changes
-from nnef_lsp._insight.diff.nodes import TENSOR, DiffEdge, DiffNode, NodeGraph
+from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, TENSOR, DiffEdge, DiffNode, NodeGraph
 from nnef_lsp._insight.diff.regions import Regions
 from nnef_lsp._ir.graph import Step
 
@@ -101,24 +101,35 @@ class _PairReader:
         for node, statement in alone:
             regions.place(node, statement)
         if len(alone) == 2:
-            regions.join(alone[0][0], alone[1][0])
+            regions.replace(alone[0][0], alone[1][0])
         has_literal = None in (was, now) and not _holds_only_tensors(old, new, edge.parameter)
         if has_literal and not (old.is_opaque or new.is_opaque):
             # The arguments show that a number took the place of a tensor, or the other way round.
             for node, _ in alone:
                 regions.drop(node)
-            return
-        if len(alone) == 1 and was and now and regions.is_own_constant(alone[0][0]):
-            # A constant that others share took the place of one of its own, or the other way round.
-            regions.drop(alone[0][0])
-        elif alone:
-            return
+        elif not alone:
+            yield self._operand_change(old, new, was, now, name)
+        elif len(alone) == 1 and was and now:
+            change, node = self._operand_change(old, new, was, now, name), alone[0][0]
+            if regions.is_own_constant(node):
+                # A constant that others share took the place of one of its own, or the other way round.
+                regions.drop(node)
+                yield change
+            else:
+                regions.note_stand_in(node, now.source if node is was.source else was.source, change)
+
+    def _operand_change(
+        self, old: DiffNode, new: DiffNode, was: DiffEdge | None, now: DiffEdge | None, name: str
+    ) -> Change:
+        edge = now or was
+        assert edge is not None
+        before, after = _read_in(old, was), _read_in(new, now)
         sites = ChangeSite(before, (before,)), ChangeSite(after, (after,))
-        subject = f"the output `{name}`" if new.role == "output" else f"`{edge.parameter}` of {called(new)}"
-        subject = subject.replace("`operand` of", "an operand of")
+        operand = "an operand" if edge.parameter == EITHER_OPERAND else f"`{edge.parameter}`"
+        subject = f"the output `{name}`" if new.role == "output" else f"{operand} of {called(new)}"
         gist = f"{subject} {was and was.source.operation} {now and now.source.operation}"
         message = f"{subject} changed {self._from_to(was, now)}"
-        yield Change("output" if new.role == "output" else "operand", *sites, name, message, gist)
+        return Change("output" if new.role == "output" else "operand", *sites, name, message, gist)
 
     def _from_to(self, was: DiffEdge | None, now: DiffEdge | None) -> str:
         """One name may stand for other tensors in the two models."""

@@ -28,10 +28,12 @@ class Regions:
         }
         self._readers_elsewhere: dict[DiffNode, int] = {}
         self._dropped: list[DiffNode] = []
+        self._replaced: set[DiffNode] = set()
+        self._stand_ins: list[tuple[DiffNode, DiffNode, Change]] = []
         for node in self._leaders:
             for edge in node.edges:
                 if edge.source in self._leaders:
-                    self.join(node, edge.source)
+                    self._join(node, edge.source)
 
     def __contains__(self, node: DiffNode) -> bool:
         return node in self._leaders
@@ -42,8 +44,34 @@ class Regions:
             leaders[node] = node = leaders[leaders[node]]
         return node
 
-    def join(self, first: DiffNode, second: DiffNode) -> None:
+    def _join(self, first: DiffNode, second: DiffNode) -> None:
         self._leaders[self._leader(first)] = self._leader(second)
+
+    def replace(self, old: DiffNode, new: DiffNode) -> None:
+        """Notes that a pair reads the one in the place of the other, so that their groups are one change."""
+        self._join(old, new)
+        self._replaced |= {old, new}
+
+    def note_stand_in(self, node: DiffNode, other: DiffNode, change: Change) -> None:
+        """Notes that a pair reads `node` where the other model has `other`, which is in no group.
+
+        That is mostly how a group is added or removed. Where it is an edit of its own, `change` tells of it.
+        """
+        self._stand_ins.append((node, other, change))
+
+    def _other_edits(self) -> Iterator[Change]:
+        """A group accounts for standing in for a tensor that it reads, and for any other only if it has no place else."""
+        if not self._stand_ins:
+            return
+        partners, leader = self._aligned.partners, self._leader
+        reads = {(leader(node), edge.source.value) for node in list(self._leaders) for edge in node.edges}
+        placed, strays = set(map(leader, self._replaced)), []
+        for node, other, change in self._stand_ins:
+            if node not in self._replaced and (leader(node), partners.get(other, other).value) in reads:
+                placed.add(leader(node))
+            else:
+                strays.append((node, change))
+        yield from (change for node, change in strays if leader(node) in placed)
 
     def place(self, node: DiffNode, statement: int) -> None:
         """Notes the statement of the other model that does without the node."""
@@ -64,6 +92,7 @@ class Regions:
         self._dropped.append(node)
 
     def changes(self) -> Iterator[Change]:
+        yield from self._other_edits()
         aligned, dropped = self._aligned, set(map(self._leader, self._dropped))
         groups: dict[DiffNode, tuple[list[DiffNode], list[DiffNode]]] = {}
         for at, side in enumerate((aligned.old, aligned.new)):
