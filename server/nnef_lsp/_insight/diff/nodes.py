@@ -23,7 +23,7 @@ TENSOR = ...
 EITHER_OPERAND = "operand"
 """The one parameter of an operation whose two operands can change places."""
 QUANTISERS = "graph.quant"
-"""Among a node's arguments, a `QuantEntry` for each result that has one."""
+"""Among a node's arguments, a `ResultQuantiser` for each result that has one."""
 RESOURCE = "<resource>"
 """Among a node's arguments, the items that it reads from a JSON file."""
 
@@ -36,7 +36,7 @@ class WeightLabel(NamedTuple):
     label: str
 
 
-class QuantEntry(NamedTuple):
+class ResultQuantiser(NamedTuple):
     """What `graph.quant` says of one result of a step."""
 
     result: int
@@ -286,9 +286,9 @@ def _without_spent_extents(graph: LoweredGraph) -> list[Step]:
     return kept[::-1]
 
 
-def _quantiser(graph: LoweredGraph, step: Step) -> tuple[QuantEntry, ...]:
+def _quantiser(graph: LoweredGraph, step: Step) -> tuple[ResultQuantiser, ...]:
     return tuple(
-        QuantEntry(at, it.operation, tuple(sorted(it.arguments.items())), fragment_texts(graph, [it.operation]))
+        ResultQuantiser(at, it.operation, tuple(sorted(it.arguments.items())), fragment_texts(graph, [it.operation]))
         for at, result in enumerate(step.results)
         if (it := graph.quantisers.get(result.identifier or ""))
     )
