@@ -9,7 +9,7 @@ from pathlib import Path
 from nnef_lsp._api.diagnostics import ModelDiagnostic, undecodable
 from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.loading import TARGETS, LoadedModel, LoadOptions
-from nnef_lsp._cli.options import add_model_options, load_options, open_with_progress
+from nnef_lsp._cli.options import add_model_options, add_output_format, load_options, open_with_progress
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, print_diagnostics, tally
 from nnef_lsp._container import ModelError, TextError, UnwritableFileError, find_models
 from nnef_lsp._wording import counted
@@ -17,13 +17,13 @@ from nnef_lsp._wording import counted
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="*", type=Path, metavar="PATH", help="files, archives or folders to search (default: .)"
+        "paths", nargs="*", type=Path, metavar="PATH", help="models, or folders to search for models (default: .)"
     )
     add_model_options(parser)
     parser.add_argument(
-        "--target", choices=TARGETS, help="also report what this reader cannot load, or reads differently"
+        "--target", choices=TARGETS, help="also report what this runtime cannot load, or reads differently"
     )
-    parser.add_argument("--output-format", choices=OUTPUT_FORMATS, default="text")
+    add_output_format(parser, OUTPUT_FORMATS)
     parser.add_argument("--fix", action="store_true", help="apply the fixes that cannot change what a graph computes")
     parser.add_argument("--error-on-warning", action="store_true", help="exit with 1 on warnings too")
 

@@ -12,7 +12,16 @@ from nnef_lsp._api.diagnostics import errors_among
 from nnef_lsp._api.diff import ModelDiff, RunDifference, TensorDifference
 from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.results import LARGEST_SEED
-from nnef_lsp._cli.options import FLAGS, add_model_options, load_options, open_with_progress, tolerance, whole
+from nnef_lsp._cli.options import (
+    FLAGS,
+    PATH_HELP,
+    add_model_options,
+    add_output_format,
+    load_options,
+    open_with_progress,
+    tolerance,
+    whole,
+)
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.terminal import progress_bar
 from nnef_lsp._cli.values_json import cost_json
@@ -23,14 +32,19 @@ _OPTIONS_OF_A_RUN = ("inputs", "rtol", "atol", "seed")
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("old", metavar="OLD", type=Path, help="a graph's file, a model's folder or an archive")
+    add("old", metavar="OLD", type=Path, help=PATH_HELP)
     add("new", metavar="NEW", type=Path, help="the model to compare with it")
     add("--run", action="store_true", help="also run both on the same inputs, and compare their tensors")
-    add("--inputs", metavar="IN.npz", type=Path, help="inputs by their identifiers in NEW (default: made up)")
+    add(
+        "--inputs",
+        metavar="IN.npz",
+        type=Path,
+        help="the input arrays of --run, by their names in NEW (default: random data)",
+    )
     add("--rtol", type=tolerance, help="relative tolerance of --run (default: 0.0001)")
     add("--atol", type=tolerance, help="absolute tolerance of --run (default: 0.0001)")
-    add("--seed", type=whole(0, LARGEST_SEED), help="for the data that are made up (default: 0)")
-    add("--output-format", choices=("text", "json"), default="text")
+    add("--seed", type=whole(0, LARGEST_SEED), help="the seed of the random data of --run (default: 0)")
+    add_output_format(parser)
     add_model_options(parser)
 
 

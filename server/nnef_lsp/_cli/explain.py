@@ -17,7 +17,9 @@ _LONGEST_SHOWN = 1500
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("code", nargs="?", metavar="CODE", help="without one, lists the codes")
+    parser.add_argument(
+        "code", nargs="?", metavar="CODE", help="a code such as unused-tensor (default: list the codes)"
+    )
     parser.add_argument("--all", action="store_true", help="explain every code, as Markdown")
 
 

@@ -8,18 +8,22 @@ from pathlib import Path
 from nnef_lsp._api.exporting import export_loaded
 from nnef_lsp._api.loading import TARGETS
 from nnef_lsp._api.results import ExportResult
-from nnef_lsp._cli.options import FLAGS, add_model_options, load
+from nnef_lsp._cli.options import FLAGS, PATH_HELP, add_model_options, add_output_format, load
 from nnef_lsp._cli.report import diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._wording import counted, printable
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("path", metavar="PATH", type=Path, help="a graph's file, a model's folder or an archive")
+    add("path", metavar="PATH", type=Path, help=PATH_HELP)
     add("-o", "--output", metavar="FOLDER", type=Path, required=True, help="a new or empty folder to write")
-    add("--flatten", action="store_true", help="expand fragments and expressions to flat syntax")
-    add("--target", choices=TARGETS, help="who is to load it (default: khronos)")
-    add("--output-format", choices=("text", "json"), default="text")
+    add(
+        "--flatten",
+        action="store_true",
+        help="write one plain operation per statement, without fragments or expressions",
+    )
+    add("--target", choices=TARGETS, help="the runtime that will load the copy (default: khronos)")
+    add_output_format(parser)
     add_model_options(parser)
 
 

@@ -8,11 +8,11 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from nnef_lsp._api.drawing import graph_as_dot, graph_as_json
-from nnef_lsp._cli.options import add_model_options, load
+from nnef_lsp._cli.options import PATH_HELP, add_model_options, load
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, metavar="PATH", help="a text file, a model's folder or an archive")
+    parser.add_argument("path", type=Path, metavar="PATH", help=PATH_HELP)
     parser.add_argument(
         "--output-format", choices=("dot", "json"), default="dot", help="Graphviz's DOT (the default) or JSON"
     )
@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
         "--depth",
         type=_depth,
         metavar="N",
-        help="draw N levels of blocks, the last as boxes and the others as clusters",
+        help="draw nested blocks N levels deep, the deepest as closed boxes (default: every statement)",
     )
     add_model_options(parser)
 

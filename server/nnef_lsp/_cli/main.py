@@ -14,29 +14,38 @@ from nnef_lsp import __version__
 _COMMANDS = {
     "check": "report the faults of models",
     "summary": "show a model on one screen: its inputs, outputs and blocks, with their cost",
-    "shapes": "list each tensor's shape, the accepted sizes and the cost",
+    "shapes": "list each tensor's shape, the input sizes that work, and the cost",
     "stream": "say whether a model can stream, how late its answers are, and what blocks it",
-    "run": "execute a graph, and compare it with the analysis",
+    "run": "run a model with NumPy, and compare it with your arrays, tract or f16",
     "diff": "show what changed in the computation from one model to another",
-    "export": "write a model with its symbols bound, or one for tract",
+    "export": "write a copy of a model that the Khronos tools or tract can load",
     "extract": "write a part of a model as a model of its own",
-    "format": "format files in place",
+    "format": "format NNEF text in place",
     "graph": "print a graph as Graphviz DOT or JSON",
     "explain": "say what a diagnostic code means",
-    "server": "serve LSP on standard input and output (the default)",
+    "server": "start the language server for an editor (the default command)",
 }
+
+
+class _Parser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        # An `epilog` would be wrapped like prose, and be loaded at every start.
+        from nnef_lsp._cli.examples import examples_of
+
+        return f"{super().format_help()}\n{examples_of(self.prog)}"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if words in ([], ["--stdio"]):
         words = ["server", *words]
-    parser = argparse.ArgumentParser(prog="nnef-lsp", description="A language server and checker for NNEF.")
+    parser = _Parser(prog="nnef-lsp", description="Check, inspect, run and export neural networks in the NNEF format.")
     parser.add_argument("--version", action="version", version=f"nnef-lsp {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     # Only the help and the error for a wrong command list them all.
     for name in words[:1] if words[0] in _COMMANDS else _COMMANDS:
-        commands.add_parser(name, help=_COMMANDS[name], description=_COMMANDS[name].capitalize() + ".")
+        purpose = _COMMANDS[name]
+        commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
     if words[0] not in _COMMANDS:
         parser.parse_args(words)
     # A check makes many objects and no cycles, so collecting is wasted work. The server sets its own thresholds.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from nnef_lsp._api.errors import OptionNames
@@ -22,13 +22,32 @@ FLAGS = OptionNames(
     shape_option=lambda name, shape: f"--shape '{name}=[{','.join(map(str, shape))}]'",
 )
 
+PATH_HELP = "a model's folder, its .nnef file, or an archive such as model.nnef.tgz"
+
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--set", action="append", default=[], type=_size, metavar="N=4", help="give a symbol a size")
-    parser.add_argument(
-        "--shape", action="append", default=[], type=_pair, metavar="'x=[N,3,H,W]'", help="replace an input's shape"
+    add = parser.add_argument_group("how to read the model").add_argument
+    add(
+        "--set",
+        action="append",
+        default=[],
+        type=_size,
+        metavar="N=4",
+        help="give a value to a symbol, which is a named size such as the batch N (repeatable)",
     )
-    parser.add_argument("--dialect", choices=DIALECTS, help="how to read the text (default: auto)")
+    add(
+        "--shape",
+        action="append",
+        default=[],
+        type=_pair,
+        metavar="'x=[N,3,H,W]'",
+        help="replace the shape of the input x; names in it become symbols (repeatable)",
+    )
+    add("--dialect", choices=DIALECTS, help="standard NNEF, or NNEF as tract reads it (default: auto, from the text)")
+
+
+def add_output_format(parser: argparse.ArgumentParser, formats: Sequence[str] = ("text", "json")) -> None:
+    parser.add_argument("--output-format", choices=formats, default="text", help="how to print (default: text)")
 
 
 def whole(least: int, most: int) -> Callable[[str], int]:

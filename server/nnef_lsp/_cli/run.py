@@ -14,7 +14,17 @@ from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.loading import TARGETS, LoadedModel
 from nnef_lsp._api.results import LARGEST_SEED, LONGEST_PULSE, LONGEST_TIME_LIMIT, PRECISIONS
 from nnef_lsp._api.running import ArrayFiles, RunRequest, SecondRun, Tolerance, run_at_sizes, save_arrays
-from nnef_lsp._cli.options import FLAGS, add_model_options, load, load_options, named_file, tolerance, whole
+from nnef_lsp._cli.options import (
+    FLAGS,
+    PATH_HELP,
+    add_model_options,
+    add_output_format,
+    load,
+    load_options,
+    named_file,
+    tolerance,
+    whole,
+)
 from nnef_lsp._cli.run_report import print_as_json, print_text
 from nnef_lsp._cli.terminal import progress_bar
 from nnef_lsp._container.bundles import BUNDLE_SUFFIX
@@ -42,25 +52,76 @@ def _byte_count(text: str) -> int:
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("path", metavar="PATH", type=Path, help="a graph's file, a model's folder or an archive")
-    add("--inputs", metavar="IN.npz", type=Path, help="inputs by identifier; their shapes bind the symbols")
-    add("--input", metavar="NAME=FILE", type=named_file, action="append", default=[], help="one .npy or .dat input")
-    add("--outputs", metavar="OUT.npz", type=Path, help="write the graph's results")
-    add("--keep", metavar="NAME", action="append", default=[], help="add a tensor, a pattern or a block to --outputs")
-    add("--expect", metavar="OUT.npz", type=Path, help="arrays that results and intermediates should equal")
+    add("path", metavar="PATH", type=Path, help=PATH_HELP)
+    add("--inputs", metavar="IN.npz", type=Path, help="the input arrays, by name (default: random data)")
+    add(
+        "--input",
+        metavar="NAME=FILE",
+        type=named_file,
+        action="append",
+        default=[],
+        help="one input, from a .npy or .dat file",
+    )
+    add("--outputs", metavar="OUT.npz", type=Path, help="save the model's outputs in this file")
+    add(
+        "--keep",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="also save this tensor, those that match a pattern such as 'conv*', or a block's results, in --outputs",
+    )
+    add("--expect", metavar="OUT.npz", type=Path, help="compare outputs and inner tensors with these arrays")
     add("--against", choices=TARGETS, help="also run the model in that runtime, and find where it fails or differs")
-    add("--python", metavar="PATH", help="the Python that has that runtime (default: that of nnef-lsp)")
-    add("--time-limit", metavar="SECONDS", type=_seconds, help="for each load in that runtime (default: 60 or more)")
-    add("--pulse", metavar="N", type=whole(1, LONGEST_PULSE), help="stream the model in tract, in pulses of N")
-    add("--symbol", metavar="S", help="for --pulse, the symbol that is time (default: the only one that could be)")
-    add("--precision", choices=PRECISIONS, help="also run in f16, or with graph.quant, and find where error comes in")
+    add("--python", metavar="PATH", help="for --against, the Python that has the runtime (default: that of nnef-lsp)")
+    add(
+        "--time-limit",
+        metavar="SECONDS",
+        type=_seconds,
+        help="for --against, how long each load and run may take (default: 60, and more for a slow model)",
+    )
+    add(
+        "--pulse",
+        metavar="N",
+        type=whole(1, LONGEST_PULSE),
+        help="for --against tract, stream the input N frames at a time",
+    )
+    add(
+        "--symbol",
+        metavar="S",
+        help="for --pulse, the symbol for the length of the time axis (default: the only candidate)",
+    )
+    add(
+        "--precision",
+        choices=PRECISIONS,
+        help="also run in f16, or quantised as graph.quant says, and find where accuracy is lost",
+    )
     add("--rtol", type=tolerance, help="relative tolerance (default: 0.0001, and 0.01 for --precision)")
     add("--atol", type=tolerance, help="absolute tolerance (default: 0.0001, and 0 for --precision)")
-    add("--sizes", metavar="K", type=whole(1, _MOST_SIZES), default=1, help="run at K different accepted sizes")
-    add("--seed", type=whole(0, LARGEST_SEED), default=0, help="for the data that are made up (default: 0)")
-    add("--memory-limit", metavar="BYTES", type=_byte_count, help="such as 16G (default: the free memory)")
-    add("--table", action="store_true", help="also list every tensor, array of --expect and block of --precision")
-    add("--output-format", choices=("text", "json"), default="text")
+    add(
+        "--sizes",
+        metavar="K",
+        type=whole(1, _MOST_SIZES),
+        default=1,
+        help="run K times, at different input sizes that the model accepts",
+    )
+    add(
+        "--seed",
+        type=whole(0, LARGEST_SEED),
+        default=0,
+        help="the seed of random inputs and of missing weights (default: 0)",
+    )
+    add(
+        "--memory-limit",
+        metavar="BYTES",
+        type=_byte_count,
+        help="the most memory to use, such as 16G (default: the free memory)",
+    )
+    add(
+        "--table",
+        action="store_true",
+        help="also list every tensor with its range and time, and every comparison of --expect or --precision",
+    )
+    add_output_format(parser)
     add_model_options(parser)
 
 

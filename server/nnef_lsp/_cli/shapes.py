@@ -13,7 +13,7 @@ from nnef_lsp._api.diagnostics import undecodable
 from nnef_lsp._api.loading import LoadedModel
 from nnef_lsp._api.model import Model
 from nnef_lsp._api.values import Extent, ModelCost, SizeFormula, TensorInfo, value_at
-from nnef_lsp._cli.options import add_model_options, load
+from nnef_lsp._cli.options import PATH_HELP, add_model_options, add_output_format, load
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.terminal import paint
 from nnef_lsp._cli.values_json import cost_json, extent_json, tensor_json
@@ -27,11 +27,13 @@ _MOST_LINES = 8
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, metavar="PATH", help="a file, a model's folder or an archive")
+    parser.add_argument("path", type=Path, metavar="PATH", help=PATH_HELP)
     add_model_options(parser)
-    parser.add_argument("--output-format", choices=OUTPUT_FORMATS, default="text")
+    add_output_format(parser, OUTPUT_FORMATS)
     parser.add_argument("--cost", action="store_true", help="also give the cost of each statement")
-    parser.add_argument("--plan", action="store_true", help="also give each tensor an offset in one reused buffer")
+    parser.add_argument(
+        "--plan", action="store_true", help="also plan the memory: where each tensor lies in one shared buffer"
+    )
 
 
 def run(options: argparse.Namespace) -> int:

@@ -11,7 +11,14 @@ from nnef_lsp._api.diagnostics import errors_among, undecodable
 from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.loading import TARGETS
 from nnef_lsp._api.streaming import StreamReport, TensorReach, time_symbol
-from nnef_lsp._cli.options import FLAGS, add_model_options, load_options, open_with_progress
+from nnef_lsp._cli.options import (
+    FLAGS,
+    PATH_HELP,
+    add_model_options,
+    add_output_format,
+    load_options,
+    open_with_progress,
+)
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.values_json import extent_json
 from nnef_lsp._codes.portability import TARGET_DIFFERS, TARGET_REJECTS
@@ -24,12 +31,18 @@ _NOTHING_KNOWN = {"symbol": None, "streams": None, "pulse_multiple": None, "stat
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, metavar="PATH", help="a file, a model's folder or an archive")
-    parser.add_argument("--symbol", metavar="S", help="the symbol that is time (default: the only one that could be)")
-    parser.add_argument("--rate", type=_rate, metavar="HZ", help="input frames per second, to get milliseconds too")
+    parser.add_argument("path", type=Path, metavar="PATH", help=PATH_HELP)
+    parser.add_argument(
+        "--symbol", metavar="S", help="the symbol for the length of the time axis (default: the only candidate)"
+    )
+    parser.add_argument(
+        "--rate", type=_rate, metavar="HZ", help="input samples or frames per second, to get delays in milliseconds"
+    )
     add_model_options(parser)
-    parser.add_argument("--target", choices=TARGETS, help="with tract, report what it cannot pulse or pulses wrongly")
-    parser.add_argument("--output-format", choices=OUTPUT_FORMATS, default="text")
+    parser.add_argument(
+        "--target", choices=TARGETS, help="with tract, also report what it cannot stream or streams wrongly"
+    )
+    add_output_format(parser, OUTPUT_FORMATS)
 
 
 def _rate(text: str) -> float:

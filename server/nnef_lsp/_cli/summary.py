@@ -9,7 +9,7 @@ from pathlib import Path
 from nnef_lsp._api.diagnostics import undecodable
 from nnef_lsp._api.loading import LoadedModel
 from nnef_lsp._api.model import Model
-from nnef_lsp._cli.options import add_model_options, load
+from nnef_lsp._cli.options import PATH_HELP, add_model_options, add_output_format, load
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, diagnostics_json, print_diagnostics, print_json
 from nnef_lsp._cli.values_json import cost_json, tensor_json
 from nnef_lsp._container import TextError
@@ -19,12 +19,12 @@ _MOST_ERRORS = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, metavar="PATH", help="a file, a model's folder or an archive")
+    parser.add_argument("path", type=Path, metavar="PATH", help=PATH_HELP)
     parser.add_argument(
-        "--depth", type=_depth, metavar="N", help="show every block of N levels (default: what fits a screen)"
+        "--depth", type=_depth, metavar="N", help="show nested blocks N levels deep (default: what fits a screen)"
     )
     add_model_options(parser)
-    parser.add_argument("--output-format", choices=OUTPUT_FORMATS, default="text")
+    add_output_format(parser, OUTPUT_FORMATS)
 
 
 def _depth(text: str) -> int:
