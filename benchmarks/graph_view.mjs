@@ -62,7 +62,7 @@ async function round(pages, graph, { pointsFirst }) {
 
 const folder = process.argv[2];
 const pages = await startGraphPages(folder);
-console.log(`| Model | Step | Boxes | At once | After pointing | That, against ${MILLISECONDS_UNNOTICED} ms |`);
+console.log(`| Model | Step | Boxes | At once | After pointing | Ratio |`);
 console.log("|---|---|--:|--:|--:|--:|");
 for (const [model, graph] of Object.entries(JSON.parse(fs.readFileSync(`${folder}/graphs.json`)))) {
   const [sudden, pointed] = [[], []];

@@ -1,4 +1,4 @@
-"""Times `check` on input at and past the limits, and prints the table of docs/limits.md.
+"""Times `check` on input at and past the limits of docs/limits.md, and prints a table.
 
 Run it from the repository's root: python -m benchmarks.limits
 """

@@ -201,8 +201,18 @@ CHECK_ROWS = (
     ("`check` on 200 statements", "check 200 seconds", "khronos 200 seconds", 2),
     ("`check` on 20,000 statements", "check 20000 seconds", "khronos 20000 seconds", 2),
     ("Its peak memory", "check 20000 megabytes", "khronos 20000 megabytes", 1.5),
-    ("With the input symbolic, against our own", "check symbolic cpu_seconds", "check 20000 cpu_seconds", 2),
-    ("On 200,000 statements, against our own", "check 200000 cpu_seconds", "check 20000 cpu_seconds", 15),
+    (
+        "`check` with symbolic sizes, against `check` with fixed ones",
+        "check symbolic cpu_seconds",
+        "check 20000 cpu_seconds",
+        2,
+    ),
+    (
+        "`check` on 200,000 statements, against `check` on 20,000",
+        "check 200000 cpu_seconds",
+        "check 20000 cpu_seconds",
+        15,
+    ),
     ("`shapes` with the graph's cost, against `check`", "shapes 20000 cpu_seconds", "check 20000 cpu_seconds", 2),
     ("`shapes --cost`, against `check`", "costs 20000 cpu_seconds", "check 20000 cpu_seconds", 2),
     ("`summary`, against `check`", "summary 20000 cpu_seconds", "check 20000 cpu_seconds", 3),
@@ -229,11 +239,11 @@ def main() -> None:
 
     rows = [(title, f"{work} 20000", "parse 20000", most) for title, work, most in EDITOR_ROWS]
     rows += [*WAITING_ROWS, *CHECK_ROWS]
-    print("| Work | Ours | Against | Ratio | Target |\n|---|--:|--:|--:|--:|")
+    print("| Work | Ours | Baseline | Ratio | Target |\n|---|--:|--:|--:|--:|")
     for title, ours, peer, most in rows:
         ratio = found[ours] / found[peer]
         print(f"| {title} | {shown(ours)} | {shown(peer)} | {ratio:.3g} | {most}{' (missed)' * (ratio > most)} |")
-    print("\n| Work on the language model | Ours | Against | Ratio |\n|---|--:|--:|--:|")
+    print("\n| Work on the language model | Ours | Baseline | Ratio |\n|---|--:|--:|--:|")
     rows = [(title, f"{work} model", "parse model") for title, work, _ in EDITOR_ROWS]
     for title, ours, peer in (*rows, *MODEL_ROWS):
         print(f"| {title} | {shown(ours)} | {shown(peer)} | {found[ours] / found[peer]:.3g} |")
