@@ -221,9 +221,37 @@ def test_time_is_followed_through_layouts_and_a_scan_across_it(tmp_path, body, e
     assert (report.streams, reach.axis, reach.step, reach.behind, reach.ahead) == (True, *expected)
 
 
-def test_a_padding_mask_from_the_length_streams(tmp_path):
-    body = LENGTH_AS_NUMBER + POSITIONS + "y = select(lt(c, size), x, 0.0);"
-    assert nnef_lsp.load(signal_model(tmp_path, body)).stream().streams
+TABLE = "table = variable(shape = [1, 2, 99], label = 'table'); "
+ONES = "o = tile([[[1.0]]], repeats = [1, 2, S]); "
+CAUSAL = POSITIONS + "k = tract_core_cast(ge(r, c), to = 'f32'); "
+USES_OF_LENGTH = {
+    "the start of a table": TABLE + "y = x + slice(table, axes = [2], begin = [0], end = [S]);",
+    "the end of a table": TABLE + "y = x + slice(table, axes = [2], begin = [99 - S], end = [99]);",
+    "the middle of a table": TABLE + "y = x + tract_core_dyn_slice(table, 50 - S / 2, 50 - S / 2 + S, S, axis = 2);",
+    "a table read forwards": TABLE + "y = x + tract_core_gather(table, tract_core_range(0, S, 1), axis = 2);",
+    "a table read backwards": TABLE + "y = x + tract_core_gather(table, tract_core_range(S, 0, -1), axis = 2);",
+    "a count of all": ONES + "y = x / sum_reduce(o, axes = [2]);",
+    "a count so far": ONES + "y = x / tract_core_cumsum(o, axis = 2, exclusive = false, reverse = false);",
+    "a count of the rest": ONES + "y = x / tract_core_cumsum(o, axis = 2, exclusive = false, reverse = true);",
+    "a scan so far": ONES + f"y = x / {scan('o')};",
+    "a scan of the rest": ONES + f"y = x / {scan('o', -1)};",
+    "the rows of a mask": CAUSAL + "y = x / transpose(sum_reduce(k, axes = [2]), axes = [0, 2, 1]);",
+    "the columns of a mask": CAUSAL + "y = x / sum_reduce(k, axes = [1]);",
+    "reversed positions": FLOAT_POSITIONS + "y = x + tract_core_downsample(q, axis = 2, stride = -1);",
+    "a padding mask": LENGTH_AS_NUMBER + POSITIONS + "y = select(lt(c, size), x, 0.0);",
+    "a mask of half": LENGTH_AS_NUMBER + POSITIONS + "y = select(lt(mul(c, 2), size), x, 0.0);",
+    "a threshold": LENGTH_AS_NUMBER + "y = select(gt(size, 30), x, 0.0);",
+    "a channel": LENGTH_AS_NUMBER + "y = concat([x, tile(sqrt(n), repeats = [1, 1, S])], axis = 1);",
+    "half of the signal": "h = slice(x, axes = [2], begin = [0], end = [S / 2]); "
+    "y = concat([h, tile([[[0.0], [0.0]]], repeats = [1, 1, S - S / 2])], axis = 2);",
+}
+
+
+@pytest.mark.parametrize("body", USES_OF_LENGTH.values(), ids=USES_OF_LENGTH)
+def test_a_model_is_said_to_stream_exactly_if_a_longer_signal_keeps_its_start(tmp_path, body):
+    model = nnef_lsp.load(signal_model(tmp_path, body))
+    short, long = (model.run({"x": np.ones((1, 2, n), np.float32)}).outputs["y"][..., :16] for n in (20, 40))
+    assert model.stream().streams is (True if np.allclose(short, long) else None)
 
 
 def test_time_is_followed_through_a_submodel(tmp_path):

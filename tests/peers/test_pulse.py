@@ -26,6 +26,7 @@ CASES = {
     "reflection": (f"y = pad(x, {PADDING}, border = 'reflect');", "refuses", 0),
     "a padded average": (f"y = avg_pool(x, size = [1, 1, 3], {PADDING});", "refuses", 0),
     "automatic padding": ("y = conv(x, w2, stride = [2]);", "refuses", 0),
+    "a count": ("o = tile([[[1.0]]], repeats = [1, 1, S]); y = x / sum_reduce(o, axes = [2]);", "refuses", 1),
     "a divided range": (f"a = {conv('x', 2, stride=2)}; {RANGE}", "refuses", 1),
 }
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import cast
 
-from nnef_lsp._dims import Facts, Unknown
+from nnef_lsp._dims import Facts, Poly, Unknown
 from nnef_lsp._ir.graph import Argument, Arguments, Step, TensorRef, argument_type
 from nnef_lsp._ops.axes.links import AxisMap
 from nnef_lsp._ops.nested import with_tensors
@@ -31,8 +31,8 @@ def axis_map_of(step: Step, facts: Facts, result: int = 0) -> AxisMap | None:
         return None
     values = rule_values(step.shipped, step.arguments)
     for name, value in values.items():
-        # A plain number that stands for a tensor may be a position, such as the start of a slice.
-        if isinstance(value, Tensor) and type(given := step.arguments[name]) is int:
+        # A number or a formula that stands for a tensor may be a position, such as the start of a slice.
+        if isinstance(value, Tensor) and (type(given := step.arguments[name]) is int or isinstance(given, Poly)):
             values[name] = Tensor(value.type, (), items=(given,))
     return axis_map(step.shipped, values, facts, step.results[result].inferred.shape, result)
 

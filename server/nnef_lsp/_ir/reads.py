@@ -42,6 +42,8 @@ class TimeFlow(NamedTuple):
     """The results of the steps through which time could not be followed."""
     chunked: Set[TensorRef]
     """The results of the steps that apply a mask which lets each chunk of frames see a fixed number of chunks."""
+    lengths: Set[TensorRef]
+    """The tensors whose items change with the length of the signal, and do not depend on its items."""
 
 
 class OperandLinks:

@@ -83,6 +83,11 @@ class Masks:
                 return Band(row.result_axis, least, most, content.chunk, outer)
         return found
 
+    def counts_frames(self, tensor: TensorRef) -> bool:
+        """Whether its items go up by 1 along one axis, as a range of positions does."""
+        content = self._content(tensor, 0)
+        return isinstance(content, Ramp) and content.chunk == 1 and list(content.slopes.values()) == [1]
+
     def _content(self, value: Argument | None, depth: int) -> MaskContent:
         if not isinstance(value, TensorRef):
             return self._uniform(_leaves(value))

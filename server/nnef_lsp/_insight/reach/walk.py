@@ -72,8 +72,8 @@ class Walk:
         self._chunked: set[TensorRef] = set()
         self.submodels: list[tuple[Step, Walk]] = []
         self._links = OperandLinks(graph.facts)
-        self._lengths = Lengths(trends)
         self._masks = Masks(graph, trends, self._links, self.signals)
+        self._lengths = Lengths(trends, self._links, self._masks)
         self._channels = Channels(graph, trends, self._links, self.signals)
 
     def run(self, inputs: Mapping[TensorRef, Dependence]) -> Walk:
@@ -86,7 +86,7 @@ class Walk:
                 self._lengths.follow(step)
                 continue
             try:
-                found = self._results(step, operands)
+                found = self._with_length(step, self._results(step, operands))
             except (Interrupted, TooFine) as stop:
                 bit = self._bit(step, stop.kind if isinstance(stop, Interrupted) else "too-fine")
                 rest = joined(signals[each]._replace(tracks=()) for each in operands)
@@ -113,7 +113,17 @@ class Walk:
         steps = needed_for(outputs, self.graph.steps, lambda step: step.traits.reads_only_shape)
         rates = {tensor: each.tracks[0].frames.step for tensor, each in self.signals.items() if each.tracks}
         doubtful = {result for cause in self._record.causes if not cause.is_blocker for result in cause.step.results}
-        return TimeFlow(self.trends, outputs, steps, rates, self._reads, self._turning, doubtful, self._chunked)
+        return TimeFlow(
+            self.trends,
+            outputs,
+            steps,
+            rates,
+            self._reads,
+            self._turning,
+            doubtful,
+            self._chunked,
+            self._lengths.tensors,
+        )
 
     def source_of(self, tensor: TensorRef, axis: int) -> tuple[TensorRef, int] | None:
         """The first operand, with its axis, from which a tensor has the signal on an axis."""
@@ -159,13 +169,30 @@ class Walk:
         given = [self.signals[each] for each in operands]
         if not any(each.tracks for each in given):
             return [joined(given)] * len(step.results)
-        if self._lengths.is_used_by(step) and not any(each.causes for each in given):
-            raise Interrupted("length")
         if step.traits.axes is itemwise:
             return [joined(given)]
         if step.body:
             return self._loop(step, step.body) if step.is_loop else self._submodel(step, step.body)
         return [self._result(step, index) for index in range(len(step.results))]
+
+    def _with_length(self, step: Step, found: list[Dependence]) -> list[Dependence]:
+        """Adds the doubt of a step that needs the length of the signal, unless a cause already stands for it."""
+        needs_length = self._lengths.is_used_by(step) or (
+            step.traits.copies_items and any(map(self._lasts_otherwise, step.results, found))
+        )
+        if not needs_length or any(each.causes for each in found):
+            return found
+        bit = self._bit(step, "length")
+        return [each._replace(causes=bit) for each in found]
+
+    def _lasts_otherwise(self, tensor: TensorRef, dependence: Dependence) -> bool:
+        """Whether its frames cover another stretch than the signal, as the first half of it does."""
+        shape = tensor.inferred.shape
+        for track in dependence.tracks:
+            trend = self.trends.of(shape[track.axis]) if shape else None
+            if trend and not track.is_merged and trend.slope * track.frames.step != self._rate:
+                return True
+        return False
 
     def _result(self, step: Step, index: int) -> Dependence:
         if (operands := self._links.of(step, index)) is None:

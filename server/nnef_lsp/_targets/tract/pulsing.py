@@ -52,7 +52,7 @@ _STATE_FROM_FRAMES = rejects(
     "pulses of one frame; start from a constant, or use `tract_core_cumsum`"
 )
 _DIVIDED_RANGE = rejects("tract pulses a range whose length is a fraction of the symbol, but fails when it runs")
-_NEEDS_LENGTH = rejects("tract pulses this, but fails when it runs, since a stream has no length")
+_NEEDS_LENGTH = rejects("tract cannot run this in a stream, which has no length")
 
 
 class _Cut(NamedTuple):
@@ -85,8 +85,6 @@ class Pulsing:
         """The zeros that are made by taking such frames from themselves."""
         self._weighed: set[TensorRef] = set()
         """The results of a softmax along time, and what is computed from them with time on two axes."""
-        self._lengths: set[TensorRef] = set()
-        """What has the length of the signal among its items, or is computed from that, and has no time itself."""
         self.least_pulse = 1
         """In input frames. Replicated padding needs a pulse that is longer than its amount in front."""
         self.obstacles: list[LocatedObstacle] = list(dict.fromkeys(self._obstacles()))
@@ -169,11 +167,8 @@ class Pulsing:
         if result in rates:
             if step.is_loop and result not in self._flow.turning:
                 return _SCAN_ACROSS
-            return (
-                _NEEDS_LENGTH
-                if step.traits.family == "elementwise" and not self._lengths.isdisjoint(step.operands)
-                else None
-            )
+            lengths = [it for it in step.operands if it in self._flow.lengths and not self._trends.time_axes(it)]
+            return _NEEDS_LENGTH if lengths and step.traits.family == "elementwise" else None
         is_cut = step.operation in ("slice", "tract_core_dyn_slice") and bool(step.operands)
         return _TABLE if is_cut and not self._trends.time_axes(step.operands[0]) else None
 
@@ -195,13 +190,6 @@ class Pulsing:
         rates = self._flow.rates
         if step.traits.masking == "softmax" or not self._weighed.isdisjoint(step.operands):
             self._weighed.update(each for each in step.results if len(self._trends.time_axes(each)) > 1)
-        for result in step.results:
-            if result not in rates and not self._trends.time_axes(result):
-                has_length = any(
-                    self._trends.varies(item) for item in result.inferred.items or () if isinstance(item, Poly)
-                )
-                if has_length or (not result.inferred.items and not self._lengths.isdisjoint(step.operands)):
-                    self._lengths.add(result)
         delay = max((self._delays.get(each, 0) for each in step.operands), default=0)
         for read in reads:
             reach = read.reach
