@@ -11,7 +11,7 @@ from nnef_lsp._api.errors import NnefError
 from nnef_lsp._api.loading import TARGETS, LoadedModel, LoadOptions
 from nnef_lsp._cli.options import add_model_options, add_output_format, load_options, open_with_progress
 from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, print_diagnostics, tally
-from nnef_lsp._container import ModelError, TextError, UnwritableFileError, find_models
+from nnef_lsp._container import ModelError, TextError, UnwritableFileError, find_models, models_owning
 from nnef_lsp._wording import counted
 
 
@@ -26,11 +26,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_output_format(parser, OUTPUT_FORMATS)
     parser.add_argument("--fix", action="store_true", help="apply the fixes that cannot change what a graph computes")
     parser.add_argument("--error-on-warning", action="store_true", help="exit with 1 on warnings too")
+    parser.add_argument(
+        "--changed",
+        action="store_true",
+        help="take the PATHs as changed files, such as weights, and check only the models that they belong to",
+    )
 
 
 def run(options: argparse.Namespace) -> int:
-    paths = find_models(options.paths or [Path()])
-    if not paths:
+    paths = models_owning(options.paths) if options.changed else find_models(options.paths or [Path()])
+    if not paths and not options.changed:
         raise NnefError(f"no NNEF model in {', '.join(map(str, options.paths)) or 'this folder'}")
     given = load_options(options, options.target)
     entries: list[ModelDiagnostic] = []
@@ -58,7 +63,8 @@ def run(options: argparse.Namespace) -> int:
             symbols.update(dict.fromkeys(loaded.analysis.all_symbols))
             inputs.update(dict.fromkeys(loaded.analysis.inputs))
     severities = {entry.severity for entry in entries}
-    if "error" not in severities and not unread:
+    # A name in `--set` or `--shape` may be meant for a model that has not changed.
+    if "error" not in severities and not unread and not options.changed:
         given.check_names(symbols, inputs)
     print_diagnostics(entries, options.output_format, left_out)
     if options.output_format == "text" and len(paths) > unread:

@@ -3,7 +3,7 @@
 It knows no NNEF syntax and reads nothing outside a model. Only `arrays` imports NumPy.
 """
 
-from nnef_lsp._container.discovery import find_models, open_model
+from nnef_lsp._container.discovery import find_models, models_owning, open_model
 from nnef_lsp._container.errors import ModelError, ScanCancelled, TextError, UnwritableFileError
 from nnef_lsp._container.labels import escapes, file_name_of
 from nnef_lsp._container.model import ContainerProblem, Inventory, ModelFiles
@@ -22,5 +22,6 @@ __all__ = [
     "escapes",
     "file_name_of",
     "find_models",
+    "models_owning",
     "open_model",
 ]

@@ -6,12 +6,14 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from nnef_lsp._container.bundles import BUNDLE_SUFFIX
 from nnef_lsp._container.errors import ModelError, unreadable
 from nnef_lsp._container.folder import Folder, FolderModel
 from nnef_lsp._container.model import GRAPH, SUBMODEL_SUFFIXES, Cancelled, ModelFiles, Progress
 from nnef_lsp._container.tensor_file import LFS_POINTER, MAGIC
 
 _ARCHIVE_SUFFIXES = (".tar", ".tgz", ".tar.gz")
+_SIDE_FILE_SUFFIXES = (".dat", ".quant", ".json", BUNDLE_SUFFIX)
 _TAR_MAGIC_OFFSET = 257
 _OTHER_FILES = {
     LFS_POINTER: "is a Git LFS pointer, not the model itself; run `git lfs pull`",
@@ -65,6 +67,37 @@ def find_models(paths: Iterable[Path | str]) -> list[Path]:
         for model in _search(path) if os.path.isdir(path) else [path]:
             found.setdefault(os.path.abspath(model / GRAPH if os.path.isdir(model) else model), model)
     return list(found.values())
+
+
+def models_owning(files: Iterable[Path]) -> list[Path]:
+    """The distinct models that a change to these files concerns. A submodel counts as the model that calls it.
+
+    Relative paths lead to no model above the current folder.
+    """
+    parts = dict.fromkeys(model for file in files for model in _nearest_models(file))
+    return find_models(map(_outermost, parts))
+
+
+def _nearest_models(file: Path) -> list[Path]:
+    if file.name.endswith(_SIDE_FILE_SUFFIXES):
+        return next(filter(None, map(_graphs_in, file.parents)), [])
+    # Any other text beside a graph may be a library of the fragments that it calls.
+    if file.suffix == ".nnef" and os.path.isfile(file.with_name(GRAPH)):
+        return [file, file.with_name(GRAPH)]
+    return [file]
+
+
+def _graphs_in(folder: Path) -> list[Path]:
+    if os.path.isfile(folder / GRAPH):
+        return [folder / GRAPH]
+    return sorted(filter(os.path.isfile, folder.glob("[!.]*.nnef")))
+
+
+def _outermost(model: Path) -> Path:
+    nested = model.parent if model.name == GRAPH else model
+    if nested.name and _called_submodels(nested.parent, [nested.name]):
+        return _outermost(nested.parent / GRAPH)
+    return model
 
 
 def _search(top: Path) -> Iterator[Path]:
