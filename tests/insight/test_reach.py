@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import nnef_lsp
+from nnef_lsp._ir.lowering import lower
+from nnef_lsp._ir.reads import OperandLinks
 from tests.insight.signals import FIRST_LINE, POSITIONS, SCORES, conv, random_body, scan, signal_model
 
 LENGTH = 324
@@ -252,6 +254,18 @@ def test_a_model_is_said_to_stream_exactly_if_a_longer_signal_keeps_its_start(tm
     model = nnef_lsp.load(signal_model(tmp_path, body))
     short, long = (model.run({"x": np.ones((1, 2, n), np.float32)}).outputs["y"][..., :16] for n in (20, 40))
     assert model.stream().streams is (True if np.allclose(short, long) else None)
+
+
+def test_convolutions_of_other_widths_share_a_map_only_if_it_is_the_same(tmp_path):
+    widths = [(2, 3, 1), (3, 5, 1), (5, 1, 1), (1, 4, 1), (4, 4, 2), (4, 6, 2), (6, 6, 1), (6, 6, 6)]
+    layers = [
+        f"h{at + 1} = conv(h{at}, variable(shape = [{after}, {before // groups}, 3], label = 'w{at}'), "
+        f"variable(shape = [1, {after}], label = 'b{at}'), groups = {groups}); "
+        for at, (before, after, groups) in enumerate(widths)
+    ]
+    graph = lower(nnef_lsp.load(signal_model(tmp_path, f"h0 = x; {''.join(layers)}y = h8;"))._loaded.analysis)
+    shared = OperandLinks(graph)
+    assert all(shared.of(step) == OperandLinks(graph).of(step) is not None for step in graph.steps if step.operands)
 
 
 def test_time_is_followed_through_a_submodel(tmp_path):

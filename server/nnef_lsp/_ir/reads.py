@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from nnef_lsp._dims import Facts
 from nnef_lsp._ir.attributes import axis_map_of
-from nnef_lsp._ir.graph import Step, TensorRef
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.trends import Trends
 from nnef_lsp._ops.axes.links import AxisLink, AxisMap, Reach
 from nnef_lsp._ops.effect import Place
+
+_Linked: TypeAlias = Sequence[tuple[TensorRef, tuple[AxisLink, ...]]]
 
 
 class TimeRead(NamedTuple):
@@ -49,24 +50,40 @@ class TimeFlow(NamedTuple):
 class OperandLinks:
     """Gives the links of each operand. Steps that differ only in the names of their tensors share the work."""
 
-    def __init__(self, facts: Facts) -> None:
-        self._facts = facts
+    def __init__(self, graph: LoweredGraph) -> None:
+        self._facts = graph.facts
         self._maps: dict[tuple[object, ...], AxisMap | None] = {}
+        self._by_result: dict[TensorRef, _Linked | None] = {}
 
-    def of(self, step: Step, result: int = 0) -> list[tuple[TensorRef, tuple[AxisLink, ...]]] | None:
+    def of(self, step: Step, result: int = 0) -> _Linked | None:
         """The operands that one result reads. None if that is unknown."""
-        key = (step.shipped, result, step.results[result].inferred.shape, *map(_unnamed, step.arguments.values()))
+        if (tensor := step.results[result]) not in self._by_result:
+            found = self._axis_map(step, result)
+            linked = [(operand, links) for at, links in (found or {}).items() if (operand := _operand_at(step, at))]
+            self._by_result[tensor] = None if found is None else linked
+        return self._by_result[tensor]
+
+    def _axis_map(self, step: Step, result: int) -> AxisMap | None:
+        # A convolution without groups reads all channels, however many there are, so layers of any width are alike.
+        is_dense = step.operation in ("conv", "deconv") and step.arguments.get("groups") == 1
+        as_key = _without_widths if is_dense else _unnamed
+        key = (step.shipped, result, as_key(step.results[result]), *map(as_key, step.arguments.values()))
         if key not in self._maps:
             self._maps[key] = axis_map_of(step, self._facts, result)
-        if (found := self._maps[key]) is None:
-            return None
-        return [(operand, links) for place, links in found.items() if (operand := _operand_at(step, place))]
+        return self._maps[key]
 
 
 def _unnamed(argument: object) -> object:
     if isinstance(argument, tuple):
         return tuple([_unnamed(item) for item in argument])
     return argument.inferred if isinstance(argument, TensorRef) else argument
+
+
+def _without_widths(argument: object) -> object:
+    """Of the counts of channels, which are on the first two axes, only whether they are 1 is kept."""
+    if isinstance(argument, TensorRef) and (shape := argument.inferred.shape):
+        return (*[min(extent, 2) if isinstance(extent, int) else extent for extent in shape[:2]], *shape[2:])
+    return _unnamed(argument)
 
 
 def _operand_at(step: Step, place: Place) -> TensorRef | None:

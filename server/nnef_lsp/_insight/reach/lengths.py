@@ -34,7 +34,7 @@ class Lengths:
 
     def is_used_by(self, step: Step) -> bool:
         """Whether the length goes into the items of a result. As a bound or an extent, it does not."""
-        return bool(self.tensors) and not self.tensors.isdisjoint(_computed_from(step))
+        return not self.tensors.isdisjoint(step.operands) and not self.tensors.isdisjoint(_computed_from(step))
 
     def _has_length(self, item: Item) -> bool:
         if isinstance(item, Poly | Ratio):

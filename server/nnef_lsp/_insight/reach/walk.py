@@ -71,7 +71,7 @@ class Walk:
         self._turning: set[TensorRef] = set()
         self._chunked: set[TensorRef] = set()
         self.submodels: list[tuple[Step, Walk]] = []
-        self._links = OperandLinks(graph.facts)
+        self._links = graph.derived(OperandLinks)
         self._masks = Masks(graph, trends, self._links, self.signals)
         self._lengths = Lengths(trends, self._links, self._masks)
         self._channels = Channels(graph, trends, self._links, self.signals)
@@ -94,7 +94,7 @@ class Walk:
             for result, dependence in zip(step.results, found, strict=True):
                 if dependence != INDEPENDENT:
                     signals[result] = dependence
-                    if step.traits.copies_items or step.traits.rearranges:
+                    if step.traits.copies_items or (step.traits.rearranges and result in self._reads):
                         signals[result] = self._channels.of(result)
         for span, period in {(it.frames.span, len(it.frames.last)) for each in signals.values() for it in each.tracks}:
             self._record.pulse_multiple = lcm(self._record.pulse_multiple, Fraction(span, period).numerator)
