@@ -100,3 +100,44 @@ def test_a_submodel(saved, changes):
     assert changes(old, model("renamed", "linear(x, w)", W)) == []
     assert changes(old, model("inner", "linear(x, w)", W.T)) == [("weight", 3, 3, "the weight was transposed")]
     assert changes(old, model("inner", "exp(linear(x, w))", W)) == [("added", 3, 3, "added `exp`")]
+
+
+def test_a_statement_that_nothing_reads_vouches_for_nothing(changes):
+    body = "a = sub(x, 1.0); b = sub({}); c = sub(x, b); y = relu(c)"
+    assert changes(body.format("x, 1.0"), body.format("a, x"))
+    assert changes(body.format("a, x"), body.format("x, 1.0"))
+
+
+def test_states_that_start_alike_are_told_apart(messages):
+    states = "h = variable(shape = [2, 4], label = 'h'); c = variable(shape = [2, 4], label = 'c');"
+    body, zeros = states + "u = update(h, x); v = update(c, exp(x)); y = mul(x, {})", np.zeros((2, 4), np.float32)
+    assert messages(body.format("h"), body.format("h"), h=zeros, c=zeros) == []
+    assert messages(body.format("h"), body.format("c"), h=zeros, c=zeros) == [
+        "an operand of `mul` changed from `h` to `c`"
+    ]
+
+
+def test_weights_that_are_tied_by_their_label(messages):
+    body = "v = variable(shape = [4, 4], label = '{}'); w = variable(shape = [4, 4], label = '{}');"
+    tied, renamed, apart = (body.format(*labels) + "y = linear(linear(x, v), w)" for labels in ("aa", "bb", "ab"))
+    assert messages(tied, renamed) == messages(tied, apart, a=W, b=W) == []
+    assert messages(tied, apart) == ["the weight no longer shares its values with `v`"]
+    assert messages(apart, tied) == ["the weight now shares its values with `v`"]
+
+
+def test_the_type_of_a_literal_counts_in_what_is_computed_from_it(messages):
+    assert messages("y = mul(x, [[2]])", "y = mul(x, [[2.0]])", before=TRACT) == []
+    assert messages("y = mul(x, div([[1]], [[2]]))", "y = mul(x, div([[1.0]], [[2.0]]))", before=TRACT) == [
+        "the type of `div` changed from i32 to f32"
+    ]
+
+
+def test_one_call_that_the_dialects_read_differently(saved, messages):
+    body = "a = slice(x, axes = [1], begin = [3], end = [0], stride = [-1]); y = sum_reduce(a, axes = [1])"
+    assert messages(body, saved(body, before=TRACT)) == [
+        "`slice` gives [2, 1] in the new model's dialect, and [2, 3] in the old"
+    ]
+
+
+def test_files_that_fit_neither_model(saved, messages):
+    assert messages(saved(LINEAR, w=W[:1]), saved(LINEAR, w=W[:2])) == ["the weight changed"]

@@ -36,9 +36,9 @@ def weight_changes(
         clauses, found = list(_outward_changes(old, new, was, now)), values.get((old.weight, new.weight))
         if found:
             clauses.append(found.gist if found.gist.startswith("changed") else f"was {found.gist}")
-        elif was and now and was.volume == now.volume and not clauses and not _are_comparable(was, now):
+        elif was and now and not clauses and not _are_comparable(was, now):
             clauses.append("changed")
-        elif was and now and clauses and was.volume == now.volume and _are_comparable(was, now):
+        elif was and now and clauses and _are_comparable(was, now):
             clauses.append("has the same values in the same order")
         elif not was and not now and (file_of(old_files, old.weight) or file_of(new_files, new.weight)):
             clauses.append("cannot be compared, since it has a sound file in neither model")

@@ -131,6 +131,7 @@ class _Aligner:
         for old, new in ends:
             self._pair(old, new)
         self._pair_equal_weights()
+        self._pair_anywhere(lambda node: self._updates_of_state(node) if node.weight else node)
         self._spread(self._methods_by_values)
         # What lies between two edits may be out of reach, but is often like nothing else in the graph.
         self._pair_anywhere(lambda node: (node.form, clues.contents[node]) if _reads_constant(node) else node)
@@ -154,6 +155,11 @@ class _Aligner:
         for value, new in _by_key((node.value, node) for node in after).items():
             if new and (old := by_value.get(value)) and (old.weight == new.weight or new.weight not in in_both):
                 self._pair(old, new)
+
+    def _updates_of_state(self, node: DiffNode) -> Hashable:
+        """States often start from equal values, but are told apart by how their next values are computed."""
+        updates = [reader for edge, reader in node.readers if reader.is_update and edge is reader.edges[0]]
+        return tuple(sorted(map(self._clues.behind.whole.__getitem__, updates))) or node
 
     def _pair(self, old: DiffNode, new: DiffNode) -> None:
         if old not in self._partners and new not in self._partners:

@@ -1,4 +1,4 @@
-"""Compares the attributes and literal operands of two paired operations."""
+"""Compares two paired operations in themselves: their attributes, literal operands, quantisers and types."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ import struct
 from collections import Counter
 from collections.abc import Iterator
 
-from nnef_lsp._dims import UNKNOWN
+from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._insight.diff.alignment import GraphAlignment
 from nnef_lsp._insight.diff.change import shown
-from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, QUANTISERS, RESOURCE, TENSOR, DiffNode, NodeGraph
+from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, QUANTISERS, RESOURCE, TENSOR, DiffNode
 from nnef_lsp._ir.attributes import settled
 from nnef_lsp._ir.graph import LITERAL, Step
 from nnef_lsp._ops.axes import layout
 from nnef_lsp._ops.element_types import F64
+from nnef_lsp._ops.values import Tensor
 from nnef_lsp._syntax.tree import contains
 
 _LARGEST_SINGLE = 3.4e38
@@ -30,8 +31,66 @@ def _only_reshapes(step: Step) -> bool:
     return step.traits.rearranges and step.traits.axes is not layout.transpose and not step.failure
 
 
-def argument_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, *, is_resized: bool) -> Iterator[str]:
-    """A clause for each argument that differs. `is_resized` says that an earlier change gave a tensor a new shape.
+def own_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, *, is_resized: bool) -> list[str]:
+    """A clause for each difference within a pair, as opposed to what it reads.
+
+    `is_resized` says that an earlier change gave a tensor a new shape.
+    """
+    clauses: list[str] = []
+    if old.form != new.form:
+        if old.is_opaque or new.is_opaque:
+            return [f"{called(new)} changed"]
+        if new.role == "operation":
+            clauses += _argument_changes(aligned, old, new, is_resized)
+        clauses += _quantiser_changes(old, new)
+    if clauses or new.role != "operation":
+        return clauses
+    if types := _other_types(old, new):
+        clauses.append(f"the type of {called(new)} changed from {types[0]} to {types[1]}")
+    if not is_resized and aligned.old.graph.dialect is not aligned.new.graph.dialect:
+        clauses += _other_reading(aligned, old, new)
+    return clauses
+
+
+def _other_types(old: DiffNode, new: DiffNode) -> tuple[object, object] | None:
+    """The old and the new type of a result, if it changed by itself, and not with the types of the operands.
+
+    A number may be written as 1 or as 1.0, so the type of a literal counts only in what is computed from it.
+    """
+    assert old.step and new.step
+    pairs = list(zip(_computed_operands(old), _computed_operands(new), strict=False))
+    before, after = old.step.generic, new.step.generic
+    if before and after and before != after and all(was.type == now.type for was, now in pairs):
+        return before, after
+    is_output = any(reader.role == "output" for _, reader in new.readers)
+    if (is_output or not new.is_literal) and old.results and new.results and not old.step.body:
+        before, after = old.results[0].inferred.dtype, new.results[0].inferred.dtype
+        if before and after and before != after and all(was.dtype == now.dtype for was, now in pairs):
+            return before, after
+    return None
+
+
+def _computed_operands(node: DiffNode) -> list[Tensor]:
+    edges = (edge for edge in node.edges if edge.source.results and not edge.source.is_literal)
+    return [edge.source.results[edge.result].inferred for edge in edges]
+
+
+def _other_reading(aligned: GraphAlignment, old: DiffNode, new: DiffNode) -> Iterator[str]:
+    """The two dialects may give one call results of different shapes, as for a pool over the channels."""
+    assert old.step and new.step
+    if old.results and new.results and _are_fed_alike(aligned, old.step, new.step):
+        was, now = aligned.old.shape_of(old.results[0]), aligned.new.shape_of(new.results[0])
+        if was is not None and now is not None and was != now and UNKNOWN not in (*was, *now):
+            yield f"{called(new)} gives {show_shape(now)} in the new model's dialect, and {show_shape(was)} in the old"
+
+
+def _are_fed_alike(aligned: GraphAlignment, old: Step, new: Step) -> bool:
+    """Whether their operands have the same shapes."""
+    return list(map(aligned.old.shape_of, old.operands)) == list(map(aligned.new.shape_of, new.operands))
+
+
+def _argument_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, is_resized: bool) -> Iterator[str]:
+    """A clause for each argument that differs.
 
     An argument has changed only if both its text and its effect have. So `stride = []` is `stride = [1, 1]`, and
     automatic padding has not changed when an earlier edit makes it come to other numbers.
@@ -88,7 +147,7 @@ def _from_to(old: object, new: object) -> str:
     return f"from {shown(old)} to {shown(new)}"
 
 
-def quantiser_changes(old: DiffNode, new: DiffNode) -> Iterator[str]:
+def _quantiser_changes(old: DiffNode, new: DiffNode) -> Iterator[str]:
     """A clause if `graph.quant` says something else of their results."""
     if not _are_equal(old.arguments.get(QUANTISERS), new.arguments.get(QUANTISERS), is_double=False):
         was, now = _quantisers(old), _quantisers(new)
@@ -126,16 +185,11 @@ def _attributes(*steps: Step) -> set[str]:
 
 def _follows_shapes(aligned: GraphAlignment, old: Step, new: Step, is_resized: bool) -> bool:
     """Whether the attributes of two steps differ only in their spelling, or because of an earlier change."""
-
-    def operand_shapes(side: NodeGraph, step: Step) -> list[object]:
-        return [side.shape_of(operand) for operand in step.operands]
-
     if _only_reshapes(new):
         was, now = aligned.old.shape_of(old.results[0]), aligned.new.shape_of(new.results[0])
         if was is not None and was == now and UNKNOWN not in was:
             return True
-        is_fed_otherwise = operand_shapes(aligned.old, old) != operand_shapes(aligned.new, new)
-        if is_resized and is_fed_otherwise and len(was or ()) == len(now or ()):
+        if is_resized and not _are_fed_alike(aligned, old, new) and len(was or ()) == len(now or ()):
             return True
     before, after = (
         [each.inferred.items for each in step.attribute_sources if each.inferred.type != "scalar"]

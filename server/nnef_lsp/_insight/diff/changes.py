@@ -7,13 +7,12 @@ from functools import cached_property
 from itertools import zip_longest
 
 from nnef_lsp._insight.diff.alignment import GraphAlignment
-from nnef_lsp._insight.diff.arguments import argument_changes, called, quantiser_changes
+from nnef_lsp._insight.diff.arguments import called, own_changes
 from nnef_lsp._insight.diff.change import Change, ChangeKind, ChangeSite, operand_name, site_of
 from nnef_lsp._insight.diff.errors import with_errors_told
 from nnef_lsp._insight.diff.interface import interface_changes
 from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, TENSOR, DiffEdge, DiffNode, NodeGraph
 from nnef_lsp._insight.diff.regions import Regions
-from nnef_lsp._ir.graph import Step
 
 _GRAVEST_FIRST: tuple[ChangeKind, ...] = ("operation", "added", "removed", "operand", "attribute")
 _MOST_CLAUSES = 3
@@ -32,7 +31,27 @@ def changes_in(aligned: GraphAlignment) -> list[Change]:
     merged = [_merged(aligned, reader.told_of_the_call(group)) for group in by_statements.values()]
     if aligned.old.is_broken or aligned.new.is_broken:
         merged = list(with_errors_told(aligned, merged))
-    return [*interface_changes(aligned), *merged]
+    return [*interface_changes(aligned), *merged, *_sharing_changes(aligned)]
+
+
+def _sharing_changes(aligned: GraphAlignment) -> Iterator[Change]:
+    """Without files, only their labels tell that two variables hold the same values."""
+    pairs = [
+        (old, new)
+        for old, new in aligned.pairs()
+        if old.weight and old.weight not in aligned.old.digests and new.weight not in aligned.new.digests
+    ]
+    for has_label, lacks_label, verb in ((0, 1, "no longer shares"), (1, 0, "now shares")):
+        first_with_label: dict[int, tuple[DiffNode, DiffNode]] = {}
+        for pair in pairs:
+            first = first_with_label.setdefault(pair[has_label].value, pair)
+            if (
+                first[lacks_label].value != pair[lacks_label].value
+                and first[lacks_label].form == pair[lacks_label].form
+            ):
+                old, new = pair
+                gist = f"the weight {verb} its values"
+                yield Change("weight", site_of(old), site_of(new), new.name, f"{gist} with `{first[1].name}`", gist)
 
 
 def weight_pairs(aligned: GraphAlignment) -> Iterator[tuple[DiffNode, DiffNode]]:
@@ -46,15 +65,14 @@ class _PairReader:
         self._aligned = aligned
         self.regions = Regions(aligned)
         """The operands of the pairs tell which regions took each other's place."""
-        self._corresponding = {
-            (aligned.partners[it].value, it.value) for it in aligned.new.nodes if it in aligned.partners
-        }
+        self._corresponding = {(old.value, new.value) for old, new in aligned.pairs()}
+        """The values of the pairs that are judged. One that no output needs is not, and vouches for nothing."""
 
     def changes(self) -> Iterator[Change]:
         aligned, is_resized = self._aligned, False
         for old, new in aligned.pairs():
             name = new.name.partition("/")[0]
-            for clause in _own_changes(aligned, old, new, is_resized):
+            for clause in own_changes(aligned, old, new, is_resized=is_resized):
                 yield Change("attribute", site_of(old), site_of(new), name, clause)
             yield from self._operand_changes(old, new, name)
             if old.results and new.results and not is_resized:
@@ -175,35 +193,6 @@ def _holds_only_tensors(old: DiffNode, new: DiffNode, parameter: str) -> bool:
     """Whether a parameter holds nothing but tensors in both."""
     values = [node.arguments.get(parameter) for node in (old, new)]
     return all(isinstance(value, tuple) and set(value) == {TENSOR} for value in values)
-
-
-def _own_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, is_resized: bool) -> list[str]:
-    """A clause for each difference within a pair, as opposed to what it reads."""
-    clauses: list[str] = []
-    if old.form != new.form:
-        if old.is_opaque or new.is_opaque:
-            return [f"{called(new)} changed"]
-        if new.role == "operation":
-            clauses += argument_changes(aligned, old, new, is_resized=is_resized)
-        clauses += quantiser_changes(old, new)
-    if not clauses and old.step and new.step and new.role == "operation":
-        # A number may be written as 1 or as 1.0, so the type of a constant counts only where it leaves the model.
-        is_exact = not new.is_constant or any(reader.role == "output" for _, reader in new.readers)
-        if types := _other_types(old.step, new.step, is_exact):
-            clauses.append(f"the type of {called(new)} changed from {types[0]} to {types[1]}")
-    return clauses
-
-
-def _other_types(old: Step, new: Step, is_exact: bool) -> tuple[object, object] | None:
-    """The old and the new type of a result, if it changed by itself, and not with the types of the operands."""
-    pairs = [(was.inferred, now.inferred) for was, now in zip(old.operands, new.operands, strict=False)]
-    if old.generic != new.generic and old.generic and new.generic and all(was.type == now.type for was, now in pairs):
-        return old.generic, new.generic
-    if is_exact and old.results and new.results and not old.body:
-        before, after = old.results[0].inferred.dtype, new.results[0].inferred.dtype
-        if before and after and before != after and all(was.dtype == now.dtype for was, now in pairs):
-            return before, after
-    return None
 
 
 def _merged(aligned: GraphAlignment, group: Sequence[Change]) -> Change:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from nnef_lsp._analysis import called_by
 from nnef_lsp._dims import Dim, Poly, substitute
 from nnef_lsp._insight.diff.texts import fragment_texts, text_without_names
-from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
+from nnef_lsp._ir.graph import LITERAL, LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.queries import known_ahead
 from nnef_lsp._ops.names import COPY
 from nnef_lsp._ops.nested import same_kind_of_sequence
@@ -66,6 +66,7 @@ class DiffNode:
         "edges",
         "form",
         "is_constant",
+        "is_literal",
         "is_live",
         "name",
         "operation",
@@ -90,6 +91,8 @@ class DiffNode:
         """Equal in both graphs for nodes that are sure to compute the same."""
         self.is_constant = False
         """Whether it is computed from weights and literals alone."""
+        self.is_literal = False
+        """Whether it is numbers of the text, which were at most rearranged."""
         self.is_live = False
         """Whether an output or a state depends on it."""
 
@@ -100,6 +103,10 @@ class DiffNode:
     @property
     def is_opaque(self) -> bool:
         return self.step is not None and self.step.failure is not None
+
+    @property
+    def is_update(self) -> bool:
+        return self.step is not None and self.step.traits.updates_variable
 
     def __repr__(self) -> str:
         return f"DiffNode({self.name!r}, {self.operation!r})"
@@ -143,6 +150,8 @@ class NodeGraph:
         self.graph, self.digests, self.symbols = graph, digests, symbols
         self._numbers, self._input_numbers = numbers, input_numbers
         self._sources: dict[TensorRef, tuple[DiffNode, int, int | None]] = {}
+        self._states: set[TensorRef] = set()
+        """The variables that a run updates. Two of them are not alike for starting from equal values."""
         self.nodes: list[DiffNode] = []
         self.is_broken = any(step.failure or step.lacks_operand for step in graph.steps)
         self._add_steps(graph, (), None)
@@ -163,7 +172,7 @@ class NodeGraph:
     def find_live(self, *, trusts_edges: bool) -> None:
         """An error can hide an edge, so without `trusts_edges` all that is computed from the inputs counts as live."""
         for node in reversed(self.nodes):
-            is_end = node.role in ("input", "output") or (node.step is not None and node.step.traits.updates_variable)
+            is_end = node.role in ("input", "output") or node.is_update
             if node.is_live or is_end or not (trusts_edges or node.is_constant):
                 node.is_live = True
                 for edge in node.edges:
@@ -187,6 +196,7 @@ class NodeGraph:
                 node = DiffNode("weight", name, step, statement)
                 node.weight = WeightLabel(submodels, step.weights[0].label)
                 node.arguments["shape"] = self.shape_of(step.results[0])
+                self._states.update(it for it in step.results if it not in graph.derived(known_ahead).constants)
             else:
                 node = DiffNode("operation", name, step, statement)
                 self._read_arguments(node, step, graph, submodels)
@@ -251,6 +261,8 @@ class NodeGraph:
         node.value = self._number((node.form, self._content(node)))
         is_computed = node.role == "operation" and all(edge.source.is_constant for edge in node.edges)
         node.is_constant = node.role == "weight" or (is_computed and not node.is_opaque)
+        computes_nothing = node.operation == LITERAL or (node.step is not None and node.step.traits.family == "layout")
+        node.is_literal = is_computed and computes_nothing and all(edge.source.is_literal for edge in node.edges)
         for edge in node.edges:
             edge.source.readers.append((edge, node))
         for index, result in enumerate(node.results):
@@ -259,7 +271,7 @@ class NodeGraph:
 
     def _content(self, node: DiffNode) -> Hashable:
         """What decides a node's value, beside its form."""
-        if node.weight:
+        if node.weight and self._states.isdisjoint(node.results):
             submodels, label = node.weight
             return self.digests.get(node.weight) or (self, submodels, self.graph.dialect.label_key(label))
         if node.role == "input":
