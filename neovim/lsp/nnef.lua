@@ -5,6 +5,8 @@ return {
   get_language_id = function(_, filetype)
     return filetype == "nnefquant" and "nnef-quant" or "nnef"
   end,
+  -- For :NnefExplain.
+  capabilities = { textDocument = { publishDiagnostics = { codeDescriptionSupport = true } } },
   init_options = { status = true },
   handlers = {
     ["nnef/status"] = function(_, status)

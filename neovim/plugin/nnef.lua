@@ -39,6 +39,10 @@ vim.api.nvim_create_user_command("NnefSummary", function(command)
   require("nnef.commands").summary(command.args)
 end, { desc = "Show the blocks of the graph in this buffer with their cost, to a depth if one is given", nargs = "?" })
 
+vim.api.nvim_create_user_command("NnefExplain", function()
+  require("nnef.explain").show()
+end, { desc = "Explain the diagnostic codes on the cursor's line" })
+
 vim.api.nvim_create_user_command("NnefDiff", function(command)
   require("nnef.commands").diff(command.fargs[1])
 end, { desc = "List what changed from an older model to this buffer", nargs = 1, complete = "file" })

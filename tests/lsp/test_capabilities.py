@@ -6,7 +6,11 @@ from enum import Enum
 import pytest
 from lsprotocol import types
 
+from nnef_lsp._cli.main import main
+from nnef_lsp._codes import all_codes
 from nnef_lsp._lsp.connection import plain_converter
+from nnef_lsp._lsp.explanations import explanation_links
+from nnef_lsp._lsp.uris import path_of
 from tests.lsp.client import Client, Refused, codes
 from tests.lsp.models import NET, QUANT, decoder
 
@@ -172,7 +176,19 @@ def test_diagnostics_have_only_the_parts_that_the_client_takes(eglot, odd, bare_
     for client, tags in ((eglot, {1, 2}), (odd, {2}), (bare_client, set())):
         assert {tag for item in client.open(uri, TAGGED) for tag in item.get("tags", ())} == tags
         [mismatch] = client.open(uri, NET.replace("  #: [N, 3, H, W]", "").replace("relu(c)", "add(c, x)"))
-        assert "relatedInformation" not in mismatch
+        assert not {"relatedInformation", "codeDescription"} & mismatch.keys()
+
+
+def test_a_code_links_to_what_explain_prints(client, uri, capsys):
+    links = explanation_links()
+    [found] = client.open(uri, MISSPELT)
+    assert found["codeDescription"] == {"href": links["unknown-operation"]}
+    assert list(links) == list(all_codes())
+    for code, link in links.items():
+        page, _, line = link.partition("#L")
+        main(["explain", code])
+        text = path_of(page).read_text(encoding="utf-8").split("\n", int(line) - 1)[-1]
+        assert text.startswith(capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("name", ["untitled:Untitled-2", "FOLDER/int8.quant", "FOLDER/graph.nnef"])

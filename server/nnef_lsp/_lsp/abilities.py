@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from lsprotocol import types
 
 from nnef_lsp._ide.markdown import as_plain_text
+from nnef_lsp._lsp.explanations import explanation_links
 
 _FIRST_COMPLETION_KINDS = range(types.CompletionItemKind.Text, types.CompletionItemKind.Reference + 1)
 _FIRST_SYMBOL_KINDS = range(types.SymbolKind.File, types.SymbolKind.Array + 1)
@@ -87,6 +88,7 @@ class ClientAbilities:
         diagnostics = "text_document.publish_diagnostics"
         self._has_related_places = bool(declared(f"{diagnostics}.related_information"))
         self._diagnostic_tags: Collection[int] = declared(f"{diagnostics}.tag_support.value_set") or ()
+        self._explanation_links = explanation_links() if declared(f"{diagnostics}.code_description_support") else {}
 
     def declared(self, path: str) -> Any:
         """The capability at a dotted path, such as `workspace.configuration`, or None if it is left out."""
@@ -99,10 +101,12 @@ class ClientAbilities:
             return None
 
     def fitted_diagnostic(self, diagnostic: dict[str, Any]) -> dict[str, Any]:
-        """A diagnostic without the parts that the client cannot take."""
+        """A diagnostic with just the optional parts that the client can take."""
         fitted = diagnostic.copy()
         if not self._has_related_places:
             fitted.pop("relatedInformation", None)
         if tags := [tag for tag in fitted.pop("tags", ()) if tag in self._diagnostic_tags]:
             fitted["tags"] = tags
+        if link := self._explanation_links.get(fitted.get("code", "")):
+            fitted["codeDescription"] = {"href": link}
         return fitted

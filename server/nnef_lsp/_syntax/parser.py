@@ -5,12 +5,12 @@ import sys
 import zlib
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import lark
 
 from nnef_lsp._codes.syntax import LIMIT_EXCEEDED
+from nnef_lsp._shipped import shipped_file
 from nnef_lsp._syntax import tree
 from nnef_lsp._syntax.builder import Leaf, RejectedError, TreeBuilder
 from nnef_lsp._syntax.form import Form
@@ -37,14 +37,6 @@ class Parsed(NamedTuple):
 _TERMINAL_OF_KIND = dict.fromkeys(LITERAL_KINDS, "LITERAL") | {"name": "NAME", "text": "TEXT"}
 
 
-def _grammar() -> str:
-    """The text of `grammar/nnef.lark`. A wheel has a copy inside the package, and a checkout has the original."""
-    package = Path(__file__).parents[1]
-    packaged = package / "_grammar" / "nnef.lark"
-    path = packaged if packaged.is_file() else package.resolve().parents[1] / "grammar" / "nnef.lark"
-    return path.read_text(encoding="utf-8")
-
-
 def _table_cache(grammar: str) -> str | bool:
     """Where lark keeps its tables, if anywhere: in a folder that only this user can write.
 
@@ -66,7 +58,7 @@ def _table_cache(grammar: str) -> str | bool:
 
 @cache
 def _lark() -> lark.Lark:
-    grammar = _grammar()
+    grammar = shipped_file("grammar", "nnef.lark").read_text(encoding="utf-8")
     return lark.Lark(
         grammar,
         parser="lalr",

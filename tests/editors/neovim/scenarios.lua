@@ -70,6 +70,15 @@ function scenarios.diagnostics()
     return fault ~= nil
   end)
   same(vim.api.nvim_buf_get_text(0, fault.lnum, fault.col, fault.end_lnum, fault.end_col, {}), { "rleu" })
+
+  vim.cmd("NnefExplain")
+  await_message("no diagnostic code to explain")
+  vim.fn.cursor(9, 1)
+  vim.cmd("NnefExplain")
+  local explained = text_of(vim.api.nvim_win_get_buf(vim.b.lsp_floating_preview))
+  local printed = vim.trim(vim.fn.system({ "nnef-lsp", "explain", "unknown-operation" }))
+  assert(has(explained, printed) and not has(explained, "## unknown-reg"), explained)
+
   vim.fn.setline(9, "    result = relu(small);")
   await_diagnostics(0)
 end
