@@ -33,6 +33,19 @@ def test_a_warning_names_the_condition_of_the_whole_graph():
     assert first.help == last.help == "if that is intended, write `#: assume H % 4 == 0`"
 
 
+@pytest.mark.parametrize(
+    ("shape", "dialect", "advice"),
+    [
+        ("[1, 12, 8]);  #: [1, S, 8]", "khronos", "make that follow `S`; otherwise write `#: assume S == 12`"),
+        ("[1, S, 8]);", "tract", "make that follow `S`"),
+    ],
+)
+def test_a_symbol_that_is_left_one_size_is_taken_for_traced(shape, dialect, advice):
+    text = f"x = external(shape = {shape}\ny = reshape(x, shape = [1, 12, 2, 4]);"
+    (fault,) = faults(analysed(text, dialect=dialect))
+    assert fault.help == f"if an exporter traced a size into the graph, {advice}"
+
+
 def test_a_witness_does_not_pass_by_broadcasting():
     analysis = analysed("x = external(shape = [4]);  #: [A]\nz = external(shape = [4]);  #: [B]\ny = add(x, z);")
     assert faults(analysis)[0].message.endswith("with A = 2, B = 3 these are 2 and 3")

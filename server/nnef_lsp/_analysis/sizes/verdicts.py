@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
@@ -182,7 +183,7 @@ class Judge:
             help=_advice(condition),
         )
         if is_for_tract:
-            return finding._replace(severity="error", help=_ADVICE_FOR_TRACT)
+            return finding._replace(severity="error", help=_traced_size_advice(condition) or _ADVICE_FOR_TRACT)
         return finding
 
     @property
@@ -226,7 +227,17 @@ def _unprovable_count(need: Need) -> Finding:
 
 
 def _advice(condition: Condition) -> str:
-    return f"if that is intended, write `#: assume {show(condition)}`"
+    assumption = f"write `#: assume {show(condition)}`"
+    traced = _traced_size_advice(condition)
+    return f"{traced}; otherwise {assumption}" if traced else f"if that is intended, {assumption}"
+
+
+def _traced_size_advice(condition: Condition) -> str | None:
+    """A condition that leaves a symbol only one size mostly comes from a number that was traced during the export."""
+    facts = Facts(least=0).assume(condition)
+    choices = {name: list(islice(chain(*facts.sizes_of(name)), 2)) for name in sorted(symbols_of(condition))}
+    pinned = [f"`{name}`" for name, sizes in choices.items() if len(sizes) == 1 and sizes != [0]]
+    return f"if an exporter traced a size into the graph, make that follow {' and '.join(pinned)}" if pinned else None
 
 
 def _shown_symbols(need: Need) -> frozenset[str]:
