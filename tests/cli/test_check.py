@@ -27,8 +27,9 @@ def saved(text, name="graph.nnef"):
     return path
 
 
-def test_the_examples_are_clean_and_formatted(cli):
-    assert cli("check", EXAMPLES) == (0, "Checked 4 models: no faults.\n", "")
+def test_the_examples_are_formatted_and_clean_unless_they_show_a_problem(cli):
+    sound = [folder for folder in EXAMPLES.iterdir() if folder.name not in ("problems", "tutorial")]
+    assert cli("check", *sound) == (0, "Checked 5 models: no faults.\n", "")
     assert cli("format", "--check", EXAMPLES).status == 0
 
 
