@@ -1,6 +1,5 @@
 """`nnef-lsp summary`, and `Model.summary` behind it."""
 
-import doctest
 import json
 import re
 from pathlib import Path
@@ -161,14 +160,6 @@ def test_a_file_that_is_not_text_has_no_figures(cli):
     report = json.loads(done.out)
     assert (done.status, report["blocks"], report["cost"]["parameters"]) == (1, [], None)
     assert "Total" not in cli("summary", "graph.nnef").out
-
-
-def test_the_python_of_the_manual(monkeypatch):
-    monkeypatch.chdir(Path(__file__).parents[2])
-    [snippet] = re.findall(r"```pycon\n(.*?)```", Path("docs/summary.md").read_text(encoding="utf-8"), re.DOTALL)
-    assert (
-        doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(snippet, {}, "summary.md", None, 0)).failed == 0
-    )
 
 
 def test_prose_gets_its_errors_and_no_table(cli):

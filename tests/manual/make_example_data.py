@@ -1,4 +1,7 @@
-"""Writes the weights and arrays of `examples/problems` again. It needs PyTorch: `python -m tests.manual.make_example_data`"""
+"""Writes the weights and arrays of `examples/problems` again, with PyTorch.
+
+python -m tests.manual.make_example_data
+"""
 
 import runpy
 from pathlib import Path
