@@ -9,26 +9,16 @@ from collections.abc import Iterator
 
 from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._insight.diff.alignment import GraphAlignment
-from nnef_lsp._insight.diff.change import shown
 from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, QUANTISERS, RESOURCE, TENSOR, DiffNode
+from nnef_lsp._insight.diff.phrases import called, from_to, shown
 from nnef_lsp._ir.attributes import settled
-from nnef_lsp._ir.graph import LITERAL, Step
+from nnef_lsp._ir.graph import Step
 from nnef_lsp._ops.axes import layout
 from nnef_lsp._ops.element_types import F64
 from nnef_lsp._ops.values import Tensor
 from nnef_lsp._syntax.tree import contains
 
 _LARGEST_SINGLE = 3.4e38
-
-
-def called(node: DiffNode) -> str:
-    """Its operation, with the fragment that its statement calls to get there."""
-    name = "a literal" if node.operation == LITERAL else f"`{node.operation.strip('<>') or 'statement'}`"
-    return f"{name} in `{node.step.path[0]}`" if node.step and node.step.within else name
-
-
-def _only_reshapes(step: Step) -> bool:
-    return step.traits.rearranges and step.traits.axes is not layout.transpose and not step.failure
 
 
 def own_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, *, is_resized: bool) -> list[str]:
@@ -64,9 +54,9 @@ def _other_types(old: DiffNode, new: DiffNode) -> tuple[object, object] | None:
         return before, after
     is_output = any(reader.role == "output" for _, reader in new.readers)
     if (is_output or not new.is_literal) and old.results and new.results and not old.step.body:
-        before, after = old.results[0].inferred.dtype, new.results[0].inferred.dtype
-        if before and after and before != after and all(was.dtype == now.dtype for was, now in pairs):
-            return before, after
+        types = old.results[0].inferred.dtype, new.results[0].inferred.dtype
+        if all(types) and types[0] != types[1] and all(was.dtype == now.dtype for was, now in pairs):
+            return types
     return None
 
 
@@ -111,10 +101,10 @@ def _argument_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, is_
         was, now = old.arguments.get(name), new.arguments.get(name)
         if name == RESOURCE:
             if was is not None and now is not None:
-                yield f"the value that {called(new)} reads changed {_from_to(was, now)}"
+                yield f"the value that {called(new)} reads changed {from_to(was, now)}"
         elif name == EITHER_OPERAND and isinstance(was, tuple) and isinstance(now, tuple):
             was, now = (was[1], now[1]) if was[0] == now[0] else (was, now)
-            yield f"an operand of {called(new)} changed {_from_to(_named(old, name, was), _named(new, name, now))}"
+            yield f"an operand of {called(new)} changed {from_to(_named(old, name, was), _named(new, name, now))}"
         elif (
             name in following
             or (_only_tensors(was) and _only_tensors(now))
@@ -129,22 +119,12 @@ def _argument_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, is_
                 yield f"`{name}` of {called(new)} changed from {shown(was)} to {shown(now)}"
         elif not _are_equal(before[name], aligned.new.renamed(after[name]), is_double):
             was, now = before[name] if was == () else was, after[name] if now == () else now
-            yield f"`{name}` of {called(new)} changed {_from_to(_named(old, name, was), _named(new, name, now))}"
+            yield f"`{name}` of {called(new)} changed {from_to(_named(old, name, was), _named(new, name, now))}"
 
 
 def _named(node: DiffNode, parameter: str, value: object) -> object:
     """The last edge of a parameter in the place of `TENSOR`."""
     return [edge for edge in node.edges if edge.parameter == parameter][-1] if value is TENSOR else value
-
-
-def _from_to(old: object, new: object) -> str:
-    """Two long arrays may look alike as far as they are shown."""
-    if shown(old) == shown(new) and isinstance(old, tuple) and isinstance(new, tuple):
-        for at, (was, now) in enumerate(zip(old, new, strict=False)):
-            if was != now:
-                return f"at item {at} {_from_to(was, now)}"
-        return f"from {len(old)} items to {len(new)}"
-    return f"from {shown(old)} to {shown(new)}"
 
 
 def _quantiser_changes(old: DiffNode, new: DiffNode) -> Iterator[str]:
@@ -181,6 +161,10 @@ def _attributes(*steps: Step) -> set[str]:
     return {name for step in steps for name in step.arguments} - {
         each.name for each in parameters if contains(each.type, "tensor")
     }
+
+
+def _only_reshapes(step: Step) -> bool:
+    return step.traits.rearranges and step.traits.axes is not layout.transpose and not step.failure
 
 
 def _follows_shapes(aligned: GraphAlignment, old: Step, new: Step, is_resized: bool) -> bool:

@@ -169,6 +169,11 @@ class NodeGraph:
             return same_kind_of_sequence(value, map(self.renamed, value))
         return substitute(value, self.symbols) if isinstance(value, Poly) else value
 
+    def sole_call(self, statement: int) -> str | None:
+        """The operation or fragment that a statement calls, if it calls only one."""
+        calls = self.graph.document.statements[statement].form.calls
+        return min(calls) if len(calls) == 1 else None
+
     def find_live(self, *, trusts_edges: bool) -> None:
         """An error can hide an edge, so without `trusts_edges` all that is computed from the inputs counts as live."""
         for node in reversed(self.nodes):

@@ -60,18 +60,22 @@ class Regions:
         self._stand_ins.append((node, other, change))
 
     def _other_edits(self) -> Iterator[Change]:
-        """A group accounts for standing in for a tensor that it reads, and for any other only if it has no place else."""
+        """The operands that were moved to or from a group, in an edit apart from that of the group.
+
+        A group that reads `a`, and is read in the place of `a`, was put in or taken out there. If that or a replacement
+        explains the group, any other reader that changed to or from it is an edit of its own.
+        """
         if not self._stand_ins:
             return
         partners, leader = self._aligned.partners, self._leader
         reads = {(leader(node), edge.source.value) for node in list(self._leaders) for edge in node.edges}
-        placed, strays = set(map(leader, self._replaced)), []
+        explained, unexplained = set(map(leader, self._replaced)), []
         for node, other, change in self._stand_ins:
             if node not in self._replaced and (leader(node), partners.get(other, other).value) in reads:
-                placed.add(leader(node))
+                explained.add(leader(node))
             else:
-                strays.append((node, change))
-        yield from (change for node, change in strays if leader(node) in placed)
+                unexplained.append((node, change))
+        yield from (change for node, change in unexplained if leader(node) in explained)
 
     def place(self, node: DiffNode, statement: int) -> None:
         """Notes the statement of the other model that does without the node."""

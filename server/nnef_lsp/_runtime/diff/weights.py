@@ -7,15 +7,16 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from itertools import permutations
 from tempfile import TemporaryFile
-from typing import IO, NamedTuple
+from typing import IO
 
 import numpy as np
 
 from nnef_lsp._container import ModelFiles, TensorHeader
 from nnef_lsp._container.arrays import decode
 from nnef_lsp._container.model import Data
-from nnef_lsp._insight.diff import WeightLabel
 from nnef_lsp._insight.diff.digests import header_of, weight_parts
+from nnef_lsp._insight.diff.nodes import WeightLabel
+from nnef_lsp._insight.diff.weights import LabelPair, ValueChange
 from nnef_lsp._runtime.difference import Tolerance, compare
 from nnef_lsp._runtime.drift.layouts import squeezed
 from nnef_lsp._runtime.elements import Array
@@ -29,18 +30,7 @@ _EXACTLY = Tolerance(0, 0)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-class ValueChange(NamedTuple):
-    """How the items of a weight changed."""
-
-    gist: str
-    """Such as "transposed", without a measure of the difference."""
-    measures: str = ""
-    largest: float = 0.0
-
-
-def value_changes(
-    old: ModelFiles, new: ModelFiles, pairs: Collection[tuple[WeightLabel, WeightLabel]]
-) -> dict[tuple[WeightLabel, WeightLabel], ValueChange]:
+def value_changes(old: ModelFiles, new: ModelFiles, pairs: Collection[LabelPair]) -> dict[LabelPair, ValueChange]:
     """Takes weights with sound files and equally many items. Those whose items are equal numbers are left out."""
     partners: dict[WeightLabel, list[WeightLabel]] = {}
     for was, now in pairs:
@@ -48,7 +38,7 @@ def value_changes(
     found = {}
     with ExitStack() as stack, np.errstate(all="ignore"):
         spool = _Spool(stack.enter_context(TemporaryFile()), old, [was for was, _ in pairs]) if old.is_archive else None
-        open_pairs: dict[tuple[WeightLabel, WeightLabel], _Comparison] = {}
+        open_pairs: dict[LabelPair, _Comparison] = {}
         for now, header, data in weight_parts(new, partners):
             for was in partners[now]:
                 if (was, now) not in open_pairs:

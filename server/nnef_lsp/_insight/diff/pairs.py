@@ -1,4 +1,4 @@
-"""Reads the changes off an alignment. A pair is judged by itself, so nothing that follows an edit counts as one."""
+"""Judges each pair by itself and by what it reads, so that nothing that follows an edit counts as one."""
 
 from __future__ import annotations
 
@@ -7,64 +7,19 @@ from functools import cached_property
 from itertools import zip_longest
 
 from nnef_lsp._insight.diff.alignment import GraphAlignment
-from nnef_lsp._insight.diff.arguments import called, own_changes
-from nnef_lsp._insight.diff.change import Change, ChangeKind, ChangeSite, operand_name, site_of
-from nnef_lsp._insight.diff.errors import with_errors_told
-from nnef_lsp._insight.diff.interface import interface_changes
-from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, TENSOR, DiffEdge, DiffNode, NodeGraph
+from nnef_lsp._insight.diff.arguments import own_changes
+from nnef_lsp._insight.diff.change import Change, ChangeSite, site_of
+from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, TENSOR, DiffEdge, DiffNode
+from nnef_lsp._insight.diff.phrases import called, operand_name
 from nnef_lsp._insight.diff.regions import Regions
 
-_GRAVEST_FIRST: tuple[ChangeKind, ...] = ("operation", "added", "removed", "operand", "attribute")
-_MOST_CLAUSES = 3
 
+class PairReader:
+    """Reads the changes off the pairs, and tells its `regions` how they meet what has no partner."""
 
-def changes_in(aligned: GraphAlignment) -> list[Change]:
-    """All but the changes to the shapes and values of weights, which `weight_pairs` leaves to the caller."""
-    reader = _PairReader(aligned)
-    found = [*reader.changes(), *reader.regions.changes()]
-    by_statements: dict[object, list[Change]] = {}
-    for change in found:
-        is_placed = change.kind != "output" and None not in (change.old.statement, change.new.statement)
-        by_statements.setdefault((change.old.statement, change.new.statement) if is_placed else change, []).append(
-            change
-        )
-    merged = [_merged(aligned, reader.told_of_the_call(group)) for group in by_statements.values()]
-    if aligned.old.is_broken or aligned.new.is_broken:
-        merged = list(with_errors_told(aligned, merged))
-    return [*interface_changes(aligned), *merged, *_sharing_changes(aligned)]
-
-
-def _sharing_changes(aligned: GraphAlignment) -> Iterator[Change]:
-    """Without files, only their labels tell that two variables hold the same values."""
-    pairs = [
-        (old, new)
-        for old, new in aligned.pairs()
-        if old.weight and old.weight not in aligned.old.digests and new.weight not in aligned.new.digests
-    ]
-    for has_label, lacks_label, verb in ((0, 1, "no longer shares"), (1, 0, "now shares")):
-        first_with_label: dict[int, tuple[DiffNode, DiffNode]] = {}
-        for pair in pairs:
-            first = first_with_label.setdefault(pair[has_label].value, pair)
-            if (
-                first[lacks_label].value != pair[lacks_label].value
-                and first[lacks_label].form == pair[lacks_label].form
-            ):
-                old, new = pair
-                gist = f"the weight {verb} its values"
-                yield Change("weight", site_of(old), site_of(new), new.name, f"{gist} with `{first[1].name}`", gist)
-
-
-def weight_pairs(aligned: GraphAlignment) -> Iterator[tuple[DiffNode, DiffNode]]:
-    """The paired weights that are not known to be the same. Variables that share their labels count once."""
-    pairs = ((old, new) for old, new in aligned.pairs() if new.weight and old.value != new.value)
-    return iter({(old.weight, new.weight): (old, new) for old, new in pairs}.values())
-
-
-class _PairReader:
     def __init__(self, aligned: GraphAlignment) -> None:
         self._aligned = aligned
         self.regions = Regions(aligned)
-        """The operands of the pairs tell which regions took each other's place."""
         self._corresponding = {(old.value, new.value) for old, new in aligned.pairs()}
         """The values of the pairs that are judged. One that no output needs is not, and vouches for nothing."""
 
@@ -175,8 +130,8 @@ class _PairReader:
         if old is None or new is None or any(change.kind != "operand" for change in group):
             return group
         before, after = (edges.get(at, []) for edges, at in zip(self._arguments_of_calls, (old, new), strict=True))
-        call = _sole_call(aligned.new, new)
-        if not before or len(before) != len(after) or call is None or call != _sole_call(aligned.old, old):
+        call = aligned.new.sole_call(new)
+        if not before or len(before) != len(after) or call is None or call != aligned.old.sole_call(old):
             return group
         others = [(was, now) for was, now in zip(before, after, strict=True) if not self._correspond(was, now)]
         subject = f"an argument of `{call}`"
@@ -193,28 +148,3 @@ def _holds_only_tensors(old: DiffNode, new: DiffNode, parameter: str) -> bool:
     """Whether a parameter holds nothing but tensors in both."""
     values = [node.arguments.get(parameter) for node in (old, new)]
     return all(isinstance(value, tuple) and set(value) == {TENSOR} for value in values)
-
-
-def _merged(aligned: GraphAlignment, group: Sequence[Change]) -> Change:
-    """One change for all those of one statement. An argument of a fragment may reach many of its steps."""
-    first = min(group, key=lambda change: _GRAVEST_FIRST.index(change.kind) if len(group) > 1 else 0)
-    if first.kind in ("operation", "added", "removed") and first.old.statement and first.new.statement:
-        was, now = _sole_call(aligned.old, first.old.statement), _sole_call(aligned.new, first.new.statement)
-        is_within = all(len(it.old.statements) <= 1 >= len(it.new.statements) for it in group)
-        if was and now and was != now and is_within and len(group) > 1:
-            return first._replace(kind="operation", message=f"replaced `{was}` by `{now}`")
-    if len(group) == 1:
-        return first
-    clauses = list(dict.fromkeys(change.message for change in (first, *group)))
-    more = [f"and {len(clauses) - _MOST_CLAUSES} more"] if len(clauses) > _MOST_CLAUSES else []
-    return first._replace(
-        old=first.old._replace(statements=tuple(sorted({at for it in group for at in it.old.statements}))),
-        new=first.new._replace(statements=tuple(sorted({at for it in group for at in it.new.statements}))),
-        message="; ".join([*clauses[:_MOST_CLAUSES], *more]),
-        gist="; ".join(change.gist or change.message for change in group),
-    )
-
-
-def _sole_call(side: NodeGraph, statement: int) -> str | None:
-    calls = side.graph.document.statements[statement].form.calls
-    return min(calls) if len(calls) == 1 else None
