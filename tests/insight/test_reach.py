@@ -170,27 +170,38 @@ LENGTH_AS_NUMBER = (
     "n = tract_core_cast(size, to = 'f32'); "
 )
 FLOAT_POSITIONS = POSITIONS + "q = tract_core_cast(c, to = 'f32'); "
+UNFOLLOWED_MASKS = {
+    "an input": "k = tract_core_external(shape = [1, S, S], datum_type = 'f32'); m = add(s, k); ",
+    "no band": "m = select(ge(mul(r, 2), c), s, -inf); ",
+    "a stored score": "low = variable(shape = [1, 1, 1], label = 'low'); "
+    "m = s + tract_core_cast(gt(c, r), to = 'f32') * low; ",
+    "a faint score": "m = select(ge(r, c), s, -1000.0); ",
+    "a faint penalty": "m = select(ge(r, c), s, s - 1000.0); ",
+    "a blind first frame": "m = select(lt(c, r), s, -1e9); ",
+}
 DOUBTS = {
-    "mask": SCORES + "k = tract_core_external(shape = [1, S, S], datum_type = 'f32'); m = add(s, k); " + ATTEND,
-    "mask's": SCORES + POSITIONS + "m = select(ge(mul(r, 2), c), s, -inf); " + ATTEND,
-    "cannot be followed": SCORES + POSITIONS + "low = variable(shape = [1, 1, 1], label = 'low'); "
-    "m = s + tract_core_cast(gt(c, r), to = 'f32') * low; " + ATTEND,
-    "as far as": SCORES + POSITIONS + "m = select(ge(r, c), s, -1000.0); " + ATTEND,
-    "allows": SCORES + POSITIONS + "m = select(ge(r, c), s, s - 1000.0); " + ATTEND,
-    "its mask allows": SCORES + POSITIONS + "m = select(lt(c, r), s, -1e9); " + ATTEND,
-    "computes with the length": LENGTH_AS_NUMBER + "y = div(x, n);",
-    "until it ends": LENGTH_AS_NUMBER + FLOAT_POSITIONS + "y = add(x, sin(div(q, n)));",
-    "values of a tensor": "k = tract_core_external(shape = [3], datum_type = 'i64'); "
-    "y = tract_core_gather(x, k, axis = 2);",
-    "another symbol": "k = tract_core_external(shape = [1, 2, N], datum_type = 'f32'); y = concat([k, x], axis = 2);",
-    "the length": "y = tract_core_resize(x, scales = [1.0, 1.0, 2.0], coord_transformer = 'align_corners', "
-    "interpolator = 'linear', nearest_mode = 'floor');",
+    **{name: (SCORES + POSITIONS + mask + ATTEND, "its mask allows") for name, mask in UNFOLLOWED_MASKS.items()},
+    "the length": (LENGTH_AS_NUMBER + "y = div(x, n);", "computes with the length"),
+    "scaled positions": (LENGTH_AS_NUMBER + FLOAT_POSITIONS + "y = add(x, sin(div(q, n)));", "with the length"),
+    "indices": (
+        "k = tract_core_external(shape = [3], datum_type = 'i64'); y = tract_core_gather(x, k, axis = 2);",
+        "values of a tensor",
+    ),
+    "a prefix": (
+        "k = tract_core_external(shape = [1, 2, N], datum_type = 'f32'); y = concat([k, x], axis = 2);",
+        "another symbol",
+    ),
+    "aligned corners": (
+        "y = tract_core_resize(x, scales = [1.0, 1.0, 2.0], coord_transformer = 'align_corners', "
+        "interpolator = 'linear', nearest_mode = 'floor');",
+        "samples at places",
+    ),
 }
 
 
-@pytest.mark.parametrize("words", DOUBTS)
-def test_what_cannot_be_told_is_not_guessed(tmp_path, words):
-    folder = signal_model(tmp_path, DOUBTS[words], inputs="x, k" if "k =" in DOUBTS[words] else "x")
+@pytest.mark.parametrize(("body", "words"), DOUBTS.values(), ids=DOUBTS)
+def test_what_cannot_be_told_is_not_guessed(tmp_path, body, words):
+    folder = signal_model(tmp_path, body, inputs="x, k" if "k =" in body else "x")
     report, [(_, message)] = causes(folder, "unproved-stream")
     assert report.streams is None
     assert words in message

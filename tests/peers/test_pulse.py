@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nnef_lsp
-from tests.insight.signals import FIRST_LINE, POSITIONS, SCORES, conv, scan, signal_model
+from tests.insight.signals import FIRST_LINE, POSITIONS, SCORES, conv, random_body, scan, signal_model
 
 PADDING = "padding = [(0, 0), (0, 0), (2, 0)]"
 UP = f"a = {conv('b', 3)}; y = {conv('a', 4, stride=2, name='deconv')};"
@@ -21,6 +21,9 @@ CASES = {
     "a band": (SCORES + POSITIONS + BAND, "differs", 6),
     "causal chunks": (SCORES + POSITIONS + CHUNKS, "differs", 6),
     "a late decimation": (f"a = tanh({conv('x', 3)}); y = {ODD};", "differs", 1),
+    "a late decimation after a stride": (f"a = {conv('x', 1, stride=2)}; y = {ODD};", "differs", 1),
+    "a late decimation after a product": (f"a = {conv('x', 1)}; y = {ODD};", None, None),
+    "a late decimation after groups": (f"a = conv(x, [[[1.0]], [[2.0]]], groups = 2); y = {ODD};", "differs", 1),
     "a late decimation of what is shared": (f"a = {conv('x', 3)}; y = {ODD} + {conv('a', 2, stride=2)};", None, None),
     "a state from frames": (FIRST + f"z = sub(e, e); y = {scan('x').replace('[[[0.0], [0.0]]]', 'z')};", "refuses", 2),
     "reflection": (f"y = pad(x, {PADDING}, border = 'reflect');", "refuses", 0),
@@ -37,18 +40,21 @@ def test_tract_does_what_is_listed(tmp_path, body, effect, line):
     listed = [(it.code, it.line - FIRST_LINE) for it in model.stream().diagnostics if it.code.startswith("target-")]
     assert listed == ([("target-" + effect.replace("refuses", "rejects"), line)] if effect else [])
     found = [(each.code, each.line - FIRST_LINE) for each in model.run(against="tract", pulse=4).errors]
-    assert [code for code, _ in found] == ([f"runtime-{effect}"] if effect else [])
-    # Scores have no frames of their own, so no part of the model can end between a product and its softmax.
-    assert all(at == line or "softmax" in body for _, at in found)
+    assert found == ([(f"runtime-{effect}", line)] if effect else [])
 
 
-@pytest.mark.parametrize(
-    ("body", "line"), [(BAND, 6), ("m = select(le(c, r), s, 0.0); y = matmul(m, t);", 6)], ids=["softmax", "linear"]
-)
-def test_masked_attention_is_blamed_and_not_its_range_of_positions(tmp_path, body, line):
-    model = nnef_lsp.load(signal_model(tmp_path, SCORES + POSITIONS + body))
-    assert [each.line - FIRST_LINE for each in model.stream().diagnostics] == [line]
-    assert [each.line - FIRST_LINE for each in model.run(against="tract", pulse=4).errors] == [line]
+@pytest.mark.parametrize("seed", range(28, 33))
+def test_a_random_network_is_listed_exactly_if_tract_streams_it_wrongly(tmp_path, seed):
+    model = nnef_lsp.load(signal_model(tmp_path, random_body(seed, pulsable=True)))
+    report = model.stream()
+    assert bool(report.diagnostics) == bool(model.run(against="tract", pulse=6 * report.pulse_multiple).errors)
+
+
+def test_attention_without_a_softmax_is_blamed_and_not_its_range_of_positions(tmp_path):
+    body = SCORES + POSITIONS + "m = select(le(c, r), s, 0.0); y = matmul(m, t);"
+    model = nnef_lsp.load(signal_model(tmp_path, body))
+    assert [each.line - FIRST_LINE for each in model.stream().diagnostics] == [6]
+    assert [each.line - FIRST_LINE for each in model.run(against="tract", pulse=4).errors] == [6]
 
 
 def test_the_true_delay_is_ours_where_tract_reports_less(tmp_path):

@@ -91,7 +91,7 @@ class StreamReport:
 
     def __repr__(self) -> str:
         pulsing = pulsing_in_tract(self._loaded.analysis, self._reach)
-        return stream_text(self._reach, self.streams, self._rate, pulsing.least_pulse if pulsing else None)
+        return stream_text(self._reach, self.streams, self._rate, pulsing.delays.least_pulse if pulsing else None)
 
 
 def _reach_from(figures: ReachFigures) -> TensorReach:

@@ -5,7 +5,6 @@ What cannot stream and is refused is not listed, since the blocker says all ther
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,6 +15,8 @@ from nnef_lsp._ir.reads import TimeFlow, TimeRead
 from nnef_lsp._ops.axes.links import Regrouped, Resampled, Running, Sliding
 from nnef_lsp._ops.dialect import TRACT
 from nnef_lsp._targets.profile import LocatedObstacle, Obstacle, differs, rejects
+from nnef_lsp._targets.tract.decimations import Decimations
+from nnef_lsp._targets.tract.pulse_delays import PulseDelays
 
 _BACKWARD_SCAN = differs("tract pulses a backward scan without complaint, and runs it within each pulse alone")
 _WITHIN_PULSE = differs("tract pulses a normalisation over time without complaint, and normalises each pulse alone")
@@ -68,25 +69,17 @@ def is_for_tract(analysis: Analysis) -> bool:
 
 
 class Pulsing:
-    """Goes through a graph as tract does when it pulses it, and keeps tract's count of each tensor's delay."""
+    """Goes through a graph as tract does when it pulses it, and lists the obstacles."""
 
     def __init__(self, flow: TimeFlow) -> None:
         self._flow, self._trends = flow, flow.trends
-        self._delays: dict[TensorRef, int] = {}
-        self._unpadded: dict[TensorRef, int] = {}
-        """For the result of a `pad` that tract merges into a convolution, the delay less the padding in front."""
+        self.delays, self._decimations = PulseDelays(flow), Decimations(flow)
         self._cuts: dict[TensorRef, _Cut] = {}
         """For what is computed from a few frames at one end, where they are cut out."""
-        self._readers = Counter(it for step in flow.steps if not step.traits.reads_only_shape for it in step.operands)
-        self._readers.update(flow.outputs)
-        self._convolved: dict[TensorRef, int] = {}
-        """What tract can move a decimation past, up to a convolution, with the frames that slices have cut off."""
         self._cancelled: set[TensorRef] = set()
         """The zeros that are made by taking such frames from themselves."""
         self._weighed: set[TensorRef] = set()
         """The results of a softmax along time, and what is computed from them with time on two axes."""
-        self.least_pulse = 1
-        """In input frames. Replicated padding needs a pulse that is longer than its amount in front."""
         self.obstacles: list[LocatedObstacle] = list(dict.fromkeys(self._obstacles()))
 
     def _obstacles(self) -> Iterator[LocatedObstacle]:
@@ -97,7 +90,6 @@ class Pulsing:
             if self._cuts:
                 yield from self._uses_of_cuts(step, reads)
             self._follow(step, reads)
-            self._follow_convolved(step, reads)
         # The first frames of a stream are right, so an output that is cut from the start is too.
         ends = (self._cuts[each] for each in self._flow.outputs if each in self._cuts)
         yield from ((cut.statement, None, _FIXED_FRAMES) for cut in ends if cut.is_from_end)
@@ -136,10 +128,10 @@ class Pulsing:
 
     def _in_window(self, step: Step, read: TimeRead, window: Sliding) -> Obstacle | None:
         if window.transposed:
-            return _LATE_DECONV if window.stride != 1 and self._delays.get(read.operand) else None
+            return _LATE_DECONV if window.stride != 1 and self.delays.of(read.operand) else None
         if "padding" not in step.arguments:
-            start = self._start_in_convolved(step, read)
-            return _DROPPED_OFFSET if start and isinstance(window.stride, int) and start % window.stride else None
+            stride = window.stride if isinstance(window.stride, int) else 1
+            return _DROPPED_OFFSET if self._decimations.loses_start(step, read, stride) else None
         padding = step.arguments["padding"]
         if step.operation == "pad":
             if window.border.startswith("reflect"):
@@ -187,60 +179,13 @@ class Pulsing:
             yield cuts[0].statement, None, _FIXED_FRAMES
 
     def _follow(self, step: Step, reads: Sequence[TimeRead]) -> None:
-        rates = self._flow.rates
+        self.delays.follow(step, reads)
+        self._decimations.follow(step, reads)
         if step.traits.masking == "softmax" or not self._weighed.isdisjoint(step.operands):
             self._weighed.update(each for each in step.results if len(self._trends.time_axes(each)) > 1)
-        delay = max((self._delays.get(each, 0) for each in step.operands), default=0)
         for read in reads:
-            reach = read.reach
-            if read.result not in rates:
-                if isinstance(reach, Sliding):
-                    self._cuts[read.result] = _Cut(step.statement, self._trends.varies(reach.offset))
-            elif isinstance(reach, Sliding):
-                delay = self._after_window(step, read, reach)
-            elif isinstance(reach, Regrouped) and read.operand in rates:
-                delay = -int(-delay * rates[read.operand] // rates[read.result])
-        if delay:
-            self._delays.update({result: delay for result in step.results if result in rates})
-
-    def _follow_convolved(self, step: Step, reads: Sequence[TimeRead]) -> None:
-        if len(step.results) != 1 or self._readers[step.results[0]] != 1:
-            return
-        starts = [self._convolved[each] for each in step.operands if each in self._convolved]
-        if starts and not reads and (step.traits.family == "elementwise" or step.traits.rearranges):
-            self._convolved[step.results[0]] = starts[0]
-        for read in reads:
-            if not isinstance(window := read.reach, Sliding) or window.transposed:
-                continue
-            if step.traits.family == "convolution" and window.size != 1:
-                self._convolved[read.result] = 0
-            elif window.stride == 1 and (start := self._start_in_convolved(step, read)) is not None:
-                self._convolved[read.result] = start
-
-    def _start_in_convolved(self, step: Step, read: TimeRead) -> int | None:
-        """The frame of a convolution's result at which a slice or a decimation of it starts."""
-        is_cut = step.traits.copies_items and len(step.operands) == 1 and "padding" not in step.arguments
-        if not (is_cut and isinstance(read.reach, Sliding) and read.operand in self._convolved):
-            return None
-        offset = self._trends.number(read.reach.offset)
-        return None if offset is None else self._convolved[read.operand] + offset
-
-    def _after_window(self, step: Step, read: TimeRead, window: Sliding) -> int:
-        size, stride, dilation, offset = (self._trends.number(each) or 0 for each in window[:4])
-        delay = self._delays.get(read.operand, 0)
-        if window.transposed or stride < 1:
-            return max(delay - offset, 0)
-        if step.operation == "pad":
-            if window.border == "replicate":
-                self.least_pulse = max(self.least_pulse, int((1 - offset) * self._flow.rates[read.result]))
-            elif step.arguments["value"] == 0:
-                self._unpadded[read.result] = delay + offset
-        if step.traits.family == "convolution":
-            delay = self._unpadded.get(read.operand, delay)
-        if step.traits.family == "layout":
-            return max(delay + offset, 0) // stride
-        overlap = max((size - 1) * dilation + 1 - stride, 0)
-        return -(-max(delay + overlap + offset, 0) // stride)
+            if read.result not in self._flow.rates and isinstance(read.reach, Sliding):
+                self._cuts[read.result] = _Cut(step.statement, self._trends.varies(read.reach.offset))
 
 
 def _extent(read: TimeRead) -> Dim:
