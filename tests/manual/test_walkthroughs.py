@@ -65,3 +65,11 @@ def test_a_page_has_no_block_that_the_reader_passes_over(page):
 )
 def test_only_what_is_marked_may_be_left_out(printed, shown, expected):
     assert is_shown_as(printed, shown) is expected
+
+
+def test_a_failing_assertion_in_pytest_shows_the_first_error(tmp_path):
+    (tmp_path / "test_model.py").write_text(
+        f"import nnef_lsp\ndef test(): assert not nnef_lsp.load({str(ROOT / 'examples' / 'tutorial')!r}).errors"
+    )
+    printed = Reader(tmp_path).type("pytest -q --tb=short test_model.py")
+    assert re.search(r"E .*assert not .*error\[shape-mismatch.*graph\.nnef:21:26", printed), printed
