@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from nnef_lsp._api.buffers import opened_buffer
 from nnef_lsp._api.comparing import diff_loaded
 from nnef_lsp._api.diff import ChangePlace, closing_lines
 from nnef_lsp._api.errors import ARGUMENTS, NnefError, file_errors_converted
 from nnef_lsp._api.loading import LoadedModel, LoadOptions, open_analysed
-from nnef_lsp._api.run_worker import opened_buffer
 
 
 def _compared(job: dict[str, Any]) -> dict[str, Any]:

@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from nnef_lsp._api.buffers import opened_buffer
 from nnef_lsp._api.errors import ARGUMENTS, NnefError, file_errors_converted
 from nnef_lsp._api.extracting import extract_loaded
 from nnef_lsp._api.loading import LoadedModel
-from nnef_lsp._api.run_worker import opened_buffer
 from nnef_lsp._container.model import GRAPH
 from nnef_lsp._export.extraction import unused_folder
 

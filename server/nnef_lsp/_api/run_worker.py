@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from nnef_lsp._analysis import Analysis, Files, Settings, analyse_text, files_of
+from nnef_lsp._analysis import Analysis
+from nnef_lsp._api.buffers import opened_buffer
 from nnef_lsp._api.errors import ARGUMENTS, NnefError
 from nnef_lsp._api.loading import LoadedModel, LoadOptions
 from nnef_lsp._api.precision import run_in_precision, text
 from nnef_lsp._api.running import ArrayFiles, RunRequest, RunResult, SecondRun, Tolerance, summary, trials_of
-from nnef_lsp._container import ModelError, ModelFiles, open_model
+from nnef_lsp._container import ModelError, ModelFiles
 from nnef_lsp._container.model import Progress
 from nnef_lsp._runtime.faults import Refusal, Remedy
-from nnef_lsp._syntax.document import Document
 
 _PROGRESS_SECONDS = 0.1
 _FIRST_RUN_PERCENTAGE = 15
@@ -26,20 +25,6 @@ _FIRST_RUN_PERCENTAGE = 15
 
 def _send(message: dict[str, Any]) -> None:
     print(json.dumps(message), flush=True)
-
-
-def _saved_model(path: str | None) -> ModelFiles | None:
-    """A buffer whose file is gone, or whose path no file can have, still runs, on made-up weights."""
-    return open_model(Path(path)) if path and os.path.exists(path) else None
-
-
-def opened_buffer(job: dict[str, Any]) -> tuple[ModelFiles | None, Analysis]:
-    """The editor's text, analysed among the files that are saved around it."""
-    model = _saved_model(job.get("path"))
-    settings, _ = Settings().overlaid({key: job.get(key) for key in ("dialect", "sizes", "shapes", "levels")})
-    files = files_of(model, Document.parse(job["text"])) if model else Files()
-    quant = model.quant_text() if model and job.get("quant") is None else job.get("quant")
-    return model, analyse_text(job["text"], settings, quant, files)
 
 
 def _progress(first: int, last: int) -> Progress:
