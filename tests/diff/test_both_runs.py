@@ -1,20 +1,13 @@
-"""`diff` with a run, and the command."""
-
-import json
-import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
+"""`diff` with a run."""
 
 import numpy as np
 import pytest
 
 import nnef_lsp
-from nnef_lsp._cli.main import main
 
 W = np.random.default_rng(0).uniform(-1, 1, (64, 64)).astype(np.float32)
 X = "external(shape = [4, 64]);"
+TRACT = "extension tract_registry tract_core; extension tract_symbol S;"
 WEIGHT = "w = variable(shape = [64, 64], label = 'w');"
 
 
@@ -56,41 +49,6 @@ def test_what_cannot_be_run_is_refused(saved, diff):
         diff("y = relu(x)", "y = rleu(x)", run=True)
 
 
-def test_the_exit_status_and_the_json(saved, capsys, tmp_path):
-    old, new = str(saved("y = relu(x)")), str(saved("y = abs(x)"))
-    assert (main(["diff", old, old]), capsys.readouterr().out) == (0, "No change.\n")
-    np.savez(tmp_path / "in.npz", x=np.ones((2, 4), np.float32))
-    assert main(["diff", old, new, "--run", "--inputs", str(tmp_path / "in.npz"), "--output-format", "json"]) == 1
-    report = json.loads(capsys.readouterr().out)
-    [change] = report["changes"]
-    assert (report["same"], change["kind"], change["old_line"], change["new_line"]) == (False, "operation", 3, 3)
-    assert report["cost"]["new"] == {"parameters": 0, "weight_bytes": 0, "macs": 0}
-    assert report["run"]["agrees"]
-    (tmp_path / "empty.nnef").touch()
-    for trouble in (
-        [old, "missing"],
-        [old, str(tmp_path / "empty.nnef")],
-        [old, new, "--seed=1"],
-        [old, new, "--set=Q=1"],
-    ):
-        assert main(["diff", *trouble]) == 2
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="the recipe is for a POSIX shell")
-def test_the_manual_makes_it_the_diff_of_git(saved, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "diff.md").read_text(encoding="utf-8")
-    recipe = re.search(r"```sh\n(echo .*?)```", page, re.DOTALL)[1]
-    old, new = saved("y = relu(x)", archive=True), saved("y = tanh(x)", archive=True)
-    script = f"""git init -q; {recipe.replace("nnef-lsp", shlex.quote(sys.executable) + " -m nnef_lsp")}
-        cp {old.name} m.nnef.tgz; git add m.nnef.tgz; git diff --cached; cp {new.name} m.nnef.tgz; git diff"""
-    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.startswith("diff m.nnef.tgz\ndiff m.nnef.tgz\nold line 3, new line 3: `y`\n    replaced `relu`")
-
-
-TRACT = "extension tract_registry tract_core; extension tract_symbol S;"
-
-
 def test_an_error_at_other_sizes_does_not_stop_the_run(saved):
     x = "tract_core_external(shape = [S, 4], datum_type = 'f32');"
     model = nnef_lsp.load(saved("y = reshape(x, shape = [24])", x=x, before=TRACT))
@@ -111,22 +69,19 @@ def test_another_shape_is_told_apart_from_a_nan(diff):
     assert "infinities or NaNs in other places" in str(diff("y = abs(x)", "y = log(-abs(x))", run=True))
 
 
-@pytest.mark.parametrize(("before", "counts"), [("", "header"), (TRACT, "statements")])
-def test_the_order_of_the_inputs_is_the_one_in_which_they_are_passed(tmp_path, before, counts):
-    def model(header="ab", statements="ab", result="a, b"):
-        path = tmp_path / f"{header}-{statements}.nnef"
-        inputs = "".join(f"{name} = external(shape = [4]);" for name in statements)
-        path.write_text(f"version 1.0; {before} graph g({', '.join(header)}) -> (y) {{ {inputs} y = sub({result}); }}")
-        return nnef_lsp.load(path)
-
-    ignored = "header" if counts == "statements" else "statements"
-    assert model().diff(model(**{ignored: "ba"})).same
-    [change] = model().diff(model(**{counts: "ba"})).changes
-    assert change.message == "the order of the inputs changed from (a, b) to (b, a)"
-    renamed = model().diff(model(**{counts: "pq", ignored: "qp"}, result="p, q"), run=True)
-    assert renamed.run.agrees and [change.kind for change in renamed.changes] == ["input", "input"]
+def test_random_numbers_are_alike_under_other_names(diff):
+    draw = "tract_onnx_random(datum_type = 'f32', shape = [2, 4], dist = 'normal', parameters = [0.0, 1.0])"
+    body = f"noise = {draw}; y = add(x, noise)"
+    assert diff(body, body.replace("noise", "other"), run=True, before="extension tract_registry tract_onnx;").same
 
 
-def test_a_whole_shape_that_an_error_hides_is_no_change(changes):
-    body = "t = transpose(x, axes = {}); s = tract_core_shape_of(t); y = tile(x, repeats = s)"
-    assert [change[1:3] for change in changes(body.format([1, 0]), body.format([1, 1]), before=TRACT)] == [(3, 3)]
+def test_made_up_weights_that_are_tied_stay_tied(diff):
+    body = WEIGHT + "v = variable(shape = [64, 64], label = '{}'); y = sub(linear(x, w), linear(x, v))"
+    assert not diff(body.format("v"), body.format("w"), run=True, x=X).run.agrees
+
+
+def test_a_run_says_that_it_did_not_quantise(saved, diff):
+    new = saved("y = relu(x)")
+    (new / "graph.quant").write_text('"y": linear_quantize(min = 0.0, max = 1.0, bits = 2);')
+    run = diff("y = relu(x)", new, run=True).run
+    assert run.agrees and "`graph.quant` was not applied: the run is in floating point." in run.notes

@@ -272,3 +272,24 @@ def test_extents_that_an_error_hides_are_no_changes(changes):
         "n = squeeze(f, axes = [0]); y = tile(x, repeats = [n, 1])"
     )
     assert [change[1:3] for change in changes(body.format([1, 0]), body.format([1, 1]), before=TRACT)] == [(3, 3)]
+
+
+@pytest.mark.parametrize(("before", "counts"), [("", "header"), (TRACT, "statements")])
+def test_the_order_of_the_inputs_is_the_one_in_which_they_are_passed(tmp_path, before, counts):
+    def model(header="ab", statements="ab", result="a, b"):
+        path = tmp_path / f"{header}-{statements}.nnef"
+        inputs = "".join(f"{name} = external(shape = [4]);" for name in statements)
+        path.write_text(f"version 1.0; {before} graph g({', '.join(header)}) -> (y) {{ {inputs} y = sub({result}); }}")
+        return nnef_lsp.load(path)
+
+    ignored = "header" if counts == "statements" else "statements"
+    assert model().diff(model(**{ignored: "ba"})).same
+    [change] = model().diff(model(**{counts: "ba"})).changes
+    assert change.message == "the order of the inputs changed from (a, b) to (b, a)"
+    renamed = model().diff(model(**{counts: "pq", ignored: "qp"}, result="p, q"), run=True)
+    assert renamed.run.agrees and [change.kind for change in renamed.changes] == ["input", "input"]
+
+
+def test_a_whole_shape_that_an_error_hides_is_no_change(changes):
+    body = "t = transpose(x, axes = {}); s = tract_core_shape_of(t); y = tile(x, repeats = s)"
+    assert [change[1:3] for change in changes(body.format([1, 0]), body.format([1, 1]), before=TRACT)] == [(3, 3)]

@@ -244,13 +244,18 @@ def _notes(analysis: Analysis, sources: Sources, request: RunRequest) -> tuple[s
         parts.append(f"all weights ({counted(len(weights), 'variable')} without a file)")
     if parts:
         notes.append(f"Made up from seed {request.seed}: {', and '.join(parts)}.")
+    return (*notes, *quant_notes(analysis, sources, request))
+
+
+def quant_notes(analysis: Analysis, sources: Sources, request: RunRequest) -> Iterator[str]:
+    """What a finished run did not do as `graph.quant` says."""
+    origin = sources.provenance
     if analysis.quant is not None and not (analysis.dialect.quant_decides_types or request.applies_quant):
         stored = " beyond decoding stored weights" if origin.read_variables else ""
-        notes.append(f"`graph.quant` was not applied{stored}: the run is in floating point.")
+        yield f"`graph.quant` was not applied{stored}: the run is in floating point."
     if origin.undecoded_variables:
         names = quoted_names(list(origin.undecoded_variables))
-        notes.append(f"`graph.quant` does not say in a standard way what {names} hold, so their integers were used.")
-    return tuple(notes)
+        yield f"`graph.quant` does not say in a standard way what {names} hold, so their integers were used."
 
 
 def placed(analysis: Analysis, fault: RunFault) -> Diagnostic:

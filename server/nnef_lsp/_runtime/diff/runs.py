@@ -11,7 +11,7 @@ from nnef_lsp._container import ModelFiles
 from nnef_lsp._insight.diff.alignment import GraphAlignment, align, paired_names
 from nnef_lsp._insight.diff.nodes import inputs_of
 from nnef_lsp._insight.diff.sides import ComparedModel
-from nnef_lsp._ir.graph import LoweredGraph, Step
+from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.lowering import LoweringError, lower_wholly
 from nnef_lsp._runtime import preflight
 from nnef_lsp._runtime.diff.parting import Results, SideBySide, TensorPair
@@ -20,7 +20,7 @@ from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.executor import Executor
 from nnef_lsp._runtime.faults import Refusal, Stopped
 from nnef_lsp._runtime.sources import Sources
-from nnef_lsp._runtime.trial import RunRequest, as_input, check_memory
+from nnef_lsp._runtime.trial import RunRequest, as_input, check_memory, quant_notes
 from nnef_lsp._wording import quoted_names
 
 _LEAST_SHARED = 0.75
@@ -64,7 +64,8 @@ def run_both(old: ComparedModel, new: ComparedModel, request: RunRequest) -> Twi
     with np.errstate(all="ignore"):
         first = runs.first_by_values() if by_values else runs.first_in_step()
         outputs = runs.outputs()
-    notes = list(_notes(before, after, request.seed))
+    on_quant = [*quant_notes(old.analysis, before, request), *quant_notes(new.analysis, after, request)]
+    notes = [*_made_up_notes(before, after, request.seed), *dict.fromkeys(on_quant)]
     if by_values and first:
         notes.append("The models share little structure, so their tensors were matched by value.")
     return TwinRun({**old.analysis.settings.sizes, **new.analysis.settings.sizes}, outputs, first, notes)
@@ -102,23 +103,29 @@ def _shared_part(aligned: GraphAlignment) -> float:
 
 
 class _BorrowingSources(Sources):
-    """Gives a weight that has no file the made-up values of its partner, whatever their labels are."""
+    """Makes up for a step what is made up for its partner, whatever their names and labels are."""
 
     def __init__(self, aligned: GraphAlignment, model: ModelFiles | None, seed: int, lender: Sources) -> None:
         super().__init__(aligned.new.graph, model, seed)
         self._lender = lender
-        self._partners = {
-            new.results[0]: old.step
-            for old, new in aligned.pairs()
-            if new.weight and old.step and new.weight not in aligned.new.digests and old.form == new.form
-        }
+        self._lending_variables: dict[TensorRef, Step] = {}
+        self._drawing_partners: dict[TensorRef, Step] = {}
+        by_value: dict[int, Step] = {}  # Variables that share a label borrow from the same one.
+        for old, new in aligned.pairs():
+            if old.step and old.step.traits.varies and new.results:
+                self._drawing_partners[new.results[0]] = old.step
+            elif old.step and new.weight and new.weight not in aligned.new.digests and old.form == new.form:
+                self._lending_variables[new.results[0]] = by_value.setdefault(new.value, old.step)
 
     def array(self, step: Step) -> Array:
-        own, partner = super().array(step), self._partners.get(step.results[0])
+        own, partner = super().array(step), self._lending_variables.get(step.results[0])
         return own if partner is None else self._lender.array(partner).astype(own.dtype, copy=False)
 
+    def draws(self, step: Step) -> np.random.Generator:
+        return super().draws(self._drawing_partners.get(step.results[0], step))
 
-def _notes(old: Sources, new: Sources, seed: int) -> Iterator[str]:
+
+def _made_up_notes(old: Sources, new: Sources, seed: int) -> Iterator[str]:
     inputs = list({**old.provenance.made_up_inputs, **new.provenance.made_up_inputs})
     parts = [f"the input{'s' * (len(inputs) > 1)} {quoted_names(inputs)}"] if inputs else []
     if old.provenance.made_up_variables or new.provenance.made_up_variables:
