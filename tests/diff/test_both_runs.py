@@ -43,8 +43,10 @@ def test_a_model_of_fixed_size_gives_the_other_its_sizes(saved, diff):
 
 
 def test_what_cannot_be_run_is_refused(saved, diff):
-    with pytest.raises(nnef_lsp.NnefError, match="no sizes of the inputs were found that both"):
+    with pytest.raises(nnef_lsp.NnefError, match=r"since `x` is \[2, 4\] in the old one and \[4, 64\] in the new$"):
         diff("y = relu(x)", saved("y = relu(x)", x=X), run=True)
+    with pytest.raises(nnef_lsp.NnefError, match="no sizes of the inputs were found that both"):
+        diff("y = relu(x)", saved("y = relu(x)", x="external(shape = [4, 4]);  #: [N, N]"), run=True)
     with pytest.raises(nnef_lsp.NnefError, match="the new model cannot be run, since it has an error"):
         diff("y = relu(x)", "y = rleu(x)", run=True)
 
@@ -85,3 +87,26 @@ def test_a_run_says_that_it_did_not_quantise(saved, diff):
     (new / "graph.quant").write_text('"y": linear_quantize(min = 0.0, max = 1.0, bits = 2);')
     run = diff("y = relu(x)", new, run=True).run
     assert run.agrees and "`graph.quant` was not applied: the run is in floating point." in run.notes
+
+
+def test_an_output_is_held_to_the_output_when_steps_change_places(diff):
+    old, new = "a = relu(x); y = max_reduce(a, axes = [1])", "a = max_reduce(x, axes = [1]); y = relu(a)"
+    run = diff(old, new, run=True).run
+    assert run.agrees and run.first is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("y = argmax_reduce(x, axes = [1])", "y = argmin_reduce(x, axes = [1])"),
+        ("a = exp(x); y = copy(a)", "a = exp(x); y = copy(x)"),
+    ],
+)
+def test_outputs_that_differ_always_have_a_first_tensor(diff, old, new):
+    assert diff(old, new, run=True).run.first.new_name == "y"
+
+
+def test_a_run_says_when_its_made_up_weights_are_unlike(diff):
+    flat = "v = variable(shape = [4096], label = 'v'); y = linear(x, reshape(v, shape = [64, 64]))"
+    assert "could not be aligned" in diff(f"{WEIGHT} y = linear(x, w)", flat, run=True, x=X).run.notes[-1]
+    assert "could not be aligned" not in str(diff("y = relu(x)", f"{WEIGHT} y = linear(relu(x), w)", run=True, x=X))

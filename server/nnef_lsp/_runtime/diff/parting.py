@@ -134,4 +134,8 @@ def _counterparts(aligned: GraphAlignment) -> dict[TensorRef, TensorRef]:
         for was, now in zip(*replaced, strict=False):
             if was.source.results and now.source.results and not now.source.is_constant:
                 found.setdefault(was.source.results[was.result], now.source.results[now.result])
-    return {now: was for was, now in found.items() if was in aligned.old.graph.producers}
+    # An output is held to the other model's output, wherever the step that computes it went.
+    before, after = aligned.old.graph.outputs, aligned.new.graph.outputs
+    outputs = {before[was]: after[name] for name, was in paired_names(before, after).items()}
+    inner = {now: was for was, now in found.items() if was in aligned.old.graph.producers and was not in outputs}
+    return inner | {now: was for was, now in outputs.items()}

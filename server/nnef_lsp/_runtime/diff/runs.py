@@ -64,11 +64,15 @@ def run_both(old: ComparedModel, new: ComparedModel, request: RunRequest) -> Twi
     with np.errstate(all="ignore"):
         first = runs.first_by_values() if by_values else runs.first_in_step()
         outputs = runs.outputs()
+    differing = next((pair for pair in outputs if not pair.comparison.agrees), None)
     on_quant = [*quant_notes(old.analysis, before, request), *quant_notes(new.analysis, after, request)]
     notes = [*_made_up_notes(before, after, request.seed), *dict.fromkeys(on_quant)]
     if by_values and first:
         notes.append("The models share little structure, so their tensors were matched by value.")
-    return TwinRun({**old.analysis.settings.sizes, **new.analysis.settings.sizes}, outputs, first, notes)
+    if differing and _has_unlike_made_up_weights(aligned):
+        notes.append("Some made-up weights could not be aligned, and that alone may make the outputs differ.")
+    sizes = {**old.analysis.settings.sizes, **new.analysis.settings.sizes}
+    return TwinRun(sizes, outputs, first or differing, notes)
 
 
 def _runnable(model: ComparedModel) -> LoweredGraph:
@@ -100,6 +104,15 @@ def _shared_part(aligned: GraphAlignment) -> float:
     """Of the steps on data in the smaller model."""
     sides = [[it for it in side.nodes if it.is_live and not it.is_constant] for side in (aligned.old, aligned.new)]
     return min(sum(node in aligned.partners for node in nodes) / max(len(nodes), 1) for nodes in sides)
+
+
+def _has_unlike_made_up_weights(aligned: GraphAlignment) -> bool:
+    """Whether both have a weight without a file and without a like partner. If only one has, it is a real addition."""
+    alike = {node for old, new in aligned.pairs() if old.form == new.form for node in (old, new)}
+    return all(
+        any(it.weight and it.is_live and it.weight not in side.digests and it not in alike for it in side.nodes)
+        for side in (aligned.old, aligned.new)
+    )
 
 
 class _BorrowingSources(Sources):

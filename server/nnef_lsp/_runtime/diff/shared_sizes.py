@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from nnef_lsp._analysis import Analysis
-from nnef_lsp._dims import evaluate
+from nnef_lsp._dims import evaluate, show_shape
 from nnef_lsp._insight.diff.sides import ComparedModel
 from nnef_lsp._runtime import sizes
 from nnef_lsp._runtime.elements import Array
@@ -48,9 +48,22 @@ def at_shared_sizes(
             )
             if not first.analysis.has_errors and not second.analysis.has_errors:
                 return (second, first) if leader is new else (first, second)
+    if misfit := next(_misfits(old.analysis, new.analysis, names), None):
+        raise Refusal(f"the models cannot be run on the same inputs, since {misfit}")
     has_symbols = old.analysis.symbols or new.analysis.symbols
     message = "no sizes of the inputs were found that both models accept"
     raise Refusal(message, Remedy.GIVE_SIZES if has_symbols and not arrays else None)
+
+
+def _misfits(old: Analysis, new: Analysis, names: Mapping[str, str]) -> Iterator[str]:
+    """A clause for each input whose shapes differ at any sizes of the symbols."""
+    for name, was in names.items():
+        before, after = old.assigned(old.inputs[was])[was].shape, new.assigned(new.inputs[name])[name].shape
+        if before is None or after is None:
+            continue
+        fixed = [(a, b) for a, b in zip(before, after, strict=False) if isinstance(a, int) and isinstance(b, int)]
+        if len(before) != len(after) or any(a != b for a, b in fixed):
+            yield f"`{name}` is {show_shape(before)} in the old one and {show_shape(after)} in the new"
 
 
 def _past_errors(model: ComparedModel, arrays: Mapping[str, Array]) -> ComparedModel:
