@@ -39,8 +39,8 @@ def test_a_fragment_that_cannot_be_expanded(saved, changes):
 
 def test_a_weight_that_cannot_be_read(saved, messages):
     broken = [with_file(saved(LINEAR), "w.dat", encode(array)[:-4]) for array in (W, W + 1)]
-    assert messages(saved(LINEAR, w=W), broken[0]) == ["the weight has no sound file in the new model"]
-    assert messages(*broken) == ["the weight cannot be compared, since it has a sound file in neither model"]
+    assert messages(saved(LINEAR, w=W), broken[0]) == ["the weight has no readable file in the new model"]
+    assert messages(*broken) == ["the weight cannot be compared, since it has a readable file in neither model"]
 
 
 def test_an_error_of_one_model_alone(saved, changes):

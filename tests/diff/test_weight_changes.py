@@ -29,7 +29,8 @@ def small_parts(monkeypatch):
         (W * np.float32(1.05), "was scaled by 1.05"),
         (W * np.float32([[2]] * 4 + [[3]] * 4), "changed: all 64 items differ"),
         (np.where(W[7, 7] == W, W + 0.25, W), "changed: 1 of 64 items differ, and the largest difference is 0.25,"),
-        (np.where(W[0, 1] == W, np.nan, W), "changed: 1 of 64 items differ, and the largest difference is inf,"),
+        (np.where(W[0, 1] == W, np.nan, W), "changed to hold infinities or NaNs: 1 of 64 items ceased to be finite"),
+        (W.astype(np.float16).astype(np.float32), "was rounded to 16-bit floats: the largest difference is 0.000"),
         (W.astype(np.float16), "went from 32-bit floats to 16-bit floats, and was rounded: the largest difference is"),
         (W.astype(np.float64), "went from 32-bit floats to 64-bit floats, and has the same values"),
     ],
@@ -82,3 +83,15 @@ def test_rounding_is_not_taken_for_a_factor(saved, changes):
     new = np.nextafter(W.astype(np.float16), np.float16(9))
     [change] = changes(saved(BODY, x=X, w=W), saved(BODY, x=X, w=new))
     assert "16-bit floats, and changed: all 64 items differ" in change[3]
+
+
+def test_an_overflow_is_not_taken_for_rounding(saved, changes):
+    large, half = (saved(BODY, x=X, w=np.where(W[7, 7] == W, *it)) for it in ((1e5, W), (np.inf, W.astype(np.float16))))
+    assert changes(large, half)[0][3].endswith("and changed by overflow: 1 of 64 items ceased to be finite")
+    assert changes(half, large)[0][3].endswith("and changed: 1 of 64 items became finite")
+
+
+def test_one_number_that_is_rounded_is_not_said_to_change_to_itself(saved, changes):
+    body = "e = variable(shape = [], label = 'e'); y = add(x, e)"
+    [change] = changes(saved(body, e=np.float64(1e-6)), saved(body, e=np.float32(1e-6)))
+    assert change[3].endswith("to 32-bit floats, and was rounded: the largest difference is 2.52e-15")

@@ -58,7 +58,7 @@ def weight_changes(
         elif labels in differing:
             clauses = clauses or ["changed"]
         elif not old.header and (old.has_file or new.has_file):
-            clauses.append("cannot be compared, since it has a sound file in neither model")
+            clauses.append("cannot be compared, since it has a readable file in neither model")
         if clauses:
             gist = "the weight " + ", and ".join(clauses)
             message = f"{gist}: {found.measures}" if found and found.measures else gist
@@ -91,7 +91,7 @@ def _outward_changes(old: _Variable, new: _Variable) -> Iterator[str]:
         if stored_as(was) != stored_as(now):
             yield f"went from {_items(was)} to {_items(now)}"
     elif was or now:
-        yield f"has no sound file in the {'new' if was else 'old'} model"
+        yield f"has no readable file in the {'new' if was else 'old'} model"
     elif declared[0].type and declared[1].type and declared[0].type != declared[1].type:
         yield f"went from {declared[0].type} to {declared[1].type}"
 

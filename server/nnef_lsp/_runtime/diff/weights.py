@@ -74,10 +74,12 @@ class _Comparison:
         self._old, self._new, self._old_data = old, new, old_data
         self._parts_left = list(zip(old.parts, new.parts, strict=True))[::-1]
         self._differing, self._largest, self._largest_item = 0, 0.0, 0.0
+        self._spoilt = self._mended = 0
+        """The items that became infinite or NaN, and those that ceased to be."""
         self._order_free_sum = 0
         """It comes to 0 if both have the same items, in any order."""
         self._factor: float | None = None
-        self._is_scaled = self._is_rounded = True
+        self._is_scaled = self._is_rounded = self._is_rounded_to_half = True
         self._held: list[tuple[Array, Array]] = []
         self._items_taken = 0
         self._transposed_sum = 0
@@ -93,6 +95,11 @@ class _Comparison:
         self._differing += comparison.differing
         self._largest = max(self._largest, comparison.largest)
         self._is_rounded = self._is_rounded and old.dtype != new.dtype and _are_equal(old.astype(new.dtype), new)
+        self._is_rounded_to_half = self._is_rounded_to_half and _is_rounded_to_half(old, new)
+        if math.isinf(comparison.largest):
+            was_finite, is_finite = np.isfinite(old), np.isfinite(new)
+            self._spoilt += int(np.count_nonzero(was_finite & ~is_finite))
+            self._mended += int(np.count_nonzero(is_finite & ~was_finite))
         if old.size and old.dtype.kind == "f":
             self._largest_item = max(self._largest_item, float(np.abs(old).max(initial=0, where=np.isfinite(old))))
         self._is_scaled = self._is_scaled and old.dtype.kind == new.dtype.kind == "f" and self._scales(old, new)
@@ -137,12 +144,17 @@ class _Comparison:
         largest, count = self._largest, self._new.volume
         if self._order_free_sum % 2**64 == 0:
             return ValueChange(self._reordering())
-        if count == 1 and self._held:
+        if count == 1 and self._held and (self._spoilt or not self._is_rounded):
             was, now = self._held[0]
             return ValueChange(f"changed from {was[0]!s} to {now[0]!s}", largest=largest)
+        if self._spoilt:
+            gist = "changed by overflow" if self._is_rounded else "changed to hold infinities or NaNs"
+            return ValueChange(gist, f"{self._spoilt:,} of {count:,} items ceased to be finite", self._spoilt)
+        if self._mended:
+            return ValueChange("changed", f"{self._mended:,} of {count:,} items became finite", largest)
         measures = f"the largest difference is {largest:.3g}"
-        if self._is_rounded:
-            return ValueChange("rounded", measures, largest)
+        if self._is_rounded or self._is_rounded_to_half:
+            return ValueChange("rounded" if self._is_rounded else "rounded to 16-bit floats", measures, largest)
         if self._is_scaled and self._factor is not None and (factor := f"{self._factor:.5g}") != "1":
             return ValueChange(
                 {"-1": "negated", "0": "set to zero", "-0": "set to zero"}.get(factor, f"scaled by {factor}")
@@ -176,6 +188,13 @@ class _Comparison:
 
 def _are_equal(first: Array, second: Array) -> bool:
     return bool(np.array_equal(first, second, equal_nan=first.dtype.kind == "f"))
+
+
+def _is_rounded_to_half(old: Array, new: Array) -> bool:
+    """As after `.half().float()`. A few items mostly refute it, which spares the slow conversion."""
+    return old.dtype.kind == new.dtype.kind == "f" and all(
+        _are_equal(old[:count].astype(np.float16), new[:count]) for count in (64, old.size)
+    )
 
 
 def _have_same_items(view: Array, new: Array) -> bool:
