@@ -12,6 +12,7 @@ import { askForDialect, askForSizes } from "./sizes";
 import { registerSnippets } from "./snippets";
 import { registerStatusItem } from "./status";
 import { Summaries } from "./summary";
+import { registerWalkthrough } from "./walkthrough";
 
 let running: Server | undefined;
 
@@ -60,6 +61,7 @@ export function activate(context: vscode.ExtensionContext): void {
     GraphPanel.registerRestoring(server, changes, assets),
     registerSnippets(),
     registerStatusItem(server),
+    registerWalkthrough(assets),
     summaries.register(),
     changes.register(),
     registerCommand("nnef.run", (uri) => server.run(graphEditor(uri).document.uri)),
@@ -68,7 +70,7 @@ export function activate(context: vscode.ExtensionContext): void {
     registerCommand("nnef.runInHalf", (uri) => compare(uri, { precision: "f16" })),
     registerCommand("nnef.runQuantised", (uri) => compare(uri, { precision: "quant" })),
     registerCommand("nnef.showGraph", (uri) => GraphPanel.show(server, changes, assets, graphEditor(uri))),
-    registerCommand("nnef.showSummary", (uri) => summaries.show(graphEditor(uri).document.uri)),
+    registerCommand("nnef.showSummary", (uri) => summaries.show(graphEditor(uri))),
     registerCommand("nnef.compareWith", async (uri) => changes.compare(await openedGraph(uri))),
     registerCommand("nnef.closeComparison", () => changes.close()),
     registerCommand("nnef.setSizes", (uri) => askForSizes(server, graphEditor(uri).document.uri)),

@@ -20,12 +20,13 @@ export class Summaries implements vscode.TextDocumentContentProvider {
     return this.texts.get(uri.toString()) ?? "Run NNEF: Show Summary on the graph to see its summary.";
   }
 
-  async show(graph: vscode.Uri): Promise<void> {
+  /** It opens over its graph, even if the focus has moved on meanwhile. */
+  async show({ document: { uri: graph }, viewColumn }: vscode.TextEditor): Promise<void> {
     const progress = { location: vscode.ProgressLocation.Window, title: "Summarising the graph" };
     const text = await vscode.window.withProgress(progress, () => this.server.summary(graph));
     const uri = vscode.Uri.from({ scheme: SCHEME, path: `${graph.path} (summary)` });
     this.texts.set(uri.toString(), text);
     this.changes.fire(uri);
-    await vscode.window.showTextDocument(uri, { preview: false });
+    await vscode.window.showTextDocument(uri, { preview: false, viewColumn });
   }
 }

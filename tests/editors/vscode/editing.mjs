@@ -2,7 +2,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { withWorkbench, write } from "./workbench.mjs";
+import { ROOT } from "./browser.mjs";
+import { eventually, withWorkbench, write } from "./workbench.mjs";
+
+const EXPLANATIONS = fs.readFileSync(`${ROOT}/docs/diagnostics.md`, "utf8").split("\n");
 
 export async function editing({ scratch, workspace, programs }) {
   await withWorkbench({ scratch, programs: [programs] }, async (code) => {
@@ -19,6 +22,14 @@ export async function editing({ scratch, workspace, programs }) {
     await code.goTo(9, 18);
     await code.page.keyboard.type("u");
     await squiggle.first().waitFor();
+    await code.goTo(9, 16);
+    await (await code.hover("unknown-operation")).locator("a.code-link").click();
+    await code.page.locator('.tab.active[data-resource-name="diagnostics.md"]').waitFor();
+    await code.cursorOn(EXPLANATIONS.indexOf("## unknown-operation") + 1).waitFor();
+    await code.line("## unknown-operation").waitFor();
+    await code.page.locator(".tab.active").click({ button: "middle" });
+    await code.line("reluu").waitFor();
+    await code.goTo(9, 19);
     const fix = code.withText(code.page.locator(".action-widget .monaco-list-row.focused"), "relu");
     await code.repeatUntil(fix, () => code.press("Escape", "Control+."));
     await code.press("Enter");
@@ -117,7 +128,35 @@ export async function snippets({ scratch, workspace, programs }) {
     await fill("w");
     await code.page.keyboard.type("8");
     await code.line("w = variable<scalar>(shape = [8], label = 'w');").waitFor();
+
+    await code.press("Escape");
+    await followWalkthrough(code);
   });
+}
+
+async function followWalkthrough(code) {
+  const shown = (text) => code.withText(code.page.locator(".editor-group-container .view-line"), text);
+  // The run comes first, since it needs the server to know a document that has only just been opened.
+  const steps = [
+    ["run", "Run the Example", code.toast("N = 1, H = 64, W = 96")],
+    ["faults", "Open a Faulty Model", shown("graph edges(")],
+    ["shapes", "Open the Example", shown("graph unet(")],
+    ["summary", "Summarise the Example", shown("Total")],
+    ["graph", "Draw the Example", code.page.locator(".tab", { hasText: "Graph of" })],
+  ];
+  await code.command("Welcome: Open Walkthrough");
+  await code.answer("NNEF");
+  await code.choose("Get Started with NNEF");
+  const picture = code.page.locator(".getting-started-media img");
+  await eventually("the first picture", () => picture.evaluate((image) => image.naturalWidth > 0));
+  for (const [id, button, result] of steps) {
+    const step = code.page.locator(`.getting-started-step[data-step-id$="#${id}"]`);
+    await step.locator(".step-title").click();
+    assert.equal(await step.locator(".codicon.complete").count(), 0);
+    await step.locator(".monaco-button", { hasText: button }).click();
+    await result.waitFor();
+    await step.locator(".codicon.complete").waitFor();
+  }
 }
 
 export async function archive({ scratch, workspace, programs }) {

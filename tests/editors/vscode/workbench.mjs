@@ -122,10 +122,6 @@ class Workbench {
   async runFromLens(summary) {
     await this.repeatUntil(this.toast(summary), () => this.lens("Run").click(), 30_000);
   }
-
-  async screenshot(file) {
-    await this.page.screenshot({ path: file, animations: "disabled" });
-  }
 }
 
 /**
