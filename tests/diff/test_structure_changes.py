@@ -169,7 +169,17 @@ def test_an_entry_of_the_quantisation_file(saved, changes):
         (folder / "graph.quant").write_text(f'"y": linear_quantize(min = 0.0, max = 1.0, bits = {bits});')
     [(kind, _, line, message)] = changes(old, new)
     assert (kind, line) == ("attribute", 3)
-    assert "(bits = 8, " in message and "(bits = 4, " in message
+    assert message == "`bits` in `graph.quant` changed from 8 to 4"
+
+
+def test_entries_with_other_ranges_in_like_blocks_are_said_once(saved, diff):
+    body = stack(range(8))[0]
+    new = saved(body)
+    entries = (f'"a{at}": linear_quantize(min = 0.0, max = {at + 1}.0, bits = 8);' for at in range(8))
+    (new / "graph.quant").write_text("\n".join(entries))
+    [change] = diff(body, new).changes
+    assert change.message == "added an entry in `graph.quant`: linear_quantize(bits = 8, max = 1.0, min = 0.0)"
+    assert len(change.places) == 8
 
 
 def test_layers_around_a_shared_constant_are_not_mixed_up(changes):
@@ -258,7 +268,7 @@ def test_another_argument_of_a_fragment_is_told_of_the_call(changes):
 
 def test_one_name_for_two_tensors(changes):
     found = changes("a = relu(x); b = exp(x); y = sub(a, b)", "a = exp(x); b = relu(x); y = sub(a, b)")
-    assert found[0][3].startswith("`x` of `sub` changed from `a` of old line 3 to another tensor of that name")
+    assert found[0][3].startswith("`x` of `sub` changed from `a` to what the old model calls `b`")
 
 
 def test_errors_that_follow_from_an_edit_are_no_changes(saved, changes):
@@ -293,3 +303,42 @@ def test_the_order_of_the_inputs_is_the_one_in_which_they_are_passed(tmp_path, b
 def test_a_whole_shape_that_an_error_hides_is_no_change(changes):
     body = "t = transpose(x, axes = {}); s = tract_core_shape_of(t); y = tile(x, repeats = s)"
     assert [change[1:3] for change in changes(body.format([1, 0]), body.format([1, 1]), before=TRACT)] == [(3, 3)]
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "same", "other"),
+    [
+        ("[y, z] = split(x, axis = 1, ratios = {})", [1, 1], [2, 2], [1, 3]),
+        ("c = constant(shape = [2], value = {}); y = add(x, c)", [1.0], [1.0, 1.0], [1.0, 2.0]),
+        ("y = tract_core_einsum([x, x], expr = '{}', acc = 'f32')", "mk,nk->mn", "ab,cb->ac", "ab,cb->ca"),
+    ],
+)
+def test_an_attribute_with_many_spellings(changes, body, old, same, other):
+    assert changes(body.format(old), body.format(same), before=TRACT) == []
+    assert [change[0] for change in changes(body.format(old), body.format(other), before=TRACT)] == ["attribute"]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("relu(a)", "replaced `sigmoid` and `mul` by `relu` in `f`"),
+        ("a * sigmoid(a * 1.7)", "added `mul` in `f`"),
+        ("a * tanh(a)", "replaced `sigmoid` by `tanh` in `f`"),
+    ],
+)
+def test_an_edit_in_a_fragment_names_it(saved, changes, body, message):
+    fragment = "fragment f( a: tensor<scalar> ) -> ( b: tensor<scalar> ) {{ b = {}; }}"
+    old, new = (saved("y = f(x)", before=fragment.format(it)) for it in ("a * sigmoid(a)", body))
+    assert changes(old, new)[0][3] == message
+
+
+def test_a_long_literal_is_told_by_the_item_that_differs(changes):
+    old, new = (f"c = [[0.125, {it}{', 0.125' * 18}]]; y = add(x, c)" for it in (1.0, 2.0))
+    [change] = changes(old, new, x="external(shape = [2, 20]);", before=TRACT)
+    assert change[3] == "`value` of a literal changed first at item [0][1], from 1.0 to 2.0"
+
+
+def test_a_model_of_fixed_size_is_not_said_to_accept_any(saved, changes):
+    body = "y = add(x, transpose(x, axes = [1, 0]))"
+    old, new = (saved(body, x=f"external(shape = [4, 4]);{comment}") for comment in ("", "  #: [M, N]"))
+    assert changes(old, new)[1][3].startswith("the accepted sizes changed from fixed ones to `")

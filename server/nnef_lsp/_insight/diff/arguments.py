@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from nnef_lsp._dims import UNKNOWN, show_shape
 from nnef_lsp._insight.diff.alignment import GraphAlignment
-from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, QUANTISERS, RESOURCE, TENSOR, DiffNode
+from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, QUANTISERS, RESOURCE, TENSOR, DiffNode, ResultQuantiser
 from nnef_lsp._insight.diff.phrases import called, from_to, shown
 from nnef_lsp._ir.attributes import settled
 from nnef_lsp._ir.graph import Step
@@ -32,7 +32,6 @@ def own_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, *, is_res
             return [f"{called(new)} changed"]
         if new.role == "operation":
             clauses += _argument_changes(aligned, old, new, is_resized)
-        clauses += _quantiser_changes(old, new)
     if clauses or new.role != "operation":
         return clauses
     if types := _other_types(old, new):
@@ -109,6 +108,7 @@ def _argument_changes(aligned: GraphAlignment, old: DiffNode, new: DiffNode, is_
             name in following
             or (_only_tensors(was) and _only_tensors(now))
             or (is_reduction and _are_reordered(was, now))
+            or _is_respelt(new.operation, name, was, now)
         ):
             continue
         elif name not in before or name not in after:
@@ -127,28 +127,63 @@ def _named(node: DiffNode, parameter: str, value: object) -> object:
     return [edge for edge in node.edges if edge.parameter == parameter][-1] if value is TENSOR else value
 
 
-def _quantiser_changes(old: DiffNode, new: DiffNode) -> Iterator[str]:
-    """A clause if `graph.quant` says something else of their results."""
-    if not _are_equal(old.arguments.get(QUANTISERS), new.arguments.get(QUANTISERS), is_double=False):
-        was, now = _quantisers(old), _quantisers(new)
-        if was == now:
-            yield f"the fragment that `graph.quant` calls in {now} changed"
-        else:
-            yield f"the entry in `graph.quant` changed from {was} to {now}"
+def quantiser_change(old: DiffNode, new: DiffNode) -> tuple[str, str] | None:
+    """A message and its gist, if `graph.quant` says something else of their results.
+
+    Each tensor has a range of its own, so the gist has no numbers.
+    """
+    before, after = _entries(old), _entries(new)
+    if old.is_opaque or new.is_opaque or _are_equal(before, after, is_double=False):
+        return None
+    was, now = _quantisers(old), _quantisers(new)
+    if was == now:
+        return f"the fragment that `graph.quant` calls in {now} changed", ""
+    if not (before and after):
+        gist = f"{'added an' if after else 'removed the'} entry in `graph.quant`"
+        return f"{gist}: {was or now}", gist
+    if len(before) == len(after) == 1 and before[0]._replace(arguments=()) == after[0]._replace(arguments=()):
+        first, second = dict(before[0].arguments), dict(after[0].arguments)
+        keys = [key for key in first | second if not _are_equal(first.get(key), second.get(key), is_double=False)]
+        clauses = [f"`{key}` in `graph.quant` changed {from_to(first.get(key), second.get(key))}" for key in keys]
+        return "; ".join(clauses), f"{keys} in `graph.quant`"
+    return f"the entry in `graph.quant` changed from {was} to {now}", ""
+
+
+def _entries(node: DiffNode) -> tuple[ResultQuantiser, ...]:
+    entries = node.arguments.get(QUANTISERS)
+    return entries if isinstance(entries, tuple) else ()
 
 
 def _quantisers(node: DiffNode) -> str:
-    entries = node.arguments.get(QUANTISERS)
     calls = [
         f"{each.operation}({', '.join(f'{key} = {shown(value)}' for key, value in each.arguments)})"
         + (f" for `{node.results[each.result].name}`" if len(node.results) > 1 else "")
-        for each in (entries if isinstance(entries, tuple) else ())
+        for each in _entries(node)
     ]
-    return ", ".join(calls) or "nothing"
+    return ", ".join(calls)
 
 
 def _are_reordered(old: object, new: object) -> bool:
     return isinstance(old, tuple) and isinstance(new, tuple) and Counter(old) == Counter(new)
+
+
+def _is_respelt(operation: str, parameter: str, old: object, new: object) -> bool:
+    """Whether two values of an attribute that can be written in many ways mean the same."""
+    match operation, parameter, old, new:
+        case "split", "ratios", tuple(was), tuple(now) if len(was) == len(now):
+            return all(isinstance(it, int) and it > 0 for it in (*was, *now)) and all(
+                a * now[0] == b * was[0] for a, b in zip(was, now, strict=True)
+            )
+        case "constant", "value", tuple(was), tuple(now):
+            return 1 in (len(was), len(now)) and len({*was, *now}) == 1
+        case "tract_core_einsum", "expr", str(was), str(now):
+            return _letters_numbered(was) == _letters_numbered(now)
+    return False
+
+
+def _letters_numbered(expression: str) -> list[int | str]:
+    """Without an arrow, the result's axes follow the alphabet, so the letters matter."""
+    return [expression.index(it) if it.isalpha() and "->" in expression else it for it in expression]
 
 
 def _only_tensors(value: object) -> bool:

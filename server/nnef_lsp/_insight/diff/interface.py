@@ -74,12 +74,20 @@ def accepted_sizes_change(
     is_alike = set(old) == set(renamed) or (_implies(old, renamed, least) and _implies(renamed, old, least))
     if is_alike and _scenarios(aligned.old) == _scenarios(aligned.new):
         return
-    before, after = (f"`{' and '.join(map(show, each))}`" if each else "any" for each in (old, new))
+    before, after = _accepted(aligned.old, old), _accepted(aligned.new, new)
     message = f"the accepted sizes changed from {before} to {after}"
     sites = [
         ChangeSite(next((it.statement for it in side.inputs.values()), None)) for side in (aligned.old, aligned.new)
     ]
     yield Change("input", sites[0], sites[1], "", "the assertions of a scenario changed" if is_alike else message)
+
+
+def _accepted(side: NodeGraph, conditions: Sequence[Condition]) -> str:
+    if conditions:
+        return f"`{' and '.join(map(show, conditions))}`"
+    shapes = [node.results[0].inferred.shape for node in side.inputs.values()]
+    is_fixed = all(shape is not None and all(isinstance(extent, int) for extent in shape) for shape in shapes)
+    return "fixed ones" if is_fixed else "any"
 
 
 def _scenarios(side: NodeGraph) -> set[frozenset[tuple[str, ...]]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import zip_longest
 
 from nnef_lsp._insight.diff.alignment import GraphAlignment
-from nnef_lsp._insight.diff.arguments import own_changes
+from nnef_lsp._insight.diff.arguments import own_changes, quantiser_change
 from nnef_lsp._insight.diff.change import Change, ChangeSite, site_of
 from nnef_lsp._insight.diff.nodes import EITHER_OPERAND, TENSOR, DiffEdge, DiffNode
 from nnef_lsp._insight.diff.phrases import called, operand_name
@@ -29,6 +29,8 @@ class PairReader:
             name = new.name.partition("/")[0]
             for clause in own_changes(aligned, old, new, is_resized=is_resized):
                 yield Change("attribute", site_of(old), site_of(new), name, clause)
+            if told := quantiser_change(old, new):
+                yield Change("attribute", site_of(old), site_of(new), name, *told)
             yield from self._operand_changes(old, new, name)
             if old.results and new.results and not is_resized:
                 is_resized = aligned.old.shape_of(old.results[0]) != aligned.new.shape_of(new.results[0])
@@ -108,6 +110,11 @@ class PairReader:
         """One name may stand for other tensors in the two models."""
         before, after = operand_name(was), operand_name(now)
         if was and now and before == after:
+            partner = self._aligned.partners.get(now.source)
+            if partner and now.result < len(partner.results):
+                former = operand_name(now._replace(source=partner))
+                if former != before:
+                    return f"from {before} to what the old model calls {former}"
             before += f" of old line {self._aligned.old.graph.document.line_number(was.source.statement)}"
             return f"from {before} to another tensor of that name"
         return f"from {before} to {after}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from nnef_lsp._insight.diff.nodes import TENSOR, DiffEdge, DiffNode
 from nnef_lsp._ir.graph import LITERAL
 from nnef_lsp._syntax.tree import Group
-from nnef_lsp._wording import shortened
+from nnef_lsp._wording import counted, shortened
 
 _LONGEST_VALUE = 80
 
@@ -17,13 +17,15 @@ def called(node: DiffNode) -> str:
 
 
 def from_to(old: object, new: object) -> str:
-    """Two long arrays may look alike as far as they are shown."""
-    if shown(old) == shown(new) and isinstance(old, tuple) and isinstance(new, tuple):
-        for at, (was, now) in enumerate(zip(old, new, strict=False)):
-            if was != now:
-                return f"at item {at} {from_to(was, now)}"
-        return f"from {len(old)} items to {len(new)}"
-    return f"from {shown(old)} to {shown(new)}"
+    """Of arrays that are too long to show, it gives the first item that differs."""
+    place = ""
+    is_long = any(isinstance(it, tuple) and len(_spelt(it)) > _LONGEST_VALUE for it in (old, new))
+    while is_long and isinstance(old, tuple) and isinstance(new, tuple) and old != new:
+        if len(old) != len(new):
+            return f"{place and f'at item {place} '}from {counted(len(old), 'item')} to {len(new)}"
+        at, old, new = next((at, a, b) for at, (a, b) in enumerate(zip(old, new, strict=True)) if a != b)
+        place += f"[{at}]"
+    return f"{place and f'first at item {place}, '}from {shown(old)} to {shown(new)}"
 
 
 def operand_name(edge: DiffEdge | None) -> str:

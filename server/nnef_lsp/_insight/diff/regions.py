@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from nnef_lsp._insight.diff.alignment import GraphAlignment
 from nnef_lsp._insight.diff.change import Change, ChangeKind, ChangeSite
@@ -108,7 +108,12 @@ class Regions:
                 continue
             kind: ChangeKind = "operation" if old and new else "removed" if old else "added"
             before, after = _listed(old, kept[0]), _listed(new, kept[1])
+            if is_rewritten := before == after and _fragment_of((*old, *new)) is not None:
+                before, after = (_listed(it, {node.statement for node in it}) for it in (old, new))
             message = f"replaced {before} by {after}" if kind == "operation" else f"{kind} {before or after}"
+            is_in_kept_call = all(node.statement in kept[at] for at, it in enumerate((old, new)) for node in it)
+            if (is_rewritten or is_in_kept_call) and (fragment := _fragment_of((*old, *new))):
+                message += f" in `{fragment}`"
             sites = self._site(old, new, kept[1]), self._site(new, old, kept[0])
             yield Change(kind, *sites, _main(new or old).name.partition("/")[0], message)
 
@@ -133,7 +138,13 @@ def _main(nodes: Sequence[DiffNode]) -> DiffNode:
     return next((node for node in nodes if not node.is_constant), nodes[0])
 
 
-def _listed(nodes: Sequence[DiffNode], kept: dict[int, int]) -> str:
+def _fragment_of(nodes: Sequence[DiffNode]) -> str | None:
+    """The fragment that holds them all, be it the body of a loop."""
+    fragments = {node.step.path[0] if node.step and node.step.within else None for node in nodes}
+    return fragments.pop() if len(fragments) == 1 else None
+
+
+def _listed(nodes: Sequence[DiffNode], kept: Container[int]) -> str:
     """Such as "2 `conv`, `relu` and 4 weights". A whole call of a fragment goes by the fragment's name."""
     names: Counter[str] = Counter()
     seen, works_on_data = set(), not all(node.is_constant for node in nodes)
@@ -141,13 +152,13 @@ def _listed(nodes: Sequence[DiffNode], kept: dict[int, int]) -> str:
         if node.role != "operation" or node.step is None or (node.is_constant and works_on_data):
             continue
         if not node.step.within or node.statement in kept:
-            names["literal" if node.operation == LITERAL else node.operation or "statement"] += 1
+            names[node.operation] += 1
         elif node.statement not in seen:
             seen.add(node.statement)
             names[node.step.path[0]] += 1
     layers = {node.operation for node in nodes if node.step and node.step.macs != 0}
     ranked = sorted(names.items(), key=lambda entry: entry[0] not in layers)
-    parts = [f"`{name}`" if count == 1 else f"{count} `{name}`" for name, count in ranked[:_MOST_NAMED]]
+    parts = [_so_many(name, count) for name, count in ranked[:_MOST_NAMED]]
     if others := sum(count for _, count in ranked[_MOST_NAMED:]):
         parts.append(counted(others, "other operation"))
     if weights := sum(node.role == "weight" for node in nodes):
@@ -155,3 +166,9 @@ def _listed(nodes: Sequence[DiffNode], kept: dict[int, int]) -> str:
     if not parts:
         return "an input of a loop" if nodes else ""
     return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+
+
+def _so_many(operation: str, count: int) -> str:
+    if noun := {LITERAL: "literal", "": "statement"}.get(operation):
+        return counted(count, noun)
+    return f"`{operation}`" if count == 1 else f"{count} `{operation}`"
