@@ -39,7 +39,8 @@ def test_the_manual_makes_it_the_diff_of_git(saved, tmp_path):
     recipe = re.search(r"```sh\n(echo .*?)```", page, re.DOTALL)[1]
     old, new = saved("y = relu(x)", archive=True), saved("y = tanh(x)", archive=True)
     script = f"""git init -q; {recipe.replace("nnef-lsp", shlex.quote(sys.executable) + " -m nnef_lsp")}
-        cp {old.name} m.nnef.tgz; git add m.nnef.tgz; git diff --cached; cp {new.name} m.nnef.tgz; git diff"""
+        cp {old.name} m.nnef.tgz; git add m.nnef.tgz; git diff --cached; cp {new.name} m.nnef.tgz; git diff
+        head -c 40 {new.name} > m.nnef.tgz; git diff"""
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "is cut short" in done.stderr, done.stderr
     assert done.stdout.startswith("diff m.nnef.tgz\ndiff m.nnef.tgz\nold line 3, new line 3: `y`\n    replaced `relu`")

@@ -95,3 +95,11 @@ def test_one_number_that_is_rounded_is_not_said_to_change_to_itself(saved, chang
     body = "e = variable(shape = [], label = 'e'); y = add(x, e)"
     [change] = changes(saved(body, e=np.float64(1e-6)), saved(body, e=np.float32(1e-6)))
     assert change[3].endswith("to 32-bit floats, and was rounded: the largest difference is 2.52e-15")
+
+
+def test_two_files_that_were_mixed_up_are_named(saved, diff):
+    body = "a = variable(shape = [8, 8], label = 'a'); b = variable(shape = [8, 8], label = 'b'); y = linear(x, {})"
+    old = saved(body.format("a - b"), x=X, a=W, b=W + 1)
+    mixed_up, renamed = (saved(body.format(it), x=X, a=W + 1, b=W) for it in ("a - b", "b - a"))
+    assert diff(old, mixed_up).notes == ("The weights `a` and `b` have exchanged their values.",)
+    assert str(diff(old, renamed)) == "No change."

@@ -35,5 +35,8 @@ def compare_models(old: ComparedModel, new: ComparedModel, measure: Measure) -> 
         *weight_changes(aligned, old.files, new.files, measure),
         *accepted_sizes_change(aligned, *sides.required_sizes(old, new)),
     ]
-    notes = (*output_shape_notes(aligned), *on_weights, *on_errors)
+    # Without such a change, labels that changed places were only renamed.
+    may_be_mixed_up = any(change.kind in ("operand", "output", "weight") for change in changes)
+    on_exchanges = sides.notes_on_exchanged_weights(old, new) if may_be_mixed_up else ()
+    notes = (*output_shape_notes(aligned), *on_exchanges, *on_weights, *on_errors)
     return ModelComparison(old, new, gathered(aligned, changes or unshared_error), notes)

@@ -66,6 +66,19 @@ def notes_on_weights(*sides: ComparedModel) -> Iterator[str]:
             yield f"The {side.title} model lacks the values of {counted(count, 'weight')}."
 
 
+def notes_on_exchanged_weights(old: ComparedModel, new: ComparedModel) -> Iterator[str]:
+    """Weights are aligned by their values, so two files that were mixed up may show only as other operands."""
+    moves = {
+        (was, now): weight.label for weight, was in old.digests.items() if (now := new.digests.get(weight, was)) != was
+    }
+    exchanged = [sorted((label, moves[now, was])) for (was, now), label in moves.items() if (now, was) in moves]
+    if exchanged:
+        first, second = min(exchanged)
+        others = len(exchanged) // 2 - 1
+        likewise = f", as have {counted(others, 'more pair')}" if others else ""
+        yield f"The weights `{first}` and `{second}` have exchanged their values{likewise}."
+
+
 def notes_on_errors(*sides: ComparedModel) -> Iterator[str]:
     for side in sides:
         if side.analysis.has_errors:
