@@ -82,6 +82,13 @@ def test_the_sum_that_ends_a_labelled_layer_is_in_it():
     assert len(folded(layers)) == 1
 
 
+@pytest.mark.parametrize(("name", "result"), [("layer_0_relu", "layer_0_relu"), ("relu7", "a")])
+def test_a_statement_after_a_labelled_module_is_in_it_only_if_it_has_its_name(name, result):
+    lines = ["x = external(shape = [1, 8]);", weight("w", "layer.0.weight"), "a = linear(x, w);", f"{name} = relu(a);"]
+    blocks = by_name(analysed("\n".join([*lines, weight("v", "fc.weight"), f"y = linear({name}, v);"])))
+    assert blocks["layer.0"].result.name == result
+
+
 def test_a_shared_weight_counts_where_it_is_first_read():
     lines = [weight("w", "embed.weight"), weight("v", "fc.weight"), weight("spare", "spare")]
     text = "\n".join(

@@ -30,7 +30,7 @@ def test_a_page_prints_what_it_shows(page, tmp_path):
 def test_the_tutorial_from_its_installation_on(tmp_path):
     pytest.importorskip("tract")
     clone = tmp_path / "clone"
-    for folder in ("examples", "grammar", "server"):
+    for folder in ("docs", "examples", "grammar", "server"):
         shutil.copytree(ROOT / folder, clone / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for file in ("LICENSE", "README.md", "pyproject.toml"):
         shutil.copy(ROOT / file, clone)

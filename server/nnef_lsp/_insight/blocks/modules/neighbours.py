@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from functools import reduce
-from itertools import groupby, pairwise
+from functools import partial, reduce
+from itertools import groupby, pairwise, takewhile
 from operator import attrgetter
 
 from nnef_lsp._dims import checkpoint
@@ -128,11 +128,17 @@ def among_labelled(computations: Sequence[Computation], owners: Mapping[Computat
         for length in range(deepest, len(shared), -1):
             module = path[:length]
             join = next((at for at, each in enumerate(between) if _joins(each, module, entries[module], paths)), -1)
-            for each in between[: join + 1]:
+            named = takewhile(partial(_is_named_after, module), between[join + 1 :])
+            for each in [*between[: join + 1], *named]:
                 paths.setdefault(each, module)
         for each in between:
             paths.setdefault(each, shared)
     return paths
+
+
+def _is_named_after(module: ModulePath, computation: Computation) -> bool:
+    """As `layer1_0_relu` is after `layer1.0`."""
+    return computation.name.startswith("_".join(module) + "_")
 
 
 def _entry(layer: Computation) -> int:
