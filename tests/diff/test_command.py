@@ -33,6 +33,13 @@ def test_the_exit_status_and_the_json(saved, capsys, tmp_path):
         assert main(["diff", *trouble]) == 2
 
 
+def test_the_changes_are_printed_if_the_models_cannot_be_run(saved, capsys):
+    old, new = str(saved("y = relu(x)")), str(saved("y = relu(x)", x="external(shape = [3, 4]);"))
+    assert main(["diff", old, new, "--run"]) == 2
+    printed = capsys.readouterr()
+    assert "the input `x` changed from [2, 4] to [3, 4]" in printed.out and "cannot be run" in printed.err
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="the recipe is for a POSIX shell")
 def test_the_manual_makes_it_the_diff_of_git(saved, tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "diff.md").read_text(encoding="utf-8")

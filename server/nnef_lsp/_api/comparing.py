@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -53,18 +54,31 @@ def run_on_given(inputs: object, rtol: object, atol: object, seed: object) -> Di
 
 
 def diff_loaded(
-    old: LoadedModel, new: LoadedModel, run: DiffRunRequest | None = None, progress: Progress | None = None
+    old: LoadedModel,
+    new: LoadedModel,
+    run: DiffRunRequest | None = None,
+    progress: Progress | None = None,
+    if_not_run: Callable[[ModelDiff], None] | None = None,
 ) -> ModelDiff:
-    """Raises `NnefError`, or `ModelError` for a tensor file that cannot be read."""
+    """Raises `NnefError`, or `ModelError` for a tensor file that cannot be read.
+
+    If it is the run that fails, `if_not_run` first gets the changes, which often tell why.
+    """
     found = compare_models(_compared("old", old, progress), _compared("new", new, progress), _measure)
     documents = found.old.analysis.document, found.new.analysis.document
-    return ModelDiff(
+    diff = ModelDiff(
         changes=tuple(_model_change(each, documents) for each in found.changes),
         old_cost=cost_from(whole_cost(found.old.graph)),
         new_cost=cost_from(whole_cost(found.new.graph)),
         notes=found.notes,
-        run=_run_difference(found.old, found.new, run) if run else None,
+        run=None,
     )
+    try:
+        return replace(diff, run=_run_difference(found.old, found.new, run)) if run else diff
+    except NnefError:
+        if if_not_run:
+            if_not_run(diff)
+        raise
 
 
 def _compared(title: str, loaded: LoadedModel, progress: Progress | None) -> ComparedModel:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from nnef_lsp._api.comparing import DiffRunRequest, diff_loaded
 from nnef_lsp._api.diagnostics import errors_among
 from nnef_lsp._api.diff import ModelDiff, RunDifference, TensorDifference
 from nnef_lsp._api.errors import NnefError
+from nnef_lsp._api.loading import LoadedModel
 from nnef_lsp._api.results import LARGEST_SEED
 from nnef_lsp._cli.options import (
     FLAGS,
@@ -52,8 +55,20 @@ def run(options: Namespace) -> int:
     request, given = _run_request(options), load_options(options)
     models = [open_with_progress(path, given, checks_target=False) for path in (options.old, options.new)]
     given.check_names_in(*models)
-    with progress_bar("reading weights") as progress:
-        diff = diff_loaded(models[0], models[1], request, progress)
+    without_run: list[ModelDiff] = []
+    try:
+        with progress_bar("reading weights") as progress:
+            diff = diff_loaded(models[0], models[1], request, progress, without_run.append)
+    except NnefError:
+        if without_run and without_run[0].changes:
+            _print_diff(without_run[0], models, options)
+            sys.stdout.flush()  # The reason comes last, also in a log of both streams.
+        raise
+    _print_diff(diff, models, options)
+    return int(not diff.same)
+
+
+def _print_diff(diff: ModelDiff, models: Sequence[LoadedModel], options: Namespace) -> None:
     errors = [
         errors_among(it.worst_diagnostics(MOST_DIAGNOSTICS)[0]) if it.analysis.has_errors else () for it in models
     ]
@@ -62,7 +77,6 @@ def run(options: Namespace) -> int:
     else:
         print_diagnostics([*errors[0][:_MOST_ERRORS], *errors[1][:_MOST_ERRORS]], "concise")
         print("\n" if any(errors) else "", diff, sep="")
-    return int(not diff.same)
 
 
 def _run_request(options: Namespace) -> DiffRunRequest | None:
