@@ -84,8 +84,9 @@ def test_the_sum_that_ends_a_labelled_layer_is_in_it():
 
 @pytest.mark.parametrize(("name", "result"), [("layer_0_relu", "layer_0_relu"), ("relu7", "a")])
 def test_a_statement_after_a_labelled_module_is_in_it_only_if_it_has_its_name(name, result):
-    lines = ["x = external(shape = [1, 8]);", weight("w", "layer.0.weight"), "a = linear(x, w);", f"{name} = relu(a);"]
-    blocks = by_name(analysed("\n".join([*lines, weight("v", "fc.weight"), f"y = linear({name}, v);"])))
+    weights = [weight("u", "layer.0.up.weight"), weight("v", "layer.0.down.weight"), weight("w", "fc.weight")]
+    layers = ["wide = linear(x, u);", "a = linear(wide, v);", f"{name} = relu(a);", f"y = linear({name}, w);"]
+    blocks = by_name(analysed("\n".join(["x = external(shape = [1, 8]);", *weights, *layers])))
     assert blocks["layer.0"].result.name == result
 
 
