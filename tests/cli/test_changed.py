@@ -16,6 +16,9 @@ FILES = {
     "net/library.nnef": "",
     "loose/a.nnef": PLAIN,
     "loose/b.nnef": PLAIN,
+    "model.nnef.tgz": "",
+    "net/README.md": "",
+    "sources.tar.gz": "",
 }
 
 
@@ -38,7 +41,10 @@ def project(cli):
         ("loose/a.nnef", "loose/a.nnef"),
         ("loose/conv/w.dat", "loose/a.nnef loose/b.nnef"),
         ("model.nnef.tgz", "model.nnef.tgz"),
-        ("package.json data/table.dat", ""),
+        ("package.json data/table.dat net/README.md sources.tar.gz", ""),
+        ("deleted.nnef deleted.nnef.tgz deleted/graph.nnef", ""),
+        ("net/deleted.nnef", "net/graph.nnef"),
+        ("loose", "loose/a.nnef loose/b.nnef"),
     ],
 )
 def test_the_models_of_files(changed, models):

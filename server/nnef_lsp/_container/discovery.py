@@ -13,6 +13,7 @@ from nnef_lsp._container.model import GRAPH, SUBMODEL_SUFFIXES, Cancelled, Model
 from nnef_lsp._container.tensor_file import LFS_POINTER, MAGIC
 
 _ARCHIVE_SUFFIXES = (".tar", ".tgz", ".tar.gz")
+_MODEL_SUFFIXES = (".nnef", *SUBMODEL_SUFFIXES)
 _SIDE_FILE_SUFFIXES = (".dat", ".quant", ".json", BUNDLE_SUFFIX)
 _TAR_MAGIC_OFFSET = 257
 _OTHER_FILES = {
@@ -72,10 +73,11 @@ def find_models(paths: Iterable[Path | str]) -> list[Path]:
 def models_owning(files: Iterable[Path]) -> list[Path]:
     """The distinct models that a change to these files concerns. A submodel counts as the model that calls it.
 
-    Relative paths lead to no model above the current folder.
+    The files may have been deleted, or be no part of any model. Relative paths lead to no model above the current
+    folder.
     """
     parts = dict.fromkeys(model for file in files for model in _nearest_models(file))
-    return find_models(map(_outermost, parts))
+    return find_models(filter(os.path.lexists, map(_outermost, parts)))
 
 
 def _nearest_models(file: Path) -> list[Path]:
@@ -84,7 +86,7 @@ def _nearest_models(file: Path) -> list[Path]:
     # Any other text beside a graph may be a library of the fragments that it calls.
     if file.suffix == ".nnef" and os.path.isfile(file.with_name(GRAPH)):
         return [file, file.with_name(GRAPH)]
-    return [file]
+    return [file] if file.name.endswith(_MODEL_SUFFIXES) or os.path.isdir(file) else []
 
 
 def _graphs_in(folder: Path) -> list[Path]:
@@ -113,7 +115,7 @@ def _search(top: Path) -> Iterator[Path]:
             submodels.update(_called_submodels(folder, nested))
         # Any project may hold other tarballs, so a search takes only those named as models.
         for file in sorted(files):
-            wanted = file.endswith((".nnef", *SUBMODEL_SUFFIXES)) and file != GRAPH and not file.startswith(".")
+            wanted = file.endswith(_MODEL_SUFFIXES) and file != GRAPH and not file.startswith(".")
             if wanted and folder / file not in submodels:
                 yield folder / file
 
