@@ -1,18 +1,17 @@
-"""The hooks, as pre-commit installs them from a Git URL and runs them on a user's staged files."""
+"""The hooks, as the guide configures them: pre-commit installs them from a Git URL and runs them on staged files."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 import tarfile
-from pathlib import Path
 
 import numpy as np
 
 from nnef_lsp._container.arrays import encode
+from tests.manual.reader import ROOT, code_blocks
 
-ROOT = Path(__file__).parents[2]
+GUIDE = ROOT / "docs" / "guides" / "ci-and-pytest.md"
 GRAPH = """version 1.0;
 
 graph g( x ) -> ( y )
@@ -39,14 +38,14 @@ def commit_all(folder, *options):
 def configuration_for_working_tree(repository):
     git(repository.parent, "init", "--bare", repository)
     commit_all(ROOT, f"--git-dir={repository}", "--work-tree=.")
-    hooks = [{"id": "nnef-lsp-format"}, {"id": "nnef-lsp-check"}]
-    return {"repos": [{"repo": repository.as_uri(), "rev": git(repository, "rev-parse", "HEAD"), "hooks": hooks}]}
+    [shown] = [text for _, text in code_blocks(GUIDE, "yaml") if text.startswith("repos:")]
+    return shown.replace("COMMIT", git(repository, "rev-parse", "HEAD")).replace("URL", repository.as_uri())
 
 
 def test_the_hooks(tmp_path):
     project = tmp_path / "my modèles"
     (project / "net/layer").mkdir(parents=True)
-    (project / ".pre-commit-config.yaml").write_text(json.dumps(configuration_for_working_tree(tmp_path / "hooks")))
+    (project / ".pre-commit-config.yaml").write_text(configuration_for_working_tree(tmp_path / "hooks"))
     (project / "faulty.nnef").write_text(GRAPH.replace("add", "addd"))
     git(project, "init")
     commit_all(project)
