@@ -12,6 +12,7 @@ from typing import NamedTuple
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._api.errors import ARGUMENTS, NnefError
 from nnef_lsp._api.loading import LoadedModel, LoadOptions
+from nnef_lsp._api.results import RUNTIMES
 from nnef_lsp._api.running import ArrayFiles, RunRequest, RunResult, SecondRun, Tolerance
 from nnef_lsp._container.model import Progress
 from nnef_lsp._export.extraction import EDGE_ARRAYS, unused_folder
@@ -48,8 +49,8 @@ def run_against(
     loaded: LoadedModel, against: AgainstOptions, origin: RunOrigin, progress: Progress | None = None
 ) -> SecondRun:
     """What `run_at_sizes` is to do after its first run. Raises `NnefError` for options that cannot work."""
-    if against.runtime not in PEERS:
-        raise NnefError(f"`against` is {against.runtime!r}, but must be one of {', '.join(PEERS)}")
+    if against.runtime not in RUNTIMES:
+        raise NnefError(f"`against` is {against.runtime!r}, but must be one of {', '.join(RUNTIMES)}")
     python = sys.executable if against.python is None else shutil.which(against.python)
     if python is None:
         raise NnefError(printable(f"there is no program `{against.python}` to run as Python"))

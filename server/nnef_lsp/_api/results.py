@@ -18,6 +18,7 @@ LARGEST_SEED = 2**63 - 1
 LONGEST_PULSE = 2**24
 LONGEST_TIME_LIMIT = 86_400
 PRECISIONS = ("f16", "quant")
+RUNTIMES = ("tract", "khronos")
 _MOST_SHOWN = 3
 
 

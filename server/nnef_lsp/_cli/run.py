@@ -11,8 +11,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from nnef_lsp._api.errors import NnefError
-from nnef_lsp._api.loading import TARGETS, LoadedModel
-from nnef_lsp._api.results import LARGEST_SEED, LONGEST_PULSE, LONGEST_TIME_LIMIT, PRECISIONS
+from nnef_lsp._api.loading import LoadedModel
+from nnef_lsp._api.results import LARGEST_SEED, LONGEST_PULSE, LONGEST_TIME_LIMIT, PRECISIONS, RUNTIMES
 from nnef_lsp._api.running import ArrayFiles, RunRequest, SecondRun, Tolerance, run_at_sizes, save_arrays
 from nnef_lsp._cli.options import (
     FLAGS,
@@ -70,8 +70,8 @@ def configure(parser: ArgumentParser) -> None:
         default=[],
         help="also save this tensor, those that match a pattern such as 'conv*', or a block's results, in --outputs",
     )
-    add("--expect", metavar="OUT.npz", type=Path, help="compare outputs and inner tensors with these arrays")
-    add("--against", choices=TARGETS, help="also run the model in that runtime, and find where it fails or differs")
+    add("--expect", metavar="IO.npz", type=Path, help="compare outputs and inner tensors with these arrays")
+    add("--against", choices=RUNTIMES, help="also run the model in that runtime, and find where it fails or differs")
     add("--python", metavar="PATH", help="for --against, the Python that has the runtime (default: that of nnef-lsp)")
     add(
         "--time-limit",

@@ -6,8 +6,7 @@ import os
 
 from pygls.exceptions import JsonRpcInvalidParams
 
-from nnef_lsp._api.loading import TARGETS
-from nnef_lsp._api.results import PRECISIONS
+from nnef_lsp._api.results import PRECISIONS, RUNTIMES
 from nnef_lsp._lsp.configuration import ClientSettings
 from nnef_lsp._lsp.connection import Json
 
@@ -21,7 +20,7 @@ def run_options(argument: Json, settings: ClientSettings) -> Json:
             raise JsonRpcInvalidParams(f"`{key}` must be the absolute path of an `.npz` file")
         if key in ("rtol", "atol") and not (type(value) in (int, float) and value >= 0):
             raise JsonRpcInvalidParams(f"`{key}` must be a number that is not negative")
-        choices = {"against": TARGETS, "precision": PRECISIONS}.get(key)
+        choices = {"against": RUNTIMES, "precision": PRECISIONS}.get(key)
         if choices and value not in choices:
             raise JsonRpcInvalidParams(f"`{key}` must be one of {', '.join(choices)}")
     if "against" in options and "precision" in options:
