@@ -1,8 +1,5 @@
 """`record` on real PyTorch modules, and their real exports held against what it gives."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -73,18 +70,16 @@ def test_keywords_are_numbered_as_forward_declares_them(torch):
     assert " ".join(arrays) == "input_0=sound input_1=scale input_2=mask output_0"
 
 
-def test_the_manuals_test_passes_on_an_export_and_names_a_planted_fault(torch, network, export, monkeypatch):
+def test_an_export_agrees_and_a_planted_fault_is_named(torch, network, export, tmp_path):
     sound = torch.randn(2, 4, 9)
     folder = export(network, sound, input_names=["sound"], output_names=["scores", "state"])
-    page = (Path(__file__).parents[2] / "docs" / "run.md").read_text(encoding="utf-8")
-    names = {"nnef_lsp": nnef_lsp, "numpy": np, "network": network, "example": sound}
-    monkeypatch.chdir(folder.parent)
-    saving, asserting = re.findall(r"```python\n(.*?)```", page, flags=re.DOTALL)[:2]
-    exec(saving + asserting, names)
-    assert not nnef_lsp.load(folder).run(expect=np.load("io.npz")).diagnostics
+    arrays = nnef_lsp.record(network, sound)
+    nnef_lsp.assert_agrees(folder, arrays)
+    np.savez(tmp_path / "io.npz", **arrays)
+    assert not nnef_lsp.load(folder).run(expect=np.load(tmp_path / "io.npz")).diagnostics
 
     graph = folder / "graph.nnef"
     start, _, end = graph.read_text().rpartition("= tanh(")
     graph.write_text(f"{start}= sigmoid({end}")
     with pytest.raises(AssertionError, match=rf"departs from `act#2`.*\n.*graph\.nnef:{start.count(chr(10)) + 1}:"):
-        exec(asserting, names)
+        nnef_lsp.assert_agrees(folder, arrays)
