@@ -1,11 +1,13 @@
-"""What the reference pages show of the examples is what the product prints."""
+"""The reference pages name all that is public, and what they show of the examples is what the product prints."""
 
 import doctest
+import re
 import shutil
 import sys
 
 import pytest
 
+import nnef_lsp
 from tests.manual.reader import ROOT, Reader, code_blocks
 
 PAGES = sorted(page for page in (ROOT / "docs").glob("*.md") if page.name != "tutorial.md")
@@ -38,3 +40,8 @@ def test_the_python(page):
     parsed = doctest.DocTestParser().get_doctest(session, {}, page.name, None, 0)
     failed, attempted = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS).run(parsed)
     assert attempted and not failed
+
+
+def test_each_public_name_is_documented():
+    words = {word for page in PAGES for word in re.findall(r"\w+", page.read_text(encoding="utf-8"))}
+    assert set(nnef_lsp.__all__) - words == set()
