@@ -60,6 +60,7 @@ def test_a_model_with_an_error_is_not_said_to_stream(cli):
     signal_model(Path("m"), "y = tahn(x);")
     done = cli("stream", "m", "--output-format", "json")
     assert (done.status, json.loads(done.out)["streams"]) == (1, None)
+    assert cli("stream", "m").out.splitlines()[-1].split()[:2] == ["y", "unknown"]
 
 
 def test_check_reports_blockers_only_under_the_setting_and_a_run_never_does(cli):

@@ -76,6 +76,12 @@ MASKS = {
         None,
         0,
     ),
+    "chunks rounded towards zero": (
+        POSITIONS + "q = tract_core_cast(r, to = 'f32') / 4.0; i = select(q < 0.0, ceil(q), floor(q)); "
+        "m = select(le(transpose(i, axes = [0, 2, 1]), i), s, -inf); " + ATTEND,
+        None,
+        3,
+    ),
     "with padding": (
         POSITIONS + "a = select(ge(r, c), s, -inf); k = lt(slice(x, axes = [1], begin = [0], end = [1]), 9.0); "
         "m = select(k, a, -1e9); " + ATTEND,

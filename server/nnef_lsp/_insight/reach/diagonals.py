@@ -76,6 +76,8 @@ def on_axes(content: MaskContent, moved: Callable[[int], tuple[int, int] | None]
 
 
 def applied(operation: Pointwise, operands: Sequence[MaskContent]) -> MaskContent:
+    if operation.kind == "choice" and isinstance(operands[0], float):
+        return operands[1] if operands[0] else operands[2]
     if any(isinstance(each, Ramp) for each in operands):
         return _on_ramps(operation, operands)
     patterns = [each for each in operands if isinstance(each, Diagonals)]
@@ -144,6 +146,11 @@ def _on_ramps(operation: Pointwise, operands: Sequence[MaskContent]) -> MaskCont
 
 def _compared(operation: Pointwise, left: Ramp, right: Ramp, *, chunk: int) -> MaskContent:
     axes = sorted({*left.slopes, *right.slopes})
+    if len(axes) == 1 and not (left.is_absolute or right.is_absolute):
+        # Sides that only move apart compare alike at all positions, as when rounding asks for the sign of one.
+        gap, growth = left.start - right.start, left.slopes.get(axes[0], 0) - right.slopes.get(axes[0], 0)
+        first, second = (float(operation.function(each, 0)) for each in (gap, gap + growth))
+        return first if gap * growth >= 0 and first == second else "data"
     if len(axes) != 2:
         return "data"
     row, column = axes
