@@ -18,6 +18,7 @@ CASES = {
     "padding that is not": (f"b = pad(x, {PADDING}, border = 'replicated'); {UP}", "differs", 2),
     "a backward scan": (f"a = {conv('x', 2)}; b = {scan('a', -1)}; y = tanh(b);", "differs", 1),
     "the first frame": ("e = slice(x, axes = [2], begin = [0], end = [1]); y = sub(x, e);", "differs", 0),
+    "the first frame in front": (FIRST + "y = concat([e, e, x], axis = 2);", "differs", 0),
     "a band": (SCORES + POSITIONS + BAND, "differs", 6),
     "causal chunks": (SCORES + POSITIONS + CHUNKS, "differs", 6),
     "a late decimation": (f"a = tanh({conv('x', 3)}); y = {ODD};", "differs", 1),
@@ -48,6 +49,48 @@ def test_a_random_network_is_listed_exactly_if_tract_streams_it_wrongly(tmp_path
     model = nnef_lsp.load(signal_model(tmp_path, random_body(seed, pulsable=True)))
     report = model.stream()
     assert bool(report.diagnostics) == bool(model.run(against="tract", pulse=6 * report.pulse_multiple).errors)
+
+
+def cut(x, begin, end):
+    return f"slice({x}, axes = [2], begin = [{begin}], end = [{end}])"
+
+
+def with_lines(folder, lines):
+    graph = folder / "graph.nnef"
+    graph.write_text(graph.read_text().replace("\nfragment", f" {lines}\nfragment", 1))
+    return nnef_lsp.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("body", "least"),
+    [(f"y = {cut('x', 4, 0)};", 5), (f"a = {cut('x', 0, -1)}; y = {cut('a', 0, -1)};", 3)],
+    ids=["longer than a pulse", "after another"],
+)
+def test_a_clamped_slice_is_listed_with_the_assertion_that_cures_it(tmp_path, body, least):
+    model, assertion = nnef_lsp.load(signal_model(tmp_path, body)), f"extension tract_assert S >= {least};"
+    [listed], [found] = model.stream().diagnostics, model.run(against="tract", pulse=1).errors
+    assert (listed.code, listed.line, assertion in listed.message) == ("target-differs", found.line, True)
+    cured = with_lines(tmp_path, assertion)
+    assert not cured.stream().diagnostics
+    assert not cured.run(against="tract", pulse=1).errors
+
+
+@pytest.mark.parametrize(
+    ("count", "assertion", "codes"),
+    [(2, "", []), (3, "", ["target-rejects"]), (3, "extension tract_assert S >= 1;", [])],
+)
+def test_many_exported_slices_in_a_row_need_an_assertion(tmp_path, count, assertion, codes):
+    """tract is not asked, since it would hang."""
+    fragment = "fragment dyn_slice( x: tensor<scalar> ) -> ( y: tensor<scalar> ) { y = " + cut("x", 0, "S") + "; }"
+    signal_model(tmp_path, f"y = {'dyn_slice(pad(' * count}x{f', {PADDING}))' * count};")
+    assert [each.code for each in with_lines(tmp_path, assertion + fragment).stream().diagnostics] == codes
+
+
+def test_a_scan_is_blamed_for_its_last_state(tmp_path):
+    both = scan("x").replace("[('next', 'full', 2, 1)]", "[('next', 'full', 2, 1), ('next', 'last', 2, 1)]")
+    graph = signal_model(tmp_path, f"a, last = {both}; b = tanh(a); y = exp(b);") / "graph.nnef"
+    graph.write_text(graph.read_text().replace("-> (y)", "-> (y, last)"))
+    assert [each.line - FIRST_LINE for each in nnef_lsp.load(graph).run(against="tract", pulse=4).errors] == [0]
 
 
 def test_attention_without_a_softmax_is_blamed_and_not_its_range_of_positions(tmp_path):

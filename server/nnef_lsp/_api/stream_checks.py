@@ -24,7 +24,9 @@ def configured_reach(analysis: Analysis, most_steps: int = MOST_STEPS) -> Signal
 
 def pulsing_in_tract(analysis: Analysis, reach: SignalReach) -> Pulsing | None:
     """None unless the model is meant for tract."""
-    return analysis.derived((Pulsing, reach), lambda: Pulsing(reach.flow)) if is_for_tract(analysis) else None
+    if not is_for_tract(analysis):
+        return None
+    return analysis.derived((Pulsing, reach), lambda: Pulsing(reach.flow, analysis.definitions.rule_facts))
 
 
 def stream_diagnostics(analysis: Analysis, reach: SignalReach) -> list[Diagnostic]:

@@ -89,7 +89,7 @@ class _Streamer:
                 delays[end] = _measured(theirs, ours[end], reach.of(tensors[end]).axis or 0, reported, *tolerances)
         return _Streamed(cut, answer._replace(outputs=()), delays)
 
-    def first_departure(self, whole: _Streamed) -> tuple[int, _Streamed]:
+    def first_departure(self, whole: _Streamed, pulsing: Pulsing) -> tuple[int, _Streamed]:
         """The statement to blame, and the shortest start of the model that fails. It is found by halving."""
         cutter = self.cutter
         order = cutter.needed_by((end.statement for end in whole.departing or whole.cut.ends), (), ()).statements
@@ -116,10 +116,17 @@ class _Streamer:
             step for step in cutter.steps_of(suspects) if any(map(self._reach.walk.trends.time_axes, step.results))
         )
         counting = {step.statement for step in timed if step.traits.family == "source" and not step.traits.is_input}
-        # A range of positions comes before most attention but is seldom at fault, so it is suspected last.
-        listed = {statement for statement, _, _ in Pulsing(self._reach.flow).obstacles}
-        likeliest = (each for group in (listed, reading, counting) for each in suspects if each in group)
-        return next(likeliest, suspects[-1]), failing
+        listed = {statement for statement, _, _ in pulsing.obstacles}
+        # A scan passes in every shorter start if only its last state is at fault, since that has no frames.
+        blockers = (it.statement for it in self._reach.causes if it.is_blocker)
+        likeliest = [
+            *(each for group in (listed, reading) for each in suspects if each in group),
+            *(each for each in blockers if each in failing.cut.statements),
+            # A range of positions comes before most attention but is seldom at fault.
+            *(each for each in suspects if each in counting),
+            suspects[-1],
+        ]
+        return likeliest[0], failing
 
 
 def _measured(stream: Array, whole: Array, axis: int, reported: int, usual: Tolerance, wider: Tolerance) -> _Delay:
@@ -180,7 +187,8 @@ def pulse_checked(
             whole = streamer.stream(cut)
         except (CutError, ExportError) as error:
             raise Refusal(f"the model cannot be written out for {peer.title}: {error}") from None
-        faults = [_fault(peer, *streamer.first_departure(whole))] if whole.fails else []
+        pulsing = Pulsing(reach.flow, fixed.definitions.rule_facts)
+        faults = [_fault(peer, *streamer.first_departure(whole, pulsing))] if whole.fails else []
     notes = _notes(peer, whole, f"in pulses of {pulse}, on a signal with {time} = {length}")
     widened = {end: delay.widened for end, delay in whole.delays.items() if delay.widened}
     notes += tolerance_notes(request, prober.tolerance, widened) if whole.delays else []

@@ -6,10 +6,11 @@ What cannot stream and is refused is not listed, since the blocker says all ther
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from nnef_lsp._analysis import Analysis
-from nnef_lsp._dims import UNKNOWN, Dim, Poly
+from nnef_lsp._dims import UNKNOWN, Dim, Facts, Poly
 from nnef_lsp._ir.graph import Step, TensorRef
 from nnef_lsp._ir.reads import TimeFlow, TimeRead
 from nnef_lsp._ops.axes.links import Regrouped, Resampled, Running, Sliding
@@ -17,6 +18,7 @@ from nnef_lsp._ops.dialect import TRACT
 from nnef_lsp._targets.profile import LocatedObstacle, Obstacle, differs, rejects
 from nnef_lsp._targets.tract.decimations import Decimations
 from nnef_lsp._targets.tract.pulse_delays import PulseDelays
+from nnef_lsp._targets.tract.pulse_slices import ClampedSlices
 
 _BACKWARD_SCAN = differs("tract pulses a backward scan without complaint, and runs it within each pulse alone")
 _WITHIN_PULSE = differs("tract pulses a normalisation over time without complaint, and normalises each pulse alone")
@@ -25,6 +27,10 @@ _ATTENTION = differs(
     "it refuses the model, or silently attends within each pulse alone"
 )
 _FIXED_FRAMES = differs("tract pulses this without complaint, but takes these frames anew from each pulse")
+_PREFIX = differs(
+    "tract pulses this without complaint, but the stream starts wrongly where these frames are put in front of the "
+    "signal; use `pad` with a constant or replicated border"
+)
 _TABLE = differs(
     "tract pulses this without complaint, but gives each pulse the start of the table; "
     "compute the values from a range of positions, or pass them as an input"
@@ -71,8 +77,9 @@ def is_for_tract(analysis: Analysis) -> bool:
 class Pulsing:
     """Goes through a graph as tract does when it pulses it, and lists the obstacles."""
 
-    def __init__(self, flow: TimeFlow) -> None:
-        self._flow, self._trends = flow, flow.trends
+    def __init__(self, flow: TimeFlow, asserted: Facts) -> None:
+        """`asserted` is what the file tells tract of its symbols."""
+        self._flow, self._trends, self._asserted = flow, flow.trends, asserted
         self.delays, self._decimations = PulseDelays(flow), Decimations(flow)
         self._cuts: dict[TensorRef, _Cut] = {}
         """For what is computed from a few frames at one end, where they are cut out."""
@@ -93,6 +100,7 @@ class Pulsing:
         # The first frames of a stream are right, so an output that is cut from the start is too.
         ends = (self._cuts[each] for each in self._flow.outputs if each in self._cuts)
         yield from ((cut.statement, None, _FIXED_FRAMES) for cut in ends if cut.is_from_end)
+        yield from ClampedSlices(self._flow, self._asserted).obstacles()
 
     def _in_read(self, step: Step, read: TimeRead) -> Obstacle | None:
         reach, family = read.reach, step.traits.family
@@ -177,6 +185,9 @@ class Pulsing:
             self._cuts.update(dict.fromkeys(step.results, cuts[0]))
         elif not reads:
             yield cuts[0].statement, None, _FIXED_FRAMES
+        elif step.operation == "concat":
+            in_front = takewhile(lambda each: each not in self._flow.rates, step.operands)
+            yield from ((self._cuts[each].statement, None, _PREFIX) for each in in_front if each in self._cuts)
 
     def _follow(self, step: Step, reads: Sequence[TimeRead]) -> None:
         self.delays.follow(step, reads)
