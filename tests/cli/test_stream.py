@@ -44,6 +44,30 @@ def test_a_size_for_time_is_named_as_the_reason_that_there_is_no_symbol(cli):
     assert "a size has been given to `S`" in cli("stream", "m", "--set", "S=100").err
 
 
+def test_a_symbol_along_which_nothing_reads_may_be_a_batch(cli):
+    signal_model(Path("m"), f"y = {conv('x', 3)};", batch="N")
+    assert "along N, so it may be a batch" in cli("stream", "m", "--set", "S=8").out
+    assert "batch" not in cli("stream", "m").out
+
+
+def test_a_model_that_reads_only_the_start_is_given_no_pulse(cli):
+    signal_model(Path("m"), "y = slice(x, axes = [2], begin = [0], end = [7]);")
+    assert cli("stream", "m").out.endswith("no output has frames: the model reads nothing after input frame 6.\n")
+
+
+def test_a_pulsed_model_is_refused(cli):
+    signal_model(Path("m"), "y = tract_pulse_delay(x, axis = 2, delay = 0, overlap = 2);")
+    graph = Path("m/graph.nnef")
+    graph.write_text(graph.read_text().replace("tract_transformers", "tract_pulse"))
+    done = cli("stream", "m")
+    assert (done.status, "already pulsed" in done.err) == (2, True)
+
+
+def test_tracts_unit_of_a_pulse_is_explained(cli):
+    signal_model(Path("m"), "y = tanh(x);")
+    assert "in units of S, each of 4 frames, and its shortest is 1." in cli("stream", "m", "--shape", "x=[1,2,4*S]").out
+
+
 def test_the_last_state_of_a_scan_is_not_called_a_normalisation(cli):
     both = scan("x").replace("[('next', 'full', 2, 1)]", "[('next', 'full', 2, 1), ('next', 'last', 2, 1)]")
     signal_model(Path("m"), f"a, b = {both}; y = mul(a, b);")

@@ -33,6 +33,13 @@ def test_hover_has_the_receptive_field_and_nothing_speaks_of_streaming(client, u
     assert "stream" not in str(lenses(client, uri)).lower()
 
 
+def test_hover_lists_three_symbols_and_explains_two_axes_of_one(client, uri):
+    client.open(uri, IMAGE.replace("mean_reduce(far, axes = [3])", "mean_reduce(far, axes = [0, 2, 3])"))
+    assert field(client, uri, "|y =") == "Sees all of the input along `N`, `H` and `W`."
+    client.replace(uri, "[N, 3, H, W]", "[1, 3, H, H]")
+    assert field(client, uri, "|far =").endswith("along `H`, which it has on 2 axes.")
+
+
 def test_the_setting_adds_blockers_and_a_lens(uri):
     with Client() as client:
         client.initialize(initializationOptions={"stream": "W"})

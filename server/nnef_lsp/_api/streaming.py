@@ -103,6 +103,10 @@ def time_symbol(loaded: LoadedModel, given: str | None, names: OptionNames) -> s
     """The symbol that was given, or that of the setting, or the only one that could be time. Raises `NnefError`."""
     graph, configured = lower(loaded.analysis), loaded.analysis.settings.stream
     symbols = input_symbols(graph)
+    if pulsed := next((step for step in graph.steps if step.operation.startswith("tract_pulse_")), None):
+        raise NnefError(
+            f"the model is already pulsed, as `{pulsed.operation}` shows; use the one that it was made from"
+        )
     if given is not None and given in loaded.analysis.settings.sizes:
         raise NnefError(printable(f"`{given}` has been given a size, but a stream has none"))
     if not symbols:

@@ -88,8 +88,10 @@ def _bounded(by_symbol: dict[str, list[tuple[int, Fraction]]]) -> str:
     widths, strides = zip(*(window for windows in by_symbol.values() for window in windows), strict=True)
     noun = ("pixel" if len(by_symbol) > 1 else "position") + "s" * (widths != (1,))
     every = " × ".join(map(str, strides if len(set(strides)) > 1 else strides[:1]))
-    return f"Sees {' × '.join(map(str, widths))} input {noun}, every {every}, along {_listed(list(by_symbol))}."
+    along = _listed(list(by_symbol)) + f", which it has on {len(widths)} axes" * (len(by_symbol) == 1 < len(widths))
+    return f"Sees {' × '.join(map(str, widths))} input {noun}, every {every}, along {along}."
 
 
 def _listed(symbols: Sequence[str]) -> str:
-    return " and ".join(map(code, symbols))
+    *others, last = map(code, symbols)
+    return f"{', '.join(others)} and {last}" if others else last

@@ -22,11 +22,18 @@ def stream_text(reach: SignalReach, streams: bool | None, rate: float | None, le
     lines = [_verdict(reach, streams), "", *aligned(rows, _WIDEST_NAME)]
     if not streams:
         return "\n".join(lines)
+    outputs = [reach.dependence(each) for each in reach.graph.outputs.values()]
+    opening = max((each.opening for each in outputs), default=-inf)
+    if not any(each.tracks for each in outputs):
+        read = f"nothing after input frame {_frames(int(opening), rate)}" if opening > -inf else "none of the signal"
+        return "\n".join([*lines, "", f"But no output has frames: the model reads {read}."])
     lines += ["", "Looking back and ahead count input frames, and the delay counts the output's own."]
-    opening = max((reach.dependence(each).opening for each in reach.graph.outputs.values()), default=-inf)
     if opening > 0:
         lines.append(f"The first answer also waits for input frame {_frames(int(opening), rate)}.")
     lines += [_pulses(reach, rate, least_in_tract), _state(reach)]
+    if not reach.walk.mixes_frames and reach.pulse_multiple == 1:
+        advice = "If time is another axis, give that one a symbol."
+        lines.append(printable(f"No operation reads other frames along {reach.symbol}, so it may be a batch. {advice}"))
     if blocks := look_ahead_by_block(reach):
         shown = [[name, _frames(count, rate)] for name, count in blocks[:_MOST_BLOCKS]]
         if others := blocks[_MOST_BLOCKS:]:
@@ -92,7 +99,8 @@ def _pulses(reach: SignalReach, rate: float | None, least_in_tract: int | None) 
         whole = lcm(multiple, unit.numerator)
         least = -(-least_in_tract // whole) * whole
         if unit != 1:
-            text += printable(f" tract counts it in units of {reach.symbol}, and needs at least {least / unit}.")
+            units = f"units of {reach.symbol}, each of {unit} frames"
+            text += printable(f" tract counts a pulse in {units}, and its shortest is {least / unit}.")
         elif least > multiple:
             text += f" tract needs at least {least}, because of replicated padding."
     return text
