@@ -41,7 +41,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         words = ["server", *words]
     parser = _Parser(prog="nnef-lsp", description="Check, inspect, run and export neural networks in the NNEF format.")
     parser.add_argument("--version", action="version", version=f"nnef-lsp {__version__}")
-    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
+    # Without `prog`, Python 3.14.0 puts colour codes into the names under which the examples are found.
+    commands = parser.add_subparsers(
+        title="commands", prog=parser.prog, dest="command", metavar="COMMAND", required=True
+    )
     # Only the help and the error for a wrong command list them all.
     for name in words[:1] if words[0] in _COMMANDS else _COMMANDS:
         purpose = _COMMANDS[name]
