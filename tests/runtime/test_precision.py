@@ -73,6 +73,23 @@ def test_an_overflow_that_does_no_harm_is_a_warning_and_does_not_hide_one_that_d
     assert bench.run(*F16, inputs={"x": X}).findings == [("new-infinity", "y = exp(weights * 100.0);")]
 
 
+def test_an_overflow_that_becomes_zero_in_one_row_is_not_taken_for_harmless(bench):
+    scale = "scale = unsqueeze(rsqrt(mean_reduce(squares, axes = [1])), axes = [2]);"
+    bench.write(graph(f"{INPUT}squares = sqr(x);\n{scale}\ny = x * scale;"))
+    x = X.copy()
+    x[2, 3] = 500
+    assert bench.run(*F16, inputs={"x": x}).findings == [("new-infinity", "squares = sqr(x);")]
+
+
+def test_an_outlier_on_a_residual_connection_does_not_hide_the_overflow_beside_it(bench):
+    first = "normal = layer(x, gain = 1.0);"
+    body = f"{INPUT}{first}\nmixed = mean_reduce(normal, axes = [1]) * 4.0;\njoined = x + mixed;\ny = tanh(joined);"
+    bench.write(graph(body, fragments=LAYER))
+    x = X.copy()
+    x[2, 3] = 500
+    assert bench.run(*F16, inputs={"x": x}).findings == [("new-infinity", first)]
+
+
 def test_an_epsilon_that_becomes_zero(bench):
     bench.write(graph(INPUT + "length = sum_reduce(sqr(x), axes = [1]) + 1e-12;\ny = x / length;"))
     ran = bench.run(*F16, inputs={"x": X * np.array([[0], [1], [1], [1]], "f4")})

@@ -17,6 +17,7 @@ from nnef_lsp._runtime.precision_report import PrecisionRequest, TensorError
 _ANY_DIFFERENCE = Tolerance(0, math.inf)
 _ORDINARY_GROWTH = 4
 """An error within this factor of the one before an overflow shows that the overflow has done no harm."""
+_SMALLEST_HALF = 2.0**-24
 
 
 class Outbreak(NamedTuple):
@@ -35,6 +36,8 @@ class _Damage(NamedTuple):
     error_before: float
     has_infinity: bool
     has_nan: bool
+    has_false_zero: bool
+    """An infinity has become 0, as in `rsqrt`. That is a small error, until something is multiplied by it."""
 
 
 def tensor_error(found: Array, exact: Array, request: PrecisionRequest, *, is_output: bool = True) -> TensorError:
@@ -49,6 +52,11 @@ def tensor_error(found: Array, exact: Array, request: PrecisionRequest, *, is_ou
 def _largest(array: Array) -> float:
     largest = max(float(array.max(initial=0)), -float(array.min(initial=0)))
     return largest if math.isfinite(largest) else float(np.abs(array[np.isfinite(array)]).max(initial=0))
+
+
+def _has_false_zero(found: Array, exact: Array) -> bool:
+    """Whether an item is 0 that rounding alone would not have made 0."""
+    return found.shape == exact.shape and bool((np.abs(exact[found == 0]) > _SMALLEST_HALF).any())
 
 
 class Comparer:
@@ -87,7 +95,10 @@ class Comparer:
             return None
         sound = self.incoming(read for read in step.operands if read not in self._damage)
         before = max([sound, *(damage.error_before for damage in inherited)])
-        if error <= max(self._request.most_error, _ORDINARY_GROWTH * before) and math.isfinite(error):
+        may_have_zero = any(damage.has_infinity or damage.has_false_zero for damage in inherited)
+        has_false_zero = may_have_zero and _has_false_zero(found, exact)
+        is_ordinary = error <= max(self._request.most_error, _ORDINARY_GROWTH * before) and math.isfinite(error)
+        if is_ordinary and not has_false_zero:
             return None
         outbreaks = {each for damage in inherited for each in damage.outbreaks}
         has_infinity = has_nan = False
@@ -98,7 +109,7 @@ class Comparer:
                 outbreaks.add(self._outbreak(ref, exact[infinities], exact.size, is_nan=False))
             if has_nan and not any(damage.has_nan for damage in inherited):
                 outbreaks.add(self._outbreak(ref, exact[nans], exact.size, is_nan=True))
-        return _Damage(frozenset(outbreaks), before, has_infinity, has_nan) if outbreaks else None
+        return _Damage(frozenset(outbreaks), before, has_infinity, has_nan, has_false_zero) if outbreaks else None
 
     def _outbreak(self, ref: TensorRef, items: Array, size: int, *, is_nan: bool) -> Outbreak:
         self.outbreaks.append(Outbreak(ref, is_nan, items.size, size, float(items[np.abs(items).argmax()])))

@@ -41,6 +41,8 @@ def faults(
     """The first overflow and the first NaN that spoil an output, or else the place where most error comes in."""
     differing = [ref for ref in lowered.outputs.values() if has_ended and not comparer.errors[ref].agrees]
     harmful = {each for ref in differing for each in comparer.harming(ref)} if has_ended else set(comparer.outbreaks)
+    if report.is_minimal:
+        harmful |= _leaving(lowered, comparer, kept)
     first = {each.is_nan: each for each in reversed(comparer.outbreaks) if each in harmful}
     found = [_of_outbreak(lowered, comparer, first[is_nan]) for is_nan in sorted(first)]
     if differing and not found:
@@ -49,6 +51,18 @@ def faults(
         harmless = _of_outbreak(lowered, comparer, comparer.outbreaks[0])
         found.append(harmless._replace(help=f"{harmless.help}; on these data it spoils no output", is_warning=True))
     return [in_precision(fault, report.request.precision) for fault in found]
+
+
+def _leaving(lowered: LoweredGraph, comparer: Comparer, kept: Collection[int]) -> set[Outbreak]:
+    """The outbreaks whose effect leaves the statements that have to be kept in `f32`.
+
+    The search has shown that these statements do harm, even if it seems to vanish on the way: a residual connection
+    adds an outlier back in, beside which any error looks small.
+    """
+    read = {ref for step in lowered.steps if step.statement not in kept for ref in step.operands}
+    handed_on = (ref for ref in read if lowered.producers[ref].statement in kept)
+    outbreaks = {each for ref in handed_on for each in comparer.harming(ref)}
+    return {each for each in outbreaks if lowered.producers[each.ref].statement in kept}
 
 
 def _of_outbreak(lowered: LoweredGraph, comparer: Comparer, outbreak: Outbreak) -> RunFault:
