@@ -38,9 +38,15 @@ def test_a_warning_names_the_condition_of_the_whole_graph():
     [
         ("[1, 12, 8]);  #: [1, S, 8]", "khronos", "make that follow `S`; otherwise write `#: assume S == 12`"),
         ("[1, S, 8]);", "tract", "make that follow `S`"),
+        ("[B, S, 8]);", "tract", "make that follow `B` and `S`"),
+        (
+            "[1, 12, 8]);  #: [B, S, 8]",
+            "khronos",
+            "make that follow `B` and `S`; otherwise write `#: assume B*S == 12`",
+        ),
     ],
 )
-def test_a_symbol_that_is_left_one_size_is_taken_for_traced(shape, dialect, advice):
+def test_a_symbol_or_product_that_is_left_one_size_is_taken_for_traced(shape, dialect, advice):
     text = f"x = external(shape = {shape}\ny = reshape(x, shape = [1, 12, 2, 4]);"
     (fault,) = faults(analysed(text, dialect=dialect))
     assert fault.help == f"if an exporter traced a size into the graph, {advice}"

@@ -124,6 +124,14 @@ def divides(divisor: Dim, dividend: Dim) -> Condition:
     return equal(dividend, 0) if divisor == 0 else equal(dividend % divisor, 0)
 
 
+def fixes_a_product(condition: Condition) -> bool:
+    """Whether it says that a product has one value other than 0, as `B*S == 14` does."""
+    if not isinstance(condition, Comparison) or condition.relation != "==" or not condition.poly.constant:
+        return False
+    leading, *others = condition.poly.terms
+    return len(leading) > 1 and others == [()]
+
+
 def all_of(conditions: Iterable[Condition]) -> Condition:
     return _join_three_valued(True, conditions)
 

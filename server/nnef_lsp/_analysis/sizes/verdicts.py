@@ -26,6 +26,7 @@ from nnef_lsp._dims import (
     all_of,
     at_least,
     evaluate,
+    fixes_a_product,
     negate,
     postponable,
     show,
@@ -233,11 +234,12 @@ def _advice(condition: Condition) -> str:
 
 
 def _traced_size_advice(condition: Condition) -> str | None:
-    """A condition that leaves a symbol only one size mostly comes from a number that was traced during the export."""
+    """A condition that leaves only one size to a symbol, or to a product, mostly comes from a traced number."""
     facts = Facts(least=0).assume(condition)
     choices = {name: list(islice(chain(*facts.sizes_of(name)), 2)) for name in sorted(symbols_of(condition))}
-    pinned = [f"`{name}`" for name, sizes in choices.items() if len(sizes) == 1 and sizes != [0]]
-    return f"if an exporter traced a size into the graph, make that follow {' and '.join(pinned)}" if pinned else None
+    pinned = [name for name, sizes in choices.items() if len(sizes) == 1 and sizes != [0]]
+    names = " and ".join(f"`{name}`" for name in (choices if fixes_a_product(condition) else pinned))
+    return f"if an exporter traced a size into the graph, make that follow {names}" if names else None
 
 
 def _shown_symbols(need: Need) -> frozenset[str]:
