@@ -43,7 +43,7 @@ def test_a_guess_is_never_applied(tmp_path):
     assert (file.read_text(), file.stat().st_mtime_ns) == (graph(body), written)
 
 
-def test_an_archive_is_left_alone(tmp_path):
+def test_an_archive_is_left_alone(tmp_path, capsys):
     (tmp_path / "graph.nnef").write_text(BROKEN, encoding="utf-8")
     archive = tmp_path / "model.nnef.tgz"
     with tarfile.open(archive, "w:gz") as opened:
@@ -51,3 +51,4 @@ def test_an_archive_is_left_alone(tmp_path):
     before = archive.read_bytes()
     assert main(["check", "--fix", str(archive)]) == 1
     assert archive.read_bytes() == before
+    assert "since it is in an archive; unpack that first" in capsys.readouterr().err

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 
 from nnef_lsp._api.loading import LoadedModel
@@ -16,7 +17,10 @@ def fix_model(loaded: LoadedModel) -> int:
     """Writes the fixes that cannot change what the graph computes, and counts them. An archive is left as it is."""
     model, analysis = loaded.files, loaded.analysis
     draft = Draft(loaded.new_analyzer(), analysis)
-    if model.is_archive or not any(safe_proposal(draft, each) for each in analysis.diagnostics):
+    if not any(safe_proposal(draft, each) for each in analysis.diagnostics):
+        return 0
+    if model.is_archive:
+        print(f"Applied no fix to {loaded.graph_name}, since it is in an archive; unpack that first.", file=sys.stderr)
         return 0
     fixed, count = apply_safe_fixes(draft)
     texts = {}
