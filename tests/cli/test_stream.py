@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.insight.signals import conv, scan, signal_model
 
 STANDARD = """version 1.0;
@@ -98,3 +100,28 @@ def test_check_reports_blockers_only_under_the_setting_and_a_run_never_does(cli)
     assert cli("run", "m").status == 0
     signal_model(Path("m"), "y = softmax(x, axes = [2]);  #: ignore not-streamable".replace(";  ", ";\t"))
     assert "not-streamable" not in cli("check", "m", "--output-format", "concise").out
+
+
+@pytest.mark.parametrize(
+    ("shape", "stride", "condition"),
+    [("[1,2,S]", 1, "S == 24"), ("[1,2,S]", 2, "S >= 23 and S <= 24"), ("[N,2,S]", 1, "N*S == 24")],
+)
+def test_a_length_that_was_traced_is_named_and_not_said_to_stream(cli, shape, stride, condition):
+    Path("graph.nnef").write_text(f"""version 1.0;
+graph g(x) -> (y) {{
+    x = external(shape = [1, 2, 24]);
+    a = max_pool(x, size = [1, 1, 1], stride = [1, 1, {stride}]);
+    y = reshape(a, shape = [1, 2, 1, {24 // stride}]);
+}}
+""")
+    found = json.loads(cli("stream", "graph.nnef", f"--shape=x={shape}", "--symbol=S", "--output-format=json").out)
+    [note] = found["diagnostics"]
+    assert (found["streams"], note["code"], note["line"]) == (None, "unproved-stream", 5)
+    assert note["message"] == f"the graph fits only if {condition}, but a stream has no fixed length"
+
+
+def test_a_pulse_along_a_symbol_that_only_an_option_names_needs_an_export(cli):
+    Path("graph.nnef").write_text(STANDARD.format(""))
+    done = cli("run", "graph.nnef", "--dialect=tract", "--shape=x=[1,2,S]", "--against=tract", "--pulse=4")
+    assert done.status == 2
+    assert "the file does not declare `S`; run what `nnef-lsp export --target tract` writes" in done.err

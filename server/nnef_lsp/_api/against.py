@@ -90,6 +90,11 @@ def _pulsed_symbol(loaded: LoadedModel, against: AgainstOptions, origin: RunOrig
             "run what `nnef-lsp export --target tract` writes"
         )
     time = time_symbol(loaded, against.symbol, origin.options.names if origin.options else ARGUMENTS)
+    if time not in loaded.analysis.definitions.symbols:
+        raise NnefError(
+            f"tract can pulse only along a symbol in the code, and the file does not declare `{time}`; "
+            "run what `nnef-lsp export --target tract` writes with the same shapes"
+        )
     checked_pulse(loaded, time, against.pulse or 0)
     return time
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from nnef_lsp._analysis import Analysis, Diagnostic, Suppression
 from nnef_lsp._codes import SEVERITIES
 from nnef_lsp._codes.streams import UNPROVED_STREAM
-from nnef_lsp._insight.reach import SignalReach, cause_diagnostics, input_symbols, reach_along
+from nnef_lsp._insight.reach import SignalReach, cause_diagnostics, fixed_length_diagnostics, input_symbols, reach_along
 from nnef_lsp._ir.lowering import MOST_STEPS, lower
 from nnef_lsp._targets.portability import obstacle_diagnostics
 from nnef_lsp._targets.tract.pulsing import Pulsing, is_for_tract
@@ -32,12 +32,15 @@ def pulsing_in_tract(analysis: Analysis, reach: SignalReach) -> Pulsing | None:
 def stream_diagnostics(analysis: Analysis, reach: SignalReach) -> list[Diagnostic]:
     """In the order of the text, with levels and `ignore` comments applied."""
     found, suppression = cause_diagnostics(reach), Suppression(analysis)
-    if analysis.has_errors:
-        # An error is reason enough that something cannot be told.
+    if analysis.has_errors or reach.has_fixed_length:
+        # Either is reason enough that something cannot be told.
         found = [each for each in found if each[1].code is not UNPROVED_STREAM]
+    if reach.has_fixed_length and not analysis.has_errors:
+        found += fixed_length_diagnostics(analysis, reach.symbol)
     if pulsing := pulsing_in_tract(analysis, reach):
-        # Beside a blocker, only what tract gets wrong in silence is news.
-        obstacles = [each for each in pulsing.obstacles if reach.streams is not False or each[2].effect == "differs"]
+        # Beside a blocker or a fixed length, only what tract gets wrong in silence is news.
+        is_stopped = reach.streams is False or reach.has_fixed_length
+        obstacles = [each for each in pulsing.obstacles if not is_stopped or each[2].effect == "differs"]
         found += obstacle_diagnostics(analysis, obstacles)
     return [
         each._replace(severity=level)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from nnef_lsp._analysis import Diagnostic
+from nnef_lsp._analysis import Analysis, Diagnostic
 from nnef_lsp._codes.streams import NOT_STREAMABLE, UNPROVED_STREAM
+from nnef_lsp._dims import show, symbols_of
 from nnef_lsp._insight.reach.dependence import Blocker, Doubt, StreamCause
 from nnef_lsp._insight.reach.signal import SignalReach
 from nnef_lsp._wording import GIVE_A_SIZE
@@ -59,6 +60,18 @@ def cause_diagnostics(reach: SignalReach) -> list[tuple[int, Diagnostic]]:
         span = reach.graph.document.code_span(cause.statement)
         found.append((cause.statement, Diagnostic(code, code.severity, message, *span, cure)))
     return found
+
+
+def fixed_length_diagnostics(analysis: Analysis, symbol: str) -> list[tuple[int, Diagnostic]]:
+    """For a graph of fixed length, a note on the last statement that restricts it, after that statement's index."""
+    needs = [each for each in analysis.requires if symbol in symbols_of(each.condition) and each.statements]
+    if not needs:
+        return []
+    statement, code = max(each.statements[-1] for each in needs), UNPROVED_STREAM
+    condition = " and ".join(show(each.condition) for each in needs)
+    message = f"the graph fits only if {condition}, but a stream has no fixed length"
+    cure = f"if an exporter traced the length into the graph, make that follow `{symbol}`"
+    return [(statement, Diagnostic(code, code.severity, message, *analysis.document.code_span(statement), cure))]
 
 
 def _words(cause: StreamCause, reach: SignalReach) -> tuple[str, str]:

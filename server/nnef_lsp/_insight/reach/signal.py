@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 from math import inf, isfinite, lcm
 from operator import or_
 
-from nnef_lsp._dims import symbols_of
+from nnef_lsp._dims import fixes_a_product, symbols_of
 from nnef_lsp._insight.reach.dependence import INDEPENDENT, Dependence, ReachFigures, StreamCause, Track
 from nnef_lsp._insight.reach.walk import Walk, WalkRecord
 from nnef_lsp._ir.graph import LoweredGraph, TensorRef
@@ -52,7 +52,15 @@ class SignalReach:
     def streams(self) -> bool | None:
         if any(cause.is_blocker for cause in self.causes):
             return False
-        return None if self.causes else True
+        return None if self.causes or self.has_fixed_length else True
+
+    @cached_property
+    def has_fixed_length(self) -> bool:
+        """Whether the graph accepts only one length, or the few neighbours that a stride makes alike."""
+        sizes = self.graph.facts.sizes_of(self.symbol)
+        if sizes and max(each[-1] for each in sizes) < 2 * min(each[0] for each in sizes):
+            return True
+        return any(fixes_a_product(each) and self.symbol in symbols_of(each) for each in self.graph.facts.conditions)
 
     @cached_property
     def flow(self) -> TimeFlow:
