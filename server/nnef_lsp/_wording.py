@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 GIVE_A_SIZE = "give the symbol a size, with `--set` or in Python with `sizes`"
 """Advice for a diagnostic, which does not know who reads it."""
@@ -28,6 +28,12 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
 def quoted_names(names: list[str], most: int = 4) -> str:
     shown = ", ".join(f"`{name}`" for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def listed_sizes(sizes: Mapping[str, int], names: Iterable[str] | None = None) -> str:
+    """As in `N = 1, H = 224`. With `names`, only those, and in their order."""
+    listed = sizes if names is None else dict.fromkeys(names)
+    return ", ".join(f"{name} = {sizes[name]}" for name in listed if name in sizes)
 
 
 def printable(text: str) -> str:

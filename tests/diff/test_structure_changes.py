@@ -112,6 +112,21 @@ def test_what_follows_from_a_stride_is_no_change(diff):
     assert "multiply-adds  2,880 → 720 (-2,160, -75%)" in str(found)
 
 
+@pytest.mark.parametrize(
+    ("old_sizes", "new_sizes", "shown"),
+    [
+        ("#: [N, 2, 8, 8]", "#: [N, 2, 8, 8]", "2,304 → 576 (-1,728, -75%) at N = 1"),
+        ("", "#: [N, 2, 8, 8]", "2,304 → 576 (-1,728, -75%) at N = 1"),
+        ("#: [N, 2, 8, 8] #: assume N == 1", "#: [N, 2, 8, 8] #: assume N >= 2", "2,304 → 576*N"),
+    ],
+    ids=["both symbolic", "one fixed", "no size fits both"],
+)
+def test_costs_that_are_formulas_are_compared_as_numbers(saved, diff, old_sizes, new_sizes, shown):
+    old = saved(FILTER + "y = conv(x, w)", x=f"{IMAGE} {old_sizes}")
+    new = saved(FILTER + "y = conv(x, w, stride = [2, 2])", x=f"{IMAGE} {new_sizes}")
+    assert str(diff(old, new)).endswith(f"multiply-adds  {shown}")
+
+
 def test_inputs_and_outputs(saved, changes):
     old = saved("y = relu(x); z = exp(x)", ends="( x ) -> ( y, z )")
     assert changes(old, saved("y = relu(x); z = exp(x)")) == [("output", 4, None, "removed the output `z`")]

@@ -23,6 +23,7 @@ from nnef_lsp._insight.diff.digests import digests_of
 from nnef_lsp._insight.diff.repeats import RepeatedChange
 from nnef_lsp._insight.diff.sides import ComparedModel
 from nnef_lsp._insight.diff.weights import LabelPair, ValueChange
+from nnef_lsp._insight.shown_sizes import sizes_for_both
 from nnef_lsp._ir.lowering import lower
 from nnef_lsp._syntax.document import Document
 
@@ -66,12 +67,14 @@ def diff_loaded(
     """
     found = compare_models(_compared("old", old, progress), _compared("new", new, progress), _measure)
     documents = found.old.analysis.document, found.new.analysis.document
+    old_cost, new_cost = cost_from(whole_cost(found.old.graph)), cost_from(whole_cost(found.new.graph))
     diff = ModelDiff(
         changes=tuple(_model_change(each, documents) for each in found.changes),
-        old_cost=cost_from(whole_cost(found.old.graph)),
-        new_cost=cost_from(whole_cost(found.new.graph)),
+        old_cost=old_cost,
+        new_cost=new_cost,
         notes=found.notes,
         run=None,
+        _sizes={} if old_cost == new_cost else sizes_for_both(found.old.analysis, found.new.analysis),
     )
     try:
         return replace(diff, run=_run_difference(found.old, found.new, run)) if run else diff

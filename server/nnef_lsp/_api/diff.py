@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from nnef_lsp._api.publishing import public
 from nnef_lsp._api.summary import BlockCost
-from nnef_lsp._api.values import Extent
-from nnef_lsp._wording import aligned, amount, byte_size, counted, printable, shortened
+from nnef_lsp._api.values import Extent, SizeFormula, value_at
+from nnef_lsp._wording import aligned, amount, byte_size, counted, listed_sizes, printable, shortened
 
 _MOST_PRINTED = 100
 _MOST_LINES_LISTED = 6
@@ -137,6 +137,8 @@ class ModelDiff:
     new_cost: BlockCost
     notes: tuple[str, ...]
     run: RunDifference | None
+    _sizes: Mapping[str, int]
+    """At which costs that are formulas are compared."""
 
     @property
     def same(self) -> bool:
@@ -165,14 +167,19 @@ def closing_lines(diff: ModelDiff) -> list[str]:
     count = counted(len(diff.changes), "change") + (f", in {places} places." if places > len(diff.changes) else ".")
     old, new = diff.old_cost, diff.new_cost
     rows = [
-        ("parameters", _cost_change(old.parameters, new.parameters)),
-        ("weight bytes", _cost_change(old.weight_bytes, new.weight_bytes, is_bytes=True)),
-        ("multiply-adds", _cost_change(old.macs, new.macs)),
+        ("parameters", _cost_change(old.parameters, new.parameters, diff._sizes)),
+        ("weight bytes", _cost_change(old.weight_bytes, new.weight_bytes, diff._sizes, is_bytes=True)),
+        ("multiply-adds", _cost_change(old.macs, new.macs, diff._sizes)),
     ]
     return [count, *aligned(rows, 20, "    ")]
 
 
-def _cost_change(old: Extent, new: Extent, *, is_bytes: bool = False) -> str:
+def _cost_change(old: Extent, new: Extent, sizes: Mapping[str, int], *, is_bytes: bool = False) -> str:
+    """Two formulas are hard to compare by eye, so they are given as numbers where they differ."""
+    if old != new and any(isinstance(each, SizeFormula) for each in (old, new)):
+        before, after = (value_at(each, sizes) if isinstance(each, SizeFormula) else each for each in (old, new))
+        if before is not None and after is not None:
+            return f"{_cost_change(before, after, {}, is_bytes=is_bytes)} at {listed_sizes(sizes)}"
     scaled = byte_size if is_bytes else amount
     was, now = (
         "unknown" if it is None else scaled(it) if isinstance(it, int) else shortened(str(it), 70) for it in (old, new)
@@ -186,7 +193,7 @@ def _cost_change(old: Extent, new: Extent, *, is_bytes: bool = False) -> str:
 
 
 def _run_lines(run: RunDifference) -> Iterator[str]:
-    at = ", ".join(f"{name} = {size}" for name, size in run.sizes.items())
+    at = listed_sizes(run.sizes)
     yield printable(
         f"On the same inputs{f', with {at}' if at else ''}, the outputs {'agree' if run.agrees else 'differ'}."
     )

@@ -29,7 +29,7 @@ from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import OtherShape, Refusal, Remedy
 from nnef_lsp._runtime.input_keys import input_keys, numbered
 from nnef_lsp._runtime.trial import RunRequest, RunResult, attempt, errors_at_any_size
-from nnef_lsp._wording import counted, did_you_mean, printable, quoted_names
+from nnef_lsp._wording import counted, did_you_mean, listed_sizes, printable, quoted_names
 
 if TYPE_CHECKING:
     from nnef_lsp._runtime.precision_report import PrecisionReport
@@ -144,7 +144,7 @@ def trials_of(
 def _labelled(trial: RunResult, is_one_of_several: bool) -> list[Diagnostic]:
     if not trial.sizes or not (is_one_of_several or trial.status == "invalid"):
         return trial.diagnostics
-    return [it._replace(message=f"with {sizes.shown(trial.sizes)}: {it.message}") for it in trial.diagnostics]
+    return [it._replace(message=f"with {listed_sizes(trial.sizes)}: {it.message}") for it in trial.diagnostics]
 
 
 def _notes(trials: list[RunResult], count: int) -> list[str]:

@@ -18,7 +18,7 @@ from nnef_lsp._cli.report import MOST_DIAGNOSTICS, OUTPUT_FORMATS, diagnostics_j
 from nnef_lsp._cli.terminal import paint
 from nnef_lsp._cli.values_json import cost_json, extent_json, tensor_json
 from nnef_lsp._container import TextError
-from nnef_lsp._wording import aligned, printable
+from nnef_lsp._wording import aligned, listed_sizes, printable
 
 _COST_FIELDS = tuple(field.name for field in fields(ModelCost))
 _COST_TITLES = ("parameters", "multiply-adds", "activation bytes", "peak bytes")
@@ -117,7 +117,7 @@ def _print_text(loaded: LoadedModel, options: argparse.Namespace) -> None:
         )
         _print_table(title, [(what, _lines(lines)) for what, lines in release.reasons.items()])
     samples = accepted.samples
-    at_samples = ", ".join(f"{name} = {size}" for name, size in samples.items())
+    at_samples = listed_sizes(samples)
     amounts = [_amount(getattr(model.cost, name), samples) for name in _COST_FIELDS]
     _print_table(
         f"Cost (in brackets at {at_samples})" if samples else "Cost", list(zip(_COST_TITLES, amounts, strict=True))

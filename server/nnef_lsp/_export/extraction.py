@@ -17,8 +17,7 @@ from nnef_lsp._export.weights import File
 from nnef_lsp._ir.cutting import Cut, names_of
 from nnef_lsp._runtime.array_files import save_npz
 from nnef_lsp._runtime.replica import Replica, Uncomputable
-from nnef_lsp._runtime.sizes import shown
-from nnef_lsp._wording import counted, quoted_names
+from nnef_lsp._wording import counted, listed_sizes, quoted_names
 
 EDGE_ARRAYS = "io.npz"
 
@@ -68,7 +67,7 @@ def _notes(maker: PartMaker, part: PartFiles) -> Iterator[str]:
     inputs = quoted_names(names_of(cut.inputs)) or "no input"
     yield f"It keeps {share}, and computes {quoted_names(list(part.outputs.values()))} from {inputs}."
     if sizes := {**maker.analysis.settings.sizes, **maker.sizes_for(cut)}:
-        yield f"Sizes: {shown(sizes)}."
+        yield f"Sizes: {listed_sizes(sizes)}."
     if missing := len(part.missing_weights()):
         result = "the part has those that the run made up" if maker.replica else "neither has the part"
         yield f"The source has no tensor file for {counted(missing, 'variable')}, so {result}."

@@ -12,7 +12,7 @@ from nnef_lsp._ops.signature import Parameter, Signature
 from nnef_lsp._ops.values import Tensor, Value
 from nnef_lsp._syntax.literals import quote, spell_name
 from nnef_lsp._syntax.tree import Group
-from nnef_lsp._wording import amount, byte_size, shortened
+from nnef_lsp._wording import amount, byte_size, listed_sizes, shortened
 
 _MOST_ITEMS = 12
 _LONGEST_QUERY = 200
@@ -77,7 +77,7 @@ def items_text(tensor: Tensor) -> str | None:
 def sizes_text(dims: Iterable[Dim], sizes: Mapping[str, int], order: Iterable[str]) -> str:
     """Lists the sizes of the symbols that occur in some formulas, as in `N = 1, H = 224`."""
     used = frozenset().union(*map(symbols_of, dims))
-    return ", ".join(f"{name} = {sizes[name]}" for name in order if name in used and name in sizes)
+    return listed_sizes(sizes, (name for name in order if name in used))
 
 
 def measure(dim: Dim, samples: Mapping[str, int], noun: str, *, in_bytes: bool = False) -> str | None:

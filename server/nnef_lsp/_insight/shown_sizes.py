@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from nnef_lsp._analysis import Analysis
-from nnef_lsp._dims import Facts, postponable, symbol
+from nnef_lsp._dims import Facts, all_of, postponable, symbol
 
 _TYPICAL_SIZE = 128
 _BATCH_NAMES = ("b", "batch", "batch_size")
@@ -20,6 +20,12 @@ def shown_sizes(analysis: Analysis) -> Mapping[str, int]:
     with postponable():
         return analysis.derived(shown_sizes, lambda: _accepted_near(analysis.accepted, _preferred(analysis)))
     return {}
+
+
+def sizes_for_both(old: Analysis, new: Analysis) -> Mapping[str, int]:
+    """Likewise for two models, at sizes that both accept."""
+    accepted = new.accepted.assume(all_of(old.accepted.conditions))
+    return _accepted_near(accepted, _preferred(old) | _preferred(new))
 
 
 def _preferred(analysis: Analysis) -> dict[str, int]:

@@ -10,7 +10,7 @@ from nnef_lsp._codes.run import FAILED_OPERATION
 from nnef_lsp._dims import Dim, Facts, bind, equal, evaluate, show_shape, symbol
 from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import OtherShape, Refusal, Remedy, RunFault
-from nnef_lsp._wording import quoted_names
+from nnef_lsp._wording import listed_sizes, quoted_names
 
 _LEAST_CHOSEN = 2
 """An extent of 1 broadcasts, and so would hide a mismatch."""
@@ -30,9 +30,9 @@ def bound_by(analysis: Analysis, arrays: Mapping[str, Array]) -> dict[str, int]:
         if found is None:
             reason = f"the array for `{name}` is {list(array.shape)}, but the graph takes {show_shape(tensor.shape)}"
             if len(tensor.shape) == array.ndim and _solution(analysis, own) is not None:
-                raise Refusal(f"{reason}, and the arrays before it give {shown(sizes)}")
+                raise Refusal(f"{reason}, and the arrays before it give {listed_sizes(sizes)}")
             if analysis.settings.sizes:
-                raise Refusal(f"{reason} with {shown(analysis.settings.sizes)}")
+                raise Refusal(f"{reason} with {listed_sizes(analysis.settings.sizes)}")
             if Counter(array.shape) == Counter(tensor.shape):
                 raise Refusal(f"{reason}; it has those extents in another order, so it may need a transpose")
             is_fixed = len(tensor.shape) == array.ndim and all(isinstance(extent, int) for extent in tensor.shape)
@@ -65,7 +65,7 @@ def choices(analysis: Analysis, bound: Mapping[str, int]) -> Iterator[dict[str, 
         earlier.append(found)
         preferred = {name: _next_size(facts, name, found) for name in free}
     if not earlier:
-        given = f" beside {shown(bound)}" if bound else ""
+        given = f" beside {listed_sizes(bound)}" if bound else ""
         raise Refusal(f"no sizes that the graph accepts were found for {quoted_names(free)}{given}", Remedy.GIVE_SIZES)
 
 
@@ -90,10 +90,6 @@ def wrong_formulas(analysis: Analysis, sizes: Mapping[str, int], real: Mapping[s
         values = [evaluate(extent, sizes) for extent in tensor.shape]
         if len(values) != len(shape) or any(value not in (None, it) for value, it in zip(values, shape, strict=True)):
             inferred = f"{show_shape(tensor.shape)} was inferred"
-            message = f"`{name}` came out as {list(shape)} with {shown(sizes)}, but {inferred}"
+            message = f"`{name}` came out as {list(shape)} with {listed_sizes(sizes)}, but {inferred}"
             return [RunFault(FAILED_OPERATION, statement, message)]
     return []
-
-
-def shown(sizes: Mapping[str, int]) -> str:
-    return ", ".join(f"{name} = {size}" for name, size in sizes.items())

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 
 from nnef_lsp._analysis import Analysis
-from nnef_lsp._runtime.sizes import shown
 from nnef_lsp._runtime.trial import RunResult
-from nnef_lsp._wording import counted, quoted_names
+from nnef_lsp._wording import counted, listed_sizes, quoted_names
 
 
 def number(value: float) -> str:
@@ -50,7 +49,7 @@ def comparison(trial: RunResult) -> list[str]:
 
 def outcome(trial: RunResult) -> str:
     """One sentence on how a run ended."""
-    at = f" with {shown(trial.sizes)}" if trial.sizes else ""
+    at = f" with {listed_sizes(trial.sizes)}" if trial.sizes else ""
     if trial.status == "invalid":
         return f"Nothing was run: the graph has {counted(len(trial.diagnostics), 'error')}{at}."
     if trial.status == "unsupported":

@@ -25,10 +25,10 @@ from nnef_lsp._runtime.drift import Recompute, Sightings, Verdict, verdict_on
 from nnef_lsp._runtime.elements import Array, dtype_name
 from nnef_lsp._runtime.executor import Executor
 from nnef_lsp._runtime.faults import Refusal, Remedy, RunFault, Stopped
-from nnef_lsp._runtime.sizes import at_sizes, shown, wrong_formulas
+from nnef_lsp._runtime.sizes import at_sizes, wrong_formulas
 from nnef_lsp._runtime.sources import Provenance, Sources, declared_dtype
 from nnef_lsp._runtime.statistics import TensorReport, Watcher
-from nnef_lsp._wording import byte_size, counted, did_you_mean, quoted_names
+from nnef_lsp._wording import byte_size, counted, did_you_mean, listed_sizes, quoted_names
 
 if TYPE_CHECKING:
     from nnef_lsp._runtime.precision_report import PrecisionReport
@@ -211,7 +211,7 @@ def check_memory(
     count *= runs
     limit = memory.available() if request.memory_limit is None else request.memory_limit
     if count > limit:
-        at = f" with {shown(analysis.settings.sizes)}" if analysis.settings.sizes else ""
+        at = f" with {listed_sizes(analysis.settings.sizes)}" if analysis.settings.sizes else ""
         room = f"{byte_size(limit)} {'is free' if request.memory_limit is None else 'is the limit'}"
         line = analysis.document.line_number(statement)
         raise Refusal(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -86,10 +86,6 @@ def condition_of(formula: Formula, lookup: Lookup) -> Condition:
 def condition_at(condition: Condition, sizes: Mapping[str, Dim]) -> Condition:
     """What is left of a condition once some of its symbols have sizes."""
     return condition if isinstance(condition, Unknown) else dims.substitute(condition, sizes)
-
-
-def listed_sizes(sizes: Mapping[str, int], names: Iterable[str]) -> str:
-    return ", ".join(f"{name} = {sizes[name]}" for name in dict.fromkeys(names) if name in sizes)
 
 
 def divisors_in(formula: Formula) -> list[Formula]:

@@ -12,7 +12,6 @@ from nnef_lsp._analysis.definitions.comment_values import (
     condition_of,
     idle_assumptions,
     invalid_comment,
-    listed_sizes,
 )
 from nnef_lsp._analysis.definitions.form_summary import summary_of
 from nnef_lsp._analysis.definitions.fragments import Fragment
@@ -33,6 +32,7 @@ from nnef_lsp._syntax.document import Document
 from nnef_lsp._syntax.formula_parser import names_in
 from nnef_lsp._syntax.statement import Statement
 from nnef_lsp._syntax.tree import Header
+from nnef_lsp._wording import listed_sizes
 
 EXTENT_TYPES = ("extent", "integer")
 
@@ -224,7 +224,7 @@ class Definitions:
             self.assumptions += (Assumption(condition, place),)
             return
         sizes = {name: size for name in names_in(formula) if isinstance(size := self.extent(name), int)}
-        given = listed_sizes(sizes, sizes)
+        given = listed_sizes(sizes)
         others = " and the assumptions before it" if self.assumptions else ""
         written = " ".join(statement.text[span[0] : span[1]].split())
         message = f"`{written}` does not hold for {given}" if given else f"no size meets this{others}"

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from nnef_lsp._analysis.definitions.comment_values import condition_at, listed_sizes
+from nnef_lsp._analysis.definitions.comment_values import condition_at
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.diagnostics import Finding
 from nnef_lsp._analysis.outcomes import Order, Sample
 from nnef_lsp._codes.symbols import SAMPLE_MISMATCH
 from nnef_lsp._dims import Facts, all_of, bind, equal, postponable, show, symbols_of
+from nnef_lsp._wording import listed_sizes
 
 _MOST_LISTED = 4
 

@@ -8,7 +8,6 @@ from itertools import chain, islice
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
-from nnef_lsp._analysis.definitions.comment_values import listed_sizes
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.diagnostics import Finding, Need
 from nnef_lsp._codes.symbols import CONDITIONAL_SHAPE, UNPROVED_SHAPE
@@ -33,6 +32,7 @@ from nnef_lsp._dims import (
     solve,
     symbols_of,
 )
+from nnef_lsp._wording import listed_sizes
 
 MOST_UNDECIDED = 8
 """Each undecided question costs the prover's whole work limit, so after these no more are put to it."""

@@ -13,7 +13,7 @@ from nnef_lsp._insight.summary.rows import Row, in_order, rows_that_fit, rows_to
 from nnef_lsp._ir.graph import TensorRef
 from nnef_lsp._ir.lowering import lower
 from nnef_lsp._ops.values import Shape
-from nnef_lsp._wording import aligned, amount, byte_size, printable, shortened
+from nnef_lsp._wording import aligned, amount, byte_size, listed_sizes, printable, shortened
 
 _HEADINGS = ("Block", "Output", "Parameters", "Share", "Weights", "Multiply-adds", "Share")
 _MOST_TENSORS = 5
@@ -135,7 +135,7 @@ def _size_lines(analysis: Analysis, sizes: Mapping[str, int]) -> list[str]:
         lines.append(f"Accepts  {accepted}" + (f", provided that {conditions}" if conditions else ""))
     given = {name: size for name, size in analysis.settings.sizes.items() if name in analysis.all_symbols}
     if shown := {**sizes, **given}:
-        lines.append("Figures  at " + ", ".join(f"{name} = {size}" for name, size in shown.items()))
+        lines.append(f"Figures  at {listed_sizes(shown)}")
     return [printable(shortened(line, _WIDTH)) for line in lines]
 
 
