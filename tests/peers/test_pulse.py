@@ -106,6 +106,17 @@ def test_the_true_delay_is_ours_where_tract_reports_less(tmp_path):
     assert "a true delay of 4 frames, though tract reports 2" in model.run(against="tract", pulse=1).notes[-1]
 
 
+def test_a_longer_delay_than_is_needed_is_pointed_out(tmp_path):
+    body = f"a = pad(x, {PADDING}); y = box(a, size = [1, 1, 3], padding = [(0, 0), (0, 0), (0, 0)]);"
+    run = nnef_lsp.load(signal_model(tmp_path, body)).run(against="tract", pulse=4)
+    assert run.notes[-1] == "The output `y` agrees, with a delay of 2 frames; the least possible is 0."
+
+
+def test_our_run_is_on_the_signal_that_is_streamed(tmp_path):
+    run = nnef_lsp.load(signal_model(tmp_path, f"y = {conv('x', 3)};")).run(against="tract", pulse=4)
+    assert run.notes[-2].endswith(f"on a signal with S = {run.sizes['S']}.")
+
+
 def test_a_wider_tolerance_is_mentioned(tmp_path):
     """Where the `relu` gives 0, only the rounding of two ways to compute one function is left."""
     model = nnef_lsp.load(signal_model(tmp_path, "y = (tanh(x) - 2.0 * sigmoid(2.0 * x) + 1.0 + relu(x + 1.0)) * 1e6;"))

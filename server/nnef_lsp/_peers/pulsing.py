@@ -27,7 +27,7 @@ from nnef_lsp._runtime.elements import Array
 from nnef_lsp._runtime.faults import Refusal, RunFault
 from nnef_lsp._runtime.replica import Replica
 from nnef_lsp._runtime.sizes import at_sizes
-from nnef_lsp._runtime.trial import RunRequest, RunResult, as_configured
+from nnef_lsp._runtime.trial import RunRequest, RunResult, as_configured, attempt
 from nnef_lsp._targets.tract.pulsing import Pulsing
 from nnef_lsp._wording import counted, quoted_names
 
@@ -45,6 +45,8 @@ class _Delay(NamedTuple):
     """Whether it agrees at that delay only after its first frames."""
     widened: float | None = None
     """The absolute tolerance, if it agrees only within a wider one than was asked for."""
+    least: int | None = None
+    """The delay that no stream can do without."""
 
 
 class _Streamed(NamedTuple):
@@ -86,7 +88,9 @@ class _Streamer:
         for end, theirs, reported in zip(cut.ends, answer.outputs, answer.delays, strict=False):
             if theirs is not None and self.has_frames(end):
                 tolerances = self._prober.tolerance, self._prober.tolerance_for(ours[end])
-                delays[end] = _measured(theirs, ours[end], reach.of(tensors[end]).axis or 0, reported, *tolerances)
+                known = reach.of(tensors[end])
+                delay = _measured(theirs, ours[end], known.axis or 0, reported, *tolerances)
+                delays[end] = delay._replace(least=known.delay)
         return _Streamed(cut, answer._replace(outputs=()), delays)
 
     def first_departure(self, whole: _Streamed, pulsing: Pulsing) -> tuple[int, _Streamed]:
@@ -160,14 +164,19 @@ def pulse_checked(
     pulse: int,
     progress: Progress | None = None,
 ) -> RunResult:
-    """Our run, with what tract makes of a stream. `pulse` counts units of the symbol `time`. Raises `Refusal`."""
-    if ours.status != "done":
-        return ours._replace(notes=(*ours.notes, "Nothing was streamed in tract, since our own run did not finish."))
+    """Our run, with what tract makes of a stream. `pulse` counts units of the symbol `time`. Raises `Refusal`.
+
+    If the signal is made up, our run is replaced by one on a signal that is long enough to stream.
+    """
     others = {name: size for name, size in ours.sizes.items() if name != time}
     fixed = at_sizes(analysis, others)
     shapes = [analysis.assigned(analysis.inputs[name])[name].shape or () for name in request.inputs]
     is_given = any(time in symbols_of(extent) for shape in shapes for extent in shape)
-    length = ours.sizes[time] if is_given else _long_enough(fixed, time, pulse)
+    if not is_given:
+        ours = attempt(model, analysis, {**ours.sizes, time: _long_enough(fixed, time, pulse)}, request, progress)
+    if ours.status != "done":
+        return ours._replace(notes=(*ours.notes, "Nothing was streamed in tract, since our own run did not finish."))
+    length = ours.sizes[time]
     if length < 2 * pulse:
         raise Refusal(f"with {time} = {length}, the signal is shorter than two pulses of {pulse}")
     replica = Replica(model, at_sizes(fixed, {time: length}), request._replace(keep=()))
@@ -225,7 +234,8 @@ def _verdict(end: Assigned, delay: _Delay) -> str:
     true = counted(delay.true, "frame")
     start = ", and its first frames are wrong" * delay.starts_wrong
     if delay.true == delay.reported:
-        return f"`{end.name}` {'has' if start else 'agrees, with'} a delay of {true}{start}"
+        spare = f"; the least possible is {delay.least}" if delay.least is not None and delay.least < delay.true else ""
+        return f"`{end.name}` {'has' if start else 'agrees, with'} a delay of {true}{start or spare}"
     return f"`{end.name}` has a true delay of {true}, though tract reports {delay.reported}{start}"
 
 
