@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, ItemsView, Iterator, Mapping, Sequence, ValuesView
 
 from nnef_lsp._analysis import Analysis
 from nnef_lsp._analysis.replay import Trace, TracedCall, TracedLiteral, TracedTensor
@@ -37,6 +37,13 @@ class LazyArguments(Mapping[str, Argument | None]):
 
     def __len__(self) -> int:
         return len(self._made())
+
+    # The inherited views would look up each parameter by itself.
+    def values(self) -> ValuesView[Argument | None]:
+        return self._made().values()
+
+    def items(self) -> ItemsView[str, Argument | None]:
+        return self._made().items()
 
 
 class TensorNames:

@@ -68,15 +68,18 @@ class OperandLinks:
         is_dense = step.operation in ("conv", "deconv") and step.arguments.get("groups") == 1
         as_key = _without_widths if is_dense else _unnamed
         key = (step.shipped, result, as_key(step.results[result]), *map(as_key, step.arguments.values()))
-        if key not in self._maps:
-            self._maps[key] = axis_map_of(step, self._facts, result)
-        return self._maps[key]
+        try:
+            return self._maps[key]
+        except KeyError:
+            return self._maps.setdefault(key, axis_map_of(step, self._facts, result))
 
 
 def _unnamed(argument: object) -> object:
-    if isinstance(argument, tuple):
-        return tuple([_unnamed(item) for item in argument])
-    return argument.inferred if isinstance(argument, TensorRef) else argument
+    if isinstance(argument, TensorRef):
+        return argument.inferred
+    if isinstance(argument, tuple) and argument and isinstance(argument[0], TensorRef):
+        return tuple(map(_unnamed, argument))
+    return argument
 
 
 def _without_widths(argument: object) -> object:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from nnef_lsp._dims import Dim, Facts, Poly
 from nnef_lsp._dims.polynomial import Atom, Extremum, Quotient, Symbol
 from nnef_lsp._ir.graph import TensorRef
+from nnef_lsp._ops.values import Shape
 
 _NO_LIMIT = 2**30
 """Exporters write a number past this as the bound of a slice that goes to the end."""
+_FLAT = Fraction(0)
 
 
 class Trend(NamedTuple):
@@ -28,11 +30,13 @@ class Trends:
         self.symbol = symbol
         self._facts = facts
         self._known: dict[Poly, Trend | None] = {}
+        self._varying: dict[Poly, bool] = {}
+        self._time_axes: dict[Shape | None, tuple[int, ...]] = {}
 
     def of(self, dim: Dim) -> Trend | None:
         """None for an unknown formula, and for one that is not linear in the symbol."""
         if not isinstance(dim, Poly):
-            return Trend(Fraction(0), dim) if isinstance(dim, int) else None
+            return Trend(_FLAT, dim) if isinstance(dim, int) else None
         if dim not in self._known:
             # The facts may bound the length, as a table of positions does, and so decide a minimum the other way.
             has_extremum = any(isinstance(atom, Extremum) for atom in dim.atoms)
@@ -51,11 +55,16 @@ class Trends:
         """Whether it keeps changing with the length."""
         if not isinstance(dim, Poly) or self.symbol not in dim.symbols:
             return False
-        trend = self.of(dim)
-        return trend is None or trend.slope != 0
+        if dim not in self._varying:
+            trend = self.of(dim)
+            self._varying[dim] = trend is None or trend.slope != 0
+        return self._varying[dim]
 
-    def time_axes(self, tensor: TensorRef) -> list[int]:
-        return [axis for axis, extent in enumerate(tensor.inferred.shape or ()) if self.varies(extent)]
+    def time_axes(self, tensor: TensorRef) -> tuple[int, ...]:
+        shape = tensor.inferred.shape
+        if shape not in self._time_axes:
+            self._time_axes[shape] = tuple([axis for axis, extent in enumerate(shape or ()) if self.varies(extent)])
+        return self._time_axes[shape]
 
     def _of_terms(self, dim: Poly) -> Trend | None:
         slope = Fraction(0)

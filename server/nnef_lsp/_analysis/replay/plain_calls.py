@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
 from nnef_lsp._analysis.definitions.file_scope import Definitions
 from nnef_lsp._analysis.evaluate.coercion import coercers
@@ -18,35 +18,51 @@ from nnef_lsp._syntax.statement import Form
 from nnef_lsp._syntax.tree import Array, Expression, Literal, Name, Type, contains
 
 
-class PlainCall(NamedTuple):
+class PlainCall:
     """A form whose text tells which tensors it reads, without any evaluation."""
 
-    operation: Operation
-    dialect: Dialect
-    generic: str | None
-    given: Sequence[Expression | None]
-    """By parameter."""
-    operand_slots: tuple[int, ...]
-    """The slots of the names that it reads, in the order of the parameters."""
-    literal_operand_slots: tuple[int, ...]
-    """The slots of the literals that stand for tensors. An array among them takes the replay."""
+    def __init__(
+        self,
+        operation: Operation,
+        dialect: Dialect,
+        generic: str | None,
+        given: Sequence[Expression | None],
+        operand_slots: tuple[int, ...],
+        literal_operand_slots: tuple[int, ...],
+    ) -> None:
+        """`given` is by parameter."""
+        self.operation, self.generic, self._dialect, self._given = operation, generic, dialect, given
+        self.operand_slots = operand_slots
+        """The slots of the names that it reads, in the order of the parameters."""
+        self.literal_operand_slots = literal_operand_slots
+        """The slots of the literals that stand for tensors. An array among them takes the replay."""
+        pairs = zip(operation.signature.parameters, given, strict=True)
+        self._named = [(parameter.name, node) for parameter, node in pairs if isinstance(node, Name | Array)]
+        self._literal_slots = [node.slot for node in given if isinstance(node, Literal)]
+        self._by_literals: dict[tuple[str, ...], dict[str, Value | None]] = {}
 
     def wiring(self, slots: Sequence[str], operands: Sequence[Leaf]) -> dict[str, Nested[Leaf] | None]:
         """What `TracedCall.wiring` would be, with the given tensors for the names."""
-        tensors = dict(zip(self.operand_slots, operands, strict=True))
-        coercer_at = dict(coercers(self.operation, self.dialect))
-        found: dict[str, Nested[Leaf] | None] = {}
-        for position, (parameter, node) in enumerate(zip(self.operation.signature.parameters, self.given, strict=True)):
-            if isinstance(node, Name):
-                found[parameter.name] = tensors[node.slot]
-            elif isinstance(node, Array):
-                found[parameter.name] = tuple([tensors[item.slot] for item in node.items if isinstance(item, Name)])
-            else:
-                value = literal_value(slots[node.slot]) if isinstance(node, Literal) else parameter.default
-                if value is not None and parameter.type.kind != "tensor" and position in coercer_at:
-                    coerced = coercer_at[position](value)
-                    value = value if is_open(coerced) else coerced
-                found[parameter.name] = cast("Nested[Leaf] | None", value)  # A literal holds no tensor.
+        literals = tuple([slots[slot] for slot in self._literal_slots])
+        if literals not in self._by_literals:
+            self._by_literals[literals] = self._literals_and_defaults(slots)
+        found = cast("dict[str, Nested[Leaf] | None]", self._by_literals[literals].copy())  # They hold no tensor.
+        tensors = iter(operands)
+        for name, node in self._named:
+            found[name] = tuple([next(tensors) for _ in node.items]) if isinstance(node, Array) else next(tensors)
+        return found
+
+    def _literals_and_defaults(self, slots: Sequence[str]) -> dict[str, Value | None]:
+        """For every parameter, in order. One that is given names has its default here."""
+        coercer_at = dict(coercers(self.operation, self._dialect))
+        found = {}
+        for position, parameter in enumerate(self.operation.signature.parameters):
+            node = self._given[position]
+            value = literal_value(slots[node.slot]) if isinstance(node, Literal) else parameter.default
+            if value is not None and parameter.type.kind != "tensor" and position in coercer_at:
+                coerced = coercer_at[position](value)
+                value = value if is_open(coerced) else coerced
+            found[parameter.name] = value
         return found
 
 

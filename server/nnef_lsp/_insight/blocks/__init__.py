@@ -1,6 +1,6 @@
 """A model's hierarchy, recovered from the names that its exporter left, from its fragments and from its structure."""
 
-from nnef_lsp._insight.blocks.building import blocks_by_name, blocks_of
+from nnef_lsp._insight.blocks.building import block_paths, blocks_by_name, blocks_of
 from nnef_lsp._insight.blocks.costs import CostFigures, total_of, whole_cost
 from nnef_lsp._insight.blocks.tree import Block, BlockRun, BlockTree, folded, run_title
 
@@ -9,6 +9,7 @@ __all__ = [
     "BlockRun",
     "BlockTree",
     "CostFigures",
+    "block_paths",
     "blocks_by_name",
     "blocks_of",
     "folded",

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 
-from nnef_lsp._dims import checkpoint
-from nnef_lsp._insight.blocks.costs import CostCounter
+from nnef_lsp._dims import UNKNOWN, checkpoint
+from nnef_lsp._insight.blocks.costs import CostCounter, CostFigures
 from nnef_lsp._insight.blocks.descriptions import described
 from nnef_lsp._insight.blocks.drafts import BlockDraft
 from nnef_lsp._insight.blocks.flow import Computation, Flow, flow_of, multiplies
@@ -16,6 +16,8 @@ from nnef_lsp._insight.blocks.hierarchy import outermost_drafts
 from nnef_lsp._insight.blocks.likeness import Structures
 from nnef_lsp._insight.blocks.tree import Block, BlockKind, BlockTree
 from nnef_lsp._ir.graph import LoweredGraph, TensorRef
+
+_UNCOUNTED = CostFigures(UNKNOWN, UNKNOWN, UNKNOWN)
 
 
 def blocks_of(graph: LoweredGraph) -> BlockTree:
@@ -34,20 +36,32 @@ def blocks_by_name(graph: LoweredGraph) -> dict[str, Block]:
     }
 
 
-def _built(graph: LoweredGraph) -> BlockTree:
+def block_paths(graph: LoweredGraph, statements: Iterable[int]) -> dict[int, list[str]]:
+    """The names of the blocks around each of some statements, outermost first. It spares counting their costs."""
+    tree = _built(graph, only_names=True)
+    return {statement: _path(block) for statement in statements if (block := tree.innermost(statement))}
+
+
+def _path(block: Block) -> list[str]:
+    return [*(_path(block.parent) if block.parent else ()), block.name]
+
+
+def _built(graph: LoweredGraph, *, only_names: bool = False) -> BlockTree:
     flow = flow_of(graph)
     try:
-        return _TreeBuilder(graph, flow).tree()
+        return _TreeBuilder(graph, flow, only_names=only_names).tree()
     finally:
         for each in (*flow.inputs, *flow.computations):
             each.unlink()
 
 
 class _TreeBuilder:
-    def __init__(self, graph: LoweredGraph, flow: Flow) -> None:
+    def __init__(self, graph: LoweredGraph, flow: Flow, *, only_names: bool) -> None:
+        """With `only_names`, a block gets its name, its statements and its children, and nothing else."""
         self._graph = graph
         self._flow = flow
-        self._costs = CostCounter(graph, self._flow)
+        self._only_names = only_names
+        self._cost = (lambda *_: _UNCOUNTED) if only_names else CostCounter(graph, flow).cost
         self._structures = Structures()
         self._structure_of: dict[Block, int] = {}
         self._innermost: dict[int, Block] = {}
@@ -68,7 +82,7 @@ class _TreeBuilder:
                 first = firsts.setdefault(self._structure_of[block], block)
                 block.like = None if first is block else first
         serving = frozenset(index for each in flow.computations for index in each.served_by) | frozenset(flow.unused)
-        return BlockTree(roots, blocks, self._costs.cost((), [root.cost for root in roots]), serving, self._innermost)
+        return BlockTree(roots, blocks, self._cost((), [root.cost for root in roots]), serving, self._innermost)
 
     def _block(self, draft: BlockDraft) -> tuple[Block, list[Computation]]:
         """The block, and all its computations in order. It gets its name later."""
@@ -80,15 +94,17 @@ class _TreeBuilder:
         members = sorted(draft.own + [each for _, inner in built for each in inner], key=attrgetter("statement"))
         own = [index for each in draft.own for index in (*each.served_by, each.statement)]
         statements = tuple(sorted(own + [index for child in children for index in child.statements]))
-        steps = [step for index in own for step in self._flow.steps[index]]
-        cost = self._costs.cost(steps, [child.cost for child in children])
-        block = Block("", draft.label, draft.kind, statements, _outputs(members), cost, self._graph.document, children)
-        block.inner_calls = tuple(map(self._of_call, calls))
+        block = Block("", draft.label, draft.kind, statements, (), _UNCOUNTED, self._graph.document, children)
         block.span = _span(members)
-        block.is_layout = all(each.is_layout for each in members)
-        block.layer_count = sum(each.layer_count for each in members)
         self._innermost.update(dict.fromkeys(own, block))
-        self._structure_of[block] = self._structures.of(members)
+        if not self._only_names:
+            steps = [step for index in own for step in self._flow.steps[index]]
+            block.cost = self._cost(steps, [child.cost for child in children])
+            block.outputs = _outputs(members)
+            block.inner_calls = tuple(map(self._of_call, calls))
+            block.is_layout = all(each.is_layout for each in members)
+            block.layer_count = sum(each.layer_count for each in members)
+            self._structure_of[block] = self._structures.of(members)
         return block, members
 
     def _set_fragments_apart(self, draft: BlockDraft) -> list[InnerCall]:
@@ -116,7 +132,7 @@ class _TreeBuilder:
 
     def _of_call(self, call: InnerCall) -> Block:
         last = call.steps[-1]
-        cost = self._costs.cost([*call.serving, *call.steps])
+        cost = self._cost([*call.serving, *call.steps])
         block = Block("", f"{call.fragment}()", "fragment", (last.statement,), last.results, cost, self._graph.document)
         block.inner_calls = tuple(map(self._of_call, call.calls))
         block.span = (last.statement, last.statement)
@@ -127,7 +143,7 @@ class _TreeBuilder:
     def _of_statements(self, kind: BlockKind, statements: Sequence[int]) -> Block:
         steps = [step for index in statements for step in self._flow.steps[index]]
         outputs = tuple(self._graph.inputs.values()) if kind == "inputs" else ()
-        block = Block("", kind, kind, tuple(statements), outputs, self._costs.cost(steps), self._graph.document)
+        block = Block("", kind, kind, tuple(statements), outputs, self._cost(steps), self._graph.document)
         block.span = (statements[0], statements[0]) if kind == "inputs" else (len(self._graph.document.statements),) * 2
         self._innermost.update(dict.fromkeys(statements, block))
         return block

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from nnef_lsp._dims import UNKNOWN, Dim, TooComplex, total
 from nnef_lsp._insight.activations import tensor_bytes
-from nnef_lsp._insight.blocks import Block, blocks_of
+from nnef_lsp._insight.blocks import block_paths
 from nnef_lsp._insight.reach.signal import SignalReach
 from nnef_lsp._insight.reach.walk import Walk
 from nnef_lsp._ir.graph import Step, TensorRef
@@ -44,21 +45,24 @@ def _kept(walk: Walk) -> KeptState:
     parts = [_kept(inner) for _, inner in walk.submodels]
     fixed, per_frame = [each.fixed for each in parts], [each.per_frame for each in parts]
     for step in flow.steps:
+        if not step.operands:
+            continue
         reads = [read for result in step.results for read in flow.reads.get(result, ())]
-        is_running = any(isinstance(read.reach, Running) for read in reads)
-        if step.traits.family in ("attention", "product"):
+        traits = step.traits
+        if traits.family in ("attention", "product"):
             for past, read in _attended(reads, walk):
                 if isinstance(read.reach, Running):
                     growing.add(past)
                 elif isinstance(read.reach, Sliding):
                     frames_kept[past] = max(frames_kept[past], (walk.trends.number(read.reach.size) or 1) - 1)
-        elif is_running and step.traits.masking is None:
+        elif reads and traits.masking is None and any(isinstance(read.reach, Running) for read in reads):
             fixed += _states(step, walk)
         for result in filter(lags.__contains__, step.results):
-            own = [read for read in reads if read.result is result]
+            position = -lags[result]
             for operand in filter(lags.__contains__, step.operands):
-                oldest = [_oldest(read, -lags[result], walk) for read in own if read.operand is operand]
-                frames_kept[operand] = max(frames_kept[operand], -lags[operand] - min(oldest, default=-lags[result]))
+                oldest = [_oldest(it, position, walk) for it in reads if it.result is result and it.operand is operand]
+                count = -lags[operand] - (min(oldest) if oldest else position)
+                frames_kept[operand] = max(frames_kept.get(operand, 0), count)
     fixed += [count * _frame_bytes(tensor, walk) for tensor, count in frames_kept.items() if count]
     return KeptState(total(fixed), total([*per_frame, *(_frame_bytes(tensor, walk) for tensor in growing)]))
 
@@ -80,23 +84,33 @@ def _states(step: Step, walk: Walk) -> list[Dim]:
 
 
 def _frame_bytes(tensor: TensorRef, walk: Walk) -> Dim:
-    inferred, tracks = tensor.inferred, walk.signals[tensor].tracks
-    if inferred.shape is None or len(tracks) != 1:
+    tracks = walk.signals[tensor].tracks
+    if len(tracks) != 1:
         return UNKNOWN
-    shape = list(inferred.shape)
-    shape[tracks[0].axis] = tracks[0].outer * tracks[0].inner
-    return tensor_bytes(Tensor(inferred.type, tuple(shape), inferred.dtype))
+    return _bytes_with_extent(tensor.inferred, tracks[0].axis, tracks[0].outer * tracks[0].inner)
+
+
+@lru_cache(maxsize=1024)
+def _bytes_with_extent(tensor: Tensor, axis: int, extent: Dim) -> Dim:
+    if tensor.shape is None:
+        return UNKNOWN
+    shape = list(tensor.shape)
+    shape[axis] = extent
+    return tensor_bytes(Tensor(tensor.type, tuple(shape), tensor.dtype))
 
 
 def _oldest(read: TimeRead, position: int, walk: Walk) -> int:
     """The first frame of the operand that the result still needs, from its frame `position` on."""
-    reach, tracks = read.reach, [walk.signals[each].tracks[0] for each in (read.operand, read.result)]
+    reach = read.reach
     if isinstance(reach, Resampled):
         return (position * reach.stride + reach.offset) // reach.parts
     if not isinstance(reach, Sliding):
-        return int(position * tracks[1].frames.step // tracks[0].frames.step)
-    size, stride, dilation, offset = (walk.trends.number(each) or 0 for each in reach[:4])
+        old, new = (walk.signals[each].tracks[0].frames.step for each in (read.operand, read.result))
+        return int(position * new // old)
+    number = walk.trends.number
+    stride, offset = number(reach.stride) or 0, number(reach.offset) or 0
     if reach.transposed:
+        size, dilation = number(reach.size) or 0, number(reach.dilation) or 0
         return -((offset + (size - 1) * dilation - position) // stride)
     return position * stride + offset
 
@@ -106,12 +120,11 @@ def look_ahead_by_block(reach: SignalReach) -> list[tuple[str, int]]:
     graph, added = reach.graph, Counter[int]()
 
     def ahead(tensor: TensorRef) -> int:
-        dependence = reach.dependence(tensor)
-        figure = reach.of(tensor).ahead
-        return figure if figure is not None else int(max(each.frames.ahead for each in dependence.tracks))
+        return int(max([each.frames.ahead for each in reach.dependence(tensor).tracks]))
 
     def furthest(tensors: Iterable[TensorRef]) -> TensorRef | None:
-        return max((each for each in tensors if reach.dependence(each).tracks), key=ahead, default=None)
+        timed = [each for each in tensors if reach.dependence(each).tracks]
+        return timed[0] if len(timed) == 1 else max(timed, key=ahead, default=None)
 
     tensor = furthest(graph.outputs.values())
     level = ahead(tensor) if tensor else 0
@@ -122,8 +135,7 @@ def look_ahead_by_block(reach: SignalReach) -> list[tuple[str, int]]:
         tensor, level = source, before
     if not added:
         return []
-    tree = blocks_of(graph)
-    paths = [(_path(block), count) for at, count in added.items() if count and (block := tree.innermost(at))]
+    paths = [(path, added[at]) for at, path in block_paths(graph, +added).items()]
     # The outermost level may be one block that holds everything.
     for depth in range(max((len(path) for path, _ in paths), default=1)):
         by_block = Counter[str]()
@@ -132,7 +144,3 @@ def look_ahead_by_block(reach: SignalReach) -> list[tuple[str, int]]:
         if len(by_block) > 1:
             break
     return by_block.most_common()
-
-
-def _path(block: Block) -> list[str]:
-    return [*(_path(block.parent) if block.parent else ()), block.name]

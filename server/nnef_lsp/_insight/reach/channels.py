@@ -61,6 +61,8 @@ class Channels:
             return None
         linked = self._links.of(step, step.results.index(tensor)) or ()
         operands = [(operand, links) for operand, links in linked if operand in self._signals]
+        if part is None and not any(_takes_channels(operand, links) for operand, links in operands):
+            return None
         given = [self._signals[operand] for operand, _ in operands]
         adds_a_cause = joined(Dependence(causes=each.causes) for each in given).causes != whole.causes
         if adds_a_cause or not all(map(_is_plain, given)):
@@ -106,6 +108,14 @@ class Channels:
 def _is_plain(dependence: Dependence) -> bool:
     """Whether it has time on one axis, alone there, and depends on nothing beside."""
     return len(dependence.tracks) == 1 and not dependence.tracks[0].is_merged and dependence.opening == -inf
+
+
+def _takes_channels(operand: TensorRef, links: Sequence[AxisLink]) -> bool:
+    """Whether a step may leave out some channels of an operand, or unfold them into time."""
+    return any(
+        isinstance(reach, Regrouped) or (isinstance(reach, Sliding) and _extent(operand, axis) > 0)
+        for axis, _, reach in links
+    )
 
 
 def _extent(tensor: TensorRef, axis: int | None) -> int:

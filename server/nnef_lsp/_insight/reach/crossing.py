@@ -72,12 +72,14 @@ def _number(dim: Dim, trends: Trends) -> int:
 
 
 def _slid(frames: InputFrames, window: Sliding, has_time: bool, trends: Trends) -> InputFrames:
-    if any(map(trends.varies, (window.size, window.stride, window.dilation))):
-        raise Interrupted("whole")
-    size, stride, dilation = (_number(each, trends) for each in (window.size, window.stride, window.dilation))
+    size, stride, dilation = sizes = window.size, window.stride, window.dilation
+    if not (isinstance(size, int) and isinstance(stride, int) and isinstance(dilation, int)):
+        if any(map(trends.varies, sizes)):
+            raise Interrupted("whole")
+        size, stride, dilation = (_number(each, trends) for each in sizes)
     if stride < 0:
         raise Interrupted("reversal")
-    if has_time and (start := trends.of(window.offset)) and start.slope < 0:
+    if has_time and trends.varies(window.offset) and (start := trends.of(window.offset)) and start.slope < 0:
         raise Interrupted("sequel")
     offset = _number(window.offset, trends)
     if min(size, dilation, stride) < 1:

@@ -43,7 +43,7 @@ class InputFrames(NamedTuple):
 
     @property
     def ahead(self) -> float:
-        return _widest(self.last, self._positions())
+        return self.last[0] if len(self.last) == 1 else _widest(self.last, self._positions())
 
     @property
     def behind(self) -> float:
@@ -58,7 +58,7 @@ class InputFrames(NamedTuple):
     def lag(self) -> int:
         """How many frames cannot be computed yet at the end of a pulse. It is negative if later ones already can."""
         period = len(self.last)
-        return max((int(last) // self.span * period - t for t, last in enumerate(self.last) if last > -inf), default=0)
+        return max([int(last) // self.span * period - t for t, last in enumerate(self.last) if last > -inf] or [0])
 
     def last_until(self, end: int) -> float:
         """The latest input frame that the frames before `end` depend on."""
@@ -68,6 +68,12 @@ class InputFrames(NamedTuple):
     def windowed(self, size: int = 1, stride: int = 1, dilation: int = 1, offset: int = 0) -> InputFrames:
         """The frames of a result whose frame `p` reads `p * stride + offset + k * dilation`, for `k` below `size`."""
         period = len(self.last)
+        if period == 1:
+            # Without up-sampling all frames are alike, so the two ends of the window tell.
+            end = offset + (size - 1) * dilation
+            return InputFrames(
+                self.span * stride, (self.first[0] + offset * self.span,), (self.last[0] + end * self.span,)
+            )
         count = period // gcd(period, stride)
 
         def extreme(table: _Table, pick: Callable[..., float], taps: range) -> _Table:

@@ -81,8 +81,8 @@ class Walk:
         signals.update({tensor: each for tensor, each in inputs.items() if each != INDEPENDENT})
         for step in self.graph.steps:
             checkpoint()
-            operands = [each for each in step.operands if each in signals]
-            if step.traits.reads_only_shape or not (operands or step.lacks_operand):
+            operands, traits = [each for each in step.operands if each in signals], step.traits
+            if traits.reads_only_shape or not (operands or step.lacks_operand):
                 self._lengths.follow(step)
                 continue
             try:
@@ -94,7 +94,7 @@ class Walk:
             for result, dependence in zip(step.results, found, strict=True):
                 if dependence != INDEPENDENT:
                     signals[result] = dependence
-                    if step.traits.copies_items or (step.traits.rearranges and result in self._reads):
+                    if traits.copies_items or (traits.rearranges and result in self._reads):
                         signals[result] = self._channels.of(result)
         for span, period in {(it.frames.span, len(it.frames.last)) for each in signals.values() for it in each.tracks}:
             self._record.pulse_multiple = lcm(self._record.pulse_multiple, Fraction(span, period).numerator)
@@ -167,10 +167,8 @@ class Walk:
         if step.failure or step.lacks_operand:
             raise Interrupted("opaque")
         given = [self.signals[each] for each in operands]
-        if not any(each.tracks for each in given):
+        if step.traits.axes is itemwise or not any(each.tracks for each in given):
             return [joined(given)] * len(step.results)
-        if step.traits.axes is itemwise:
-            return [joined(given)]
         if step.body:
             return self._loop(step, step.body) if step.is_loop else self._submodel(step, step.body)
         return [self._result(step, index) for index in range(len(step.results))]
@@ -190,7 +188,7 @@ class Walk:
         shape = tensor.inferred.shape
         for track in dependence.tracks:
             trend = self.trends.of(shape[track.axis]) if shape else None
-            if trend and not track.is_merged and trend.slope * track.frames.step != self._rate:
+            if trend and not track.is_merged and not _is_product(self._rate, trend.slope, track.frames.step):
                 return True
         return False
 
@@ -205,12 +203,14 @@ class Walk:
                 # A few frames before or after the signal change only its ends. Those before have to arrive first.
                 parts += [Dependence(causes=dependence.causes)] if edge == "before" else []
                 continue
-            parts.append(dependence._replace(tracks=()))
+            if dependence.causes or dependence.opening > -inf:
+                parts.append(Dependence((), dependence.opening, dependence.causes))
             for track in dependence.tracks:
                 if track.axis >= len(links):
                     raise Interrupted("opaque")
-                reads.append((track, TimeRead(operand, track.axis, result, *links[track.axis][1:])))
-        band = self._masks.band(step, operands) if any(read.reach == "whole" for _, read in reads) else None
+                _, result_axis, reach = links[track.axis]
+                reads.append((track, TimeRead(operand, track.axis, result, result_axis, reach)))
+        band = self._masks.band(step, operands) if "whole" in [read.reach for _, read in reads] else None
         if isinstance(band, Band):
             parts += [self._under_mask(track, read, band) for track, read in reads if read.reach == "whole"]
             reads = [(track, read) for track, read in reads if read.reach != "whole"]
@@ -346,6 +346,12 @@ class Walk:
                 read = read._replace(reach=Running(backwards=feed.chunk < 0) if has_state else "same")
             reads.append((track, read))
         return self._crossings(step, reads, is_masked=False)
+
+
+def _is_product(whole: Fraction, first: Fraction, second: Fraction) -> bool:
+    """Multiplying fractions would take several times as long."""
+    numerator, denominator = first.numerator * second.numerator, first.denominator * second.denominator
+    return whole.numerator * denominator == whole.denominator * numerator
 
 
 def _is_at_rest(before: Dependence, after: Dependence) -> bool:
