@@ -357,3 +357,10 @@ def test_a_model_of_fixed_size_is_not_said_to_accept_any(saved, changes):
     body = "y = add(x, transpose(x, axes = [1, 0]))"
     old, new = (saved(body, x=f"external(shape = [4, 4]);{comment}") for comment in ("", "  #: [M, N]"))
     assert changes(old, new)[1][3].startswith("the accepted sizes changed from fixed ones to `")
+
+
+def test_a_file_without_a_graph_is_refused_with_the_cause(saved, diff):
+    old, new = saved("y = relu(x)"), saved("y = relu(x)") / "graph.nnef"
+    new.write_bytes(new.read_text().encode("utf-16-le"))
+    with pytest.raises(nnef_lsp.NnefError, match=r"has no graph to compare: .*UTF-16"):
+        diff(old, new)

@@ -86,7 +86,9 @@ def diff_loaded(
 
 def _compared(title: str, loaded: LoadedModel, progress: Progress | None) -> ComparedModel:
     if not loaded.has_graph:
-        raise NnefError(f"`{loaded.graph_name}` has no graph to compare")
+        worst, _ = loaded.worst_diagnostics(1)
+        cause = "".join(f": {each.message}" for each in worst)
+        raise NnefError(f"`{loaded.graph_name}` has no graph to compare{cause}")
     digests = digests_of(loaded.files, lower(loaded.analysis), progress)
     return ComparedModel(title, loaded.files, loaded.analysis, digests)
 
