@@ -62,21 +62,24 @@ def statement_costs(lowered: LoweredGraph) -> dict[int, Cost]:
     peak_of = cache(partial(peak_bytes, facts=lowered.facts))
     costs, start = {}, 0
     for index, group in groupby(lowered.steps, attrgetter("statement")):
-        steps = list(group)
-        every_step = steps_with_loops(steps)
-        operands = {each: live[each] for step in steps for each in step.operands if each in live}
-        involved = [each for each in operands.values() if each.first < start] + made[index]
-        if len(every_step) == 1:
-            peak = total(tuple([each.size for each in involved]))
+        steps, own = list(group), made[index]
+        length = len(steps_with_loops(steps))
+        if length == 1:
+            (step,) = steps
+            sizes = tuple([each.size for each in own])
+            read = [live[each].size for each in dict.fromkeys(step.operands) if each in live]
+            parameters = total(_weight_volumes(steps, lowered.dialect)) if step.weights else 0
+            costs[index] = Cost(parameters, simplified(step.macs), total(sizes), total((*read, *sizes)))
         else:
-            peak = peak_of(_within(involved, start, len(every_step)))
-        costs[index] = Cost(
-            total(_weight_volumes(steps, lowered.dialect)),
-            simplified(total(tuple([step.macs for step in steps]))),
-            total(tuple([each.size for each in made[index]])),
-            peak,
-        )
-        start += len(every_step)
+            operands = {each: live[each] for step in steps for each in step.operands if each in live}
+            involved = [each for each in operands.values() if each.first < start] + own
+            costs[index] = Cost(
+                total(_weight_volumes(steps, lowered.dialect)),
+                simplified(total(tuple([step.macs for step in steps]))),
+                total(tuple([each.size for each in own])),
+                peak_of(_within(involved, start, length)),
+            )
+        start += length
     return costs
 
 
