@@ -33,13 +33,16 @@ from nnef_lsp._dims.system import EMPTY, System, bounds, forced_values, narrow, 
 _NO_SIZES: Mapping[str, int] = MappingProxyType({})
 
 
-@dataclass(frozen=True, slots=True)
-class Always:
+@dataclass(frozen=True)
+class _Bare:
+    """A verdict without fields. It is equal to those of its own class."""
+
+
+class Always(_Bare):
     """Proved: no size that meets the facts fails the condition."""
 
 
-@dataclass(frozen=True, slots=True)
-class Never:
+class Never(_Bare):
     """Proved: no size that meets the facts meets the condition."""
 
 
@@ -50,8 +53,7 @@ class Sometimes:
     witness: dict[str, int]
 
 
-@dataclass(frozen=True, slots=True)
-class Undecided:
+class Undecided(_Bare):
     """The work limit ran out, or the condition is unknown."""
 
 

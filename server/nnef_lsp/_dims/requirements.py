@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._dims.conditions import (
     Claim,
@@ -38,8 +37,7 @@ _MAX_ROUNDS = 8
 _MAX_JUDGED_RELATIONS = 24
 
 
-@dataclass(frozen=True, slots=True)
-class Requirement:
+class Requirement(NamedTuple):
     """A condition on the sizes. `sources` are the indices, among the conditions given to `solve`, of its causes."""
 
     condition: Condition

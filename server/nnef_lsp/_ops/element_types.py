@@ -61,8 +61,8 @@ LITERAL_TYPES = KIND_TYPES | {"integer": TDIM}
 
 _SPELLINGS = {spelling: each for name, each in ELEMENT_TYPES.items() for spelling in (name, name.capitalize())}
 _SPELLINGS["TDim"] = TDIM
-_QUANTISED = re.compile(r"Q(U8|I8|I32)\((.*)\)")
-_ZERO_AND_SCALE = re.compile(r"\s*Z:\s*([-+]?\d{1,20})\s*S:\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
+_QUANTISED = r"Q(U8|I8|I32)\((.*)\)"
+_ZERO_AND_SCALE = r"\s*Z:\s*([-+]?\d{1,20})\s*S:\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 
 
 def parse_element_type(written: str) -> ElementType | None:
@@ -70,10 +70,11 @@ def parse_element_type(written: str) -> ElementType | None:
 
     A quantised type whose numbers cannot be read is of the kind `scalar`, and has no `quantisation`.
     """
-    quantised = _QUANTISED.fullmatch(written)
-    if quantised is None:
-        return _SPELLINGS.get(written)
+    if written in _SPELLINGS:
+        return _SPELLINGS[written]
+    if (quantised := re.fullmatch(_QUANTISED, written)) is None:
+        return None
     stored = ELEMENT_TYPES[quantised[1].lower()]
-    if numbers := _ZERO_AND_SCALE.fullmatch(quantised[2]):
+    if numbers := re.fullmatch(_ZERO_AND_SCALE, quantised[2]):
         return stored.quantised(Quantisation(int(numbers[1]), float(numbers[2])))
     return stored._replace(kind="scalar")
