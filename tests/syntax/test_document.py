@@ -147,3 +147,11 @@ def test_tables_are_not_cached_where_others_can_write(monkeypatch, tmp_path):
     assert os.path.dirname(parser._table_cache("")) == str(tmp_path / "nnef-lsp")
     (tmp_path / "nnef-lsp").chmod(0o777)
     assert parser._table_cache("") is False
+
+
+@pytest.mark.parametrize(("before", "new"), [("in_", "f"), ("_nf", "i"), ("i_nf", ""), ("in_f", "")])
+def test_an_edit_notices_the_inf_that_it_completes(before, new):
+    document = Document.parse(f"y = {before};")
+    start = document.text.index("_")
+    assert not document.may_have_inf
+    assert document.edit(start, start + 1, new).edit(0, 1, "z").may_have_inf

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -27,6 +28,7 @@ def any_path_of(uri: str) -> Path | None:
     return Path(path) if path and is_possible and Path(path).is_absolute() else None
 
 
+@lru_cache(maxsize=256)
 def path_of(uri: str) -> Path | None:
     """The path of a document's URI; None for a buffer that is no file."""
     path = any_path_of(uri)
@@ -40,6 +42,7 @@ def archive_of(uri: str) -> Path | None:
     return member.parent if member and member.parent.name else None
 
 
+@lru_cache(maxsize=256)
 def name_of(uri: str) -> str:
     return unquote(re.split("[?#]", uri.partition(":")[2])[0]).rpartition("/")[2]
 

@@ -31,6 +31,7 @@ class Document:
         "_oddly_spelt",
         "_runs",
         "_starts",
+        "may_have_inf",
         "quant",
         "refusal",
         "statements",
@@ -52,11 +53,14 @@ class Document:
         self._oddly_spelt: list[int] | None = None
         self._broken = 0
         self._marked = False
+        self.may_have_inf = False
+        """False if the letters `inf` are nowhere in the text. An edit knows that without searching all of it."""
 
     @classmethod
     def parse(cls, text: str, quant: bool = False) -> Document:
         document = cls(text, quant)
         document._marked = may_have_markup(text)
+        document.may_have_inf = "inf" in text
         document.refusal = document._refuse()
         if document.refusal:
             return document
@@ -85,6 +89,7 @@ class Document:
         text = "".join((self.text[:start], new_text, self.text[end:]))
         edited = Document(text, self.quant)
         edited._marked = self._marked or may_have_markup(text[max(start - 1, 0) : start + len(new_text) + 1])
+        edited.may_have_inf = self.may_have_inf or "inf" in text[max(start - 2, 0) : start + len(new_text) + 2]
         if self.refusal or edited._refuse() or not self._carry_statements(edited, start, end):
             return Document.parse(text, self.quant)
         self._carry_lines(edited, start, end)

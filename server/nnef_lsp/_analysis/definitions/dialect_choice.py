@@ -35,7 +35,7 @@ def _is_marked(document: Document, outline: Outline) -> bool:
 
 def _has_unbound_inf(document: Document) -> bool:
     """Whether the file reads `inf` without assigning it, which only tract allows."""
-    if "inf" not in document.text:
+    if not document.may_have_inf or "inf" not in document.text:
         return False
     users = [statement for statement in document.statements if "inf" in statement.slots]
     # A half-typed `infer` or `info` must not switch the dialect.

@@ -242,12 +242,14 @@ class Definitions:
             names += [name for each in self.preamble.assertions for name in names_in(each.formula)]
             introducing = {form for form in document.census.forms if summary_of(form).symbols}
             users = [statement for statement in graph if statement.form in introducing]
-            names += [user.slots[slot].strip("'\"") for user in users for slot in summary_of(user.form).symbols]
+            written = [user.slots[slot] for user in users for slot in summary_of(user.form).symbols]
+            names += [name.strip("'\"") for name in dict.fromkeys(written)]
             if counting := {form for form in introducing if summary_of(form).counts}:
                 self.data_symbols = _data_symbols(
                     [each for each in document.statements if each.form in counting], users
                 )
-        self.symbols: dict[str, Dim] = {name: self.extent(name) for name in names if name not in self.dialect.constants}
+        distinct = [name for name in dict.fromkeys(names) if name not in self.dialect.constants]
+        self.symbols: dict[str, Dim] = {name: self.extent(name) for name in distinct}
         """The symbols that expressions can read."""
 
     def _read_shapes(self) -> None:

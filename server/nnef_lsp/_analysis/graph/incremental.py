@@ -137,12 +137,13 @@ class IncrementalGraph:
         declaring = sorted(self.declaring)
         if not self._is_judged:
             self._judge(declaring, definitions)
+            # A change to a declaring statement always ends the judgement.
+            self._inputs = tuple(order for order in declaring if self.reader.is_input(self.statement(order)))
         declared = (name for order in declaring for name in self.outcomes[order].symbols)
         read = (name for name in definitions.symbols if name in self.readers and name not in self.assigned)
         used = (name for name in read if name not in definitions.data_symbols)
         symbols = tuple(dict.fromkeys((*definitions.parameters, *declared, *used)))
-        inputs = tuple(order for order in declaring if self.reader.is_input(self.statement(order)))
-        outcomes, assigned = self.outcomes.copy(), self.assigned.copy()
+        outcomes, assigned, inputs = self.outcomes.copy(), self.assigned.copy(), self._inputs
         return GraphState(
             first, self.orders, outcomes, assigned, self.last_wins, inputs, symbols, self._samples, self._judgement
         )
