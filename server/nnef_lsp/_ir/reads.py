@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from nnef_lsp._ir.attributes import axis_map_of
@@ -11,6 +12,7 @@ from nnef_lsp._ir.graph import LoweredGraph, Step, TensorRef
 from nnef_lsp._ir.trends import Trends
 from nnef_lsp._ops.axes.links import AxisLink, AxisMap, Reach
 from nnef_lsp._ops.effect import Place
+from nnef_lsp._ops.values import Shape
 
 _Linked: TypeAlias = Sequence[tuple[TensorRef, tuple[AxisLink, ...]]]
 
@@ -85,8 +87,13 @@ def _unnamed(argument: object) -> object:
 def _without_widths(argument: object) -> object:
     """Of the counts of channels, which are on the first two axes, only whether they are 1 is kept."""
     if isinstance(argument, TensorRef) and (shape := argument.inferred.shape):
-        return (*[min(extent, 2) if isinstance(extent, int) else extent for extent in shape[:2]], *shape[2:])
+        return _narrowed(shape)
     return _unnamed(argument)
+
+
+@lru_cache(maxsize=1024)
+def _narrowed(shape: Shape) -> Shape:
+    return (*[min(extent, 2) if isinstance(extent, int) else extent for extent in shape[:2]], *shape[2:])
 
 
 def _operand_at(step: Step, place: Place) -> TensorRef | None:

@@ -52,18 +52,19 @@ class Computation:
         self.on_data = on_data
         """Whether the model's data passes through it. That is not so of a mask or a table of positions."""
         last = steps[-1]
+        traits = last.traits
         self.operation = last.path[0] if last.within else last.operation
         """Its outermost call."""
-        self.family = None if last.within else last.traits.family
+        self.family = None if last.within else traits.family
         """The family of that operation. A fragment has none."""
-        self.landmark = None if last.within else last.traits.landmark
+        self.landmark = None if last.within else traits.landmark
         self.results = [result for step in steps for result in step.results if result.identifier] or [*last.results]
         self.name = (self.results[0].identifier or "") if self.results else ""
         """The first identifier that it assigns."""
-        self.layer_count = sum(map(multiplies, steps)) or int(bool(weights) and last.traits.family == "indexing")
+        self.layer_count = sum(map(multiplies, steps)) or int(bool(weights) and traits.family == "indexing")
         """How many of its steps are convolutions, matrix products or embeddings."""
         self.is_layer = self.layer_count > 0
-        self.is_layout = all(_only_moves_items(step) for step in steps)
+        self.is_layout = all(map(_only_moves_items, steps))
         """Whether it only reshapes, transposes or casts. Exporters add and remove such statements freely."""
         self.origin = self
         """What computed the items of its result. For a reshape that is an earlier computation."""
@@ -102,9 +103,10 @@ class Flow(NamedTuple):
 
 def multiplies(step: Step) -> bool:
     """A loop need not, and nor does all of the attention family, which has rotary positions and a masked softmax."""
-    if step.failure is None and (step.body or step.traits.family == "attention"):
+    family = step.traits.family
+    if step.failure is None and (step.body or family == "attention"):
         return step.macs != 0
-    return step.traits.family in _MULTIPLYING
+    return family in _MULTIPLYING
 
 
 def _only_moves_items(step: Step) -> bool:

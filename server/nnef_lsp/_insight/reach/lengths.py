@@ -37,6 +37,8 @@ class Lengths:
         return not self.tensors.isdisjoint(step.operands) and not self.tensors.isdisjoint(_computed_from(step))
 
     def _has_length(self, item: Item) -> bool:
+        if item is UNKNOWN:
+            return False
         if isinstance(item, Poly | Ratio):
             return self._trends.varies(item.numerator if isinstance(item, Ratio) else item)
         return not isinstance(item, float | str) and self._trends.symbol in symbols_of(item)

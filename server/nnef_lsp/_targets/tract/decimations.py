@@ -48,8 +48,10 @@ class Decimations:
 def _is_matrix_product(conv: Step) -> bool:
     """tract rewrites such a convolution as a product before it moves any decimation."""
     arguments = conv.arguments
+    if any(extent != 1 for extent in argument_shape(arguments["filter"])[2:]):
+        return False
     stride, dilation, padding = (
         each if isinstance(each := arguments[name], tuple) else () for name in ("stride", "dilation", "padding")
     )
-    ones = (*argument_shape(arguments["filter"])[2:], *stride, *dilation, arguments["groups"])
+    ones = (*stride, *dilation, arguments["groups"])
     return all(each == 1 for each in ones) and all(each == (0, 0) for each in padding)

@@ -25,17 +25,20 @@ class PulseDelays:
         return self._delays.get(tensor, 0)
 
     def follow(self, step: Step, reads: Sequence[TimeRead]) -> None:
-        rates, delay = self._rates, max(map(self.of, step.operands), default=0)
-        for read in (each for each in reads if each.result in rates):
+        rates, delays = self._rates, self._delays
+        delay = max([delays.get(each, 0) for each in step.operands] or [0])
+        for read in reads:
+            if read.result not in rates:
+                continue
             if isinstance(read.reach, Sliding):
                 delay = self._after_window(step, read, read.reach)
             elif isinstance(read.reach, Regrouped) and read.operand in rates:
                 delay = -int(-delay * rates[read.operand] // rates[read.result])
         if delay:
-            self._delays.update({result: delay for result in step.results if result in rates})
+            delays.update({result: delay for result in step.results if result in rates})
 
     def _after_window(self, step: Step, read: TimeRead, window: Sliding) -> int:
-        size, stride, dilation, offset = (self._trends.number(each) or 0 for each in window[:4])
+        size, stride, dilation, offset = [self._trends.number(each) or 0 for each in window[:4]]
         delay = self.of(read.operand)
         if window.transposed or stride < 1:
             return max(delay - offset, 0)

@@ -48,7 +48,7 @@ class ClampedSlices:
         yield from ((each, None, nested) for each in self._nested)
 
     def _follow(self, step: Step) -> None:
-        depth = max((self._depths.get(each, 0) for each in step.operands), default=0) if self._depths else 0
+        depth = max([self._depths[each] for each in step.operands if each in self._depths] or [0])
         if step.traits.axes is slice_between_bounds and step.results[0] in self._flow.rates:
             for read in self._flow.reads.get(step.results[0], ()):
                 if "dyn_slice" in step.path or _ends_from_end(step, read.axis):
