@@ -227,10 +227,10 @@ class IncrementalGraph:
             self.declaring.add(order)
             self._is_judged = False
 
-    def _forget(self, order: Order, statement: Statement) -> Outcome | None:
+    def _forget(self, order: Order, statement: Statement) -> None:
         outcome = self.outcomes.pop(order, None)
         if outcome is None:
-            return None
+            return
         if order in self.needy or order in self.declaring:
             self._is_judged = False
             for each in (self.needy, self.declaring, self._impossible):
@@ -244,7 +244,6 @@ class IncrementalGraph:
                 self.labelled[label] = left
             if len(left) < 2:
                 self.shared_labels.discard(label)
-        return outcome
 
     def _propagate(self, dirty: Iterable[Order]) -> None:
         pending, last = sorted(dirty), None
@@ -253,12 +252,17 @@ class IncrementalGraph:
             if order == last:
                 continue
             last, statement = order, self.statement(order)
-            before = self._forget(order, statement)
-            outcome = self._evaluate(order, statement)
+            before, outcome = self.outcomes.get(order), self._evaluate(order, statement)
+            # Most outcomes are in none of the sets, and so can simply be replaced.
+            if before and (before.findings or before.needs or before.variables or order in self.declaring):
+                self._forget(order, statement)
             self._record(order, statement, outcome)
             if before is None or before.values != outcome.values:
-                for reader in self.readers_after(order, statement):
-                    heappush(pending, reader)
+                # A new size of an input comes here for most statements, so this builds no list of the readers.
+                for slot in statement.form.targets:
+                    for reader in self.readers.get(statement.slots[slot], ()):
+                        if reader > order:
+                            heappush(pending, reader)
 
     def readers_after(self, order: Order, statement: Statement) -> list[Order]:
         readers, slots = self.readers, statement.slots
