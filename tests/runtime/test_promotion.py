@@ -38,6 +38,10 @@ def quick_refusals(monkeypatch):
     monkeypatch.setenv("RUST_BACKTRACE", "0")
 
 
+def stops_the_newest_tract(finding):
+    return finding.awaits_need and finding.code.name != "needs-newer-tract"
+
+
 class Operands:
     """A model's folder, with an operand of each kind and type that calls can choose from."""
 
@@ -64,7 +68,7 @@ class Operands:
         analysis, found = analyse_model(model), {}
         lowered = lower(analysis)
         refused = {step.results[0].identifier for step in lowered.steps if step.failure}
-        faulty = [at for at in analysis.body if any(each.awaits_need for each in analysis.outcome(at).findings)]
+        faulty = [at for at in analysis.body if any(map(stops_the_newest_tract, analysis.outcome(at).findings))]
         refused |= {name for at in faulty for name in analysis.assigned(at)}
         runnable = [call for index, call in enumerate(calls) if f"y{index}" not in refused]
         if len(runnable) < len(calls):
