@@ -104,6 +104,8 @@ def slow_proof_seconds(path: Path, target: str | None) -> dict[str, float]:
     keys, hovers = [], []
     with Client(checks_types=False) as client:
         uri = opened(client, path, target)
+        for question in AFTER_AN_EDIT:  # An editor first asks these when the file opens.
+            client.ask(question, uri)
         for old, new in PYRAMID_EDITS:
             time.sleep(SECONDS_BETWEEN_KEYS)
             start = client.texts[uri].index(old)
