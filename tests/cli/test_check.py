@@ -105,6 +105,19 @@ def test_shapes_as_json(cli):
     assert [each["line"] for each in report["statements"]] == [5, 6]
 
 
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [("relu(tanh(x))", (["y"], [], ["y/tanh"], [])), ("relu(tanh(missing))", ([], ["y"], [], ["y/?"]))],
+)
+def test_a_plan_keeps_the_graphs_own_tensors_apart_from_inner_ones(cli, call, expected):
+    text = GRAPH.replace("reshape(x, shape = [0, -1, 2])", call).replace(
+        "\n", " extension KHR_enable_operator_expressions;\n", 1
+    )
+    plan = json.loads(cli("shapes", saved(text), "--output-format", "json", "--plan").out)["plan"]
+    named, inner = ([each["name"] for each in plan[key]] for key in ("tensors", "inner_tensors"))
+    assert (named, plan["unplaced"], inner, plan["inner_unplaced"]) == expected
+
+
 def test_shapes_are_printed_errors_or_not(cli):
     done = cli("shapes", saved(FAULTY), "--output-format", "json")
     assert (done.status, json.loads(done.out)["tensors"]["y"]) == (1, {"type": None, "shape": None})

@@ -6,7 +6,6 @@ import time
 
 import numpy as np
 import pytest
-from safetensors.numpy import save
 
 from nnef_lsp._container.arrays import encode
 from tests.lsp.client import SECONDS, Client
@@ -39,16 +38,22 @@ def plain_tar(members):
     return gzip.decompress(archive(members))
 
 
+def in_a_bundle():
+    """The library does not load under Wine."""
+    save = pytest.importorskip("safetensors.numpy", exc_type=ImportError).save
+    return {"all.safetensors": save({"a": -RAMP, "w": RAMP})}
+
+
 @pytest.mark.parametrize(
     ("name", "pack", "weights"),
     [
-        ("net.nnef.tgz", archive, {"w.dat": encode(RAMP)}),
-        ("net.nnef.tar", plain_tar, {"all.safetensors": save({"a": -RAMP, "w": RAMP})}),
+        ("net.nnef.tgz", archive, lambda: {"w.dat": encode(RAMP)}),
+        ("net.nnef.tar", plain_tar, in_a_bundle),
     ],
     ids=["gzipped", "safetensors"],
 )
 def test_in_an_archive(client, tmp_path, name, pack, weights):
-    (tmp_path / name).write_bytes(pack({"graph.nnef": NET.encode(), **weights}))
+    (tmp_path / name).write_bytes(pack({"graph.nnef": NET.encode(), **weights()}))
     uri = (tmp_path / name / "graph.nnef").as_uri().replace("file://", "nnef-archive:")
     client.open(uri, NET)
     assert OF_RAMP in settled_hover(client, uri)

@@ -96,8 +96,13 @@ def _plan_json(loaded: LoadedModel) -> dict[str, object]:
                 "last_line": each.last_line,
             }
         )
-    unplaced = [identifier or name for name, identifier in plan.unplaced.items()]
-    return {"size": extent_json(plan.size), "tensors": named, "inner_tensors": inner, "unplaced": unplaced}
+    return {
+        "size": extent_json(plan.size),
+        "tensors": named,
+        "inner_tensors": inner,
+        "unplaced": [identifier for identifier in plan.unplaced.values() if identifier],
+        "inner_unplaced": [name for name, identifier in plan.unplaced.items() if not identifier],
+    }
 
 
 def _print_text(loaded: LoadedModel, options: argparse.Namespace) -> None:
