@@ -65,6 +65,7 @@ interface Shape {
 }
 
 const elk = new ELK({ algorithms: ["layered"] });
+/** Blocks of the same structure have the same key, and so share one layout. */
 const remembered = new Map<string, Promise<ElkNode>>();
 
 function arranged(graph: ElkNode): Promise<ElkNode> {

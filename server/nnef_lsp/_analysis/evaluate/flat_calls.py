@@ -1,4 +1,7 @@
-"""A short cut past the evaluator for what exports are made of: one operation, called on names and literals."""
+"""A short cut past the evaluator for what exports are made of: one operation, called on names and literals.
+
+Without it, the analysis of a large graph takes a third longer.
+"""
 
 from __future__ import annotations
 

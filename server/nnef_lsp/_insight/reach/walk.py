@@ -1,4 +1,8 @@
-"""Follows time from the inputs of a graph through each of its steps, and through loops and submodels."""
+"""Follows time from the inputs of a graph through each of its steps, and through loops and submodels.
+
+A step that needs the whole signal, or cannot be followed, becomes a `StreamCause`. The walk goes on as if that step
+could stream, to find the other causes.
+"""
 
 from __future__ import annotations
 
