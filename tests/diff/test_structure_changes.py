@@ -281,6 +281,18 @@ def test_another_argument_of_a_fragment_is_told_of_the_call(changes):
     ]
 
 
+@pytest.mark.parametrize(
+    ("new_body", "new_flag"), [("r = sub(t, v if flag else u);", "true"), ("r = sub(t, u if flag else v);", "false")]
+)
+def test_a_fragment_that_reads_its_arguments_otherwise_has_no_other_argument(saved, changes, new_body, new_flag):
+    header = "fragment f( u: tensor<scalar>, v: tensor<scalar>, flag: logical ) -> ( r: tensor<scalar> )"
+    old, new = (
+        saved(f"a = exp(x); y = f(a, x, flag = {flag})", before=f"{header} {{ t = add(u, v); {body} }}")
+        for body, flag in (("r = sub(t, u if flag else v);", "true"), (new_body, new_flag))
+    )
+    assert changes(old, new) == [("operand", 4, 4, "`y` of `sub` in `f` changed from `a` to `x`")]
+
+
 def test_one_name_for_two_tensors(changes):
     found = changes("a = relu(x); b = exp(x); y = sub(a, b)", "a = exp(x); b = relu(x); y = sub(a, b)")
     assert found[0][3].startswith("`x` of `sub` changed from `a` to what the old model calls `b`")

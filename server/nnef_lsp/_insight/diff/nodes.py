@@ -174,6 +174,12 @@ class NodeGraph:
         calls = self.graph.document.statements[statement].form.calls
         return min(calls) if len(calls) == 1 else None
 
+    def text_around_tensors(self, statement: int) -> Hashable:
+        """All of a statement but the names of its tensors, with the fragments that it reaches."""
+        written = self.graph.document.statements[statement]
+        tokens = tuple(token for token in text_without_names([written]) if isinstance(token, str))
+        return tokens, fragment_texts(self.graph, called_by(written))
+
     def find_live(self, *, trusts_edges: bool) -> None:
         """An error can hide an edge, so without `trusts_edges` all that is computed from the inputs counts as live."""
         for node in reversed(self.nodes):

@@ -138,7 +138,10 @@ class PairReader:
             return group
         before, after = (edges.get(at, []) for edges, at in zip(self._arguments_of_calls, (old, new), strict=True))
         call = aligned.new.sole_call(new)
-        if not before or len(before) != len(after) or call is None or call != aligned.old.sole_call(old):
+        if not before or len(before) != len(after) or call is None:
+            return group
+        # Another body or another flag can also make the steps read other tensors, though the call passes the same.
+        if aligned.old.text_around_tensors(old) != aligned.new.text_around_tensors(new):
             return group
         others = [(was, now) for was, now in zip(before, after, strict=True) if not self._correspond(was, now)]
         subject = f"an argument of `{call}`"
