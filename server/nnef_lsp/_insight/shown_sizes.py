@@ -23,7 +23,7 @@ def shown_sizes(analysis: Analysis) -> Mapping[str, int]:
 
 
 def sizes_for_both(old: Analysis, new: Analysis) -> Mapping[str, int]:
-    """Likewise for two models, at sizes that both accept."""
+    """As `shown_sizes`, for the symbols of two models. It is empty if no sizes are found that both accept."""
     accepted = new.accepted.assume(all_of(old.accepted.conditions))
     return _accepted_near(accepted, _preferred(old) | _preferred(new))
 

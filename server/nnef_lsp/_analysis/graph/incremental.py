@@ -137,7 +137,7 @@ class IncrementalGraph:
         declaring = sorted(self.declaring)
         if not self._is_judged:
             self._judge(declaring, definitions)
-            # A change to a declaring statement always ends the judgement.
+            # Every edit to an input clears `_is_judged`, so this list holds until the next judgement.
             self._inputs = tuple(order for order in declaring if self.reader.is_input(self.statement(order)))
         declared = (name for order in declaring for name in self.outcomes[order].symbols)
         read = (name for name in definitions.symbols if name in self.readers and name not in self.assigned)

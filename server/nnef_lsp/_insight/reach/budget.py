@@ -131,11 +131,12 @@ def look_ahead_by_block(reach: SignalReach) -> list[tuple[str, int]]:
     # Padding in front takes look-ahead back, so only what lasts to the output counts.
     while tensor and level > 0 and (source := furthest((step := graph.producers[tensor]).operands)):
         before = max(min(level, ahead(source)), 0)
-        added[step.statement] += level - before
+        if before < level:
+            added[step.statement] += level - before
         tensor, level = source, before
     if not added:
         return []
-    paths = [(path, added[at]) for at, path in block_paths(graph, +added).items()]
+    paths = [(path, added[at]) for at, path in block_paths(graph, added).items()]
     # The outermost level may be one block that holds everything.
     for depth in range(max((len(path) for path, _ in paths), default=1)):
         by_block = Counter[str]()
