@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,7 +17,7 @@ from nnef_lsp._container import ModelFiles
 from nnef_lsp._container.model import Progress
 from nnef_lsp._insight.blocks import whole_cost
 from nnef_lsp._insight.diff.change import Change
-from nnef_lsp._insight.diff.comparison import compare_models
+from nnef_lsp._insight.diff.comparison import ModelComparison, compare_models
 from nnef_lsp._insight.diff.digests import digests_of
 from nnef_lsp._insight.diff.repeats import RepeatedChange
 from nnef_lsp._insight.diff.sides import ComparedModel
@@ -54,34 +53,23 @@ def run_on_given(inputs: object, rtol: object, atol: object, seed: object) -> Di
     return DiffRunRequest(request, partial(given_arrays, arguments.checked_mapping("inputs", inputs), {}), ARGUMENTS)
 
 
-def diff_loaded(
-    old: LoadedModel,
-    new: LoadedModel,
-    run: DiffRunRequest | None = None,
-    progress: Progress | None = None,
-    if_not_run: Callable[[ModelDiff], None] | None = None,
-) -> ModelDiff:
-    """Raises `NnefError`, or `ModelError` for a tensor file that cannot be read.
+def compare_loaded(old: LoadedModel, new: LoadedModel, progress: Progress | None = None) -> ModelComparison:
+    """Raises `NnefError`, or `ModelError` for a tensor file that cannot be read."""
+    return compare_models(_compared("old", old, progress), _compared("new", new, progress), _measure)
 
-    If it is the run that fails, `if_not_run` first gets the changes, which often tell why.
-    """
-    found = compare_models(_compared("old", old, progress), _compared("new", new, progress), _measure)
+
+def diff_from(found: ModelComparison, run: DiffRunRequest | None = None) -> ModelDiff:
+    """With `run` it runs both models, and may raise as `compare_loaded` does."""
     documents = found.old.analysis.document, found.new.analysis.document
     old_cost, new_cost = cost_from(whole_cost(found.old.graph)), cost_from(whole_cost(found.new.graph))
-    diff = ModelDiff(
+    return ModelDiff(
         changes=tuple(_model_change(each, documents) for each in found.changes),
         old_cost=old_cost,
         new_cost=new_cost,
         notes=found.notes,
-        run=None,
+        run=_run_difference(found.old, found.new, run) if run else None,
         _sizes={} if old_cost == new_cost else sizes_for_both(found.old.analysis, found.new.analysis),
     )
-    try:
-        return replace(diff, run=_run_difference(found.old, found.new, run)) if run else diff
-    except NnefError:
-        if if_not_run:
-            if_not_run(diff)
-        raise
 
 
 def _compared(title: str, loaded: LoadedModel, progress: Progress | None) -> ComparedModel:

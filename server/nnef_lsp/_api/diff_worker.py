@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nnef_lsp._api.buffers import opened_buffer
-from nnef_lsp._api.comparing import diff_loaded
+from nnef_lsp._api.comparing import compare_loaded, diff_from
 from nnef_lsp._api.diff import ChangePlace, closing_lines
 from nnef_lsp._api.errors import ARGUMENTS, NnefError, file_errors_converted
 from nnef_lsp._api.loading import LoadedModel, LoadOptions, open_analysed
@@ -23,7 +23,7 @@ def _compared(job: dict[str, Any]) -> dict[str, Any]:
     old = open_analysed(
         path, LoadOptions(job["sizes"], job["shapes"], None, None, ARGUMENTS).settings_for(path, notes.append)
     )
-    diff = diff_loaded(old, LoadedModel(files, analysis, files.graph_name, files.quant_name))
+    diff = diff_from(compare_loaded(old, LoadedModel(files, analysis, files.graph_name, files.quant_name)))
     count, *costs = (" ".join(line.split()) for line in closing_lines(diff))
     return {
         "ok": True,

@@ -268,7 +268,7 @@ class Model:
         Raises:
             NnefError: A file has no graph or cannot be read, or a run is asked for and cannot be made.
         """
-        from nnef_lsp._api.comparing import diff_loaded, run_on_given
+        from nnef_lsp._api.comparing import compare_loaded, diff_from, run_on_given
 
         if not isinstance(new, Model):
             raise arguments.wrong_type("new", "a Model, as `load` gives", new)
@@ -277,7 +277,8 @@ class Model:
         if not run and any(each is not None for each in (inputs, rtol, atol)):
             raise NnefError("`inputs`, `rtol` and `atol` are for a run, so they need `run=True`")
         with file_errors_converted():
-            return diff_loaded(self._runnable, new._runnable, run_on_given(inputs, rtol, atol, seed) if run else None)
+            request = run_on_given(inputs, rtol, atol, seed) if run else None
+            return diff_from(compare_loaded(self._runnable, new._runnable), request)
 
     def export(self, folder: str | os.PathLike[str], *, target: str = "khronos", flatten: bool = False) -> ExportResult:
         """Writes the model as `nnef-lsp export` does: whole, or not at all if the result has errors.

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from nnef_lsp._api.comparing import DiffRunRequest, diff_loaded
+from nnef_lsp._api.comparing import DiffRunRequest, compare_loaded, diff_from
 from nnef_lsp._api.diagnostics import errors_among
 from nnef_lsp._api.diff import ModelDiff, RunDifference, TensorDifference
 from nnef_lsp._api.errors import NnefError
@@ -55,13 +55,13 @@ def run(options: Namespace) -> int:
     request, given = _run_request(options), load_options(options)
     models = [open_with_progress(path, given, checks_target=False) for path in (options.old, options.new)]
     given.check_names_in(*models)
-    without_run: list[ModelDiff] = []
+    with progress_bar("reading weights") as progress:
+        found = compare_loaded(models[0], models[1], progress)
     try:
-        with progress_bar("reading weights") as progress:
-            diff = diff_loaded(models[0], models[1], request, progress, without_run.append)
+        diff = diff_from(found, request)
     except NnefError:
-        if without_run and without_run[0].changes:
-            _print_diff(without_run[0], models, options)
+        if found.changes:  # They often tell why the models could not be run.
+            _print_diff(diff_from(found), models, options)
             sys.stdout.flush()  # The reason comes last, also in a log of both streams.
         raise
     _print_diff(diff, models, options)
