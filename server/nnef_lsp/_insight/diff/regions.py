@@ -108,11 +108,13 @@ class Regions:
                 continue
             kind: ChangeKind = "operation" if old and new else "removed" if old else "added"
             before, after = _listed(old, kept[0]), _listed(new, kept[1])
-            if is_rewritten := before == after and _fragment_of((*old, *new)) is not None:
+            fragment = _fragment_of((*old, *new))
+            is_rewritten = before == after and fragment is not None
+            if is_rewritten:
                 before, after = (_listed(it, {node.statement for node in it}) for it in (old, new))
             message = f"replaced {before} by {after}" if kind == "operation" else f"{kind} {before or after}"
             is_in_kept_call = all(node.statement in kept[at] for at, it in enumerate((old, new)) for node in it)
-            if (is_rewritten or is_in_kept_call) and (fragment := _fragment_of((*old, *new))):
+            if fragment and (is_rewritten or is_in_kept_call):
                 message += f" in `{fragment}`"
             sites = self._site(old, new, kept[1]), self._site(new, old, kept[0])
             yield Change(kind, *sites, _main(new or old).name.partition("/")[0], message)
