@@ -181,11 +181,10 @@ class Judge:
             suffix=f"; {example}",
             condition=condition,
             replacement=None,
-            help=_advice(condition),
         )
         if is_for_tract:
             return finding._replace(severity="error", help=_traced_size_advice(condition) or _ADVICE_FOR_TRACT)
-        return finding
+        return finding._replace(help=_advice(condition))
 
     @property
     def _unassumed(self) -> Facts:
