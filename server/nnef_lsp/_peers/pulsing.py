@@ -13,7 +13,7 @@ from nnef_lsp._analysis import Analysis
 from nnef_lsp._codes.run import RUNTIME_DIFFERS, RUNTIME_REFUSES
 from nnef_lsp._container import ModelFiles
 from nnef_lsp._container.model import Progress
-from nnef_lsp._dims import equal, symbol, symbols_of
+from nnef_lsp._dims import Facts, equal, symbol, symbols_of
 from nnef_lsp._export.part import PartMaker
 from nnef_lsp._export.refusal import ExportError
 from nnef_lsp._insight.reach import SignalReach, reach_along
@@ -93,7 +93,7 @@ class _Streamer:
                 delays[end] = delay._replace(least=known.delay)
         return _Streamed(cut, answer._replace(outputs=()), delays)
 
-    def first_departure(self, whole: _Streamed, pulsing: Pulsing) -> tuple[int, _Streamed]:
+    def first_departure(self, whole: _Streamed, asserted: Facts) -> tuple[int, _Streamed]:
         """The statement to blame, and the shortest start of the model that fails. It is found by halving."""
         cutter = self.cutter
         order = cutter.needed_by((end.statement for end in whole.departing or whole.cut.ends), (), ()).statements
@@ -120,7 +120,7 @@ class _Streamer:
             step for step in cutter.steps_of(suspects) if any(map(self._reach.walk.trends.time_axes, step.results))
         )
         counting = {step.statement for step in timed if step.traits.family == "source" and not step.traits.is_input}
-        listed = {statement for statement, _, _ in pulsing.obstacles}
+        listed = {statement for statement, _, _ in Pulsing(self._reach.flow, asserted).obstacles}
         # A scan passes in every shorter start if only its last state is at fault, since that has no frames.
         blockers = (it.statement for it in self._reach.causes if it.is_blocker)
         likeliest = [
@@ -196,8 +196,8 @@ def pulse_checked(
             whole = streamer.stream(cut)
         except (CutError, ExportError) as error:
             raise Refusal(f"the model cannot be written out for {peer.title}: {error}") from None
-        pulsing = Pulsing(reach.flow, fixed.definitions.rule_facts)
-        faults = [_fault(peer, *streamer.first_departure(whole, pulsing))] if whole.fails else []
+        asserted = fixed.definitions.rule_facts
+        faults = [_fault(peer, *streamer.first_departure(whole, asserted))] if whole.fails else []
     notes = _notes(peer, whole, f"in pulses of {pulse}, on a signal with {time} = {length}")
     widened = {end: delay.widened for end, delay in whole.delays.items() if delay.widened}
     notes += tolerance_notes(request, prober.tolerance, widened) if whole.delays else []
