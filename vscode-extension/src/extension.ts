@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import { graphIn, openArchive, registerArchives } from "./archives";
 import { Changes } from "./changes";
+import { registerCommand } from "./commands";
 import { GraphPanel } from "./graphPanel";
 import { PrivateEnvironment } from "./install";
-import { reasonOf, showFailure } from "./messages";
 import type { RunOptions } from "./protocol";
 import { onDidSelectPython } from "./python";
 import { runAgainstArrays, runOnInputs } from "./running";
@@ -31,16 +31,6 @@ function graphEditor(uri?: vscode.Uri): vscode.TextEditor {
 async function openedGraph(uri?: vscode.Uri): Promise<vscode.Uri> {
   const graph = uri && /\.(tgz|tar|tar\.gz)$/.test(uri.path) ? graphIn(uri) : uri;
   return (graph ? await vscode.window.showTextDocument(graph) : graphEditor()).document.uri;
-}
-
-function registerCommand(id: string, action: (uri?: vscode.Uri) => unknown): vscode.Disposable {
-  return vscode.commands.registerCommand(id, async (argument: unknown) => {
-    try {
-      await action(argument instanceof vscode.Uri ? argument : undefined);
-    } catch (failure) {
-      showFailure(`NNEF: ${reasonOf(failure)}`);
-    }
-  });
 }
 
 export function activate(context: vscode.ExtensionContext): void {

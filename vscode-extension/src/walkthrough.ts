@@ -1,6 +1,6 @@
 // The buttons of the walkthrough. Each opens an example beside it, so they work before the user has a model open.
 import * as vscode from "vscode";
-import { reasonOf, showFailure } from "./messages";
+import { registerCommand } from "./commands";
 
 interface Step {
   id: string;
@@ -31,18 +31,14 @@ export function registerWalkthrough(assets: vscode.Uri): vscode.Disposable {
   }
 
   async function play({ example, command }: Step): Promise<void> {
-    try {
-      const { document } = await vscode.window.showTextDocument(await copyOf(example), vscode.ViewColumn.Two);
-      if (command) {
-        await vscode.commands.executeCommand(command, document.uri);
-      }
-    } catch (failure) {
-      showFailure(`NNEF: ${reasonOf(failure)}`);
+    const { document } = await vscode.window.showTextDocument(await copyOf(example), vscode.ViewColumn.Two);
+    if (command) {
+      await vscode.commands.executeCommand(command, document.uri);
     }
   }
 
   // Each step has a command of its own, because VS Code ticks off every step whose command has run.
   return vscode.Disposable.from(
-    ...STEPS.map((step) => vscode.commands.registerCommand(`_nnef.walkthrough.${step.id}`, () => play(step))),
+    ...STEPS.map((step) => registerCommand(`_nnef.walkthrough.${step.id}`, () => play(step))),
   );
 }
