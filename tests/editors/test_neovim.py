@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.repositories import commit_all, git
+
 ROOT = Path(__file__).resolve().parents[2]
 SCENARIOS = Path(__file__).parent / "neovim/scenarios.lua"
 
@@ -39,9 +41,8 @@ def repository(tmp_path):
     folder = tmp_path / "nnef-lsp"
     for part in ("plugin", "neovim"):
         shutil.copytree(ROOT / part, folder / part)
-    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Plugin"]):
-        subprocess.run([*git, *arguments], check=True, capture_output=True)
+    git(folder, "init")
+    commit_all(folder)
     return folder
 
 

@@ -1,6 +1,5 @@
 """The hooks, as the guide configures them: pre-commit installs them from a Git URL and runs them on staged files."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -10,6 +9,7 @@ import numpy as np
 
 from nnef_lsp._container.arrays import encode
 from tests.manual.reader import ROOT, code_blocks
+from tests.repositories import ENVIRONMENT, commit_all, git
 
 GUIDE = ROOT / "docs" / "guides" / "ci-and-pytest.md"
 GRAPH = """version 1.0;
@@ -21,18 +21,6 @@ graph g( x ) -> ( y )
     y = add(x, w);
 }
 """
-# If the tests are themselves run by a Git hook, these variables name the checkout.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-
-
-def git(folder, *arguments):
-    command = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid", *arguments]
-    return subprocess.run(command, env=ENVIRONMENT, check=True, capture_output=True, text=True).stdout.strip()
-
-
-def commit_all(folder, *options):
-    git(folder, *options, "add", "--all")
-    git(folder, *options, "commit", "--no-verify", "--no-gpg-sign", "--message=Snapshot")
 
 
 def configuration_for_working_tree(repository):
