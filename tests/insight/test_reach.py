@@ -300,3 +300,10 @@ def test_the_state_has_each_overlap_the_wait_of_a_branch_and_the_memory_of_a_sca
     frame = 2 * 4
     body = f"a = {conv('x', 5, (2, 2))}; b = add(tanh(x), a); y = {scan('b')};"
     assert nnef_lsp.load(signal_model(tmp_path, body)).stream().state_bytes == (4 + 2 + 1) * frame
+
+
+@pytest.mark.parametrize("broken", ["reshape(n", "reshape(n, shape = [5]);", "tile(n);"])
+def test_a_faulty_statement_that_reads_the_length_leaves_streaming_unknown(tmp_path, broken):
+    model = nnef_lsp.load(signal_model(tmp_path, f"n = tract_core_shape_of(x); z = {broken}\ny = relu(x);"))
+    assert model.errors
+    assert model.stream("S").streams is None

@@ -85,6 +85,9 @@ class Lengths:
 
 def _computed_from(step: Step) -> Sequence[TensorRef]:
     """The operands, without those that only say where to cut or how many items to make."""
+    if step.failure is not None:
+        # An opaque step has no arguments, so any operand may be the data.
+        return step.operands
     traits = step.traits
     if traits.rearranges or traits.copies_items:
         return list(tensors_in([next(iter(step.arguments.values()))], TensorRef))
