@@ -29,6 +29,18 @@ def test_a_refusal_is_on_the_line_of_the_source(tmp_path, line_end, comment):
     assert message.startswith("tract would refuse the export of this: `border` of `pad` must be")
 
 
+@pytest.mark.parametrize(("sizes", "is_refused"), [({}, False), ({"S": 7}, False), ({"S": 8}, True)])
+def test_a_size_that_a_traced_attention_mask_does_not_fit_is_refused(tmp_path, sizes, is_refused):
+    text = """version 1.0; extension tract_registry tract_transformers; extension tract_symbol S;
+        graph g( q, mask ) -> ( y ) {
+            q = external(shape = [1, 2, S, 8]); mask = external(shape = [1, 1, 7, 7]);
+            y = tract_transformers_sdpa(q, q, q, mask, datum_type = 'f32', acc_datum_type = 'f32', is_causal = false);
+        }"""
+    model = nnef_lsp.load(write_folder(tmp_path / "m", {"graph.nnef": text.encode()}), sizes=sizes)
+    errors = model.export(tmp_path / "out", target="tract").errors
+    assert [(each.code, each.line) for each in errors] == [("not-exportable", 4)] * is_refused
+
+
 def test_an_empty_folder_stays_empty(tmp_path):
     source = write_model(tmp_path / "m", graph((1, 3), PADDED))
     (tmp_path / "out").mkdir()

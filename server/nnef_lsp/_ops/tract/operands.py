@@ -92,4 +92,7 @@ def demand_stretch(
             message = f"{start}, but its axis {axis} is {text(extent)} against {text(wanted)}"
             help = "here shapes line up at their last axis" if missing else ""
             fault = Fault(SHAPE_MISMATCH, message, place, (place,), (Side(place, axis, extent),), severity, help)
+            if severity == "warning" and condition is False:
+                # No size fits, so every run fails.
+                fault = fault._replace(refused_by=RELEASES)
             call.demand(condition, fault, "fit", (extent, wanted))
