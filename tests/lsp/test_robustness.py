@@ -1,10 +1,14 @@
 """Odd URIs, and the end of the client's process."""
 
+import asyncio
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from nnef_lsp._dims import Allowance
+from nnef_lsp._lsp.server import _in_thread
 from tests.lsp.client import SECONDS, Client, codes
 from tests.lsp.models import NET, QUANT
 
@@ -67,3 +71,12 @@ def test_the_server_ends_with_its_client_unless_it_never_saw_it(uri):
         assert watching.process.wait(SECONDS) == 1
         assert contained.open(uri, NET) == []
         assert watching.log == contained.log == ""
+
+
+def test_work_that_raises_stop_iteration_fails_and_does_not_hang():
+    async def awaited():
+        with ThreadPoolExecutor(1) as threads:
+            await asyncio.wait_for(_in_thread(threads, lambda: next(iter(())), Allowance()), 10)
+
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        asyncio.run(awaited())

@@ -238,6 +238,9 @@ async def _in_thread(threads: ThreadPoolExecutor, work: Callable[[], Result], al
         except (JsonRpcException, ProofAbandoned) as refused:
             # The traceback would keep the unfinished answer in memory, through a reference cycle.
             raise refused.with_traceback(None) from None
+        except StopIteration as error:
+            # A future cannot carry this exception, so whoever waits for it would get no answer.
+            raise RuntimeError("the work ended with StopIteration") from error
 
     try:
         return await asyncio.get_running_loop().run_in_executor(threads, work_and_let_go)
